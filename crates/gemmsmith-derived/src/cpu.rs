@@ -1,0 +1,63 @@
+//! The cpu family: blocks that fit the caches and keep every core busy.
+
+use gemmsmith_geometry::{DeviceProfile, params::cpu::Cpu};
+
+use crate::{Draft, Grid, NotDerivable, Product};
+
+/// A cpu kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The parameters, for the canonical problem.
+    pub params: Cpu,
+    /// The rows of the register tile.
+    pub panel_rows: usize,
+    /// Whether sums gather in local memory, as they must unless C itself can hold them between steps.
+    pub buffered: bool,
+}
+
+pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+    let product = product.transposed_if(params.wide_is_b);
+    NotDerivable::conflict_if(params.streaming && !params.staged, "STR1 needs STG1")?;
+    let panel_rows = params.vector_width * if params.streaming { 1 } else { params.vectors };
+    let columns = if params.streaming { params.columns } else { params.block_columns.next_multiple_of(params.columns) };
+    let tile = [params.block_rows.next_multiple_of(panel_rows), columns];
+
+    let slices = Grid::new(&product, tile, params.depth, params.slices, 1).slices;
+    let block = balanced_block(&product, tile, [panel_rows, params.columns], slices, profile.compute_units);
+    let grid = Grid { tile, ..Grid::new(&product, block, params.depth, slices, 1) };
+    let (reduction, needs) = grid.ordered_reduction(&product, false)?;
+
+    let buffered = params.streaming || product.c_transposed || slices > 1 || product.element != product.element.accumulator();
+    let panels = if params.streaming { 0 } else { tile[0] * params.depth };
+    let sliver = if params.staged { params.columns * params.depth } else { 0 };
+    let sums = if buffered { tile[0] * tile[1] } else { 0 };
+    Ok(Draft {
+        product,
+        grid,
+        reduction,
+        workspace: needs.aligned(&product),
+        local_bytes: (panels + sliver + sums) * product.sum_bytes() + 256,
+        local_limit: profile.local_bytes,
+        wide_indices: true,
+        baked_sizes: params.baked_sizes,
+        kernel: crate::Kernel::Cpu(Kernel { params, panel_rows, buffered }),
+    })
+}
+
+/// The block, within `tile` and in whole register tiles, with which the busiest core finishes soonest.
+fn balanced_block(product: &Product, tile: [usize; 2], unit: [usize; 2], slices: usize, cores: usize) -> [usize; 2] {
+    // Fetching a row of A, or a column of B, costs about as much as multiplying it by this many of the other.
+    const FETCH_COST: [usize; 2] = [24, 16];
+    let shape = product.shape().map(|length| length.max(1));
+    let sizes = |side: usize| {
+        let fewest = shape[side].div_ceil(tile[side]);
+        (fewest..fewest + cores.clamp(1, 32)).map(move |count| shape[side].div_ceil(count).next_multiple_of(unit[side]))
+    };
+    let blocks = sizes(0).flat_map(|rows| sizes(1).map(move |columns| [rows, columns]));
+    let time = |&[rows, columns]: &[usize; 2]| {
+        let groups = shape[0].div_ceil(rows) * shape[1].div_ceil(columns) * product.batch * slices;
+        groups.div_ceil(cores.max(1)).saturating_mul(rows * columns + rows * FETCH_COST[0] + columns * FETCH_COST[1])
+    };
+    blocks.min_by_key(time).unwrap_or(tile)
+}

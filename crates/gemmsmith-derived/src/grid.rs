@@ -1,0 +1,73 @@
+use crate::{
+    COUNTER_BYTES, NotDerivable, Product,
+    workspace::{Needs, bytes},
+};
+
+/// How the groups of the main kernel divide a [`Product`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Grid {
+    /// The rows and columns of C that a group has room for.
+    pub tile: [usize; 2],
+    /// Those that it takes: the same, except on a CPU, where blocks shrink to balance the cores.
+    pub block: [usize; 2],
+    /// Tiles down and across one C.
+    pub tiles: [usize; 2],
+    /// Tiles in the whole batch.
+    pub tile_count: usize,
+    /// C is covered in bands this many tiles wide, so that the tiles in flight share operands.
+    pub band: usize,
+    /// The values of k in one step.
+    pub depth: usize,
+    /// Steps in all of k; at least 1.
+    pub steps: usize,
+    /// The most groups that share a tile.
+    pub slices: usize,
+    /// Groups that are launched.
+    pub groups: usize,
+    /// Work-items in each.
+    pub group_size: usize,
+}
+
+/// How the partial sums of a split k become C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// k is not split.
+    None,
+    /// A second kernel adds them in order.
+    Separate,
+    /// The last group to finish a tile adds them in order.
+    Fused,
+    /// A first kernel scales C, and each group adds to it atomically. The result depends on timing.
+    Atomic,
+}
+
+impl Grid {
+    /// One group for each slice of each tile, covered column by column.
+    pub(crate) fn new(product: &Product, tile: [usize; 2], depth: usize, slices: usize, group_size: usize) -> Self {
+        let [m, n] = product.shape();
+        let tiles = [m.div_ceil(tile[0]), n.div_ceil(tile[1])];
+        let (tile_count, steps) = (tiles[0] * tiles[1] * product.batch, product.k.div_ceil(depth).max(1));
+        let slices = slices.min(steps);
+        Self { tile, block: tile, tiles, tile_count, band: 1, depth, steps, slices, groups: tile_count * slices, group_size }
+    }
+
+    pub(crate) fn with_band(self, band: usize) -> Self {
+        Self { band: band.min(self.tiles[1]).max(1), ..self }
+    }
+
+    /// The ordered reduction of this grid, and the workspace for it.
+    pub(crate) fn ordered_reduction(&self, product: &Product, fused: bool) -> Result<(Reduction, Needs), NotDerivable> {
+        // A fused kernel asks at run time whether k is split, so that one program serves both cases.
+        let unsplit = if fused { Reduction::Fused } else { Reduction::None };
+        if self.slices == 1 {
+            return Ok((unsplit, Needs::default()));
+        }
+        if fused {
+            NotDerivable::unless_within("arrival counters (set FUS0)", self.tile_count, COUNTER_BYTES / 4)?;
+        }
+        let partials = bytes([self.groups, self.tile[0], self.tile[1], product.sum_bytes()]);
+        Ok((if fused { Reduction::Fused } else { Reduction::Separate }, Needs { counters: fused, partials, ..Needs::default() }))
+    }
+}

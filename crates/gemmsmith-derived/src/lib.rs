@@ -1,0 +1,159 @@
+//! Works out every size that follows from a problem, a set of parameters and a device, or says why they do not fit.
+//!
+//! ```
+//! use gemmsmith_derived::derive;
+//! use gemmsmith_geometry::DeviceProfile;
+//!
+//! let params = "skinny_SID0_ROW4_COL8_RLN32_KLN8_RUN2_STG1_ICE4_FUS0".parse()?;
+//! let derived = derive(&"1024x8x4096".parse()?, &params, &DeviceProfile::hopper())?;
+//! assert_eq!(derived.grid.tile, [128, 8]);
+//! assert_eq!(derived.grid.groups, 8 * 4);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod cpu;
+mod grid;
+mod product;
+mod refusal;
+pub mod skinny;
+pub mod tensor;
+pub mod tiled;
+mod workspace;
+
+use gemmsmith_geometry::{DeviceProfile, Element, Geometry, HyperParams, Operand};
+pub use grid::{Grid, Reduction};
+pub use product::{Input, Product};
+pub use refusal::NotDerivable;
+pub use workspace::{COUNTER_BYTES, WORKSPACE_ALIGNMENT, Workspace};
+
+/// Parameters that are known to fit a problem and a device. Only [`derive()`] makes one, and nothing changes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Derived(Values);
+
+impl std::ops::Deref for Derived {
+    type Target = Values;
+
+    fn deref(&self) -> &Values {
+        &self.0
+    }
+}
+
+/// What a [`Derived`] holds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Values {
+    /// The problem, as given.
+    pub geometry: Geometry,
+    /// The parameters, as given.
+    pub params: HyperParams,
+    /// The problem as the kernels see it.
+    pub product: Product,
+    /// How the main kernel's groups divide it.
+    pub grid: Grid,
+    /// How their partial sums meet.
+    pub reduction: Reduction,
+    /// What lies where in the workspace.
+    pub workspace: Workspace,
+    /// Local memory of one group of the main kernel.
+    pub local_bytes: usize,
+    /// Whether indices take 64 bits.
+    pub wide_indices: bool,
+    /// Whether sizes are compiled in.
+    pub baked_sizes: bool,
+    /// Work-items in a group of the kernels that copy, scale and reduce.
+    pub helper_group: usize,
+    /// NVIDIA's compute capability, on a device that takes inline PTX.
+    pub compute_capability: Option<u32>,
+    /// What is particular to the family.
+    pub kernel: Kernel,
+}
+
+/// The values that are particular to a family.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Kernel {
+    /// The tiled family's.
+    Tiled(tiled::Kernel),
+    /// The skinny family's.
+    Skinny(skinny::Kernel),
+    /// The cpu family's.
+    Cpu(cpu::Kernel),
+    /// The tensor family's.
+    Tensor(tensor::Kernel),
+}
+
+/// What a family works out, before the checks that all families share.
+struct Draft {
+    product: Product,
+    grid: Grid,
+    reduction: Reduction,
+    workspace: Workspace,
+    local_bytes: usize,
+    local_limit: usize,
+    wide_indices: bool,
+    baked_sizes: bool,
+    kernel: Kernel,
+}
+
+/// Indices below this leave a 32-bit kernel room to step a tile past the edge.
+const NARROW_INDEX_LIMIT: usize = 1 << 31;
+
+/// Derives `params` for `geometry`, whose `ws` caps the workspace.
+///
+/// # Errors
+/// The first reason why these parameters cannot compute this problem on this device.
+pub fn derive(geometry: &Geometry, params: &HyperParams, profile: &DeviceProfile) -> Result<Derived, NotDerivable> {
+    // Fields are public, so a caller may have set one to anything.
+    let mut values = params.family().keys().iter().zip(params.values());
+    if let Some((key, value)) = values.find(|(key, value)| !key.accepts(*value)) {
+        return Err(NotDerivable::Value { key: key.name, value });
+    }
+    if geometry.element() == Element::F64 && !profile.has_f64 {
+        return Err(NotDerivable::Unsupported("f64 arithmetic (cl_khr_fp64)"));
+    }
+    let cap = geometry.workspace().map_or(usize::MAX, |elements| elements.saturating_mul(geometry.element().bytes()));
+    let cap = cap.min(profile.largest_buffer_bytes);
+    let product = Product::new(geometry);
+    let draft = match params.reflected_for(geometry) {
+        HyperParams::Tiled(params) => tiled::derive(product, params, profile, cap),
+        HyperParams::Skinny(params) => skinny::derive(product, params, profile),
+        HyperParams::Cpu(params) => cpu::derive(product, params, profile),
+        HyperParams::Tensor(params) => tensor::derive(product, params, profile),
+        _ => Err(NotDerivable::Unsupported("this family")),
+    }?;
+    check_limits(&draft, profile, cap)?;
+
+    let ends = Operand::ALL.map(|operand| geometry.footprint(operand, 0).end());
+    let steps = Operand::ALL.map(|operand| geometry.leading_dimension(operand));
+    let largest = ends.into_iter().chain(steps).chain([draft.workspace.bytes]).max().unwrap_or_default();
+    Ok(Derived(Values {
+        geometry: *geometry,
+        params: *params,
+        product: draft.product,
+        grid: draft.grid,
+        reduction: draft.reduction,
+        workspace: draft.workspace,
+        local_bytes: draft.local_bytes,
+        wide_indices: draft.wide_indices || largest >= NARROW_INDEX_LIMIT,
+        baked_sizes: draft.baked_sizes,
+        helper_group: 1 << profile.largest_group.clamp(1, 256).ilog2(),
+        compute_capability: profile.compute_capability,
+        kernel: draft.kernel,
+    }))
+}
+
+fn check_limits(draft: &Draft, profile: &DeviceProfile, workspace_cap: usize) -> Result<(), NotDerivable> {
+    let limits = [
+        ("work-items in a group", draft.grid.group_size, profile.largest_group),
+        ("bytes of local memory", draft.local_bytes, draft.local_limit),
+        ("groups", draft.grid.groups, NARROW_INDEX_LIMIT - 1),
+    ];
+    limits.into_iter().try_for_each(|(what, needed, limit)| NotDerivable::unless_within(what, needed, limit))?;
+    if draft.reduction == Reduction::Fused && !profile.has_coherent_groups {
+        return Err(NotDerivable::Unsupported("a fused reduction (set FUS0)"));
+    }
+    if draft.workspace.bytes > workspace_cap {
+        return Err(NotDerivable::Workspace { needed: draft.workspace.bytes, allowed: workspace_cap });
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! The skinny family: the narrow operand's local tile, and the passes that join the lanes' sums.
+
+use gemmsmith_geometry::{DeviceProfile, params::skinny::Skinny};
+
+use crate::{Draft, Grid, NotDerivable, Product};
+
+/// The values of k in one run.
+const RUN: usize = 4;
+/// Joining more sums than this at once would cost resident groups, and save little.
+const PASS_BYTES: usize = 17 << 10;
+
+/// A skinny kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The parameters, for the canonical problem.
+    pub params: Skinny,
+    /// The columns whose sums meet in local memory at once.
+    pub pass_columns: usize,
+    /// The elements of local memory, which holds the narrow operand and later the sums.
+    pub local_elements: usize,
+    /// The values that a work-item keeps in registers.
+    pub live_values: usize,
+}
+
+pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+    let product = product.transposed_if(params.wide_is_b);
+    let (rows, depth) = (params.row_lanes * params.rows, params.runs * params.depth_lanes * RUN);
+    let group_size = params.row_lanes * params.depth_lanes;
+    let grid = Grid::new(&product, [rows, params.columns], depth, params.slices, group_size).with_band(8);
+    let (reduction, needs) = grid.ordered_reduction(&product, params.fused_reduction)?;
+
+    let narrow_runs = if params.staged { (params.columns * depth / RUN).div_ceil(group_size) } else { 0 };
+    let live_values = params.rows * params.columns + RUN * (2 * params.rows * params.runs + narrow_runs);
+    NotDerivable::unless_within("bytes of registers for each work-item", live_values * product.sum_bytes(), 224 * 4)?;
+
+    // Each lane's sums are padded by one, so that neighbouring lanes use different banks.
+    let pass_elements = |columns: usize| params.depth_lanes * (columns * rows + 1);
+    let fits = |columns| pass_elements(columns) * product.sum_bytes() <= PASS_BYTES.min(profile.local_bytes / 2);
+    let pass_columns = (1..=params.columns).rfind(|&columns| params.columns.is_multiple_of(columns) && fits(columns)).unwrap_or(1);
+    let staged_elements = if params.staged { 2 * params.columns * (depth + RUN) } else { 0 };
+    let local_elements = staged_elements.max(pass_elements(pass_columns));
+    Ok(Draft {
+        product,
+        grid,
+        reduction,
+        workspace: needs.aligned(&product),
+        local_bytes: local_elements * product.sum_bytes() + 16,
+        local_limit: profile.local_bytes,
+        wide_indices: false,
+        baked_sizes: params.baked_sizes,
+        kernel: crate::Kernel::Skinny(Kernel { params, pass_columns, local_elements, live_values }),
+    })
+}

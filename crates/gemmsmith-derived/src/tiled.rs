@@ -1,0 +1,137 @@
+//! The tiled family: load maps, local tiles, and copies of the operands.
+
+use gemmsmith_geometry::{
+    DeviceProfile, Element,
+    params::tiled::{Buffering, Order, Side, Source, Tiled},
+};
+
+use crate::{
+    Draft, Grid, NotDerivable, Product, Reduction,
+    workspace::{Needs, bytes},
+};
+
+/// A tiled kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The parameters, for the canonical problem.
+    pub params: Tiled,
+    /// How A and B are loaded.
+    pub loaders: [Loader; 2],
+    /// The cap on each work-item's registers.
+    pub register_cap: Option<usize>,
+}
+
+/// How a group loads one operand's tile. Pairs are `[across k, along k]`, counted in vectors.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Loader {
+    /// Work-items along this side of the group.
+    pub lanes: usize,
+    /// Whether the operand, or its copy, is contiguous along k.
+    pub along_k: bool,
+    /// The leading dimension of the operand, or of its copy.
+    pub leading: usize,
+    /// The elements in the copy of one matrix; 0 if there is none.
+    pub copy_elements: usize,
+    /// The piece that one work-item loads.
+    pub piece: [usize; 2],
+    /// The pieces in the tile.
+    pub pieces: [usize; 2],
+    /// The elements from one value of k to the next in local memory.
+    pub pitch: usize,
+    /// The neighbouring elements of a micro tile that are read at once.
+    pub run: usize,
+}
+
+const REGISTER_FILE: usize = 64 << 10;
+
+pub(crate) fn derive(product: Product, params: Tiled, profile: &DeviceProfile, cap: usize) -> Result<Draft, NotDerivable> {
+    let schedule = params.c;
+    let lanes = schedule.group_shape().ok_or(NotDerivable::GroupShape { size: schedule.group_size, skew: schedule.skew })?;
+    let [fast, slow] = if schedule.items_along_b { [lanes[1], lanes[0]] } else { lanes };
+    let warps_fit = schedule.warp_width == 0 || fast >= schedule.warp_width && slow >= 32 / schedule.warp_width;
+    NotDerivable::conflict_if(!warps_fit, "blocks of WRP by 32 / WRP work-items do not tile the group: change WRP, SKW or MIA")?;
+    NotDerivable::conflict_if(schedule.buffering == Buffering::Pipelined && schedule.depth == 1, "DBL2 needs UNR2 or more")?;
+    if schedule.resident_groups > 0 && profile.compute_capability.is_none() {
+        return Err(NotDerivable::Unsupported("a cap on registers (set RES0)"));
+    }
+    let resident_items = schedule.resident_groups * schedule.group_size.max(32);
+    let register_cap = REGISTER_FILE.checked_div(resident_items).map(|registers| (registers / 8 * 8).min(255));
+
+    let loaders = [loader(&product, 0, &params, params.a, lanes[0])?, loader(&product, 1, &params, params.b, lanes[1])?];
+    let tile = [lanes[0] * params.a.micro_tile, lanes[1] * params.b.micro_tile];
+    let grid = Grid::new(&product, tile, schedule.depth, schedule.slices, schedule.group_size).with_band(match schedule.order {
+        Order::ByRow => usize::MAX,
+        Order::SuperColumns => (schedule.active_groups / schedule.slices).isqrt(),
+        _ => 1,
+    });
+
+    let element_bytes = product.element.bytes();
+    let inputs = [0, 1].map(|input| bytes([loaders[input].copy_elements, product.inputs[input].matrices, element_bytes]));
+    let (mut reduction, needs) = grid.ordered_reduction(&product, schedule.fused_reduction)?;
+    let mut workspace = Needs { inputs, ..needs }.aligned(&product);
+    let has_atomics = product.element == Element::F32 || product.element == Element::F64 && profile.has_wide_atomics;
+    if workspace.bytes > cap && (grid.slices == 1 || has_atomics && !schedule.fused_reduction) {
+        // MIOpenGEMM's caps leave room for neither alignment nor partial sums.
+        workspace = Needs { inputs, ..Needs::default() }.lay_out(element_bytes, element_bytes);
+        reduction = if grid.slices > 1 { Reduction::Atomic } else { reduction };
+    }
+
+    let buffers = if schedule.buffering == Buffering::Single { 1 } else { 2 };
+    let tile_bytes = buffers * schedule.depth * (loaders[0].pitch + loaders[1].pitch) * product.sum_bytes();
+    Ok(Draft {
+        product,
+        grid,
+        reduction,
+        workspace,
+        local_bytes: tile_bytes + if reduction == Reduction::Fused { 16 } else { 0 },
+        local_limit: profile.local_bytes,
+        wide_indices: schedule.wide_indices,
+        baked_sizes: schedule.baked_sizes,
+        kernel: crate::Kernel::Tiled(Kernel { params, loaders, register_cap }),
+    })
+}
+
+fn loader(product: &Product, index: usize, params: &Tiled, side: Side, lanes: usize) -> Result<Loader, NotDerivable> {
+    let (input, operand) = (product.inputs[index], product.name(index));
+    let (tile, depth, width, items) = (lanes * side.micro_tile, params.c.depth, side.vector_width, params.c.group_size);
+    let (along_k, leading, copy_elements) = match side.source {
+        Source::Copied => {
+            let [length, lines] = if input.along_k { [product.k, input.rows] } else { [input.rows, product.k] };
+            // MIOpenGEMM's remainders, which keep A's and B's lines on different memory channels.
+            let remainder = [3, 6][index];
+            let leading = length.saturating_sub(remainder).next_multiple_of(16) + remainder;
+            (input.along_k, leading, bytes([leading, lines]))
+        }
+        Source::NormalForm => (false, tile, bytes([input.rows.next_multiple_of(tile), product.k])),
+        _ => (input.along_k, input.leading, 0),
+    };
+
+    let length = if along_k { depth } else { tile };
+    if length % width != 0 {
+        return Err(NotDerivable::VectorWidth { operand, width, length });
+    }
+    let vectors = if along_k { [tile, depth / width] } else { [tile / width, depth] };
+    let loads = vectors[0] * vectors[1];
+    if loads % items != 0 {
+        return Err(NotDerivable::UnevenLoads { operand, loads, items });
+    }
+    let share = loads / items;
+    let long = greatest_common_divisor(share, vectors[usize::from(side.piece_along_k)]);
+    let piece = if side.piece_along_k { [share / long, long] } else { [long, share / long] };
+    Ok(Loader {
+        lanes,
+        along_k,
+        leading,
+        copy_elements,
+        piece,
+        pieces: [vectors[0] / piece[0], vectors[1] / piece[1]],
+        pitch: tile + side.padding * width,
+        run: greatest_common_divisor(width, side.micro_tile),
+    })
+}
+
+fn greatest_common_divisor(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
+}

@@ -1,0 +1,123 @@
+/// The elements of a buffer that a matrix, or a strided batch of them, covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Footprint {
+    pub(crate) offset: usize,
+    pub(crate) length: usize,
+    pub(crate) lines: usize,
+    pub(crate) leading: usize,
+    pub(crate) count: usize,
+    pub(crate) stride: usize,
+}
+
+impl Footprint {
+    /// `length` elements in a row.
+    pub fn contiguous(offset: usize, length: usize) -> Self {
+        Self { offset, length, lines: 1, leading: length, count: 1, stride: 0 }
+    }
+
+    /// The length of the shortest buffer that holds it; 0 if it is empty. Saturates.
+    pub fn end(&self) -> usize {
+        if self.is_empty() { 0 } else { self.offset.saturating_add(self.span()).saturating_add((self.count - 1) * self.stride) }
+    }
+
+    /// Whether the two share an element. Interleaved footprints, such as the blocks of one matrix, do not.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        if self.end() <= other.offset || other.end() <= self.offset {
+            return false;
+        }
+        let gap = other.offset as i128 - self.offset as i128;
+        // Only matrices whose spans meet are compared.
+        let meets_near = |gap: i128, lowest: i128| {
+            let stride = other.stride.max(1) as i128;
+            let highest = if other.stride == 0 { 0 } else { other.count as i128 - 1 };
+            let first = ((-gap - other.span() as i128).div_euclid(stride) + 1).clamp(lowest, highest);
+            let last = (self.span() as i128 - gap).div_euclid(stride).clamp(lowest, highest);
+            (first..=last).any(|index| self.matrix_meets(other, gap + index * other.stride as i128))
+        };
+        match self.stride {
+            0 => meets_near(gap, 0),
+            // With equal strides, only the difference of the two indices matters.
+            stride if stride == other.stride => meets_near(gap, 1 - self.count as i128),
+            stride => (0..self.count).any(|index| meets_near(gap - (index * stride) as i128, 0)),
+        }
+    }
+
+    /// Whether a footprint of `written` shares an element with another of them, or with one of `read`.
+    pub fn any_conflict(written: &[Self], read: &[Self]) -> bool {
+        let tagged = written.iter().map(|one| (one, true)).chain(read.iter().map(|one| (one, false)));
+        let mut all: Vec<_> = tagged.filter(|(one, _)| !one.is_empty()).collect();
+        all.sort_unstable_by_key(|(one, _)| one.offset);
+        // A batch that shares one A lists it many times.
+        all.dedup_by(|next, last| next == last && !next.1);
+        all.iter().enumerate().any(|(index, &(one, writes))| {
+            let mut near = all[index + 1..].iter().take_while(|(other, _)| other.offset < one.end());
+            near.any(|&(other, other_writes)| (writes || other_writes) && one.overlaps(other))
+        })
+    }
+
+    pub(crate) fn overlaps_itself(&self) -> bool {
+        if self.is_empty() || self.count == 1 {
+            return false;
+        }
+        // Matrices that lie side by side within the leading dimension.
+        let side_by_side = self.stride >= self.length && (self.count - 1) * self.stride + self.length <= self.leading;
+        let rest = Self { offset: self.offset + self.stride, count: self.count - 1, ..*self };
+        !side_by_side && Self { count: 1, stride: 0, ..*self }.overlaps(&rest)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.length == 0 || self.lines == 0 || self.count == 0
+    }
+
+    fn span(&self) -> usize {
+        (self.lines - 1) * self.leading + self.length
+    }
+
+    /// Whether one matrix of `self` meets one of `other` that starts `gap` elements later.
+    fn matrix_meets(&self, other: &Self, gap: i128) -> bool {
+        let leading = self.leading as i128;
+        let line_meets = |start: i128, lowest: i128| {
+            let first = (start - self.length as i128).div_euclid(leading) + 1;
+            let last = (start + other.length as i128 - 1).div_euclid(leading);
+            first.max(lowest) <= last.min(self.lines as i128 - 1)
+        };
+        if self.leading == other.leading {
+            line_meets(gap, 1 - other.lines as i128)
+        } else {
+            (0..other.lines).any(|line| line_meets(gap + (line * other.leading) as i128, 0))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn footprints() -> impl Strategy<Value = Footprint> {
+        (0..30usize, 0..4usize, 0..4usize, 0..6usize, 0..4usize, 0..12usize).prop_map(|(offset, length, lines, padding, count, stride)| {
+            Footprint { offset, length, lines, leading: length + padding, count, stride }
+        })
+    }
+
+    fn elements(of: &Footprint) -> BTreeSet<usize> {
+        let starts = (0..of.count).flat_map(|index| (0..of.lines).map(move |line| of.offset + index * of.stride + line * of.leading));
+        starts.flat_map(|start| start..start + of.length).collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 30_000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn overlap_is_exact(one in footprints(), other in footprints()) {
+            let shared = !elements(&one).is_disjoint(&elements(&other));
+            prop_assert_eq!(one.overlaps(&other), shared);
+            prop_assert_eq!(Footprint::any_conflict(&[one], &[other, other]), shared);
+            prop_assert_eq!(one.overlaps_itself(), elements(&one).len() < one.length * one.lines * one.count);
+            prop_assert_eq!(one.end(), elements(&one).last().map_or(0, |last| last + 1));
+        }
+    }
+}

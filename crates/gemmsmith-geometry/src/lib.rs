@@ -1,0 +1,54 @@
+//! The vocabulary of gemmsmith: problems ([`Geometry`]), kernel parameters ([`HyperParams`], [`Constraints`]),
+//! devices as plain data ([`DeviceProfile`]), their strings, and the [`suites`].
+//!
+//! ```
+//! use gemmsmith_geometry::{Geometry, Layout, Operand};
+//!
+//! let geometry: Geometry = "1760x16x1760:TN".parse()?;
+//! assert_eq!(geometry.leading_dimension(Operand::B), 1760);
+//!
+//! // A row-major product is the column-major one with A and B exchanged.
+//! let row_major = Geometry::builder(2, 3, 4).layout(Layout::RowMajor).build()?;
+//! assert_eq!(row_major.canonical(), "3x2x4".parse()?);
+//! # Ok::<(), gemmsmith_geometry::Error>(())
+//! ```
+
+mod accuracy;
+mod constraints;
+mod element;
+mod error;
+mod footprint;
+mod geometry;
+mod notation;
+pub mod params;
+mod profile;
+pub mod suites;
+
+pub use accuracy::Accuracy;
+pub use constraints::Constraints;
+pub use element::{Element, Scalar};
+pub use error::Error;
+pub use footprint::Footprint;
+pub use geometry::{Geometry, GeometryBuilder, Layout, Operand};
+pub use half::{bf16, f16};
+pub use params::{Family, HyperParams};
+pub use profile::{DeviceKind, DeviceProfile, NvidiaUnits};
+
+/// Stores a type in files and messages as its string.
+macro_rules! serde_as_text {
+    ($($name:ty),*) => {$(
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    )*};
+}
+
+serde_as_text!(Accuracy, Constraints, Geometry, HyperParams);

@@ -1,0 +1,152 @@
+//! Kernel parameters: one module for each family.
+
+pub mod cpu;
+mod key;
+pub mod skinny;
+pub mod tensor;
+pub(crate) mod text;
+pub mod tiled;
+
+use std::{fmt, sync::LazyLock};
+
+pub use key::Key;
+
+use self::{
+    cpu::Cpu,
+    skinny::Skinny,
+    tensor::Tensor,
+    tiled::{Schedule, Side, Tiled},
+};
+use crate::{Accuracy, Element, Geometry};
+
+/// A kind of kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Family {
+    /// See [`Tiled`].
+    Tiled,
+    /// See [`Skinny`].
+    Skinny,
+    /// See [`Cpu`].
+    Cpu,
+    /// See [`Tensor`].
+    Tensor,
+}
+
+impl Family {
+    /// Every family.
+    pub const ALL: &[Self] = &[Self::Tiled, Self::Skinny, Self::Cpu, Self::Tensor];
+
+    /// The family's keys, in the order of its strings and of [`HyperParams::values`].
+    pub fn keys(self) -> &'static [Key] {
+        static KEYS: LazyLock<[Vec<Key>; 4]> = LazyLock::new(|| {
+            let tiled = [Side::keys("A"), Side::keys("B"), Schedule::keys("C")].concat();
+            [tiled, Skinny::keys("skinny"), Cpu::keys("cpu"), Tensor::keys("tensor")]
+        });
+        &KEYS[self as usize]
+    }
+
+    /// The family's name, in lower case.
+    pub fn name(self) -> &'static str {
+        ["tiled", "skinny", "cpu", "tensor"][self as usize]
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+/// Everything that decides which kernels compute a problem.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum HyperParams {
+    /// `A_…__B_…__C_…`, as in MIOpenGEMM.
+    Tiled(Tiled),
+    /// `skinny_…`
+    Skinny(Skinny),
+    /// `cpu_…`
+    Cpu(Cpu),
+    /// `tensor_…`
+    Tensor(Tensor),
+}
+
+impl HyperParams {
+    /// The family.
+    pub fn family(&self) -> Family {
+        match self {
+            Self::Tiled(_) => Family::Tiled,
+            Self::Skinny(_) => Family::Skinny,
+            Self::Cpu(_) => Family::Cpu,
+            Self::Tensor(_) => Family::Tensor,
+        }
+    }
+
+    /// The value of each of the family's [keys](Family::keys).
+    pub fn values(&self) -> Vec<u32> {
+        let mut codes = Vec::with_capacity(self.family().keys().len());
+        match self {
+            Self::Tiled(params) => {
+                params.a.encode(&mut codes);
+                params.b.encode(&mut codes);
+                params.c.encode(&mut codes);
+            }
+            Self::Skinny(params) => params.encode(&mut codes),
+            Self::Cpu(params) => params.encode(&mut codes),
+            Self::Tensor(params) => params.encode(&mut codes),
+        }
+        codes
+    }
+
+    /// The inverse of [`values`](Self::values); `None` unless each key accepts its value.
+    pub fn from_values(family: Family, values: &[u32]) -> Option<Self> {
+        let keys = family.keys();
+        let valid = keys.len() == values.len() && keys.iter().zip(values).all(|(key, &value)| key.accepts(value));
+        let codes = &mut values.iter().copied();
+        valid.then(|| match family {
+            Family::Tiled => Self::Tiled(Tiled { a: Side::decode(codes), b: Side::decode(codes), c: Schedule::decode(codes) }),
+            Family::Skinny => Self::Skinny(Skinny::decode(codes)),
+            Family::Cpu => Self::Cpu(Cpu::decode(codes)),
+            Family::Tensor => Self::Tensor(Tensor::decode(codes)),
+        })
+    }
+
+    /// The parameters that run the same kernel once A and B have changed places.
+    #[must_use]
+    pub fn reflected(self) -> Self {
+        match self {
+            Self::Tiled(params) => Self::Tiled(params.reflected()),
+            Self::Skinny(params) => Self::Skinny(Skinny { wide_is_b: !params.wide_is_b, ..params }),
+            Self::Cpu(params) => Self::Cpu(Cpu { wide_is_b: !params.wide_is_b, ..params }),
+            Self::Tensor(params) => Self::Tensor(Tensor { wide_is_b: !params.wide_is_b, ..params }),
+        }
+    }
+
+    /// Carries parameters from `geometry` to its canonical form, or back.
+    #[must_use]
+    pub fn reflected_for(self, geometry: &Geometry) -> Self {
+        if geometry.is_reflected() { self.reflected() } else { self }
+    }
+
+    /// The same parameters, with k split among another number of groups.
+    #[must_use]
+    pub fn with_slices(mut self, slices: usize) -> Self {
+        match &mut self {
+            Self::Tiled(params) => params.c.slices = slices,
+            Self::Skinny(params) => params.slices = slices,
+            Self::Cpu(params) => params.slices = slices,
+            Self::Tensor(params) => params.slices = slices,
+        }
+        self
+    }
+
+    /// The strictest mode that these parameters satisfy on a type.
+    pub fn arithmetic(&self, element: Element) -> Accuracy {
+        match self {
+            Self::Tensor(params) if element == Element::F32 && params.tf32 => Accuracy::Tf32,
+            Self::Tensor(_) if element == Element::F32 => Accuracy::Standard,
+            _ => Accuracy::Ieee,
+        }
+    }
+}
