@@ -30,7 +30,7 @@ pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) 
     let grid = Grid::new(&product, [rows, params.columns], depth, params.slices, group_size).with_band(8);
     let (reduction, needs) = grid.ordered_reduction(&product, params.fused_reduction)?;
 
-    let narrow_runs = if params.staged { (params.columns * depth / RUN).div_ceil(group_size) } else { 0 };
+    let narrow_runs = if params.staged { (params.columns * depth / RUN).div_ceil(group_size) } else { 2 * params.runs * params.columns };
     let live_values = params.rows * params.columns + RUN * (2 * params.rows * params.runs + narrow_runs);
     NotDerivable::unless_within("bytes of registers for each work-item", live_values * product.sum_bytes(), 224 * 4)?;
 

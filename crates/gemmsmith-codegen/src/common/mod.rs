@@ -1,0 +1,78 @@
+//! What all families share: element types, the tile scheduler, the epilogue and split-k.
+
+use gemmsmith_derived::{Derived, Reduction};
+use gemmsmith_geometry::Element;
+
+use crate::{
+    Role,
+    writer::{Writer, define},
+};
+
+/// Kernels that loop over their work need no more groups than this to fill any device.
+pub(crate) const MOST_HELPER_GROUPS: usize = 1 << 20;
+
+pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
+    let (product, grid) = (&derived.product, &derived.grid);
+    define!(writer;
+        IS_F64 = product.element == Element::F64,
+        IS_F16 = product.element == Element::F16,
+        IS_BF16 = product.element == Element::Bf16,
+        WIDE_INDICES = derived.wide_indices,
+        COMPUTE_CAPABILITY = derived.compute_capability.unwrap_or(0),
+        LISTED = product.listed,
+        C_TRANSPOSED = product.c_transposed,
+        A_TILE = grid.tile[0],
+        B_TILE = grid.tile[1],
+        DEPTH = grid.depth,
+        GROUP = grid.group_size,
+        HELPER_GROUP = derived.helper_group,
+        SEPARATE_REDUCTION = derived.reduction == Reduction::Separate,
+        FUSED_REDUCTION = derived.reduction == Reduction::Fused,
+        ATOMIC_REDUCTION = derived.reduction == Reduction::Atomic,
+    );
+    let [a, b] = product.inputs;
+    writer.sizes([
+        ("a_rows", a.rows),
+        ("b_rows", b.rows),
+        ("k", product.k),
+        ("a_leading", a.leading),
+        ("b_leading", b.leading),
+        ("c_leading", product.ldc),
+        ("a_stride", a.stride),
+        ("b_stride", b.stride),
+        ("c_stride", product.stride_c),
+        ("a_tiles", grid.tiles[0]),
+        ("b_tiles", grid.tiles[1]),
+        ("tile_count", grid.tile_count),
+        ("band", grid.band),
+        ("steps", grid.steps),
+        ("slices", grid.slices),
+        ("partials", derived.workspace.partials),
+    ]);
+    writer.include(include_str!("element.cl"));
+    writer.include(include_str!("schedule.cl"));
+    writer.include(include_str!("output.cl"));
+}
+
+/// Includes the code that adds partial sums. A family calls this before its main kernel.
+pub(crate) fn include_reduction(writer: &mut Writer) {
+    writer.include(include_str!("reduce.cl"));
+}
+
+/// Says where the copies of the operands lie, for the families that make any.
+pub(crate) fn declare_copies(writer: &mut Writer, derived: &Derived) {
+    let ([a, b], [a_copy, b_copy]) = (derived.product.inputs, derived.workspace.inputs);
+    writer.sizes([("a_copy", a_copy), ("b_copy", b_copy), ("a_matrices", a.matrices), ("b_matrices", b.matrices)]);
+}
+
+pub(crate) fn launch(writer: &mut Writer, derived: &Derived) {
+    let (grid, helpers) = (&derived.grid, derived.helper_group);
+    if derived.reduction == Reduction::Atomic {
+        writer.launch("scale_c", Role::Scale, grid.tile_count, helpers);
+    }
+    writer.launch("multiply", Role::Multiply, grid.groups, grid.group_size);
+    if derived.reduction == Reduction::Separate {
+        let pieces = (grid.tile[0] * grid.tile[1]).div_ceil(4 * helpers);
+        writer.launch("reduce", Role::Reduce, grid.tile_count * pieces, helpers);
+    }
+}

@@ -1,0 +1,97 @@
+// ---- Split k. Each group leaves a tile of partial sums in a slot of the workspace, laid out as C is.
+
+#define IS_SPLIT(sizes) (SEPARATE_REDUCTION || (FUSED_REDUCTION && (sizes).slices > 1))
+
+INLINE __global Real *slot_of(Job job, Index slot) {
+    return (__global Real *)(job.workspace + job.sizes.partials) + slot * TILE_ELEMENTS;
+}
+
+// The counterpart of STORE_SUMS.
+#define STORE_PARTIALS(slot, sums, count, width, place) do { \
+    UNROLL for (uint i = 0; i < (count); i += (width)) \
+        WRITE_RUN(__global, Real, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
+} while (0)
+
+// Sends one sum to C, or to this group's slot.
+INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Real sum) {
+    const uint line = LINE(row, column), along = ALONG(row, column);
+    if (IS_SPLIT(job.sizes)) slot_of(job, share.tile * job.sizes.slices + share.slice)[line * TILE_LENGTH + along] = sum;
+    else store_sum(output, line, along, sum);
+}
+
+#if SEPARATE_REDUCTION || FUSED_REDUCTION
+#ifndef REDUCERS
+#define REDUCERS (SEPARATE_REDUCTION ? DIVIDE_UP(TILE_ELEMENTS, 4 * HELPER_GROUP) * HELPER_GROUP : GROUP)
+#endif
+#define REDUCE_WIDTH (TILE_LENGTH % 4 == 0 && TILE_ELEMENTS >= 4 * REDUCERS ? 4 : 1)
+// Runs and slots in flight for each work-item: the loop is bound by latency.
+#define REDUCE_RUNS LESSER(DIVIDE_UP(TILE_ELEMENTS, REDUCE_WIDTH * REDUCERS), 4)
+#define REDUCE_COUNT (REDUCE_RUNS * REDUCE_WIDTH)
+#define REDUCE_SLOTS (REDUCE_COUNT > 8 ? 2 : REDUCE_COUNT > 4 ? 4 : 8)
+
+// Adds `slots` neighbouring slots in their own order, so that the result does not depend on timing.
+INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint reducer) {
+    const Problem problem = problem_of(job, tile.batch);
+    const Output output = output_of(job.sizes, problem, tile);
+    const uint end = output.lines * TILE_LENGTH;
+    ROLLED for (uint first = reducer * REDUCE_WIDTH; first < end; first += REDUCE_COUNT * REDUCERS) {
+#define REDUCE_AT(i) (first + (i) / REDUCE_WIDTH * REDUCE_WIDTH * REDUCERS + (i) % REDUCE_WIDTH)
+#define REDUCE_PLACE(i) ((uint2)(REDUCE_AT(i) / TILE_LENGTH, REDUCE_AT(i) % TILE_LENGTH))
+        Real sums[REDUCE_COUNT] = {0};
+        ROLLED for (uint done = 0; done < slots; done += REDUCE_SLOTS) {
+            Real parts[REDUCE_SLOTS][REDUCE_COUNT] = {{0}};
+            UNROLL for (uint slot = 0; slot < REDUCE_SLOTS; slot++)
+                UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH)
+                    if (done + slot < slots && REDUCE_AT(i) < end)
+                        READ_RUN(__global, Real, parts[slot] + i, slot_of(job, first_slot + done + slot) + REDUCE_AT(i), REDUCE_WIDTH);
+            UNROLL for (uint slot = 0; slot < REDUCE_SLOTS; slot++)
+                UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += parts[slot][i];
+        }
+#ifdef REPAIR_SUMS
+        REPAIR_SUMS(job, problem, tile, sums, REDUCE_COUNT, REDUCE_WIDTH, REDUCE_PLACE, continue);
+#endif
+        UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] *= output.alpha;
+        if (output.beta != 0) {
+            UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += scaled_c(output, REDUCE_PLACE(i).x, REDUCE_PLACE(i).y);
+        }
+        const bool aligned = is_aligned(output.origin, output.leading, REDUCE_WIDTH);
+        UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH) {
+            const uint2 place = REDUCE_PLACE(i);
+            write_run(output, place.x, place.y, sums + i, REDUCE_WIDTH, aligned && exists(output, place.x, place.y + REDUCE_WIDTH - 1));
+        }
+    }
+}
+#endif
+
+#if SEPARATE_REDUCTION
+KERNEL(HELPER_GROUP) void reduce(ARGUMENTS) {
+    const Job job = JOB;
+    const Index number = get_global_id(0) / REDUCERS;
+    reduce_tile(job, locate(job.sizes, number), number * job.sizes.slices, job.sizes.slices, get_global_id(0) % REDUCERS);
+}
+#endif
+
+#if FUSED_REDUCTION
+// Publishes the group's writes, and says whether it is the last of `expected`. The last sets the counter to 0 again.
+INLINE bool arrives_last(Job job, Index counter, uint expected) {
+    __global uint *arrivals = (__global uint *)job.workspace + counter;
+    uint before;
+#if COMPUTE_CAPABILITY >= 70
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(arrivals), "r"(expected - 1) : "memory");
+#else
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    before = atomic_inc(arrivals);
+    if (before + 1 == expected) atomic_xchg(arrivals, 0);
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+#endif
+    return before + 1 == expected;
+}
+
+// All of the group calls this once it has delivered its sums.
+INLINE void reduce_if_last(Job job, Share share, Tile tile, __local uint *is_last) {
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 0) *is_last = job.sizes.slices > 1 && arrives_last(job, share.tile, job.sizes.slices);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (*is_last) reduce_tile(job, tile, share.tile * job.sizes.slices, job.sizes.slices, get_local_id(0));
+}
+#endif

@@ -1,0 +1,29 @@
+//! The cpu family.
+
+use gemmsmith_derived::{Derived, cpu::Kernel};
+
+use crate::{
+    common,
+    writer::{Writer, define},
+};
+
+pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+    let params = kernel.params;
+    define!(writer;
+        A_ALONG_K = derived.product.inputs[0].along_k,
+        B_ALONG_K = derived.product.inputs[1].along_k,
+        STREAMING = params.streaming,
+        WIDTH = params.vector_width,
+        VECTORS = params.vectors,
+        COLUMNS = params.columns,
+        STAGED = params.staged,
+        BUFFERED = kernel.buffered,
+    );
+    writer.sizes([("a_block", derived.grid.block[0]), ("b_block", derived.grid.block[1])]);
+    writer.define("A_BLOCK(sizes)", "(sizes).a_block");
+    writer.define("B_BLOCK(sizes)", "(sizes).b_block");
+    common::include_reduction(writer);
+    writer.include(include_str!("loader.cl"));
+    writer.include(if params.streaming { include_str!("stream.cl") } else { include_str!("panels.cl") });
+    writer.include(include_str!("main.cl"));
+}

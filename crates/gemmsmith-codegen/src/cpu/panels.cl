@@ -1,0 +1,85 @@
+// ---- Blocks of A are packed into panels that stay in the L2 cache, and each sliver of B passes over them all.
+
+#define PANEL_ROWS (VECTORS * WIDTH)
+
+// Lays the block out as [panel][p][vector], with zeros past its last row.
+INLINE void pack(__local Vector *panels, Block block) {
+    const Index padded_rows = DIVIDE_UP(block.rows, PANEL_ROWS) * PANEL_ROWS;
+#if A_ALONG_K
+    for (Index row = 0; row < padded_rows; row += WIDTH) {
+        __local Vector *to = panels + row / PANEL_ROWS * DEPTH * VECTORS + row % PANEL_ROWS / WIDTH;
+        for (Index p = 0; p < block.depth; p += WIDTH) {
+            Vector square[WIDTH];
+            UNROLL for (Index i = 0; i < WIDTH; i++)
+                square[i] = load_some(block.a + (row + i) * block.a_leading + p, row + i < block.rows ? block.depth - p : 0);
+            // Dealing out the even and odd lanes log2(WIDTH) times transposes the square.
+            UNROLL for (Index round = 1; round < WIDTH; round *= 2) {
+                Vector dealt[WIDTH];
+                UNROLL for (Index i = 0; i < WIDTH / 2; i++) {
+                    dealt[i] = (Vector)(square[2 * i].even, square[2 * i + 1].even);
+                    dealt[i + WIDTH / 2] = (Vector)(square[2 * i].odd, square[2 * i + 1].odd);
+                }
+                UNROLL for (Index i = 0; i < WIDTH; i++) square[i] = dealt[i];
+            }
+            UNROLL for (Index i = 0; i < WIDTH; i++) to[(p + i) * VECTORS] = square[i];
+        }
+    }
+#else
+    for (Index p = 0; p < block.depth; p++)
+        for (Index row = 0; row < padded_rows; row += PANEL_ROWS)
+            UNROLL for (Index i = 0; i < VECTORS; i++)
+                panels[(row / PANEL_ROWS * DEPTH + p) * VECTORS + i] =
+                    load_some(block.a + p * block.a_leading + row + i * WIDTH, block.rows - row - i * WIDTH);
+#endif
+}
+
+#if !BUFFERED
+// C = alpha * sums + beta * C, for one register tile.
+INLINE void update(Output output, Index row, Index column, Vector sums[COLUMNS][VECTORS]) {
+    if (row + PANEL_ROWS <= output.length && column + COLUMNS <= output.lines) {
+        UNROLL for (Index j = 0; j < COLUMNS; j++) {
+            __global Unaligned *to = (__global Unaligned *)(output.origin + (column + j) * output.leading + row);
+            UNROLL for (Index i = 0; i < VECTORS; i++)
+                to[i] = output.beta == 0 ? output.alpha * sums[j][i] : output.alpha * sums[j][i] + output.beta * to[i];
+        }
+        return;
+    }
+    Lanes spilled[COLUMNS][VECTORS];
+    UNROLL for (Index j = 0; j < COLUMNS; j++)
+        UNROLL for (Index i = 0; i < VECTORS; i++) spilled[j][i].whole = sums[j][i];
+    ROLLED for (Index j = 0; j < min((Index)COLUMNS, output.lines - column); j++) {
+        __global Real *to = output.origin + (column + j) * output.leading + row;
+        const Real *from = (const Real *)spilled[j];
+        for (Index i = 0; i < min((Index)PANEL_ROWS, output.length - row); i++)
+            to[i] = output.beta == 0 ? output.alpha * from[i] : output.alpha * from[i] + output.beta * to[i];
+    }
+}
+#endif
+
+INLINE void multiply_block(Block block, Output output, __local Vector *totals, __local Real *sliver, __local Vector *panels) {
+    pack(panels, block);
+    for (Index column = 0; column < block.columns; column += COLUMNS) {
+        const __global Stored *factors[COLUMNS];
+        UNROLL for (Index j = 0; j < COLUMNS; j++) factors[j] = block.b + narrow_offset(block, column + j, 0);
+        if (STAGED) stage(sliver, block, column);
+
+        for (Index row = 0; row < block.rows; row += PANEL_ROWS) {
+            const __local Vector *panel = panels + row / PANEL_ROWS * DEPTH * VECTORS;
+            Vector sums[COLUMNS][VECTORS];
+            UNROLL for (Index j = 0; j < COLUMNS; j++)
+                UNROLL for (Index i = 0; i < VECTORS; i++) sums[j][i] = 0;
+            _Pragma("unroll 4") for (Index p = 0; p < block.depth; p++)
+                UNROLL for (Index j = 0; j < COLUMNS; j++) {
+                    const Real factor = STAGED ? sliver[SLIVER_AT(j, p)] : widen(factors[j][offset_of(B_ALONG_K, block.b_leading, 0, p)]);
+                    // Plain arithmetic contracts to vector FMAs; the built-in fma() may not stay a vector.
+                    UNROLL for (Index i = 0; i < VECTORS; i++) sums[j][i] += panel[p * VECTORS + i] * factor;
+                }
+#if BUFFERED
+            UNROLL for (Index j = 0; j < COLUMNS; j++)
+                UNROLL for (Index i = 0; i < VECTORS; i++) totals[((column + j) * A_TILE + row) / WIDTH + i] += sums[j][i];
+#else
+            update(output, row, column, sums);
+#endif
+        }
+    }
+}

@@ -1,0 +1,57 @@
+// ---- With very few columns, packing A would cost as much as using it, so it is read where it lies.
+
+#if A_ALONG_K
+INLINE Real add_lanes(Vector vector) {
+    Lanes all = {vector};
+    UNROLL for (uint width = WIDTH / 2; width > 0; width /= 2)
+        UNROLL for (uint i = 0; i < width; i++) all.lanes[i] += all.lanes[i + width];
+    return all.lanes[0];
+}
+
+INLINE void add_dots(Vector sums[COLUMNS][VECTORS], const __global Stored **lines, const __local Real *sliver, Index p, long count) {
+    UNROLL for (Index i = 0; i < VECTORS; i++) {
+        const Vector left = load_some(lines[i] + p, count);
+        UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j][i] += left * *(const __local Vector *)(sliver + SLIVER_AT(j, p));
+    }
+}
+
+// Dot products, VECTORS rows at a time.
+INLINE void stream(Block block, __local Vector *totals, const __local Real *sliver) {
+    for (Index row = 0; row < block.rows; row += VECTORS) {
+        const __global Stored *lines[VECTORS];
+        Vector sums[COLUMNS][VECTORS];
+        UNROLL for (Index i = 0; i < VECTORS; i++) {
+            lines[i] = block.a + min(row + i, block.rows - 1) * block.a_leading;
+            UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j][i] = 0;
+        }
+        Index p = 0;
+        for (; p + WIDTH <= block.depth; p += WIDTH) add_dots(sums, lines, sliver, p, WIDTH);
+        if (p < block.depth) add_dots(sums, lines, sliver, p, block.depth - p);
+        UNROLL for (Index i = 0; i < VECTORS; i++)
+            UNROLL for (Index j = 0; j < COLUMNS; j++)
+                if (row + i < block.rows) ((__local Real *)totals)[j * A_TILE + row + i] += add_lanes(sums[j][i]);
+    }
+}
+#else
+INLINE void add_lines(Block block, __local Vector *totals, const __local Real *sliver, Index p, Index lines) {
+    Real factors[VECTORS][COLUMNS];
+    UNROLL for (Index i = 0; i < lines; i++)
+        UNROLL for (Index j = 0; j < COLUMNS; j++) factors[i][j] = sliver[SLIVER_AT(j, p + i)];
+    for (Index row = 0; row < block.rows; row += WIDTH) {
+        Vector sums[COLUMNS];
+        UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] = totals[(j * A_TILE + row) / WIDTH];
+        UNROLL for (Index i = 0; i < lines; i++) {
+            const Vector left = load_some(block.a + (p + i) * block.a_leading + row, block.rows - row);
+            UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] += left * factors[i][j];
+        }
+        UNROLL for (Index j = 0; j < COLUMNS; j++) totals[(j * A_TILE + row) / WIDTH] = sums[j];
+    }
+}
+
+// Multiples of A's lines, VECTORS at a time, are added to totals that stay in the L1 cache.
+INLINE void stream(Block block, __local Vector *totals, const __local Real *sliver) {
+    Index p = 0;
+    for (; p + VECTORS <= block.depth; p += VECTORS) add_lines(block, totals, sliver, p, VECTORS);
+    for (; p < block.depth; p++) add_lines(block, totals, sliver, p, 1);
+}
+#endif

@@ -1,0 +1,44 @@
+//! Writes the OpenCL source and the launch plan for derived parameters. It needs no device, and cannot fail.
+//!
+//! ```
+//! use gemmsmith_codegen::{derive, generate, geometry::DeviceProfile};
+//!
+//! let params = "skinny_SID0_ROW4_COL8_RLN32_KLN8_RUN2_STG1_ICE4_FUS0".parse()?;
+//! let bundle = generate(&derive(&"1024x8x4096".parse()?, &params, &DeviceProfile::hopper())?);
+//! assert!(bundle.program.source.contains("void multiply("));
+//! assert_eq!(bundle.launches.iter().map(|launch| launch.name).collect::<Vec<_>>(), ["multiply", "reduce"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Every kernel takes the same seven arguments: A, B, C, the workspace, the list of a listed batch, a [`Call`], and
+//! the [sizes](Contents::size_bytes). A and B change places if [`Product::exchanged`](gemmsmith_derived::Product) is set.
+
+mod bundle;
+mod common;
+mod cpu;
+mod skinny;
+mod tensor;
+mod tiled;
+mod writer;
+
+pub use bundle::{Bundle, Call, Contents, Launch, Program, Role};
+use gemmsmith_derived::Kernel;
+pub use gemmsmith_derived::{Derived, derive};
+pub use gemmsmith_geometry as geometry;
+pub use tensor::{Probe, probes};
+use writer::Writer;
+
+/// Writes the kernels for `derived`.
+pub fn generate(derived: &Derived) -> Bundle {
+    let mut writer = Writer::new(derived);
+    common::declare(&mut writer, derived);
+    match &derived.kernel {
+        Kernel::Tiled(kernel) => tiled::write(&mut writer, derived, kernel),
+        Kernel::Skinny(kernel) => skinny::write(&mut writer, derived, kernel),
+        Kernel::Cpu(kernel) => cpu::write(&mut writer, derived, kernel),
+        Kernel::Tensor(kernel) => tensor::write(&mut writer, derived, kernel),
+        _ => unreachable!("this crate is released with the one that derives, and knows the same families"),
+    }
+    common::launch(&mut writer, derived);
+    writer.finish()
+}

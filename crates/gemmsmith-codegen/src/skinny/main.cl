@@ -1,0 +1,80 @@
+// ---- The main loop, and the meeting of the depth lanes' sums.
+
+#define NARROW_PITCH (DEPTH + 4)
+#define PASS_ELEMENTS (PASS_COLUMNS * A_TILE)
+
+#define FETCH(step) do { \
+    const Index start = (share.first_step + (step)) * DEPTH; \
+    const uint depth = min(problem.k - start, (Index)DEPTH); \
+    fetch_wide(next_wide, wide + offset_of(A_ALONG_K, job.sizes.a_leading, 0, start), job.sizes.a_leading, rows_left, \
+               (int)depth - (int)lanes.y, wide_whole && depth == DEPTH); \
+    fetch_narrow(next_narrow, thin + offset_of(B_ALONG_K, job.sizes.b_leading, 0, start), job.sizes.b_leading, tile.b_count, \
+                 depth, thin_aligned && depth == DEPTH, item); \
+} while (0)
+
+KERNEL(GROUP) void multiply(ARGUMENTS) {
+    __local Real scratch[LOCAL_ELEMENTS] __attribute__((aligned(4 * sizeof(Real))));
+    const Job job = JOB;
+    const uint item = get_local_id(0);
+    const uint2 lanes = lanes_of(item);
+    const Share share = share_of_group(job.sizes);
+    const Tile tile = locate(job.sizes, share.tile);
+    const Problem problem = problem_of(job, tile.batch);
+    const Index steps = problem.k == 0 ? 0 : share.steps;
+
+    const __global Stored *wide = problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first + lanes.x, lanes.y);
+    const __global Stored *thin = problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, 0);
+    const int rows_left = (int)tile.a_count - (int)lanes.x;
+    const bool wide_whole = rows_left >= ROWS && is_aligned(wide, job.sizes.a_leading, WIDE_WIDTH);
+    const bool thin_aligned = is_aligned(thin, tile.b_count == 1 ? 0 : job.sizes.b_leading, 4);
+
+    Stored next_wide[WIDE_COUNT], next_narrow[4 * NARROW_RUNS];
+    Real sums[B_TILE][ROWS] = {{0}};
+    if (steps > 0) FETCH(0);
+    ROLLED for (Index step = 0; step < steps; step++) {
+        Real left[WIDE_COUNT], right[4 * NARROW_RUNS];
+        UNROLL for (uint i = 0; i < WIDE_COUNT; i++) left[i] = widen(next_wide[i]);
+        UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++) right[i] = widen(next_narrow[i]);
+#if STAGED
+        __local Real *staged = scratch + step % 2 * (B_TILE * NARROW_PITCH);
+        UNROLL for (uint run = 0; run < NARROW_RUNS; run++) {
+            const uint2 place = narrow_place(item, run);
+            if (item + run * GROUP < B_TILE * QUADS) WRITE_RUN(__local, Real, staged + place.x * NARROW_PITCH + place.y, right + 4 * run, 4);
+        }
+#endif
+        if (step + 1 < steps) FETCH(step + 1);  // in flight during the arithmetic
+#if STAGED
+        barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+        UNROLL for (uint run = 0; run < RUNS; run++)
+            UNROLL for (uint column = 0; column < B_TILE; column++) {
+#if STAGED
+                Real factors[4];
+                READ_RUN(__local, Real, factors, staged + lanes.y + (column * NARROW_PITCH + run * DEPTH_LANES * 4), 4);
+#else
+                const Real *factors = right + 4 * (run * B_TILE + column);
+#endif
+                UNROLL for (uint p = 0; p < 4; p++)
+                    UNROLL for (uint row = 0; row < ROWS; row++) sums[column][row] += left[WIDE_INDEX(run, row, p)] * factors[p];
+            }
+    }
+
+    const Output output = output_of(job.sizes, problem, tile);
+    UNROLL for (uint first = 0; first < B_TILE; first += PASS_COLUMNS) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLL for (uint i = 0; i < PASS_COLUMNS * ROWS; i++)
+            scratch[lanes.y / 4 * (PASS_ELEMENTS + 1) + lanes.x + (i / ROWS * A_TILE + i % ROWS)] = sums[first + i / ROWS][i % ROWS];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        ROLLED for (uint at = item; at < PASS_ELEMENTS; at += GROUP) {
+            const uint row = C_TRANSPOSED ? at / PASS_COLUMNS : at % A_TILE, column = C_TRANSPOSED ? at % PASS_COLUMNS : at / A_TILE;
+            Real sum = 0;
+            _Pragma("unroll 16") for (uint lane = 0; lane < DEPTH_LANES; lane++)
+                sum += scratch[lane * (PASS_ELEMENTS + 1) + column * A_TILE + row];
+            deliver(job, share, output, row, first + column, sum);
+        }
+    }
+#if FUSED_REDUCTION
+    __local uint is_last;
+    reduce_if_last(job, share, tile, &is_last);
+#endif
+}

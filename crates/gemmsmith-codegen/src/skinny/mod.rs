@@ -1,0 +1,26 @@
+//! The skinny family.
+
+use gemmsmith_derived::{Derived, skinny::Kernel};
+
+use crate::{
+    common,
+    writer::{Writer, define},
+};
+
+pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+    let params = kernel.params;
+    define!(writer;
+        A_ALONG_K = derived.product.inputs[0].along_k,
+        B_ALONG_K = derived.product.inputs[1].along_k,
+        ROWS = params.rows,
+        ROW_LANES = params.row_lanes,
+        DEPTH_LANES = params.depth_lanes,
+        RUNS = params.runs,
+        STAGED = params.staged,
+        PASS_COLUMNS = kernel.pass_columns,
+        LOCAL_ELEMENTS = kernel.local_elements,
+    );
+    common::include_reduction(writer);
+    writer.include(include_str!("loader.cl"));
+    writer.include(include_str!("main.cl"));
+}

@@ -1,0 +1,85 @@
+// ---- The consumers' epilogue, and the kernel. It is persistent: each group stays on its compute unit.
+
+#define SUM_COUNT (ROW_BLOCKS * BLOCK_SUMS)
+#define STORE_WIDTH (C_TRANSPOSED || PAIRED_ROWS ? 2 : 1)
+
+// The instruction gives four sums as two rows of two. Stores want neighbours in C to be neighbours here.
+INLINE uint held_at(uint i) { return C_TRANSPOSED ? i : i / 4 * 4 + i % 2 * 2 + i / 2 % 2; }
+
+INLINE uint2 place_of(Seat seat, uint i) {
+    const uint held = held_at(i), row = row_of(seat, held / BLOCK_SUMS, held / 2 % 2);
+    const uint column = seat.lane % 4 * 2 + (held % BLOCK_SUMS / 4 * 8 + held % 2);
+    return (uint2)(LINE(row, column), ALONG(row, column));
+}
+#define PLACE(i) place_of(seat, i)
+
+// Leaves a part of a tile in the workspace. The last group to do so adds the parts.
+INLINE void share_tile(Job job, Work work, Tile tile, const Real *sums, Seat seat, __local uint *is_last, uint item) {
+    const Index shared = work.tile - job.sizes.whole_tiles;
+    __global Real *slot = slot_of(job, shared + get_group_id(0));
+    STORE_PARTIALS(slot, sums, SUM_COUNT, STORE_WIDTH, PLACE);
+    const Index first = sharer_of(job.sizes, shared * job.sizes.steps);
+    const uint sharers = sharer_of(job.sizes, (shared + 1) * job.sizes.steps - 1) - first + 1;
+    SYNC_SOME(2, REDUCERS);
+    if (item == 0) *is_last = arrives_last(job, shared, sharers);
+    SYNC_SOME(2, REDUCERS);
+    if (*is_last) reduce_tile(job, tile, shared + first, sharers, item);
+}
+
+INLINE void finish_tile(Job job, Problem problem, Tile tile, Real *sums, Seat seat) {
+#ifdef REPAIR_SUMS
+    REPAIR_SUMS(job, problem, tile, sums, SUM_COUNT, STORE_WIDTH, PLACE, return);
+#endif
+    const Output output = output_of(job.sizes, problem, tile);
+    STORE_SUMS(output, sums, SUM_COUNT, STORE_WIDTH, PLACE);
+}
+
+INLINE void consume(Job job, Ring ring, __local uint *is_last, uint warpgroup, uint item) {
+    const uint group_row = warpgroup * 64 * ROW_BLOCKS;
+    const Seat seat = {group_row, group_row + item % 128 / 32 * 16, item % 32};
+    Cursor cursor = {0, 0};
+    Work work;
+    for (Agenda agenda = agenda_of_group(job.sizes); take(&agenda, job.sizes, &work);) {
+        const Tile tile = locate(job.sizes, work.tile);
+        Real held[ROW_BLOCKS][BLOCK_SUMS] = {{0}}, sums[SUM_COUNT];
+        multiply_steps(held, ring, &cursor, problem_of(job, tile.batch).k == 0 ? 0 : work.steps, seat);
+        UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = held[held_at(i) / BLOCK_SUMS][held_at(i) % BLOCK_SUMS];
+
+        // Hiding the seat's origin keeps every address of the epilogue from being computed ahead and held in registers.
+        Seat fresh = seat;
+        asm volatile("" : "+r"(fresh.warp_row), "+r"(fresh.lane));
+        if (work.steps < job.sizes.steps) share_tile(job, work, tile, sums, fresh, is_last, item);
+        else finish_tile(job, problem_of(job, tile.batch), tile, sums, fresh);
+        sync_warp();
+    }
+}
+
+KERNEL(GROUP) void multiply(ARGUMENTS) {
+    __local uchar stages[STAGES * STAGE_BYTES] __attribute__((aligned(1024)));
+    __local uint map_drafts[64] __attribute__((aligned(128)));
+    __local ulong gates[2 * STAGES];
+    __local uint is_last;
+    const Job job = JOB;
+    const Ring ring = {stages, address_of(gates)};
+    const uint item = get_local_id(0), warpgroup = uniform(item / 128);
+
+    if (item < STAGES) {
+        const Cursor cursor = {item, 0};
+        prepare_gate(full_gate(ring, cursor), a_by_engine(job) && b_by_engine(job) ? 1 : 4);
+        prepare_gate(empty_gate(ring, cursor), 4 * CONSUMERS);
+        fence_async();
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (warpgroup == CONSUMERS) {
+#ifdef PRODUCER_REGISTERS
+        asm volatile(SM_90A("setmaxnreg.dec.sync.aligned.u32 " TEXT(PRODUCER_REGISTERS) ";"));
+#endif
+        produce(job, ring, map_drafts, item % 128);
+    } else {
+#ifdef CONSUMER_REGISTERS
+        asm volatile(SM_90A("setmaxnreg.inc.sync.aligned.u32 " TEXT(CONSUMER_REGISTERS) ";"));
+#endif
+        consume(job, ring, &is_last, warpgroup, item);
+    }
+}

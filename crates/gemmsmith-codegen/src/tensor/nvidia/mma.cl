@@ -1,0 +1,64 @@
+// ---- The main loop on mma.sync, which each warp runs by itself.
+
+#if IS_F64
+INLINE void multiply_atom(double *sums, const double *first, const double *second, const double *right) {
+#if COMPUTE_CAPABILITY >= 90
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+        : "d"(first[0]), "d"(second[0]), "d"(first[1]), "d"(second[1]), "d"(right[0]), "d"(right[1]));
+#else
+    UNROLL for (uint i = 0; i < 4; i++)
+        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+            : "+d"(sums[i % 2 * 2]), "+d"(sums[i % 2 * 2 + 1]) : "d"((i % 2 ? second : first)[i / 2]), "d"(right[i / 2]));
+#endif
+}
+
+INLINE void multiply_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+    UNROLL for (uint octet = 0; octet < OCTETS; octet++) {
+        // The order of k is free: this one reads the narrow operand without bank conflicts.
+        const uint p = B_ALONG_K ? seat.lane % 4 * 4 + 2 * octet : seat.lane % 4 * 2 + 8 * octet, width = B_ALONG_K ? 2 : 1;
+        double wide[ROW_BLOCKS][2][2];
+        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) read_square(wide[block][0], wide[block][1], stage, row_of(seat, block, 0), p);
+        UNROLL for (uint column = 0; column < B_TILE; column += 8) {
+            double right[2];
+            UNROLL for (uint i = 0; i < 2; i += width) {
+                const uint at = b_raw_at(column % 16 + seat.lane / 4, p + i) + column / 16 * 16 * 128;
+                READ_RUN(__local, double, right + i, (const __local double *)(stage + B_OFFSET + at), width);
+            }
+            UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) multiply_atom(sums[block] + column / 2, wide[block][0], wide[block][1], right);
+        }
+    }
+}
+#else
+INLINE void multiply_atom(float *sums, const uint *left, const uint *right) {
+    asm("mma.sync.aligned.m16n8" INSTRUCTION_DEPTH ".row.col.f32." INPUT_TYPES ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
+}
+
+INLINE void multiply_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+    uint wide[ROW_BLOCKS][2 * CHUNKS];
+    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, seat, block);
+    UNROLL for (uint column = 0; column < B_TILE; column += 8) {
+        uint right[CHUNKS];
+        UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 4)
+            load_matrices(right + chunk, address_of(stage) + B_OFFSET + b_matrix_line(column, chunk + seat.lane / 8, seat.lane % 8), B_VIEW_TRANSPOSED);
+        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
+            float partials[4] = {0}, *totals = sums[block] + column / 2;
+            UNROLL for (uint product = 0; product < PRODUCTS; product++)
+                UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
+                    multiply_atom(SPLIT ? partials : totals, wide[block] + 2 * (WIDE_PART(product) * PART_CHUNKS + chunk),
+                                  right + NARROW_PART(product) * PART_CHUNKS + chunk);
+            UNROLL for (uint i = 0; SPLIT && i < 4; i++) totals[i] += partials[i];
+        }
+    }
+}
+#endif
+
+INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
+    ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
+        wait_at(full_gate(ring, *cursor), cursor->phase);
+        multiply_step(sums, stage_at(ring, *cursor), seat);
+        release(ring, *cursor, seat);
+    }
+}

@@ -1,0 +1,61 @@
+// ---- The producer: one warpgroup that does all the reading of global memory.
+
+#define IN_FLIGHT (STAGES - READY_STAGES)
+
+#if CONVERTS
+INLINE void convert_narrow(__local uchar *block, uint item) {
+    _Pragma("unroll 2") for (uint first = 0; first < B_TILE * OCTETS; first += 128) {
+        const uint unit = first + item, row = unit % B_TILE, octet = unit / B_TILE, width = B_ALONG_K ? 4 : 1;
+        if (B_TILE * OCTETS % 128 != 0 && unit >= B_TILE * OCTETS) break;
+        Stored values[8];
+        UNROLL for (uint i = 0; i < 8; i += width)
+            READ_RUN(__local, Stored, values + i, (__local Stored *)(block + b_raw_at(row, 8 * octet + i)), width);
+        WRITE_OCTET(__local, block + B_RAW_BYTES, B_TILE, row, octet, values);
+    }
+}
+#endif
+
+// Hands the oldest stage in flight to the consumers, once its copies have landed.
+INLINE void hand_over(Ring ring, Cursor *oldest, uint item) {
+    AWAIT_COPIES(IN_FLIGHT - 1);
+#if CONVERTS
+    SYNC_SOME(1, 128);
+    convert_narrow(stage_at(ring, *oldest) + B_OFFSET, item);
+#endif
+    if (WGMMA) fence_async();
+    sync_warp();
+    if (item % 32 == 0) arrive_at(full_gate(ring, *oldest));
+    advance(oldest);
+}
+
+INLINE void produce(Job job, Ring ring, __local uint *draft, uint item) {
+    const bool a_engine = a_by_engine(job), b_engine = b_by_engine(job), by_hand = !a_engine || !b_engine;
+#if A_MAPPED
+    if (a_engine && item < 32) a_write_map(job, draft);
+#endif
+#if B_MAPPED
+    if (b_engine && item < 32) b_write_map(job, draft + 32);
+#endif
+    if (!by_hand && item != 0) return;
+
+    Cursor newest = {0, 1}, oldest = {0, 0};  // at first every stage is empty
+    uint in_flight = 0;
+    Work work;
+    for (Agenda agenda = agenda_of_group(job.sizes); take(&agenda, job.sizes, &work);) {
+        const Tile tile = locate(job.sizes, work.tile);
+        const Problem problem = problem_of(job, tile.batch);
+        const Source a_source = a_open(job, problem, tile), b_source = b_open(job, problem, tile);
+        const Index end = problem.k == 0 ? 0 : work.first_step + work.steps;
+        ROLLED for (Index step = work.first_step; step < end; step++, advance(&newest)) {
+            if (by_hand && in_flight == IN_FLIGHT) hand_over(ring, &oldest, item), in_flight--;
+            wait_at(empty_gate(ring, newest), newest.phase);
+            a_request(job, a_source, step, stage_at(ring, newest), full_gate(ring, newest), a_engine, item);
+            b_request(job, b_source, step, stage_at(ring, newest) + B_OFFSET, full_gate(ring, newest), b_engine, item);
+            if (by_hand) close_copies(), in_flight++;
+            else arrive_at(full_gate(ring, newest));
+        }
+    }
+    // Empty groups of copies push the last ones out.
+    for (uint i = in_flight; by_hand && i < IN_FLIGHT; i++) close_copies();
+    ROLLED for (; in_flight > 0; in_flight--) hand_over(ring, &oldest, item), close_copies();
+}

@@ -1,0 +1,11 @@
+// One launch packs both operands.
+KERNEL(HELPER_GROUP) void pack(ARGUMENTS) {
+    const Job job = JOB;
+    const Index block = get_group_id(0), a_blocks = A_PACKED ? job.sizes.a_matrices * job.sizes.a_tiles * job.sizes.steps : 0;
+#if A_PACKED
+    if (block < a_blocks) a_pack(job, block);
+#endif
+#if B_PACKED
+    if (block >= a_blocks) b_pack(job, block - a_blocks);
+#endif
+}

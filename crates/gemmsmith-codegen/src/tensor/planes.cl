@@ -1,0 +1,55 @@
+// ---- Planes: a step of an operand in the matrix units' format, laid out as [chunk][row][16 bytes along k].
+// f32 is split into three bf16 parts of four chunks each, or rounded to TF32.
+
+#define PARTS (SPLIT ? 3 : 1)
+#define PART_CHUNKS (SPLIT ? 4 : 8)
+#define CHUNKS (PARTS * PART_CHUNKS)
+// Eight values of k, an octet, give this many chunks.
+#define OCTET_CHUNKS (SPLIT ? 3 : TF32 ? 2 : 1)
+#define OCTETS (DEPTH / 8)
+#define CHUNK_OF(octet, i) (SPLIT ? (i) * PART_CHUNKS + (octet) : (octet) * OCTET_CHUNKS + (i))
+
+#if SPLIT
+// Takes the leading bf16 part off two values, and returns those parts as a pair.
+INLINE uint peel(float *low, float *high) {
+    uint pair;
+#if COMPUTE_CAPABILITY
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(*high), "f"(*low));
+#else
+    pair = (as_uint(*low) + 0x8000) >> 16 | ((as_uint(*high) + 0x8000) & 0xffff0000);
+#endif
+    *low -= as_float(pair << 16);
+    *high -= as_float(pair & 0xffff0000);
+    return pair;
+}
+
+// What the parts cannot carry turns them to NaN, which sends the sums that it reaches to the FMA path. Inf, NaN and
+// values that round to Inf do so by themselves. Below 2^-103 a part could be subnormal.
+INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Stored values[8]) {
+    uint least = ~0u;
+    UNROLL for (uint i = 0; i < 4; i++) {
+        float low = values[2 * i], high = values[2 * i + 1];
+        least = min(least, min(2 * as_uint(low) - 1, 2 * as_uint(high) - 1));  // drops the sign, and wraps zero round
+        words[0][i] = peel(&low, &high);
+        words[1][i] = peel(&low, &high);
+        words[2][i] = as_uint(low) >> 16 | (as_uint(high) & 0xffff0000);
+    }
+    if (least < 2 * as_uint(0x1p-103f) - 1) words[2][0] = 0x7fff7fff;
+}
+#elif TF32
+// The units truncate, so add half a place. The order of k is free: even values go first, as fragments want them.
+INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Stored values[8]) {
+    UNROLL for (uint i = 0; i < 8; i++) words[i % 2][i / 2] = as_uint(values[i]) + (fabs(values[i]) < INFINITY ? 0x1000 : 0);
+}
+#elif !IS_F64
+INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Stored values[8]) {
+    UNROLL for (uint i = 0; i < 4; i++) words[0][i] = values[2 * i] | (uint)values[2 * i + 1] << 16;
+}
+#endif
+
+#define WRITE_OCTET(space, planes, rows, row, octet, values) do { \
+    uint words[OCTET_CHUNKS][4]; \
+    convert_octet(words, values); \
+    UNROLL for (uint chunk = 0; chunk < OCTET_CHUNKS; chunk++) \
+        WRITE_RUN(space, uint, (space uint *)(planes) + 4 * (CHUNK_OF(octet, chunk) * (rows) + (row)), words[chunk], 4); \
+} while (0)

@@ -1,0 +1,28 @@
+// ---- Split k with no workspace: C is scaled first, and each group then adds to it.
+
+#if IS_F64
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#define Bits ulong
+#define EXCHANGE atom_cmpxchg
+#else
+#define Bits uint
+#define EXCHANGE atomic_cmpxchg
+#endif
+
+INLINE void add_atomically(Output output, uint line, uint along, Real sum) {
+    if (!exists(output, line, along)) return;
+    volatile __global Bits *to = (volatile __global Bits *)(output.origin + (line * output.leading + along));
+    Bits found = 0, expected;
+    do {
+        expected = found;
+        found = EXCHANGE(to, expected, JOIN(as_, Bits)(JOIN(as_, Real)(expected) + output.alpha * sum));
+    } while (found != expected);
+}
+
+KERNEL(HELPER_GROUP) void scale_c(ARGUMENTS) {
+    const Job job = JOB;
+    const Tile tile = locate(job.sizes, get_group_id(0));
+    Output output = output_of(job.sizes, problem_of(job, tile.batch), tile);
+    output.alpha = 0;
+    for (uint i = get_local_id(0); i < TILE_ELEMENTS; i += HELPER_GROUP) store_sum(output, i / TILE_LENGTH, i % TILE_LENGTH, 0);
+}

@@ -1,0 +1,72 @@
+// ---- One operand's way from global memory, through a local tile laid out as [p][row], to a micro tile.
+
+#define SIDE_VECTORS (SIDE_PIECE_ACROSS * SIDE_PIECE_DEEP)
+
+// The (row, p) of a work-item's first vector. Consecutive work-items run along the contiguous side.
+INLINE uint2 side_piece(uint item) {
+    const uint2 piece = SIDE_ALONG_K ? (uint2)(item / SIDE_PIECES_DEEP, item % SIDE_PIECES_DEEP)
+                                     : (uint2)(item % SIDE_PIECES_ACROSS, item / SIDE_PIECES_ACROSS);
+    const uint2 size = SIDE_INTERLEAVED_LOADS ? (uint2)(1, 1) : (uint2)(SIDE_PIECE_ACROSS, SIDE_PIECE_DEEP);
+    return piece * size * (SIDE_ALONG_K ? (uint2)(1, SIDE_WIDTH) : (uint2)(SIDE_WIDTH, 1));
+}
+
+// From there to element `i` of the piece: a constant.
+INLINE uint2 side_shift(uint i) {
+    const uint vector = i / SIDE_WIDTH;
+    const uint across = vector % SIDE_PIECE_ACROSS * (SIDE_INTERLEAVED_LOADS ? SIDE_PIECES_ACROSS : 1);
+    const uint deep = vector / SIDE_PIECE_ACROSS * (SIDE_INTERLEAVED_LOADS ? SIDE_PIECES_DEEP : 1);
+    return SIDE_ALONG_K ? (uint2)(across, deep * SIDE_WIDTH + i % SIDE_WIDTH) : (uint2)(across * SIDE_WIDTH + i % SIDE_WIDTH, deep);
+}
+
+INLINE Reader side_open(Job job, Problem problem, Tile tile, uint item) {
+#if SIDE_PREPARED
+    const Index leading = SIDE_NORMAL_FORM ? SIDE_TILE : job.sizes.side_copy_leading;
+    const __global Stored *matrix = (const __global Stored *)(job.workspace + job.sizes.side_copy)
+                                  + min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_copy_elements;
+    matrix += SIDE_NORMAL_FORM ? tile.side_first * job.sizes.k : offset_of(SIDE_ALONG_K, leading, tile.side_first, 0);
+#else
+    const Index leading = job.sizes.side_leading;
+    const __global Stored *matrix = problem.side_matrix + offset_of(SIDE_ALONG_K, leading, tile.side_first, 0);
+#endif
+    const uint2 piece = side_piece(item);
+    const bool whole = (SIDE_NORMAL_FORM || tile.side_count == SIDE_TILE) && is_aligned(matrix, leading, SIDE_WIDTH);
+    const Reader reader = {matrix + offset_of(SIDE_ALONG_K, leading, piece.x, piece.y), leading, (int)tile.side_count - (int)piece.x, whole};
+    return reader;
+}
+
+// Loads the piece for the step that starts at `start`. What lies past an edge reads as zero. `plain` promises no edge.
+INLINE void side_fetch(Stored *held, Reader reader, Index start, Index k, uint item, bool plain) {
+    const __global Stored *first = reader.first + offset_of(SIDE_ALONG_K, reader.leading, 0, start);
+    if (plain || (reader.whole && start + DEPTH <= k)) {
+        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += SIDE_WIDTH)
+            READ_RUN(__global, Stored, held + i, first + offset_of(SIDE_ALONG_K, reader.leading, side_shift(i).x, side_shift(i).y), SIDE_WIDTH);
+    } else {
+        const int depth_left = (int)min(k - start, (Index)DEPTH) - (int)side_piece(item).y;
+        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += SIDE_WIDTH) {
+            const __global Stored *from = first + offset_of(SIDE_ALONG_K, reader.leading, side_shift(i).x, side_shift(i).y);
+            UNROLL for (uint j = 0; j < SIDE_WIDTH; j++)
+                held[i + j] = (int)side_shift(i + j).x < reader.rows_left && (int)side_shift(i + j).y < depth_left ? from[j] : 0;
+        }
+    }
+}
+
+INLINE void side_stash(__local Real *tile, const Stored *held, uint item) {
+    const uint width = SIDE_ALONG_K ? 1 : SIDE_WIDTH;
+    tile += side_piece(item).y * SIDE_PITCH + side_piece(item).x;
+    UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += width) {
+        Real run[4];
+        UNROLL for (uint j = 0; j < width; j++) run[j] = widen(held[i + j]);
+        WRITE_RUN(__local, Real, tile + side_shift(i).y * SIDE_PITCH + side_shift(i).x, run, width);
+    }
+}
+
+// The row of the tile that is element `i` of a lane's micro tile.
+INLINE uint side_row(uint lane, uint i) {
+    return SIDE_INTERLEAVED_MICRO ? lane * SIDE_RUN + (i / SIDE_RUN * SIDE_LANES * SIDE_RUN + i % SIDE_RUN) : lane * SIDE_MICRO + i;
+}
+
+INLINE void side_read(Real *values, const __local Real *tile, uint lane, uint p) {
+    tile += side_row(lane, 0);
+    UNROLL for (uint i = 0; i < SIDE_MICRO; i += SIDE_RUN)
+        READ_RUN(__local, Real, values + i, tile + (p * SIDE_PITCH + side_row(0, i)), SIDE_RUN);
+}

@@ -1,0 +1,131 @@
+// ---- The main loop.
+
+#if A_FIRST
+#define IN_ORDER(for_a, for_b) for_a; for_b
+#else
+#define IN_ORDER(for_a, for_b) for_b; for_a
+#endif
+
+#if UNROLL_DEPTH
+#define OVER_DEPTH UNROLL
+#else
+#define OVER_DEPTH
+#endif
+
+// The work-item's place along A and along B.
+INLINE uint2 lanes_of(uint item) {
+    const uint width = ITEMS_ALONG_B ? B_LANES : A_LANES;
+#if WARP_WIDTH
+    // A compact warp reads few distinct words of either local tile.
+    const uint warp = item / 32, lane = item % 32, warps = width / WARP_WIDTH;
+    const uint2 place = (uint2)(warp % warps * WARP_WIDTH + lane % WARP_WIDTH, warp / warps * (32 / WARP_WIDTH) + lane / WARP_WIDTH);
+#else
+    const uint2 place = (uint2)(item % width, item / width);
+#endif
+    return ITEMS_ALONG_B ? place.yx : place;
+}
+
+// The first value of k in a group's step.
+INLINE Index start_of(Sizes sizes, Share share, Index step) {
+    if (STAGGER) step = (step + share.tile) % share.steps;
+    return (INTERLEAVED_SLICES ? share.slice + step * sizes.slices : share.first_step + step) * DEPTH;
+}
+
+INLINE void accumulate(Real *sums, const Real *left, const Real *right) {
+    const uint inner_count = A_FIRST ? B_MICRO : A_MICRO;
+    UNROLL for (uint outer = 0; outer < A_MICRO * B_MICRO / inner_count; outer++)
+        UNROLL for (uint inner = 0; inner < inner_count; inner++) {
+            // Going to and fro lets each multiply-add reuse an operand of the one before.
+            const uint snake = outer % 2 ? inner_count - 1 - inner : inner;
+            const uint i = A_FIRST ? outer : snake, j = A_FIRST ? snake : outer;
+            Real *sum = sums + j * A_MICRO + i;
+            *sum = USE_MAD ? mad(left[i], right[j], *sum) : left[i] * right[j] + *sum;
+        }
+}
+
+#define FETCH(step, plain) do { \
+    const Index start = start_of(job.sizes, share, step); \
+    IN_ORDER(a_fetch(a_held, a_reader, start, problem.k, item, plain), b_fetch(b_held, b_reader, start, problem.k, item, plain)); \
+} while (0)
+#define STASH(buffer) do { IN_ORDER(a_stash(a_tiles[buffer], a_held, item), b_stash(b_tiles[buffer], b_held, item)); } while (0)
+#define READ(set, buffer, p) do { \
+    IN_ORDER(a_read(left[set], a_tiles[buffer], lanes.x, p), b_read(right[set], b_tiles[buffer], lanes.y, p)); \
+} while (0)
+#define PLACE(i) ((uint2)(b_row(lanes.y, (i) / A_MICRO), a_row(lanes.x, (i) % A_MICRO)))
+
+KERNEL(GROUP) void multiply(ARGUMENTS) {
+    __local Real a_tiles[BUFFERS][DEPTH * A_PITCH] __attribute__((aligned(4 * sizeof(Real))));
+    __local Real b_tiles[BUFFERS][DEPTH * B_PITCH] __attribute__((aligned(4 * sizeof(Real))));
+    const Job job = JOB;
+    const uint item = get_local_id(0);
+    const uint2 lanes = lanes_of(item);
+    const Share share = share_of_group(job.sizes);
+    const Tile tile = locate(job.sizes, share.tile);
+    const Problem problem = problem_of(job, tile.batch);
+    const Reader a_reader = a_open(job, problem, tile, item), b_reader = b_open(job, problem, tile, item);
+    const Index steps = problem.k == 0 ? 0 : share.steps;
+
+    Stored a_held[A_VECTORS * A_WIDTH], b_held[B_VECTORS * B_WIDTH];
+    Real left[2][A_MICRO], right[2][B_MICRO], sums[B_MICRO * A_MICRO] = {0};
+    Index step = 0;
+#if PIPELINED
+    // Registers run one value of k ahead, so the barrier comes before a step's last multiply, and hides behind it.
+    // That leaves no registers for bounds: steps that need them are left to the loop below.
+    const bool ragged = problem.k % DEPTH != 0 && (INTERLEAVED_SLICES || share.slice == job.sizes.slices - 1);
+    const Index plain_steps = !a_reader.whole || !b_reader.whole || steps == 0 || (ragged && STAGGER) ? 0 : steps - ragged;
+    if (plain_steps > 0) {
+        FETCH(0, true);
+        STASH(0);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    READ(0, 0, 0);
+    ROLLED for (; step < plain_steps; step++) {
+        const uint buffer = step % 2;
+        if (step + 1 < plain_steps) FETCH(step + 1, true);
+        OVER_DEPTH for (uint p = 0; p < DEPTH - 2; p += 2) {
+            READ(1, buffer, p + 1);
+            accumulate(sums, left[0], right[0]);
+            READ(0, buffer, p + 2);
+            accumulate(sums, left[1], right[1]);
+        }
+        READ(1, buffer, DEPTH - 1);
+        accumulate(sums, left[0], right[0]);
+        STASH(buffer ^ 1);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        READ(0, buffer ^ 1, 0);
+        accumulate(sums, left[1], right[1]);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    if (BUFFERS == 2 && step < steps) FETCH(step, false);
+    ROLLED for (; step < steps; step++) {
+        const uint buffer = step % BUFFERS;
+#if BUFFERS == 1
+        FETCH(step, false);
+        barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+        STASH(buffer);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (BUFFERS == 2 && step + 1 < steps) FETCH(step + 1, false);  // in flight during the arithmetic
+        OVER_DEPTH for (uint p = 0; p < DEPTH; p++) {
+            READ(0, buffer, p);
+            accumulate(sums, left[0], right[0]);
+        }
+    }
+
+    const Output output = output_of(job.sizes, problem, tile);
+#if ATOMIC_REDUCTION
+    UNROLL for (uint i = 0; i < A_MICRO * B_MICRO; i++) add_atomically(output, PLACE(i).x, PLACE(i).y, sums[i]);
+#else
+    if (IS_SPLIT(job.sizes)) {
+        __global Real *slot = slot_of(job, share.tile * job.sizes.slices + share.slice);
+        STORE_PARTIALS(slot, sums, A_MICRO * B_MICRO, A_RUN, PLACE);
+    } else {
+        STORE_SUMS(output, sums, A_MICRO * B_MICRO, A_RUN, PLACE);
+    }
+#endif
+#if FUSED_REDUCTION
+    __local uint is_last;
+    reduce_if_last(job, share, tile, &is_last);
+#endif
+}

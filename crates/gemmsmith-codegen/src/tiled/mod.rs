@@ -1,0 +1,69 @@
+//! The tiled family.
+
+use gemmsmith_derived::{Derived, Reduction, tiled::Kernel};
+use gemmsmith_geometry::params::tiled::{Buffering, Source};
+
+use crate::{
+    Role, common,
+    writer::{SIDES, Writer, define},
+};
+
+pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+    let schedule = kernel.params.c;
+    define!(writer;
+        BUFFERS = if schedule.buffering == Buffering::Single { 1 } else { 2 },
+        PIPELINED = schedule.buffering == Buffering::Pipelined,
+        UNROLL_DEPTH = schedule.unroll,
+        INTERLEAVED_SLICES = schedule.interleaved_slices,
+        STAGGER = schedule.stagger,
+        USE_MAD = schedule.use_mad,
+        A_FIRST = schedule.a_first,
+        ITEMS_ALONG_B = schedule.items_along_b,
+        WARP_WIDTH = schedule.warp_width,
+    );
+    if let Some(registers) = kernel.register_cap {
+        writer.program().options = format!("-cl-nv-maxrregcount={registers}");
+    }
+    common::include_reduction(writer);
+    if derived.reduction == Reduction::Atomic {
+        writer.include(include_str!("atomic.cl"));
+    }
+    if [kernel.params.a, kernel.params.b].iter().any(|side| side.source != Source::InPlace) {
+        common::declare_copies(writer, derived);
+    }
+    writer.include(include_str!("reader.cl"));
+    for side in 0..2 {
+        write_side(writer, derived, kernel, side);
+    }
+    writer.include(include_str!("main.cl"));
+}
+
+fn write_side(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usize) {
+    let (params, loader, input) = ([kernel.params.a, kernel.params.b][side], kernel.loaders[side], derived.product.inputs[side]);
+    define!(writer, SIDES[side];
+        ALONG_K = loader.along_k,
+        LANES = loader.lanes,
+        MICRO = params.micro_tile,
+        WIDTH = params.vector_width,
+        RUN = loader.run,
+        PITCH = loader.pitch,
+        PIECE_ACROSS = loader.piece[0],
+        PIECE_DEEP = loader.piece[1],
+        PIECES_ACROSS = loader.pieces[0],
+        PIECES_DEEP = loader.pieces[1],
+        INTERLEAVED_LOADS = params.interleaved_loads,
+        INTERLEAVED_MICRO = params.interleaved_micro_tiles,
+        PREPARED = params.source != Source::InPlace,
+        NORMAL_FORM = params.source == Source::NormalForm,
+    );
+    if params.source != Source::InPlace {
+        let [name, elements, leading] =
+            [["a_prepare", "a_copy_elements", "a_copy_leading"], ["b_prepare", "b_copy_elements", "b_copy_leading"]][side];
+        define!(writer, SIDES[side]; GIVEN_ALONG_K = input.along_k);
+        writer.sizes([(elements, loader.copy_elements), (leading, loader.leading)]);
+        writer.include_for(side, include_str!("prepare.cl"));
+        let groups = (loader.copy_elements * input.matrices).div_ceil(4 * derived.helper_group);
+        writer.launch(name, Role::Prepare, groups.min(common::MOST_HELPER_GROUPS), derived.helper_group);
+    }
+    writer.include_for(side, include_str!("loader.cl"));
+}

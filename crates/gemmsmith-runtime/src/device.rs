@@ -1,0 +1,169 @@
+use std::ptr::null_mut;
+
+use cl3::device as cl;
+use gemmsmith_geometry::{DeviceKind, DeviceProfile};
+
+use crate::{
+    Error,
+    api::{Raw, call, query, query_text},
+};
+
+/// `CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV` and `…_MINOR_NV`.
+const COMPUTE_CAPABILITY: [u32; 2] = [0x4000, 0x4001];
+const NO_PLATFORM: i32 = -1001;
+
+/// An OpenCL device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Device(Raw);
+
+// SAFETY: a device's id is a name that any thread may use.
+unsafe impl Send for Device {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Device {}
+
+impl From<opencl3::device::Device> for Device {
+    fn from(device: opencl3::device::Device) -> Self {
+        Self(device.id())
+    }
+}
+
+impl Device {
+    /// The devices of each platform. A platform that fails is logged and counts as empty.
+    ///
+    /// # Errors
+    /// If there is no OpenCL library, or no device at all.
+    pub fn by_platform() -> Result<Vec<Vec<Self>>, Error> {
+        // Some drivers set themselves up on the first query, and not safely from two threads.
+        static FIRST_QUERY: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+        let _alone = FIRST_QUERY.lock();
+        let platforms = match list(|room, ids, count| call!(clGetPlatformIDs(room, ids, count))) {
+            Err(Error::OpenCl { code: NO_PLATFORM, .. }) => Vec::new(),
+            other => other?,
+        };
+        let devices_of = |platform| {
+            let ids = list(|room, ids, count| call!(clGetDeviceIDs(platform, cl::CL_DEVICE_TYPE_ALL, room, ids, count)));
+            ids.inspect_err(|error| tracing::info!(%error, "skipping a platform")).unwrap_or_default().into_iter().map(Self).collect()
+        };
+        let devices: Vec<Vec<Self>> = platforms.into_iter().map(devices_of).collect();
+        if devices.iter().all(Vec::is_empty) { Err(Error::NoDevice) } else { Ok(devices) }
+    }
+
+    /// The device that `GEMMSMITH_DEVICE` [names](Self::find); else the best GPU; else a CPU.
+    ///
+    /// # Errors
+    /// If there is no such device.
+    pub fn preferred() -> Result<Self, Error> {
+        if let Some(wanted) = std::env::var_os("GEMMSMITH_DEVICE").filter(|wanted| !wanted.is_empty()) {
+            return Self::find(&wanted.to_string_lossy());
+        }
+        let rated = Self::by_platform()?.concat().into_iter().filter_map(|device| {
+            let profile = device.profile().ok()?;
+            let discrete = query!(clGetDeviceInfo(device.0, cl::CL_DEVICE_HOST_UNIFIED_MEMORY) -> u32) == Ok(0);
+            Some(((profile.kind == DeviceKind::Gpu, discrete, profile.compute_units * profile.megahertz), device))
+        });
+        rated.rev().max_by_key(|&(rating, _)| rating).map(|(_, device)| device).ok_or(Error::NoDevice)
+    }
+
+    /// Finds a device by its index among all, by `PLATFORM:DEVICE`, or by a part of its name.
+    ///
+    /// # Errors
+    /// If none matches, or devices of different names do.
+    pub fn find(wanted: &str) -> Result<Self, Error> {
+        let platforms = Self::by_platform()?;
+        let all: Vec<_> = platforms.concat().into_iter().map(|device| (device, device.name().unwrap_or_default())).collect();
+        let text = wanted.trim().to_lowercase();
+        let by_index = || all.get(text.parse::<usize>().ok()?).map(|(device, _)| *device);
+        let by_pair = || {
+            let (platform, device) = text.split_once(':')?;
+            platforms.get(platform.parse::<usize>().ok()?)?.get(device.parse::<usize>().ok()?).copied()
+        };
+        let by_name = || {
+            // A short number is a mistaken index, not part of a model's name.
+            let mut matches = all.iter().filter(|(_, name)| text.parse::<u8>().map_or(true, |index| index > 99) && name.to_lowercase().contains(&text));
+            let (device, name) = matches.next()?;
+            matches.all(|(_, other)| other == name).then_some(*device)
+        };
+        by_index().or_else(by_pair).or_else(by_name).ok_or_else(|| Error::UnknownDevice {
+            wanted: wanted.into(),
+            known: all.iter().enumerate().map(|(index, (_, name))| format!("{index} ({name})")).collect(),
+        })
+    }
+
+    /// Wraps a raw id.
+    ///
+    /// # Safety
+    /// It must be a live `cl_device_id`.
+    pub unsafe fn from_raw(raw: *mut std::ffi::c_void) -> Self {
+        Self(raw)
+    }
+
+    /// The raw id.
+    pub fn raw(self) -> *mut std::ffi::c_void {
+        self.0
+    }
+
+    /// The device's name.
+    ///
+    /// # Errors
+    /// If the driver refuses the query.
+    pub fn name(self) -> Result<String, Error> {
+        query_text!(clGetDeviceInfo(self.0, cl::CL_DEVICE_NAME))
+    }
+
+    /// The name of its platform.
+    ///
+    /// # Errors
+    /// If the driver refuses the query.
+    pub fn platform_name(self) -> Result<String, Error> {
+        let platform = query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_PLATFORM) -> Raw)?;
+        query_text!(clGetPlatformInfo(platform, cl3::platform::CL_PLATFORM_NAME))
+    }
+
+    /// What the driver says of the device. Matrix units are found only by a [`Runtime`](crate::Runtime).
+    ///
+    /// # Errors
+    /// If the driver refuses a query.
+    pub fn profile(self) -> Result<DeviceProfile, Error> {
+        let text = |name| query_text!(clGetDeviceInfo(self.0, name));
+        let small = |name| query!(clGetDeviceInfo(self.0, name) -> u32).map(|value| value as usize);
+        let large = |name| query!(clGetDeviceInfo(self.0, name) -> u64).map(|value| value as usize);
+        let extensions = text(cl::CL_DEVICE_EXTENSIONS)?;
+        let has = |extension| extensions.split_whitespace().any(|offered| offered == extension);
+        let is_cpu = large(cl::CL_DEVICE_TYPE)? as u64 & (cl::CL_DEVICE_TYPE_CPU | cl::CL_DEVICE_TYPE_GPU) == cl::CL_DEVICE_TYPE_CPU;
+
+        let mut profile = DeviceProfile::generic(if is_cpu { DeviceKind::Cpu } else { DeviceKind::Gpu });
+        profile.name = self.name()?;
+        profile.vendor = text(cl::CL_DEVICE_VENDOR)?;
+        profile.driver = text(cl::CL_DRIVER_VERSION)?;
+        profile.compute_units = small(cl::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1);
+        profile.megahertz = small(cl::CL_DEVICE_MAX_CLOCK_FREQUENCY)?;
+        let longest_side = query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_MAX_WORK_ITEM_SIZES) -> [usize; 8])?[0];
+        profile.largest_group = query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_MAX_WORK_GROUP_SIZE) -> usize)?.min(longest_side);
+        profile.local_bytes = large(cl::CL_DEVICE_LOCAL_MEM_SIZE)?;
+        profile.global_bytes = large(cl::CL_DEVICE_GLOBAL_MEM_SIZE)?;
+        profile.largest_buffer_bytes = large(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?;
+        profile.vector_bytes = 4 * small(cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?.max(1);
+        profile.has_f64 = has("cl_khr_fp64");
+        profile.has_wide_atomics = has("cl_khr_int64_base_atomics");
+
+        let platform = self.platform_name()?;
+        if platform.starts_with("NVIDIA") && has("cl_nv_device_attribute_query") {
+            profile.compute_capability = Some((10 * small(COMPUTE_CAPABILITY[0])? + small(COMPUTE_CAPABILITY[1])?) as u32);
+        }
+        // PTX has acquire and release from sm_70 on, and x86 orders all memory round an atomic.
+        let threads_on_x86 = is_cpu && cfg!(target_arch = "x86_64") && platform == "Portable Computing Language";
+        profile.has_coherent_groups = profile.compute_capability >= Some(70) || threads_on_x86;
+        Ok(profile)
+    }
+}
+
+/// Asks how many handles there are, and then for them.
+fn list(ask: impl Fn(u32, *mut Raw, *mut u32) -> Result<(), Error>) -> Result<Vec<Raw>, Error> {
+    let mut count = 0;
+    ask(0, null_mut(), &raw mut count)?;
+    let mut handles = vec![null_mut(); count as usize];
+    if count > 0 {
+        ask(count, handles.as_mut_ptr(), null_mut())?;
+    }
+    Ok(handles)
+}

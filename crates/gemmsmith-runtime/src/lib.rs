@@ -1,0 +1,48 @@
+//! Builds and runs generated kernels: devices, safe buffers, program caches, workspace and timing.
+//!
+//! ```
+//! use gemmsmith_codegen::{derive, generate};
+//! use gemmsmith_runtime::{Buffer, Context, Device, Operands, Queue, Runtime, RuntimeOptions};
+//!
+//! let device = Device::preferred()?;
+//! let context = Context::new(device)?;
+//! let queue = Queue::new(&context, device)?;
+//! let runtime = Runtime::new(&context, device, &RuntimeOptions::default())?;
+//!
+//! let params = "skinny_SID0_ROW1_COL1_RLN2_KLN2_RUN1_STG0_ICE1_FUS0".parse()?;
+//! let executable = runtime.load(generate(&derive(&"2x1x2".parse()?, &params, runtime.profile())?))?;
+//!
+//! let a = Buffer::from_slice(&context, &[1.0f32, 2.0, 3.0, 4.0])?;
+//! let b = Buffer::from_slice(&context, &[10.0, 1.0])?;
+//! let c = Buffer::new(&context, 2)?;
+//! executable.enqueue(&queue, Operands::new(1.0, &a, &b, 0.0, &c))?.wait()?;
+//! assert_eq!(c.to_vec(&queue)?, [13.0, 24.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod api;
+mod binaries;
+mod buffer;
+mod check;
+mod context;
+mod device;
+mod error;
+mod event;
+mod executable;
+mod operands;
+mod pool;
+mod probe;
+mod program;
+mod runtime;
+pub mod timing;
+
+pub use buffer::{Buffer, View};
+pub use context::{Context, ContextRef, Queue, QueueRef};
+pub use device::Device;
+pub use error::Error;
+pub use event::{Event, EventRef};
+pub use executable::Executable;
+pub use opencl3;
+pub use operands::{ListEntry, Operands};
+pub use program::{Kernel, Program};
+pub use runtime::{Runtime, RuntimeOptions};
