@@ -55,7 +55,8 @@ impl Footprint {
         })
     }
 
-    pub(crate) fn overlaps_itself(&self) -> bool {
+    /// Whether two of its matrices share an element.
+    pub fn overlaps_itself(&self) -> bool {
         if self.is_empty() || self.count == 1 {
             return false;
         }

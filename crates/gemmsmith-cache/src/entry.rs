@@ -1,0 +1,103 @@
+use std::sync::Arc;
+
+use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Geometry, HyperParams};
+
+/// The device that an entry was tuned on. Two are the same device if their names and vendors agree.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceKey {
+    /// Its name.
+    pub name: Arc<str>,
+    /// Its vendor.
+    pub vendor: Arc<str>,
+    /// What it shares with devices that like the same kernels, such as `sm_90`; empty if that is not known.
+    pub architecture: Arc<str>,
+}
+
+impl DeviceKey {
+    /// A device of unknown architecture.
+    pub fn new(name: &str, vendor: &str) -> Self {
+        Self { name: name.into(), vendor: vendor.into(), architecture: "".into() }
+    }
+
+    /// Whether the two are known to be of one architecture.
+    pub fn resembles(&self, other: &Self) -> bool {
+        !self.architecture.is_empty() && self.architecture == other.architecture
+    }
+}
+
+impl From<&DeviceProfile> for DeviceKey {
+    fn from(profile: &DeviceProfile) -> Self {
+        let architecture = profile.compute_capability.map(|capability| format!("sm_{capability}")).unwrap_or_default();
+        Self { architecture: architecture.into(), ..Self::new(&profile.name, &profile.vendor) }
+    }
+}
+
+impl PartialEq for DeviceKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.vendor == other.vendor
+    }
+}
+
+/// One result of tuning. Its key is its first four fields; geometry, constraints and parameters are canonical.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The device.
+    pub device: DeviceKey,
+    /// The problem, with the cap on workspace that the search had.
+    pub geometry: Geometry,
+    /// The constraints of the search.
+    pub constraints: Constraints,
+    /// Its accuracy mode.
+    pub accuracy: Accuracy,
+    /// The winner.
+    pub params: HyperParams,
+    /// The seconds of one call; `None` for an imported entry.
+    pub seconds: Option<f64>,
+    /// Its relative error.
+    pub error: Option<f64>,
+    /// The version of the driver that it was measured on.
+    pub driver: String,
+    /// The seconds that its longest search was given.
+    pub effort: f64,
+    /// The candidates that were tried.
+    pub evaluations: usize,
+}
+
+impl Entry {
+    /// An entry that has not been measured. The geometry and the parameters are made canonical.
+    pub fn new(device: DeviceKey, geometry: &Geometry, params: HyperParams) -> Self {
+        Self {
+            device,
+            geometry: geometry.canonical(),
+            constraints: Constraints::default(),
+            accuracy: Accuracy::default(),
+            params: params.reflected_for(geometry),
+            seconds: None,
+            error: None,
+            driver: String::new(),
+            effort: 0.0,
+            evaluations: 0,
+        }
+    }
+
+    /// Whether the two have the same key.
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+
+    /// Whether this one was measured to be faster. Any measured entry beats one that was not.
+    pub fn beats(&self, other: &Self) -> bool {
+        self.time() < other.time()
+    }
+
+    pub(crate) fn time(&self) -> f64 {
+        self.seconds.unwrap_or(f64::INFINITY)
+    }
+
+    /// Entries of one device and problem sort next to each other.
+    pub(crate) fn key(&self) -> (&str, &str, &Geometry, &Constraints, Accuracy) {
+        (&self.device.name, &self.device.vendor, &self.geometry, &self.constraints, self.accuracy)
+    }
+}

@@ -1,0 +1,96 @@
+//! Reading and writing files so that nothing that was saved is lost.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::Path,
+};
+
+use crate::{Error, Tunings};
+
+/// Room for over a million entries.
+const LARGEST_FILE: u64 = 512 << 20;
+
+/// Reads a text file of at most `limit` bytes as editors save it: UTF-8, or whatever its byte-order mark says.
+///
+/// # Errors
+/// If it cannot be read, or is larger.
+pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
+    let read = || {
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&file).take(limit + 1);
+        if file.metadata()?.len() > limit || decoder.read_to_end(&mut bytes)? as u64 > limit {
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("the file is larger than the limit of {} MiB", limit >> 20)));
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    read().map_err(Error::at(path))
+}
+
+impl Tunings {
+    /// Reads a tuning file.
+    ///
+    /// # Errors
+    /// If it is missing, does not parse, or is of a newer version.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        Self::parse(&read_text(path, LARGEST_FILE)?, path)
+    }
+
+    /// Reads MIOpenGEMM's `.cachetxt` format.
+    ///
+    /// # Errors
+    /// If the file is missing or does not parse.
+    pub fn import(path: &Path) -> Result<Self, Error> {
+        crate::cachetxt::parse(&read_text(path, LARGEST_FILE)?, path)
+    }
+
+    /// Like [`load`](Self::load), but a file that does not exist yet has no entries.
+    ///
+    /// # Errors
+    /// If it exists and cannot be read.
+    pub fn load_or_empty(path: &Path) -> Result<Self, Error> {
+        match Self::load(path) {
+            Err(Error::Io { cause, .. }) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(Self::default()),
+            other => other,
+        }
+    }
+
+    /// Changes a file under a lock, and returns its new contents. The file is replaced whole or not at all.
+    ///
+    /// # Errors
+    /// If it cannot be read or written. One that does not parse is never overwritten.
+    pub fn update<R>(path: &Path, change: impl FnOnce(&mut Self) -> R) -> Result<Self, Error> {
+        // Replacing a link would cut it off from the file that it shares.
+        let path = &fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(Error::at(path))?;
+        let _lock = lock(path).map_err(Error::at(path))?;
+        let mut tunings = Self::load_or_empty(path)?;
+        change(&mut tunings);
+        replace(path, &tunings.to_string()).map_err(Error::at(path))?;
+        Ok(tunings)
+    }
+}
+
+fn beside(path: &Path, suffix: &str) -> std::path::PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// The lock has a file of its own, because the tuning file is replaced. The system drops it if we die.
+fn lock(path: &Path) -> io::Result<File> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let lock = File::options().create(true).append(true).open(beside(path, ".lock"))?;
+    lock.lock().map(|()| lock)
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    // One name will do under the lock, and then a killed writer leaves no litter behind the next.
+    let draft = tempfile::TempPath::try_from_path(beside(path, ".new"))?;
+    let mut file = File::create(&draft)?;
+    file.write_all(text.as_bytes())?;
+    if let Ok(existing) = fs::metadata(path) {
+        file.set_permissions(existing.permissions())?;
+    }
+    file.sync_all()?;
+    Ok(draft.persist(path)?)
+}

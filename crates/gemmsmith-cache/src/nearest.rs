@@ -1,0 +1,63 @@
+//! The distance between problems, and an index that finds the nearest quickly.
+
+use std::ops::Range;
+
+use gemmsmith_geometry::{Geometry, Operand};
+
+use crate::Entry;
+
+/// Coordinates whose differences add up to a distance, counted in doublings.
+type Point = [f32; 8];
+
+fn point(geometry: &Geometry) -> Point {
+    let size = |size: usize| (size.max(1) as f32).log2();
+    // Alignment matters up to that of a 16-byte load.
+    let alignment = |operand| 0.15 * (geometry.leading_dimension(operand) * geometry.element().bytes()).trailing_zeros().min(4) as f32;
+    let [a, b, c] = Operand::ALL.map(alignment);
+    let workspace = if geometry.workspace() == Some(0) { 0.25 } else { 0.0 };
+    [size(geometry.m()), size(geometry.n()), size(geometry.k()), size(geometry.batch()), a, b, c, workspace]
+}
+
+/// Entries sort by device, type and transposes, and then by m. So each such group is a range in order of m.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Index {
+    points: Vec<Point>,
+    pub groups: Vec<Range<usize>>,
+}
+
+pub(crate) fn is_comparable(one: &Geometry, other: &Geometry) -> bool {
+    one.element() == other.element() && one.transposes() == other.transposes()
+}
+
+impl Index {
+    pub fn new(entries: &[Entry]) -> Self {
+        let mut end = 0;
+        let groups = entries.chunk_by(|one, other| one.device == other.device && is_comparable(&one.geometry, &other.geometry)).map(|group| {
+            end += group.len();
+            end - group.len()..end
+        });
+        Self { groups: groups.collect(), points: entries.iter().map(|entry| point(&entry.geometry)).collect() }
+    }
+
+    /// Updates `nearest`, the `count` smallest (distance, index) so far, with one group.
+    pub fn search(&self, group: Range<usize>, geometry: &Geometry, count: usize, nearest: &mut Vec<(f32, usize)>) {
+        let target = point(geometry);
+        let middle = group.start + self.points[group.clone()].partition_point(|point| point[0] < target[0]);
+        // Walking outwards, the difference in m alone soon rules the rest out.
+        let mut visit = |index: usize| {
+            let (point, worst) = (&self.points[index], nearest.get(count.wrapping_sub(1)).map_or(f32::INFINITY, |worst| worst.0));
+            let distance: f32 = point.iter().zip(&target).map(|(one, other)| (one - other).abs()).sum();
+            if distance < worst {
+                nearest.insert(nearest.partition_point(|near| near.0 <= distance), (distance, index));
+                nearest.truncate(count);
+            }
+            (point[0] - target[0]).abs() < worst
+        };
+        let (mut above, mut below) = (middle..group.end, (group.start..middle).rev());
+        let (mut upwards, mut downwards) = (true, true);
+        while upwards || downwards {
+            upwards = upwards && above.next().is_some_and(&mut visit);
+            downwards = downwards && below.next().is_some_and(&mut visit);
+        }
+    }
+}

@@ -1,0 +1,81 @@
+use std::sync::OnceLock;
+
+use gemmsmith_geometry::Geometry;
+
+use crate::{
+    DeviceKey, Entry,
+    nearest::{Index, is_comparable},
+};
+
+/// The entries of one tuning file, sorted, with one for each key.
+#[derive(Clone, Debug, Default)]
+pub struct Tunings {
+    entries: Vec<Entry>,
+    index: OnceLock<Index>,
+}
+
+impl Tunings {
+    /// All the entries.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The entry that has the same key.
+    pub fn rival_of(&self, entry: &Entry) -> Option<&Entry> {
+        self.position(entry).ok().map(|index| &self.entries[index])
+    }
+
+    /// Adds an entry, and returns the one with the same key that it replaces.
+    pub fn insert(&mut self, entry: Entry) -> Option<Entry> {
+        self.index.take();
+        match self.position(&entry) {
+            Ok(index) => return Some(std::mem::replace(&mut self.entries[index], entry)),
+            Err(index) => self.entries.insert(index, entry),
+        }
+        None
+    }
+
+    /// Keeps only the entries that pass.
+    pub fn retain(&mut self, keep: impl FnMut(&Entry) -> bool) {
+        self.index.take();
+        self.entries.retain(keep);
+    }
+
+    /// The entries for this device and problem, whatever their workspace, constraints and mode, fastest first.
+    pub fn exact(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<&Entry> {
+        let problem = geometry.canonical().with_workspace(None);
+        let first = self.entries.partition_point(|entry| (&entry.device.name, &entry.device.vendor, &entry.geometry) < (&device.name, &device.vendor, &problem));
+        let same = self.entries[first..].iter().take_while(|entry| entry.device == *device && entry.geometry.with_workspace(None) == problem);
+        let mut found: Vec<_> = same.collect();
+        found.sort_by(|one, other| one.time().total_cmp(&other.time()));
+        found
+    }
+
+    /// The `count` nearest entries of the same type and transposes, on the devices that pass, nearest first. The
+    /// distance adds up the doublings between the sizes, and a little for unlike alignment and workspace.
+    pub fn nearest(&self, geometry: &Geometry, count: usize, devices: impl Fn(&DeviceKey) -> bool) -> Vec<(&Entry, f64)> {
+        let (index, problem) = (self.index.get_or_init(|| Index::new(&self.entries)), geometry.canonical());
+        let mut nearest = Vec::new();
+        for group in &index.groups {
+            let first = &self.entries[group.start];
+            if is_comparable(&first.geometry, &problem) && devices(&first.device) {
+                index.search(group.clone(), &problem, count, &mut nearest);
+            }
+        }
+        nearest.into_iter().map(|(distance, index)| (&self.entries[index], distance.into())).collect()
+    }
+
+    fn position(&self, entry: &Entry) -> Result<usize, usize> {
+        self.entries.binary_search_by(|other| other.key().cmp(&entry.key()))
+    }
+}
+
+/// Of entries with one key, the fastest stays; among equals, the first.
+impl FromIterator<Entry> for Tunings {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        let mut entries: Vec<_> = entries.into_iter().collect();
+        entries.sort_by(|one, other| one.key().cmp(&other.key()).then(one.time().total_cmp(&other.time())));
+        entries.dedup_by(|next, last| next.conflicts_with(last));
+        Self { entries, index: OnceLock::new() }
+    }
+}

@@ -1,0 +1,194 @@
+use std::{collections::HashSet, time::Duration};
+
+use gemmsmith_geometry::{Constraints, HyperParams};
+use gemmsmith_select::{Choice, Selector};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::{Evaluator, Halt, Outcome, Timed, neighbours, race, race::broken_timer, starts::Starts};
+
+/// A candidate this far behind the best is timed only roughly, and no descent follows it.
+const HOPELESS: f64 = 1.5;
+/// A descent looks round the candidates that are this close to its best.
+const PROMISING: f64 = 1.08;
+/// The candidates that the evaluator may choose among, and so compile ahead.
+const WINDOW: usize = 64;
+const FINALISTS: usize = 3;
+const RACE_ROUNDS: usize = 5;
+/// A newcomer must beat an incumbent by this much, which is about the noise of a race.
+const MARGIN: f64 = 1.005;
+
+/// How to search.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Bounds the descents and the time, the final race included.
+    pub halt: Halt,
+    /// Decides every random choice.
+    pub seed: u64,
+    /// Constrains the starting points only.
+    pub start: Constraints,
+    /// What would run without this search. These take part in the final race.
+    pub incumbents: Vec<HyperParams>,
+    /// Further starting points, such as what was tuned for similar problems.
+    pub warm: Vec<HyperParams>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { halt: Halt::within(Duration::from_secs(10)), seed: 0, start: Constraints::default(), incumbents: Vec::new(), warm: Vec::new() }
+    }
+}
+
+/// A candidate that waits to be measured.
+struct Lead {
+    params: HyperParams,
+    predicted: f64,
+    /// The time of the candidate that it is a neighbour of; 0 for a start.
+    parent_seconds: f64,
+    priority: f64,
+}
+
+struct Search<'a> {
+    selector: &'a Selector<'a>,
+    evaluator: &'a mut dyn Evaluator,
+    random: ChaCha8Rng,
+    /// Everything measured or in the frontier.
+    seen: HashSet<HyperParams>,
+    frontier: Vec<Lead>,
+    measured: Vec<Timed>,
+    descent_best: Option<Timed>,
+    /// How long it last took to measure a candidate for a second time.
+    lap: Duration,
+    outcome: Outcome,
+}
+
+/// Searches best-first, races the finalists against the incumbents, and verifies the winner. `observe` sees each step.
+pub fn search(selector: &Selector<'_>, options: &Options, evaluator: &mut dyn Evaluator, observe: &mut dyn FnMut(&Outcome)) -> Outcome {
+    let mut search = Search {
+        selector,
+        evaluator,
+        random: ChaCha8Rng::seed_from_u64(options.seed),
+        seen: HashSet::new(),
+        frontier: Vec::new(),
+        measured: Vec::new(),
+        descent_best: None,
+        lap: Duration::ZERO,
+        outcome: Outcome::default(),
+    };
+    let mut starts = Starts::new(selector, &options.start);
+    let opening = starts.opening(&[&options.incumbents[..], &options.warm].concat());
+    let fallback = opening.first().map(|choice| choice.derived.params);
+    search.add(opening, None);
+
+    let mut restarts = 0;
+    loop {
+        if search.frontier.is_empty() {
+            search.outcome.descents.extend(search.descent_best.take());
+        }
+        let Some(patience) = search.time_left(options) else { break };
+        if search.frontier.is_empty() {
+            restarts += 1;
+            let Some(start) = starts.next(restarts, &search.seen, &mut search.random) else { break };
+            search.add(vec![start], None);
+        }
+        let wanted: Vec<_> = search.frontier.iter().take(WINDOW).map(|lead| lead.params).collect();
+        if let Some(index) = search.evaluator.pick(&wanted, patience) {
+            let lead = search.frontier.remove(index);
+            search.follow(&lead);
+        }
+        search.outcome.elapsed = search.evaluator.elapsed();
+        observe(&search.outcome);
+    }
+    search.outcome.descents.extend(search.descent_best.take());
+    search.conclude(&options.incumbents, fallback)
+}
+
+impl Search<'_> {
+    /// How long to wait for the next candidate; `None` when it is time for the final race.
+    fn time_left(&self, options: &Options) -> Option<Duration> {
+        let (halt, elapsed, descents) = (&options.halt, self.evaluator.elapsed(), self.outcome.descents.len());
+        let laps = (RACE_ROUNDS * (FINALISTS + 1)) as u32;
+        let reserve = (self.lap * laps + self.evaluator.verification_time()).min(halt.max_time / 2);
+        let goes_on = halt.goes_on(descents, if elapsed < halt.min_time { elapsed } else { elapsed + reserve });
+        let patience = halt.max_time.saturating_sub(elapsed + reserve).clamp(Duration::from_millis(1), Duration::from_millis(100));
+        (goes_on && !self.evaluator.is_interrupted()).then_some(patience)
+    }
+
+    /// Queues starts in their order, or neighbours by their parent's time and half of what the model expects of them.
+    fn add(&mut self, choices: Vec<Choice>, parent: Option<(f64, f64)>) {
+        for choice in choices.into_iter().filter(|choice| self.seen.insert(choice.derived.params)) {
+            let (parent_seconds, parent_predicted) = parent.unwrap_or((0.0, choice.seconds));
+            let priority = parent_seconds * (choice.seconds / parent_predicted).sqrt() * self.random.random_range(0.99..1.01);
+            self.frontier.push(Lead { params: choice.derived.params, predicted: choice.seconds, parent_seconds, priority });
+        }
+        self.frontier.sort_by(|one, other| one.priority.total_cmp(&other.priority));
+    }
+
+    fn follow(&mut self, lead: &Lead) {
+        self.outcome.evaluations += 1;
+        let record = self.outcome.records.last().map_or(f64::INFINITY, |best| best.seconds);
+        let seconds = match self.measure(&lead.params, record) {
+            Ok(seconds) => seconds,
+            Err(failure) => return self.outcome.failures.push((lead.params, failure)),
+        };
+        let timed = Timed { params: lead.params, seconds, found_after: self.evaluator.elapsed() };
+        self.measured.push(timed);
+        self.outcome.records.extend(Some(timed).filter(|_| seconds < record));
+        let best = self.descent_best.filter(|best| best.seconds <= seconds).unwrap_or(timed);
+        self.descent_best = Some(best);
+
+        if seconds <= best.seconds * PROMISING && seconds <= record * HOPELESS {
+            self.add(neighbours(self.selector, &lead.params), Some((seconds, lead.predicted)));
+        }
+        for dropped in self.frontier.extract_if(.., |lead| lead.parent_seconds > best.seconds * PROMISING) {
+            self.seen.remove(&dropped.params);
+        }
+    }
+
+    /// A record counts only if a second timing bears it out, so that neither luck nor a broken timer steers the search.
+    fn measure(&mut self, params: &HyperParams, record: f64) -> Result<f64, crate::Failure> {
+        let mut seconds = self.evaluator.measure(params, record * HOPELESS)?;
+        if seconds < record {
+            let started = self.evaluator.elapsed();
+            seconds = seconds.max(self.evaluator.measure(params, record * HOPELESS)?);
+            self.lap = self.evaluator.elapsed().saturating_sub(started);
+        }
+        if seconds > 0.0 && seconds.is_finite() { Ok(seconds) } else { Err(broken_timer()) }
+    }
+
+    fn conclude(mut self, incumbents: &[HyperParams], fallback: Option<HyperParams>) -> Outcome {
+        self.measured.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+        let mut hopefuls: Vec<_> = self.measured.iter().map(|timed| timed.params).collect();
+        hopefuls.extend(fallback.filter(|_| hopefuls.is_empty()));
+        let rounds = if self.evaluator.is_interrupted() || self.lap > Duration::from_millis(20) { 3 } else { RACE_ROUNDS };
+        self.outcome.incumbents = vec![None; incumbents.len()];
+
+        // If every finalist proves wrong, the next ones race.
+        for finalists in hopefuls.chunks(FINALISTS) {
+            let mut skipped: HashSet<_> = self.outcome.failures.iter().map(|(params, _)| *params).collect();
+            let runners: Vec<_> = incumbents.iter().chain(finalists).copied().filter(|params| skipped.insert(*params)).collect();
+            let mut results = Vec::new();
+            for (params, result) in runners.iter().zip(race(&runners, rounds, self.evaluator)) {
+                match result {
+                    Ok(seconds) => results.push((*params, seconds)),
+                    Err(failure) => self.outcome.failures.push((*params, failure)),
+                }
+            }
+            self.outcome.incumbents = incumbents.iter().map(|incumbent| results.iter().find(|(params, _)| params == incumbent).map(|result| result.1)).collect();
+            let handicapped = |(params, seconds): &(HyperParams, f64)| seconds * if incumbents.contains(params) { 1.0 } else { MARGIN };
+            results.sort_by(|one, other| handicapped(one).total_cmp(&handicapped(other)));
+            for (params, seconds) in results {
+                match self.evaluator.verify(&params) {
+                    Ok(error) => {
+                        let found_after = self.measured.iter().find(|timed| timed.params == params).map_or(Duration::ZERO, |timed| timed.found_after);
+                        let winner = Some(Timed { params, seconds, found_after });
+                        return Outcome { winner, error, elapsed: self.evaluator.elapsed(), ..self.outcome };
+                    }
+                    Err(failure) => self.outcome.failures.push((params, failure)),
+                }
+            }
+        }
+        Outcome { elapsed: self.evaluator.elapsed(), ..self.outcome }
+    }
+}

@@ -1,0 +1,22 @@
+//! Picks kernels with no tuning: each family offers a short menu, and a cost model ranks it.
+//!
+//! ```
+//! use gemmsmith_geometry::{DeviceProfile, Family};
+//! use gemmsmith_select::{Policy, Selector};
+//!
+//! let (profile, policy) = (DeviceProfile::hopper(), Policy::default());
+//! let best = |problem: &str| Selector::new(problem.parse().unwrap(), &profile, &policy).rank(&[])[0].derived.params.family();
+//! assert_eq!(best("4096x4096x4096"), Family::Tensor);
+//! assert_eq!(best("4096x1x512"), Family::Skinny);
+//! ```
+
+mod cpu;
+mod machine;
+mod selector;
+mod skinny;
+mod tensor;
+mod tiled;
+mod waves;
+
+pub use machine::Roofline;
+pub use selector::{Choice, Known, Policy, Selector, Source};

@@ -1,0 +1,179 @@
+use std::fmt;
+
+use gemmsmith_derived::{Derived, Kernel, Product, Reduction, derive};
+use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Geometry, HyperParams};
+
+use crate::{cpu, machine::Machine, skinny, tensor, tiled};
+
+/// A tuned entry further away than this, in doublings of the sizes, says less than the model does.
+const FURTHEST_ENTRY: f64 = 1.0;
+/// What the prediction for an entry of the very same sizes is multiplied by: tuning finds what the model cannot see.
+const TRUST: f64 = 0.85;
+
+/// Which kernels a caller accepts.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Policy {
+    /// The arithmetic of f32 products.
+    pub accuracy: Accuracy,
+    /// Whether split-k may use atomics, whose result depends on timing.
+    pub atomics: bool,
+    /// Keys that are pinned, for the problem as it is stated.
+    pub constraints: Constraints,
+}
+
+/// What tuning found for some problem.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Known {
+    params: HyperParams,
+    distance: Option<f64>,
+}
+
+impl Known {
+    /// Parameters, in canonical form, that were tuned for this very problem on this device.
+    pub fn exact(params: HyperParams) -> Self {
+        Self { params, distance: None }
+    }
+
+    /// Parameters, in canonical form, that were tuned for a problem `distance` doublings of its sizes away.
+    pub fn near(params: HyperParams, distance: f64) -> Self {
+        Self { params, distance: Some(distance) }
+    }
+}
+
+/// Where a choice comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// It was tuned for this problem.
+    Exact,
+    /// It was tuned for a similar problem.
+    Nearest,
+    /// The cost model picked it.
+    Model,
+    /// The caller named it.
+    Given,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(["exact", "nearest", "model", "given"][*self as usize])
+    }
+}
+
+/// Kernels that can compute the problem.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Choice {
+    /// The kernels.
+    pub derived: Derived,
+    /// Where they come from.
+    pub source: Source,
+    /// The time that the model predicts.
+    pub seconds: f64,
+}
+
+/// Chooses kernels for one problem on one device.
+#[derive(Clone, Debug)]
+pub struct Selector<'a> {
+    geometry: Geometry,
+    profile: &'a DeviceProfile,
+    policy: &'a Policy,
+    machine: Machine,
+}
+
+impl<'a> Selector<'a> {
+    /// The geometry's `ws` caps the workspace.
+    pub fn new(geometry: Geometry, profile: &'a DeviceProfile, policy: &'a Policy) -> Self {
+        Self { geometry, profile, policy, machine: Machine::new(profile, geometry.element()) }
+    }
+
+    /// The problem.
+    pub fn geometry(&self) -> &Geometry {
+        &self.geometry
+    }
+
+    /// The policy.
+    pub fn policy(&self) -> &Policy {
+        self.policy
+    }
+
+    /// The parameters as a choice of the model's, if they derive and the policy allows them.
+    pub fn admit(&self, params: &HyperParams) -> Option<Choice> {
+        let allowed = self.policy.accuracy.allows(params.arithmetic(self.geometry.element())) && self.policy.constraints.admit(params);
+        let derived = derive(&self.geometry, params, self.profile).ok().filter(|_| allowed)?;
+        let choice = Choice { seconds: self.predict(&derived), derived, source: Source::Model };
+        (self.policy.atomics || choice.derived.reduction != Reduction::Atomic).then_some(choice)
+    }
+
+    /// The seconds that a call would take, in a stream of calls.
+    pub fn predict(&self, derived: &Derived) -> f64 {
+        match &derived.kernel {
+            _ if derived.geometry.is_empty() => 0.0,
+            Kernel::Tiled(kernel) => tiled::seconds(derived, kernel, &self.machine),
+            Kernel::Skinny(kernel) => skinny::seconds(derived, kernel, &self.machine),
+            Kernel::Cpu(kernel) => cpu::seconds(derived, kernel, &self.machine),
+            Kernel::Tensor(kernel) => tensor::seconds(derived, kernel, &self.machine),
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// The admitted ways to split k for these parameters that fill the device, best first.
+    pub fn slicings(&self, params: &HyperParams) -> Vec<Choice> {
+        let Ok(plain) = derive(&self.geometry.with_workspace(None), &params.with_slices(1), self.profile) else {
+            return self.admit(params).into_iter().collect();
+        };
+        let (tiles, units) = (plain.grid.tile_count.max(1), self.profile.compute_units.max(1));
+        let mut counts = vec![1];
+        if tiles < 64 * units {
+            let last_wave = (tiles - 1) % units + 1;
+            counts.extend([2, 3, 4, units / last_wave, units.div_ceil(last_wave)]);
+            counts.extend([1, 2, 4, 6, 8, 12, 16].map(|halves| halves * units / 2 / tiles));
+        }
+        counts = counts.into_iter().map(|count| count.clamp(1, plain.grid.steps.min(1024))).collect();
+        counts.sort_unstable();
+        counts.dedup();
+        let pinned = counts.into_iter().filter_map(|count| self.policy.constraints.impose(&params.with_slices(count)));
+        let mut choices: Vec<_> = pinned.filter_map(|params| self.admit(&params)).collect();
+        choices.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+        choices.dedup_by_key(|choice| choice.derived.grid);
+        choices
+    }
+
+    /// Every family's menu, for the problem as it is stated. It is short, so that few programs are ever compiled.
+    pub fn menu(&self) -> Vec<HyperParams> {
+        let (canonical, profile) = (self.geometry.canonical().with_workspace(None), self.profile);
+        let product = Product::new(&canonical);
+        // Asked of a product of nothing, so that only the device's limits decide, and not the sizes.
+        let shell = canonical.to_builder().batch(0).build().unwrap_or(canonical);
+        let fits = |params: &HyperParams| derive(&shell, params, profile).is_ok();
+        let menus = [
+            tensor::menu(&product, profile, self.policy.accuracy, &fits),
+            tiled::menu(&product, profile),
+            skinny::menu(&product, profile),
+            cpu::menu(&product, profile),
+        ];
+        menus.into_iter().flatten().map(|params| params.reflected_for(&self.geometry)).collect()
+    }
+
+    /// The choices in the order in which to try them: exact entries as given, then near entries and the menu by cost.
+    /// Without constraints, and given f64 where it is needed, the last of them fits any device.
+    pub fn rank(&self, known: &[Known]) -> Vec<Choice> {
+        let best_slicing = |params: &HyperParams| self.slicings(&self.policy.constraints.impose(params)?).into_iter().next();
+        let mut ranked: Vec<_> = self.menu().iter().filter_map(best_slicing).map(|choice| (choice.seconds, choice)).collect();
+        for known in known {
+            let params = known.params.reflected_for(&self.geometry);
+            match known.distance {
+                None => ranked.extend(self.admit(&params).map(|choice| (-1.0, Choice { source: Source::Exact, ..choice }))),
+                Some(distance) if distance <= FURTHEST_ENTRY => {
+                    let trust = TRUST + (1.0 - TRUST) * distance / FURTHEST_ENTRY;
+                    let adapted = [self.admit(&params), best_slicing(&params)].into_iter().flatten().min_by(|one, other| one.seconds.total_cmp(&other.seconds));
+                    ranked.extend(adapted.map(|choice| (choice.seconds * trust, Choice { source: Source::Nearest, ..choice })));
+                }
+                Some(_) => {}
+            }
+        }
+        ranked.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+        ranked.into_iter().map(|(_, choice)| choice).collect()
+    }
+}

@@ -1,0 +1,123 @@
+//! The tensor family's menu and cost.
+
+use gemmsmith_derived::{
+    Derived, Product,
+    tensor::{Format, Kernel},
+};
+use gemmsmith_geometry::{
+    Accuracy, DeviceProfile, Element, HyperParams,
+    params::tensor::{Atom, Feed, Tensor},
+};
+
+use crate::{
+    machine::{Machine, operand_bytes},
+    waves::{self, overlapped},
+};
+
+/// The share of their peak that the units sustain, under each instruction.
+const WGMMA_SHARE: f64 = 0.8;
+const MMA_SHARE: f64 = 0.5;
+const DOUBLE_SHARE: f64 = 0.8;
+/// Fewer columns than this save the units no time.
+const LEAST_COLUMNS: f64 = 16.0;
+/// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
+const CONSUMER_CYCLES: f64 = 100.0;
+const FRAGMENT_CYCLES: f64 = 300.0;
+const PROMOTION_CYCLES: f64 = 1.0;
+/// Cycles of the producer's step: fixed, and for each line that it copies or converts.
+const PRODUCER_CYCLES: f64 = 200.0;
+const CHUNK_LINE_CYCLES: f64 = 1.5;
+const ELEMENT_LINE_CYCLES: f64 = 5.0;
+const SHORT_ELEMENT_LINE_CYCLES: f64 = 40.0;
+const CONVERT_LINE_CYCLES: f64 = 6.0;
+/// Cycles from a request to its data, which the stages in flight share.
+const FETCH_LATENCY: f64 = 1200.0;
+const START_CYCLES: f64 = 3000.0;
+const MAP_CYCLES: f64 = 3000.0;
+/// Cycles to finish a tile: fixed, and for each of its elements.
+const TILE_CYCLES: f64 = 600.0;
+const STORE_CYCLES: f64 = 0.15;
+const UNALIGNED_STORE_CYCLES: f64 = 0.25;
+/// How much slower than a plain copy the pack kernel moves its bytes.
+const PACK_SLOWNESS: f64 = 1.2;
+/// Requests of the copy engine reach further than the cache's rate for ordinary loads.
+const FETCH_DISCOUNT: f64 = 0.8;
+
+/// Gives a kernel as many stages as its device has room for, up to the number that is of use.
+fn with_most_stages(mut params: Tensor, fits: &dyn Fn(&HyperParams) -> bool) -> Option<HyperParams> {
+    [8, 6, 5, 4, 3, 2].into_iter().find_map(|stages| {
+        (params.stages, params.ready_stages) = (stages, if stages > 3 { 2 } else { 1 });
+        Some(HyperParams::Tensor(params)).filter(fits)
+    })
+}
+
+pub(crate) fn menu(product: &Product, profile: &DeviceProfile, accuracy: Accuracy, fits: &dyn Fn(&HyperParams) -> bool) -> Vec<HyperParams> {
+    let Some(units) = profile.nvidia_units else { return Vec::new() };
+    let mut base = Tensor::default();
+    base.atom = if units.has_wgmma && product.element != Element::F64 { Atom::Wgmma } else { Atom::MmaSync };
+    (base.tf32, base.consumers, base.band) = (product.element == Element::F32 && accuracy == Accuracy::Tf32, 2, 8);
+    let engine = if units.has_tensor_maps { Feed::Mapped } else { Feed::Direct };
+    let (direct, packed) = ([Feed::Direct; 2], [Feed::Packed; 2]);
+
+    // Blocks of rows, columns, resident groups and feeds.
+    let mut shapes = vec![(1, 8, 2, direct), (1, 16, 2, direct), (1, 32, 1, direct), (1, 40, 1, direct), (1, 64, 1, direct), (1, 128, 1, direct)];
+    shapes.extend(match product.element {
+        Element::F64 => vec![(2, 64, 1, [engine; 2]), (1, 128, 1, [engine; 2])],
+        Element::F32 if !base.tf32 => vec![(1, 128, 1, [engine, Feed::Packed]), (1, 64, 1, [engine, Feed::Packed]), (1, 128, 1, packed)],
+        Element::F32 => vec![(1, 128, 1, [engine, Feed::Packed]), (1, 256, 1, [engine, Feed::Packed]), (1, 256, 1, packed)],
+        _ => vec![(1, 128, 1, [engine; 2]), (1, 256, 1, [engine; 2]), (1, 128, 1, packed), (1, 256, 1, packed)],
+    });
+    let build = |wide_is_b, &(row_blocks, columns, resident, feeds): &(usize, usize, usize, [Feed; 2])| {
+        let mut params = base;
+        (params.wide_is_b, params.row_blocks, params.columns, params.resident_groups) = (wide_is_b, row_blocks, columns, resident);
+        [params.wide_feed, params.narrow_feed] = feeds;
+        with_most_stages(params, fits)
+    };
+    shapes.iter().flat_map(|shape| [false, true].map(|wide_is_b| build(wide_is_b, shape))).flatten().collect()
+}
+
+pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let (product, grid, params) = (&derived.product, &derived.grid, kernel.params);
+    let (feeds, [rows, columns]) = ([params.wide_feed, params.narrow_feed], grid.tile.map(|side| side as f64));
+    let share = if params.atom == Atom::Wgmma { WGMMA_SHARE } else { MMA_SHARE };
+    let lanes = match kernel.format {
+        Format::Double => 2.0 * machine.lanes * DOUBLE_SHARE,
+        Format::Split => machine.matrix_lanes / 6.0 * share,
+        Format::Tf32 => machine.matrix_lanes / 2.0 * share,
+        _ => machine.matrix_lanes * share,
+    };
+    let units = rows * columns.max(LEAST_COLUMNS) * grid.depth as f64 / lanes.max(1.0);
+    let fragments = if kernel.wide_in_registers { FRAGMENT_CYCLES } else { 0.0 };
+    let promotion = if kernel.format == Format::Split { columns * PROMOTION_CYCLES } else { 0.0 };
+    let consumer = units / params.consumers as f64 + CONSUMER_CYCLES + params.row_blocks as f64 * (fragments + promotion);
+
+    let (mut producer, mut packed_bytes, mut fetched) = (if kernel.converts { columns * CONVERT_LINE_CYCLES } else { 0.0 }, 0.0, 0.0);
+    for (side, input) in product.inputs.iter().enumerate() {
+        let (block, aligned) = (kernel.blocks[side], waves::is_aligned(input, 16 / product.element.bytes()));
+        let line_cycles = match feeds[side] {
+            Feed::Packed => 0.0,
+            Feed::Mapped if aligned && product.batch == 1 => 0.0,
+            _ if aligned => CHUNK_LINE_CYCLES,
+            _ if kernel.format == Format::Short => SHORT_ELEMENT_LINE_CYCLES,
+            _ => ELEMENT_LINE_CYCLES,
+        };
+        producer += line_cycles * block.raw as f64 / 128.0;
+        let blocks = grid.tiles[side] as f64 * grid.steps as f64;
+        let bytes = if feeds[side] == Feed::Packed { blocks * block.planes as f64 } else { operand_bytes(product)[side] / input.matrices.max(1) as f64 };
+        fetched += bytes * (grid.tiles[1 - side] * product.batch) as f64;
+        packed_bytes += if feeds[side] == Feed::Packed { operand_bytes(product)[side] + bytes * input.matrices as f64 } else { 0.0 };
+    }
+    let in_flight = (params.stages - params.ready_stages) as f64;
+    let neighbours = (grid.groups as f64 / machine.units).ceil();
+    let step = overlapped(overlapped(neighbours * units, consumer), overlapped(producer + PRODUCER_CYCLES, FETCH_LATENCY / in_flight));
+
+    let whole = kernel.whole_tiles.div_ceil(grid.groups.max(1)) as f64;
+    let shared_steps = ((grid.tile_count - kernel.whole_tiles) * grid.steps).div_ceil(kernel.sharers.max(1)) as f64;
+    // Shares that do not start on a tile touch two.
+    let shared_tiles = if kernel.sharers == 0 { 0.0 } else { 2.0 - f64::from(kernel.sharers.is_multiple_of(grid.tile_count - kernel.whole_tiles)) };
+    let finish = TILE_CYCLES + rows * columns * if product.ldc.is_multiple_of(2) { STORE_CYCLES } else { UNALIGNED_STORE_CYCLES };
+    let start = START_CYCLES + if feeds.contains(&Feed::Mapped) { MAP_CYCLES } else { 0.0 };
+    let cycles = start + (whole * grid.steps as f64 + shared_steps) * step + (whole + shared_tiles) * finish;
+    let packing = if packed_bytes > 0.0 { machine.launch + PACK_SLOWNESS * machine.stream(packed_bytes) } else { 0.0 };
+    packing + waves::seconds(derived, machine, cycles, FETCH_DISCOUNT * fetched)
+}

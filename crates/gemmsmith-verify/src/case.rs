@@ -1,0 +1,132 @@
+use std::sync::OnceLock;
+
+use gemmsmith_geometry::{Accuracy, Geometry, Operand, Scalar, with_scalar};
+
+use crate::{GUARD, Pattern, product};
+
+/// The kind of values in a [`Case`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Data {
+    /// Small integers, whose product must come out exactly.
+    Integers,
+    /// Uniform in (−1, 1), whose product must meet the error bounds.
+    Random,
+}
+
+/// What a test call has beside its geometry.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Settings {
+    /// α; 1 by default.
+    pub alpha: f64,
+    /// β; 0 by default.
+    pub beta: f64,
+    /// The offsets of A, B and C, in elements.
+    pub offsets: [usize; 3],
+    /// Decides the data.
+    pub seed: u64,
+    /// The mode whose bounds apply.
+    pub accuracy: Accuracy,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { alpha: 1.0, beta: 0.0, offsets: [0; 3], seed: 0, accuracy: Accuracy::Standard }
+    }
+}
+
+impl Settings {
+    /// The same, with a guard zone before each operand. Alignment does not change.
+    #[must_use]
+    pub fn guarded(self) -> Self {
+        Self { offsets: self.offsets.map(|offset| offset.saturating_add(GUARD)), ..self }
+    }
+}
+
+/// Operands for one problem, and what C must be afterwards.
+#[derive(Debug)]
+pub struct Case {
+    pub(crate) geometry: Geometry,
+    pub(crate) data: Data,
+    pub(crate) settings: Settings,
+    pub(crate) patterns: [Pattern; 3],
+    /// Σ a·b and Σ |a|·|b| for each class of A and class of B.
+    sums: OnceLock<[Vec<f64>; 2]>,
+}
+
+impl Case {
+    /// The buffers that [`new`](Self::new) would describe, in elements; ask first, if they may be too large to hold.
+    pub fn buffer_lengths(geometry: &Geometry, settings: &Settings) -> [usize; 3] {
+        Operand::ALL.map(|operand| layout(&separated(geometry), operand, settings).buffer_length)
+    }
+
+    /// Draws the data. An operand that must not be read is all NaN.
+    pub fn new(geometry: &Geometry, data: Data, settings: &Settings) -> Self {
+        let (geometry, element) = (separated(geometry), geometry.element());
+        // Exact results need whole factors; whether each is 0 or 1 decides the kernels' path, so that stays.
+        let factor = |value: f64, whole: f64| match with_scalar!(element.accumulator(), T => T::from_f64(value).to_f64()) {
+            value if data == Data::Random || value == 0.0 || value == 1.0 => value,
+            _ => whole,
+        };
+        let settings = Settings { alpha: factor(settings.alpha, 2.0), beta: factor(settings.beta, -3.0), ..*settings };
+        let patterns = Operand::ALL.map(|operand| {
+            let mut pattern = layout(&geometry, operand, &settings);
+            let is_read = if operand == Operand::C { settings.beta != 0.0 } else { settings.alpha != 0.0 && geometry.k() > 0 };
+            if is_read && !geometry.is_empty() {
+                let matrices = if pattern.steps[2] == 0 { 1 } else { geometry.batch() };
+                pattern.draw(element, data, matrices, [61, 59, 53][operand as usize], settings.seed.wrapping_mul(3).wrapping_add(operand as u64));
+            }
+            pattern
+        });
+        Self { geometry, data, settings, patterns, sums: OnceLock::new() }
+    }
+
+    /// The problem to run. It is the one given, except that matrices of A or B that partly overlap are moved apart.
+    pub fn geometry(&self) -> &Geometry {
+        &self.geometry
+    }
+
+    /// The α, β and offsets to run it with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The contents of an operand's buffer before the call.
+    pub fn pattern(&self, operand: Operand) -> &Pattern {
+        &self.patterns[operand as usize]
+    }
+
+    /// For a listed batch, the offsets of each product's A, B and C from those of the settings.
+    pub fn list(&self) -> impl Iterator<Item = [usize; 3]> {
+        (0..self.geometry.batch()).rev().map(|matrix| self.patterns.each_ref().map(|pattern| matrix * pattern.steps[2]))
+    }
+
+    pub(crate) fn sums(&self) -> &[Vec<f64>; 2] {
+        let [a, b, _] = &self.patterns;
+        self.sums.get_or_init(|| [|value| value, f64::abs].map(|map| product(&a.table, &b.table, self.geometry.k(), map)))
+    }
+}
+
+fn separated(geometry: &Geometry) -> Geometry {
+    let clashes = |&operand: &Operand| geometry.batch_stride(operand) != 0 && geometry.footprint(operand, 0).overlaps_itself();
+    let moved = Operand::ALL.into_iter().filter(clashes).fold(geometry.to_builder(), |builder, operand| builder.batch_stride(operand, span(geometry, operand)));
+    moved.build().unwrap_or(*geometry)
+}
+
+/// The elements from the first of one matrix to its last.
+fn span(geometry: &Geometry, operand: Operand) -> usize {
+    geometry.to_builder().batch(1).build().map_or(0, |single| single.footprint(operand, 0).end())
+}
+
+fn layout(geometry: &Geometry, operand: Operand, settings: &Settings) -> Pattern {
+    let (mut shape, mut steps) = (geometry.shape(operand), geometry.steps(operand));
+    if operand == Operand::B {
+        shape.reverse();
+        steps.reverse();
+    }
+    let (span, offset) = (span(geometry, operand), settings.offsets[operand as usize]);
+    let stride = if geometry.is_listed() { span } else { geometry.batch_stride(operand) };
+    let buffer_length = stride.saturating_mul(geometry.batch().saturating_sub(1)).saturating_add(span + GUARD).saturating_add(offset);
+    Pattern { labels: Vec::new(), table: Vec::new(), shape, steps: [steps[0], steps[1], stride], offset, buffer_length }
+}

@@ -1,0 +1,79 @@
+use gemmsmith_geometry::{Element, Scalar, with_scalar};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use crate::Data;
+
+/// Elements of [`poison`] after each operand.
+pub const GUARD: usize = 256;
+
+/// What fills every element that no kernel may use or change.
+pub fn poison<T: Scalar>() -> T {
+    T::from_f64(f64::NAN)
+}
+
+/// The contents of one operand's buffer. Rows run along m for A and C, and along n for B.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Pattern {
+    /// For each row of each matrix, twice its class, plus 1 if it is negated. Empty if the operand must not be read.
+    pub labels: Vec<u32>,
+    /// The values of each class, as `[class][length]`, all exact in the element type.
+    pub table: Vec<f64>,
+    /// The rows and length of one matrix.
+    pub shape: [usize; 2],
+    /// The distances from one row to the next, along a row, and from one matrix to the next.
+    pub steps: [usize; 3],
+    /// The first element.
+    pub offset: usize,
+    /// The length of the buffer.
+    pub buffer_length: usize,
+}
+
+impl Pattern {
+    /// Draws the rows of `matrices` matrices from at most `most_classes` classes.
+    pub(crate) fn draw(&mut self, element: Element, data: Data, matrices: usize, most_classes: usize, seed: u64) {
+        let [rows, length] = self.shape;
+        // Fewer classes keep the table small when rows are very long.
+        let classes = ((1 << 22) / length.max(1)).clamp(7, most_classes).min(rows * matrices);
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut label = |row: usize| 2 * if row < classes { row } else { random.random_range(0..classes) } as u32 + u32::from(random.random::<bool>());
+        self.labels = (0..rows * matrices).map(&mut label).collect();
+        self.table = vec![0.0; classes * length];
+        self.table.par_chunks_mut(1 << 14).enumerate().for_each(|(stream, values)| {
+            let mut random = ChaCha8Rng::seed_from_u64(seed);
+            random.set_stream(stream as u64 + 1);
+            values.fill_with(|| match data {
+                // No zeros, so that leaving out any one product changes the sum.
+                Data::Integers => [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0][random.random_range(0..6)],
+                Data::Random => with_scalar!(element, T => T::from_f64(random.random_range(-1.0..1.0)).to_f64()),
+            });
+        });
+    }
+
+    /// The class and sign of a row.
+    #[inline]
+    pub(crate) fn label(&self, matrix: usize, row: usize) -> (usize, f64) {
+        let label = self.labels[if self.steps[2] == 0 { row } else { matrix * self.shape[0] + row }];
+        (label as usize / 2, 1.0 - 2.0 * f64::from(label % 2))
+    }
+
+    #[inline]
+    pub(crate) fn value(&self, matrix: usize, row: usize, along: usize) -> f64 {
+        let (class, sign) = self.label(matrix, row);
+        sign * self.table[class * self.shape[1] + along]
+    }
+
+    /// The whole buffer, with [`poison`] before, between and after the operand's elements.
+    pub fn to_buffer<T: Scalar>(&self) -> Vec<T> {
+        let mut buffer = vec![poison(); self.buffer_length];
+        for index in 0..self.labels.len() {
+            let (matrix, row) = (index / self.shape[0], index % self.shape[0]);
+            for along in 0..self.shape[1] {
+                buffer[self.offset + row * self.steps[0] + along * self.steps[1] + matrix * self.steps[2]] = T::from_f64(self.value(matrix, row, along));
+            }
+        }
+        buffer
+    }
+}
