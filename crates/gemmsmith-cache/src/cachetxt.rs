@@ -17,7 +17,11 @@ pub(crate) fn parse(text: &str, path: &Path) -> Result<Tunings, Error> {
     for (line, code) in (1..).zip(text.lines()) {
         for (index, piece) in code.split('"').enumerate() {
             if index % 2 == 1 {
-                calls.last_mut().ok_or_else(|| refuse(line, format!("expected {CALL}(…) before this string")))?.1.push(piece);
+                calls
+                    .last_mut()
+                    .ok_or_else(|| refuse(line, format!("expected {CALL}(…) before this string")))?
+                    .1
+                    .push(piece);
                 continue;
             }
             let (code, comment) = piece.split_once("//").map_or((piece, false), |(code, _)| (code, true));
@@ -31,7 +35,9 @@ pub(crate) fn parse(text: &str, path: &Path) -> Result<Tunings, Error> {
         return Err(refuse(1, format!("there is no {CALL}(…) in this file")));
     }
     let read = |(line, strings): &(usize, Vec<&str>)| {
-        let strings = strings[..].try_into().map_err(|_| refuse(*line, format!("this entry has {} strings, but needs 6", strings.len())))?;
+        let strings = strings[..]
+            .try_into()
+            .map_err(|_| refuse(*line, format!("this entry has {} strings, but needs 6", strings.len())))?;
         entry(strings).map_err(|error| refuse(*line, error.to_string()))
     };
     calls.iter().map(read).collect()

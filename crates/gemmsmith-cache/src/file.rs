@@ -18,9 +18,16 @@ const LARGEST_FILE: u64 = 512 << 20;
 pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
     let read = || {
         let (file, mut bytes) = (File::open(path)?, Vec::new());
-        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&file).take(limit + 1);
+        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(&file)
+            .take(limit + 1);
         if file.metadata()?.len() > limit || decoder.read_to_end(&mut bytes)? as u64 > limit {
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("the file is larger than the limit of {} MiB", limit >> 20)));
+            return Err(io::Error::new(
+                io::ErrorKind::FileTooLarge,
+                format!("the file is larger than the limit of {} MiB", limit >> 20),
+            ));
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     };
@@ -50,7 +57,11 @@ impl Tunings {
     /// If it exists and cannot be read.
     pub fn load_or_empty(path: &Path) -> Result<Self, Error> {
         match Self::load(path) {
-            Err(Error::Io { cause, .. }) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(Self::default()),
+            Err(Error::Io { cause, .. })
+                if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+            {
+                Ok(Self::default())
+            }
             other => other,
         }
     }

@@ -25,7 +25,9 @@ struct Version(#[serde(deserialize_with = "known_version")] u32);
 fn known_version<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
         VERSION => Ok(VERSION),
-        other => Err(serde::de::Error::custom(format!("the file is of version {other}, and this gemmsmith reads version {VERSION}"))),
+        other => Err(serde::de::Error::custom(format!(
+            "the file is of version {other}, and this gemmsmith reads version {VERSION}"
+        ))),
     }
 }
 
@@ -72,15 +74,28 @@ impl Tunings {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
-        let file: File = options().from_str(text).map_err(|error| {
-            Error::Syntax { path: path.into(), line: error.span.end.line, column: error.span.end.col, reason: error.code.to_string() }
+        let file: File = options().from_str(text).map_err(|error| Error::Syntax {
+            path: path.into(),
+            line: error.span.end.line,
+            column: error.span.end.col,
+            reason: error.code.to_string(),
         })?;
         let entries = file.devices.into_iter().flat_map(|device| {
-            let key = DeviceKey { architecture: device.architecture.into(), ..DeviceKey::new(&device.name, &device.vendor) };
+            let key =
+                DeviceKey { architecture: device.architecture.into(), ..DeviceKey::new(&device.name, &device.vendor) };
             device.entries.into_iter().map(move |line| {
                 let Line { problem, constraints, accuracy, params, seconds, error, driver, effort, evaluations } = line;
                 let constraints = constraints.reflected_for(&problem);
-                Entry { constraints, accuracy, seconds, error, driver, effort, evaluations, ..Entry::new(key.clone(), &problem, params) }
+                Entry {
+                    constraints,
+                    accuracy,
+                    seconds,
+                    error,
+                    driver,
+                    effort,
+                    evaluations,
+                    ..Entry::new(key.clone(), &problem, params)
+                }
             })
         });
         Ok(entries.collect())
@@ -91,13 +106,24 @@ impl Tunings {
 impl fmt::Display for Tunings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = |entry: &Entry| {
-            let Entry { geometry, constraints, accuracy, params, seconds, error, driver, effort, evaluations, .. } = entry.clone();
+            let Entry { geometry, constraints, accuracy, params, seconds, error, driver, effort, evaluations, .. } =
+                entry.clone();
             Line { problem: geometry, constraints, accuracy, params, seconds, error, driver, effort, evaluations }
         };
         let devices = self.entries().chunk_by(|one, other| one.device == other.device).map(|entries| {
-            let architecture = entries.iter().map(|entry| &entry.device.architecture).max().map(ToString::to_string).unwrap_or_default();
+            let architecture = entries
+                .iter()
+                .map(|entry| &entry.device.architecture)
+                .max()
+                .map(ToString::to_string)
+                .unwrap_or_default();
             let DeviceKey { name, vendor, .. } = &entries[0].device;
-            Device { name: name.to_string(), vendor: vendor.to_string(), architecture, entries: entries.iter().map(line).collect() }
+            Device {
+                name: name.to_string(),
+                vendor: vendor.to_string(),
+                architecture,
+                entries: entries.iter().map(line).collect(),
+            }
         });
         let file = File { version: Version(VERSION), devices: devices.collect() };
         let layout = PrettyConfig::new().depth_limit(4).indentor("  ").new_line("\n");

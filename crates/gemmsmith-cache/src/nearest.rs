@@ -12,7 +12,9 @@ type Point = [f32; 8];
 fn point(geometry: &Geometry) -> Point {
     let size = |size: usize| (size.max(1) as f32).log2();
     // Alignment matters up to that of a 16-byte load.
-    let alignment = |operand| 0.15 * (geometry.leading_dimension(operand) * geometry.element().bytes()).trailing_zeros().min(4) as f32;
+    let alignment = |operand| {
+        0.15 * (geometry.leading_dimension(operand) * geometry.element().bytes()).trailing_zeros().min(4) as f32
+    };
     let [a, b, c] = Operand::ALL.map(alignment);
     let workspace = if geometry.workspace() == Some(0) { 0.25 } else { 0.0 };
     [size(geometry.m()), size(geometry.n()), size(geometry.k()), size(geometry.batch()), a, b, c, workspace]
@@ -32,10 +34,12 @@ pub(crate) fn is_comparable(one: &Geometry, other: &Geometry) -> bool {
 impl Index {
     pub fn new(entries: &[Entry]) -> Self {
         let mut end = 0;
-        let groups = entries.chunk_by(|one, other| one.device == other.device && is_comparable(&one.geometry, &other.geometry)).map(|group| {
-            end += group.len();
-            end - group.len()..end
-        });
+        let groups = entries
+            .chunk_by(|one, other| one.device == other.device && is_comparable(&one.geometry, &other.geometry))
+            .map(|group| {
+                end += group.len();
+                end - group.len()..end
+            });
         Self { groups: groups.collect(), points: entries.iter().map(|entry| point(&entry.geometry)).collect() }
     }
 
@@ -45,7 +49,8 @@ impl Index {
         let middle = group.start + self.points[group.clone()].partition_point(|point| point[0] < target[0]);
         // Walking outwards, the difference in m alone soon rules the rest out.
         let mut visit = |index: usize| {
-            let (point, worst) = (&self.points[index], nearest.get(count.wrapping_sub(1)).map_or(f32::INFINITY, |worst| worst.0));
+            let (point, worst) =
+                (&self.points[index], nearest.get(count.wrapping_sub(1)).map_or(f32::INFINITY, |worst| worst.0));
             let distance: f32 = point.iter().zip(&target).map(|(one, other)| (one - other).abs()).sum();
             if distance < worst {
                 nearest.insert(nearest.partition_point(|near| near.0 <= distance), (distance, index));

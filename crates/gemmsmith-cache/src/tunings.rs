@@ -44,8 +44,12 @@ impl Tunings {
     /// The entries for this device and problem, whatever their workspace, constraints and mode, fastest first.
     pub fn exact(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<&Entry> {
         let problem = geometry.canonical().with_workspace(None);
-        let first = self.entries.partition_point(|entry| (&entry.device.name, &entry.device.vendor, &entry.geometry) < (&device.name, &device.vendor, &problem));
-        let same = self.entries[first..].iter().take_while(|entry| entry.device == *device && entry.geometry.with_workspace(None) == problem);
+        let first = self.entries.partition_point(|entry| {
+            (&entry.device.name, &entry.device.vendor, &entry.geometry) < (&device.name, &device.vendor, &problem)
+        });
+        let same = self.entries[first..]
+            .iter()
+            .take_while(|entry| entry.device == *device && entry.geometry.with_workspace(None) == problem);
         let mut found: Vec<_> = same.collect();
         found.sort_by(|one, other| one.time().total_cmp(&other.time()));
         found
@@ -53,7 +57,12 @@ impl Tunings {
 
     /// The `count` nearest entries of the same type and transposes, on the devices that pass, nearest first. The
     /// distance adds up the doublings between the sizes, and a little for unlike alignment and workspace.
-    pub fn nearest(&self, geometry: &Geometry, count: usize, devices: impl Fn(&DeviceKey) -> bool) -> Vec<(&Entry, f64)> {
+    pub fn nearest(
+        &self,
+        geometry: &Geometry,
+        count: usize,
+        devices: impl Fn(&DeviceKey) -> bool,
+    ) -> Vec<(&Entry, f64)> {
         let (index, problem) = (self.index.get_or_init(|| Index::new(&self.entries)), geometry.canonical());
         let mut nearest = Vec::new();
         for group in &index.groups {

@@ -88,7 +88,9 @@ impl Contents {
     pub fn call(&self, [a, b, c]: [usize; 3], workspace: usize, alpha: f64, beta: f64) -> Call {
         let product = &self.derived.product;
         let [a, b] = if product.exchanged { [b, a] } else { [a, b] };
-        let bits = |value: f64| if product.element == Element::F64 { value.to_bits() } else { (value as f32).to_bits().into() };
+        let bits = |value: f64| {
+            if product.element == Element::F64 { value.to_bits() } else { (value as f32).to_bits().into() }
+        };
         Call([a as u64, b as u64, c as u64, workspace as u64, bits(alpha), bits(beta)])
     }
 

@@ -28,7 +28,8 @@ pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> 
     let grid = Grid { tile, ..Grid::new(&product, block, params.depth, slices, 1) };
     let (reduction, needs) = grid.ordered_reduction(&product, false)?;
 
-    let buffered = params.streaming || product.c_transposed || slices > 1 || product.element != product.element.accumulator();
+    let buffered =
+        params.streaming || product.c_transposed || slices > 1 || product.element != product.element.accumulator();
     let panels = if params.streaming { 0 } else { tile[0] * params.depth };
     let sliver = if params.staged { params.columns * params.depth } else { 0 };
     let sums = if buffered { tile[0] * tile[1] } else { 0 };

@@ -50,7 +50,18 @@ impl Grid {
         let tiles = [m.div_ceil(tile[0]), n.div_ceil(tile[1])];
         let (tile_count, steps) = (tiles[0] * tiles[1] * product.batch, product.k.div_ceil(depth).max(1));
         let slices = slices.min(steps);
-        Self { tile, block: tile, tiles, tile_count, band: 1, depth, steps, slices, groups: tile_count * slices, group_size }
+        Self {
+            tile,
+            block: tile,
+            tiles,
+            tile_count,
+            band: 1,
+            depth,
+            steps,
+            slices,
+            groups: tile_count * slices,
+            group_size,
+        }
     }
 
     pub(crate) fn with_band(self, band: usize) -> Self {
@@ -68,6 +79,9 @@ impl Grid {
             NotDerivable::unless_within("arrival counters (set FUS0)", self.tile_count, COUNTER_BYTES / 4)?;
         }
         let partials = bytes([self.groups, self.tile[0], self.tile[1], product.sum_bytes()]);
-        Ok((if fused { Reduction::Fused } else { Reduction::Separate }, Needs { counters: fused, partials, ..Needs::default() }))
+        Ok((
+            if fused { Reduction::Fused } else { Reduction::Separate },
+            Needs { counters: fused, partials, ..Needs::default() },
+        ))
     }
 }

@@ -20,7 +20,7 @@ pub mod tensor;
 pub mod tiled;
 mod workspace;
 
-use gemmsmith_geometry::{DeviceProfile, Element, Geometry, HyperParams, Operand};
+use gemmsmith_geometry::{DeviceKind, DeviceProfile, Element, Geometry, HyperParams, Operand};
 pub use grid::{Grid, Reduction};
 pub use product::{Input, Product};
 pub use refusal::NotDerivable;
@@ -62,6 +62,8 @@ pub struct Values {
     pub baked_sizes: bool,
     /// Work-items in a group of the kernels that copy, scale and reduce.
     pub helper_group: usize,
+    /// The kind of device.
+    pub device_kind: DeviceKind,
     /// NVIDIA's compute capability, on a device that takes inline PTX.
     pub compute_capability: Option<u32>,
     /// What is particular to the family.
@@ -137,6 +139,7 @@ pub fn derive(geometry: &Geometry, params: &HyperParams, profile: &DeviceProfile
         wide_indices: draft.wide_indices || largest >= NARROW_INDEX_LIMIT,
         baked_sizes: draft.baked_sizes,
         helper_group: 1 << profile.largest_group.clamp(1, 256).ilog2(),
+        device_kind: profile.kind,
         compute_capability: profile.compute_capability,
         kernel: draft.kernel,
     }))

@@ -78,7 +78,11 @@ impl Product {
     /// The product that gives Cᵀ, if `transpose` is set.
     pub(crate) fn transposed_if(self, transpose: bool) -> Self {
         let [a, b] = self.inputs;
-        if transpose { Self { inputs: [b, a], c_transposed: !self.c_transposed, exchanged: !self.exchanged, ..self } } else { self }
+        if transpose {
+            Self { inputs: [b, a], c_transposed: !self.c_transposed, exchanged: !self.exchanged, ..self }
+        } else {
+            self
+        }
     }
 
     /// The caller's name for input 0 or 1.

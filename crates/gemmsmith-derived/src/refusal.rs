@@ -26,7 +26,9 @@ pub enum NotDerivable {
         limit: usize,
     },
     /// The workspace is capped below what the kernels need.
-    #[error("the kernels need {needed} bytes of workspace, and {allowed} are allowed: raise the cap, or pack and split less")]
+    #[error(
+        "the kernels need {needed} bytes of workspace, and {allowed} are allowed: raise the cap, or pack and split less"
+    )]
     #[non_exhaustive]
     Workspace {
         /// Bytes needed.
@@ -55,7 +57,9 @@ pub enum NotDerivable {
         length: usize,
     },
     /// The group cannot share the loads of a local tile evenly.
-    #[error("{items} work-items cannot share the {loads} loads of {operand}'s tile evenly: raise UNR or MIC, or lower VEW or MAC")]
+    #[error(
+        "{items} work-items cannot share the {loads} loads of {operand}'s tile evenly: raise UNR or MIC, or lower VEW or MAC"
+    )]
     #[non_exhaustive]
     UnevenLoads {
         /// The operand.

@@ -30,14 +30,19 @@ pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) 
     let grid = Grid::new(&product, [rows, params.columns], depth, params.slices, group_size).with_band(8);
     let (reduction, needs) = grid.ordered_reduction(&product, params.fused_reduction)?;
 
-    let narrow_runs = if params.staged { (params.columns * depth / RUN).div_ceil(group_size) } else { 2 * params.runs * params.columns };
+    let narrow_runs = if params.staged {
+        (params.columns * depth / RUN).div_ceil(group_size)
+    } else {
+        2 * params.runs * params.columns
+    };
     let live_values = params.rows * params.columns + RUN * (2 * params.rows * params.runs + narrow_runs);
     NotDerivable::unless_within("bytes of registers for each work-item", live_values * product.sum_bytes(), 224 * 4)?;
 
     // Each lane's sums are padded by one, so that neighbouring lanes use different banks.
     let pass_elements = |columns: usize| params.depth_lanes * (columns * rows + 1);
     let fits = |columns| pass_elements(columns) * product.sum_bytes() <= PASS_BYTES.min(profile.local_bytes / 2);
-    let pass_columns = (1..=params.columns).rfind(|&columns| params.columns.is_multiple_of(columns) && fits(columns)).unwrap_or(1);
+    let pass_columns =
+        (1..=params.columns).rfind(|&columns| params.columns.is_multiple_of(columns) && fits(columns)).unwrap_or(1);
     let staged_elements = if params.staged { 2 * params.columns * (depth + RUN) } else { 0 };
     let local_elements = staged_elements.max(pass_elements(pass_columns));
     Ok(Draft {

@@ -92,17 +92,23 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     let converts = product.element == Element::F32 && params.narrow_feed != Feed::Packed;
     let blocks = [0, 1].map(|side| {
         let lines = if product.inputs[side].along_k { tile[side] } else { tile[side].next_multiple_of(depth) };
-        let (packed, row_bytes) = (feeds[side] == Feed::Packed, if format == Format::Split { LINE * 3 / 2 } else { LINE });
+        let (packed, row_bytes) =
+            (feeds[side] == Feed::Packed, if format == Format::Split { LINE * 3 / 2 } else { LINE });
         let has_planes = packed || side == 1 && converts;
-        Block { raw: if packed { 0 } else { lines * LINE }, planes: if has_planes { tile[side] * row_bytes } else { 0 } }
+        Block {
+            raw: if packed { 0 } else { lines * LINE },
+            planes: if has_planes { tile[side] * row_bytes } else { 0 },
+        }
     });
     if params.wide_feed == Feed::Mapped {
         NotDerivable::unless_within("rows in one mapped copy", tile[0], 256)?;
     }
-    let wide_in_registers = params.atom != Atom::Wgmma || product.element == Element::F32 && params.wide_feed != Feed::Packed;
+    let wide_in_registers =
+        params.atom != Atom::Wgmma || product.element == Element::F32 && params.wide_feed != Feed::Packed;
     let (registers, rebalanced) = registers(&params, format, wide_in_registers, &units)?;
 
-    let mut grid = Grid::new(&product, tile, depth, params.slices, WARPGROUP * (params.consumers + 1)).with_band(params.band);
+    let mut grid =
+        Grid::new(&product, tile, depth, params.slices, WARPGROUP * (params.consumers + 1)).with_band(params.band);
     let resident = profile.compute_units.max(1) * params.resident_groups;
     let tail = grid.tile_count % resident;
     let sharers = resident.min(tail * grid.slices);
@@ -114,7 +120,8 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", deepest, DEEPEST_TRUNCATED_SUM)?;
     }
 
-    let packed_bytes = |side: usize| bytes([blocks[side].planes, grid.tiles[side], grid.steps, product.inputs[side].matrices]);
+    let packed_bytes =
+        |side: usize| bytes([blocks[side].planes, grid.tiles[side], grid.steps, product.inputs[side].matrices]);
     let needs = Needs {
         counters: shared > 0,
         inputs: [0, 1].map(|side| if feeds[side] == Feed::Packed { packed_bytes(side) } else { 0 }),
@@ -166,7 +173,12 @@ fn check_choices(params: &Tensor, format: Format, units: &NvidiaUnits) -> Result
 }
 
 /// The registers at launch, and those of the two roles if the consumers need more than that.
-fn registers(params: &Tensor, format: Format, wide_in_registers: bool, units: &NvidiaUnits) -> Result<(usize, Option<[usize; 2]>), NotDerivable> {
+fn registers(
+    params: &Tensor,
+    format: Format,
+    wide_in_registers: bool,
+    units: &NvidiaUnits,
+) -> Result<(usize, Option<[usize; 2]>), NotDerivable> {
     const ADDRESSES: usize = 24;
     const COMFORT: usize = 24;
     // wgmma sums split parts in a second set of accumulators.
@@ -176,10 +188,15 @@ fn registers(params: &Tensor, format: Format, wide_in_registers: bool, units: &N
 
     let warpgroups = params.consumers + 1;
     let launch = (REGISTER_FILE / (WARPGROUP * warpgroups * params.resident_groups)).min(255) / 8 * 8;
-    let consumers_get = |producer: usize| ((launch * warpgroups).saturating_sub(producer) / params.consumers).min(240) / 8 * 8;
+    let consumers_get =
+        |producer: usize| ((launch * warpgroups).saturating_sub(producer) / params.consumers).min(240) / 8 * 8;
     let producer = [88, 72, 56].into_iter().find(|&producer| consumers_get(producer) >= needed + COMFORT).unwrap_or(40);
     let rebalance = units.has_wgmma && needed + COMFORT > launch && consumers_get(producer) > launch;
     let rebalanced = rebalance.then_some([producer, consumers_get(producer)]);
-    NotDerivable::unless_within("registers for each work-item", needed, rebalanced.map_or(launch, |[_, consumers]| consumers))?;
+    NotDerivable::unless_within(
+        "registers for each work-item",
+        needed,
+        rebalanced.map_or(launch, |[_, consumers]| consumers),
+    )?;
     Ok((launch, rebalanced))
 }

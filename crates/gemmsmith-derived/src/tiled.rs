@@ -46,29 +46,45 @@ pub struct Loader {
 
 const REGISTER_FILE: usize = 64 << 10;
 
-pub(crate) fn derive(product: Product, params: Tiled, profile: &DeviceProfile, cap: usize) -> Result<Draft, NotDerivable> {
+pub(crate) fn derive(
+    product: Product,
+    params: Tiled,
+    profile: &DeviceProfile,
+    cap: usize,
+) -> Result<Draft, NotDerivable> {
     let schedule = params.c;
-    let lanes = schedule.group_shape().ok_or(NotDerivable::GroupShape { size: schedule.group_size, skew: schedule.skew })?;
+    let lanes =
+        schedule.group_shape().ok_or(NotDerivable::GroupShape { size: schedule.group_size, skew: schedule.skew })?;
     let [fast, slow] = if schedule.items_along_b { [lanes[1], lanes[0]] } else { lanes };
     let warps_fit = schedule.warp_width == 0 || fast >= schedule.warp_width && slow >= 32 / schedule.warp_width;
-    NotDerivable::conflict_if(!warps_fit, "blocks of WRP by 32 / WRP work-items do not tile the group: change WRP, SKW or MIA")?;
-    NotDerivable::conflict_if(schedule.buffering == Buffering::Pipelined && schedule.depth == 1, "DBL2 needs UNR2 or more")?;
+    NotDerivable::conflict_if(
+        !warps_fit,
+        "blocks of WRP by 32 / WRP work-items do not tile the group: change WRP, SKW or MIA",
+    )?;
+    NotDerivable::conflict_if(
+        schedule.buffering == Buffering::Pipelined && schedule.depth == 1,
+        "DBL2 needs UNR2 or more",
+    )?;
     if schedule.resident_groups > 0 && profile.compute_capability.is_none() {
         return Err(NotDerivable::Unsupported("a cap on registers (set RES0)"));
     }
     let resident_items = schedule.resident_groups * schedule.group_size.max(32);
     let register_cap = REGISTER_FILE.checked_div(resident_items).map(|registers| (registers / 8 * 8).min(255));
 
-    let loaders = [loader(&product, 0, &params, params.a, lanes[0])?, loader(&product, 1, &params, params.b, lanes[1])?];
+    let loaders =
+        [loader(&product, 0, &params, params.a, lanes[0])?, loader(&product, 1, &params, params.b, lanes[1])?];
     let tile = [lanes[0] * params.a.micro_tile, lanes[1] * params.b.micro_tile];
-    let grid = Grid::new(&product, tile, schedule.depth, schedule.slices, schedule.group_size).with_band(match schedule.order {
-        Order::ByRow => usize::MAX,
-        Order::SuperColumns => (schedule.active_groups / schedule.slices).isqrt(),
-        _ => 1,
-    });
+    let grid = Grid::new(&product, tile, schedule.depth, schedule.slices, schedule.group_size).with_band(
+        match schedule.order {
+            Order::ByRow => usize::MAX,
+            Order::SuperColumns => (schedule.active_groups / schedule.slices).isqrt(),
+            _ => 1,
+        },
+    );
 
     let element_bytes = product.element.bytes();
-    let inputs = [0, 1].map(|input| bytes([loaders[input].copy_elements, product.inputs[input].matrices, element_bytes]));
+    let inputs =
+        [0, 1].map(|input| bytes([loaders[input].copy_elements, product.inputs[input].matrices, element_bytes]));
     let (mut reduction, needs) = grid.ordered_reduction(&product, schedule.fused_reduction)?;
     let mut workspace = Needs { inputs, ..needs }.aligned(&product);
     let has_atomics = product.element == Element::F32 || product.element == Element::F64 && profile.has_wide_atomics;

@@ -44,7 +44,8 @@ pub enum Statistic {
 impl Statistic {
     /// Sums up the timings that a working clock could have given; `None` if there are none.
     pub fn of(self, seconds: &[f64]) -> Option<f64> {
-        let mut sorted: Vec<_> = seconds.iter().copied().filter(|&seconds| seconds > 0.0 && seconds.is_finite()).collect();
+        let mut sorted: Vec<_> =
+            seconds.iter().copied().filter(|&seconds| seconds > 0.0 && seconds.is_finite()).collect();
         sorted.sort_by(f64::total_cmp);
         let fastest = *sorted.first()?;
         Some(match self {

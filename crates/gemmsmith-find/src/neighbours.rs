@@ -42,9 +42,12 @@ pub fn neighbours(selector: &Selector<'_>, params: &HyperParams) -> Vec<Choice> 
         let Some(choice) = tensor::refitted(&candidate).find_map(|params| selector.admit(&params)) else { continue };
         let (grid, params) = (choice.derived.grid, choice.derived.params);
         // Another number of tiles wants another split of k.
-        let resliced = if grid.tile_count == origin.tile_count { None } else { selector.slicings(&params).into_iter().next() };
+        let resliced =
+            if grid.tile_count == origin.tile_count { None } else { selector.slicings(&params).into_iter().next() };
         found.push(resliced.unwrap_or(choice));
     }
-    found.retain(|choice| choice.derived.grid != origin || choice.derived.params.with_slices(1) != params.with_slices(1));
+    found.retain(|choice| {
+        choice.derived.grid != origin || choice.derived.params.with_slices(1) != params.with_slices(1)
+    });
     found
 }

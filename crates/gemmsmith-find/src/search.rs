@@ -36,7 +36,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { halt: Halt::within(Duration::from_secs(10)), seed: 0, start: Constraints::default(), incumbents: Vec::new(), warm: Vec::new() }
+        Self {
+            halt: Halt::within(Duration::from_secs(10)),
+            seed: 0,
+            start: Constraints::default(),
+            incumbents: Vec::new(),
+            warm: Vec::new(),
+        }
     }
 }
 
@@ -64,7 +70,12 @@ struct Search<'a> {
 }
 
 /// Searches best-first, races the finalists against the incumbents, and verifies the winner. `observe` sees each step.
-pub fn search(selector: &Selector<'_>, options: &Options, evaluator: &mut dyn Evaluator, observe: &mut dyn FnMut(&Outcome)) -> Outcome {
+pub fn search(
+    selector: &Selector<'_>,
+    options: &Options,
+    evaluator: &mut dyn Evaluator,
+    observe: &mut dyn FnMut(&Outcome),
+) -> Outcome {
     let mut search = Search {
         selector,
         evaluator,
@@ -111,7 +122,8 @@ impl Search<'_> {
         let laps = (RACE_ROUNDS * (FINALISTS + 1)) as u32;
         let reserve = (self.lap * laps + self.evaluator.verification_time()).min(halt.max_time / 2);
         let goes_on = halt.goes_on(descents, if elapsed < halt.min_time { elapsed } else { elapsed + reserve });
-        let patience = halt.max_time.saturating_sub(elapsed + reserve).clamp(Duration::from_millis(1), Duration::from_millis(100));
+        let patience =
+            halt.max_time.saturating_sub(elapsed + reserve).clamp(Duration::from_millis(1), Duration::from_millis(100));
         (goes_on && !self.evaluator.is_interrupted()).then_some(patience)
     }
 
@@ -119,8 +131,14 @@ impl Search<'_> {
     fn add(&mut self, choices: Vec<Choice>, parent: Option<(f64, f64)>) {
         for choice in choices.into_iter().filter(|choice| self.seen.insert(choice.derived.params)) {
             let (parent_seconds, parent_predicted) = parent.unwrap_or((0.0, choice.seconds));
-            let priority = parent_seconds * (choice.seconds / parent_predicted).sqrt() * self.random.random_range(0.99..1.01);
-            self.frontier.push(Lead { params: choice.derived.params, predicted: choice.seconds, parent_seconds, priority });
+            let priority =
+                parent_seconds * (choice.seconds / parent_predicted).sqrt() * self.random.random_range(0.99..1.01);
+            self.frontier.push(Lead {
+                params: choice.derived.params,
+                predicted: choice.seconds,
+                parent_seconds,
+                priority,
+            });
         }
         self.frontier.sort_by(|one, other| one.priority.total_cmp(&other.priority));
     }
@@ -161,13 +179,15 @@ impl Search<'_> {
         self.measured.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
         let mut hopefuls: Vec<_> = self.measured.iter().map(|timed| timed.params).collect();
         hopefuls.extend(fallback.filter(|_| hopefuls.is_empty()));
-        let rounds = if self.evaluator.is_interrupted() || self.lap > Duration::from_millis(20) { 3 } else { RACE_ROUNDS };
+        let rounds =
+            if self.evaluator.is_interrupted() || self.lap > Duration::from_millis(20) { 3 } else { RACE_ROUNDS };
         self.outcome.incumbents = vec![None; incumbents.len()];
 
         // If every finalist proves wrong, the next ones race.
         for finalists in hopefuls.chunks(FINALISTS) {
             let mut skipped: HashSet<_> = self.outcome.failures.iter().map(|(params, _)| *params).collect();
-            let runners: Vec<_> = incumbents.iter().chain(finalists).copied().filter(|params| skipped.insert(*params)).collect();
+            let runners: Vec<_> =
+                incumbents.iter().chain(finalists).copied().filter(|params| skipped.insert(*params)).collect();
             let mut results = Vec::new();
             for (params, result) in runners.iter().zip(race(&runners, rounds, self.evaluator)) {
                 match result {
@@ -175,13 +195,22 @@ impl Search<'_> {
                     Err(failure) => self.outcome.failures.push((*params, failure)),
                 }
             }
-            self.outcome.incumbents = incumbents.iter().map(|incumbent| results.iter().find(|(params, _)| params == incumbent).map(|result| result.1)).collect();
-            let handicapped = |(params, seconds): &(HyperParams, f64)| seconds * if incumbents.contains(params) { 1.0 } else { MARGIN };
+            self.outcome.incumbents = incumbents
+                .iter()
+                .map(|incumbent| results.iter().find(|(params, _)| params == incumbent).map(|result| result.1))
+                .collect();
+            let handicapped = |(params, seconds): &(HyperParams, f64)| {
+                seconds * if incumbents.contains(params) { 1.0 } else { MARGIN }
+            };
             results.sort_by(|one, other| handicapped(one).total_cmp(&handicapped(other)));
             for (params, seconds) in results {
                 match self.evaluator.verify(&params) {
                     Ok(error) => {
-                        let found_after = self.measured.iter().find(|timed| timed.params == params).map_or(Duration::ZERO, |timed| timed.found_after);
+                        let found_after = self
+                            .measured
+                            .iter()
+                            .find(|timed| timed.params == params)
+                            .map_or(Duration::ZERO, |timed| timed.found_after);
                         let winner = Some(Timed { params, seconds, found_after });
                         return Outcome { winner, error, elapsed: self.evaluator.elapsed(), ..self.outcome };
                     }

@@ -35,7 +35,8 @@ impl<'a> Starts<'a> {
     /// The parameters under both kinds of constraint, with the best split of k that those allow.
     fn adapted(&self, params: &HyperParams) -> Option<Choice> {
         let pinned = self.constraints.impose(&self.selector.policy().constraints.impose(params)?)?;
-        let sliced = self.selector.slicings(&pinned).into_iter().find(|choice| self.constraints.admit(&choice.derived.params));
+        let sliced =
+            self.selector.slicings(&pinned).into_iter().find(|choice| self.constraints.admit(&choice.derived.params));
         sliced.or_else(|| self.selector.admit(&pinned))
     }
 
@@ -44,7 +45,8 @@ impl<'a> Starts<'a> {
         let limit = self.ranked.front().map_or(0.0, |best| best.seconds * PLAUSIBLE);
         let count = self.ranked.iter().take(OPENING).take_while(|choice| choice.seconds <= limit).count();
         let as_it_is = |params| self.selector.admit(params).filter(|_| self.constraints.admit(params));
-        let mut opening: Vec<_> = warm.iter().filter_map(|params| as_it_is(params).or_else(|| self.adapted(params))).collect();
+        let mut opening: Vec<_> =
+            warm.iter().filter_map(|params| as_it_is(params).or_else(|| self.adapted(params))).collect();
         opening.extend(self.ranked.drain(..count));
         opening
     }
@@ -62,7 +64,11 @@ impl<'a> Starts<'a> {
         let mut place = self.origins.choose(random).copied().or_else(|| self.draw(random))?;
         for _ in 0..random.random_range(3..10) {
             let near = neighbours(self.selector, &place);
-            let allowed: Vec<_> = near.iter().map(|choice| choice.derived.params).filter(|params| self.constraints.admit(params)).collect();
+            let allowed: Vec<_> = near
+                .iter()
+                .map(|choice| choice.derived.params)
+                .filter(|params| self.constraints.admit(params))
+                .collect();
             place = allowed.choose(random).copied().unwrap_or(place);
         }
         self.selector.admit(&place)
@@ -71,7 +77,8 @@ impl<'a> Starts<'a> {
     fn draw(&self, random: &mut ChaCha8Rng) -> Option<HyperParams> {
         let family = self.constraints.family().or(self.selector.policy().constraints.family())?;
         (0..200).find_map(|_| {
-            let values: Option<Vec<_>> = family.keys().iter().map(|key| key.default.or_else(|| key.ladder.choose(random).copied())).collect();
+            let values: Option<Vec<_>> =
+                family.keys().iter().map(|key| key.default.or_else(|| key.ladder.choose(random).copied())).collect();
             self.adapted(&HyperParams::from_values(family, &values?)?).map(|choice| choice.derived.params)
         })
     }

@@ -30,6 +30,10 @@ pub(crate) const MOVES: &[Move] = &[
 
 /// Keys whose change could not make this kernel faster.
 pub(crate) fn idle_keys(params: &Tiled) -> Vec<&'static str> {
-    let idle = [("SZT", !params.c.wide_indices), ("NAW", params.c.order != Order::SuperColumns), ("IWI", params.c.slices == 1)];
+    let idle = [
+        ("SZT", !params.c.wide_indices),
+        ("NAW", params.c.order != Order::SuperColumns),
+        ("IWI", params.c.slices == 1),
+    ];
     idle.into_iter().filter_map(|(key, idle)| idle.then_some(key)).collect()
 }

@@ -43,14 +43,19 @@ impl Constraints {
             return None;
         }
         let orient = |params: HyperParams| if pins.reflected { params.reflected() } else { params };
-        let values: Vec<_> = orient(*params).values().into_iter().zip(&pins.values).map(|(value, pin)| pin.unwrap_or(value)).collect();
+        let values: Vec<_> =
+            orient(*params).values().into_iter().zip(&pins.values).map(|(value, pin)| pin.unwrap_or(value)).collect();
         HyperParams::from_values(pins.family, &values).map(orient)
     }
 
     /// The constraints that admit exactly the reflections of what these admit.
     #[must_use]
     pub fn reflected(&self) -> Self {
-        Self(self.0.as_ref().map(|pins| pins.mirror_image().unwrap_or_else(|| Pins { reflected: !pins.reflected, ..pins.clone() })))
+        Self(
+            self.0
+                .as_ref()
+                .map(|pins| pins.mirror_image().unwrap_or_else(|| Pins { reflected: !pins.reflected, ..pins.clone() })),
+        )
     }
 
     /// Carries constraints from `geometry` to its canonical form, or back.
@@ -63,19 +68,23 @@ impl Constraints {
 impl Pins {
     fn mirror_image(&self) -> Option<Self> {
         let keys = self.family.keys();
-        let pin = |part: &str, name: &str| keys.iter().position(|key| key.part == part && key.name == name).and_then(|index| self.values[index]);
+        let pin = |part: &str, name: &str| {
+            keys.iter().position(|key| key.part == part && key.name == name).and_then(|index| self.values[index])
+        };
         if self.reflected || pin("C", "SKW").is_some() && pin("C", "MAC").is_none() {
             return None;
         }
         let filled: Vec<_> = keys.iter().zip(&self.values).map(|(key, pin)| pin.unwrap_or(key.ladder[0])).collect();
-        let mirrored = keys.iter().zip(HyperParams::from_values(self.family, &filled)?.reflected().values()).map(|(key, value)| {
-            let origin = match key.part {
-                "A" => "B",
-                "B" => "A",
-                part => part,
-            };
-            pin(origin, key.name).map(|_| value)
-        });
+        let mirrored = keys.iter().zip(HyperParams::from_values(self.family, &filled)?.reflected().values()).map(
+            |(key, value)| {
+                let origin = match key.part {
+                    "A" => "B",
+                    "B" => "A",
+                    part => part,
+                };
+                pin(origin, key.name).map(|_| value)
+            },
+        );
         let values: Vec<_> = mirrored.collect();
         let valid = keys.iter().zip(&values).all(|(key, value)| value.is_none_or(|value| key.accepts(value)));
         valid.then_some(Self { values, ..*self })
@@ -91,7 +100,8 @@ impl FromStr for Constraints {
             return Ok(Self::default());
         }
         let bare = text.strip_suffix(REFLECTED);
-        let (family, values) = text::read(bare.unwrap_or(text)).map_err(|reason| Error::syntax("constraints", text, reason))?;
+        let (family, values) =
+            text::read(bare.unwrap_or(text)).map_err(|reason| Error::syntax("constraints", text, reason))?;
         let given = Self(Some(Pins { family, values, reflected: false }));
         Ok(if bare.is_some() { given.reflected() } else { given })
     }

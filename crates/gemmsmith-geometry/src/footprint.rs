@@ -17,7 +17,11 @@ impl Footprint {
 
     /// The length of the shortest buffer that holds it; 0 if it is empty. Saturates.
     pub fn end(&self) -> usize {
-        if self.is_empty() { 0 } else { self.offset.saturating_add(self.span()).saturating_add((self.count - 1) * self.stride) }
+        if self.is_empty() {
+            0
+        } else {
+            self.offset.saturating_add(self.span()).saturating_add((self.count - 1) * self.stride)
+        }
     }
 
     /// Whether the two share an element. Interleaved footprints, such as the blocks of one matrix, do not.
@@ -99,13 +103,21 @@ mod tests {
     use super::*;
 
     fn footprints() -> impl Strategy<Value = Footprint> {
-        (0..30usize, 0..4usize, 0..4usize, 0..6usize, 0..4usize, 0..12usize).prop_map(|(offset, length, lines, padding, count, stride)| {
-            Footprint { offset, length, lines, leading: length + padding, count, stride }
-        })
+        (0..30usize, 0..4usize, 0..4usize, 0..6usize, 0..4usize, 0..12usize).prop_map(
+            |(offset, length, lines, padding, count, stride)| Footprint {
+                offset,
+                length,
+                lines,
+                leading: length + padding,
+                count,
+                stride,
+            },
+        )
     }
 
     fn elements(of: &Footprint) -> BTreeSet<usize> {
-        let starts = (0..of.count).flat_map(|index| (0..of.lines).map(move |line| of.offset + index * of.stride + line * of.leading));
+        let starts = (0..of.count)
+            .flat_map(|index| (0..of.lines).map(move |line| of.offset + index * of.stride + line * of.leading));
         starts.flat_map(|start| start..start + of.length).collect()
     }
 

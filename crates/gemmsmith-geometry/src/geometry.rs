@@ -179,7 +179,14 @@ impl Geometry {
     pub fn footprint(&self, operand: Operand, offset: usize) -> Footprint {
         let [length, lines] = self.stored_shape(operand);
         let count = if self.listed { self.batch.min(1) } else { self.batch };
-        Footprint { offset, length, lines, leading: self.leading_dimension(operand), count, stride: self.batch_stride(operand) }
+        Footprint {
+            offset,
+            length,
+            lines,
+            leading: self.leading_dimension(operand),
+            count,
+            stride: self.batch_stride(operand),
+        }
     }
 
     /// Whether [`canonical`](Self::canonical) exchanges A and B, so that parameters must be reflected with it.
@@ -196,7 +203,14 @@ impl Geometry {
             return plain;
         }
         let exchange = |[a, b, c]: [usize; 3]| [b, a, c];
-        Self { transposed: [b, a, false], m: self.n, n: self.m, leading: exchange(self.leading), strides: exchange(self.strides), ..plain }
+        Self {
+            transposed: [b, a, false],
+            m: self.n,
+            n: self.m,
+            leading: exchange(self.leading),
+            strides: exchange(self.strides),
+            ..plain
+        }
     }
 
     fn has_contiguous_columns(&self, operand: Operand) -> bool {
@@ -280,7 +294,8 @@ impl GeometryBuilder {
                 return Err(Error::LeadingDimension { operand, given: leading, needed: length });
             }
             let strided = geometry.batch > 1 && !geometry.listed;
-            let stride = if strided { self.strides[operand as usize].unwrap_or(leading.saturating_mul(lines)) } else { 0 };
+            let stride =
+                if strided { self.strides[operand as usize].unwrap_or(leading.saturating_mul(lines)) } else { 0 };
             let written = if operand == Operand::C { length.saturating_mul(lines) } else { 0 };
             let spans = [[leading, lines], [stride.max(written), geometry.batch]];
             if spans.iter().any(|&[step, count]| step.max(1) as u128 * count.max(1) as u128 > LARGEST) {

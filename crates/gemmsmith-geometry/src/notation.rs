@@ -6,7 +6,8 @@ use crate::{Element, Error, Geometry, Layout, Operand};
 
 const WHAT: &str = "a problem";
 const FIELDS: [&str; 16] = [
-    "m", "n", "k", "tA", "tB", "tC", "lda", "ldb", "ldc", "strideA", "strideB", "strideC", "colMaj", "ws", "batch", "listed",
+    "m", "n", "k", "tA", "tB", "tC", "lda", "ldb", "ldc", "strideA", "strideB", "strideC", "colMaj", "ws", "batch",
+    "listed",
 ];
 
 /// Splits a field such as `lda512` into its name and number.
@@ -32,7 +33,8 @@ struct Fields {
 impl Fields {
     fn set(&mut self, name: &str, value: usize) -> Result<(), String> {
         let index = FIELDS.iter().position(|known| known.eq_ignore_ascii_case(name));
-        let index = index.ok_or_else(|| format!("{name:?} is not a field; the fields are {} and a type", FIELDS.join(", ")))?;
+        let index =
+            index.ok_or_else(|| format!("{name:?} is not a field; the fields are {} and a type", FIELDS.join(", ")))?;
         if value > 1 && matches!(FIELDS[index], "tA" | "tB" | "tC" | "colMaj" | "listed") {
             return Err(format!("{name} must be 0 or 1"));
         }
@@ -58,8 +60,12 @@ impl Fields {
             self.set(name, number(size.trim())?)?;
         }
         parts.try_for_each(|part| match *part.to_ascii_uppercase().as_bytes() {
-            [a @ (b'N' | b'T'), b @ (b'N' | b'T')] => self.set("tA", (a == b'T').into()).and(self.set("tB", (b == b'T').into())),
-            _ if part.bytes().all(|byte| byte.is_ascii_alphabetic()) => Err(format!("{part:?} is not NN, NT, TN, TT, a type or a batch")),
+            [a @ (b'N' | b'T'), b @ (b'N' | b'T')] => {
+                self.set("tA", (a == b'T').into()).and(self.set("tB", (b == b'T').into()))
+            }
+            _ if part.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
+                Err(format!("{part:?} is not NN, NT, TN, TT, a type or a batch"))
+            }
             _ => self.read(part),
         })
     }
@@ -71,7 +77,8 @@ impl FromStr for Geometry {
     fn from_str(text: &str) -> Result<Self, Error> {
         let (text, mut fields) = (text.trim(), Fields::default());
         let long = text.contains('_') && text.starts_with(|first: char| first.is_ascii_alphabetic());
-        let read = if long { text.split('_').try_for_each(|field| fields.read(field)) } else { fields.read_short(text) };
+        let read =
+            if long { text.split('_').try_for_each(|field| fields.read(field)) } else { fields.read_short(text) };
         read.map_err(|reason| Error::syntax(WHAT, text, reason))?;
 
         let [Some(m), Some(n), Some(k), .., column_major, workspace, batch, listed] = fields.values else {
@@ -79,7 +86,11 @@ impl FromStr for Geometry {
         };
         let layout = if column_major == Some(0) { Layout::RowMajor } else { Layout::ColumnMajor };
         let mut builder = Self::builder(m, n, k).element(fields.element.unwrap_or_default()).layout(layout);
-        builder = if listed == Some(1) { builder.listed_batch(batch.unwrap_or(1)) } else { builder.batch(batch.unwrap_or(1)) };
+        builder = if listed == Some(1) {
+            builder.listed_batch(batch.unwrap_or(1))
+        } else {
+            builder.batch(batch.unwrap_or(1))
+        };
         for operand in Operand::ALL {
             let [transposed, leading, stride] = [3, 6, 9].map(|first| fields.values[first + operand as usize]);
             builder = builder.transposed(operand, transposed == Some(1));

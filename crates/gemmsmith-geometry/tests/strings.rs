@@ -97,7 +97,12 @@ fn refusals_name_the_cause() {
         let message = text.parse::<Geometry>().unwrap_err().to_string();
         assert!(message.contains(cause), "{text}: {message}");
     }
-    for (text, cause) in [("A_MIC7", "must be one of"), ("A_UNR8", "no key \"UNR\""), ("A_MIC4", "lacks A_PAD"), ("D_MIC1", "not a part")] {
+    for (text, cause) in [
+        ("A_MIC7", "must be one of"),
+        ("A_UNR8", "no key \"UNR\""),
+        ("A_MIC4", "lacks A_PAD"),
+        ("D_MIC1", "not a part"),
+    ] {
         let message = text.parse::<HyperParams>().unwrap_err().to_string();
         assert!(message.contains(cause), "{text}: {message}");
     }
@@ -105,7 +110,14 @@ fn refusals_name_the_cause() {
 
 #[test]
 fn suites_have_their_sizes() {
-    let sizes = [("deepbench", 243), ("deepbench-skinny", 121), ("deepbench-large", 122), ("squares", 104), ("extremes", 32), ("llm:bf16", 36)];
+    let sizes = [
+        ("deepbench", 243),
+        ("deepbench-skinny", 121),
+        ("deepbench-large", 122),
+        ("squares", 104),
+        ("extremes", 32),
+        ("llm:bf16", 36),
+    ];
     for (name, size) in sizes {
         assert_eq!(suites::named(name).unwrap().len(), size, "{name}");
     }

@@ -53,8 +53,14 @@ impl Binaries {
 
     /// Removes the programs that were used longest ago, down to the limit. Other files are left alone.
     fn evict(&self) -> io::Result<()> {
-        let ours = fs::read_dir(&self.directory)?.flatten().filter(|entry| entry.path().extension() == Some(EXTENSION.as_ref()));
-        let mut files: Vec<_> = ours.filter_map(|entry| entry.metadata().and_then(|about| Ok((about.modified()?, about.len(), entry.path()))).ok()).collect();
+        let ours = fs::read_dir(&self.directory)?
+            .flatten()
+            .filter(|entry| entry.path().extension() == Some(EXTENSION.as_ref()));
+        let mut files: Vec<_> = ours
+            .filter_map(|entry| {
+                entry.metadata().and_then(|about| Ok((about.modified()?, about.len(), entry.path()))).ok()
+            })
+            .collect();
         files.sort_unstable();
         let mut kept = 0;
         for (_, bytes, path) in files.iter().rev() {

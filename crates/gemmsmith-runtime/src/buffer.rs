@@ -44,12 +44,13 @@ impl<T: Pod> Buffer<T> {
         // OpenCL has no empty buffers.
         let bytes = length.saturating_mul(size_of::<T>()).max(1);
         if bytes > limit {
-            return Err(Error::too_large(bytes, limit));
+            return Err(Error::TooLarge { needed: bytes, limit });
         }
         // A CPU driver that allocates lazily aborts the process if it then runs out.
         let on_cpu = query!(clGetDeviceInfo(device, device::CL_DEVICE_TYPE) -> u64)? & device::CL_DEVICE_TYPE_CPU != 0;
         let eager = if on_cpu { cl::CL_MEM_ALLOC_HOST_PTR } else { 0 };
-        let (copy, source) = values.map_or((0, null_mut()), |values| (cl::CL_MEM_COPY_HOST_PTR, values.as_ptr().cast_mut().cast()));
+        let (copy, source) =
+            values.map_or((0, null_mut()), |values| (cl::CL_MEM_COPY_HOST_PTR, values.as_ptr().cast_mut().cast()));
         let memory = create!(clCreateBuffer(context.raw(), cl::CL_MEM_READ_WRITE | eager | copy, bytes, source))?;
         Ok(Self { memory, length, element: PhantomData })
     }
@@ -75,7 +76,17 @@ impl<T: Pod> Buffer<T> {
     /// If they do not fit, or the driver reports a failure.
     pub fn write<'a>(&self, queue: impl Into<QueueRef<'a>>, offset: usize, values: &[T]) -> Result<(), Error> {
         let Some([start, bytes]) = self.span(offset, values.len())? else { return Ok(()) };
-        call!(clEnqueueWriteBuffer(queue.into().raw(), self.memory.raw(), 1, start, bytes, values.as_ptr().cast(), 0, null(), null_mut()))
+        call!(clEnqueueWriteBuffer(
+            queue.into().raw(),
+            self.memory.raw(),
+            1,
+            start,
+            bytes,
+            values.as_ptr().cast(),
+            0,
+            null(),
+            null_mut()
+        ))
     }
 
     /// Fills `values` from the buffer, from element `offset` on.
@@ -84,7 +95,17 @@ impl<T: Pod> Buffer<T> {
     /// If the buffer is too short, or the driver reports a failure.
     pub fn read<'a>(&self, queue: impl Into<QueueRef<'a>>, offset: usize, values: &mut [T]) -> Result<(), Error> {
         let Some([start, bytes]) = self.span(offset, values.len())? else { return Ok(()) };
-        call!(clEnqueueReadBuffer(queue.into().raw(), self.memory.raw(), 1, start, bytes, values.as_mut_ptr().cast(), 0, null(), null_mut()))
+        call!(clEnqueueReadBuffer(
+            queue.into().raw(),
+            self.memory.raw(),
+            1,
+            start,
+            bytes,
+            values.as_mut_ptr().cast(),
+            0,
+            null(),
+            null_mut()
+        ))
     }
 
     /// Reads the whole buffer.
@@ -96,27 +117,48 @@ impl<T: Pod> Buffer<T> {
         self.read(queue, 0, &mut values).map(|()| values)
     }
 
-    /// Sets every value, whose size must be a power of two.
+    /// Repeats `pattern` over the buffer. Its size must be a power of two that divides the buffer's.
     ///
     /// # Errors
     /// If the driver reports a failure.
-    pub fn fill<'a>(&self, queue: impl Into<QueueRef<'a>>, value: T) -> Result<(), Error> {
+    pub fn fill<'a>(&self, queue: impl Into<QueueRef<'a>>, pattern: &[T]) -> Result<(), Error> {
         let Some(span) = self.span(0, self.length)? else { return Ok(()) };
-        fill(queue.into(), self.memory.raw(), span, bytemuck::bytes_of(&value), &[])?.wait()
+        fill(queue.into(), self.memory.raw(), span, bytemuck::cast_slice(pattern), &[])?.wait()
     }
 
     /// The first byte and the number of bytes of a range; `None` if it is empty.
     fn span(&self, offset: usize, count: usize) -> Result<Option<[usize; 2]>, Error> {
         if offset.saturating_add(count) > self.length {
-            return Err(Error::Argument(format!("{count} values at offset {offset} do not fit a buffer of {}", self.length)));
+            return Err(Error::Argument(format!(
+                "{count} values at offset {offset} do not fit a buffer of {}",
+                self.length
+            )));
         }
         Ok((count > 0).then_some([offset, count].map(|elements| elements * size_of::<T>())))
     }
 }
 
-pub(crate) fn fill(queue: QueueRef<'_>, memory: Raw, [start, bytes]: [usize; 2], pattern: &[u8], waits: &[EventRef<'_>]) -> Result<Event, Error> {
+pub(crate) fn fill(
+    queue: QueueRef<'_>,
+    memory: Raw,
+    [start, bytes]: [usize; 2],
+    pattern: &[u8],
+    waits: &[EventRef<'_>],
+) -> Result<Event, Error> {
     let (count, list) = wait_list(waits);
-    enqueue_with_event(|event| call!(clEnqueueFillBuffer(queue.raw(), memory, pattern.as_ptr().cast(), pattern.len(), start, bytes, count, list, event)))
+    enqueue_with_event(|event| {
+        call!(clEnqueueFillBuffer(
+            queue.raw(),
+            memory,
+            pattern.as_ptr().cast(),
+            pattern.len(),
+            start,
+            bytes,
+            count,
+            list,
+            event
+        ))
+    })
 }
 
 /// A buffer, ours or `opencl3`'s, and the element at which an operand starts.

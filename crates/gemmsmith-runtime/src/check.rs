@@ -21,34 +21,46 @@ struct Place {
     length: usize,
 }
 
-pub(crate) fn length_of<T>(memory: Raw) -> Result<usize, Error> {
-    Ok(query!(clGetMemObjectInfo(memory, cl::CL_MEM_SIZE) -> usize)? / size_of::<T>())
-}
-
 fn place<T>(view: View<'_, T>, index: usize, context: Raw) -> Result<Place, Error> {
     let (memory, name) = (view.memory, NAMES[index]);
     if query!(clGetMemObjectInfo(memory, cl::CL_MEM_CONTEXT) -> Raw)? != context {
         return Err(Error::Argument(format!("the buffer of {name} belongs to another context")));
     }
-    let (forbidden, what) = if index < 2 { (cl::CL_MEM_WRITE_ONLY, "write-only") } else { (cl::CL_MEM_READ_ONLY, "read-only") };
+    let (forbidden, what) =
+        if index < 2 { (cl::CL_MEM_WRITE_ONLY, "write-only") } else { (cl::CL_MEM_READ_ONLY, "read-only") };
     if query!(clGetMemObjectInfo(memory, cl::CL_MEM_FLAGS) -> u64)? & forbidden != 0 {
         return Err(Error::Argument(format!("the buffer of {name} is {what}")));
     }
-    let (parent, length) = (query!(clGetMemObjectInfo(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT) -> Raw)?, length_of::<T>(memory)?);
+    let length = query!(clGetMemObjectInfo(memory, cl::CL_MEM_SIZE) -> usize)? / size_of::<T>();
+    let parent = query!(clGetMemObjectInfo(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT) -> Raw)?;
     if parent.is_null() {
         return Ok(Place { memory, root: memory, start: 0, length });
     }
-    Ok(Place { memory, root: parent, start: query!(clGetMemObjectInfo(memory, cl::CL_MEM_OFFSET) -> usize)? / size_of::<T>(), length })
+    Ok(Place {
+        memory,
+        root: parent,
+        start: query!(clGetMemObjectInfo(memory, cl::CL_MEM_OFFSET) -> usize)? / size_of::<T>(),
+        length,
+    })
 }
 
-pub(crate) fn check<T: Scalar>(geometry: &Geometry, workspace_bytes: usize, operands: &Operands<'_, T>, context: Raw) -> Result<(), Error> {
+pub(crate) fn check<T: Scalar>(
+    geometry: &Geometry,
+    workspace_bytes: usize,
+    operands: &Operands<'_, T>,
+    context: Raw,
+) -> Result<(), Error> {
     if T::ELEMENT != geometry.element() {
         return Err(Error::WrongElement { expected: geometry.element(), given: T::ELEMENT });
     }
     let (given, expected) = (operands.list.map(<[_]>::len), geometry.is_listed().then_some(geometry.batch()));
     if given != expected {
         let describe = |count: Option<usize>| count.map_or("no list".into(), |count| format!("a list of {count}"));
-        return Err(Error::Argument(format!("the problem takes {}, but the call has {}", describe(expected), describe(given))));
+        return Err(Error::Argument(format!(
+            "the problem takes {}, but the call has {}",
+            describe(expected),
+            describe(given)
+        )));
     }
     if geometry.is_empty() {
         return Ok(());
@@ -65,14 +77,20 @@ pub(crate) fn check<T: Scalar>(geometry: &Geometry, workspace_bytes: usize, oper
             return Err(Error::WorkspaceTooShort { needed: workspace_bytes, available });
         }
     }
-    let scratch = workspace.map_or(Footprint::contiguous(0, 0), |view| Footprint::contiguous(view.offset, workspace_bytes / size_of::<T>()));
-    let footprint = |operand: Operand, shift: usize| geometry.footprint(operand, operands.views[operand as usize].offset.saturating_add(shift));
+    let scratch = workspace.map_or(Footprint::contiguous(0, 0), |view| {
+        Footprint::contiguous(view.offset, workspace_bytes / size_of::<T>())
+    });
+    let footprint = |operand: Operand, shift: usize| {
+        geometry.footprint(operand, operands.views[operand as usize].offset.saturating_add(shift))
+    };
 
     let Some(list) = operands.list else {
         let [a, b, c] = Operand::ALL.map(|operand| [footprint(operand, 0)]);
         return check_footprints(&places, [&a, &b, &c, &[scratch]], workspace.is_some());
     };
-    let [a, b, c] = Operand::ALL.map(|operand| list.iter().map(|entry| footprint(operand, entry.offsets[operand as usize])).collect::<Vec<_>>());
+    let [a, b, c] = Operand::ALL.map(|operand| {
+        list.iter().map(|entry| footprint(operand, entry.offsets[operand as usize])).collect::<Vec<_>>()
+    });
     check_footprints(&places, [&a, &b, &c, &[scratch]], workspace.is_some())
 }
 
@@ -92,7 +110,9 @@ fn check_footprints(places: &[Place; 4], footprints: [&[Footprint]; 4], has_work
             let (one, two) = (places[written], places[other]);
             let overlap = match (footprints[written], footprints[other]) {
                 // OpenCL leaves overlapping sub-buffers undefined, whichever elements are used.
-                _ if one.memory != two.memory => one.root == two.root && one.start < two.start + two.length && two.start < one.start + one.length,
+                _ if one.memory != two.memory => {
+                    one.root == two.root && one.start < two.start + two.length && two.start < one.start + one.length
+                }
                 ([one], [two]) => one.overlaps(two),
                 (one, two) => Footprint::any_conflict(one, two),
             };

@@ -40,7 +40,6 @@ impl Context {
     pub(crate) fn retain(context: ContextRef<'_>) -> Result<Self, Error> {
         Handle::retain(context.0).map(Self)
     }
-
 }
 
 impl Queue {
@@ -88,7 +87,9 @@ impl<'a> QueueRef<'a> {
     }
 
     pub(crate) fn is_in_order(self) -> Result<bool, Error> {
-        Ok(query!(clGetCommandQueueInfo(self.0, cl::CL_QUEUE_PROPERTIES) -> u64)? & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0)
+        Ok(query!(clGetCommandQueueInfo(self.0, cl::CL_QUEUE_PROPERTIES) -> u64)?
+            & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+            == 0)
     }
 
     /// An event that completes after `waits`; or, with none, after everything in the queue.

@@ -41,8 +41,13 @@ impl Device {
             other => other?,
         };
         let devices_of = |platform| {
-            let ids = list(|room, ids, count| call!(clGetDeviceIDs(platform, cl::CL_DEVICE_TYPE_ALL, room, ids, count)));
-            ids.inspect_err(|error| tracing::info!(%error, "skipping a platform")).unwrap_or_default().into_iter().map(Self).collect()
+            let ids =
+                list(|room, ids, count| call!(clGetDeviceIDs(platform, cl::CL_DEVICE_TYPE_ALL, room, ids, count)));
+            ids.inspect_err(|error| tracing::info!(%error, "skipping a platform"))
+                .unwrap_or_default()
+                .into_iter()
+                .map(Self)
+                .collect()
         };
         let devices: Vec<Vec<Self>> = platforms.into_iter().map(devices_of).collect();
         if devices.iter().all(Vec::is_empty) { Err(Error::NoDevice) } else { Ok(devices) }
@@ -70,7 +75,8 @@ impl Device {
     /// If none matches, or devices of different names do.
     pub fn find(wanted: &str) -> Result<Self, Error> {
         let platforms = Self::by_platform()?;
-        let all: Vec<_> = platforms.concat().into_iter().map(|device| (device, device.name().unwrap_or_default())).collect();
+        let all: Vec<_> =
+            platforms.concat().into_iter().map(|device| (device, device.name().unwrap_or_default())).collect();
         let text = wanted.trim().to_lowercase();
         let by_index = || all.get(text.parse::<usize>().ok()?).map(|(device, _)| *device);
         let by_pair = || {
@@ -79,7 +85,9 @@ impl Device {
         };
         let by_name = || {
             // A short number is a mistaken index, not part of a model's name.
-            let mut matches = all.iter().filter(|(_, name)| text.parse::<u8>().map_or(true, |index| index > 99) && name.to_lowercase().contains(&text));
+            let mut matches = all.iter().filter(|(_, name)| {
+                text.parse::<u8>().map_or(true, |index| index > 99) && name.to_lowercase().contains(&text)
+            });
             let (device, name) = matches.next()?;
             matches.all(|(_, other)| other == name).then_some(*device)
         };
@@ -129,7 +137,8 @@ impl Device {
         let large = |name| query!(clGetDeviceInfo(self.0, name) -> u64).map(|value| value as usize);
         let extensions = text(cl::CL_DEVICE_EXTENSIONS)?;
         let has = |extension| extensions.split_whitespace().any(|offered| offered == extension);
-        let is_cpu = large(cl::CL_DEVICE_TYPE)? as u64 & (cl::CL_DEVICE_TYPE_CPU | cl::CL_DEVICE_TYPE_GPU) == cl::CL_DEVICE_TYPE_CPU;
+        let is_cpu = large(cl::CL_DEVICE_TYPE)? as u64 & (cl::CL_DEVICE_TYPE_CPU | cl::CL_DEVICE_TYPE_GPU)
+            == cl::CL_DEVICE_TYPE_CPU;
 
         let mut profile = DeviceProfile::generic(if is_cpu { DeviceKind::Cpu } else { DeviceKind::Gpu });
         profile.name = self.name()?;
@@ -138,7 +147,8 @@ impl Device {
         profile.compute_units = small(cl::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1);
         profile.megahertz = small(cl::CL_DEVICE_MAX_CLOCK_FREQUENCY)?;
         let longest_side = query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_MAX_WORK_ITEM_SIZES) -> [usize; 8])?[0];
-        profile.largest_group = query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_MAX_WORK_GROUP_SIZE) -> usize)?.min(longest_side);
+        profile.largest_group =
+            query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_MAX_WORK_GROUP_SIZE) -> usize)?.min(longest_side);
         profile.local_bytes = large(cl::CL_DEVICE_LOCAL_MEM_SIZE)?;
         profile.global_bytes = large(cl::CL_DEVICE_GLOBAL_MEM_SIZE)?;
         profile.largest_buffer_bytes = large(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?;
@@ -148,7 +158,8 @@ impl Device {
 
         let platform = self.platform_name()?;
         if platform.starts_with("NVIDIA") && has("cl_nv_device_attribute_query") {
-            profile.compute_capability = Some((10 * small(COMPUTE_CAPABILITY[0])? + small(COMPUTE_CAPABILITY[1])?) as u32);
+            profile.compute_capability =
+                Some((10 * small(COMPUTE_CAPABILITY[0])? + small(COMPUTE_CAPABILITY[1])?) as u32);
         }
         // PTX has acquire and release from sm_70 on, and x86 orders all memory round an atomic.
         let threads_on_x86 = is_cpu && cfg!(target_arch = "x86_64") && platform == "Portable Computing Language";

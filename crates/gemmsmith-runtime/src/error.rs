@@ -58,8 +58,8 @@ pub enum Error {
         /// Why not.
         reason: String,
     },
-    /// A buffer would be larger than the device allows.
-    #[error("a buffer of {needed} bytes is needed, but the device allows {limit}")]
+    /// Buffers would be larger than the device allows.
+    #[error("this needs {needed} bytes of device memory, but the device allows {limit}")]
     #[non_exhaustive]
     TooLarge {
         /// Bytes needed.
@@ -94,14 +94,12 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn too_large(needed: usize, limit: usize) -> Self {
-        Self::TooLarge { needed, limit }
-    }
-
     /// Whether the kernels were at fault and C is untouched, so that other kernels may be tried.
     pub fn is_kernel_fault(&self) -> bool {
-        const TOO_DEMANDING: [i32; 3] = [codes::CL_OUT_OF_RESOURCES, codes::CL_INVALID_WORK_GROUP_SIZE, codes::CL_INVALID_WORK_ITEM_SIZE];
-        matches!(self, Self::Build(_)) || matches!(self, Self::OpenCl { call: "clEnqueueNDRangeKernel", code } if TOO_DEMANDING.contains(code))
+        const TOO_DEMANDING: [i32; 3] =
+            [codes::CL_OUT_OF_RESOURCES, codes::CL_INVALID_WORK_GROUP_SIZE, codes::CL_INVALID_WORK_ITEM_SIZE];
+        matches!(self, Self::Build(_))
+            || matches!(self, Self::OpenCl { call: "clEnqueueNDRangeKernel", code } if TOO_DEMANDING.contains(code))
     }
 }
 

@@ -48,7 +48,9 @@ impl Event {
     /// How long the command ran, on a profiling queue.
     pub(crate) fn duration(&self) -> Result<Duration, Error> {
         let time = |name| query!(clGetEventProfilingInfo(self.0.raw(), name) -> u64);
-        Ok(Duration::from_nanos(time(cl::CL_PROFILING_COMMAND_END)?.saturating_sub(time(cl::CL_PROFILING_COMMAND_START)?)))
+        Ok(Duration::from_nanos(
+            time(cl::CL_PROFILING_COMMAND_END)?.saturating_sub(time(cl::CL_PROFILING_COMMAND_START)?),
+        ))
     }
 }
 
@@ -69,6 +71,9 @@ pub(crate) fn enqueue_with_event(enqueue: impl FnOnce(*mut Raw) -> Result<(), Er
 }
 
 /// Asks for an event only if one is wanted: on some drivers it costs as much as a small kernel.
-pub(crate) fn enqueue_with_event_if(wanted: bool, enqueue: impl FnOnce(*mut Raw) -> Result<(), Error>) -> Result<Option<Event>, Error> {
+pub(crate) fn enqueue_with_event_if(
+    wanted: bool,
+    enqueue: impl FnOnce(*mut Raw) -> Result<(), Error>,
+) -> Result<Option<Event>, Error> {
     if wanted { enqueue_with_event(enqueue).map(Some) } else { enqueue(null_mut()).map(|()| None) }
 }

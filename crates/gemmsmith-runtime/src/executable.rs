@@ -5,7 +5,9 @@ use gemmsmith_derived::COUNTER_BYTES;
 use gemmsmith_geometry::Scalar;
 use parking_lot::Mutex;
 
-use crate::{Buffer, Error, Event, EventRef, Kernel, Operands, Queue, QueueRef, Runtime, api::Raw, buffer::fill, check::check};
+use crate::{
+    Buffer, Error, Event, EventRef, Kernel, Operands, Queue, QueueRef, Runtime, api::Raw, buffer::fill, check::check,
+};
 
 /// No bundle has more: two kernels that prepare, one that multiplies, and one that scales or reduces.
 const MOST_LAUNCHES: usize = 4;
@@ -61,16 +63,28 @@ impl Executable {
     /// # Errors
     /// If the operands do not fit the problem, there is no workspace, or the driver refuses. C is then untouched,
     /// unless the error is [`Error::Interrupted`].
-    pub fn enqueue<'a, T: Scalar>(&self, queue: impl Into<QueueRef<'a>>, operands: Operands<'_, T>) -> Result<Event, Error> {
+    pub fn enqueue<'a, T: Scalar>(
+        &self,
+        queue: impl Into<QueueRef<'a>>,
+        operands: Operands<'_, T>,
+    ) -> Result<Event, Error> {
         let queue = queue.into();
-        self.run(queue, &operands, Wanted::Last)?.into_iter().flatten().last().map_or_else(|| queue.marker(operands.waits), Ok)
+        self.run(queue, &operands, Wanted::Last)?
+            .into_iter()
+            .flatten()
+            .last()
+            .map_or_else(|| queue.marker(operands.waits), Ok)
     }
 
     /// Like [`enqueue`](Self::enqueue), with no event, which makes small products faster on some drivers.
     ///
     /// # Errors
     /// As for `enqueue`.
-    pub fn submit<'a, T: Scalar>(&self, queue: impl Into<QueueRef<'a>>, operands: Operands<'_, T>) -> Result<(), Error> {
+    pub fn submit<'a, T: Scalar>(
+        &self,
+        queue: impl Into<QueueRef<'a>>,
+        operands: Operands<'_, T>,
+    ) -> Result<(), Error> {
         self.run(queue.into(), &operands, Wanted::None).map(drop)
     }
 
@@ -79,7 +93,11 @@ impl Executable {
     /// # Errors
     /// As for [`enqueue`](Self::enqueue).
     pub fn time_kernels<T: Scalar>(&self, operands: Operands<'_, T>) -> Result<Vec<(&'static str, Duration)>, Error> {
-        let queue = Queue::with_properties(self.runtime.context(), self.runtime.device(), cl3::command_queue::CL_QUEUE_PROFILING_ENABLE)?;
+        let queue = Queue::with_properties(
+            self.runtime.context(),
+            self.runtime.device(),
+            cl3::command_queue::CL_QUEUE_PROFILING_ENABLE,
+        )?;
         self.submit(&queue, operands)?;
         let events = self.run((&queue).into(), &operands, Wanted::All)?;
         queue.finish()?;
@@ -105,7 +123,10 @@ impl Executable {
             launch(Scratch { memory: null_mut(), offset: 0, ready: None }, wanted)?;
         } else if let Some(view) = operands.workspace {
             let offset = (view.offset * size_of::<T>()).next_multiple_of(layout.alignment);
-            let cleared = layout.has_counters.then(|| fill(queue, view.memory, [offset, COUNTER_BYTES], &[0; 4], operands.waits)).transpose()?;
+            let cleared = layout
+                .has_counters
+                .then(|| fill(queue, view.memory, [offset, COUNTER_BYTES], &[0; 4], operands.waits))
+                .transpose()?;
             launch(Scratch { memory: view.memory, offset, ready: cleared.as_ref() }, wanted)?;
         } else {
             let offset = if layout.has_counters { 0 } else { COUNTER_BYTES };
@@ -137,14 +158,19 @@ impl Executable {
             let offsets = [0, 1, 2].map(|index| operands.views[index].offset.wrapping_add(shifts[index]));
             bundle.call(offsets, scratch.offset, alpha.to_f64(), beta.to_f64())
         };
-        let entries = operands.list.map(|list| list.iter().flat_map(|entry| call(entry.offsets, entry.alpha, entry.beta).0).collect::<Vec<_>>());
+        let entries = operands.list.map(|list| {
+            list.iter().flat_map(|entry| call(entry.offsets, entry.alpha, entry.beta).0).collect::<Vec<_>>()
+        });
         let list = entries.map(|entries| Buffer::from_slice(self.runtime.context(), &entries)).transpose()?;
         let Call(words) = call([0; 3], operands.alpha, operands.beta);
         let [a, b] = if bundle.derived.product.exchanged { [b, a] } else { [a, b] };
 
         // On an out-of-order queue, one marker stands for everything that the first kernels wait for.
         let ready = scratch.ready.filter(|_| !in_order).map(EventRef::from);
-        let joined = ready.filter(|_| !operands.waits.is_empty()).map(|ready| queue.marker(&[operands.waits, &[ready]].concat())).transpose()?;
+        let joined = ready
+            .filter(|_| !operands.waits.is_empty())
+            .map(|ready| queue.marker(&[operands.waits, &[ready]].concat()))
+            .transpose()?;
         let gate = joined.as_ref().map(EventRef::from).or(ready);
         let first_waits = if gate.is_some() { gate.as_slice() } else { operands.waits };
 
@@ -153,8 +179,13 @@ impl Executable {
             if launch.role == Role::Scale && list.is_none() && operands.beta.to_f64() == 1.0 {
                 continue;
             }
-            let mut earlier = launch.waits_for.iter().filter_map(|&index| events[index].as_ref().filter(|_| !in_order)).map(EventRef::from);
-            let earlier = earlier.next().map(|first| [first, earlier.next().unwrap_or(first), earlier.next().unwrap_or(first)]);
+            let mut earlier = launch
+                .waits_for
+                .iter()
+                .filter_map(|&index| events[index].as_ref().filter(|_| !in_order))
+                .map(EventRef::from);
+            let earlier =
+                earlier.next().map(|first| [first, earlier.next().unwrap_or(first), earlier.next().unwrap_or(first)]);
             let wants_event = wanted == Wanted::All || wanted == Wanted::Last && index + 1 == bundle.launches.len();
             let mut start = || {
                 for (index, memory) in (0..).zip([a.memory, b.memory, c.memory, scratch.memory]) {
@@ -165,10 +196,16 @@ impl Executable {
                 // keeps alive, hold every element that the bundle's kernels touch.
                 unsafe {
                     kernel.set_value(5, &words)?;
-                    kernel.launch(queue, [launch.groups, launch.group_size], earlier.as_ref().map_or(first_waits, |events| events), wants_event)
+                    kernel.launch(
+                        queue,
+                        [launch.groups, launch.group_size],
+                        earlier.as_ref().map_or(first_waits, |events| events),
+                        wants_event,
+                    )
                 }
             };
-            events[index] = start().map_err(|error| if c_is_touched { Error::Interrupted(error.into()) } else { error })?;
+            events[index] =
+                start().map_err(|error| if c_is_touched { Error::Interrupted(error.into()) } else { error })?;
             c_is_touched |= launch.role == Role::Scale;
         }
         Ok(())

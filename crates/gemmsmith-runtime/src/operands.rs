@@ -16,12 +16,23 @@ pub struct Operands<'a, T: Scalar> {
 
 impl<'a, T: Scalar> Operands<'a, T> {
     /// Each matrix is a `&buffer`, or a `(&buffer, offset)` in elements.
-    pub fn new(alpha: T::Factor, a: impl Into<View<'a, T>>, b: impl Into<View<'a, T>>, beta: T::Factor, c: impl Into<View<'a, T>>) -> Self {
+    pub fn new(
+        alpha: T::Factor,
+        a: impl Into<View<'a, T>>,
+        b: impl Into<View<'a, T>>,
+        beta: T::Factor,
+        c: impl Into<View<'a, T>>,
+    ) -> Self {
         Self { alpha, beta, views: [a.into(), b.into(), c.into()], workspace: None, waits: &[], list: None }
     }
 
     /// The operands of a listed batch, with one entry for each product.
-    pub fn listed(list: &'a [ListEntry<T>], a: impl Into<View<'a, T>>, b: impl Into<View<'a, T>>, c: impl Into<View<'a, T>>) -> Self {
+    pub fn listed(
+        list: &'a [ListEntry<T>],
+        a: impl Into<View<'a, T>>,
+        b: impl Into<View<'a, T>>,
+        c: impl Into<View<'a, T>>,
+    ) -> Self {
         let unused = T::Factor::from_f64(0.0);
         Self { list: Some(list), ..Self::new(unused, a, b, unused, c) }
     }
@@ -34,14 +45,6 @@ impl<'a, T: Scalar> Operands<'a, T> {
     /// Starts only after these events.
     pub fn after(self, events: &'a [EventRef<'a>]) -> Self {
         Self { waits: events, ..self }
-    }
-
-    /// The bytes in the caller's workspace, if there is one.
-    ///
-    /// # Errors
-    /// If the driver refuses the query.
-    pub fn workspace_bytes(&self) -> Result<Option<usize>, crate::Error> {
-        self.workspace.map(|view| Ok(crate::check::length_of::<T>(view.memory)?.saturating_sub(view.offset) * size_of::<T>())).transpose()
     }
 }
 

@@ -36,7 +36,11 @@ pub(crate) struct Loan<'a> {
 
 impl Slot {
     fn lend<R>(&self, limit: usize, call: impl FnOnce(Loan<'_>) -> R) -> R {
-        call(Loan { buffer: &self.buffer, last_use: &mut self.last_use.lock(), wants_event: self.buffer.len() > limit / 8 })
+        call(Loan {
+            buffer: &self.buffer,
+            last_use: &mut self.last_use.lock(),
+            wants_event: self.buffer.len() > limit / 8,
+        })
     }
 
     fn last_event(&mut self) -> Result<&Event, Error> {
@@ -65,23 +69,39 @@ impl Pool {
     }
 
     /// Runs `call` with a block of at least `bytes`, counters included.
-    pub fn lend<R>(&self, context: ContextRef<'_>, queue: QueueRef<'_>, bytes: usize, call: impl FnOnce(Loan<'_>) -> R) -> Result<R, Error> {
-        if let Some(slot) = self.slots.read().iter().find(|slot| QueueRef::from(&slot.queue) == queue && slot.buffer.len() >= bytes) {
+    pub fn lend<R>(
+        &self,
+        context: ContextRef<'_>,
+        queue: QueueRef<'_>,
+        bytes: usize,
+        call: impl FnOnce(Loan<'_>) -> R,
+    ) -> Result<R, Error> {
+        if let Some(slot) =
+            self.slots.read().iter().find(|slot| QueueRef::from(&slot.queue) == queue && slot.buffer.len() >= bytes)
+        {
             return Ok(slot.lend(self.limit, call));
         }
         let mut slots = self.slots.write();
-        let slot = self.acquire(&mut slots, context, queue, bytes).map_err(|reason| Error::NoWorkspace { bytes, reason })?;
+        let slot =
+            self.acquire(&mut slots, context, queue, bytes).map_err(|reason| Error::NoWorkspace { bytes, reason })?;
         let result = slot.lend(self.limit, call);
         slots.push(slot);
         Ok(result)
     }
 
-    fn acquire(&self, slots: &mut Vec<Slot>, context: ContextRef<'_>, queue: QueueRef<'_>, bytes: usize) -> Result<Slot, String> {
+    fn acquire(
+        &self,
+        slots: &mut Vec<Slot>,
+        context: ContextRef<'_>,
+        queue: QueueRef<'_>,
+        bytes: usize,
+    ) -> Result<Slot, String> {
         let owner = Queue::retain(queue).map_err(|error| error.to_string())?;
         let room = |slots: &[Slot]| self.limit - slots.iter().map(|slot| slot.buffer.len()).sum::<usize>();
         // Taking another queue's block while there is room for one each would make queues trade it back and forth.
         let crowded = room(slots) < bytes || slots.len() >= 64;
-        let mut idle: Vec<_> = slots.extract_if(.., |slot| (crowded || QueueRef::from(&slot.queue) == queue) && slot.is_idle()).collect();
+        let mut idle: Vec<_> =
+            slots.extract_if(.., |slot| (crowded || QueueRef::from(&slot.queue) == queue) && slot.is_idle()).collect();
         if let Some(index) = idle.iter().position(|slot| slot.buffer.len() >= bytes) {
             return Ok(Slot { queue: owner, last_use: Mutex::default(), ..idle.swap_remove(index) });
         }

@@ -23,21 +23,42 @@ fn c_string(text: &str) -> Result<CString, Error> {
 }
 
 impl Program {
-    pub(crate) fn from_source(context: ContextRef<'_>, device: Device, source: &str, options: &str) -> Result<Self, Error> {
+    pub(crate) fn from_source(
+        context: ContextRef<'_>,
+        device: Device,
+        source: &str,
+        options: &str,
+    ) -> Result<Self, Error> {
         let source = c_string(source)?;
         Self(create!(clCreateProgramWithSource(context.raw(), 1, &source.as_ptr(), null()))?).build(device, options)
     }
 
-    pub(crate) fn from_binary(context: ContextRef<'_>, device: Device, binary: &[u8], options: &str) -> Result<Self, Error> {
-        let program = create!(clCreateProgramWithBinary(context.raw(), 1, &device.raw(), &binary.len(), &binary.as_ptr(), null_mut()));
+    pub(crate) fn from_binary(
+        context: ContextRef<'_>,
+        device: Device,
+        binary: &[u8],
+        options: &str,
+    ) -> Result<Self, Error> {
+        let program = create!(clCreateProgramWithBinary(
+            context.raw(),
+            1,
+            &device.raw(),
+            &binary.len(),
+            &binary.as_ptr(),
+            null_mut()
+        ));
         Self(program.map_err(|error| Error::Build(error.to_string()))?).build(device, options)
     }
 
     fn build(self, device: Device, options: &str) -> Result<Self, Error> {
         // Some drivers print warnings, and a library must not.
         let options = c_string(&format!("-w {options}"))?;
-        let Err(error) = call!(clBuildProgram(self.0.raw(), 1, &device.raw(), options.as_ptr(), None, null_mut())) else { return Ok(self) };
-        let log = query_text!(clGetProgramBuildInfo(self.0.raw(), device.raw(), cl::CL_PROGRAM_BUILD_LOG)).unwrap_or_default();
+        let Err(error) = call!(clBuildProgram(self.0.raw(), 1, &device.raw(), options.as_ptr(), None, null_mut()))
+        else {
+            return Ok(self);
+        };
+        let log = query_text!(clGetProgramBuildInfo(self.0.raw(), device.raw(), cl::CL_PROGRAM_BUILD_LOG))
+            .unwrap_or_default();
         Err(Error::Build(format!("{error}\n{log}")))
     }
 
@@ -49,11 +70,29 @@ impl Program {
         // There is one entry for each device of the context, and only ours is filled.
         let count = query!(clGetProgramInfo(self.0.raw(), cl::CL_PROGRAM_NUM_DEVICES) -> u32)? as usize;
         let mut sizes = vec![0usize; count];
-        call!(clGetProgramInfo(self.0.raw(), cl::CL_PROGRAM_BINARY_SIZES, size_of_val(&*sizes), sizes.as_mut_ptr().cast(), null_mut()))?;
+        call!(clGetProgramInfo(
+            self.0.raw(),
+            cl::CL_PROGRAM_BINARY_SIZES,
+            size_of_val(&*sizes),
+            sizes.as_mut_ptr().cast(),
+            null_mut()
+        ))?;
         let mut binaries: Vec<_> = sizes.into_iter().map(|size| vec![0u8; size]).collect();
-        let mut pointers: Vec<_> = binaries.iter_mut().map(|binary| if binary.is_empty() { null_mut() } else { binary.as_mut_ptr() }).collect();
-        call!(clGetProgramInfo(self.0.raw(), cl::CL_PROGRAM_BINARIES, size_of_val(&*pointers), pointers.as_mut_ptr().cast(), null_mut()))?;
-        binaries.into_iter().find(|binary| !binary.is_empty()).ok_or_else(|| Error::Build("the driver gave no binary".into()))
+        let mut pointers: Vec<_> = binaries
+            .iter_mut()
+            .map(|binary| if binary.is_empty() { null_mut() } else { binary.as_mut_ptr() })
+            .collect();
+        call!(clGetProgramInfo(
+            self.0.raw(),
+            cl::CL_PROGRAM_BINARIES,
+            size_of_val(&*pointers),
+            pointers.as_mut_ptr().cast(),
+            null_mut()
+        ))?;
+        binaries
+            .into_iter()
+            .find(|binary| !binary.is_empty())
+            .ok_or_else(|| Error::Build("the driver gave no binary".into()))
     }
 
     /// Makes an object for one of the program's kernels.
@@ -62,7 +101,9 @@ impl Program {
     /// If there is no such kernel.
     pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
         let name = c_string(name)?;
-        create!(clCreateKernel(self.0.raw(), name.as_ptr())).map(Kernel).map_err(|error| Error::Build(error.to_string()))
+        create!(clCreateKernel(self.0.raw(), name.as_ptr()))
+            .map(Kernel)
+            .map_err(|error| Error::Build(error.to_string()))
     }
 }
 
@@ -101,8 +142,16 @@ impl Kernel {
     ///
     /// # Errors
     /// If the driver refuses the launch.
-    pub unsafe fn launch(&mut self, queue: QueueRef<'_>, [groups, group_size]: [usize; 2], waits: &[EventRef<'_>], wants_event: bool) -> Result<Option<Event>, Error> {
+    pub unsafe fn launch(
+        &mut self,
+        queue: QueueRef<'_>,
+        [groups, group_size]: [usize; 2],
+        waits: &[EventRef<'_>],
+        wants_event: bool,
+    ) -> Result<Option<Event>, Error> {
         let (items, (count, list)) = (groups * group_size, wait_list(waits));
-        enqueue_with_event_if(wants_event, |event| call!(clEnqueueNDRangeKernel(queue.raw(), self.0.raw(), 1, null(), &items, &group_size, count, list, event)))
+        enqueue_with_event_if(wants_event, |event| {
+            call!(clEnqueueNDRangeKernel(queue.raw(), self.0.raw(), 1, null(), &items, &group_size, count, list, event))
+        })
     }
 }

@@ -8,9 +8,12 @@ use std::{
 
 use blake3::Hash;
 use gemmsmith_codegen::{self as codegen, Bundle};
-use gemmsmith_geometry::DeviceProfile;
+use gemmsmith_geometry::{DeviceProfile, Geometry, Scalar};
 
-use crate::{Context, ContextRef, Device, Error, Executable, Program, binaries::Binaries, pool::Pool, probe};
+use crate::{
+    Context, ContextRef, Device, Error, Executable, Operands, Program, binaries::Binaries, check::check, pool::Pool,
+    probe,
+};
 
 const PROGRAMS_IN_MEMORY: usize = 512;
 const BINARY_CACHE_BYTES: u64 = 1 << 30;
@@ -41,14 +44,21 @@ impl Runtime {
     ///
     /// # Errors
     /// If the driver refuses a query.
-    pub fn new<'a>(context: impl Into<ContextRef<'a>>, device: impl Into<Device>, options: &RuntimeOptions) -> Result<Self, Error> {
+    pub fn new<'a>(
+        context: impl Into<ContextRef<'a>>,
+        device: impl Into<Device>,
+        options: &RuntimeOptions,
+    ) -> Result<Self, Error> {
         let device = device.into();
         let mut compiler = Compiler {
             context: Context::retain(context.into())?,
             device,
             profile: device.profile()?,
             programs: quick_cache::sync::Cache::new(PROGRAMS_IN_MEMORY),
-            binaries: options.binary_cache.clone().map(|directory| Binaries { directory, limit_bytes: BINARY_CACHE_BYTES }),
+            binaries: options
+                .binary_cache
+                .clone()
+                .map(|directory| Binaries { directory, limit_bytes: BINARY_CACHE_BYTES }),
             compiled: AtomicUsize::new(0),
         };
         let units = probe::matrix_units(&compiler);
@@ -89,7 +99,8 @@ impl Runtime {
     pub fn is_built(&self, program: &codegen::Program) -> bool {
         let compiler = &self.0.compiler;
         let key = compiler.key(program);
-        compiler.programs.contains_key(&key) || compiler.binaries.as_ref().is_some_and(|binaries| binaries.contains(&key))
+        compiler.programs.contains_key(&key)
+            || compiler.binaries.as_ref().is_some_and(|binaries| binaries.contains(&key))
     }
 
     /// How many programs have been compiled from source.
@@ -108,6 +119,27 @@ impl Runtime {
     /// If its program does not compile.
     pub fn load(&self, bundle: Bundle) -> Result<Executable, Error> {
         Executable::new(self.clone(), bundle)
+    }
+
+    /// Checks operands against a problem, as every call does, without needing its kernels.
+    ///
+    /// # Errors
+    /// If a buffer is too short, or C overlaps something.
+    pub fn check<T: Scalar>(&self, geometry: &Geometry, operands: &Operands<'_, T>) -> Result<(), Error> {
+        check(geometry, 0, operands, self.context().raw())
+    }
+
+    /// Checks that buffers of these sizes fit the device, each and together.
+    ///
+    /// # Errors
+    /// If they do not.
+    pub fn check_room(&self, bytes: &[usize]) -> Result<(), Error> {
+        let (profile, total) = (self.profile(), bytes.iter().copied().fold(0, usize::saturating_add));
+        let demands =
+            bytes.iter().map(|&needed| (needed, profile.largest_buffer_bytes)).chain([(total, profile.global_bytes)]);
+        demands.into_iter().try_for_each(
+            |(needed, limit)| if needed > limit { Err(Error::TooLarge { needed, limit }) } else { Ok(()) },
+        )
     }
 
     /// The most workspace that one call can have from the pool.
@@ -159,7 +191,9 @@ impl Compiler {
         let key = self.key(program);
         self.programs.get_or_insert_with(&key, || {
             let kept = self.binaries.as_ref().and_then(|binaries| binaries.load(&key));
-            let loaded = kept.and_then(|binary| Program::from_binary((&self.context).into(), self.device, &binary, &program.options).ok());
+            let loaded = kept.and_then(|binary| {
+                Program::from_binary((&self.context).into(), self.device, &binary, &program.options).ok()
+            });
             loaded.map_or_else(|| self.compile(&key, program), Ok).map(Arc::new)
         })
     }

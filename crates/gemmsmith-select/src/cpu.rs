@@ -17,7 +17,8 @@ const GPU_PENALTY: f64 = 1000.0;
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
     let width = (profile.vector_bytes / product.sum_bytes()).clamp(2, 16).next_power_of_two();
     // Machines with 64-byte vectors have 32 of them, and the others 16.
-    let register_tiles: &[[usize; 2]] = if profile.vector_bytes >= 64 { &[[4, 6], [3, 8], [2, 12], [1, 12]] } else { &[[2, 6], [3, 4], [1, 8]] };
+    let register_tiles: &[[usize; 2]] =
+        if profile.vector_bytes >= 64 { &[[4, 6], [3, 8], [2, 12], [1, 12]] } else { &[[2, 6], [3, 4], [1, 8]] };
     let mut base = Cpu::default();
     (base.vector_width, base.staged) = (width, true);
 
@@ -25,9 +26,14 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     let short = product.element != product.element.accumulator();
     for &[vectors, columns] in register_tiles {
         // The larger blocks suit a megabyte of cache and of local memory; the smaller, 32 KiB of local memory.
-        let blocks = if profile.local_bytes >= 256 << 10 { [192, if short { 192 } else { 1536 }, 1024 / product.sum_bytes()] } else { [32, 48, 32] };
+        let blocks = if profile.local_bytes >= 256 << 10 {
+            [192, if short { 192 } else { 1536 }, 1024 / product.sum_bytes()]
+        } else {
+            [32, 48, 32]
+        };
         let mut params = base;
-        ([params.vectors, params.columns], [params.block_rows, params.block_columns, params.depth]) = ([vectors, columns], blocks);
+        ([params.vectors, params.columns], [params.block_rows, params.block_columns, params.depth]) =
+            ([vectors, columns], blocks);
         params.staged = short || !product.inputs[1].along_k;
         menu.push(params);
     }
@@ -39,8 +45,10 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     base.wide_is_b = product.inputs[1].rows > product.inputs[0].rows;
     for columns in [1, 2, 4] {
         let mut params = base;
-        (params.streaming, params.columns, params.vectors) = (true, columns, if columns * width > 32 || columns == 1 { 4 } else { 2 });
-        (params.block_rows, params.depth) = if product.inputs[usize::from(base.wide_is_b)].along_k { (256, 1024) } else { (1024, 256) };
+        (params.streaming, params.columns, params.vectors) =
+            (true, columns, if columns * width > 32 || columns == 1 { 4 } else { 2 });
+        (params.block_rows, params.depth) =
+            if product.inputs[usize::from(base.wide_is_b)].along_k { (256, 1024) } else { (1024, 256) };
         menu.push(params);
     }
     menu.into_iter().map(HyperParams::Cpu).collect()
@@ -55,7 +63,8 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     // For each value of k, a register tile is bound by its multiply-adds, by its loads, or by the latency of a sum.
     let (tall, wide) = (params.vectors as f64, params.columns as f64);
     let tile_cycles = (tall * wide * width / machine.lanes).max(0.7 * (tall + wide)).max(4.0);
-    let multiply = if params.streaming { vectors * (0.5 + 0.7 * wide) } else { vectors / tall * columns / wide * tile_cycles };
+    let multiply =
+        if params.streaming { vectors * (0.5 + 0.7 * wide) } else { vectors / tall * columns / wide * tile_cycles };
     let packing = if params.streaming { 0.0 } else { 2.0 + if a.along_k { TRANSPOSE_CYCLES } else { 0.0 } };
     // Short runs defeat the prefetcher.
     let line_start = if a.along_k { 0.0 } else { 2.0 * FETCH_CYCLES };
@@ -65,8 +74,11 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let group = depth * (multiply + vectors * (FETCH_CYCLES + packing) + line_start + narrow) + output + GROUP_CYCLES;
 
     let compute = (grid.groups as f64 / machine.units).ceil() * group / machine.hertz;
-    let partials = grid.groups as f64 * (grid.tile[0] * grid.tile[1]) as f64 * ELEMENT_CYCLES / machine.hertz / machine.units;
+    let partials =
+        grid.groups as f64 * (grid.tile[0] * grid.tile[1]) as f64 * ELEMENT_CYCLES / machine.hertz / machine.units;
     let reduction = if grid.slices > 1 { machine.launch + partials } else { 0.0 };
     let memory = machine.stream(operand_bytes(product).iter().sum());
-    machine.launch + reduction + crate::waves::overlapped(compute, memory) * if machine.is_cpu { 1.0 } else { GPU_PENALTY }
+    machine.launch
+        + reduction
+        + crate::waves::overlapped(compute, memory) * if machine.is_cpu { 1.0 } else { GPU_PENALTY }
 }

@@ -95,6 +95,11 @@ impl Roofline {
         };
         let flops = 2.0 * machine.lanes.max(matrix_lanes) * machine.units * machine.hertz;
         let bytes: f64 = operand_bytes(&Product::new(geometry)).iter().sum();
-        Self { flops, bandwidth: machine.memory_rate, bytes, seconds: (geometry.flops() / flops).max(bytes / machine.memory_rate) }
+        Self {
+            flops,
+            bandwidth: machine.memory_rate,
+            bytes,
+            seconds: (geometry.flops() / flops).max(bytes / machine.memory_rate),
+        }
     }
 }

@@ -100,7 +100,8 @@ impl<'a> Selector<'a> {
 
     /// The parameters as a choice of the model's, if they derive and the policy allows them.
     pub fn admit(&self, params: &HyperParams) -> Option<Choice> {
-        let allowed = self.policy.accuracy.allows(params.arithmetic(self.geometry.element())) && self.policy.constraints.admit(params);
+        let allowed = self.policy.accuracy.allows(params.arithmetic(self.geometry.element()))
+            && self.policy.constraints.admit(params);
         let derived = derive(&self.geometry, params, self.profile).ok().filter(|_| allowed)?;
         let choice = Choice { seconds: self.predict(&derived), derived, source: Source::Model };
         (self.policy.atomics || choice.derived.reduction != Reduction::Atomic).then_some(choice)
@@ -159,16 +160,25 @@ impl<'a> Selector<'a> {
     /// The choices in the order in which to try them: exact entries as given, then near entries and the menu by cost.
     /// Without constraints, and given f64 where it is needed, the last of them fits any device.
     pub fn rank(&self, known: &[Known]) -> Vec<Choice> {
-        let best_slicing = |params: &HyperParams| self.slicings(&self.policy.constraints.impose(params)?).into_iter().next();
-        let mut ranked: Vec<_> = self.menu().iter().filter_map(best_slicing).map(|choice| (choice.seconds, choice)).collect();
+        let best_slicing =
+            |params: &HyperParams| self.slicings(&self.policy.constraints.impose(params)?).into_iter().next();
+        let mut ranked: Vec<_> =
+            self.menu().iter().filter_map(best_slicing).map(|choice| (choice.seconds, choice)).collect();
         for known in known {
             let params = known.params.reflected_for(&self.geometry);
             match known.distance {
-                None => ranked.extend(self.admit(&params).map(|choice| (-1.0, Choice { source: Source::Exact, ..choice }))),
+                None => {
+                    ranked.extend(self.admit(&params).map(|choice| (-1.0, Choice { source: Source::Exact, ..choice })))
+                }
                 Some(distance) if distance <= FURTHEST_ENTRY => {
                     let trust = TRUST + (1.0 - TRUST) * distance / FURTHEST_ENTRY;
-                    let adapted = [self.admit(&params), best_slicing(&params)].into_iter().flatten().min_by(|one, other| one.seconds.total_cmp(&other.seconds));
-                    ranked.extend(adapted.map(|choice| (choice.seconds * trust, Choice { source: Source::Nearest, ..choice })));
+                    let adapted = [self.admit(&params), best_slicing(&params)]
+                        .into_iter()
+                        .flatten()
+                        .min_by(|one, other| one.seconds.total_cmp(&other.seconds));
+                    ranked.extend(
+                        adapted.map(|choice| (choice.seconds * trust, Choice { source: Source::Nearest, ..choice })),
+                    );
                 }
                 Some(_) => {}
             }

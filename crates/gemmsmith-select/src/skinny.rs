@@ -9,9 +9,25 @@ use crate::{
 };
 
 /// Columns, rows of a work-item, row lanes, depth lanes and runs, for a wide operand that is contiguous along its rows.
-const ALONG_ROWS: &[[usize; 5]] = &[[1, 4, 4, 64, 2], [1, 4, 32, 8, 2], [2, 4, 8, 32, 2], [4, 4, 8, 32, 1], [8, 4, 8, 16, 1], [16, 4, 8, 16, 1], [16, 2, 8, 16, 2]];
+const ALONG_ROWS: &[[usize; 5]] = &[
+    [1, 4, 4, 64, 2],
+    [1, 4, 32, 8, 2],
+    [2, 4, 8, 32, 2],
+    [4, 4, 8, 32, 1],
+    [8, 4, 8, 16, 1],
+    [16, 4, 8, 16, 1],
+    [16, 2, 8, 16, 2],
+];
 /// The same, for one that is contiguous along k.
-const ALONG_K: &[[usize; 5]] = &[[1, 1, 4, 64, 4], [1, 2, 16, 8, 2], [2, 2, 4, 32, 2], [4, 4, 4, 32, 1], [8, 4, 8, 16, 1], [16, 4, 16, 8, 1], [16, 2, 8, 16, 2]];
+const ALONG_K: &[[usize; 5]] = &[
+    [1, 1, 4, 64, 4],
+    [1, 2, 16, 8, 2],
+    [2, 2, 4, 32, 2],
+    [4, 4, 4, 32, 1],
+    [8, 4, 8, 16, 1],
+    [16, 4, 16, 8, 1],
+    [16, 2, 8, 16, 2],
+];
 
 /// Issue slots for each value of the wide operand, for each of the narrow one, and for a read from local memory.
 const WIDE_ISSUE: f64 = 1.5;
@@ -38,7 +54,8 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     let build = |shape: &[usize; 5]| {
         let mut params = Skinny::default();
         [params.columns, params.rows, params.row_lanes, params.depth_lanes, params.runs] = *shape;
-        (params.wide_is_b, params.staged, params.fused_reduction) = (wide_is_b, params.columns > 2, profile.has_coherent_groups);
+        (params.wide_is_b, params.staged, params.fused_reduction) =
+            (wide_is_b, params.columns > 2, profile.has_coherent_groups);
         HyperParams::Skinny(params)
     };
     shapes.iter().map(build).collect()
@@ -46,7 +63,8 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let (product, grid, params) = (&derived.product, &derived.grid, kernel.params);
-    let (items, columns, wide) = (grid.group_size as f64, params.columns as f64, (4 * params.rows * params.runs) as f64);
+    let (items, columns, wide) =
+        (grid.group_size as f64, params.columns as f64, (4 * params.rows * params.runs) as f64);
     let plain = waves::is_aligned(&product.inputs[0], 4) && product.k >= grid.depth;
     let narrow = if params.staged {
         columns * (params.runs as f64 * STAGED_READ_ISSUE + grid.depth as f64 / items * NARROW_ISSUE)
@@ -54,7 +72,8 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         columns * 4.0 * params.runs as f64 * NARROW_ISSUE
     };
     let step = wide * (columns + if plain { WIDE_ISSUE } else { GUARDED_WIDE_ISSUE }) + narrow + SKINNY_STEP_ISSUE;
-    let deliveries = ((grid.tile[0] * kernel.pass_columns) as f64 / items).ceil() * columns / kernel.pass_columns as f64;
+    let deliveries =
+        ((grid.tile[0] * kernel.pass_columns) as f64 / items).ceil() * columns / kernel.pass_columns as f64;
     let ends = SKINNY_SETUP_ISSUE + params.rows as f64 * columns * JOIN_ISSUE + deliveries * DELIVER_ISSUE;
 
     let issue = |instructions: f64| instructions * items.max(32.0) / machine.lanes;
@@ -63,7 +82,8 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let ends = Phase { issue: issue(ends), latency: SKINNY_SETUP_LATENCY + ends * SKINNY_WARP_CYCLES + join };
     let registers = (kernel.live_values * product.sum_bytes() / 4) as f64 + SKINNY_SPARE_REGISTERS;
     let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
-    let run_bytes = (if product.inputs[0].along_k { grid.depth } else { grid.tile[0] } * product.element.bytes()) as f64;
+    let run_bytes =
+        (if product.inputs[0].along_k { grid.depth } else { grid.tile[0] } * product.element.bytes()) as f64;
     let seconds = waves::seconds(derived, machine, cycles, waves::fetched_bytes(derived));
     machine.launch + (seconds - machine.launch) * (1.0 + RUN_OVERHEAD_BYTES / run_bytes)
 }

@@ -51,7 +51,12 @@ fn with_most_stages(mut params: Tensor, fits: &dyn Fn(&HyperParams) -> bool) -> 
     })
 }
 
-pub(crate) fn menu(product: &Product, profile: &DeviceProfile, accuracy: Accuracy, fits: &dyn Fn(&HyperParams) -> bool) -> Vec<HyperParams> {
+pub(crate) fn menu(
+    product: &Product,
+    profile: &DeviceProfile,
+    accuracy: Accuracy,
+    fits: &dyn Fn(&HyperParams) -> bool,
+) -> Vec<HyperParams> {
     let Some(units) = profile.nvidia_units else { return Vec::new() };
     let mut base = Tensor::default();
     base.atom = if units.has_wgmma && product.element != Element::F64 { Atom::Wgmma } else { Atom::MmaSync };
@@ -60,16 +65,28 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile, accuracy: Accurac
     let (direct, packed) = ([Feed::Direct; 2], [Feed::Packed; 2]);
 
     // Blocks of rows, columns, resident groups and feeds.
-    let mut shapes = vec![(1, 8, 2, direct), (1, 16, 2, direct), (1, 32, 1, direct), (1, 40, 1, direct), (1, 64, 1, direct), (1, 128, 1, direct)];
+    let mut shapes = vec![
+        (1, 8, 2, direct),
+        (1, 16, 2, direct),
+        (1, 32, 1, direct),
+        (1, 40, 1, direct),
+        (1, 64, 1, direct),
+        (1, 128, 1, direct),
+    ];
     shapes.extend(match product.element {
         Element::F64 => vec![(2, 64, 1, [engine; 2]), (1, 128, 1, [engine; 2])],
-        Element::F32 if !base.tf32 => vec![(1, 128, 1, [engine, Feed::Packed]), (1, 64, 1, [engine, Feed::Packed]), (1, 128, 1, packed)],
-        Element::F32 => vec![(1, 128, 1, [engine, Feed::Packed]), (1, 256, 1, [engine, Feed::Packed]), (1, 256, 1, packed)],
+        Element::F32 if !base.tf32 => {
+            vec![(1, 128, 1, [engine, Feed::Packed]), (1, 64, 1, [engine, Feed::Packed]), (1, 128, 1, packed)]
+        }
+        Element::F32 => {
+            vec![(1, 128, 1, [engine, Feed::Packed]), (1, 256, 1, [engine, Feed::Packed]), (1, 256, 1, packed)]
+        }
         _ => vec![(1, 128, 1, [engine; 2]), (1, 256, 1, [engine; 2]), (1, 128, 1, packed), (1, 256, 1, packed)],
     });
     let build = |wide_is_b, &(row_blocks, columns, resident, feeds): &(usize, usize, usize, [Feed; 2])| {
         let mut params = base;
-        (params.wide_is_b, params.row_blocks, params.columns, params.resident_groups) = (wide_is_b, row_blocks, columns, resident);
+        (params.wide_is_b, params.row_blocks, params.columns, params.resident_groups) =
+            (wide_is_b, row_blocks, columns, resident);
         [params.wide_feed, params.narrow_feed] = feeds;
         with_most_stages(params, fits)
     };
@@ -89,9 +106,11 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let units = rows * columns.max(LEAST_COLUMNS) * grid.depth as f64 / lanes.max(1.0);
     let fragments = if kernel.wide_in_registers { FRAGMENT_CYCLES } else { 0.0 };
     let promotion = if kernel.format == Format::Split { columns * PROMOTION_CYCLES } else { 0.0 };
-    let consumer = units / params.consumers as f64 + CONSUMER_CYCLES + params.row_blocks as f64 * (fragments + promotion);
+    let consumer =
+        units / params.consumers as f64 + CONSUMER_CYCLES + params.row_blocks as f64 * (fragments + promotion);
 
-    let (mut producer, mut packed_bytes, mut fetched) = (if kernel.converts { columns * CONVERT_LINE_CYCLES } else { 0.0 }, 0.0, 0.0);
+    let (mut producer, mut packed_bytes, mut fetched) =
+        (if kernel.converts { columns * CONVERT_LINE_CYCLES } else { 0.0 }, 0.0, 0.0);
     for (side, input) in product.inputs.iter().enumerate() {
         let (block, aligned) = (kernel.blocks[side], waves::is_aligned(input, 16 / product.element.bytes()));
         let line_cycles = match feeds[side] {
@@ -103,19 +122,35 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         };
         producer += line_cycles * block.raw as f64 / 128.0;
         let blocks = grid.tiles[side] as f64 * grid.steps as f64;
-        let bytes = if feeds[side] == Feed::Packed { blocks * block.planes as f64 } else { operand_bytes(product)[side] / input.matrices.max(1) as f64 };
+        let bytes = if feeds[side] == Feed::Packed {
+            blocks * block.planes as f64
+        } else {
+            operand_bytes(product)[side] / input.matrices.max(1) as f64
+        };
         fetched += bytes * (grid.tiles[1 - side] * product.batch) as f64;
-        packed_bytes += if feeds[side] == Feed::Packed { operand_bytes(product)[side] + bytes * input.matrices as f64 } else { 0.0 };
+        packed_bytes += if feeds[side] == Feed::Packed {
+            operand_bytes(product)[side] + bytes * input.matrices as f64
+        } else {
+            0.0
+        };
     }
     let in_flight = (params.stages - params.ready_stages) as f64;
     let neighbours = (grid.groups as f64 / machine.units).ceil();
-    let step = overlapped(overlapped(neighbours * units, consumer), overlapped(producer + PRODUCER_CYCLES, FETCH_LATENCY / in_flight));
+    let step = overlapped(
+        overlapped(neighbours * units, consumer),
+        overlapped(producer + PRODUCER_CYCLES, FETCH_LATENCY / in_flight),
+    );
 
     let whole = kernel.whole_tiles.div_ceil(grid.groups.max(1)) as f64;
     let shared_steps = ((grid.tile_count - kernel.whole_tiles) * grid.steps).div_ceil(kernel.sharers.max(1)) as f64;
     // Shares that do not start on a tile touch two.
-    let shared_tiles = if kernel.sharers == 0 { 0.0 } else { 2.0 - f64::from(kernel.sharers.is_multiple_of(grid.tile_count - kernel.whole_tiles)) };
-    let finish = TILE_CYCLES + rows * columns * if product.ldc.is_multiple_of(2) { STORE_CYCLES } else { UNALIGNED_STORE_CYCLES };
+    let shared_tiles = if kernel.sharers == 0 {
+        0.0
+    } else {
+        2.0 - f64::from(kernel.sharers.is_multiple_of(grid.tile_count - kernel.whole_tiles))
+    };
+    let finish = TILE_CYCLES
+        + rows * columns * if product.ldc.is_multiple_of(2) { STORE_CYCLES } else { UNALIGNED_STORE_CYCLES };
     let start = START_CYCLES + if feeds.contains(&Feed::Mapped) { MAP_CYCLES } else { 0.0 };
     let cycles = start + (whole * grid.steps as f64 + shared_steps) * step + (whole + shared_tiles) * finish;
     let packing = if packed_bytes > 0.0 { machine.launch + PACK_SLOWNESS * machine.stream(packed_bytes) } else { 0.0 };

@@ -51,9 +51,13 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
         let depth = if product.sum_bytes() == 8 { depth / 2 } else { depth };
         for (index, side) in [&mut params.a, &mut params.b].into_iter().enumerate() {
             let (tile, along_k) = (micro[index] * lanes[index], product.inputs[index].along_k);
-            let fits = |width: &usize| (tile * depth).is_multiple_of(width * group) && if along_k { depth } else { tile }.is_multiple_of(*width);
+            let fits = |width: &usize| {
+                (tile * depth).is_multiple_of(width * group)
+                    && if along_k { depth } else { tile }.is_multiple_of(*width)
+            };
             side.micro_tile = micro[index];
-            side.vector_width = [4, 2].into_iter().filter(|width| width * product.sum_bytes() <= 16).find(fits).unwrap_or(1);
+            side.vector_width =
+                [4, 2].into_iter().filter(|width| width * product.sum_bytes() <= 16).find(fits).unwrap_or(1);
             (side.padding, side.piece_along_k) = (along_k.into(), !along_k);
             (side.interleaved_loads, side.interleaved_micro_tiles) = (true, true);
         }
@@ -64,7 +68,8 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
         schedule.buffering = if micro[0] * micro[1] >= 64 { Buffering::Pipelined } else { Buffering::Double };
         schedule.warp_width = if lanes[0] >= 16 { 8 } else { 0 };
         schedule.fused_reduction = profile.has_coherent_groups;
-        schedule.resident_groups = if profile.compute_capability.is_some() && product.sum_bytes() == 4 { resident } else { 0 };
+        schedule.resident_groups =
+            if profile.compute_capability.is_some() && product.sum_bytes() == 4 { resident } else { 0 };
         HyperParams::Tiled(params)
     };
     SHAPES.iter().map(build).collect()
@@ -80,8 +85,10 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     for (index, (side, loader)) in sides.iter().zip(&kernel.loaders).enumerate() {
         let (input, held) = (&product.inputs[index], grid.tile[index] as f64 * depth / items);
         let whole_tiles = (input.rows / grid.tile[index]) as f64 / grid.tiles[index].max(1) as f64;
-        let plain = if side.vector_width > 1 && waves::is_aligned(input, side.vector_width) { whole_tiles } else { 0.0 };
-        step += depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE + held * (plain * LOAD_ISSUE + (1.0 - plain) * GUARDED_LOAD_ISSUE);
+        let plain =
+            if side.vector_width > 1 && waves::is_aligned(input, side.vector_width) { whole_tiles } else { 0.0 };
+        step += depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE
+            + held * (plain * LOAD_ISSUE + (1.0 - plain) * GUARDED_LOAD_ISSUE);
         live += held + side.micro_tile as f64;
         if side.source != Source::InPlace {
             copies += machine.launch + machine.stream(3.0 * operand_bytes(product)[index]);
@@ -94,8 +101,15 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 
     let ends = SETUP_ISSUE + sums * if product.ldc.is_multiple_of(4) { STORE_ISSUE } else { UNALIGNED_STORE_ISSUE };
     let issue = |instructions: f64| TILED_RATE * instructions * items.max(32.0) / machine.lanes;
-    let exposed = if kernel.params.c.buffering == Buffering::Single { step * WARP_CYCLES + LOAD_LATENCY } else { (step * WARP_CYCLES).max(LOAD_LATENCY) };
-    let (step, ends) = (Phase { issue: issue(step), latency: exposed }, Phase { issue: issue(ends), latency: SETUP_LATENCY + ends * WARP_CYCLES });
+    let exposed = if kernel.params.c.buffering == Buffering::Single {
+        step * WARP_CYCLES + LOAD_LATENCY
+    } else {
+        (step * WARP_CYCLES).max(LOAD_LATENCY)
+    };
+    let (step, ends) = (
+        Phase { issue: issue(step), latency: exposed },
+        Phase { issue: issue(ends), latency: SETUP_LATENCY + ends * WARP_CYCLES },
+    );
     let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     copies + waves::seconds(derived, machine, cycles, waves::fetched_bytes(derived))
 }

@@ -38,14 +38,20 @@ pub(crate) fn is_aligned(input: &Input, width: usize) -> bool {
 /// The groups that fit on a compute unit.
 pub(crate) fn resident_groups(derived: &Derived, machine: &Machine, registers: f64) -> f64 {
     let items = derived.grid.group_size.max(32) as f64;
-    let limits = [65_536.0 / (registers * items), machine.local_bytes / (derived.local_bytes + 1024) as f64, 2048.0 / items, 32.0];
+    let limits = [
+        65_536.0 / (registers * items),
+        machine.local_bytes / (derived.local_bytes + 1024) as f64,
+        2048.0 / items,
+        32.0,
+    ];
     limits.into_iter().fold(f64::MAX, f64::min).floor().max(1.0)
 }
 
 /// Cycles on the busiest compute unit, for a kernel with one group for each slice of each tile.
 pub(crate) fn cycles(derived: &Derived, machine: &Machine, resident: f64, step: Phase, ends: Phase) -> f64 {
     let steps = derived.grid.steps.div_ceil(derived.grid.slices) as f64;
-    let wave = |groups: f64| overlapped(groups * (steps * step.issue + ends.issue), steps * step.latency + ends.latency);
+    let wave =
+        |groups: f64| overlapped(groups * (steps * step.issue + ends.issue), steps * step.latency + ends.latency);
     let groups = (derived.grid.groups as f64 / machine.units).ceil();
     let (full, rest) = ((groups / resident).floor(), groups % resident);
     full * wave(resident) + if rest > 0.0 { wave(rest) } else { 0.0 }
@@ -61,7 +67,9 @@ pub(crate) fn seconds(derived: &Derived, machine: &Machine, cycles: f64, fetched
     let rounds = (grid.slices as f64 / 8.0).ceil();
     let reduction = match derived.reduction {
         _ if grid.slices == 1 => 0.0,
-        Reduction::Fused => (ARRIVAL_CYCLES + rounds * REDUCTION_ROUND_CYCLES + read_bytes * REDUCTION_BYTE_CYCLES) / machine.hertz,
+        Reduction::Fused => {
+            (ARRIVAL_CYCLES + rounds * REDUCTION_ROUND_CYCLES + read_bytes * REDUCTION_BYTE_CYCLES) / machine.hertz
+        }
         _ => machine.launch + rounds * REDUCTION_ROUND_CYCLES / machine.hertz,
     };
     let compute = cycles / machine.hertz * if machine.is_cpu { CPU_PENALTY } else { 1.0 };

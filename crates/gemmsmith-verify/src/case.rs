@@ -65,17 +65,25 @@ impl Case {
     pub fn new(geometry: &Geometry, data: Data, settings: &Settings) -> Self {
         let (geometry, element) = (separated(geometry), geometry.element());
         // Exact results need whole factors; whether each is 0 or 1 decides the kernels' path, so that stays.
-        let factor = |value: f64, whole: f64| match with_scalar!(element.accumulator(), T => T::from_f64(value).to_f64()) {
+        let factor = |value: f64, whole: f64| match with_scalar!(element.accumulator(), T => T::from_f64(value).to_f64())
+        {
             value if data == Data::Random || value == 0.0 || value == 1.0 => value,
             _ => whole,
         };
         let settings = Settings { alpha: factor(settings.alpha, 2.0), beta: factor(settings.beta, -3.0), ..*settings };
         let patterns = Operand::ALL.map(|operand| {
             let mut pattern = layout(&geometry, operand, &settings);
-            let is_read = if operand == Operand::C { settings.beta != 0.0 } else { settings.alpha != 0.0 && geometry.k() > 0 };
+            let is_read =
+                if operand == Operand::C { settings.beta != 0.0 } else { settings.alpha != 0.0 && geometry.k() > 0 };
             if is_read && !geometry.is_empty() {
                 let matrices = if pattern.steps[2] == 0 { 1 } else { geometry.batch() };
-                pattern.draw(element, data, matrices, [61, 59, 53][operand as usize], settings.seed.wrapping_mul(3).wrapping_add(operand as u64));
+                pattern.draw(
+                    element,
+                    data,
+                    matrices,
+                    [61, 59, 53][operand as usize],
+                    settings.seed.wrapping_mul(3).wrapping_add(operand as u64),
+                );
             }
             pattern
         });
@@ -104,13 +112,18 @@ impl Case {
 
     pub(crate) fn sums(&self) -> &[Vec<f64>; 2] {
         let [a, b, _] = &self.patterns;
-        self.sums.get_or_init(|| [|value| value, f64::abs].map(|map| product(&a.table, &b.table, self.geometry.k(), map)))
+        self.sums
+            .get_or_init(|| [|value| value, f64::abs].map(|map| product(&a.table, &b.table, self.geometry.k(), map)))
     }
 }
 
 fn separated(geometry: &Geometry) -> Geometry {
-    let clashes = |&operand: &Operand| geometry.batch_stride(operand) != 0 && geometry.footprint(operand, 0).overlaps_itself();
-    let moved = Operand::ALL.into_iter().filter(clashes).fold(geometry.to_builder(), |builder, operand| builder.batch_stride(operand, span(geometry, operand)));
+    let clashes =
+        |&operand: &Operand| geometry.batch_stride(operand) != 0 && geometry.footprint(operand, 0).overlaps_itself();
+    let moved = Operand::ALL
+        .into_iter()
+        .filter(clashes)
+        .fold(geometry.to_builder(), |builder, operand| builder.batch_stride(operand, span(geometry, operand)));
     moved.build().unwrap_or(*geometry)
 }
 
@@ -127,6 +140,7 @@ fn layout(geometry: &Geometry, operand: Operand, settings: &Settings) -> Pattern
     }
     let (span, offset) = (span(geometry, operand), settings.offsets[operand as usize]);
     let stride = if geometry.is_listed() { span } else { geometry.batch_stride(operand) };
-    let buffer_length = stride.saturating_mul(geometry.batch().saturating_sub(1)).saturating_add(span + GUARD).saturating_add(offset);
+    let buffer_length =
+        stride.saturating_mul(geometry.batch().saturating_sub(1)).saturating_add(span + GUARD).saturating_add(offset);
     Pattern { labels: Vec::new(), table: Vec::new(), shape, steps: [steps[0], steps[1], stride], offset, buffer_length }
 }

@@ -56,7 +56,11 @@ fn add(one: Squares, other: Squares) -> Result<Squares, Mismatch> {
 
 fn conclude([error, size, allowed]: Squares) -> Result<f64, Mismatch> {
     let relative = |squares: f64| if squares == 0.0 { 0.0 } else { (squares / size).sqrt() };
-    if error <= allowed { Ok(relative(error)) } else { Err(Mismatch::Norm { error: relative(error), bound: relative(allowed) }) }
+    if error <= allowed {
+        Ok(relative(error))
+    } else {
+        Err(Mismatch::Norm { error: relative(error), bound: relative(allowed) })
+    }
 }
 
 impl Case {
@@ -72,7 +76,9 @@ impl Case {
         let judge = |line| self.judge(line, &buffer[self.start_of(line)..][..length]);
         let squares = (0..lines).into_par_iter().map(judge).try_reduce(Squares::default, add)?;
         // No element of C is NaN by now, so all the poison that is left lies outside it.
-        let count = |chunk: &[T]| chunk.iter().filter(|value| bytemuck::bytes_of(*value) == bytemuck::bytes_of(&poison)).count();
+        let count = |chunk: &[T]| {
+            chunk.iter().filter(|value| bytemuck::bytes_of(*value) == bytemuck::bytes_of(&poison)).count()
+        };
         match buffer.len() - length * lines - buffer.par_chunks(1 << 16).map(count).sum::<usize>() {
             0 => conclude(squares),
             changed => Err(Mismatch::Guard(changed)),
@@ -92,7 +98,11 @@ impl Case {
         if !self.samples().map(|range| range.len()).eq(samples.iter().map(Vec::len)) {
             return Err(Mismatch::Length);
         }
-        conclude(self.sample_lines().zip(samples).try_fold(Squares::default(), |sum, (line, values)| add(sum, self.judge(line, values)?))?)
+        conclude(
+            self.sample_lines()
+                .zip(samples)
+                .try_fold(Squares::default(), |sum, (line, values)| add(sum, self.judge(line, values)?))?,
+        )
     }
 
     fn sample_lines(&self) -> impl Iterator<Item = usize> + use<> {
@@ -103,7 +113,8 @@ impl Case {
 
     /// The length of C's contiguous lines, and their number in the whole batch.
     fn lines(&self) -> [usize; 2] {
-        let (m, n, batch) = (self.geometry.m(), self.geometry.n(), if self.geometry.is_empty() { 0 } else { self.geometry.batch() });
+        let (m, n, batch) =
+            (self.geometry.m(), self.geometry.n(), if self.geometry.is_empty() { 0 } else { self.geometry.batch() });
         if self.geometry.is_reflected() { [n, m * batch] } else { [m, n * batch] }
     }
 
@@ -124,7 +135,8 @@ impl Case {
         let (b_classes, by_rows) = (b.table.len() / b.shape[1].max(1), self.geometry.is_reflected());
 
         let epsilon = element.accumulator().epsilon();
-        let input_epsilon = if element == Element::F32 && settings.accuracy == Accuracy::Tf32 { TF32_EPSILON } else { 0.0 };
+        let input_epsilon =
+            if element == Element::F32 && settings.accuracy == Accuracy::Tf32 { TF32_EPSILON } else { 0.0 };
         let (rounding, worst) = (element.epsilon() / 2.0, 2.0 * (k + 2.0) * epsilon.max(input_epsilon));
         let underflow = element.smallest_normal() + k * element.accumulator().smallest_normal();
         // Errors add like a random walk, √k roundings of partial sums that are themselves Σ|a·b| / √k in size.
@@ -162,12 +174,18 @@ mod tests {
     fn multiply(case: &Case, missing: usize) -> Vec<f32> {
         let [a, b, mut c] = Operand::ALL.map(|operand| case.pattern(operand).to_buffer::<f32>());
         let (geometry, settings) = (case.geometry(), case.settings());
-        for (matrix, row, column) in (0..geometry.batch()).flat_map(|matrix| (0..geometry.m() * geometry.n()).map(move |at| (matrix, at % geometry.m(), at / geometry.m()))) {
+        for (matrix, row, column) in (0..geometry.batch()).flat_map(|matrix| {
+            (0..geometry.m() * geometry.n()).map(move |at| (matrix, at % geometry.m(), at / geometry.m()))
+        }) {
             let at = |operand, row: usize, column: usize| {
                 let [down, across] = geometry.steps(operand);
-                settings.offsets[operand as usize] + matrix * geometry.batch_stride(operand) + row * down + column * across
+                settings.offsets[operand as usize]
+                    + matrix * geometry.batch_stride(operand)
+                    + row * down
+                    + column * across
             };
-            let sum: f32 = (0..geometry.k() - missing).map(|p| a[at(Operand::A, row, p)] * b[at(Operand::B, p, column)]).sum();
+            let sum: f32 =
+                (0..geometry.k() - missing).map(|p| a[at(Operand::A, row, p)] * b[at(Operand::B, p, column)]).sum();
             let old = &mut c[at(Operand::C, row, column)];
             *old = settings.alpha as f32 * sum + if settings.beta == 0.0 { 0.0 } else { settings.beta as f32 * *old };
         }
@@ -177,7 +195,9 @@ mod tests {
     #[test]
     fn a_right_result_passes_and_a_write_outside_c_does_not() {
         let settings = Settings { alpha: 0.3, beta: -1.7, offsets: [1, 2, 3], ..Settings::default() };
-        for problem in ["m70_n65_k9_tA1_ldc75", "m5_n66_k4_colMaj0_tB1_batch3_strideA0", "m4_n3_k5_tC1_batch2_strideB1", "3x4x0"] {
+        for problem in
+            ["m70_n65_k9_tA1_ldc75", "m5_n66_k4_colMaj0_tB1_batch3_strideA0", "m4_n3_k5_tC1_batch2_strideB1", "3x4x0"]
+        {
             for data in [Data::Integers, Data::Random] {
                 let case = Case::new(&problem.parse().unwrap(), data, &settings);
                 let mut c = multiply(&case, 0);
@@ -191,7 +211,8 @@ mod tests {
 
     #[test]
     fn one_missing_value_of_a_deep_k_is_caught_by_both_kinds_of_data() {
-        let [integers, random] = [Data::Integers, Data::Random].map(|data| Case::new(&"4x4x200000".parse().unwrap(), data, &Settings::default()));
+        let [integers, random] = [Data::Integers, Data::Random]
+            .map(|data| Case::new(&"4x4x200000".parse().unwrap(), data, &Settings::default()));
         assert!(integers.check(&multiply(&integers, 0)).is_ok() && random.check(&multiply(&random, 0)).is_ok());
         assert!(matches!(integers.check(&multiply(&integers, 1)), Err(Mismatch::Element { .. })));
         assert!(matches!(random.check(&multiply(&random, 1)), Err(Mismatch::Norm { .. })));

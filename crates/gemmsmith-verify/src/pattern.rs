@@ -38,7 +38,10 @@ impl Pattern {
         // Fewer classes keep the table small when rows are very long.
         let classes = ((1 << 22) / length.max(1)).clamp(7, most_classes).min(rows * matrices);
         let mut random = ChaCha8Rng::seed_from_u64(seed);
-        let mut label = |row: usize| 2 * if row < classes { row } else { random.random_range(0..classes) } as u32 + u32::from(random.random::<bool>());
+        let mut label = |row: usize| {
+            2 * if row < classes { row } else { random.random_range(0..classes) } as u32
+                + u32::from(random.random::<bool>())
+        };
         self.labels = (0..rows * matrices).map(&mut label).collect();
         self.table = vec![0.0; classes * length];
         self.table.par_chunks_mut(1 << 14).enumerate().for_each(|(stream, values)| {
@@ -71,7 +74,8 @@ impl Pattern {
         for index in 0..self.labels.len() {
             let (matrix, row) = (index / self.shape[0], index % self.shape[0]);
             for along in 0..self.shape[1] {
-                buffer[self.offset + row * self.steps[0] + along * self.steps[1] + matrix * self.steps[2]] = T::from_f64(self.value(matrix, row, along));
+                buffer[self.offset + row * self.steps[0] + along * self.steps[1] + matrix * self.steps[2]] =
+                    T::from_f64(self.value(matrix, row, along));
             }
         }
         buffer

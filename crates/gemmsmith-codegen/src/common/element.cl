@@ -1,8 +1,12 @@
 // ---- Elements: Stored is what memory holds, and Real is what sums are kept in.
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
+#if UNROLL_LOOPS
+#define UNROLL _Pragma("unroll")
+#else
+#define UNROLL ROLLED
+#endif
 #define JOIN_(left, right) left##right
 #define JOIN(left, right) JOIN_(left, right)
 #define LESSER(left, right) ((left) < (right) ? (left) : (right))

@@ -1,7 +1,7 @@
 //! What all families share: element types, the tile scheduler, the epilogue and split-k.
 
-use gemmsmith_derived::{Derived, Reduction};
-use gemmsmith_geometry::Element;
+use gemmsmith_derived::{Derived, Kernel, Reduction};
+use gemmsmith_geometry::{DeviceKind, Element};
 
 use crate::{
     Role,
@@ -19,6 +19,8 @@ pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
         IS_BF16 = product.element == Element::Bf16,
         WIDE_INDICES = derived.wide_indices,
         COMPUTE_CAPABILITY = derived.compute_capability.unwrap_or(0),
+        // A CPU's compiler loops over the work-items, and takes minutes if their own loops are unrolled too.
+        UNROLL_LOOPS = derived.device_kind != DeviceKind::Cpu || matches!(derived.kernel, Kernel::Cpu(_)),
         LISTED = product.listed,
         C_TRANSPOSED = product.c_transposed,
         A_TILE = grid.tile[0],

@@ -39,7 +39,8 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
 }
 
 fn write_side(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usize) {
-    let (params, loader, input) = ([kernel.params.a, kernel.params.b][side], kernel.loaders[side], derived.product.inputs[side]);
+    let (params, loader, input) =
+        ([kernel.params.a, kernel.params.b][side], kernel.loaders[side], derived.product.inputs[side]);
     define!(writer, SIDES[side];
         ALONG_K = loader.along_k,
         LANES = loader.lanes,
@@ -58,7 +59,8 @@ fn write_side(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usi
     );
     if params.source != Source::InPlace {
         let [name, elements, leading] =
-            [["a_prepare", "a_copy_elements", "a_copy_leading"], ["b_prepare", "b_copy_elements", "b_copy_leading"]][side];
+            [["a_prepare", "a_copy_elements", "a_copy_leading"], ["b_prepare", "b_copy_elements", "b_copy_leading"]]
+                [side];
         define!(writer, SIDES[side]; GIVEN_ALONG_K = input.along_k);
         writer.sizes([(elements, loader.copy_elements), (leading, loader.leading)]);
         writer.include_for(side, include_str!("prepare.cl"));

@@ -105,7 +105,9 @@ impl HyperParams {
         let valid = keys.len() == values.len() && keys.iter().zip(values).all(|(key, &value)| key.accepts(value));
         let codes = &mut values.iter().copied();
         valid.then(|| match family {
-            Family::Tiled => Self::Tiled(Tiled { a: Side::decode(codes), b: Side::decode(codes), c: Schedule::decode(codes) }),
+            Family::Tiled => {
+                Self::Tiled(Tiled { a: Side::decode(codes), b: Side::decode(codes), c: Schedule::decode(codes) })
+            }
             Family::Skinny => Self::Skinny(Skinny::decode(codes)),
             Family::Cpu => Self::Cpu(Cpu::decode(codes)),
             Family::Tensor => Self::Tensor(Tensor::decode(codes)),

@@ -8,7 +8,8 @@ use crate::{Error, notation::split_field};
 /// Reads `PART_KEY1_KEY2__PART_…` into a family, and a value for each key that is named.
 pub(crate) fn read(text: &str) -> Result<(Family, Vec<Option<u32>>), String> {
     let first = text.split('_').next().unwrap_or_default();
-    let family = Family::ALL.iter().copied().find(|family| family.name().eq_ignore_ascii_case(first)).unwrap_or(Family::Tiled);
+    let family =
+        Family::ALL.iter().copied().find(|family| family.name().eq_ignore_ascii_case(first)).unwrap_or(Family::Tiled);
     let keys = family.keys();
     let mut values = vec![None; keys.len()];
     if text.eq_ignore_ascii_case(family.name()) {
@@ -18,7 +19,8 @@ pub(crate) fn read(text: &str) -> Result<(Family, Vec<Option<u32>>), String> {
         let mut fields = section.split('_');
         let part = fields.next().unwrap_or_default();
         let start = keys.iter().position(|key| key.part.eq_ignore_ascii_case(part));
-        let start = start.ok_or_else(|| format!("{part:?} is not a part: use A, B and C, or one of skinny, cpu and tensor"))?;
+        let start =
+            start.ok_or_else(|| format!("{part:?} is not a part: use A, B and C, or one of skinny, cpu and tensor"))?;
         let known = &keys[start..start + keys[start..].iter().take_while(|key| key.part == keys[start].part).count()];
         for (position, field) in fields.enumerate() {
             let (name, value) = split_field(field)?;
@@ -59,7 +61,8 @@ impl FromStr for HyperParams {
     fn from_str(text: &str) -> Result<Self, Error> {
         let refuse = |reason| Error::syntax("kernel parameters", text, reason);
         let (family, given) = read(text.trim()).map_err(refuse)?;
-        let values: Vec<_> = family.keys().iter().zip(&given).filter_map(|(key, value)| value.or(key.default)).collect();
+        let values: Vec<_> =
+            family.keys().iter().zip(&given).filter_map(|(key, value)| value.or(key.default)).collect();
         Self::from_values(family, &values).ok_or_else(|| {
             let missing = family.keys().iter().zip(given).filter(|(key, value)| value.or(key.default).is_none());
             let names: Vec<_> = missing.map(|(key, _)| format!("{}_{}", key.part, key.name)).collect();
@@ -71,7 +74,12 @@ impl FromStr for HyperParams {
 /// Leaves out the optional keys that are off, so that MIOpenGEMM's strings come back as they were.
 impl fmt::Display for HyperParams {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let values = self.family().keys().iter().zip(self.values()).map(|(key, value)| Some(value).filter(|_| key.default != Some(value)));
+        let values = self
+            .family()
+            .keys()
+            .iter()
+            .zip(self.values())
+            .map(|(key, value)| Some(value).filter(|_| key.default != Some(value)));
         formatter.pad(&write(self.family(), values))
     }
 }

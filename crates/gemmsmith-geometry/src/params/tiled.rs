@@ -130,6 +130,10 @@ impl Tiled {
             Order::SuperColumns => Order::SuperColumns,
         };
         let skew = (20 + c.group_size.trailing_zeros() as usize % 2).saturating_sub(c.skew);
-        Self { a: self.b, b: self.a, c: Schedule { order, skew, a_first: !c.a_first, items_along_b: !c.items_along_b, ..c } }
+        Self {
+            a: self.b,
+            b: self.a,
+            c: Schedule { order, skew, a_first: !c.a_first, items_along_b: !c.items_along_b, ..c },
+        }
     }
 }

@@ -9,7 +9,11 @@ struct Layers {
     columns: &'static [usize],
 }
 
-const fn layers(transposes: &'static [&'static str], weights: &'static [[usize; 2]], columns: &'static [usize]) -> Layers {
+const fn layers(
+    transposes: &'static [&'static str],
+    weights: &'static [[usize; 2]],
+    columns: &'static [usize],
+) -> Layers {
     Layers { transposes, weights, columns }
 }
 

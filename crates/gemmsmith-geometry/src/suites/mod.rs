@@ -34,12 +34,17 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// # Errors
 /// If there is no such suite or type.
 pub fn named(name: &str) -> Result<Vec<Geometry>, Error> {
-    let (name, element) = name.split_once(':').map_or(Ok((name, Element::F32)), |(name, element)| element.parse().map(|element| (name, element)))?;
+    let (name, element) = name
+        .split_once(':')
+        .map_or(Ok((name, Element::F32)), |(name, element)| element.parse().map(|element| (name, element)))?;
     let (_, shapes) = choose("a suite", name, SUITES, |suite| suite.0)?;
     let mut seen = HashSet::new();
     let problems = shapes().into_iter().filter(|&shape| seen.insert(shape)).map(|([m, n, k], transposes)| {
         let builder = Geometry::builder(m, n, k).element(element);
-        builder.transposed(Operand::A, transposes.starts_with('T')).transposed(Operand::B, transposes.ends_with('T')).build()
+        builder
+            .transposed(Operand::A, transposes.starts_with('T'))
+            .transposed(Operand::B, transposes.ends_with('T'))
+            .build()
     });
     problems.collect()
 }

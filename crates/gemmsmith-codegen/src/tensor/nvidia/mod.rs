@@ -62,15 +62,22 @@ fn for_sm_90a() -> Vec<[String; 2]> {
 
 /// The operand lists of `wgmma`, whose length depends on the columns.
 fn define_wgmma_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
-    let list = |range: std::ops::Range<usize>, item: fn(usize) -> String| range.map(item).collect::<Vec<_>>().join(", ");
+    let list =
+        |range: std::ops::Range<usize>, item: fn(usize) -> String| range.map(item).collect::<Vec<_>>().join(", ");
     let (sums, name) = (kernel.params.columns / 2, |index| format!("%{index}"));
     writer.define("SUMS(sums)", list(0..sums, |index| format!("\"+f\"((sums)[{index}])")));
     writer.define("SUM_NAMES", format!("\"{}\"", list(0..sums, name)));
-    let inputs = if kernel.wide_in_registers { format!("{{{}}}, %{}", list(sums..sums + 4, name), sums + 4) } else { list(sums..sums + 2, name) };
+    let inputs = if kernel.wide_in_registers {
+        format!("{{{}}}, %{}", list(sums..sums + 4, name), sums + 4)
+    } else {
+        list(sums..sums + 2, name)
+    };
     writer.define("INPUT_NAMES", format!("\"{inputs}\""));
 
     // Only 16-bit operands in local memory can be transposed, and only they take a flag.
     let flagged = if kernel.format == Format::Tf32 { 2..2 } else { usize::from(kernel.wide_in_registers)..2 };
-    let flags = flagged.map(|side| if kernel.blocks[side].planes == 0 && !derived.product.inputs[side].along_k { ", 1" } else { ", 0" });
+    let flags = flagged.map(|side| {
+        if kernel.blocks[side].planes == 0 && !derived.product.inputs[side].along_k { ", 1" } else { ", 0" }
+    });
     writer.define("TRANSPOSES", format!("\"{}\"", flags.collect::<String>()));
 }

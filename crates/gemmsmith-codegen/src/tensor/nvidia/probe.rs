@@ -36,8 +36,20 @@ pub fn probes(profile: &DeviceProfile) -> Vec<Probe> {
     let probe = |&(wgmma, kibibytes): &(bool, usize)| {
         let mut units = NvidiaUnits::new(kibibytes << 10);
         (units.has_wgmma, units.has_tensor_maps) = (wgmma, wgmma && recent_driver);
-        let source = format!("#define WGMMA {}\n#define LOCAL_BYTES {}\n{}", u8::from(wgmma), units.local_bytes, include_str!("probe.cl"));
-        Probe { program: Program { source, rewrites: if wgmma { super::for_sm_90a() } else { Vec::new() }, ..Program::default() }, units }
+        let source = format!(
+            "#define WGMMA {}\n#define LOCAL_BYTES {}\n{}",
+            u8::from(wgmma),
+            units.local_bytes,
+            include_str!("probe.cl")
+        );
+        Probe {
+            program: Program {
+                source,
+                rewrites: if wgmma { super::for_sm_90a() } else { Vec::new() },
+                ..Program::default()
+            },
+            units,
+        }
     };
     attempts.iter().map(probe).collect()
 }

@@ -1,0 +1,59 @@
+use std::num::NonZeroUsize;
+
+use anyhow::Result;
+use gemmsmith_peers::Peer;
+
+use crate::{
+    measure::{Bench, Picks},
+    problems::Problems,
+    report::Destination,
+    row,
+    session::Session,
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    #[command(flatten)]
+    problems: Problems,
+    #[command(flatten)]
+    picks: Picks,
+    /// Also time these: cublas, clblast, openblas
+    #[arg(long, value_name = "PEERS", value_delimiter = ',')]
+    against: Vec<Peer>,
+    /// Also time what would run with no tuning file
+    #[arg(long)]
+    untuned: bool,
+    /// Add the time of each kernel
+    #[arg(long)]
+    kernels: bool,
+    /// Timings of each contender, whose median counts
+    #[arg(long, value_name = "N", default_value = "5")]
+    runs: NonZeroUsize,
+    /// Make fewer calls in a timing that would take longer than this
+    #[arg(long, value_name = "TIME", default_value = "100ms")]
+    run_time: humantime::Duration,
+    #[command(flatten)]
+    report: Destination,
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+    let problems = arguments.problems.list(session, &[])?;
+    arguments.report.check()?;
+    let engine = session.engine()?;
+    session.check_room(&engine, &problems)?;
+    let mut bench = Bench::new(session, &engine, &arguments.against)?;
+    (bench.rounds, bench.run_time) = (arguments.runs.get(), arguments.run_time.into());
+    (bench.untuned, bench.kernels) = (arguments.untuned, arguments.kernels);
+
+    let rows = super::each(
+        session,
+        &engine,
+        &problems,
+        |problem| problem,
+        |problem| bench.run(problem, &arguments.picks.of(&engine, problem)?),
+    )?;
+    row::summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
+    arguments.report.write(&rows, engine.profile(), session.settings.accuracy)?;
+    row::verdict(&rows)
+}

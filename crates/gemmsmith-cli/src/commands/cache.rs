@@ -1,0 +1,140 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use gemmsmith::{
+    Device,
+    cache::{Entry, Store, Tunings},
+    derived::{Reduction, WORKSPACE_ALIGNMENT, derive},
+    geometry::{DeviceKind, DeviceProfile},
+};
+use serde_json::json;
+
+use super::{
+    entries::{self, Filter},
+    merge,
+};
+use crate::{exit::bad_input, row::duration, session::Session};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Lists entries: the user's, and then the shipped ones
+    List(Filter),
+    /// Times the entries of the device in use, or those that --tuned-on names
+    Bench(Filter),
+    /// Verifies the entries of the device in use, or those that --tuned-on names
+    Check(Filter),
+    /// Adds the entries of other tuning files. Conflicts are raced on their device, if it is here
+    Merge {
+        /// Tuning files
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Adds the entries of MIOpenGEMM's files
+    Import {
+        /// .cachetxt files
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        /// Cut each entry's ws to what its parameters need
+        #[arg(long)]
+        trim_workspace: bool,
+    },
+    /// Drops the entries that pass the filters
+    Prune {
+        /// Leave the entries of these files, less those that pass, in the tuning file beside its own
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        filter: Filter,
+    },
+}
+
+pub fn run(session: &Session, command: &Command) -> Result<()> {
+    let load = |files: &[PathBuf],
+                read: fn(&std::path::Path) -> Result<Tunings, gemmsmith::cache::Error>|
+     -> Result<Vec<Entry>> {
+        let all = files.iter().map(|file| read(file).map_err(bad_input)).collect::<Result<Vec<_>>>()?;
+        Ok(all.iter().flat_map(|tunings| tunings.entries()).cloned().collect())
+    };
+    match command {
+        Command::List(filter) => list(session, filter),
+        Command::Bench(filter) | Command::Check(filter) => {
+            let (passes, engine, times) = (filter.test()?, session.engine()?, matches!(command, Command::Bench(_)));
+            let own = engine.profile().into();
+            let entries = entries::select(engine.store(), |entry| {
+                passes(entry) && (!filter.tuned_on.is_empty() || entry.device == own)
+            })?;
+            entries::run(session, &engine, &entries, times, !times)
+        }
+        Command::Merge { files } => merge::run(session, &writable(session)?, load(files, Tunings::load)?),
+        Command::Import { files, trim_workspace } => {
+            let mut entries = load(files, Tunings::import)?;
+            entries.iter_mut().filter(|_| *trim_workspace).for_each(trim);
+            merge::run(session, &writable(session)?, entries)
+        }
+        Command::Prune { files, filter } => prune(session, load(files, Tunings::load)?, filter),
+    }
+}
+
+fn writable(session: &Session) -> Result<Store> {
+    Some(session.options().open_store()?)
+        .filter(|store| store.path().is_some())
+        .ok_or_else(|| bad_input("name the file to write with --cache"))
+}
+
+fn list(session: &Session, filter: &Filter) -> Result<()> {
+    // `--device` may name a device that is here, or one that only the files know.
+    let device = session
+        .named_device()
+        .map(|wanted| Device::find(wanted).and_then(Device::name).unwrap_or(wanted.into()).to_lowercase());
+    let passes = filter.test()?;
+    let mut count = 0;
+    for (layer, tunings) in ["user", "shipped"].into_iter().zip(session.options().open_store()?.layers()) {
+        let on_device =
+            |entry: &Entry| device.as_ref().is_none_or(|device| entry.device.name.to_lowercase().contains(device));
+        for entry in tunings.entries().iter().filter(|entry| passes(entry) && on_device(entry)) {
+            let json = json!({
+                "problem": entry.geometry, "device": &*entry.device.name, "vendor": &*entry.device.vendor, "params": entry.params,
+                "source": "exact", "seconds": entry.seconds, "gflops": entry.seconds.map(|seconds| entry.geometry.flops() / seconds / 1e9),
+                "error": entry.error, "accuracy": entry.accuracy, "constraints": entry.constraints, "driver": entry.driver,
+                "effort": entry.effort, "evaluations": entry.evaluations, "layer": layer,
+            });
+            let (problem, time) = (format!("{:#}", entry.geometry), entry.seconds.map_or("untimed".into(), duration));
+            let text = format!(
+                "{problem:<28} {time:>9}  {:<8}  {layer:<7}  {}  {}",
+                entry.accuracy, entry.device.name, entry.constraints
+            );
+            session.print(&json, format_args!("{}\n    {}", text.trim_end(), entry.params))?;
+            count += 1;
+        }
+    }
+    session.note(format_args!("{count} entries"));
+    Ok(())
+}
+
+/// Finds the need on the kind of device that MIOpenGEMM ran on.
+fn trim(entry: &mut Entry) {
+    let (profile, size) = (DeviceProfile::generic(DeviceKind::Gpu), entry.geometry.element().bytes());
+    let Ok(roomy) = derive(&entry.geometry, &entry.params, &profile) else { return };
+    // Copies do without alignment, and partial sums do not.
+    let tighter = entry.geometry.within_workspace(roomy.workspace.bytes.saturating_sub(size));
+    let tight = derive(&tighter, &entry.params, &profile)
+        .ok()
+        .filter(|tight| roomy.workspace.alignment == WORKSPACE_ALIGNMENT && tight.reduction != Reduction::Atomic);
+    entry.geometry = entry.geometry.within_workspace(tight.unwrap_or(roomy).workspace.bytes);
+}
+
+fn prune(session: &Session, others: Vec<Entry>, filter: &Filter) -> Result<()> {
+    if filter.is_empty() {
+        return Err(bad_input("say which entries to drop, with --tuned-on, --suite, --transposes, --type or --ws"));
+    }
+    let (passes, mut dropped, mut kept) = (filter.test()?, 0, 0);
+    writable(session)?.update(|tunings| {
+        *tunings = tunings.entries().iter().cloned().chain(others).collect();
+        dropped = tunings.entries().iter().filter(|entry| passes(entry)).count();
+        tunings.retain(|entry| !passes(entry));
+        kept = tunings.entries().len();
+    })?;
+    session.print(
+        &json!({"dropped": dropped, "entries": kept}),
+        format_args!("dropped {dropped} entries, and kept {kept}"),
+    )
+}

@@ -1,0 +1,33 @@
+use anyhow::Result;
+use gemmsmith::Geometry;
+
+use crate::{
+    measure::{Picks, check},
+    problems::Problems,
+    row,
+    session::Session,
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    #[command(flatten)]
+    problems: Problems,
+    #[command(flatten)]
+    picks: Picks,
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+    let problems = arguments.problems.list(session, &[])?;
+    let engine = session.engine()?;
+    session.check_room(&engine, &problems)?;
+    let rows = |problem: &Geometry| {
+        Ok(arguments
+            .picks
+            .of(&engine, problem)?
+            .into_iter()
+            .map(|pick| check(session, &engine, problem, pick))
+            .collect())
+    };
+    row::verdict(&super::each(session, &engine, &problems, |problem| problem, rows)?)
+}

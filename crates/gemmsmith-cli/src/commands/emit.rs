@@ -1,0 +1,28 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::{export, session::Session};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    #[command(flatten)]
+    kernels: super::explain::Arguments,
+    /// Write the kernels, their launch plan and a C program that runs them to this directory
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+    let engine = session.engine()?;
+    let (bundle, device) = (arguments.kernels.bundle(&engine)?.0, &engine.profile().name);
+    let mut json = export::plan_json(&bundle, device);
+    let Some(directory) = &arguments.out else {
+        json["kernel_source"] = bundle.program.source.as_str().into();
+        return session.print(&json, export::source(&bundle));
+    };
+    export::write(directory, &bundle, device)?;
+    session
+        .print(&json, format_args!("wrote {}; in it, run: cc main.c -lOpenCL -o gemm && ./gemm", directory.display()))
+}

@@ -1,0 +1,76 @@
+//! Adds entries to the user's tuning file.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use gemmsmith::{
+    Device, Engine, Location,
+    cache::{DeviceKey, Entry, Store, Tunings},
+    select::Policy,
+    tune::Tuner,
+};
+use serde_json::json;
+
+use crate::session::Session;
+
+pub fn run(session: &Session, store: &Store, incoming: Vec<Entry>) -> Result<()> {
+    let [own, _] = store.layers();
+    let mut by_key: BTreeMap<_, Vec<Entry>> = BTreeMap::new();
+    for entry in incoming {
+        let key = (
+            entry.device.name.clone(),
+            entry.device.vendor.clone(),
+            entry.geometry,
+            entry.constraints.clone(),
+            entry.accuracy,
+        );
+        let rivals = by_key.entry(key).or_insert_with(|| own.rival_of(&entry).cloned().into_iter().collect());
+        rivals.push(entry);
+    }
+    let mut conflicts: Vec<_> =
+        by_key.values_mut().filter(|rivals| rivals.iter().any(|entry| entry.params != rivals[0].params)).collect();
+
+    // Files must merge on a machine with no OpenCL too.
+    let present = if conflicts.is_empty() { Vec::new() } else { Device::by_platform().unwrap_or_default().concat() };
+    let (conflict_count, mut raced) = (conflicts.len(), Vec::new());
+    for device in present {
+        let key = DeviceKey::from(&device.profile()?);
+        let here: Vec<_> = conflicts.extract_if(.., |rivals| rivals[0].device == key).collect();
+        if !here.is_empty() {
+            raced.extend(race(
+                session,
+                &session.engine_with(device, session.options().cache(Location::Nowhere))?,
+                &here,
+            )?);
+        }
+    }
+
+    let (raced_count, mut count) = (raced.len(), 0);
+    store.update(|tunings| {
+        // Elsewhere the faster recorded time wins.
+        let mut merged: Tunings = tunings.entries().iter().cloned().chain(by_key.into_values().flatten()).collect();
+        raced.into_iter().for_each(|winner| drop(merged.insert(winner)));
+        count = merged.entries().len();
+        *tunings = merged;
+    })?;
+    let json = json!({"entries": count, "conflicts": conflict_count, "raced": raced_count});
+    session.print(&json, format_args!("{count} entries; {conflict_count} conflicts, of which {raced_count} were raced"))
+}
+
+/// The winner of each conflict, with the time that it has just run.
+fn race(session: &Session, engine: &Engine, conflicts: &[&mut Vec<Entry>]) -> Result<Vec<Entry>> {
+    let (options, mut policy) = (super::tune::with_workers(session)?, Policy::default());
+    policy.accuracy = conflicts.iter().map(|rivals| rivals[0].accuracy).max().unwrap_or_default();
+    let mut tuner = Tuner::new(engine.runtime(), engine.store(), &policy, &options)?;
+    let winner = |rivals: &&mut Vec<Entry>| {
+        let result = tuner.race(&rivals[0].geometry, &rivals.iter().map(|entry| entry.params).collect::<Vec<_>>());
+        let (index, seconds) = result
+            .inspect_err(|error| session.note(format_args!("{:#} was not raced: {error}", rivals[0].geometry)))
+            .ok()?;
+        let mut winner = rivals[index].clone();
+        (winner.seconds, winner.effort) = (Some(seconds), rivals.iter().map(|entry| entry.effort).fold(0.0, f64::max));
+        winner.driver.clone_from(&engine.profile().driver);
+        Some(winner)
+    };
+    Ok(conflicts.iter().filter_map(winner).collect())
+}

@@ -1,0 +1,38 @@
+//! One module for each subcommand.
+
+pub mod bench;
+pub mod cache;
+pub mod check;
+pub mod devices;
+pub mod emit;
+mod entries;
+pub mod explain;
+mod merge;
+pub mod runcache;
+pub mod soak;
+pub mod tune;
+
+use anyhow::Result;
+use gemmsmith::{Engine, Geometry};
+
+use crate::{row::Row, session::Session};
+
+/// Prints the rows of each item as they come, under a progress bar. An item that fails does not stop the rest.
+fn each<T>(
+    session: &Session,
+    engine: &Engine,
+    items: &[T],
+    problem: fn(&T) -> &Geometry,
+    run: impl Fn(&T) -> Result<Vec<Row>>,
+) -> Result<Vec<Row>> {
+    let (bar, mut rows) = (session.progress(items.len()), Vec::new());
+    for item in items {
+        bar.set_message(format!("{:#}", problem(item)));
+        for row in run(item).unwrap_or_else(|error| vec![Row::new(engine, problem(item), None).failed(error)]) {
+            bar.suspend(|| session.print(&row, &row))?;
+            rows.push(row);
+        }
+        bar.inc(1);
+    }
+    Ok(rows)
+}

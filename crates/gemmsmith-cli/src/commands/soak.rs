@@ -1,0 +1,75 @@
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use gemmsmith::{
+    Location,
+    geometry::Family,
+    tune::{Soak, verify},
+};
+use serde_json::json;
+
+use crate::session::Session;
+
+const CALLS_FOR_EACH_PROGRAM: usize = 24;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// How long to go on
+    #[arg(long, default_value = "1m")]
+    time: humantime::Duration,
+    /// Only these families [default: all that derive on the device]
+    #[arg(long, value_delimiter = ',', value_parser = clap::builder::PossibleValuesParser::new(Family::ALL.iter().map(|family| family.name())))]
+    family: Vec<String>,
+    /// The largest m and n
+    #[arg(long, value_name = "N", default_value_t = 700, value_parser = clap::value_parser!(u16).range(1..))]
+    largest: u16,
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+    // Random programs would only push useful ones out of the cache.
+    let engine = session.engine_with(session.device()?, session.options().binary_cache(Location::Nowhere))?;
+    let is_wanted =
+        |family: &&Family| arguments.family.is_empty() || arguments.family.iter().any(|name| name == family.name());
+    let mut families: Vec<_> = Family::ALL.iter().filter(is_wanted).copied().collect();
+    let (started, mut programs, mut calls, mut failures) = (Instant::now(), 0, 0, 0);
+    while !families.is_empty() && (programs == 0 || started.elapsed() < *arguments.time) {
+        let (seed, turn) = (session.settings.seed.rotate_left(32) ^ programs as u64, programs % families.len());
+        let Some(soak) =
+            Soak::draw(seed, families[turn], engine.profile(), arguments.largest.into(), CALLS_FOR_EACH_PROGRAM)
+        else {
+            families.remove(turn);
+            continue;
+        };
+        programs += 1;
+        for (problem, settings) in &soak.calls {
+            let ([a, b, c], device) = (
+                settings.offsets,
+                session.named_device().map(|device| format!(" --device '{}'", device.replace('\'', r"'\''"))),
+            );
+            let flags = format!(
+                "--alpha {} --beta {} --offsets {a},{b},{c} --seed {}",
+                settings.alpha, settings.beta, settings.seed
+            );
+            let command =
+                format!("gemmsmith check {problem} --params {} {flags}{}", soak.params, device.unwrap_or_default());
+            // If the driver takes the process down, the log's last line says with what.
+            tracing::debug!("{command}");
+            calls += 1;
+            if let Err(error) = verify(engine.runtime(), problem, &soak.params, settings) {
+                failures += 1;
+                let json = json!({"problem": problem, "params": soak.params, "ok": false, "failure": error.to_string(), "command": command});
+                session.print(&json, format_args!("FAILED: {error}\n    {command}"))?;
+                ensure!(
+                    !matches!(error.into(), gemmsmith::find::Failure::Crashed(_)),
+                    "the device is lost, after {calls} calls"
+                );
+                break;
+            }
+        }
+    }
+    ensure!(programs > 0, "no kernel of those families derives on this device");
+    session.conclude(format_args!("{calls} calls on {programs} sets of parameters; {failures} failed"))?;
+    ensure!(failures == 0, "{failures} calls failed");
+    Ok(())
+}

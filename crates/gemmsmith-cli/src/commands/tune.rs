@@ -1,0 +1,195 @@
+use std::{num::NonZeroUsize, sync::atomic::Ordering, time::Duration};
+
+use anyhow::Result;
+use gemmsmith::{
+    Constraints, Engine, Geometry, TuneOptions, Tuned,
+    find::{Halt, Statistic},
+    select::Source,
+    tune::Progress,
+};
+use gemmsmith_peers::Peer;
+
+use crate::{
+    measure::Bench,
+    problems::Problems,
+    report::Destination,
+    row::{self, Row, duration},
+    session::Session,
+};
+
+/// With the default time for each, these take about a minute.
+const DEFAULT_PROBLEMS: [&str; 5] =
+    ["1024x1024x1024", "512x512x512:TN", "1760x16x1760:TN", "3072x1x1024", "64x64x64:batch100"];
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    #[command(flatten)]
+    problems: Problems,
+    /// The time for each problem, such as 30s [default: 10s; none with --descents]
+    #[arg(long)]
+    time: Option<humantime::Duration>,
+    /// The time for the whole list, spent where most is to be gained
+    #[arg(long, value_name = "TIME", conflicts_with = "time")]
+    total_time: Option<humantime::Duration>,
+    /// The most descents for each problem
+    #[arg(long, value_name = "N")]
+    descents: Option<usize>,
+    /// Search at least this long, whatever --time and --descents say
+    #[arg(long, value_name = "TIME")]
+    min_time: Option<humantime::Duration>,
+    /// Make at least this many descents, whatever --time and --descents say
+    #[arg(long, value_name = "N")]
+    min_descents: Option<usize>,
+    /// The most timed runs of a candidate [default: 3]
+    #[arg(long, value_name = "N")]
+    runs: Option<NonZeroUsize>,
+    /// Start no new run of a candidate after this long [default: 3ms; none with --runs]
+    #[arg(long, value_name = "TIME")]
+    run_time: Option<humantime::Duration>,
+    /// The fewest timed runs of a candidate that is not hopeless [default: 1]
+    #[arg(long, value_name = "N")]
+    min_runs: Option<usize>,
+    /// How a candidate's runs are summed up
+    #[arg(long, value_parser = ["min", "median", "mean"], default_value = "median", ignore_case = true)]
+    stat: String,
+    /// Pins keys for the whole search, such as C_ICE1, or names a family
+    #[arg(long, value_name = "STR")]
+    constrain: Option<Constraints>,
+    /// Pins keys of the starting points only
+    #[arg(long, value_name = "STR")]
+    start: Option<Constraints>,
+    /// Processes that compile candidates [default: about one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Search even where an entry has had this much time already
+    #[arg(long)]
+    retune: bool,
+    /// Also time each winner beside these: cublas, clblast, openblas
+    #[arg(long, value_name = "PEERS", value_delimiter = ',')]
+    against: Vec<Peer>,
+    #[command(flatten)]
+    report: Destination,
+}
+
+/// Options under which this program is its own worker.
+pub fn with_workers(session: &Session) -> Result<TuneOptions> {
+    let mut options = TuneOptions::default();
+    (options.settings, options.worker) =
+        (session.settings, Some(vec![std::env::current_exe()?.into(), "worker".into()]));
+    Ok(options)
+}
+
+impl Arguments {
+    fn options(&self, session: &Session) -> Result<TuneOptions> {
+        let mut options = with_workers(session)?;
+        // A count that is given alone is not cut short by the default time.
+        let bound =
+            |halt: &mut Halt, runs: Option<usize>, time: Option<humantime::Duration>, min_runs: Option<usize>| {
+                halt.max_time = time.map(Into::into).or(runs.map(|_| Duration::MAX)).unwrap_or(halt.max_time);
+                halt.max_runs = runs.or(time.map(|_| usize::MAX)).unwrap_or(halt.max_runs);
+                halt.min_runs = min_runs.unwrap_or(halt.min_runs);
+            };
+        bound(&mut options.search, self.descents, self.time, self.min_descents);
+        bound(&mut options.runs, self.runs.map(usize::from), self.run_time, self.min_runs);
+        options.search.min_time = self.min_time.map(Into::into).unwrap_or_default();
+        options.statistic = match self.stat.to_lowercase().as_str() {
+            "min" => Statistic::Min,
+            "mean" => Statistic::Mean,
+            _ => Statistic::Median,
+        };
+        (options.total_time, options.start) = (self.total_time.map(Into::into), self.start.clone().unwrap_or_default());
+        (options.jobs, options.retune) = (self.jobs.map(Into::into), self.retune);
+        Ok(options)
+    }
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+    let (problems, options) = (arguments.problems.list(session, &DEFAULT_PROBLEMS)?, arguments.options(session)?);
+    arguments.report.check()?;
+    let engine = session.engine_with(
+        session.device()?,
+        session.options().constraints(arguments.constrain.clone().unwrap_or_default()),
+    )?;
+    session.check_room(&engine, &problems)?;
+    let bench = Bench::new(session, &engine, &arguments.against)?;
+    // A file that cannot be written should be found out now, not after the first search.
+    engine.store().update(|_| {})?;
+    let interrupt = options.interrupt.clone();
+    ctrlc::set_handler(move || {
+        if interrupt.swap(true, Ordering::Relaxed) {
+            std::process::exit(130);
+        }
+    })?;
+
+    let (bar, mut rows) = (session.progress(problems.len()), Vec::new());
+    engine.tune_all(&problems, &options, &mut |progress| match progress {
+        Progress::Searching(problem, outcome) => {
+            let best = outcome.records.last().map_or("none yet".into(), |best| duration(best.seconds));
+            bar.set_message(format!(
+                "{problem:#}: descent {}, {} candidates, best {best}",
+                outcome.descents.len() + 1,
+                outcome.evaluations
+            ));
+        }
+        Progress::Finished(problem, result) => {
+            bar.inc(1);
+            bar.suspend(|| {
+                let mut row = match result {
+                    Ok(tuned) => describe(session, &engine, problem, tuned),
+                    Err(error) => Row::new(&engine, problem, None).failed(error),
+                };
+                if let Some(params) = row.params.filter(|_| !arguments.against.is_empty()) {
+                    match bench.run(problem, &[(params, Source::Exact)]) {
+                        Ok(timed) => row.peers.extend(timed.into_iter().flat_map(|timed| timed.peers)),
+                        Err(error) => session.note(format_args!("the peers were not timed: {error}")),
+                    }
+                }
+                // The results are in the file, so a closed output is no reason to stop.
+                session.print(&row, &row).ok();
+                rows.push(row);
+            });
+        }
+        _ => {}
+    })?;
+    drop(bar);
+
+    row::summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
+    session.note(
+        engine
+            .store()
+            .path()
+            .map_or("nothing is saved without a tuning file".into(), |path| format!("tuning file: {}", path.display())),
+    );
+    if options.interrupt.load(Ordering::Relaxed) {
+        session.note("interrupted: the best so far is kept, and the same command goes on from here");
+    }
+    arguments.report.write(&rows, engine.profile(), session.settings.accuracy)?;
+    row::verdict(&rows)
+}
+
+fn describe(session: &Session, engine: &Engine, problem: &Geometry, tuned: &Tuned) -> Row {
+    let entry = &tuned.entry;
+    let mut row = Row::new(engine, problem, Some((entry.params.reflected_for(problem), Source::Exact)))
+        .timed(entry.seconds, entry.error);
+    (row.untuned_seconds, row.evaluations) =
+        (tuned.untuned_seconds, Some(tuned.outcome.as_ref().map_or(0, |outcome| outcome.evaluations)));
+    let Some(outcome) = &tuned.outcome else {
+        session
+            .note(format_args!("{problem:#} has had {:.1} s of search already; --retune searches again", entry.effort));
+        return row;
+    };
+    row.skipped = Some(outcome.failures.len());
+    row.history = outcome.records.iter().map(|record| (record.found_after.as_secs_f64(), record.seconds)).collect();
+    row.history.extend(row.history.last().map(|&(_, seconds)| (outcome.elapsed.as_secs_f64(), seconds)));
+    for (params, failure) in &outcome.failures {
+        tracing::info!(%params, %failure, "skipped");
+    }
+    let descents: Vec<_> =
+        outcome.descents.iter().map(|best| format!("{} ({})", duration(best.seconds), best.params.family())).collect();
+    session.note(format_args!(
+        "{problem:#}: descents: {}",
+        if descents.is_empty() { "none".into() } else { descents.join(", ") }
+    ));
+    row
+}

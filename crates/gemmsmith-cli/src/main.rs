@@ -1,0 +1,68 @@
+//! The `gemmsmith` command.
+
+mod commands;
+mod exit;
+mod export;
+mod measure;
+mod problems;
+mod report;
+mod row;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{bench, cache, check, devices, emit, explain, runcache, soak, tune};
+use session::Session;
+
+/// Generates, tunes and runs OpenCL matrix-multiply kernels.
+#[derive(Parser)]
+#[command(name = "gemmsmith", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    session: session::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Lists the devices, their limits and the kernel families that they can run
+    Devices,
+    /// Searches for the fastest kernels, verifies them and stores them
+    Tune(Box<tune::Arguments>),
+    /// Times what a call would run
+    Bench(bench::Arguments),
+    /// Verifies what a call would run
+    Check(check::Arguments),
+    /// Says what would run, and why
+    Explain(explain::Arguments),
+    /// Prints the kernels' source, or exports them with a C program
+    Emit(emit::Arguments),
+    /// Lists, times, verifies, merges, imports and prunes tuning entries
+    #[command(subcommand)]
+    Cache(cache::Command),
+    /// MIOpenGEMM's tool of that name
+    Runcache(runcache::Arguments),
+    /// Verifies random parameters on random problems
+    Soak(soak::Arguments),
+    /// Serves a tuner on standard input and output
+    #[command(hide = true)]
+    Worker,
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, session } = Arguments::parse();
+    exit::status(Session::new(session).and_then(|session| match command {
+        Command::Devices => devices::run(&session),
+        Command::Tune(arguments) => tune::run(&session, &arguments),
+        Command::Bench(arguments) => bench::run(&session, &arguments),
+        Command::Check(arguments) => check::run(&session, &arguments),
+        Command::Explain(arguments) => explain::run(&session, &arguments),
+        Command::Emit(arguments) => emit::run(&session, &arguments),
+        Command::Cache(command) => cache::run(&session, &command),
+        Command::Runcache(arguments) => runcache::run(&session, &arguments),
+        Command::Soak(arguments) => soak::run(&session, &arguments),
+        Command::Worker => gemmsmith::tune::serve(),
+    }))
+}

@@ -1,0 +1,81 @@
+//! The ways to name problems on the command line.
+
+mod table;
+
+use std::{collections::HashSet, path::PathBuf};
+
+use anyhow::Result;
+use gemmsmith::{Geometry, Operand, geometry::suites};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::{exit::bad_input, session::Session};
+
+const MOST_PROBLEMS: usize = 100_000;
+
+#[derive(clap::Args)]
+pub struct Problems {
+    /// MxNxK[:NT][:f64][:batch8], or a MIOpenGEMM geometry string
+    #[arg(value_name = "PROBLEM")]
+    given: Vec<Geometry>,
+    /// A named list: deepbench[-skinny|-large|-training|…], squares, conv, llm or extremes; add a type as in llm:f16
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    suite: Vec<String>,
+    /// A CSV file with the columns m, n and k
+    #[arg(long, value_name = "FILE")]
+    problems: Vec<PathBuf>,
+    /// This many random f32 shapes, drawn from --seed
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16))]
+    random: Option<u16>,
+    /// Take only every Nth problem, starting with the Ith (from 1)
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
+    shard: [usize; 2],
+}
+
+fn shard(text: &str) -> Result<[usize; 2], &'static str> {
+    let numbers =
+        text.split_once('/').and_then(|(index, count)| Some([index.trim().parse().ok()?, count.trim().parse().ok()?]));
+    numbers.filter(|[index, count]| (1..=*count).contains(index)).ok_or("expected I/N, with I from 1 to N")
+}
+
+impl Problems {
+    /// The distinct problems, in order. If none is named, `defaults`.
+    pub fn list(&self, session: &Session, defaults: &[&str]) -> Result<Vec<Geometry>> {
+        let mut problems = self.given.clone();
+        for name in &self.suite {
+            problems.extend(suites::named(name)?);
+        }
+        for path in &self.problems {
+            problems.extend(table::read(path).map_err(bad_input)?);
+        }
+        problems.extend(random(session.settings.seed).take(self.random.unwrap_or(0).into()));
+        if problems.is_empty() {
+            problems = defaults.iter().map(|problem| problem.parse()).collect::<Result<_, _>>()?;
+        }
+        let mut seen = HashSet::new();
+        problems.retain(|&problem| seen.insert(problem));
+        match problems.len() {
+            0 => Err(bad_input("name a problem, such as 1024x1024x1024, or give --suite or --problems")),
+            count if count > MOST_PROBLEMS => {
+                Err(bad_input(format!("there are {count} problems, and the limit is {MOST_PROBLEMS}")))
+            }
+            _ => Ok(problems.into_iter().skip(self.shard[0] - 1).step_by(self.shard[1]).collect()),
+        }
+    }
+}
+
+/// Sizes are log-uniform from 128 to 8192, so nearly all are odd in some way. In a third, m or n is from 1 to 128.
+fn random(seed: u64) -> impl Iterator<Item = Geometry> {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    std::iter::from_fn(move || {
+        let narrow_side = random.random_range(0..6);
+        let [m, n, k] = [0, 1, 2].map(|side| {
+            random.random_range(if side == narrow_side && side < 2 { 0.0..7.0 } else { 7.0..13.0f64 }).exp2() as usize
+        });
+        Geometry::builder(m, n, k)
+            .transposed(Operand::A, random.random())
+            .transposed(Operand::B, random.random())
+            .build()
+            .ok()
+    })
+}

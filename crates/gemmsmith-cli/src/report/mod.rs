@@ -1,0 +1,123 @@
+//! One self-contained page of results.
+
+mod plots;
+
+use std::{fs, path::PathBuf};
+
+use anyhow::{Context, Result};
+use gemmsmith::{Accuracy, geometry::DeviceProfile, select::Roofline};
+use html_escape::encode_safe as escape;
+
+use crate::{
+    exit::bad_input,
+    row::{self, Row, duration},
+};
+
+#[derive(clap::Args)]
+pub struct Destination {
+    /// Write a page of plots and results; a name that ends in .svg gets only the plot of ratios
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+}
+
+impl Destination {
+    /// Refuses a place that will not take the report, before hours are spent on it.
+    pub fn check(&self) -> Result<()> {
+        let Some(path) = &self.report else { return Ok(()) };
+        let is_page = path
+            .extension()
+            .is_some_and(|extension| ["html", "htm", "svg"].iter().any(|known| extension.eq_ignore_ascii_case(known)));
+        let has_folder = std::path::absolute(path)?.parent().is_some_and(|folder| folder.is_dir());
+        if is_page && has_folder && !path.is_dir() {
+            return Ok(());
+        }
+        Err(bad_input(format!("--report {}: expected a .html or .svg file in a directory that exists", path.display())))
+    }
+
+    pub fn write(&self, rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<()> {
+        let Some(path) = &self.report else { return Ok(()) };
+        let text = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
+            plots::ratios(rows)?.context("the plot of ratios needs --against or --untuned")?
+        } else {
+            page(rows, profile, accuracy)?
+        };
+        fs::write(path, text).with_context(|| path.display().to_string())
+    }
+}
+
+fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<String> {
+    let roofline = |row: &Row| Roofline::new(&row.problem, profile, accuracy);
+    let figures = [
+        (
+            "The search",
+            "Each line is one problem: its best time so far, over the first time measured.",
+            plots::searches(rows)?,
+        ),
+        (
+            "Against the others",
+            "Each point is one problem. Above 1, gemmsmith's kernel is the faster.",
+            plots::ratios(rows)?,
+        ),
+        (
+            "Roofline",
+            "The roofs are estimated from the device's profile. Operands that stay in its cache can pass them.",
+            plots::roofline(rows, roofline)?,
+        ),
+    ];
+    let figures = figures.into_iter().filter_map(|(title, caption, plot)| {
+        Some(format!("<h2>{title}</h2>\n<figure>{}<figcaption>{caption}</figcaption></figure>\n", plot?))
+    });
+
+    let rivals: std::collections::BTreeSet<_> = rows.iter().flat_map(Row::rivals).map(|(name, _)| name).collect();
+    let line = |tag: &str, cells: Vec<String>| {
+        format!(
+            "<tr>{}</tr>\n",
+            cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect::<String>()
+        )
+    };
+    let headings = ["problem", "time", "GFLOP/s", "of roofline", "error"]
+        .map(String::from)
+        .into_iter()
+        .chain(rivals.iter().map(|name| format!("over {name}")));
+    let cells = |row: &Row| {
+        let timed = |cell: &dyn Fn(f64) -> Option<String>| row.seconds.and_then(cell).unwrap_or_default();
+        let mut cells = vec![
+            format!("{:#}", row.problem),
+            timed(&|seconds| Some(duration(seconds))),
+            timed(&|seconds| Some(format!("{:.1}", row.problem.flops() / seconds / 1e9))),
+            timed(&|seconds| Some(format!("{:.0}%", 100.0 * roofline(row).seconds / seconds))),
+            row.error.map(|error| format!("{error:.1e}")).unwrap_or_default(),
+        ];
+        cells.extend(rivals.iter().map(|&name| {
+            timed(&|ours| {
+                row.rivals().find(|rival| rival.0 == name).map(|(_, theirs)| format!("{:.2}×", theirs / ours))
+            })
+        }));
+        cells.push(row.failure.clone().or(row.params.map(|params| params.to_string())).unwrap_or_default());
+        line("td", cells)
+    };
+    Ok(format!(
+        include_str!("page.html"),
+        device = escape(&profile.name),
+        driver = escape(&profile.driver),
+        accuracy = accuracy,
+        summary = escape(&row::summary(rows).unwrap_or_default()),
+        figures = figures.collect::<String>(),
+        headings = line("th", headings.chain(["kernel".into()]).collect()),
+        rows = rows.iter().map(cells).collect::<String>(),
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn outside_text_stays_text() {
+        let mut profile = DeviceProfile::hopper();
+        (profile.name, profile.driver) = ("</title><script>alert(1)</script>".into(), "<img src=x> & {rows}".into());
+        let page = page(&[], &profile, Accuracy::Standard).unwrap();
+        assert!(!page.contains("<script") && !page.contains("<img"));
+        assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("&lt;img src=x&gt; &amp; {rows}"));
+    }
+}

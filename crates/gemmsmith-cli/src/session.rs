@@ -1,0 +1,182 @@
+//! The flags that all subcommands share, and where output goes.
+
+use std::{
+    fmt::Display,
+    fs::File,
+    io::{self, Write},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use anyhow::{Context, Result};
+use bytesize::ByteSize;
+use gemmsmith::{Accuracy, Device, Engine, EngineOptions, Geometry, Location, tune::Fixture, verify::Settings};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tracing::Level;
+use tracing_subscriber::fmt::writer::BoxMakeWriter;
+
+use crate::exit::bad_input;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every subcommand")]
+#[group(skip)]
+pub struct Arguments {
+    /// An index, PLATFORM:DEVICE, or part of a name [env: GEMMSMITH_DEVICE]
+    #[arg(long, global = true)]
+    device: Option<String>,
+    /// The tuning file to read and write [env: GEMMSMITH_CACHE]
+    #[arg(long, global = true, value_name = "FILE")]
+    cache: Option<PathBuf>,
+    /// Use no tuning file, not even the shipped ones
+    #[arg(long, global = true, conflicts_with = "cache")]
+    no_cache: bool,
+    /// The arithmetic of f32 products: standard, ieee or tf32
+    #[arg(long, global = true, default_value_t)]
+    accuracy: Accuracy,
+    /// Allow split-k by atomics where there is no workspace; results then vary from run to run
+    #[arg(long, global = true)]
+    atomics: bool,
+    /// The most workspace to use, such as 256MiB
+    #[arg(long, global = true, value_name = "SIZE")]
+    workspace: Option<ByteSize>,
+    /// The factor of A·B
+    #[arg(long, global = true, default_value_t = 1.0, allow_negative_numbers = true, value_parser = factor)]
+    alpha: f64,
+    /// The factor of C
+    #[arg(long, global = true, default_value_t = 0.0, allow_negative_numbers = true, value_parser = factor)]
+    beta: f64,
+    /// Where the matrices start in their buffers, in elements
+    #[arg(long, global = true, value_name = "A,B,C", default_value = "0,0,0", value_parser = offsets)]
+    offsets: [usize; 3],
+    /// Decides the test data, random problems and the search
+    #[arg(long, global = true, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+    /// Say more; twice, every candidate
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
+    /// Show no progress
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+    /// Add progress and every candidate to this file
+    #[arg(long, global = true, value_name = "FILE")]
+    log: Option<PathBuf>,
+}
+
+fn factor(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&value: &f64| (value as f32).is_finite()).ok_or("expected a finite number")
+}
+
+fn offsets(text: &str) -> Result<[usize; 3], &'static str> {
+    let values: Option<Vec<_>> = text.split(',').map(|offset| offset.trim().parse().ok()).collect();
+    values.and_then(|values| values.try_into().ok()).ok_or("expected three whole numbers, such as 3,70,141")
+}
+
+pub struct Session {
+    arguments: Arguments,
+    pub settings: Settings,
+}
+
+impl Session {
+    pub fn new(arguments: Arguments) -> Result<Self> {
+        let (writer, level) = match &arguments.log {
+            Some(path) => {
+                let file = File::options()
+                    .create(true)
+                    .append(true)
+                    .open(path)
+                    .map_err(|error| bad_input(format!("{}: {error}", path.display())))?;
+                (BoxMakeWriter::new(Arc::new(file)), Level::DEBUG)
+            }
+            None if arguments.quiet => (BoxMakeWriter::new(io::stderr), Level::ERROR),
+            None => (
+                BoxMakeWriter::new(io::stderr),
+                [Level::WARN, Level::INFO, Level::DEBUG][usize::from(arguments.verbose.min(2))],
+            ),
+        };
+        tracing_subscriber::fmt().with_writer(writer).with_max_level(level).with_target(false).init();
+        let mut settings = Settings::default();
+        (settings.alpha, settings.beta, settings.offsets) = (arguments.alpha, arguments.beta, arguments.offsets);
+        (settings.seed, settings.accuracy) = (arguments.seed, arguments.accuracy);
+        Ok(Self { arguments, settings })
+    }
+
+    pub fn options(&self) -> EngineOptions {
+        let arguments = &self.arguments;
+        let cache = if arguments.no_cache {
+            Location::Nowhere
+        } else {
+            arguments.cache.clone().map_or(Location::Default, Location::At)
+        };
+        let options = EngineOptions::default()
+            .accuracy(arguments.accuracy)
+            .atomics(arguments.atomics)
+            .cache(cache)
+            .record(Location::Nowhere);
+        match arguments.workspace {
+            Some(size) => options.workspace_limit(size.as_u64() as usize),
+            None => options,
+        }
+    }
+
+    /// The device that `--device` names.
+    pub fn named_device(&self) -> Option<&str> {
+        self.arguments.device.as_deref()
+    }
+
+    pub fn device(&self) -> Result<Device> {
+        Ok(self.named_device().map_or_else(Device::preferred, Device::find)?)
+    }
+
+    pub fn engine(&self) -> Result<Engine> {
+        self.engine_with(self.device()?, self.options())
+    }
+
+    pub fn engine_with(&self, device: Device, options: EngineOptions) -> Result<Engine> {
+        let engine = Engine::open(device, options)?;
+        self.note(format_args!("device: {} ({:?})", engine.profile().name, engine.profile().kind));
+        Ok(engine)
+    }
+
+    /// Refuses, before any work starts, a list with a problem that the device cannot hold.
+    pub fn check_room(&self, engine: &Engine, problems: &[Geometry]) -> Result<()> {
+        problems.iter().try_for_each(|problem| {
+            Fixture::room(engine.runtime(), problem, &self.settings).map(drop).with_context(|| format!("{problem:#}"))
+        })
+    }
+
+    /// Prints a result, as JSON or as text.
+    pub fn print(&self, json: &impl serde::Serialize, text: impl Display) -> Result<()> {
+        let line = if self.arguments.json { serde_json::to_string(json)? } else { text.to_string() };
+        Ok(writeln!(io::stdout(), "{line}")?)
+    }
+
+    /// Prints a conclusion. Among JSON lines it would be in the way, so there it is a note.
+    pub fn conclude(&self, text: impl Display) -> Result<()> {
+        if self.arguments.json {
+            self.note(text);
+        } else {
+            writeln!(io::stdout(), "{text}")?;
+        }
+        Ok(())
+    }
+
+    /// Tells the user something that is not a result.
+    pub fn note(&self, text: impl Display) {
+        if self.arguments.log.is_some() {
+            tracing::info!("{text}");
+        }
+        if !self.arguments.quiet {
+            eprintln!("{text}");
+        }
+    }
+
+    pub fn progress(&self, steps: usize) -> ProgressBar {
+        let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed:>3} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = if self.arguments.quiet { ProgressBar::hidden() } else { ProgressBar::new(steps as u64) };
+        bar.with_style(style).with_finish(ProgressFinish::AndClear)
+    }
+}

@@ -1,0 +1,42 @@
+//! Shared libraries, and calls into them.
+
+use crate::Error;
+
+/// A library that stays loaded, as its threads and exit handlers expect.
+#[derive(Clone, Copy)]
+pub(crate) struct Shared(&'static libloading::Library);
+
+impl Shared {
+    /// Opens the first of `names` that the system's loader finds.
+    pub fn open(names: &[&str]) -> Result<Self, Error> {
+        // SAFETY: these are well-known libraries, whose initialisers have no preconditions.
+        let library = names.iter().find_map(|&name| unsafe { libloading::Library::new(name) }.ok());
+        let missing = || Error::Unavailable(format!("none of {} is on the library path", names.join(", ")));
+        library.map(|library| Self(Box::leak(Box::new(library)))).ok_or_else(missing)
+    }
+
+    /// # Safety
+    /// `F` must be the function's type.
+    pub unsafe fn function<F: Copy>(self, name: &str) -> Result<F, Error> {
+        // SAFETY: the caller vouches for the type, and the library is never unloaded.
+        unsafe { self.0.get::<F>(name) }
+            .map(|symbol| *symbol)
+            .map_err(|error| Error::Unavailable(format!("{name}: {error}")))
+    }
+}
+
+/// Looks a function up, and makes a closure that calls it with these arguments and checks its status. Unsafe: the
+/// types must be those of the function, and the arguments valid whenever the closure is called.
+macro_rules! bind {
+    ($library:expr, $name:expr, ($($argument:expr => $type:ty),* $(,)?)) => {{
+        let name: &'static str = $name;
+        $library.function::<unsafe extern "C" fn($($type),*) -> i32>(name).map(|function| move || match function($($argument as $type),*) {
+            0 => Ok(()),
+            status => Err($crate::Error::Status(name, status)),
+        })
+    }};
+}
+pub(crate) use bind;
+
+/// A bound call.
+pub(crate) type Call<'a> = Box<dyn Fn() -> Result<(), Error> + 'a>;

@@ -1,0 +1,38 @@
+use gemmsmith_find::Failure;
+
+/// Why a problem could not be run, verified or tuned.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The device refused.
+    #[error(transparent)]
+    Runtime(#[from] gemmsmith_runtime::Error),
+    /// The parameters do not fit.
+    #[error("the parameters cannot be derived: {0}")]
+    NotDerivable(#[from] gemmsmith_derived::NotDerivable),
+    /// The result is wrong.
+    #[error("wrong result: {0}")]
+    Wrong(#[from] gemmsmith_verify::Mismatch),
+    /// The tuning file could not be read or written.
+    #[error(transparent)]
+    Cache(#[from] gemmsmith_cache::Error),
+    /// A worker process could not be started.
+    #[error("cannot start a worker: {0}")]
+    Worker(String),
+    /// The search ended with no verified kernel.
+    #[error("no kernel was found: {}", .0.as_ref().map_or("nothing that the constraints allow can be derived".into(), Failure::to_string))]
+    NoWinner(Option<Failure>),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Wrong(mismatch) => Self::Wrong(mismatch.to_string()),
+            // A failure while waiting comes from the device, whose context is then unusable.
+            Error::Runtime(error @ gemmsmith_runtime::Error::OpenCl { .. }) if !error.is_kernel_fault() => {
+                Self::Crashed(error.to_string())
+            }
+            other => Self::Refused(other.to_string()),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The search on a real device: timing, verifying, worker processes, and saving what is found.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use gemmsmith_cache::Store;
+//! use gemmsmith_runtime::{Context, Device, Runtime, RuntimeOptions};
+//! use gemmsmith_select::Policy;
+//! use gemmsmith_tune::{TuneOptions, Tuner};
+//!
+//! let device = Device::preferred()?;
+//! let runtime = Runtime::new(&Context::new(device)?, device, &RuntimeOptions::default())?;
+//! let (store, policy, options) = (Store::default(), Policy::default(), TuneOptions::default().time(Duration::from_secs(1)));
+//! let tuned = Tuner::new(&runtime, &store, &policy, &options)?.tune(&"64x4x64".parse()?, &mut |_| {})?;
+//! assert_eq!(store.layers()[0].entries(), [tuned.entry]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod budget;
+mod error;
+mod fixture;
+mod known;
+mod options;
+mod soak;
+mod trial;
+mod tuner;
+mod workers;
+
+pub use error::Error;
+pub use fixture::{Fixture, Running, verify};
+pub use known::known;
+pub use options::TuneOptions;
+pub use soak::Soak;
+pub use tuner::{Progress, Tuned, Tuner};
+pub use workers::serve;

@@ -1,0 +1,90 @@
+//! Random problems with random derivable parameters.
+
+use gemmsmith_codegen::derive;
+use gemmsmith_geometry::{DeviceProfile, Element, Family, Geometry, HyperParams, Layout, Operand};
+use gemmsmith_verify::Settings;
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
+use rand_chacha::ChaCha8Rng;
+
+/// One random set of parameters, and random calls that it can serve, mostly with one program.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Soak {
+    /// The parameters.
+    pub params: HyperParams,
+    /// The calls: awkward sizes, padding, offsets, batches and factors.
+    pub calls: Vec<(Geometry, Settings)>,
+}
+
+impl Soak {
+    /// Draws `count` calls with m and n up to `largest`. `None` if nothing of the family derives on the device.
+    pub fn draw(seed: u64, family: Family, profile: &DeviceProfile, largest: usize, count: usize) -> Option<Self> {
+        let random = &mut ChaCha8Rng::seed_from_u64(seed);
+        let elements: Vec<_> = Element::ALL
+            .iter()
+            .copied()
+            .filter(|&element| element != Element::F64 || profile.has_f64)
+            .chain([Element::F32])
+            .collect();
+        let layout = if random.random() { Layout::ColumnMajor } else { Layout::RowMajor };
+        let form = Operand::ALL
+            .into_iter()
+            .fold(Geometry::builder(1, 1, 1), |form, operand| form.transposed(operand, random.random()));
+        let form = form.element(*elements.choose(random)?).layout(layout);
+        let form = if random.random_ratio(1, 6) { form.listed_batch(1) } else { form }.build().ok()?;
+
+        let params = (0..100_000).find_map(|_| {
+            // Each key leans to its first values, which keeps most draws derivable and quick to compile.
+            let values = family.keys().iter().map(|key| match key.ladder.len() {
+                _ if key.name == "BAK" => random.random_ratio(1, 16).into(),
+                _ if key.name == "ICE" => key.ladder[random.random_range(0..8usize).saturating_sub(2)],
+                length @ 5.. => key.ladder[random.random_range(0..length).min(random.random_range(length / 2..length))],
+                length => key.ladder[random.random_range(0..length)],
+            });
+            HyperParams::from_values(family, &values.collect::<Vec<_>>())
+                .filter(|params| derive(&form, params, profile).is_ok())
+        })?;
+        let calls = (0..100 * count)
+            .filter_map(|_| call(&form, largest, random))
+            .filter(|(geometry, _)| derive(geometry, &params, profile).is_ok());
+        Some(Self { params, calls: calls.take(count).collect() })
+    }
+}
+
+fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geometry, Settings)> {
+    // Half of the calls are aligned, so that the vector paths run too.
+    let unit = if random.random() { 8 } else { 1 };
+    let mut size = |largest: usize| match random.random_range(0..24) {
+        0 => 0,
+        1..6 => random.random_range(1..=largest.min(9)),
+        6..12 => 1 << random.random_range(largest.ilog2() / 2..=largest.ilog2()),
+        _ => random.random_range(1..=largest),
+    };
+    let plain = Geometry::builder(size(largest), size(largest), size(2 * largest))
+        .element(form.element())
+        .layout(form.layout());
+    let mut builder = Operand::ALL
+        .into_iter()
+        .fold(plain, |builder, operand| builder.transposed(operand, form.is_transposed(operand)));
+    let tight = builder.build().ok()?;
+    for operand in Operand::ALL {
+        builder = builder.leading_dimension(
+            operand,
+            (tight.leading_dimension(operand) + random.random_range(0..3)).next_multiple_of(unit),
+        );
+    }
+    let batch = *[1, 1, 1, 1, 2, 3].choose(random)?;
+    builder = if form.is_listed() { builder.listed_batch(batch) } else { builder.batch(batch) };
+    if let Some(&shared) = [Operand::A, Operand::B].get(random.random_range(0..6)) {
+        builder = builder.batch_stride(shared, 0);
+    }
+    if random.random_ratio(1, 8) {
+        builder = builder.workspace(0);
+    }
+    let mut settings = Settings::default();
+    (settings.alpha, settings.beta) =
+        (*[1.0, 1.0, -0.7, -0.7, 1.3, 0.0].choose(random)?, *[0.0, 0.0, 1.0, 0.4].choose(random)?);
+    (settings.offsets, settings.seed) =
+        ([(); 3].map(|()| random.random_range(0..4) * unit), random.random::<u16>().into());
+    Some((builder.build().ok()?, settings))
+}

@@ -1,0 +1,78 @@
+//! Timing and verifying candidates in this process.
+
+use std::time::{Duration, Instant};
+
+use gemmsmith_find::{Halt, Statistic};
+use gemmsmith_geometry::{Geometry, HyperParams, Operand};
+use gemmsmith_runtime::{Executable, Runtime, timing::Contender};
+use gemmsmith_verify::{Data, Settings};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Fixture, verify};
+
+/// A run is long enough to drown the one wait at its end.
+const RUN: Duration = Duration::from_millis(1);
+/// Enough for the runners of a race to stay loaded.
+const KEPT: usize = 8;
+
+/// A problem, and how its candidates are timed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub geometry: Geometry,
+    pub settings: Settings,
+    pub runs: Halt,
+    pub statistic: Statistic,
+}
+
+pub(crate) struct Trial {
+    runtime: Runtime,
+    pub task: Task,
+    fixture: Option<Fixture>,
+    /// The latest candidates, each with a rough time for one call.
+    loaded: Vec<(Executable, f64)>,
+}
+
+impl Trial {
+    pub fn new(runtime: &Runtime, task: Task) -> Self {
+        Self { runtime: runtime.clone(), task, fixture: None, loaded: Vec::new() }
+    }
+
+    pub fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Error> {
+        let Task { geometry, settings, runs, statistic } = self.task;
+        let fixture =
+            self.fixture.take().map_or_else(|| Fixture::new(&self.runtime, &geometry, Data::Random, &settings), Ok)?;
+        let fixture = self.fixture.insert(fixture);
+        let (executable, mut rough) =
+            match self.loaded.iter().position(|(executable, _)| executable.bundle().derived.params == *params) {
+                Some(index) => self.loaded.remove(index),
+                None => {
+                    let executable = fixture.load(params)?;
+                    // A fast wrong candidate would make the right ones look hopeless, so each gets a quick check.
+                    fixture.reset(Operand::C)?;
+                    fixture.run_once(&executable)?;
+                    fixture.check_samples()?;
+                    (executable, 0.0)
+                }
+            };
+
+        let (mut running, mut times, started) = (fixture.running(&executable), Vec::new(), Instant::now());
+        if rough == 0.0 {
+            rough = running.time(1)?;
+            times.extend(Some(rough).filter(|&rough| rough >= RUN.as_secs_f64()));
+        }
+        while times.last().is_none_or(|&last| last <= cutoff && runs.goes_on(times.len(), started.elapsed())) {
+            let calls = (RUN.as_secs_f64() / rough).clamp(1.0, 1500.0);
+            rough = running.time(calls as usize)?;
+            times.push(rough);
+        }
+        self.loaded.insert(0, (executable, rough));
+        self.loaded.truncate(KEPT);
+        Ok(statistic.of(&times).unwrap_or_default())
+    }
+
+    pub fn verify(&mut self, params: &HyperParams) -> Result<f64, Error> {
+        // The device may have room for only one set of operands.
+        self.fixture = None;
+        verify(&self.runtime, &self.task.geometry, params, &self.task.settings)
+    }
+}

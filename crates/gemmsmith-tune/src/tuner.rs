@@ -1,0 +1,261 @@
+use std::{
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
+
+use gemmsmith_cache::{DeviceKey, Entry, Store};
+use gemmsmith_find::{Evaluator, Failure, Options, Outcome, race, search};
+use gemmsmith_geometry::{Geometry, HyperParams};
+use gemmsmith_runtime::Runtime;
+use gemmsmith_select::{Policy, Selector};
+
+use crate::{
+    Error, Fixture, TuneOptions, budget, known,
+    known::warm_starts,
+    trial::{Task, Trial},
+    workers::Team,
+};
+
+/// Bytes of operands that one core verifies in a second, roughly.
+const VERIFICATION_RATE: f64 = 2e8;
+
+/// The result of tuning one problem.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tuned {
+    /// What is now stored.
+    pub entry: Entry,
+    /// The time of the cost model's choice, in the final race.
+    pub untuned_seconds: Option<f64>,
+    /// The search; `None` if the entry had had enough effort already.
+    pub outcome: Option<Outcome>,
+}
+
+/// What a tuner reports while it works.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// A search has taken a step.
+    Searching(&'a Geometry, &'a Outcome),
+    /// One problem of a list is saved, or has failed.
+    Finished(&'a Geometry, &'a Result<Tuned, Error>),
+}
+
+/// Tunes problems one after another, keeping its workers and programs between them.
+pub struct Tuner<'a> {
+    runtime: &'a Runtime,
+    store: &'a Store,
+    policy: &'a Policy,
+    options: &'a TuneOptions,
+    team: Option<Team>,
+}
+
+impl<'a> Tuner<'a> {
+    /// Prepares to tune. Workers start when they are first needed, and end with the tuner.
+    ///
+    /// # Errors
+    /// If the workers could not be told which device to use.
+    pub fn new(
+        runtime: &'a Runtime,
+        store: &'a Store,
+        policy: &'a Policy,
+        options: &'a TuneOptions,
+    ) -> Result<Self, Error> {
+        let team = options.worker.as_ref().map(|command| Team::new(runtime, command, options)).transpose()?;
+        Ok(Self { runtime, store, policy, options, team })
+    }
+
+    /// Searches, verifies the winner, and saves it.
+    ///
+    /// # Errors
+    /// If the device cannot hold the problem, no kernel passes, or the file cannot be written.
+    pub fn tune(&mut self, geometry: &Geometry, observe: &mut dyn FnMut(Progress<'_>)) -> Result<Tuned, Error> {
+        let time = self.options.search.max_time;
+        self.finished_earlier(geometry, time).map_or_else(|| self.search(geometry, time, time, observe), Ok)
+    }
+
+    /// Tunes each problem, and reports it as soon as it is saved. It stops early if it is interrupted, or if a result
+    /// cannot be saved.
+    pub fn tune_all(&mut self, problems: &[Geometry], observe: &mut dyn FnMut(Progress<'_>)) {
+        let (started, total) = (Instant::now(), self.options.total_time);
+        let weight = |geometry| total.map_or(1.0, |_| budget::weight(&self.selector(geometry), self.runtime.profile()));
+        let weights: Vec<_> = problems.iter().map(weight).collect();
+        let sum: f64 = weights.iter().sum();
+        // What a problem is due does not depend on how the run goes, so that a rerun knows what to skip.
+        let due = |weight| total.map_or(self.options.search.max_time, |total| budget::share(total, weight, sum));
+        let plan: Vec<_> = problems
+            .iter()
+            .zip(weights)
+            .map(|(geometry, weight)| (geometry, weight, due(weight), self.finished_earlier(geometry, due(weight))))
+            .collect();
+        let mut weight_left: f64 =
+            plan.iter().filter(|(.., earlier)| earlier.is_none()).map(|(_, weight, ..)| weight).sum();
+        let owed = total.map(|total| budget::share(total, weight_left, sum));
+
+        for (geometry, weight, due, earlier) in plan {
+            if self.options.interrupt.load(Ordering::Relaxed) {
+                return;
+            }
+            let result = earlier.map(Ok).unwrap_or_else(|| {
+                let time =
+                    owed.map_or(due, |owed| budget::share(owed.saturating_sub(started.elapsed()), weight, weight_left));
+                weight_left -= weight;
+                self.search(geometry, time, due, observe)
+            });
+            observe(Progress::Finished(geometry, &result));
+            if matches!(result, Err(Error::Cache(_) | Error::Worker(_))) {
+                return;
+            }
+        }
+    }
+
+    /// Times several sets of parameters in turn, and returns the index and time of the fastest that verifies.
+    ///
+    /// # Errors
+    /// If none does.
+    pub fn race(&mut self, geometry: &Geometry, runners: &[HyperParams]) -> Result<(usize, f64), Error> {
+        let mut judge = self.judge(geometry)?;
+        let mut results: Vec<_> = race(runners, 5, &mut judge).into_iter().enumerate().collect();
+        let time = |result: &Result<f64, Failure>| *result.as_ref().unwrap_or(&f64::INFINITY);
+        results.sort_by(|(_, one), (_, other)| time(one).total_cmp(&time(other)));
+        let mut failure = None;
+        for (index, result) in results {
+            match result.and_then(|seconds| judge.verify(&runners[index]).map(|_| seconds)) {
+                Ok(seconds) => return Ok((index, seconds)),
+                Err(reason) => failure = Some(reason),
+            }
+        }
+        Err(Error::NoWinner(failure))
+    }
+
+    fn selector(&self, geometry: &Geometry) -> Selector<'a> {
+        Selector::new(geometry.within_workspace(self.runtime.workspace_limit()), self.runtime.profile(), self.policy)
+    }
+
+    fn entry(&self, geometry: &Geometry, params: HyperParams) -> Entry {
+        let mut entry = Entry::new(self.runtime.profile().into(), geometry, params);
+        (entry.constraints, entry.accuracy) = (self.policy.constraints.reflected_for(geometry), self.policy.accuracy);
+        entry.driver.clone_from(&self.runtime.profile().driver);
+        entry
+    }
+
+    fn finished_earlier(&self, geometry: &Geometry, effort: Duration) -> Option<Tuned> {
+        let [user, _] = self.store.layers();
+        let effort = effort.max(self.options.search.min_time).as_secs_f64();
+        let exact = user.exact(&self.runtime.profile().into(), geometry).into_iter();
+        let entry = exact
+            .filter(|_| !self.options.retune)
+            .find(|entry| entry.conflicts_with(&self.entry(geometry, entry.params)))?;
+        let usable =
+            entry.seconds.is_some() && self.selector(geometry).admit(&entry.params.reflected_for(geometry)).is_some();
+        (usable && entry.effort >= effort).then(|| Tuned { entry: entry.clone(), untuned_seconds: None, outcome: None })
+    }
+
+    fn judge(&mut self, geometry: &Geometry) -> Result<Judge<'_>, Error> {
+        let mut settings = self.options.settings;
+        settings.accuracy = self.policy.accuracy;
+        let bytes: usize = Fixture::room(self.runtime, geometry, &settings)?.iter().sum();
+        let task = Task { geometry: *geometry, settings, runs: self.options.runs, statistic: self.options.statistic };
+        let verification_time =
+            Duration::from_secs_f64(bytes as f64 / VERIFICATION_RATE / rayon::current_num_threads() as f64);
+        let started = Instant::now();
+        if let Some(team) = &mut self.team {
+            team.begin(task, verification_time)?;
+        }
+        Ok(Judge {
+            trial: Trial::new(self.runtime, task),
+            team: self.team.as_mut(),
+            options: self.options,
+            started,
+            verification_time,
+        })
+    }
+
+    fn search(
+        &mut self,
+        geometry: &Geometry,
+        time: Duration,
+        due: Duration,
+        observe: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<Tuned, Error> {
+        let (selector, device) = (self.selector(geometry), DeviceKey::from(self.runtime.profile()));
+        let mut options = Options::default();
+        (options.halt, options.seed, options.start) =
+            (self.options.search, self.options.settings.seed, self.options.start.clone());
+        options.halt.max_time = time;
+        options.warm = warm_starts(self.store, &device, geometry);
+        let rankings = [selector.rank(&[]), selector.rank(&known(self.store, &device, geometry))];
+        options.incumbents = rankings.iter().filter_map(|ranking| Some(ranking.first()?.derived.params)).collect();
+
+        let outcome = search(&selector, &options, &mut self.judge(geometry)?, &mut |outcome| {
+            observe(Progress::Searching(geometry, outcome))
+        });
+        let winner = outcome
+            .winner
+            .ok_or_else(|| Error::NoWinner(outcome.failures.last().map(|(_, failure)| failure.clone())))?;
+        let cut_short =
+            self.options.interrupt.load(Ordering::Relaxed) || outcome.descents.len() >= options.halt.max_runs;
+        let mut entry = self.entry(geometry, winner.params);
+        (entry.seconds, entry.error, entry.evaluations) =
+            (Some(winner.seconds), Some(outcome.error), outcome.evaluations);
+        entry.effort =
+            if cut_short { outcome.elapsed.min(due / 2) } else { due.max(options.halt.min_time) }.as_secs_f64();
+
+        self.store.update(|tunings| {
+            if let Some(rival) = tunings.rival_of(&entry) {
+                let effort = entry.effort.max(rival.effort);
+                // Another tuner may have saved something faster, which this search never raced.
+                let params = rival.params.reflected_for(geometry);
+                if rival.beats(&entry) && !options.incumbents.contains(&params) && selector.admit(&params).is_some() {
+                    entry = rival.clone();
+                }
+                entry.effort = effort;
+            }
+            tunings.insert(entry.clone());
+        })?;
+        Ok(Tuned { entry, untuned_seconds: outcome.incumbents.first().copied().flatten(), outcome: Some(outcome) })
+    }
+}
+
+/// The evaluator of one search: the team of workers if there is one, and else this process.
+struct Judge<'a> {
+    trial: Trial,
+    team: Option<&'a mut Team>,
+    options: &'a TuneOptions,
+    started: Instant,
+    verification_time: Duration,
+}
+
+impl Evaluator for Judge<'_> {
+    fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Failure> {
+        let result = match &mut self.team {
+            Some(team) => team.measure(params, cutoff),
+            None => self.trial.measure(params, cutoff).map_err(Failure::from),
+        };
+        tracing::debug!(problem = %self.trial.task.geometry, %params, ?result, "measured");
+        result
+    }
+
+    fn verify(&mut self, params: &HyperParams) -> Result<f64, Failure> {
+        match &mut self.team {
+            Some(team) => team.verify(params),
+            None => Ok(self.trial.verify(params)?),
+        }
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    fn pick(&mut self, wanted: &[HyperParams], patience: Duration) -> Option<usize> {
+        self.team.as_mut().map_or(Some(0), |team| team.pick(wanted, patience))
+    }
+
+    fn verification_time(&self) -> Duration {
+        self.verification_time
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.options.interrupt.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,10 @@
+//! Worker processes. Many compile at once, which threads cannot do on most drivers, and one times. A worker that
+//! hangs or dies takes only its candidate with it.
+
+mod process;
+mod protocol;
+mod serve;
+mod team;
+
+pub use serve::serve;
+pub(crate) use team::Team;

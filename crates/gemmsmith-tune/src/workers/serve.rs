@@ -1,0 +1,72 @@
+//! The worker's side.
+
+use std::{
+    io::{self, Write},
+    sync::mpsc,
+};
+
+use gemmsmith_codegen::{derive, generate};
+use gemmsmith_find::Failure;
+use gemmsmith_runtime::{Context, Device, Runtime, RuntimeOptions};
+
+use super::protocol::{MARK, Reply, Request, Setup};
+use crate::{Error, trial::Trial};
+
+unsafe extern "C" {
+    /// Ends the process without running the exit handlers, in which a driver would wait for a hung kernel.
+    safe fn _exit(status: i32) -> !;
+}
+
+/// Makes this process a worker of the tuner that started it, speaking on its standard input and output.
+///
+/// The process ends as soon as that input closes, whatever it is doing, so it never outlives the tuner.
+pub fn serve() -> ! {
+    let (sender, lines) = mpsc::channel();
+    std::thread::spawn(move || {
+        io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line)).ok();
+        _exit(0)
+    });
+    let mut lines = lines.into_iter();
+    let runtime = parse(&lines.next().unwrap_or_default()).and_then(|setup| Ok(open(setup)?));
+    let mut replied = reply(&runtime.as_ref().map(|_| 0.0).map_err(Failure::clone));
+    if let Ok(runtime) = &runtime {
+        let mut trial = None;
+        replied = replied.and_then(|()| {
+            lines
+                .try_for_each(|line| reply(&parse(&line).and_then(|request| Ok(answer(runtime, &mut trial, request)?))))
+        });
+    }
+    _exit(replied.is_err().into())
+}
+
+fn parse<T: serde::de::DeserializeOwned>(line: &str) -> Result<T, Failure> {
+    serde_json::from_str(line)
+        .map_err(|error| Failure::Refused(format!("the worker did not understand its tuner: {error}")))
+}
+
+fn reply(reply: &Reply) -> io::Result<()> {
+    writeln!(io::stdout(), "\n{MARK}{}", serde_json::to_string(reply)?)
+}
+
+fn open(setup: Setup) -> Result<Runtime, Error> {
+    let device = Device::find(&setup.device.to_string())?;
+    let mut options = RuntimeOptions::default();
+    (options.workspace_limit, options.binary_cache) = (setup.workspace_limit, Some(setup.binary_cache));
+    Ok(Runtime::new(&Context::new(device)?, device, &options)?)
+}
+
+fn answer(runtime: &Runtime, trial: &mut Option<Trial>, request: Request) -> Result<f64, Error> {
+    let mut trial_of =
+        |task| trial.take().filter(|trial| trial.task == task).unwrap_or_else(|| Trial::new(runtime, task));
+    match request {
+        Request::Compile { geometry, params } => {
+            runtime.build(&generate(&derive(&geometry, &params, runtime.profile())?).program)?;
+            Ok(0.0)
+        }
+        Request::Measure { task, params, cutoff } => {
+            let current = trial_of(task);
+            trial.insert(current).measure(&params, cutoff)
+        }
+        Request::Verify { task, params } => trial_of(task).verify(&params),
+    }
+}

@@ -1,0 +1,242 @@
+//! Hands candidates to the workers.
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    hash::{BuildHasher, RandomState},
+    time::{Duration, Instant},
+};
+
+use gemmsmith_codegen::{derive, generate};
+use gemmsmith_find::Failure;
+use gemmsmith_geometry::{DeviceKind, HyperParams};
+use gemmsmith_runtime::{Device, Runtime};
+
+use super::{
+    process::Process,
+    protocol::{Reply, Request, Setup},
+};
+use crate::{Error, TuneOptions, trial::Task};
+
+/// Opening a device and compiling get this many times the patience that a timing gets.
+const COMPILE_PATIENCE: u32 = 8;
+/// Each worker's context takes about this much of a GPU, which the workers may fill to a quarter.
+const CONTEXT_BYTES: usize = 512 << 20;
+/// No kernel that is worth waiting for does fewer operations a second on each compute unit.
+const SLOWEST_FLOPS: f64 = 1e8;
+
+/// A hash of a program, which many candidates share.
+type ProgramId = u64;
+
+struct Compiler {
+    process: Process,
+    job: Option<(ProgramId, Instant)>,
+}
+
+pub(crate) struct Team {
+    runtime: Runtime,
+    command: Vec<OsString>,
+    setup: Setup,
+    jobs: usize,
+    patience: Duration,
+    compilers: Vec<Compiler>,
+    timer: Option<Process>,
+    hasher: RandomState,
+    /// The programs that have been asked for, with the answer once there is one.
+    programs: HashMap<ProgramId, Option<Reply>>,
+    /// The programs of the current problem's candidates.
+    candidates: HashMap<HyperParams, ProgramId>,
+    task: Option<(Task, Duration)>,
+    scratch: Option<tempfile::TempDir>,
+}
+
+impl Team {
+    pub fn new(runtime: &Runtime, command: &[OsString], options: &TuneOptions) -> Result<Self, Error> {
+        let device = Device::by_platform()?.concat().iter().position(|&device| device == runtime.device());
+        let device = device.ok_or_else(|| Error::Worker("another process cannot name this device".into()))?;
+        let shared = runtime.binary_cache().filter(|&directory| {
+            std::fs::create_dir_all(directory).and_then(|()| tempfile::tempfile_in(directory)).is_ok()
+        });
+        let scratch =
+            shared.is_none().then(tempfile::tempdir).transpose().map_err(|error| Error::Worker(error.to_string()))?;
+        let binary_cache = shared.or(scratch.as_ref().map(tempfile::TempDir::path)).map(Into::into).unwrap_or_default();
+
+        let (profile, cores) = (runtime.profile(), std::thread::available_parallelism().map_or(1, usize::from));
+        // On a GPU, timing goes on beside compiling and needs cores of its own.
+        let fitting = if profile.kind == DeviceKind::Cpu {
+            cores
+        } else {
+            cores.saturating_sub(2).min(profile.global_bytes / 4 / CONTEXT_BYTES)
+        };
+        let workspace_limit = Some(runtime.workspace_limit() + gemmsmith_derived::COUNTER_BYTES);
+        Ok(Self {
+            runtime: runtime.clone(),
+            command: command.to_vec(),
+            setup: Setup { device, workspace_limit, binary_cache },
+            jobs: options.jobs.unwrap_or(fitting).max(1),
+            patience: options.patience,
+            compilers: Vec::new(),
+            timer: None,
+            hasher: RandomState::new(),
+            programs: HashMap::new(),
+            candidates: HashMap::new(),
+            task: None,
+            scratch,
+        })
+    }
+
+    /// Turns to a new problem.
+    pub fn begin(&mut self, task: Task, verification_time: Duration) -> Result<(), Error> {
+        self.candidates.clear();
+        self.task = Some((task, verification_time));
+        self.timer().map(drop).map_err(|failure| Error::Worker(failure.to_string()))
+    }
+
+    /// Keeps the compilers busy with `wanted`, and answers with the first of them that needs no more compiling.
+    pub fn pick(&mut self, wanted: &[HyperParams], patience: Duration) -> Option<usize> {
+        let (started, shares_cores) = (Instant::now(), self.runtime.profile().kind == DeviceKind::Cpu);
+        loop {
+            self.collect();
+            let is_quiet = self.compilers.iter().all(|compiler| compiler.job.is_none());
+            // A CPU device cannot be timed while its cores compile, so there the two take turns.
+            let wanted = if shares_cores && is_quiet { &wanted[..wanted.len().min(self.jobs)] } else { wanted };
+            let ready = wanted.iter().position(|params| self.state(params).is_some_and(Option::is_some));
+            if !shares_cores || is_quiet && ready.is_none() {
+                wanted.iter().for_each(|params| self.request(params));
+            }
+            if ready.is_some() && (is_quiet || !shares_cores) {
+                return ready;
+            }
+            if started.elapsed() >= patience {
+                return None;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    pub fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Reply {
+        if self.runtime.profile().kind == DeviceKind::Cpu {
+            // Only the final race comes here while something compiles, and it needs the cores.
+            for (program, _) in
+                self.compilers.extract_if(.., |compiler| compiler.job.is_some()).filter_map(|compiler| compiler.job)
+            {
+                self.programs.remove(&program);
+            }
+        }
+        let slack = match self.state(params) {
+            Some(Some(Err(failure))) => return Err(failure.clone()),
+            Some(Some(Ok(_))) => 1,
+            _ => COMPILE_PATIENCE,
+        };
+        self.ask(slack, |task| Request::Measure { task, params: *params, cutoff: cutoff.min(f64::MAX) })
+    }
+
+    pub fn verify(&mut self, params: &HyperParams) -> Reply {
+        self.ask(COMPILE_PATIENCE, |task| Request::Verify { task, params: *params })
+    }
+
+    fn timer(&mut self) -> Result<&mut Process, Failure> {
+        let mut timer = self.timer.take().map_or_else(|| self.start(), Ok)?;
+        timer.opened(self.patience.saturating_mul(COMPILE_PATIENCE)).unwrap_or(Err(Failure::Hung))?;
+        Ok(self.timer.insert(timer))
+    }
+
+    fn start(&self) -> Result<Process, Failure> {
+        Process::start(&self.command, &self.setup)
+            .map_err(|error| Failure::Refused(format!("{:?}: {error}", self.command)))
+    }
+
+    fn ask(&mut self, slack: u32, request: impl FnOnce(Task) -> Request) -> Reply {
+        let (task, verification_time) = self.task.ok_or(Failure::Refused("there is no problem to run".into()))?;
+        let call = Duration::try_from_secs_f64(
+            task.geometry.flops() / SLOWEST_FLOPS / self.runtime.profile().compute_units as f64 / 10.0,
+        );
+        let calls = call
+            .unwrap_or(Duration::MAX)
+            .saturating_mul(task.runs.min_runs.try_into().unwrap_or(u32::MAX).saturating_add(2));
+        let parts = [
+            self.patience.saturating_mul(slack),
+            calls,
+            task.runs.min_time,
+            task.runs.max_time,
+            10 * verification_time,
+        ];
+        let timer = self.timer()?;
+        timer.send(&request(task));
+        let reply = timer
+            .receive(parts.into_iter().fold(Duration::ZERO, Duration::saturating_add))
+            .unwrap_or(Err(Failure::Hung));
+        // After a wrong result, the operands may be damaged too.
+        if matches!(reply, Err(Failure::Hung | Failure::Crashed(_) | Failure::Wrong(_))) {
+            self.timer = None;
+        }
+        reply
+    }
+
+    /// What is known of a candidate's program; `None` if nobody has been asked for it.
+    fn state(&mut self, params: &HyperParams) -> Option<&Option<Reply>> {
+        if !self.candidates.contains_key(params) {
+            let geometry = self.task?.0.geometry.within_workspace(self.runtime.workspace_limit());
+            let bundle = derive(&geometry, params, self.runtime.profile()).ok().map(|derived| generate(&derived));
+            let program = bundle.as_ref().map(|bundle| &bundle.program);
+            let id = self.hasher.hash_one(program);
+            // What does not derive is ready to be refused.
+            if program.is_none_or(|program| self.scratch.is_none() && self.runtime.is_built(program)) {
+                self.programs.entry(id).or_insert(Some(Ok(0.0)));
+            }
+            self.candidates.insert(*params, id);
+        }
+        self.programs.get(&self.candidates[params])
+    }
+
+    fn request(&mut self, params: &HyperParams) {
+        let idle = self.compilers.iter().position(|compiler| compiler.job.is_none());
+        let Some((task, _)) = self.task else { return };
+        if idle.is_none() && self.compilers.len() >= self.jobs || self.state(params).is_some() {
+            return;
+        }
+        let program = self.candidates[params];
+        let process = idle.map(|index| self.compilers.swap_remove(index).process).map_or_else(|| self.start(), Ok);
+        let state = match process {
+            Ok(mut process) => {
+                process.send(&Request::Compile {
+                    geometry: task.geometry.within_workspace(self.runtime.workspace_limit()),
+                    params: *params,
+                });
+                self.compilers.push(Compiler { process, job: Some((program, Instant::now())) });
+                None
+            }
+            Err(failure) => Some(Err(failure)),
+        };
+        self.programs.insert(program, state);
+    }
+
+    /// Takes the compilers' replies, and drops those that are dead or hung.
+    fn collect(&mut self) {
+        self.compilers.retain_mut(|Compiler { process, job }| {
+            let Some((program, since)) = *job else { return true };
+            let reply = process.opened(Duration::ZERO).and_then(|opened| {
+                opened.map_or_else(|failure| Some(Err(failure)), |()| process.receive(Duration::ZERO))
+            });
+            let Some(reply) = reply
+                .or((since.elapsed() > self.patience.saturating_mul(COMPILE_PATIENCE)).then_some(Err(Failure::Hung)))
+            else {
+                return true;
+            };
+            let is_alive = !matches!(reply, Err(Failure::Hung | Failure::Crashed(_)));
+            self.programs.insert(program, Some(reply));
+            *job = None;
+            is_alive
+        });
+    }
+}
+
+impl Drop for Team {
+    fn drop(&mut self) {
+        self.compilers
+            .iter_mut()
+            .map(|compiler| &mut compiler.process)
+            .chain(&mut self.timer)
+            .for_each(Process::dismiss);
+    }
+}

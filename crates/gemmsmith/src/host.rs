@@ -1,0 +1,46 @@
+//! Products of matrices in host memory.
+
+use gemmsmith_geometry::{Geometry, Operand, Scalar};
+use gemmsmith_runtime::{Buffer, Operands};
+
+use crate::{Engine, Error, Matrix, MatrixMut};
+
+impl Engine {
+    /// Computes `c ← alpha·a·b + beta·c` on the device, and waits for it.
+    ///
+    /// Each call copies the matrices there and back. To keep them on the device, use [`gemm`](Self::gemm).
+    ///
+    /// # Errors
+    /// If the shapes do not agree, or the device refuses. `c` is then untouched.
+    pub fn multiply<'a, T: Scalar>(
+        &self,
+        alpha: T::Factor,
+        a: impl Into<Matrix<'a, T>>,
+        b: impl Into<Matrix<'a, T>>,
+        beta: T::Factor,
+        c: impl Into<MatrixMut<'a, T>>,
+    ) -> Result<(), Error> {
+        let (a, b, c) = (a.into(), b.into(), c.into());
+        let ([m, k], [_, n], matrices) = (a.shape, b.shape, [a, b, c.0]);
+        if b.shape[0] != k || c.0.shape != [m, n] {
+            let [a, b, c] = matrices.map(|matrix| format!("{} × {}", matrix.shape[0], matrix.shape[1]));
+            return Err(Error::Shape(format!("A is {a} and B is {b}, which cannot give a C of {c}")));
+        }
+        let builder = Geometry::builder(m, n, k).element(T::ELEMENT);
+        let geometry = Operand::ALL
+            .into_iter()
+            .zip(matrices)
+            .fold(builder, |builder, (operand, matrix)| builder.transposed(operand, matrix.is_by_rows()))
+            .build()?;
+        if geometry.is_empty() {
+            return Ok(());
+        }
+        self.runtime().check_room(&[m * k, k * n, m * n].map(|length| length * size_of::<T>()))?;
+
+        let upload = |matrix: Matrix<'_, T>| Buffer::from_slice(self.context(), &matrix.dense());
+        let result = if beta.to_f64() == 0.0 { Buffer::new(self.context(), m * n) } else { upload(c.0) }?;
+        self.submit(self.queue(), &geometry, Operands::new(alpha, &upload(a)?, &upload(b)?, beta, &result))?;
+        c.assign(&result.to_vec(self.queue())?);
+        Ok(())
+    }
+}

@@ -1,0 +1,121 @@
+use std::path::{Path, PathBuf};
+
+use directories::ProjectDirs;
+use gemmsmith_cache::{Store, Tunings};
+use gemmsmith_geometry::{Accuracy, Constraints};
+use gemmsmith_runtime::RuntimeOptions;
+use gemmsmith_select::Policy;
+
+/// Where something is kept on disk.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Location {
+    /// Where its environment variable says (`none` is [`Nowhere`](Self::Nowhere)), and else in the usual place.
+    #[default]
+    Default,
+    /// It is not used.
+    Nowhere,
+    /// At this path.
+    At(PathBuf),
+}
+
+impl Location {
+    /// Replaces `Default` with what `variable` says, if it is set.
+    fn or_variable(&self, variable: &str) -> Self {
+        match std::env::var_os(variable).filter(|value| *self == Self::Default && !value.is_empty()) {
+            Some(value) if value.eq_ignore_ascii_case("none") => Self::Nowhere,
+            Some(value) => Self::At(value.into()),
+            None => self.clone(),
+        }
+    }
+
+    fn path(self, usual: impl FnOnce(ProjectDirs) -> Option<PathBuf>) -> Option<PathBuf> {
+        match self {
+            Self::Default => ProjectDirs::from("", "", "gemmsmith").and_then(usual),
+            Self::Nowhere => None,
+            Self::At(path) => Some(path),
+        }
+    }
+}
+
+/// How an [`Engine`](crate::Engine) chooses kernels, and what it may use.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct EngineOptions {
+    pub(crate) policy: Policy,
+    pub(crate) workspace_limit: Option<usize>,
+    cache: Location,
+    binary_cache: Location,
+    record: Location,
+}
+
+impl EngineOptions {
+    /// The arithmetic of f32 products.
+    pub fn accuracy(mut self, accuracy: Accuracy) -> Self {
+        self.policy.accuracy = accuracy;
+        self
+    }
+
+    /// Allows split-k by atomics where there is no workspace. Results then vary from run to run.
+    pub fn atomics(mut self, allowed: bool) -> Self {
+        self.policy.atomics = allowed;
+        self
+    }
+
+    /// Uses, and tunes, only the kernels that these admit.
+    pub fn constraints(mut self, constraints: Constraints) -> Self {
+        self.policy.constraints = constraints;
+        self
+    }
+
+    /// Caps the pool of workspace. The default is 1 GiB or a sixteenth of the device, whichever is less.
+    pub fn workspace_limit(mut self, bytes: usize) -> Self {
+        self.workspace_limit = Some(bytes);
+        self
+    }
+
+    /// The user's tuning file (`GEMMSMITH_CACHE`). `Nowhere` also leaves out the shipped entries.
+    pub fn cache(mut self, file: Location) -> Self {
+        self.cache = file;
+        self
+    }
+
+    /// The directory of compiled programs (`GEMMSMITH_BINARY_CACHE`).
+    pub fn binary_cache(mut self, directory: Location) -> Self {
+        self.binary_cache = directory;
+        self
+    }
+
+    /// A CSV file to which each distinct problem is added (`GEMMSMITH_RECORD`). By default there is none.
+    pub fn record(mut self, file: Location) -> Self {
+        self.record = file;
+        self
+    }
+
+    /// Reads the tuning entries that an engine with these options would use. It needs no device.
+    ///
+    /// # Errors
+    /// If the user's file exists and cannot be read.
+    pub fn open_store(&self) -> Result<Store, gemmsmith_cache::Error> {
+        let location = self.cache.or_variable("GEMMSMITH_CACHE");
+        let mut shipped = Vec::new();
+        for (name, text) in gemmsmith_tunings::FILES.iter().filter(|_| location != Location::Nowhere) {
+            shipped.extend_from_slice(Tunings::parse(text, Path::new(name))?.entries());
+        }
+        Store::open(location.path(|usual| Some(usual.data_dir().join("tunings.ron"))), shipped.into_iter().collect())
+    }
+
+    pub(crate) fn runtime(&self) -> RuntimeOptions {
+        let mut options = RuntimeOptions::default();
+        options.workspace_limit = self.workspace_limit;
+        options.binary_cache = self
+            .binary_cache
+            .or_variable("GEMMSMITH_BINARY_CACHE")
+            .path(|usual| Some(usual.cache_dir().join("programs")));
+        options
+    }
+
+    pub(crate) fn record_path(&self) -> Option<PathBuf> {
+        self.record.or_variable("GEMMSMITH_RECORD").path(|_| None)
+    }
+}
