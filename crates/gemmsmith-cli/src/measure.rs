@@ -162,13 +162,21 @@ impl<'a> Bench<'a> {
     }
 
     fn take_turns(&self, problem: &Geometry, mut timers: Vec<Timer<'_>>) -> Result<Vec<f64>> {
-        let calls = timers
-            .iter_mut()
-            .map(|timer| Ok(timing::calls(problem.flops(), timer(1)?, self.run_time)))
-            .collect::<Result<Vec<_>>>()?;
+        let count = |timer: &mut Timer<'_>| {
+            // The first call may include a change of context, and a single call includes a whole wait.
+            let rough = timer(1).and_then(|_| timer(1))?;
+            let few = timing::calls(problem.flops(), rough, self.run_time / 10);
+            Ok(timing::calls(problem.flops(), if few > 2 { timer(few)? } else { rough }, self.run_time))
+        };
+        let calls = timers.iter_mut().map(count).collect::<Result<Vec<_>>>()?;
         let mut times = vec![Vec::new(); timers.len()];
+        let timers_alternate = !self.peers.is_empty();
         for _ in 0..self.rounds {
             for (index, timer) in timers.iter_mut().enumerate() {
+                // A GPU takes a millisecond or two to turn from one contender's context to another's.
+                if timers_alternate {
+                    timer(1)?;
+                }
                 times[index].push(timer(calls[index])?);
             }
         }

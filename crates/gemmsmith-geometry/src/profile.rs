@@ -83,7 +83,7 @@ impl DeviceProfile {
             largest_buffer_bytes: 19 << 30,
             has_coherent_groups: true,
             compute_capability: Some(90),
-            nvidia_units: Some(NvidiaUnits { has_wgmma: true, has_tensor_maps: true, ..NvidiaUnits::new(227 << 10) }),
+            nvidia_units: Some(NvidiaUnits { has_wgmma: true, has_tensor_maps: true, ..NvidiaUnits::new(226 << 10) }),
             ..Self::generic(DeviceKind::Gpu)
         }
     }

@@ -1,4 +1,4 @@
-use std::ptr::null_mut;
+use std::{ffi::OsString, ptr::null_mut, sync::OnceLock};
 
 use cl3::device as cl;
 use gemmsmith_geometry::{DeviceKind, DeviceProfile};
@@ -36,6 +36,7 @@ impl Device {
         // Some drivers set themselves up on the first query, and not safely from two threads.
         static FIRST_QUERY: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
         let _alone = FIRST_QUERY.lock();
+        drop(Self::loader_environment());
         let platforms = match list(|room, ids, count| call!(clGetPlatformIDs(room, ids, count))) {
             Err(Error::OpenCl { code: NO_PLATFORM, .. }) => Vec::new(),
             other => other?,
@@ -51,6 +52,14 @@ impl Device {
         };
         let devices: Vec<Vec<Self>> = platforms.into_iter().map(devices_of).collect();
         if devices.iter().all(Vec::is_empty) { Err(Error::NoDevice) } else { Ok(devices) }
+    }
+
+    /// The variables that a child process needs in order to see the same devices. Khronos's loader cuts its list of
+    /// drivers up in place, so this is what the list was before the first query.
+    pub fn loader_environment() -> impl Iterator<Item = (&'static str, &'static OsString)> {
+        const DRIVERS: &str = "OCL_ICD_FILENAMES";
+        static AT_FIRST: OnceLock<Option<OsString>> = OnceLock::new();
+        AT_FIRST.get_or_init(|| std::env::var_os(DRIVERS)).iter().map(|list| (DRIVERS, list))
     }
 
     /// The device that `GEMMSMITH_DEVICE` [names](Self::find); else the best GPU; else a CPU.

@@ -76,7 +76,12 @@ pub(crate) fn menu(
     shapes.extend(match product.element {
         Element::F64 => vec![(2, 64, 1, [engine; 2]), (1, 128, 1, [engine; 2])],
         Element::F32 if !base.tf32 => {
-            vec![(1, 128, 1, [engine, Feed::Packed]), (1, 64, 1, [engine, Feed::Packed]), (1, 128, 1, packed)]
+            vec![
+                (1, 160, 1, [engine, Feed::Packed]),
+                (1, 128, 1, [engine, Feed::Packed]),
+                (1, 64, 1, [engine, Feed::Packed]),
+                (1, 128, 1, packed),
+            ]
         }
         Element::F32 => {
             vec![(1, 128, 1, [engine, Feed::Packed]), (1, 256, 1, [engine, Feed::Packed]), (1, 256, 1, packed)]

@@ -13,8 +13,9 @@ use crate::{
 
 /// The micro tile, the work-items along A and along B, the depth, and the groups to keep resident.
 const SHAPES: &[([usize; 2], [usize; 2], usize, usize)] = &[
-    ([16, 8], [8, 16], 8, 2),
-    ([8, 8], [16, 16], 16, 2),
+    ([8, 16], [16, 16], 8, 1),
+    ([8, 16], [16, 8], 8, 2),
+    ([8, 8], [16, 16], 8, 2),
     ([8, 8], [16, 8], 16, 3),
     ([8, 8], [8, 16], 16, 3),
     ([8, 4], [8, 16], 16, 4),
@@ -66,6 +67,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
         schedule.skew = (10 + lanes[1].ilog2() - group.ilog2() / 2) as usize;
         (schedule.order, schedule.active_groups) = (Order::SuperColumns, 256);
         schedule.buffering = if micro[0] * micro[1] >= 64 { Buffering::Pipelined } else { Buffering::Double };
+        schedule.a_first = micro[0] >= micro[1];
         schedule.warp_width = if lanes[0] >= 16 { 8 } else { 0 };
         schedule.fused_reduction = profile.has_coherent_groups;
         schedule.resident_groups =
@@ -84,9 +86,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let (mut step, mut live, mut copies) = (depth * sums + STEP_ISSUE, sums, 0.0);
     for (index, (side, loader)) in sides.iter().zip(&kernel.loaders).enumerate() {
         let (input, held) = (&product.inputs[index], grid.tile[index] as f64 * depth / items);
-        let whole_tiles = (input.rows / grid.tile[index]) as f64 / grid.tiles[index].max(1) as f64;
-        let plain =
-            if side.vector_width > 1 && waves::is_aligned(input, side.vector_width) { whole_tiles } else { 0.0 };
+        let plain = if side.vector_width > 1 && waves::is_aligned(input, side.vector_width) { 1.0 } else { 0.0 };
         step += depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE
             + held * (plain * LOAD_ISSUE + (1.0 - plain) * GUARDED_LOAD_ISSUE);
         live += held + side.micro_tile as f64;

@@ -32,7 +32,7 @@ INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Stored values[8]) {
         least = min(least, min(2 * as_uint(low) - 1, 2 * as_uint(high) - 1));  // drops the sign, and wraps zero round
         words[0][i] = peel(&low, &high);
         words[1][i] = peel(&low, &high);
-        words[2][i] = as_uint(low) >> 16 | (as_uint(high) & 0xffff0000);
+        words[2][i] = peel(&low, &high);
     }
     if (least < 2 * as_uint(0x1p-103f) - 1) words[2][0] = 0x7fff7fff;
 }

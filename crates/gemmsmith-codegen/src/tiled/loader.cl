@@ -18,7 +18,15 @@ INLINE uint2 side_shift(uint i) {
     return SIDE_ALONG_K ? (uint2)(across, deep * SIDE_WIDTH + i % SIDE_WIDTH) : (uint2)(across * SIDE_WIDTH + i % SIDE_WIDTH, deep);
 }
 
-INLINE Reader side_open(Job job, Problem problem, Tile tile, uint item) {
+// Where a work-item finds its piece. Rows past the edge repeat the last ones, and their sums are never stored.
+typedef struct {
+    const __global Stored *lines[SIDE_PIECE_ACROSS];
+    Index leading;
+    int rows_left;
+    bool whole;  // every vector is aligned, and lies wholly on one side of the edge
+} side_Reader;
+
+INLINE side_Reader side_open(Job job, Problem problem, Tile tile, uint item) {
 #if SIDE_PREPARED
     const Index leading = SIDE_NORMAL_FORM ? SIDE_TILE : job.sizes.side_copy_leading;
     const __global Stored *matrix = (const __global Stored *)(job.workspace + job.sizes.side_copy)
@@ -29,23 +37,25 @@ INLINE Reader side_open(Job job, Problem problem, Tile tile, uint item) {
     const __global Stored *matrix = problem.side_matrix + offset_of(SIDE_ALONG_K, leading, tile.side_first, 0);
 #endif
     const uint2 piece = side_piece(item);
-    const bool whole = (SIDE_NORMAL_FORM || tile.side_count == SIDE_TILE) && is_aligned(matrix, leading, SIDE_WIDTH);
-    const Reader reader = {matrix + offset_of(SIDE_ALONG_K, leading, piece.x, piece.y), leading, (int)tile.side_count - (int)piece.x, whole};
+    const uint rows = SIDE_NORMAL_FORM ? SIDE_TILE : tile.side_count, height = SIDE_ALONG_K ? 1 : SIDE_WIDTH;
+    side_Reader reader = {{0}, leading, (int)rows - (int)piece.x, rows % height == 0 && is_aligned(matrix, leading, SIDE_WIDTH)};
+    UNROLL for (uint i = 0; i < SIDE_PIECE_ACROSS; i++) {
+        const uint row = min(piece.x + side_shift(i * SIDE_WIDTH).x, (rows - 1) / height * height);
+        reader.lines[i] = matrix + offset_of(SIDE_ALONG_K, leading, row, piece.y);
+    }
     return reader;
 }
 
-// Loads the piece for the step that starts at `start`. What lies past an edge reads as zero. `plain` promises no edge.
-INLINE void side_fetch(Stored *held, Reader reader, Index start, Index k, uint item, bool plain) {
-    const __global Stored *first = reader.first + offset_of(SIDE_ALONG_K, reader.leading, 0, start);
-    if (plain || (reader.whole && start + DEPTH <= k)) {
-        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += SIDE_WIDTH)
-            READ_RUN(__global, Stored, held + i, first + offset_of(SIDE_ALONG_K, reader.leading, side_shift(i).x, side_shift(i).y), SIDE_WIDTH);
+// Loads the piece for the step that starts at `start`. Past k it reads zeros. `plain` promises whole vectors.
+INLINE void side_fetch(Stored *held, const side_Reader *reader, Index start, Index k, uint item, bool plain) {
+#define SIDE_VECTOR(i) (reader->lines[(i) / SIDE_WIDTH % SIDE_PIECE_ACROSS] + offset_of(SIDE_ALONG_K, reader->leading, 0, start + side_shift(i).y))
+    if (plain || (reader->whole && start + DEPTH <= k)) {
+        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += SIDE_WIDTH) READ_RUN(__global, Stored, held + i, SIDE_VECTOR(i), SIDE_WIDTH);
     } else {
         const int depth_left = (int)min(k - start, (Index)DEPTH) - (int)side_piece(item).y;
-        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += SIDE_WIDTH) {
-            const __global Stored *from = first + offset_of(SIDE_ALONG_K, reader.leading, side_shift(i).x, side_shift(i).y);
-            UNROLL for (uint j = 0; j < SIDE_WIDTH; j++)
-                held[i + j] = (int)side_shift(i + j).x < reader.rows_left && (int)side_shift(i + j).y < depth_left ? from[j] : 0;
+        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i++) {
+            const bool inside = (SIDE_ALONG_K || (int)side_shift(i).x < reader->rows_left) && (int)side_shift(i).y < depth_left;
+            held[i] = inside ? SIDE_VECTOR(i - i % SIDE_WIDTH)[i % SIDE_WIDTH] : 0;
         }
     }
 }

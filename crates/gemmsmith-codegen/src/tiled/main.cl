@@ -11,6 +11,12 @@
 #else
 #define OVER_DEPTH
 #endif
+// Beside a pipelined loop the plain one runs seldom, and need not double the code.
+#if PIPELINED && UNROLL_DEPTH && UNROLL_LOOPS
+#define OVER_LEFT_DEPTH _Pragma("unroll 4")
+#else
+#define OVER_LEFT_DEPTH OVER_DEPTH
+#endif
 
 // The work-item's place along A and along B.
 INLINE uint2 lanes_of(uint item) {
@@ -45,7 +51,7 @@ INLINE void accumulate(Real *sums, const Real *left, const Real *right) {
 
 #define FETCH(step, plain) do { \
     const Index start = start_of(job.sizes, share, step); \
-    IN_ORDER(a_fetch(a_held, a_reader, start, problem.k, item, plain), b_fetch(b_held, b_reader, start, problem.k, item, plain)); \
+    IN_ORDER(a_fetch(a_held, &a_reader, start, problem.k, item, plain), b_fetch(b_held, &b_reader, start, problem.k, item, plain)); \
 } while (0)
 #define STASH(buffer) do { IN_ORDER(a_stash(a_tiles[buffer], a_held, item), b_stash(b_tiles[buffer], b_held, item)); } while (0)
 #define READ(set, buffer, p) do { \
@@ -53,16 +59,22 @@ INLINE void accumulate(Real *sums, const Real *left, const Real *right) {
 } while (0)
 #define PLACE(i) ((uint2)(b_row(lanes.y, (i) / A_MICRO), a_row(lanes.x, (i) % A_MICRO)))
 
-KERNEL(GROUP) void multiply(ARGUMENTS) {
+#if REGISTER_CAP
+__kernel  // NVIDIA's compiler ignores a cap on registers if a kernel states the size of its group
+#else
+KERNEL(GROUP)
+#endif
+void multiply(ARGUMENTS) {
     __local Real a_tiles[BUFFERS][DEPTH * A_PITCH] __attribute__((aligned(4 * sizeof(Real))));
     __local Real b_tiles[BUFFERS][DEPTH * B_PITCH] __attribute__((aligned(4 * sizeof(Real))));
     const Job job = JOB;
-    const uint item = get_local_id(0);
+    const uint item = get_local_id(0) % GROUP;
     const uint2 lanes = lanes_of(item);
     const Share share = share_of_group(job.sizes);
     const Tile tile = locate(job.sizes, share.tile);
     const Problem problem = problem_of(job, tile.batch);
-    const Reader a_reader = a_open(job, problem, tile, item), b_reader = b_open(job, problem, tile, item);
+    const a_Reader a_reader = a_open(job, problem, tile, item);
+    const b_Reader b_reader = b_open(job, problem, tile, item);
     const Index steps = problem.k == 0 ? 0 : share.steps;
 
     Stored a_held[A_VECTORS * A_WIDTH], b_held[B_VECTORS * B_WIDTH];
@@ -77,11 +89,11 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         FETCH(0, true);
         STASH(0);
     }
+    if (plain_steps > 1) FETCH(1, true);
     barrier(CLK_LOCAL_MEM_FENCE);
     READ(0, 0, 0);
     ROLLED for (; step < plain_steps; step++) {
         const uint buffer = step % 2;
-        if (step + 1 < plain_steps) FETCH(step + 1, true);
         OVER_DEPTH for (uint p = 0; p < DEPTH - 2; p += 2) {
             READ(1, buffer, p + 1);
             accumulate(sums, left[0], right[0]);
@@ -91,6 +103,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         READ(1, buffer, DEPTH - 1);
         accumulate(sums, left[0], right[0]);
         STASH(buffer ^ 1);
+        if (step + 2 < plain_steps) FETCH(step + 2, true);
         barrier(CLK_LOCAL_MEM_FENCE);
         READ(0, buffer ^ 1, 0);
         accumulate(sums, left[1], right[1]);
@@ -105,9 +118,10 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         barrier(CLK_LOCAL_MEM_FENCE);
 #endif
         STASH(buffer);
+        // These loads are in flight during the arithmetic. The barrier keeps the compiler from putting them off.
+        if (BUFFERS == 2 && step + 1 < steps) FETCH(step + 1, false);
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (BUFFERS == 2 && step + 1 < steps) FETCH(step + 1, false);  // in flight during the arithmetic
-        OVER_DEPTH for (uint p = 0; p < DEPTH; p++) {
+        OVER_LEFT_DEPTH for (uint p = 0; p < DEPTH; p++) {
             READ(0, buffer, p);
             accumulate(sums, left[0], right[0]);
         }

@@ -20,6 +20,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         A_FIRST = schedule.a_first,
         ITEMS_ALONG_B = schedule.items_along_b,
         WARP_WIDTH = schedule.warp_width,
+        REGISTER_CAP = kernel.register_cap.unwrap_or(0),
     );
     if let Some(registers) = kernel.register_cap {
         writer.program().options = format!("-cl-nv-maxrregcount={registers}");
@@ -31,7 +32,6 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     if [kernel.params.a, kernel.params.b].iter().any(|side| side.source != Source::InPlace) {
         common::declare_copies(writer, derived);
     }
-    writer.include(include_str!("reader.cl"));
     for side in 0..2 {
         write_side(writer, derived, kernel, side);
     }

@@ -59,6 +59,8 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     __local uint map_drafts[64] __attribute__((aligned(128)));
     __local ulong gates[2 * STAGES];
     __local uint is_last;
+    // The host builds this twice. Until its rewrite removes this line, the assembler has nothing to spend time on.
+    asm volatile("exit; //@@");
     const Job job = JOB;
     const Ring ring = {stages, address_of(gates)};
     const uint item = get_local_id(0), warpgroup = uniform(item / 128);

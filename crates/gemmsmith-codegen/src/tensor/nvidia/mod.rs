@@ -43,16 +43,16 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     }
     writer.include(include_str!("main.cl"));
 
-    writer.program().options = format!("-cl-nv-maxrregcount={}", kernel.registers);
+    if let Some([producer, consumers]) = kernel.rebalanced {
+        define!(writer; PRODUCER_REGISTERS = producer, CONSUMER_REGISTERS = consumers);
+    }
     if kernel.needs_sm_90a {
         writer.program().rewrites = for_sm_90a();
     }
-    if let Some([producer, consumers]) = kernel.rebalanced {
-        define!(writer; PRODUCER_REGISTERS = producer, CONSUMER_REGISTERS = consumers);
-        // `setmaxnreg` is ignored unless the kernel states how many registers it starts with.
-        let group = format!(".reqntid {}", derived.grid.group_size);
-        writer.program().rewrites.push([group.clone(), format!(".maxnreg {}\n{group}", kernel.registers)]);
-    }
+    writer.program().rewrites.push(["exit; //@@".into(), String::new()]);
+    // Resident groups and `setmaxnreg` both count on this number, and OpenCL C has no way to state it.
+    let group = format!(".reqntid {}", derived.grid.group_size);
+    writer.program().rewrites.push([group.clone(), format!(".maxnreg {}\n{group}", kernel.registers)]);
 }
 
 /// No build option selects `sm_90a`, so its instructions pass through the compiler as marked comments.

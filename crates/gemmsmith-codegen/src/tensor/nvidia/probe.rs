@@ -26,9 +26,9 @@ impl Probe {
 /// The probes worth trying on a device, most capable first. None, unless it is NVIDIA's sm_80 or later.
 pub fn probes(profile: &DeviceProfile) -> Vec<Probe> {
     let attempts: &[(bool, usize)] = match profile.compute_capability {
-        Some(90) => &[(true, 227), (true, 200), (false, 200), (false, 48)],
-        Some(80 | 87) => &[(false, 163), (false, 48)],
-        Some(81..) => &[(false, 99), (false, 48)],
+        Some(90) => &[(true, 226), (true, 200), (false, 200), (false, 48)],
+        Some(80 | 87) => &[(false, 162), (false, 48)],
+        Some(81..) => &[(false, 98), (false, 48)],
         _ => &[],
     };
     // Earlier drivers read a tensor map's stride in other units.
