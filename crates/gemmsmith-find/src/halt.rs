@@ -32,10 +32,10 @@ impl Halt {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Statistic {
-    /// The fastest.
+    /// The fastest, which other work on the machine disturbs least.
+    #[default]
     Min,
     /// The middle one; of two, the slower.
-    #[default]
     Median,
     /// The average.
     Mean,

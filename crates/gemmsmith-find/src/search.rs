@@ -5,7 +5,7 @@ use gemmsmith_select::{Choice, Selector};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Evaluator, Halt, Outcome, Timed, neighbours, race, race::broken_timer, starts::Starts};
+use crate::{Evaluator, Halt, Outcome, Statistic, Timed, neighbours, race, race::broken_timer, starts::Starts};
 
 /// A candidate this far behind the best is timed only roughly, and no descent follows it.
 const HOPELESS: f64 = 1.5;
@@ -169,8 +169,11 @@ impl Search<'_> {
         let mut seconds = self.evaluator.measure(params, record * HOPELESS)?;
         if seconds < record {
             let started = self.evaluator.elapsed();
-            seconds = seconds.max(self.evaluator.measure(params, record * HOPELESS)?);
+            let again = self.evaluator.measure(params, record * HOPELESS)?;
             self.lap = self.evaluator.elapsed().saturating_sub(started);
+            let agree = seconds.max(again) <= seconds.min(again) * PROMISING;
+            let third = if agree { None } else { Some(self.evaluator.measure(params, record * HOPELESS)?) };
+            seconds = Statistic::Median.of(&[&[seconds, again], third.as_slice()].concat()).unwrap_or_default();
         }
         if seconds > 0.0 && seconds.is_finite() { Ok(seconds) } else { Err(broken_timer()) }
     }

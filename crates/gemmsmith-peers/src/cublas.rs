@@ -111,7 +111,12 @@ impl Library for Cublas {
         let (handle, m, n, k, batch) = (self.handle, geometry.m(), geometry.n(), geometry.k(), geometry.batch());
         // SAFETY: the types are those of `cublas_api.h`. The copies outlive the call, and hold the matrices.
         let call: Call<'a> = unsafe {
-            if batch == 1 {
+            if batch == 1 && compute == 68 && data == 0 {
+                Box::new(bind!(self.blas, "cublasSgemm_v2", (
+                    handle => Handle, a.transposed => i32, b.transposed => i32, m => i32, n => i32, k => i32, &raw const alpha => *const f64,
+                    left => u64, a.leading => i32, right => u64, b.leading => i32, &raw const beta => *const f64, out => u64, c.leading => i32,
+                ))?)
+            } else if batch == 1 {
                 Box::new(bind!(self.blas, "cublasGemmEx", (
                     handle => Handle, a.transposed => i32, b.transposed => i32, m => i32, n => i32, k => i32, &raw const alpha => *const f64,
                     left => u64, data => i32, a.leading => i32, right => u64, data => i32, b.leading => i32, &raw const beta => *const f64,

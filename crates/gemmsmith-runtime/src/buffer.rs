@@ -186,7 +186,7 @@ impl<T> View<'_, T> {
     /// Borrows a raw `cl_mem`.
     ///
     /// # Safety
-    /// It must be a live buffer for as long as the view is used.
+    /// It must be null, or a live buffer for as long as the view is used.
     pub unsafe fn from_raw(memory: *mut std::ffi::c_void) -> Self {
         Self { memory, offset: 0, buffer: PhantomData }
     }

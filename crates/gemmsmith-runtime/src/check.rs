@@ -23,6 +23,9 @@ struct Place {
 
 fn place<T>(view: View<'_, T>, index: usize, context: Raw) -> Result<Place, Error> {
     let (memory, name) = (view.memory, NAMES[index]);
+    if memory.is_null() {
+        return Err(Error::Argument(format!("the buffer of {name} is null")));
+    }
     if query!(clGetMemObjectInfo(memory, cl::CL_MEM_CONTEXT) -> Raw)? != context {
         return Err(Error::Argument(format!("the buffer of {name} belongs to another context")));
     }
@@ -68,7 +71,11 @@ pub(crate) fn check<T: Scalar>(
 
     let [a, b, c] = operands.views;
     let c_place = place(c, 2, context)?;
-    let mut places = [place(a, 0, context)?, place(b, 1, context)?, c_place, c_place];
+    let mut places = [c_place; 4];
+    // With k = 0, A and B have no elements and need no buffers.
+    if geometry.k() > 0 {
+        (places[0], places[1]) = (place(a, 0, context)?, place(b, 1, context)?);
+    }
     let workspace = operands.workspace.filter(|_| workspace_bytes > 0);
     if let Some(view) = workspace {
         places[3] = place(view, 3, context)?;

@@ -16,20 +16,22 @@ const GPU_PENALTY: f64 = 1000.0;
 
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
     let width = (profile.vector_bytes / product.sum_bytes()).clamp(2, 16).next_power_of_two();
-    // Machines with 64-byte vectors have 32 of them, and the others 16.
+    // Machines with 64-byte vectors have 32 of them, and the others 16. More than 8 columns of B would compete for
+    // one set of the L1 cache when their distance is a power of two.
     let register_tiles: &[[usize; 2]] =
-        if profile.vector_bytes >= 64 { &[[4, 6], [3, 8], [2, 12], [1, 12]] } else { &[[2, 6], [3, 4], [1, 8]] };
+        if profile.vector_bytes >= 64 { &[[4, 6], [3, 6], [2, 6], [1, 8]] } else { &[[2, 6], [3, 4], [1, 8]] };
     let mut base = Cpu::default();
     (base.vector_width, base.staged) = (width, true);
 
     let mut menu = Vec::new();
     let short = product.element != product.element.accumulator();
     for &[vectors, columns] in register_tiles {
-        // The larger blocks suit a megabyte of cache and of local memory; the smaller, 32 KiB of local memory.
-        let blocks = if profile.local_bytes >= 256 << 10 {
-            [192, if short { 192 } else { 1536 }, 1024 / product.sum_bytes()]
-        } else {
-            [32, 48, 32]
+        let (block_columns, depth) = (if short { 192 } else { 1536 }, 2048 / product.sum_bytes());
+        // Drivers report the L2 cache as local memory, and the packed block should fill no more than half of it.
+        let blocks = match profile.local_bytes >> 10 {
+            512.. => [128, block_columns, depth],
+            256.. => [96, block_columns, depth / 2],
+            _ => [32, 48, 32],
         };
         let mut params = base;
         ([params.vectors, params.columns], [params.block_rows, params.block_columns, params.depth]) =
@@ -62,7 +64,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 
     // For each value of k, a register tile is bound by its multiply-adds, by its loads, or by the latency of a sum.
     let (tall, wide) = (params.vectors as f64, params.columns as f64);
-    let tile_cycles = (tall * wide * width / machine.lanes).max(0.7 * (tall + wide)).max(4.0);
+    let tile_cycles = (tall * wide * width / machine.lanes).max(0.7 * (tall + wide)).max(4.0) + 1.0;
     let multiply =
         if params.streaming { vectors * (0.5 + 0.7 * wide) } else { vectors / tall * columns / wide * tile_cycles };
     let packing = if params.streaming { 0.0 } else { 2.0 + if a.along_k { TRANSPOSE_CYCLES } else { 0.0 } };

@@ -22,10 +22,10 @@ pub(crate) struct Machine {
     pub launch: f64,
 }
 
-const GPU_LAUNCH: f64 = 2.5e-6;
-const HOPPER_MEMORY_BYTES: f64 = 11.5;
+const GPU_LAUNCH: f64 = 2.0e-6;
+/// Bytes that a compute unit gets from the last cache in a cycle, and its share of what stays in that cache.
 const GPU_CACHE_BYTES: f64 = 22.0;
-const CACHE_BYTES_PER_UNIT: f64 = 230_000.0;
+const CACHE_BYTES_PER_UNIT: f64 = 260_000.0;
 
 impl Machine {
     pub fn new(profile: &DeviceProfile, element: Element) -> Self {
@@ -34,7 +34,9 @@ impl Machine {
         // Lanes for f32 and f64, matrix lanes, bytes from memory, and local KiB: each for one unit and one cycle.
         let [single, double, matrix_lanes, memory, local] = match profile.compute_capability {
             _ if is_cpu => [profile.vector_bytes as f64 / 2.0, profile.vector_bytes as f64 / 4.0, 0.0, 4.0, 1024.0],
-            Some(90 | 100) => [128.0, 64.0, 2048.0, HOPPER_MEMORY_BYTES, 228.0],
+            // The parts with more memory have a later, faster kind.
+            Some(90 | 100) if profile.global_bytes > 90 << 30 => [128.0, 64.0, 2048.0, 17.5, 228.0],
+            Some(90 | 100) => [128.0, 64.0, 2048.0, 12.0, 228.0],
             Some(80) => [64.0, 32.0, 1024.0, 10.0, 164.0],
             Some(86..) => [128.0, 2.0, 256.0, 5.0, 100.0],
             _ => [64.0, 8.0, 0.0, 5.0, 64.0],

@@ -5,48 +5,32 @@ use gemmsmith_geometry::{DeviceProfile, HyperParams, params::skinny::Skinny};
 
 use crate::{
     machine::Machine,
-    waves::{self, Phase},
+    waves::{self, Demand, Phase},
 };
 
 /// Columns, rows of a work-item, row lanes, depth lanes and runs, for a wide operand that is contiguous along its rows.
-const ALONG_ROWS: &[[usize; 5]] = &[
-    [1, 4, 4, 64, 2],
-    [1, 4, 32, 8, 2],
-    [2, 4, 8, 32, 2],
-    [4, 4, 8, 32, 1],
-    [8, 4, 8, 16, 1],
-    [16, 4, 8, 16, 1],
-    [16, 2, 8, 16, 2],
-];
+const ALONG_ROWS: &[[usize; 5]] =
+    &[[1, 4, 8, 32, 2], [2, 4, 8, 32, 2], [4, 4, 8, 32, 2], [8, 4, 8, 32, 2], [16, 4, 8, 16, 1]];
 /// The same, for one that is contiguous along k.
-const ALONG_K: &[[usize; 5]] = &[
-    [1, 1, 4, 64, 4],
-    [1, 2, 16, 8, 2],
-    [2, 2, 4, 32, 2],
-    [4, 4, 4, 32, 1],
-    [8, 4, 8, 16, 1],
-    [16, 4, 16, 8, 1],
-    [16, 2, 8, 16, 2],
-];
+const ALONG_K: &[[usize; 5]] =
+    &[[1, 1, 4, 64, 4], [2, 2, 4, 32, 2], [4, 4, 4, 32, 1], [8, 4, 4, 32, 1], [16, 4, 16, 8, 1], [16, 2, 8, 16, 2]];
 
 /// Issue slots for each value of the wide operand, for each of the narrow one, and for a read from local memory.
-const WIDE_ISSUE: f64 = 1.5;
-const GUARDED_WIDE_ISSUE: f64 = 4.0;
-const NARROW_ISSUE: f64 = 3.0;
-const STAGED_READ_ISSUE: f64 = 4.0;
-const SKINNY_STEP_ISSUE: f64 = 40.0;
+const WIDE_ISSUE: f64 = 1.55;
+const GUARDED_WIDE_ISSUE: f64 = 12.0;
+const NARROW_ISSUE: f64 = 3.5;
+const STAGED_READ_ISSUE: f64 = 12.0;
+const SKINNY_STEP_ISSUE: f64 = 33.0;
 /// Issue slots for each sum that meets others in local memory, and for each that is stored.
-const JOIN_ISSUE: f64 = 8.0;
-const DELIVER_ISSUE: f64 = 30.0;
-const SKINNY_SETUP_ISSUE: f64 = 250.0;
-const SKINNY_WARP_CYCLES: f64 = 1.5;
-const SKINNY_LOAD_LATENCY: f64 = 900.0;
-const SKINNY_SETUP_LATENCY: f64 = 1500.0;
+const JOIN_ISSUE: f64 = 7.9;
+const DELIVER_ISSUE: f64 = 40.0;
+const SKINNY_SETUP_ISSUE: f64 = 520.0;
+const SKINNY_WARP_CYCLES: f64 = 1.8;
+const SKINNY_LOAD_LATENCY: f64 = 670.0;
+const SKINNY_SETUP_LATENCY: f64 = 1300.0;
 /// Cycles for each depth lane that one work-item adds up.
-const LANE_CYCLES: f64 = 8.0;
-const SKINNY_SPARE_REGISTERS: f64 = 36.0;
-/// Memory is read at full speed only in long runs; each costs as much as this many bytes more.
-const RUN_OVERHEAD_BYTES: f64 = 8.0;
+const LANE_CYCLES: f64 = 8.1;
+const SKINNY_SPARE_REGISTERS: f64 = 28.0;
 
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
     let wide_is_b = product.inputs[1].rows > product.inputs[0].rows;
@@ -84,6 +68,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     let run_bytes =
         (if product.inputs[0].along_k { grid.depth } else { grid.tile[0] } * product.element.bytes()) as f64;
-    let seconds = waves::seconds(derived, machine, cycles, waves::fetched_bytes(derived));
-    machine.launch + (seconds - machine.launch) * (1.0 + RUN_OVERHEAD_BYTES / run_bytes)
+    waves::seconds(
+        derived,
+        machine,
+        &Demand { cycles, fetched_bytes: waves::fetched_bytes(derived), run_bytes, ..Demand::default() },
+    )
 }

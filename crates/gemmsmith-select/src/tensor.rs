@@ -11,37 +11,38 @@ use gemmsmith_geometry::{
 
 use crate::{
     machine::{Machine, operand_bytes},
-    waves::{self, overlapped},
+    waves::{self, Demand, overlapped},
 };
 
 /// The share of their peak that the units sustain, under each instruction.
-const WGMMA_SHARE: f64 = 0.8;
-const MMA_SHARE: f64 = 0.5;
+const WGMMA_SHARE: f64 = 0.81;
+const MMA_SHARE: f64 = 0.52;
 const DOUBLE_SHARE: f64 = 0.8;
 /// Fewer columns than this save the units no time.
 const LEAST_COLUMNS: f64 = 16.0;
 /// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
-const CONSUMER_CYCLES: f64 = 100.0;
-const FRAGMENT_CYCLES: f64 = 300.0;
-const PROMOTION_CYCLES: f64 = 1.0;
+const CONSUMER_CYCLES: f64 = 95.0;
+const FRAGMENT_CYCLES: f64 = 340.0;
+const PROMOTION_CYCLES: f64 = 0.98;
 /// Cycles of the producer's step: fixed, and for each line that it copies or converts.
-const PRODUCER_CYCLES: f64 = 200.0;
-const CHUNK_LINE_CYCLES: f64 = 1.5;
-const ELEMENT_LINE_CYCLES: f64 = 5.0;
+const PRODUCER_CYCLES: f64 = 180.0;
+const CHUNK_LINE_CYCLES: f64 = 2.3;
+const ELEMENT_LINE_CYCLES: f64 = 7.3;
 const SHORT_ELEMENT_LINE_CYCLES: f64 = 40.0;
-const CONVERT_LINE_CYCLES: f64 = 6.0;
+const CONVERT_LINE_CYCLES: f64 = 6.7;
+/// How much of that work, for each row and of the producer's, holds the units up.
+const FRAGMENT_SHARE: f64 = 0.0076;
+const PRODUCER_SHARE: f64 = 0.67;
 /// Cycles from a request to its data, which the stages in flight share.
-const FETCH_LATENCY: f64 = 1200.0;
-const START_CYCLES: f64 = 3000.0;
-const MAP_CYCLES: f64 = 3000.0;
+const FETCH_LATENCY: f64 = 1500.0;
+const START_CYCLES: f64 = 1800.0;
+const MAP_CYCLES: f64 = 2200.0;
 /// Cycles to finish a tile: fixed, and for each of its elements.
-const TILE_CYCLES: f64 = 600.0;
-const STORE_CYCLES: f64 = 0.15;
-const UNALIGNED_STORE_CYCLES: f64 = 0.25;
-/// How much slower than a plain copy the pack kernel moves its bytes.
-const PACK_SLOWNESS: f64 = 1.2;
+const TILE_CYCLES: f64 = 890.0;
+const STORE_CYCLES: f64 = 0.13;
+const UNALIGNED_STORE_CYCLES: f64 = 0.3;
 /// Requests of the copy engine reach further than the cache's rate for ordinary loads.
-const FETCH_DISCOUNT: f64 = 0.8;
+const FETCH_DISCOUNT: f64 = 0.72;
 
 /// Gives a kernel as many stages as its device has room for, up to the number that is of use.
 fn with_most_stages(mut params: Tensor, fits: &dyn Fn(&HyperParams) -> bool) -> Option<HyperParams> {
@@ -60,38 +61,25 @@ pub(crate) fn menu(
     let Some(units) = profile.nvidia_units else { return Vec::new() };
     let mut base = Tensor::default();
     base.atom = if units.has_wgmma && product.element != Element::F64 { Atom::Wgmma } else { Atom::MmaSync };
-    (base.tf32, base.consumers, base.band) = (product.element == Element::F32 && accuracy == Accuracy::Tf32, 2, 8);
+    (base.tf32, base.band) = (product.element == Element::F32 && accuracy == Accuracy::Tf32, 8);
     let engine = if units.has_tensor_maps { Feed::Mapped } else { Feed::Direct };
     let (direct, packed) = ([Feed::Direct; 2], [Feed::Packed; 2]);
 
-    // Blocks of rows, columns, resident groups and feeds.
-    let mut shapes = vec![
-        (1, 8, 2, direct),
-        (1, 16, 2, direct),
-        (1, 32, 1, direct),
-        (1, 40, 1, direct),
-        (1, 64, 1, direct),
-        (1, 128, 1, direct),
-    ];
+    // Consumers, columns, resident groups and feeds.
+    let mut shapes = vec![(2, 16, 2, direct), (1, 16, 3, direct), (3, 32, 1, direct), (2, 40, 1, direct), (2, 64, 1, direct), (2, 128, 1, direct)];
+    let narrow_packed = [engine, Feed::Packed];
     shapes.extend(match product.element {
-        Element::F64 => vec![(2, 64, 1, [engine; 2]), (1, 128, 1, [engine; 2])],
-        Element::F32 if !base.tf32 => {
-            vec![
-                (1, 160, 1, [engine, Feed::Packed]),
-                (1, 128, 1, [engine, Feed::Packed]),
-                (1, 64, 1, [engine, Feed::Packed]),
-                (1, 128, 1, packed),
-            ]
-        }
+        Element::F64 => vec![(2, 96, 1, direct)],
+        Element::F32 if base.tf32 => vec![(2, 128, 1, narrow_packed), (2, 256, 1, narrow_packed), (2, 256, 1, packed)],
         Element::F32 => {
-            vec![(1, 128, 1, [engine, Feed::Packed]), (1, 256, 1, [engine, Feed::Packed]), (1, 256, 1, packed)]
+            vec![(3, 64, 1, narrow_packed), (2, 128, 1, narrow_packed), (2, 160, 1, narrow_packed), (2, 128, 1, packed)]
         }
-        _ => vec![(1, 128, 1, [engine; 2]), (1, 256, 1, [engine; 2]), (1, 128, 1, packed), (1, 256, 1, packed)],
+        _ => vec![(2, 128, 1, [engine; 2]), (2, 256, 1, [engine; 2]), (2, 128, 1, packed), (2, 256, 1, packed)],
     });
-    let build = |wide_is_b, &(row_blocks, columns, resident, feeds): &(usize, usize, usize, [Feed; 2])| {
+    let build = |wide_is_b, &(consumers, columns, resident, feeds): &(usize, usize, usize, [Feed; 2])| {
         let mut params = base;
-        (params.wide_is_b, params.row_blocks, params.columns, params.resident_groups) =
-            (wide_is_b, row_blocks, columns, resident);
+        (params.wide_is_b, params.consumers, params.columns, params.resident_groups) =
+            (wide_is_b, consumers, columns, resident);
         [params.wide_feed, params.narrow_feed] = feeds;
         with_most_stages(params, fits)
     };
@@ -109,7 +97,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         _ => machine.matrix_lanes * share,
     };
     let units = rows * columns.max(LEAST_COLUMNS) * grid.depth as f64 / lanes.max(1.0);
-    let fragments = if kernel.wide_in_registers { FRAGMENT_CYCLES } else { 0.0 };
+    let fragments = if kernel.wide_in_registers && product.element == Element::F32 { FRAGMENT_CYCLES } else { 0.0 };
     let promotion = if kernel.format == Format::Split { columns * PROMOTION_CYCLES } else { 0.0 };
     let consumer =
         units / params.consumers as f64 + CONSUMER_CYCLES + params.row_blocks as f64 * (fragments + promotion);
@@ -141,8 +129,10 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     }
     let in_flight = (params.stages - params.ready_stages) as f64;
     let neighbours = (grid.groups as f64 / machine.units).ceil();
+    // Splitting and converting compete with the units for issue slots and for local memory.
+    let busy = units + rows * fragments * FRAGMENT_SHARE + producer * PRODUCER_SHARE;
     let step = overlapped(
-        overlapped(neighbours * units, consumer),
+        overlapped(neighbours * busy, consumer),
         overlapped(producer + PRODUCER_CYCLES, FETCH_LATENCY / in_flight),
     );
 
@@ -158,6 +148,11 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         + rows * columns * if product.ldc.is_multiple_of(2) { STORE_CYCLES } else { UNALIGNED_STORE_CYCLES };
     let start = START_CYCLES + if feeds.contains(&Feed::Mapped) { MAP_CYCLES } else { 0.0 };
     let cycles = start + (whole * grid.steps as f64 + shared_steps) * step + (whole + shared_tiles) * finish;
-    let packing = if packed_bytes > 0.0 { machine.launch + PACK_SLOWNESS * machine.stream(packed_bytes) } else { 0.0 };
-    packing + waves::seconds(derived, machine, cycles, FETCH_DISCOUNT * fetched)
+    let run_bytes = if product.inputs[0].along_k { 128.0 } else { rows * product.element.bytes() as f64 };
+    let (fetched_bytes, preparations) = (FETCH_DISCOUNT * fetched, feeds.contains(&Feed::Packed).into());
+    waves::seconds(
+        derived,
+        machine,
+        &Demand { cycles, fetched_bytes, run_bytes, preparations, prepared_bytes: packed_bytes },
+    )
 }

@@ -8,21 +8,18 @@ use gemmsmith_geometry::{
 
 use crate::{
     machine::{Machine, operand_bytes},
-    waves::{self, Phase},
+    waves::{self, Demand, Phase},
 };
 
 /// The micro tile, the work-items along A and along B, the depth, and the groups to keep resident.
 const SHAPES: &[([usize; 2], [usize; 2], usize, usize)] = &[
     ([8, 16], [16, 16], 8, 1),
-    ([8, 16], [16, 8], 8, 2),
-    ([8, 8], [16, 16], 8, 2),
     ([8, 8], [16, 8], 16, 3),
     ([8, 8], [8, 16], 16, 3),
     ([8, 4], [8, 16], 16, 4),
     ([8, 4], [16, 8], 16, 4),
     ([4, 8], [8, 16], 16, 4),
     ([5, 8], [8, 16], 16, 4),
-    ([4, 4], [16, 16], 32, 0),
     ([4, 4], [8, 8], 16, 0),
     ([2, 2], [8, 8], 16, 0),
     // These two fit any device.
@@ -31,20 +28,27 @@ const SHAPES: &[([usize; 2], [usize; 2], usize, usize)] = &[
 ];
 
 /// Issue slots for a vector read from local memory, and for moving one value from global to local memory.
-const READ_ISSUE: f64 = 1.5;
-const LOAD_ISSUE: f64 = 1.5;
-const GUARDED_LOAD_ISSUE: f64 = 4.0;
+const READ_ISSUE: f64 = 0.66;
+const LOAD_ISSUE: f64 = 4.4;
+const GUARDED_LOAD_ISSUE: f64 = 13.0;
+const TRANSPOSE_ISSUE: f64 = 1.05;
 const STEP_ISSUE: f64 = 30.0;
-const STORE_ISSUE: f64 = 6.0;
-const UNALIGNED_STORE_ISSUE: f64 = 12.0;
-const SETUP_ISSUE: f64 = 300.0;
+const STORE_ISSUE: f64 = 15.0;
+const UNALIGNED_STORE_ISSUE: f64 = 10.0;
+const SETUP_ISSUE: f64 = 160.0;
 /// Cycles that a lone warp takes for each instruction.
-const WARP_CYCLES: f64 = 1.4;
-const LOAD_LATENCY: f64 = 700.0;
-const SETUP_LATENCY: f64 = 2000.0;
+const WARP_CYCLES: f64 = 2.3;
+const LOAD_LATENCY: f64 = 1500.0;
+const SETUP_LATENCY: f64 = 1800.0;
 /// Registers beside the sums, the operands of one multiply and the loads in flight.
-const SPARE_REGISTERS: f64 = 40.0;
-const TILED_RATE: f64 = 1.1;
+const SPARE_REGISTERS: f64 = 48.0;
+/// What a step costs more for each register file's worth of values that does not fit.
+const SPILL_COST: f64 = 1.43;
+/// A pipelined kernel's step, in its fast loop and in the one that misaligned operands take.
+const PIPELINED_GAIN: f64 = 0.89;
+const UNPIPELINED_LOSS: f64 = 0.9;
+/// Cycles of the multiply-add lanes for each issue slot.
+const TILED_RATE: f64 = 1.4;
 
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
     let build = |&(micro, lanes, depth, resident): &([usize; 2], [usize; 2], usize, usize)| {
@@ -83,21 +87,28 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let sums = (sides[0].micro_tile * sides[1].micro_tile) as f64;
 
     // Instructions of one work-item in one step.
-    let (mut step, mut live, mut copies) = (depth * sums + STEP_ISSUE, sums, 0.0);
+    let (mut step, mut live, mut demand) = (depth * sums + STEP_ISSUE, sums, Demand::default());
+    let mut is_plain = true;
     for (index, (side, loader)) in sides.iter().zip(&kernel.loaders).enumerate() {
         let (input, held) = (&product.inputs[index], grid.tile[index] as f64 * depth / items);
         let plain = if side.vector_width > 1 && waves::is_aligned(input, side.vector_width) { 1.0 } else { 0.0 };
         step += depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE
             + held * (plain * LOAD_ISSUE + (1.0 - plain) * GUARDED_LOAD_ISSUE);
+        step += if loader.along_k { held * TRANSPOSE_ISSUE } else { 0.0 };
+        is_plain &= plain > 0.0 || side.vector_width == 1;
         live += held + side.micro_tile as f64;
         if side.source != Source::InPlace {
-            copies += machine.launch + machine.stream(3.0 * operand_bytes(product)[index]);
+            demand.preparations += 1;
+            demand.prepared_bytes += 3.0 * operand_bytes(product)[index];
         }
+    }
+    if kernel.params.c.buffering == Buffering::Pipelined {
+        live += (sides[0].micro_tile + sides[1].micro_tile) as f64;
+        step *= if is_plain { PIPELINED_GAIN } else { UNPIPELINED_LOSS };
     }
     let wanted = live * words + SPARE_REGISTERS;
     let registers = wanted.min(kernel.register_cap.unwrap_or(255) as f64);
-    // Values that do not fit spill to memory.
-    step *= (live * words / registers + 0.15).max(1.0).powi(4);
+    step *= 1.0 + SPILL_COST * (wanted / registers - 1.0);
 
     let ends = SETUP_ISSUE + sums * if product.ldc.is_multiple_of(4) { STORE_ISSUE } else { UNALIGNED_STORE_ISSUE };
     let issue = |instructions: f64| TILED_RATE * instructions * items.max(32.0) / machine.lanes;
@@ -110,6 +121,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         Phase { issue: issue(step), latency: exposed },
         Phase { issue: issue(ends), latency: SETUP_LATENCY + ends * WARP_CYCLES },
     );
-    let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
-    copies + waves::seconds(derived, machine, cycles, waves::fetched_bytes(derived))
+    demand.cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
+    let larger = usize::from(product.inputs[1].rows > product.inputs[0].rows);
+    let run = if kernel.loaders[larger].along_k { grid.depth } else { grid.tile[larger] };
+    (demand.fetched_bytes, demand.run_bytes) = (waves::fetched_bytes(derived), (run * product.element.bytes()) as f64);
+    waves::seconds(derived, machine, &demand)
 }

@@ -7,12 +7,20 @@ use crate::machine::{Machine, operand_bytes};
 /// How sharply the larger of two overlapping costs hides the smaller.
 const OVERLAP: f64 = 4.0;
 /// Cycles for a group to publish its partial sums and count itself in.
-const ARRIVAL_CYCLES: f64 = 2000.0;
+const ARRIVAL_CYCLES: f64 = 3400.0;
 /// Cycles for each round of loads in a reduction, and for each byte that its one group reads.
-const REDUCTION_ROUND_CYCLES: f64 = 600.0;
-const REDUCTION_BYTE_CYCLES: f64 = 0.02;
+const REDUCTION_ROUND_CYCLES: f64 = 590.0;
+const REDUCTION_BYTE_CYCLES: f64 = 0.03;
 /// Partial sums are written and read again, mostly in the cache.
-const PARTIAL_TRAFFIC: f64 = 2.0;
+const PARTIAL_TRAFFIC: f64 = 1.17;
+/// With others idle, a compute unit fetches this many times its share of the cache's rate.
+const LONE_UNIT_SPEEDUP: f64 = 1.38;
+/// Memory is read at full speed only in long runs; each costs as much as this many bytes more.
+const RUN_OVERHEAD_BYTES: f64 = 12.0;
+/// How much slower than a plain copy a kernel that prepares an operand moves its bytes.
+const PREPARATION_SLOWNESS: f64 = 0.97;
+/// Seconds that the driver takes to enqueue a kernel.
+const HOST_LAUNCH: f64 = 7.0e-6;
 /// GPU kernels crawl on a CPU, where barriers cut their loops apart.
 const CPU_PENALTY: f64 = 30.0;
 
@@ -57,23 +65,40 @@ pub(crate) fn cycles(derived: &Derived, machine: &Machine, resident: f64, step: 
     full * wave(resident) + if rest > 0.0 { wave(rest) } else { 0.0 }
 }
 
-/// Seconds for the whole bundle, given the main kernel's cycles and the bytes that its groups fetch.
-pub(crate) fn seconds(derived: &Derived, machine: &Machine, cycles: f64, fetched_bytes: f64) -> f64 {
+/// What a bundle asks of the device.
+#[derive(Default)]
+pub(crate) struct Demand {
+    /// Cycles of the main kernel on the busiest compute unit.
+    pub cycles: f64,
+    /// The bytes that its groups fetch.
+    pub fetched_bytes: f64,
+    /// The length of the runs in which they read the larger operand.
+    pub run_bytes: f64,
+    /// Kernels that prepare operands, and the bytes that those move.
+    pub preparations: usize,
+    pub prepared_bytes: f64,
+}
+
+/// Seconds for the whole bundle.
+pub(crate) fn seconds(derived: &Derived, machine: &Machine, demand: &Demand) -> f64 {
     let grid = &derived.grid;
+    let busy_share = grid.groups as f64 / (grid.groups as f64 / machine.units).ceil() / machine.units;
+    let fetching = demand.fetched_bytes / machine.cache_rate / (busy_share * LONE_UNIT_SPEEDUP).min(1.0);
+    let streaming = machine.stream(operand_bytes(&derived.product).iter().sum());
+    let memory = overlapped(streaming * (1.0 + RUN_OVERHEAD_BYTES / demand.run_bytes), fetching);
+    let compute = demand.cycles / machine.hertz * if machine.is_cpu { CPU_PENALTY } else { 1.0 };
+
     let tile_bytes = (grid.tile[0] * grid.tile[1] * derived.product.sum_bytes()) as f64;
-    let partial_bytes = if grid.slices > 1 { grid.groups as f64 * tile_bytes } else { 0.0 };
-    let memory = machine.stream(operand_bytes(&derived.product).iter().sum()).max(fetched_bytes / machine.cache_rate);
-    let read_bytes = grid.slices as f64 * tile_bytes;
-    let rounds = (grid.slices as f64 / 8.0).ceil();
-    let reduction = match derived.reduction {
-        _ if grid.slices == 1 => 0.0,
-        Reduction::Fused => {
-            (ARRIVAL_CYCLES + rounds * REDUCTION_ROUND_CYCLES + read_bytes * REDUCTION_BYTE_CYCLES) / machine.hertz
-        }
-        _ => machine.launch + rounds * REDUCTION_ROUND_CYCLES / machine.hertz,
-    };
-    let compute = cycles / machine.hertz * if machine.is_cpu { CPU_PENALTY } else { 1.0 };
-    machine.launch + overlapped(compute, memory) + reduction + PARTIAL_TRAFFIC * partial_bytes / machine.cache_rate
+    let (slices, is_fused) = (grid.slices as f64, derived.reduction == Reduction::Fused);
+    let last_group = if is_fused { ARRIVAL_CYCLES + slices * tile_bytes * REDUCTION_BYTE_CYCLES } else { 0.0 };
+    let partials = PARTIAL_TRAFFIC * grid.groups as f64 * tile_bytes / machine.cache_rate;
+    let reduction = partials + (last_group + (slices / 8.0).ceil() * REDUCTION_ROUND_CYCLES) / machine.hertz;
+
+    let launches = (1 + demand.preparations + usize::from(grid.slices > 1 && !is_fused)) as f64;
+    let preparation = PREPARATION_SLOWNESS * machine.stream(demand.prepared_bytes);
+    let device = launches * machine.launch + preparation + overlapped(compute, memory);
+    // The host enqueues the next call meanwhile, and for small problems it is the slower of the two.
+    overlapped(device + if grid.slices > 1 { reduction } else { 0.0 }, launches * HOST_LAUNCH)
 }
 
 /// The bytes of A and B that all groups fetch together.

@@ -39,7 +39,7 @@ pub struct TuneOptions {
 
 impl Default for TuneOptions {
     fn default() -> Self {
-        let mut runs = Halt::within(Duration::from_millis(3));
+        let mut runs = Halt::within(Duration::from_millis(5));
         (runs.min_runs, runs.max_runs) = (1, 3);
         Self {
             search: Halt::within(Duration::from_secs(10)),

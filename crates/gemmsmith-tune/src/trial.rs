@@ -60,7 +60,10 @@ impl Trial {
             rough = running.time(1)?;
             times.extend(Some(rough).filter(|&rough| rough >= RUN.as_secs_f64()));
         }
-        while times.last().is_none_or(|&last| last <= cutoff && runs.goes_on(times.len(), started.elapsed())) {
+        // Workers that compile disturb a run now and then, so one slow run of a short kernel condemns nothing.
+        let is_hopeless =
+            |times: &[f64]| times.iter().all(|&time| time > cutoff) && (times.len() > 1 || cutoff > RUN.as_secs_f64());
+        while times.is_empty() || !is_hopeless(&times) && runs.goes_on(times.len(), started.elapsed()) {
             let calls = (RUN.as_secs_f64() / rough).clamp(1.0, 1500.0);
             rough = running.time(calls as usize)?;
             times.push(rough);

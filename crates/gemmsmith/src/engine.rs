@@ -12,7 +12,7 @@ use gemmsmith_tune::{Progress, TuneOptions, Tuned, Tuner, known};
 
 use crate::{EngineOptions, Error, Plan, record::Recorder};
 
-const PLANS_IN_MEMORY: usize = 2048;
+const PLANS_IN_MEMORY: usize = 1024;
 
 /// Multiplies on one device of one context. It owns its programs and workspace, and may be shared between threads.
 #[derive(Debug)]
@@ -136,7 +136,10 @@ impl Engine {
         };
         loop {
             let error = match call(&plan.executable) {
-                Ok(result) => return Ok(result),
+                Ok(result) => {
+                    tracing::info!(problem = %geometry, params = %plan.params(), source = %plan.source, "served");
+                    return Ok(result);
+                }
                 Err(error) => error,
             };
             match error {
@@ -220,15 +223,8 @@ impl Engine {
         let mut result = Err(NotDerivable::Conflict("the driver has refused every kernel").into());
         for choice in self.choices(geometry)?.iter().filter(|choice| !refused.contains(&choice.derived.params)) {
             result = self.build(&choice.derived, choice.source);
-            match &result {
-                Ok(_) => {
-                    tracing::info!(problem = %geometry, params = %choice.derived.params, source = %choice.source, "planned")
-                }
-                Err(error) => tracing::warn!(%error, params = %choice.derived.params, "trying the next kernel"),
-            }
-            if result.is_ok() {
-                break;
-            }
+            let Err(error) = &result else { break };
+            tracing::warn!(%error, params = %choice.derived.params, "trying the next kernel");
         }
         result
     }

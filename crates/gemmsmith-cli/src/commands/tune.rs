@@ -44,14 +44,14 @@ pub struct Arguments {
     /// The most timed runs of a candidate [default: 3]
     #[arg(long, value_name = "N")]
     runs: Option<NonZeroUsize>,
-    /// Start no new run of a candidate after this long [default: 3ms; none with --runs]
+    /// Start no new run of a candidate after this long [default: 5ms; none with --runs]
     #[arg(long, value_name = "TIME")]
     run_time: Option<humantime::Duration>,
     /// The fewest timed runs of a candidate that is not hopeless [default: 1]
     #[arg(long, value_name = "N")]
     min_runs: Option<usize>,
     /// How a candidate's runs are summed up
-    #[arg(long, value_parser = ["min", "median", "mean"], default_value = "median", ignore_case = true)]
+    #[arg(long, value_parser = ["min", "median", "mean"], default_value = "min", ignore_case = true)]
     stat: String,
     /// Pins keys for the whole search, such as C_ICE1, or names a family
     #[arg(long, value_name = "STR")]
@@ -94,9 +94,9 @@ impl Arguments {
         bound(&mut options.runs, self.runs.map(usize::from), self.run_time, self.min_runs);
         options.search.min_time = self.min_time.map(Into::into).unwrap_or_default();
         options.statistic = match self.stat.to_lowercase().as_str() {
-            "min" => Statistic::Min,
+            "median" => Statistic::Median,
             "mean" => Statistic::Mean,
-            _ => Statistic::Median,
+            _ => Statistic::Min,
         };
         (options.total_time, options.start) = (self.total_time.map(Into::into), self.start.clone().unwrap_or_default());
         (options.jobs, options.retune) = (self.jobs.map(Into::into), self.retune);

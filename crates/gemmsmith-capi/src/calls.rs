@@ -1,0 +1,164 @@
+//! The exported functions.
+
+use std::{ptr::null_mut, time::Duration};
+
+use facade::{
+    Device, Engine, EngineOptions, Event, TuneOptions,
+    geometry::with_scalar,
+    runtime::{ContextRef, QueueRef},
+};
+
+use crate::{
+    arguments::{cl_command_queue, cl_context, cl_device_id, cl_event, not_null, read},
+    gemmsmith_engine, gemmsmith_operands, gemmsmith_options, gemmsmith_plan, gemmsmith_problem, gemmsmith_status,
+    handles::{ENGINES, PLANS},
+    status::{Failure, guarded},
+};
+
+/// Stores a result; or, if it cannot be had, `absent`.
+///
+/// # Safety
+/// `place` must be null or writable.
+unsafe fn deliver<T>(place: *mut T, absent: T, result: impl FnOnce() -> Result<T, Failure>) -> Result<(), Failure> {
+    not_null(place, "the place for the result")?;
+    // SAFETY: it is not null, so the caller vouches for it.
+    let store = |value| unsafe { place.write(value) };
+    store(absent);
+    result().map(store)
+}
+
+/// Creates an engine for a device of a context, which it retains. `options` may be null.
+///
+/// # Safety
+/// Every pointer, here and in the other functions, must be null or valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gemmsmith_engine_create(
+    context: cl_context,
+    device: cl_device_id,
+    options: *const gemmsmith_options,
+    engine: *mut *mut gemmsmith_engine,
+) -> gemmsmith_status {
+    // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
+    guarded(|| unsafe {
+        deliver(engine, null_mut(), || {
+            not_null(context, "context").and(not_null(device, "device"))?;
+            let options = if options.is_null() {
+                EngineOptions::default()
+            } else {
+                read(options, "options")?.engine_options()?
+            };
+            Ok(ENGINES.add(Engine::with_options(ContextRef::from_raw(context), Device::from_raw(device), options)?))
+        })
+    })
+}
+
+/// Destroys an engine. Work that is enqueued still completes. Null is ignored.
+#[unsafe(no_mangle)]
+pub extern "C" fn gemmsmith_engine_destroy(engine: *mut gemmsmith_engine) -> gemmsmith_status {
+    guarded(|| ENGINES.remove(engine))
+}
+
+/// Enqueues a product, choosing and compiling its kernels if it is new. Unless `event` is null, it receives one
+/// event for all of the work, which the caller releases.
+///
+/// # Safety
+/// Every pointer must be null or valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gemmsmith_gemm(
+    engine: *const gemmsmith_engine,
+    queue: cl_command_queue,
+    problem: *const gemmsmith_problem,
+    operands: *const gemmsmith_operands,
+    event: *mut cl_event,
+) -> gemmsmith_status {
+    // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
+    guarded(|| unsafe {
+        let (engine, geometry, operands) =
+            (ENGINES.get(engine)?, read(problem, "problem")?.geometry()?, read(operands, "operands")?);
+        let queue = not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?;
+        with_scalar!(geometry.element(), T => if event.is_null() {
+            operands.lend::<T, _>(&geometry, |operands| engine.submit(queue, &geometry, operands))
+        } else {
+            deliver(event, null_mut(), || operands.lend::<T, _>(&geometry, |operands| engine.gemm(queue, &geometry, operands)).map(Event::into_raw))
+        })
+    })
+}
+
+/// Chooses and compiles the kernels for a problem.
+///
+/// # Safety
+/// Every pointer must be null or valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gemmsmith_plan_create(
+    engine: *const gemmsmith_engine,
+    problem: *const gemmsmith_problem,
+    plan: *mut *mut gemmsmith_plan,
+) -> gemmsmith_status {
+    // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
+    guarded(|| unsafe {
+        deliver(plan, null_mut(), || Ok(PLANS.add(ENGINES.get(engine)?.plan(&read(problem, "problem")?.geometry()?)?)))
+    })
+}
+
+/// The bytes of workspace that a call of the plan uses, from the engine's pool or from the operands.
+///
+/// # Safety
+/// Every pointer must be null or valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gemmsmith_plan_workspace_bytes(
+    plan: *const gemmsmith_plan,
+    bytes: *mut usize,
+) -> gemmsmith_status {
+    // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
+    guarded(|| unsafe { deliver(bytes, 0, || Ok(PLANS.get(plan)?.workspace_bytes())) })
+}
+
+/// Enqueues a plan's product. `event` is as for `gemmsmith_gemm`.
+///
+/// # Safety
+/// Every pointer must be null or valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gemmsmith_plan_enqueue(
+    plan: *const gemmsmith_plan,
+    queue: cl_command_queue,
+    operands: *const gemmsmith_operands,
+    event: *mut cl_event,
+) -> gemmsmith_status {
+    // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
+    guarded(|| unsafe {
+        let (plan, operands) = (PLANS.get(plan)?, read(operands, "operands")?);
+        let (geometry, queue) = (
+            &plan.executable().bundle().derived.geometry,
+            not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?,
+        );
+        with_scalar!(geometry.element(), T => if event.is_null() {
+            operands.lend::<T, _>(geometry, |operands| plan.submit(queue, operands))
+        } else {
+            deliver(event, null_mut(), || operands.lend::<T, _>(geometry, |operands| plan.enqueue(queue, operands)).map(Event::into_raw))
+        })
+    })
+}
+
+/// Destroys a plan. Work that is enqueued still completes. Null is ignored.
+#[unsafe(no_mangle)]
+pub extern "C" fn gemmsmith_plan_destroy(plan: *mut gemmsmith_plan) -> gemmsmith_status {
+    guarded(|| PLANS.remove(plan))
+}
+
+/// Searches for about `seconds` for the fastest kernel, verifies it, and saves it. Later calls and new plans use it.
+///
+/// # Safety
+/// Every pointer must be null or valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gemmsmith_tune(
+    engine: *const gemmsmith_engine,
+    problem: *const gemmsmith_problem,
+    seconds: f64,
+) -> gemmsmith_status {
+    guarded(|| {
+        // SAFETY: the caller vouches for a problem that is not null.
+        let geometry = unsafe { read(problem, "problem") }?.geometry()?;
+        let options = TuneOptions::default().time(Duration::try_from_secs_f64(seconds).map_err(Failure::argument)?);
+        Ok(ENGINES.get(engine)?.tune(&geometry, &options).map(drop)?)
+    })
+}

@@ -1,0 +1,93 @@
+//! Statuses, and the boundary that no panic crosses.
+
+use std::{
+    cell::RefCell,
+    ffi::{CString, c_char},
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Once,
+};
+
+use facade::{Error, runtime};
+
+/// `GEMMSMITH_SUCCESS`, or one of the `GEMMSMITH_ERROR_` values. Later versions may add more of those.
+pub type gemmsmith_status = i32;
+
+/// The call did its work.
+pub const GEMMSMITH_SUCCESS: gemmsmith_status = 0;
+/// An argument is null or invalid, or the operands do not fit the problem. C is untouched.
+pub const GEMMSMITH_ERROR_ARGUMENT: gemmsmith_status = 1;
+/// An engine or plan was never created, or has been destroyed.
+pub const GEMMSMITH_ERROR_HANDLE: gemmsmith_status = 2;
+/// The device cannot compute this problem, such as f64 without `cl_khr_fp64`.
+pub const GEMMSMITH_ERROR_UNSUPPORTED: gemmsmith_status = 3;
+/// There is not enough device memory or workspace.
+pub const GEMMSMITH_ERROR_MEMORY: gemmsmith_status = 4;
+/// OpenCL refused a call.
+pub const GEMMSMITH_ERROR_OPENCL: gemmsmith_status = 5;
+/// The tuning file could not be read or written.
+pub const GEMMSMITH_ERROR_FILE: gemmsmith_status = 6;
+/// Tuning found no kernel, or gemmsmith has a fault.
+pub const GEMMSMITH_ERROR_INTERNAL: gemmsmith_status = 7;
+
+thread_local! {
+    static LAST_ERROR: RefCell<CString> = RefCell::default();
+}
+
+/// Why this thread's last failed call failed. The text stays valid until its next one does.
+#[unsafe(no_mangle)]
+pub extern "C" fn gemmsmith_last_error() -> *const c_char {
+    LAST_ERROR.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}
+
+pub(crate) struct Failure(pub gemmsmith_status, pub String);
+
+impl Failure {
+    pub fn argument(message: impl std::fmt::Display) -> Self {
+        Self(GEMMSMITH_ERROR_ARGUMENT, message.to_string())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        use facade::tune::Error as Tune;
+        let status = match &error {
+            Error::Geometry(_) => GEMMSMITH_ERROR_ARGUMENT,
+            Error::NotDerivable(_) => GEMMSMITH_ERROR_UNSUPPORTED,
+            Error::Cache(_) | Error::Tune(Tune::Cache(_)) => GEMMSMITH_ERROR_FILE,
+            Error::Runtime(error) | Error::Tune(Tune::Runtime(error)) => match error {
+                runtime::Error::OpenCl { .. } | runtime::Error::Build(_) | runtime::Error::Interrupted(_) => {
+                    GEMMSMITH_ERROR_OPENCL
+                }
+                runtime::Error::NoWorkspace { .. } | runtime::Error::TooLarge { .. } => GEMMSMITH_ERROR_MEMORY,
+                _ => GEMMSMITH_ERROR_ARGUMENT,
+            },
+            _ => GEMMSMITH_ERROR_INTERNAL,
+        };
+        Self(status, error.to_string())
+    }
+}
+
+/// Runs the body of an exported function.
+pub(crate) fn guarded(body: impl FnOnce() -> Result<(), Failure>) -> gemmsmith_status {
+    static LOG: Once = Once::new();
+    let logged = || {
+        LOG.call_once(|| {
+            let level = std::env::var("GEMMSMITH_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok());
+            level.map(|level| tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).try_init());
+        });
+        body()
+    };
+    let result = catch_unwind(AssertUnwindSafe(logged))
+        .unwrap_or_else(|_| Err(Failure(GEMMSMITH_ERROR_INTERNAL, "gemmsmith panicked".into())));
+    let Err(Failure(status, message)) = result else { return GEMMSMITH_SUCCESS };
+    LAST_ERROR.try_with(|last| last.replace(CString::new(message.replace('\0', " ")).unwrap_or_default())).ok();
+    status
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_panic_becomes_a_status() {
+        assert_eq!(super::guarded(|| panic!("on purpose")), super::GEMMSMITH_ERROR_INTERNAL);
+    }
+}

@@ -1,0 +1,99 @@
+//! The symbols. The C++ names are those of the Itanium ABI for `clblast.h`, on systems whose `size_t` is a `long`.
+
+use std::ptr::null_mut;
+
+use gemmsmith::f16;
+
+use crate::{
+    call::{Handle, Products, Shape, array},
+    engines,
+    status::guarded,
+};
+
+/// Exports one function under each of several names.
+macro_rules! export {
+    ([$($name:expr),*] $arguments:tt $body:block) => {$(
+        const _: () = {
+            #[unsafe(export_name = $name)]
+            unsafe extern "C" fn exported $arguments -> i32 {
+                guarded(|| $body)
+            }
+        };
+    )*};
+}
+
+/// Exports every function for one type, given its letter in C names and in mangled ones.
+macro_rules! export_type {
+    ($type:ty, $letter:literal, $mangled:literal) => {
+        export! {
+            [concat!("CLBlast", $letter, "gemm")]
+            (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alpha: $type,
+             a: Handle, a_offset: usize, lda: usize, b: Handle, b_offset: usize, ldb: usize, beta: $type,
+             c: Handle, c_offset: usize, ldc: usize, queue: *const Handle, event: *mut Handle) {
+                let shape = Shape { layout, transposes: [a_transpose, b_transpose], sizes: [m, n, k], leading: [lda, ldb, ldc] };
+                let products = Products::Strided([alpha, beta], [a_offset, b_offset, c_offset], [0; 3], 1);
+                // SAFETY: CLBlast's callers pass pointers that are null or valid.
+                unsafe { shape.multiply(products, [a, b, c], null_mut(), queue, event) }
+            }
+        }
+
+        export! {
+            [concat!("CLBlast", $letter, "gemmWithTempBuffer"),
+             concat!("_ZN7clblast4GemmI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeES3_mmmT_P7_cl_memmmS6_mmS4_S6_mmPP17_cl_command_queuePP9_cl_eventS6_")]
+            (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alpha: $type,
+             a: Handle, a_offset: usize, lda: usize, b: Handle, b_offset: usize, ldb: usize, beta: $type,
+             c: Handle, c_offset: usize, ldc: usize, queue: *const Handle, event: *mut Handle, workspace: Handle) {
+                let shape = Shape { layout, transposes: [a_transpose, b_transpose], sizes: [m, n, k], leading: [lda, ldb, ldc] };
+                let products = Products::Strided([alpha, beta], [a_offset, b_offset, c_offset], [0; 3], 1);
+                // SAFETY: CLBlast's callers pass pointers that are null or valid.
+                unsafe { shape.multiply(products, [a, b, c], workspace, queue, event) }
+            }
+        }
+
+        export! {
+            [concat!("CLBlast", $letter, "gemmStridedBatched"),
+             concat!("_ZN7clblast18GemmStridedBatchedI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeES3_mmmT_P7_cl_memmmmS6_mmmS4_S6_mmmmPP17_cl_command_queuePP9_cl_event")]
+            (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alpha: $type,
+             a: Handle, a_offset: usize, lda: usize, a_stride: usize, b: Handle, b_offset: usize, ldb: usize, b_stride: usize, beta: $type,
+             c: Handle, c_offset: usize, ldc: usize, c_stride: usize, count: usize, queue: *const Handle, event: *mut Handle) {
+                let shape = Shape { layout, transposes: [a_transpose, b_transpose], sizes: [m, n, k], leading: [lda, ldb, ldc] };
+                let products = Products::Strided([alpha, beta], [a_offset, b_offset, c_offset], [a_stride, b_stride, c_stride], count);
+                // SAFETY: CLBlast's callers pass pointers that are null or valid.
+                unsafe { shape.multiply(products, [a, b, c], null_mut(), queue, event) }
+            }
+        }
+
+        export! {
+            [concat!("CLBlast", $letter, "gemmBatched"),
+             concat!("_ZN7clblast11GemmBatchedI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeES3_mmmPKT_P7_cl_memPKmmS8_SA_mS6_S8_SA_mmPP17_cl_command_queuePP9_cl_event")]
+            (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alphas: *const $type,
+             a: Handle, a_offsets: *const usize, lda: usize, b: Handle, b_offsets: *const usize, ldb: usize, betas: *const $type,
+             c: Handle, c_offsets: *const usize, ldc: usize, count: usize, queue: *const Handle, event: *mut Handle) {
+                let shape = Shape { layout, transposes: [a_transpose, b_transpose], sizes: [m, n, k], leading: [lda, ldb, ldc] };
+                // SAFETY: CLBlast's callers pass pointers that are null or valid, and arrays of `count` values.
+                unsafe {
+                    let offsets = [array(a_offsets, count)?, array(b_offsets, count)?, array(c_offsets, count)?];
+                    shape.multiply(Products::Listed([array(alphas, count)?, array(betas, count)?], offsets), [a, b, c], null_mut(), queue, event)
+                }
+            }
+        }
+
+        export! {
+            [concat!("CLBlast", $letter, "GemmTempBufferSize"),
+             concat!("_ZN7clblast18GemmTempBufferSizeI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeES3_mmmmmmmmmPP17_cl_command_queueRm")]
+            (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize,
+             _a_offset: usize, lda: usize, _b_offset: usize, ldb: usize, _c_offset: usize, ldc: usize, queue: *const Handle, bytes: *mut usize) {
+                let shape = Shape { layout, transposes: [a_transpose, b_transpose], sizes: [m, n, k], leading: [lda, ldb, ldc] };
+                // SAFETY: CLBlast's callers pass pointers that are null or valid.
+                unsafe { shape.workspace_bytes::<$type>(queue, bytes) }
+            }
+        }
+    };
+}
+
+export_type!(f32, "S", "f");
+export_type!(f64, "D", "d");
+// CLBlast's half is an unsigned short, and `f16` is a transparent wrapper of one.
+export_type!(f16, "H", "t");
+
+export! { ["CLBlastClearCache", "_ZN7clblast10ClearCacheEv"] () { engines::clear() } }

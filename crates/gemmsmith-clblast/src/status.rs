@@ -1,0 +1,65 @@
+//! CLBlast's status codes, and the boundary that no panic crosses.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Once,
+};
+
+use gemmsmith::{Error, derived::NotDerivable, geometry, runtime};
+
+pub const INVALID_VALUE: i32 = -30;
+pub const INVALID_QUEUE: i32 = -36;
+/// These three are A's; B's and C's follow each.
+pub const INVALID_MATRIX: i32 = -1022;
+const INVALID_LEADING_DIMENSION: i32 = -1016;
+const INSUFFICIENT_MEMORY: i32 = -1011;
+const ALLOCATION_FAILURE: i32 = -4;
+const BUILD_FAILURE: i32 = -11;
+const INVALID_DIMENSION: i32 = -1017;
+const NO_DOUBLE_PRECISION: i32 = -2044;
+const UNKNOWN_ERROR: i32 = -2040;
+const UNEXPECTED_ERROR: i32 = -2039;
+
+pub struct Status(pub i32);
+
+impl<E: Into<Error>> From<E> for Status {
+    fn from(error: E) -> Self {
+        let error = error.into();
+        tracing::error!(%error, "refused");
+        Self(match error {
+            Error::Geometry(geometry::Error::LeadingDimension { operand, .. }) => {
+                INVALID_LEADING_DIMENSION + operand as i32
+            }
+            Error::Geometry(geometry::Error::BatchesOverlap(_)) | Error::Runtime(runtime::Error::Overlap { .. }) => {
+                INVALID_MATRIX + 2
+            }
+            Error::Geometry(_) => INVALID_DIMENSION,
+            Error::NotDerivable(NotDerivable::Unsupported(_)) => NO_DOUBLE_PRECISION,
+            Error::Runtime(runtime::Error::BufferTooShort { operand, .. }) => INSUFFICIENT_MEMORY + operand as i32,
+            Error::Runtime(runtime::Error::OpenCl { code, .. }) => code,
+            Error::Runtime(runtime::Error::Build(_)) => BUILD_FAILURE,
+            Error::Runtime(runtime::Error::TooLarge { .. } | runtime::Error::NoWorkspace { .. }) => ALLOCATION_FAILURE,
+            Error::Runtime(runtime::Error::Argument(_)) => INVALID_VALUE,
+            _ => UNKNOWN_ERROR,
+        })
+    }
+}
+
+/// Runs the body of an exported function.
+pub fn guarded(body: impl FnOnce() -> Result<(), Status>) -> i32 {
+    static LOG: Once = Once::new();
+    let logged = || {
+        // A status cannot say which file or operand is at fault, so errors are printed, as CLBlast prints its own.
+        LOG.call_once(|| {
+            let level = std::env::var("GEMMSMITH_LOG")
+                .ok()
+                .and_then(|level| level.parse().ok())
+                .unwrap_or(tracing::level_filters::LevelFilter::ERROR);
+            tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).try_init().ok();
+        });
+        body()
+    };
+    catch_unwind(AssertUnwindSafe(logged))
+        .unwrap_or(Err(Status(UNEXPECTED_ERROR)))
+        .map_or_else(|Status(code)| code, |()| 0)
+}

@@ -1,0 +1,113 @@
+//! What the model's choices promise, on devices that need not be here.
+
+use std::collections::HashSet;
+
+use gemmsmith_derived::Reduction;
+use gemmsmith_geometry::{Accuracy, DeviceKind, DeviceProfile, Element, Family, Geometry, NvidiaUnits, Operand};
+use gemmsmith_select::{Known, Policy, Selector, Source};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+fn devices() -> [DeviceProfile; 5] {
+    let (mut ampere, mut tiny) = (DeviceProfile::hopper(), DeviceProfile::generic(DeviceKind::Gpu));
+    (ampere.compute_capability, ampere.nvidia_units) = (Some(86), Some(NvidiaUnits::new(98 << 10)));
+    (tiny.largest_group, tiny.local_bytes, tiny.compute_units) = (1, 1024, 1);
+    [
+        DeviceProfile::hopper(),
+        ampere,
+        DeviceProfile::generic(DeviceKind::Gpu),
+        DeviceProfile::generic(DeviceKind::Cpu),
+        tiny,
+    ]
+}
+
+fn shapes(count: usize, element: Element, transposes: [bool; 2]) -> impl Iterator<Item = Geometry> {
+    let mut random = ChaCha8Rng::seed_from_u64(5);
+    (0..count).map(move |_| {
+        let [m, n, k] = [(); 3].map(|()| random.random_range(0.0..13.0f64).exp2() as usize);
+        Geometry::builder(m, n, k)
+            .element(element)
+            .transposed(Operand::A, transposes[0])
+            .transposed(Operand::B, transposes[1])
+            .build()
+            .unwrap()
+    })
+}
+
+fn policy(accuracy: Accuracy) -> Policy {
+    let mut policy = Policy::default();
+    policy.accuracy = accuracy;
+    policy
+}
+
+#[test]
+fn every_problem_has_a_deterministic_kernel_with_no_workspace() {
+    let policy = policy(Accuracy::Ieee);
+    for (profile, &element) in
+        devices().iter().flat_map(|profile| Element::ALL.iter().map(move |element| (profile, element)))
+    {
+        for geometry in shapes(40, element, [true, false])
+            .chain(["0x5x5", "5x5x0", "1x1x1:batch3000000"].map(|text| text.parse().unwrap()))
+        {
+            let best = Selector::new(geometry.with_workspace(Some(0)), profile, &policy).rank(&[]).swap_remove(0);
+            assert!(
+                best.seconds.is_finite()
+                    && best.derived.workspace.bytes == 0
+                    && best.derived.reduction != Reduction::Atomic,
+                "{geometry}"
+            );
+            assert_eq!(best.derived.params.arithmetic(geometry.element()), Accuracy::Ieee);
+        }
+    }
+}
+
+#[test]
+fn a_thousand_shapes_need_at_most_forty_programs() {
+    for profile in &devices()[..4] {
+        for (element, accuracy) in
+            [(Element::F32, Accuracy::Ieee), (Element::F32, Accuracy::Standard), (Element::F16, Accuracy::Standard)]
+        {
+            for transposes in [[false, false], [true, false]] {
+                let policy = policy(accuracy);
+                let program = |geometry| {
+                    gemmsmith_codegen::generate(&Selector::new(geometry, profile, &policy).rank(&[])[0].derived)
+                        .program
+                        .clone()
+                };
+                let programs = shapes(1000, element, transposes).map(program).collect::<HashSet<_>>().len();
+                println!("{} {element} {accuracy} {transposes:?}: {programs}", profile.name);
+                assert!(programs <= 40, "{} {element} {accuracy} {transposes:?}: {programs}", profile.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn an_exact_entry_comes_first_unless_the_call_does_not_allow_it() {
+    let (profile, geometry) = (DeviceProfile::hopper(), "m900_n40_k900_colMaj0".parse::<Geometry>().unwrap());
+    let tuned = "tensor_SID1_ATM0_TFM0_WGS1_ROW1_COL8_STG2_RDY1_WFE2_NFE2_RES1_BND1_ICE1".parse().unwrap();
+    let best =
+        |geometry, accuracy, known| Selector::new(geometry, &profile, &policy(accuracy)).rank(&[known]).swap_remove(0);
+    let exact = best(geometry, Accuracy::Standard, Known::exact(tuned));
+    assert_eq!((exact.source, exact.derived.params), (Source::Exact, tuned.reflected()));
+    assert_eq!(best(geometry, Accuracy::Ieee, Known::exact(tuned)).source, Source::Model);
+    assert_eq!(best(geometry.with_workspace(Some(9)), Accuracy::Standard, Known::exact(tuned)).source, Source::Model);
+    // A near entry wins only if the model finds it about as good as its own best.
+    assert_eq!(best(geometry, Accuracy::Standard, Known::near(tuned, 0.1)).source, Source::Model);
+    let good = best(geometry, Accuracy::Standard, Known::near(tuned, 9.0)).derived.params.reflected();
+    assert_eq!(best(geometry, Accuracy::Standard, Known::near(good, 0.1)).source, Source::Nearest);
+}
+
+#[test]
+fn each_kind_of_device_gets_its_own_family() {
+    let [hopper, _, gpu, cpu, _] = devices();
+    for (profile, family) in [(hopper, Family::Tensor), (gpu, Family::Tiled), (cpu, Family::Cpu)] {
+        assert_eq!(
+            Selector::new("2048x2048x2048".parse().unwrap(), &profile, &Policy::default()).rank(&[])[0]
+                .derived
+                .params
+                .family(),
+            family
+        );
+    }
+}

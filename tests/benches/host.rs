@@ -1,0 +1,141 @@
+//! What gemmsmith costs the host: calls, planning, generation and tuning files.
+//!
+//! Launches are intercepted and do nothing, so a call's time is ours plus the driver's queries and arguments.
+
+use std::{ffi::c_void, hint::black_box, path::Path, time::Instant};
+
+use criterion::Criterion;
+use gemmsmith::{
+    Geometry, Location,
+    cache::{DeviceKey, Entry, Tunings},
+    codegen::generate,
+    geometry::DeviceProfile,
+    runtime::QueueRef,
+    select::{Policy, Selector},
+};
+use gemmsmith_tests::{Driver, FUSED, Small, artifacts, engine, options};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+type Handle = *mut c_void;
+#[rustfmt::skip]
+type Sgemm = unsafe extern "C" fn(i32, i32, i32, usize, usize, usize, f32, Handle, usize, usize, Handle, usize, usize, f32, Handle, usize, usize, *const Handle, *mut Handle) -> i32;
+
+/// The time from an open engine to the first result, with an empty binary cache and then with a warm one.
+fn first_calls(directory: &Path) {
+    for state in ["cold", "warm"] {
+        let engine = engine(
+            options().accuracy(gemmsmith::Accuracy::Ieee).binary_cache(Location::At(directory.join("programs"))),
+        );
+        let small = Small::<f32>::new(&engine, "1024x1024x64");
+        let started = Instant::now();
+        engine.gemm(engine.queue(), &small.geometry, small.operands(1.0, 0.0)).unwrap().wait().unwrap();
+        println!("first call, {state}: {:.1?}", started.elapsed());
+    }
+}
+
+fn calls(criterion: &mut Criterion) {
+    let engine = engine(options());
+    let (small, queue) = (Small::<f32>::new(&engine, "64x4x64"), engine.queue());
+    let (plan, pooled) =
+        (engine.plan(&small.geometry).unwrap(), engine.plan_with(&small.geometry, &FUSED.parse().unwrap()).unwrap());
+    Driver::open().idle();
+    criterion.bench_function("call/planned", |bencher| {
+        bencher.iter(|| plan.submit(queue, small.operands(1.0, 0.0)).unwrap())
+    });
+    criterion.bench_function("call/planned, with pooled workspace", |bencher| {
+        bencher.iter(|| pooled.submit(queue, small.operands(1.0, 0.0)).unwrap())
+    });
+    criterion.bench_function("call/one-shot", |bencher| {
+        bencher.iter(|| engine.submit(queue, &small.geometry, small.operands(1.0, 0.0)).unwrap())
+    });
+    criterion.bench_function("call/CLBlast drop-in", |bencher| {
+        let ([a, b, c], queue) =
+            (small.buffers.each_ref().map(|buffer| buffer.at(0).raw()), QueueRef::from(queue).raw());
+        // SAFETY: the type is that of `clblast_c.h`, the handles are alive, and the library is never unloaded.
+        unsafe {
+            let library = Box::leak(Box::new(
+                libloading::Library::new(artifacts().join("libgemmsmith_clblast.so"))
+                    .expect("build gemmsmith-clblast first"),
+            ));
+            let sgemm = library.get::<Sgemm>("CLBlastSgemm").unwrap();
+            let call = || {
+                assert_eq!(
+                    sgemm(
+                        102,
+                        111,
+                        111,
+                        64,
+                        4,
+                        64,
+                        1.0,
+                        a,
+                        0,
+                        64,
+                        b,
+                        0,
+                        64,
+                        0.0,
+                        c,
+                        0,
+                        64,
+                        &queue,
+                        std::ptr::null_mut()
+                    ),
+                    0
+                )
+            };
+            call();
+            bencher.iter(call);
+        }
+    });
+}
+
+fn generation(criterion: &mut Criterion) {
+    let (profile, policy) = (DeviceProfile::hopper(), Policy::default());
+    let selector = Selector::new("1760x700x1760:TN".parse().unwrap(), &profile, &policy);
+    criterion.bench_function("plan/rank", |bencher| bencher.iter(|| selector.rank(&[])));
+    let derived = selector.rank(&[]).swap_remove(0).derived;
+    criterion.bench_function("plan/generate", |bencher| bencher.iter(|| generate(black_box(&derived))));
+}
+
+fn tuning_files(criterion: &mut Criterion, directory: &Path) {
+    let (profile, policy, mut random) = (DeviceProfile::hopper(), Policy::default(), ChaCha8Rng::seed_from_u64(0));
+    let (device, menu) =
+        (DeviceKey::from(&profile), Selector::new("999x999x999".parse().unwrap(), &profile, &policy).menu());
+    let mut shape = || {
+        let [m, n, k] = [(); 3].map(|()| random.random_range(3.0..14.0f64).exp2() as usize);
+        Geometry::builder(m, n, k).build().unwrap()
+    };
+    let entry = |&params| {
+        let mut entry = Entry::new(device.clone(), &shape(), params);
+        (entry.seconds, entry.error, entry.driver) = (Some(1.234_567_8e-5), Some(1.234_567_8e-7), "580.178.04".into());
+        entry
+    };
+    let (tunings, path) =
+        (menu.iter().cycle().take(100_100).map(entry).collect::<Tunings>(), directory.join("tunings.ron"));
+    std::fs::write(&path, tunings.to_string()).unwrap();
+    assert!(tunings.entries().len() >= 100_000);
+    let mut group = criterion.benchmark_group("100,000 entries");
+    group
+        .sample_size(10)
+        .bench_function("load", |bencher| bencher.iter_with_large_drop(|| Tunings::load(&path).unwrap()));
+    let look_up =
+        |problem: Geometry| (tunings.exact(&device, &problem), tunings.nearest(&problem, 4, |other| *other == device));
+    group.bench_function("look up", |bencher| bencher.iter(|| look_up(shape())));
+}
+
+fn main() {
+    let directory = tempfile::tempdir().unwrap();
+    let driver_caches = ["POCL_CACHE_DIR", "CUDA_CACHE_PATH"].map(|name| (name, directory.path().join(name)));
+    for (name, value) in Driver::build(directory.path()).into_iter().chain(driver_caches) {
+        // SAFETY: there is no other thread yet.
+        unsafe { std::env::set_var(name, value) };
+    }
+    let mut criterion = Criterion::default().configure_from_args();
+    first_calls(directory.path());
+    calls(&mut criterion);
+    generation(&mut criterion);
+    tuning_files(&mut criterion, directory.path());
+    criterion.final_summary();
+}

@@ -1,0 +1,56 @@
+//! The tarball.
+
+use std::{
+    env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX, OS},
+    fs,
+    path::Path,
+    process::Command,
+};
+
+use anyhow::{Context, Result};
+
+use crate::shell::{cargo, root, run, target};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub fn make(debug: bool) -> Result<()> {
+    let packages = ["--package", "gemmsmith-cli", "--package", "gemmsmith-capi", "--package", "gemmsmith-clblast"];
+    run(cargo().args(["build", "--profile", if debug { "dev" } else { "release" }]).args(packages))?;
+
+    let (name, directory) = (format!("gemmsmith-{VERSION}-{ARCH}-{OS}"), target().join("dist"));
+    let (built, capi, tree) = (
+        target().join(if debug { "debug" } else { "release" }),
+        root().join("crates/gemmsmith-capi"),
+        directory.join(&name),
+    );
+    if tree.exists() {
+        fs::remove_dir_all(&tree)?;
+    }
+    let place = |from: &Path, folder: &str| {
+        let to = tree.join(folder).join(from.file_name().context("a file has a name")?);
+        fs::create_dir_all(tree.join(folder))
+            .and_then(|()| fs::copy(from, &to))
+            .with_context(|| from.display().to_string())?;
+        anyhow::Ok(to)
+    };
+    place(&built.join(format!("gemmsmith{EXE_SUFFIX}")), "bin")?;
+    for library in [format!("gemmsmith{DLL_SUFFIX}"), format!("gemmsmith_clblast{DLL_SUFFIX}"), "gemmsmith.a".into()] {
+        place(&built.join(format!("{DLL_PREFIX}{library}")), "lib")?;
+    }
+    place(&capi.join("include/gemmsmith.h"), "include")?;
+    for (file, folder) in [("gemmsmith.pc", "lib/pkgconfig"), ("gemmsmithConfig.cmake", "lib/cmake/gemmsmith")] {
+        let copy = place(&capi.join("packaging").join(file), folder)?;
+        fs::write(&copy, fs::read_to_string(&copy)?.replace("@VERSION@", VERSION))?;
+    }
+    for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+        place(&root().join(file), "")?;
+    }
+    for page in fs::read_dir(root().join("docs"))? {
+        place(&page?.path(), "docs")?;
+    }
+
+    let tarball = directory.join(format!("{name}.tar.gz"));
+    run(Command::new("tar").arg("-czf").arg(&tarball).arg("-C").arg(&directory).arg(&name))?;
+    println!("{}", tarball.display());
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! `cargo xtask`: set-up, tests and packaging. Any other subcommand goes to a release build of `gemmsmith`.
+
+mod dist;
+mod setup;
+mod shell;
+
+use std::{env, ffi::OsString, process::ExitCode};
+
+use anyhow::{Result, bail};
+use shell::{cargo, run, target};
+
+const HELP: &str = "\
+cargo xtask test [--yes] [--gpu] [ARGUMENTS]   runs the tests; with --gpu, those that need a GPU
+cargo xtask dist [--debug]                     makes a tarball of the binary, the libraries and the header
+cargo xtask SUBCOMMAND [--yes] [ARGUMENTS]     runs `gemmsmith SUBCOMMAND`: tune, bench, check, soak, help, …
+
+--yes installs what is missing without asking. Other arguments of `test` go to `cargo test`.";
+
+fn main() -> ExitCode {
+    dispatch(env::args_os().skip(1).collect()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+/// Removes a flag, and says whether it was there.
+fn take(arguments: &mut Vec<OsString>, flag: &str) -> bool {
+    arguments.extract_if(.., |argument| argument == flag).count() > 0
+}
+
+fn dispatch(mut arguments: Vec<OsString>) -> Result<ExitCode> {
+    let yes = take(&mut arguments, "--yes");
+    match arguments.first().and_then(|first| first.to_str()) {
+        None | Some("-h" | "--help") => println!("{HELP}"),
+        Some("test") => test(arguments.split_off(1), yes)?,
+        Some("dist") => {
+            let debug = take(&mut arguments, "--debug");
+            if let Some(extra) = arguments.get(1) {
+                bail!("dist does not take {extra:?}");
+            }
+            dist::make(debug)?;
+        }
+        Some(_) => return forward(&arguments, yes),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn test(mut arguments: Vec<OsString>, yes: bool) -> Result<()> {
+    if take(&mut arguments, "--gpu") {
+        let test = ["test", "--release", "--package", "gemmsmith-tests", "--features", "gpu", "--test", "gpu"];
+        return run(cargo().args(test).args(arguments).env("RUST_TEST_NOCAPTURE", "1"));
+    }
+    setup::for_tests(yes)?;
+    // The tests run the binary and load the libraries, which `cargo test` would not build.
+    let everything = ["--workspace", "--exclude", "xtask", "--features", "gemmsmith/ndarray"];
+    run(cargo().args(["build", "--lib", "--bins", "--tests"]).args(everything))?;
+    run(cargo().args(["test", "--no-fail-fast"]).args(everything).args(arguments).envs(setup::test_environment()))
+}
+
+fn forward(arguments: &[OsString], yes: bool) -> Result<ExitCode> {
+    run(cargo().args(["build", "--release", "--package", "gemmsmith-cli"]))?;
+    let binary = target().join("release").join(format!("gemmsmith{}", env::consts::EXE_SUFFIX));
+    let has = |words: &[&str]| arguments.iter().any(|argument| words.iter().any(|word| argument == word));
+    if !has(&["help", "--help", "-h", "--version", "-V", "list", "merge", "import", "prune"]) {
+        setup::device(&binary, yes)?;
+    }
+    let mut command = std::process::Command::new(binary);
+    shell::become_process(command.args(arguments))
+}

@@ -1,0 +1,106 @@
+//! Installs what is missing, on Debian and Ubuntu; elsewhere, says what to install.
+
+use std::{
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Result, ensure};
+
+use crate::shell::{run, succeeds, target};
+
+const DEVICE: &[&str] = &["ocl-icd-libopencl1", "pocl-opencl-icd"];
+const TESTS: &[&str] = &[
+    "oclgrind",
+    "ocl-icd-opencl-dev",
+    "libclblast-dev",
+    "libopenblas-dev",
+    "g++",
+    "make",
+    "cmake",
+    "pkg-config",
+    "parallel",
+    "python3-dev",
+    "python3-venv",
+];
+const PYTHON: &[&str] = &["pyclblast", "pyopencl", "numpy"];
+
+/// Makes sure that there is an OpenCL device.
+pub fn device(gemmsmith: &Path, yes: bool) -> Result<()> {
+    if succeeds(Command::new(gemmsmith).arg("devices").env_remove("GEMMSMITH_DEVICE")) {
+        return Ok(());
+    }
+    eprintln!("There is no OpenCL device. For a GPU, install its vendor's driver; PoCL makes a device of the CPU.");
+    install(DEVICE, yes)
+}
+
+pub fn for_tests(yes: bool) -> Result<()> {
+    let needed = [DEVICE, TESTS].concat();
+    if !has_apt() {
+        eprintln!("The tests need what Debian calls {}; and a Python with {}.", needed.join(", "), PYTHON.join(", "));
+        return Ok(());
+    }
+    let is_installed = |package: &&str| {
+        let status = Command::new("dpkg-query").args(["--show", "--showformat=${db:Status-Status}", package]).output();
+        status.is_ok_and(|output| output.stdout.starts_with(b"installed"))
+    };
+    let missing: Vec<_> = needed.into_iter().filter(|package| !is_installed(package)).collect();
+    if !missing.is_empty() {
+        install(&missing, yes)?;
+    }
+    if !succeeds(Command::new(python()).args(["-c", "import pyclblast"])) {
+        confirm(&format!("Install {} into {}", PYTHON.join(", "), target().join("python").display()), yes)?;
+        run(Command::new("python3").args(["-m", "venv"]).arg(target().join("python")))?;
+        run(Command::new(python()).args(["-m", "pip", "install", "--quiet"]).args(PYTHON))?;
+    }
+    Ok(())
+}
+
+/// Keeps the tests on the CPU, and away from the user's files.
+pub fn test_environment() -> Vec<(&'static str, OsString)> {
+    let mut variables = vec![("GEMMSMITH_CACHE", "none".into()), ("GEMMSMITH_BINARY_CACHE", "none".into())];
+    variables.push(("POCL_CACHE_DIR", target().join("pocl-cache").into()));
+    variables.extend(python().exists().then(|| ("PYTHON", python().into())));
+    let pocl = Path::new("/etc/OpenCL/vendors/pocl.icd");
+    variables.extend(pocl.exists().then(|| ("OCL_ICD_VENDORS", pocl.into())));
+    variables
+}
+
+fn python() -> PathBuf {
+    target().join("python/bin/python")
+}
+
+fn has_apt() -> bool {
+    succeeds(Command::new("apt-get").arg("--version"))
+}
+
+fn confirm(question: &str, yes: bool) -> Result<()> {
+    let mut answer = String::new();
+    if !yes {
+        eprint!("{question}? [y/N] ");
+        io::stdin().read_line(&mut answer)?;
+    }
+    ensure!(
+        yes || matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
+        "nothing was installed; --yes agrees in advance"
+    );
+    Ok(())
+}
+
+fn install(packages: &[&str], yes: bool) -> Result<()> {
+    ensure!(has_apt(), "install your system's equivalents of these Debian packages: {}", packages.join(", "));
+    confirm(&format!("Install {} with apt-get", packages.join(", ")), yes)?;
+    let is_root = Command::new("id").arg("-u").output()?.stdout.trim_ascii() == b"0";
+    let apt = |arguments: &[&str]| {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        // Standard output is for results.
+        run(command
+            .args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "--yes"])
+            .args(arguments)
+            .stdout(io::stderr()))
+    };
+    apt(&["update"])?;
+    apt(&[&["install", "--no-install-recommends"], packages].concat())
+}
