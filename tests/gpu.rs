@@ -167,7 +167,8 @@ fn what_the_split_cannot_carry_gets_the_answer_of_the_fma_path() {
         factors.on(&IEEE, None),
         [&factors.a, &factors.b].map(|values| values.iter().map(|&value| value.into()).collect::<Vec<f64>>()),
     );
-    let magnitudes = product(&magnitudes[1], &magnitudes[0], 200, f64::abs);
+    let [magnitudes, terms] =
+        [f64::abs, |value| f64::from(value != 0.0)].map(|map| product(&magnitudes[1], &magnitudes[0], 200, map));
     assert!(
         expected.iter().any(|value| value.is_nan())
             && expected.iter().any(|value| value.is_infinite())
@@ -175,7 +176,7 @@ fn what_the_split_cannot_carry_gets_the_answer_of_the_fma_path() {
     );
     for params in split_kernels() {
         for (at, found) in factors.on(&STANDARD, Some(&params)).into_iter().enumerate() {
-            let is_close = f64::from(found - expected[at]).abs() <= 2.0 * EPSILON * magnitudes[at];
+            let is_close = f64::from(found - expected[at]).abs() <= (1.0 + terms[at].sqrt()) * EPSILON * magnitudes[at];
             assert!(
                 found == expected[at] || found.is_nan() && expected[at].is_nan() || is_close && found.is_finite(),
                 "{params}: {found} at {at}, not {}",

@@ -66,7 +66,14 @@ pub(crate) fn menu(
     let (direct, packed) = ([Feed::Direct; 2], [Feed::Packed; 2]);
 
     // Consumers, columns, resident groups and feeds.
-    let mut shapes = vec![(2, 16, 2, direct), (1, 16, 3, direct), (3, 32, 1, direct), (2, 40, 1, direct), (2, 64, 1, direct), (2, 128, 1, direct)];
+    let mut shapes = vec![
+        (2, 16, 2, direct),
+        (1, 16, 3, direct),
+        (3, 32, 1, direct),
+        (2, 40, 1, direct),
+        (2, 64, 1, direct),
+        (2, 128, 1, direct),
+    ];
     let narrow_packed = [engine, Feed::Packed];
     shapes.extend(match product.element {
         Element::F64 => vec![(2, 96, 1, direct)],

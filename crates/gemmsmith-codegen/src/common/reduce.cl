@@ -44,8 +44,10 @@ INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint r
                 UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH)
                     if (done + slot < slots && REDUCE_AT(i) < end)
                         READ_RUN(__global, Real, parts[slot] + i, slot_of(job, first_slot + done + slot) + REDUCE_AT(i), REDUCE_WIDTH);
-            UNROLL for (uint slot = 0; slot < REDUCE_SLOTS; slot++)
-                UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += parts[slot][i];
+            // Adding these first keeps the chain of roundings short.
+            UNROLL for (uint slot = 1; slot < REDUCE_SLOTS; slot++)
+                UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) parts[0][i] += parts[slot][i];
+            UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += parts[0][i];
         }
 #ifdef REPAIR_SUMS
         REPAIR_SUMS(job, problem, tile, sums, REDUCE_COUNT, REDUCE_WIDTH, REDUCE_PLACE, continue);

@@ -22,6 +22,8 @@ INLINE void write_map(__global uchar *map, __local uint *draft, const __global S
     sync_warp();
     asm volatile(SM_90A("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;")
                  SM_90A("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;") ::"l"(map), "r"(at) : "memory");
+    // The fence only starts to drop what the engine remembers of this address. This waits until it has.
+    asm volatile("cp.async.bulk.commit_group;\ncp.async.bulk.wait_group.read 0;" ::: "memory");
     sync_warp();
 }
 

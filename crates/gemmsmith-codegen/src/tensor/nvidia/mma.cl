@@ -59,6 +59,8 @@ INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor 
     ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
         wait_at(full_gate(ring, *cursor), cursor->phase);
         multiply_step(sums, stage_at(ring, *cursor), seat);
+        // The copy engine's writes are not ordered after loads that are still on their way.
+        if (A_MAPPED || B_MAPPED || A_PACKED || B_PACKED) fence_async();
         release(ring, *cursor, seat);
     }
 }
