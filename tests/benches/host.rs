@@ -2,18 +2,18 @@
 //!
 //! Launches are intercepted and do nothing, so a call's time is ours plus the driver's queries and arguments.
 
-use std::{ffi::c_void, hint::black_box, path::Path, time::Instant};
+use std::{ffi::c_void, hint::black_box, path::Path, process::Command, time::Instant};
 
 use criterion::Criterion;
 use gemmsmith::{
-    Geometry, Location,
+    Accuracy, Context, Device, Engine, Geometry, Location,
     cache::{DeviceKey, Entry, Tunings},
     codegen::generate,
     geometry::DeviceProfile,
     runtime::QueueRef,
     select::{Policy, Selector},
 };
-use gemmsmith_tests::{Driver, FUSED, Small, artifacts, engine, options};
+use gemmsmith_tests::{Driver, FUSED, Small, artifacts, engine, options, run};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -21,17 +21,30 @@ type Handle = *mut c_void;
 #[rustfmt::skip]
 type Sgemm = unsafe extern "C" fn(i32, i32, i32, usize, usize, usize, f32, Handle, usize, usize, Handle, usize, usize, f32, Handle, usize, usize, *const Handle, *mut Handle) -> i32;
 
-/// The time from an open engine to the first result, with an empty binary cache and then with a warm one.
-fn first_calls(directory: &Path) {
-    for state in ["cold", "warm"] {
-        let engine = engine(
-            options().accuracy(gemmsmith::Accuracy::Ieee).binary_cache(Location::At(directory.join("programs"))),
-        );
-        let small = Small::<f32>::new(&engine, "1024x1024x64");
-        let started = Instant::now();
-        engine.gemm(engine.queue(), &small.geometry, small.operands(1.0, 0.0)).unwrap().wait().unwrap();
-        println!("first call, {state}: {:.1?}", started.elapsed());
+/// Tells a child process to time its first call.
+const FIRST_CALL: &str = "GEMMSMITH_FIRST_CALL";
+
+/// The first call of a new process, with empty caches of programs and then with warm ones.
+fn first_calls() {
+    for problem in ["1024x1024x64", "1760x16x1760", "3072x1x1024"] {
+        let directory = tempfile::tempdir().unwrap();
+        let caches = ["GEMMSMITH_BINARY_CACHE", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"];
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        child.env(FIRST_CALL, problem).envs(caches.map(|name| (name, directory.path().join(name))));
+        for state in ["cold", "warm"] {
+            print!("{problem}, {state}: {}", run(&mut child, 0).0);
+        }
     }
+}
+
+fn first_call(problem: &str) {
+    let device = Device::preferred().unwrap();
+    let (context, started) = (Context::new(device).unwrap(), Instant::now());
+    let options = options().accuracy(Accuracy::Ieee).binary_cache(Location::Default);
+    let (engine, opening) = (Engine::with_options(&context, device, options).unwrap(), started.elapsed());
+    let (small, started) = (Small::<f32>::new(&engine, problem), Instant::now());
+    engine.gemm(engine.queue(), &small.geometry, small.operands(1.0, 0.0)).unwrap().wait().unwrap();
+    println!("{opening:.1?} to open the engine, and {:.1?} for the first call", started.elapsed());
 }
 
 fn calls(criterion: &mut Criterion) {
@@ -126,14 +139,16 @@ fn tuning_files(criterion: &mut Criterion, directory: &Path) {
 }
 
 fn main() {
+    if let Ok(problem) = std::env::var(FIRST_CALL) {
+        return first_call(&problem);
+    }
+    first_calls();
     let directory = tempfile::tempdir().unwrap();
-    let driver_caches = ["POCL_CACHE_DIR", "CUDA_CACHE_PATH"].map(|name| (name, directory.path().join(name)));
-    for (name, value) in Driver::build(directory.path()).into_iter().chain(driver_caches) {
+    for (name, value) in Driver::build(directory.path()) {
         // SAFETY: there is no other thread yet.
         unsafe { std::env::set_var(name, value) };
     }
     let mut criterion = Criterion::default().configure_from_args();
-    first_calls(directory.path());
     calls(&mut criterion);
     generation(&mut criterion);
     tuning_files(&mut criterion, directory.path());

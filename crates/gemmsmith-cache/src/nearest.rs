@@ -48,15 +48,18 @@ impl Index {
         let target = point(geometry);
         let middle = group.start + self.points[group.clone()].partition_point(|point| point[0] < target[0]);
         // Walking outwards, the difference in m alone soon rules the rest out.
+        let bar = |nearest: &[(f32, usize)]| nearest.get(count.wrapping_sub(1)).map_or(f32::INFINITY, |last| last.0);
+        let mut worst = bar(nearest);
         let mut visit = |index: usize| {
-            let (point, worst) =
-                (&self.points[index], nearest.get(count.wrapping_sub(1)).map_or(f32::INFINITY, |worst| worst.0));
-            let distance: f32 = point.iter().zip(&target).map(|(one, other)| (one - other).abs()).sum();
-            if distance < worst {
+            let gap = |axis: usize| (self.points[index][axis] - target[axis]).abs();
+            // The three sizes rule out nearly all, and are quick to add.
+            if gap(0) + gap(1) + gap(2) < worst {
+                let distance = (0..target.len()).map(gap).sum();
                 nearest.insert(nearest.partition_point(|near| near.0 <= distance), (distance, index));
                 nearest.truncate(count);
+                worst = bar(nearest);
             }
-            (point[0] - target[0]).abs() < worst
+            gap(0) < worst
         };
         let (mut above, mut below) = (middle..group.end, (group.start..middle).rev());
         let (mut upwards, mut downwards) = (true, true);

@@ -12,6 +12,8 @@ pub struct Kernel {
     pub params: Cpu,
     /// The rows of the register tile.
     pub panel_rows: usize,
+    /// The columns of the narrow operand that are copied together.
+    pub staged_columns: usize,
     /// Whether sums gather in local memory, as they must unless C itself can hold them between steps.
     pub buffered: bool,
 }
@@ -31,7 +33,11 @@ pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> 
     let buffered =
         params.streaming || product.c_transposed || slices > 1 || product.element != product.element.accumulator();
     let panels = if params.streaming { 0 } else { tile[0] * params.depth };
-    let sliver = if params.staged { params.columns * params.depth } else { 0 };
+    // Across k, a few columns would use a fraction of each cache line, so several register tiles are copied at once.
+    let mut strips = (8 * params.columns..).step_by(params.columns);
+    let strip = strips.find(|columns| columns.is_multiple_of(params.vector_width));
+    let staged_columns = strip.filter(|_| !params.streaming && !product.inputs[1].along_k).unwrap_or(params.columns);
+    let sliver = if params.staged { staged_columns * params.depth } else { 0 };
     let sums = if buffered { tile[0] * tile[1] } else { 0 };
     Ok(Draft {
         product,
@@ -42,7 +48,7 @@ pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> 
         local_limit: profile.local_bytes,
         wide_indices: true,
         baked_sizes: params.baked_sizes,
-        kernel: crate::Kernel::Cpu(Kernel { params, panel_rows, buffered }),
+        kernel: crate::Kernel::Cpu(Kernel { params, panel_rows, staged_columns, buffered }),
     })
 }
 

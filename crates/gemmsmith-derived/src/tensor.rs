@@ -188,6 +188,10 @@ fn registers(
 
     let warpgroups = params.consumers + 1;
     let launch = (REGISTER_FILE / (WARPGROUP * warpgroups * params.resident_groups)).min(255) / 8 * 8;
+    if params.atom == Atom::Wgmma {
+        // The assembler wants room for one whole instruction before the roles trade registers.
+        NotDerivable::unless_within("registers for one wgmma (lower COL)", params.columns / 2 + ADDRESSES + 2, launch)?;
+    }
     let consumers_get =
         |producer: usize| ((launch * warpgroups).saturating_sub(producer) / params.consumers).min(240) / 8 * 8;
     let producer = [88, 72, 56].into_iter().find(|&producer| consumers_get(producer) >= needed + COMFORT).unwrap_or(40);

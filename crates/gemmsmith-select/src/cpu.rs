@@ -29,6 +29,8 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
         let (block_columns, depth) = (if short { 192 } else { 1536 }, 2048 / product.sum_bytes());
         // Drivers report the L2 cache as local memory, and the packed block should fill no more than half of it.
         let blocks = match profile.local_bytes >> 10 {
+            // Copying B across k costs more, so a taller block shares it out.
+            512.. if !product.inputs[1].along_k => [256, block_columns, depth / 2],
             512.. => [128, block_columns, depth],
             256.. => [96, block_columns, depth / 2],
             _ => [32, 48, 32],
@@ -70,7 +72,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let packing = if params.streaming { 0.0 } else { 2.0 + if a.along_k { TRANSPOSE_CYCLES } else { 0.0 } };
     // Short runs defeat the prefetcher.
     let line_start = if a.along_k { 0.0 } else { 2.0 * FETCH_CYCLES };
-    let narrow = columns * if b.along_k { FETCH_CYCLES / width } else { ELEMENT_CYCLES };
+    let narrow = columns * if b.along_k || !params.streaming { FETCH_CYCLES / width } else { ELEMENT_CYCLES };
     let steps = (grid.steps as f64 / grid.slices as f64).ceil();
     let output = vectors * columns * (3.0 * steps + if kernel.buffered { width * ELEMENT_CYCLES } else { 0.0 });
     let group = depth * (multiply + vectors * (FETCH_CYCLES + packing) + line_start + narrow) + output + GROUP_CYCLES;

@@ -78,9 +78,15 @@ pub(crate) fn menu(
     shapes.extend(match product.element {
         Element::F64 => vec![(2, 96, 1, direct)],
         Element::F32 if base.tf32 => vec![(2, 128, 1, narrow_packed), (2, 256, 1, narrow_packed), (2, 256, 1, packed)],
-        Element::F32 => {
-            vec![(3, 64, 1, narrow_packed), (2, 128, 1, narrow_packed), (2, 160, 1, narrow_packed), (2, 128, 1, packed)]
-        }
+        Element::F32 => [
+            (3, 64, narrow_packed),
+            (2, 128, narrow_packed),
+            (2, 160, narrow_packed),
+            (2, 128, packed),
+            (2, 160, packed),
+        ]
+        .map(|(consumers, columns, feeds)| (consumers, columns, 1, feeds))
+        .into(),
         _ => vec![(2, 128, 1, [engine; 2]), (2, 256, 1, [engine; 2]), (2, 128, 1, packed), (2, 256, 1, packed)],
     });
     let build = |wide_is_b, &(consumers, columns, resident, feeds): &(usize, usize, usize, [Feed; 2])| {
@@ -88,7 +94,9 @@ pub(crate) fn menu(
         (params.wide_is_b, params.consumers, params.columns, params.resident_groups) =
             (wide_is_b, consumers, columns, resident);
         [params.wide_feed, params.narrow_feed] = feeds;
-        with_most_stages(params, fits)
+        // A square tile with both operands packed is its own mirror image.
+        let is_repeat = wide_is_b && feeds == packed && columns == 64 * consumers;
+        with_most_stages(params, fits).filter(|_| !is_repeat)
     };
     shapes.iter().flat_map(|shape| [false, true].map(|wide_is_b| build(wide_is_b, shape))).flatten().collect()
 }

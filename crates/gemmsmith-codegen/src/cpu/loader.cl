@@ -4,6 +4,15 @@ typedef JOIN(Real, WIDTH) Vector;
 typedef Vector __attribute__((aligned(sizeof(Real)))) Unaligned;
 typedef union { Vector whole; Real lanes[WIDTH]; } Lanes;
 
+// A hint, which reads nothing and so may point anywhere. OpenCL's own prefetch() does nothing on most CPU drivers.
+#if defined __clang__ && (defined __x86_64__ || defined __aarch64__)
+#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define PREFETCH(address)
+#endif
+// How far to ask ahead across lines, where the processor sees no pattern.
+#define LINES_AHEAD 8
+
 // One step of a group's block.
 typedef struct {
     const __global Stored *a, *b;
@@ -31,7 +40,7 @@ INLINE Vector load_some(const __global Stored *from, long count) {
 
 // The sliver keeps B's orientation, unless dot products need it along k.
 #define SLIVER_ALONG_K (B_ALONG_K || (STREAMING && A_ALONG_K))
-#define SLIVER_AT(column, p) (SLIVER_ALONG_K ? (column) * DEPTH + (p) : (p) * COLUMNS + (column))
+#define SLIVER_AT(column, p) (SLIVER_ALONG_K ? (column) * DEPTH + (p) : (p) * STAGED_COLUMNS + (column))
 
 // Columns past the edge repeat the last, and are never stored.
 INLINE Index narrow_offset(Block block, Index column, Index p) {
@@ -43,6 +52,15 @@ INLINE void stage(__local Real *sliver, Block block, Index first) {
         for (Index column = 0; column < COLUMNS; column++)
             for (Index p = 0; p < block.depth; p += WIDTH)
                 *(__local Vector *)(sliver + SLIVER_AT(column, p)) = load_some(block.b + narrow_offset(block, first + column, p), block.depth - p);
+        return;
+    }
+    if (!STREAMING) {
+        for (Index p = 0; p < block.depth; p++)
+            ROLLED for (Index column = 0; column < STAGED_COLUMNS; column += WIDTH) {
+                const __global Stored *from = block.b + p * block.b_leading + first + column;
+                PREFETCH(from + LINES_AHEAD * block.b_leading);
+                *(__local Vector *)(sliver + SLIVER_AT(column, p)) = load_some(from, block.columns - first - column);
+            }
         return;
     }
     const bool whole = first + COLUMNS <= block.columns;

@@ -2,7 +2,7 @@
 
 KERNEL(1) void multiply(ARGUMENTS) {
     __local Vector totals[BUFFERED ? TILE_ELEMENTS / WIDTH : 1];
-    __local Vector sliver[STAGED ? COLUMNS * DEPTH / WIDTH : 1];
+    __local Vector sliver[STAGED ? STAGED_COLUMNS * DEPTH / WIDTH : 1];
 #if !STREAMING
     __local Vector panels[A_TILE / WIDTH * DEPTH];
 #endif

@@ -17,6 +17,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         VECTORS = params.vectors,
         COLUMNS = params.columns,
         STAGED = params.staged,
+        STAGED_COLUMNS = kernel.staged_columns,
         BUFFERED = kernel.buffered,
     );
     writer.sizes([("a_block", derived.grid.block[0]), ("b_block", derived.grid.block[1])]);

@@ -27,9 +27,11 @@ INLINE void pack(__local Vector *panels, Block block) {
 #else
     for (Index p = 0; p < block.depth; p++)
         for (Index row = 0; row < padded_rows; row += PANEL_ROWS)
-            UNROLL for (Index i = 0; i < VECTORS; i++)
-                panels[(row / PANEL_ROWS * DEPTH + p) * VECTORS + i] =
-                    load_some(block.a + p * block.a_leading + row + i * WIDTH, block.rows - row - i * WIDTH);
+            UNROLL for (Index i = 0; i < VECTORS; i++) {
+                const __global Stored *from = block.a + p * block.a_leading + row + i * WIDTH;
+                PREFETCH(from + LINES_AHEAD * block.a_leading);
+                panels[(row / PANEL_ROWS * DEPTH + p) * VECTORS + i] = load_some(from, block.rows - row - i * WIDTH);
+            }
 #endif
 }
 
@@ -61,16 +63,19 @@ INLINE void multiply_block(Block block, Output output, __local Vector *totals, _
     for (Index column = 0; column < block.columns; column += COLUMNS) {
         const __global Stored *factors[COLUMNS];
         UNROLL for (Index j = 0; j < COLUMNS; j++) factors[j] = block.b + narrow_offset(block, column + j, 0);
-        if (STAGED) stage(sliver, block, column);
+        if (STAGED && column % STAGED_COLUMNS == 0) stage(sliver, block, column);
 
         for (Index row = 0; row < block.rows; row += PANEL_ROWS) {
             const __local Vector *panel = panels + row / PANEL_ROWS * DEPTH * VECTORS;
             Vector sums[COLUMNS][VECTORS];
             UNROLL for (Index j = 0; j < COLUMNS; j++)
-                UNROLL for (Index i = 0; i < VECTORS; i++) sums[j][i] = 0;
-            _Pragma("unroll 4") for (Index p = 0; p < block.depth; p++)
+                UNROLL for (Index i = 0; i < VECTORS; i++) {
+                    sums[j][i] = 0;
+                    if (!BUFFERED) PREFETCH(output.origin + (column + j) * output.leading + row + i * WIDTH);
+                }
+            _Pragma("unroll 2") for (Index p = 0; p < block.depth; p++)
                 UNROLL for (Index j = 0; j < COLUMNS; j++) {
-                    const Real factor = STAGED ? sliver[SLIVER_AT(j, p)] : widen(factors[j][offset_of(B_ALONG_K, block.b_leading, 0, p)]);
+                    const Real factor = STAGED ? sliver[SLIVER_AT(column % STAGED_COLUMNS + j, p)] : widen(factors[j][offset_of(B_ALONG_K, block.b_leading, 0, p)]);
                     // Plain arithmetic contracts to vector FMAs; the built-in fma() may not stay a vector.
                     UNROLL for (Index i = 0; i < VECTORS; i++) sums[j][i] += panel[p * VECTORS + i] * factor;
                 }
