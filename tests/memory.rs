@@ -1,1 +1,64 @@
+//! The host's heap. This file has one test, because it counts the allocations of its whole process.
 
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use gemmsmith::{Buffer, Geometry, Operands};
+use gemmsmith_tests::{FUSED, Small, engine, options};
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+// SAFETY: it hands every request to the system's allocator, unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Relaxed);
+        LIVE_BYTES.fetch_add(layout.size(), Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// `SHAPES=1000000` makes the long form of this test.
+#[test]
+fn a_repeated_call_allocates_nothing_and_new_shapes_do_not_pile_up() {
+    let engine = engine(options().constraints(FUSED.replace("_ICE3", "").parse().unwrap()));
+    let (small, queue) = (Small::<f32>::new(&engine, "8x2x20000"), engine.queue());
+    let plan = engine.plan(&small.geometry).unwrap();
+    assert!(plan.workspace_bytes() > 0);
+    let calls = || {
+        plan.enqueue(queue, small.operands(1.0, 0.0)).unwrap().wait().unwrap();
+        engine.submit(queue, &small.geometry, small.operands(1.0, 0.0)).unwrap();
+        ALLOCATIONS.load(Relaxed)
+    };
+    let warm = calls();
+    assert!((0..100).all(|_| calls() == warm));
+
+    let shapes = std::env::var("SHAPES").map_or(9000, |count| count.parse().unwrap());
+    let [a, c] = [(); 2].map(|()| Buffer::from_slice(engine.context(), &[1.0f32; 10_000]).unwrap());
+    let live_after = |numbers: std::ops::Range<usize>| {
+        for number in numbers {
+            let geometry = Geometry::builder(1 + number % 100, 1 + number / 100 % 100, 1 + number / 10_000 % 100);
+            let event = engine.gemm(queue, &geometry.build().unwrap(), Operands::new(1.0, &a, &a, 0.0, &c));
+            event.unwrap().wait().unwrap();
+        }
+        LIVE_BYTES.load(Relaxed)
+    };
+    let (early, late) = (live_after(0..4000), live_after(4000..shapes));
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    println!("{early} bytes, then {late}; {:?}", status.lines().find(|line| line.starts_with("VmHWM")));
+    assert!(late < early + early / 20, "{early} bytes grew to {late}");
+}

@@ -2,7 +2,10 @@
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 /* How many of each have been asked for, and the range of those counts that fails. */
 typedef struct { long calls, fail_from, fail_until; } Counter;
@@ -31,7 +34,21 @@ int clBuildProgram(void *program, unsigned count, void *devices, const char *opt
     return fails(&builds) ? BUILD_FAILURE : REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }
 
+int clGetKernelInfo(void *kernel, unsigned name, size_t room, void *value, size_t *size);
+
+/* A file in the directory that SABOTAGE names makes one main kernel, of any process, misbehave in that way. */
+static int misbehaves(void *kernel, const char *way) {
+    enum { FUNCTION_NAME = 0x1190 };
+    char name[64], path[4096];
+    if (!getenv("SABOTAGE") || clGetKernelInfo(kernel, FUNCTION_NAME, sizeof name, name, NULL) || strcmp(name, "multiply")) return 0;
+    snprintf(path, sizeof path, "%s/%s", getenv("SABOTAGE"), way);
+    return unlink(path) == 0;
+}
+
 int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned rank, void *offset, void *items, void *group, unsigned count, void *waits, void *event) {
     if (idle && !event) return 0;
+    if (misbehaves(kernel, "hang")) for (;;) pause();
+    if (misbehaves(kernel, "crash")) _exit(139);
+    if (misbehaves(kernel, "skip")) return 0;
     return fails(&launches) ? OUT_OF_RESOURCES : REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, items, group, count, waits, event);
 }

@@ -5,7 +5,13 @@ mod programs;
 mod small;
 
 pub use driver::Driver;
-use gemmsmith::{Device, Engine, EngineOptions, Location};
+use gemmsmith::{
+    Device, Engine, EngineOptions, Location,
+    opencl3::{
+        command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue},
+        context::Context,
+    },
+};
 pub use programs::{artifacts, compile, gemmsmith, in_own_process, json_lines, run, source};
 pub use small::Small;
 
@@ -27,6 +33,22 @@ pub fn options() -> EngineOptions {
 /// An engine on the preferred device.
 pub fn engine(options: EngineOptions) -> Engine {
     Engine::open(Device::preferred().expect("the tests need an OpenCL device"), options).unwrap()
+}
+
+/// A context of the caller's own, an engine in it, and an out-of-order queue.
+pub fn out_of_order_queue() -> (Context, Engine, CommandQueue) {
+    let device = Device::preferred().unwrap();
+    let context = Context::from_device(&device.raw().into()).unwrap();
+    let queue = CommandQueue::create_default(&context, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE).unwrap();
+    let engine = Engine::with_options(&context, device, options()).unwrap();
+    (context, engine, queue)
+}
+
+/// Waits for something that another thread or process brings about. The limit only keeps a failure from hanging.
+#[track_caller]
+pub fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let wait = |_: &_| std::thread::sleep(std::time::Duration::from_millis(10));
+    assert!((0..30_000).inspect(wait).any(|_| holds()), "it never came about that {what}");
 }
 
 /// A tiled kernel that packs A, copies B and splits k three ways: four launches.

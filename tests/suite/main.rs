@@ -1,1 +1,16 @@
+//! The tests that cross crates. They run real kernels, and fail where there is no device.
 
+mod c_library;
+mod cache_commands;
+mod calls;
+mod commands;
+mod drop_in;
+mod faults;
+mod host;
+mod injected;
+mod kernels;
+mod oclgrind;
+mod refusals;
+mod shipped;
+mod tuner;
+mod workspace;

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(multiply C)
+find_package(gemmsmith REQUIRED)
+add_executable(multiply multiply.c)
+target_link_libraries(multiply gemmsmith::gemmsmith)

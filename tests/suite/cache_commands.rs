@@ -1,0 +1,59 @@
+//! `cache` and `runcache`.
+
+use std::{fs, path::Path};
+
+use gemmsmith::cache::{DeviceKey, Entry, Tunings};
+use gemmsmith_tests::{FUSED, PACKED_AND_SPLIT, engine, gemmsmith, json_lines, options, run};
+use serde_json::json;
+
+fn save(path: &Path, entries: &[(&DeviceKey, &str, &str, f64)]) {
+    let entry = |&(device, problem, params, seconds): &(&DeviceKey, &str, &str, f64)| {
+        let mut entry = Entry::new(device.clone(), &problem.parse().unwrap(), params.parse().unwrap());
+        entry.seconds = Some(seconds);
+        entry
+    };
+    fs::write(path, entries.iter().map(entry).collect::<Tunings>().to_string()).unwrap();
+}
+
+#[test]
+fn merge_races_conflicts_here_and_trusts_the_recorded_time_elsewhere() {
+    let (place, here) = (tempfile::tempdir().unwrap(), DeviceKey::from(engine(options()).profile()));
+    let (away, path) = (DeviceKey::new("away", "vendor"), place.path().join("tunings.ron"));
+    // The entry that claims to be faster here needs workspace that this problem does not have.
+    let (tight, unsplit) = ("m9_n2_k40_ws0", &FUSED.replace("ICE3", "ICE1"));
+    save(&path, &[(&here, tight, FUSED, 1e-9), (&away, tight, FUSED, 1.0), (&away, "1x1x1", FUSED, 1.0)]);
+    save(&place.path().join("other.ron"), &[(&here, tight, unsplit, 9.0), (&away, tight, unsplit, 2.0)]);
+    let counts = json_lines(&mut gemmsmith(place.path(), "cache merge other.ron"), 0);
+    assert_eq!(counts, [json!({"entries": 3, "conflicts": 2, "raced": 1})]);
+    let merged = Tunings::load(&path).unwrap();
+    let winners = [&here, &away].map(|device| merged.exact(device, &tight.parse().unwrap())[0].params.to_string());
+    assert_eq!(winners, [unsplit, FUSED]);
+
+    let before = fs::read(&path).unwrap();
+    run(&mut gemmsmith(place.path(), "cache merge other.ron absent.ron"), 2);
+    assert_eq!(fs::read(&path).unwrap(), before);
+}
+
+#[test]
+fn imported_entries_are_listed_run_and_pruned() {
+    let place = tempfile::tempdir().unwrap();
+    let parts: Vec<_> = PACKED_AND_SPLIT.split("__").map(|part| &part[2..]).collect();
+    let call = |problem: &str| format!("kc.add({{\"gfx803\", {{\"\"}}, {{\"{problem}\"}}}}, {{{{{parts:?}}}}});\r\n");
+    fs::write(place.path().join("old.cachetxt"), call("m16_n16_k16_ws900000") + &call("m20_n10_k30_ws900000")).unwrap();
+    let rows = |arguments: &str| json_lines(&mut gemmsmith(place.path(), arguments), 0);
+    assert_eq!(rows("cache import old.cachetxt --trim-workspace")[0]["entries"], 2);
+
+    let listed = rows("cache list --tuned-on GFX");
+    assert!(listed.len() == 2 && listed.iter().all(|row| !row["problem"].as_str().unwrap().contains("ws900000")));
+    assert_eq!(rows("cache list --tuned-on gfx --transposes TN").len(), 0);
+    assert!(rows("cache check --tuned-on gfx").iter().filter(|row| row["ok"] == true).count() == 2);
+    assert!(rows("cache bench --tuned-on gfx")[1]["seconds"].as_f64().unwrap() > 0.0);
+
+    let [square] = &rows("runcache -g s -d gfx -m + -w b a -t NN TN -P 0 -D 0")[..] else { panic!("one is square") };
+    assert!(square["ok"] == true && square["seconds"].is_f64() && square["problem"] == listed[0]["problem"]);
+    let (_, errors) = run(&mut gemmsmith(place.path(), "runcache -g a -d gfx"), 1);
+    assert!(errors.contains("no entry passes") && errors.contains("gfx803"), "{errors}");
+
+    assert_eq!(rows("cache prune --type f64"), [json!({"dropped": 0, "entries": 2})]);
+    assert_eq!(rows("cache prune --tuned-on gfx --ws some"), [json!({"dropped": 2, "entries": 0})]);
+}

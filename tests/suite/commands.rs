@@ -1,0 +1,121 @@
+//! The subcommands that describe, time, verify and export kernels.
+
+use std::{fs, process::Command};
+
+use gemmsmith_tests::{FUSED, PACKED_AND_SPLIT, compile, gemmsmith, json_lines, run};
+use serde_json::json;
+
+#[test]
+fn devices_names_the_default_and_says_why_a_family_is_missing() {
+    let place = tempfile::tempdir().unwrap();
+    let device = json_lines(&mut gemmsmith(place.path(), "devices"), 0).remove(0);
+    assert_eq!((&device["default"], &device["families"]), (&json!(true), &json!(["tiled", "skinny", "cpu"])));
+    assert!(device["no_tensor_because"].as_str().unwrap().contains("NVIDIA"));
+    for name in ["0", "0:0", &device["device"].as_str().unwrap()[1..].to_uppercase()] {
+        let plan = json_lines(gemmsmith(place.path(), "explain 8x8x8 --device").arg(name), 0).remove(0);
+        assert_eq!(plan["device"], device["device"]);
+    }
+    let (_, errors) = run(gemmsmith(place.path(), "devices").env("OCL_ICD_VENDORS", place.path()), 1);
+    assert!(errors.contains("no OpenCL device was found: install"), "{errors}");
+}
+
+#[test]
+fn bad_input_ends_with_status_2_and_writes_nothing() {
+    let place = tempfile::tempdir().unwrap();
+    fs::write(place.path().join("list.csv"), "m,n,k\n8,8,8\n8,eight,8\n").unwrap();
+    let cases = [
+        ("tune 8x8", "expected MxNxK"),
+        ("tune m8_n8_k8_lda7", "leading dimension of A is 7"),
+        ("tune 8x8x8 9000000x9000000x1", "bytes of device memory"),
+        ("tune 8x8x8 --device nothing", "does not name one device"),
+        ("tune --problems list.csv", "list.csv:3: n is \"eight\""),
+        ("tune --problems absent.csv", "absent.csv"),
+        ("tune 8x8x8 --constrain C_ICE0", "ICE of C is 0"),
+        ("tune 8x8x8 --shard 3/2", "I from 1 to N"),
+        ("tune 8x8x8 --report absent/page.html", "a directory that exists"),
+        ("tune 8x8x8 --cache list.csv", "list.csv:1:"),
+        ("bench --suite cubes", "expected one of deepbench"),
+        ("bench 8x8x8 --against mkl", "not a peer"),
+        ("check", "name a problem"),
+        ("cache prune", "say which entries"),
+        ("runcache -P 0", "-D"),
+    ];
+    for (arguments, cause) in cases {
+        let (out, errors) = run(&mut gemmsmith(place.path(), arguments), 2);
+        assert!(out.is_empty() && errors.contains(cause), "{arguments}: {errors}");
+    }
+    assert_eq!(fs::read_dir(place.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn bench_times_a_peer_and_each_kernel_and_writes_a_page() {
+    let place = tempfile::tempdir().unwrap();
+    let arguments = format!("bench 20x10x30 --params {PACKED_AND_SPLIT} --against openblas --untuned --kernels");
+    let row = json_lines(gemmsmith(place.path(), &arguments).args(["--runs", "1", "--report", "page.html"]), 0).remove(0);
+    assert_eq!((&row["params"], &row["source"]), (&json!(PACKED_AND_SPLIT), &json!("given")));
+    let number = |path| row.pointer(path).unwrap().as_f64().unwrap();
+    assert!((number("/gflops") * number("/seconds") * 1e9 - 12_000.0).abs() < 1e-6);
+    assert!(number("/untuned_seconds") > 0.0 && number("/peers/openblas/seconds") > 0.0);
+    assert!(number("/error") < 1e-6 && number("/peers/openblas/error") < 1e-6);
+    assert!(row["kernels"].as_object().unwrap().keys().eq(["a_prepare", "b_prepare", "multiply", "reduce"]));
+    let page = fs::read_to_string(place.path().join("page.html")).unwrap();
+    assert!(page.matches("<svg").count() == 2 && page.contains("over openblas"));
+}
+
+#[test]
+fn check_goes_on_after_a_problem_that_fails() {
+    let place = tempfile::tempdir().unwrap();
+    let arguments = format!("check m9_n2_k40_ws0 9x2x40 --params {FUSED} --alpha -2 --beta 0.5 --offsets 1,2,3");
+    let rows = json_lines(&mut gemmsmith(place.path(), &arguments), 1);
+    assert_eq!([&rows[0]["ok"], &rows[1]["ok"]], [false, true]);
+    assert!(rows[0]["failure"].as_str().unwrap().contains("workspace"));
+}
+
+#[test]
+fn explain_shows_the_launches_or_the_refusal() {
+    let place = tempfile::tempdir().unwrap();
+    let explain = |problem| gemmsmith(place.path(), &format!("explain {problem} --params {PACKED_AND_SPLIT}"));
+    let (out, _) = run(&mut explain("20x10x30"), 0);
+    assert!(out.contains("multiply: 18 groups of 16, after a_prepare and b_prepare"), "{out}");
+    assert!(run(&mut explain("m20_n10_k30_ws5"), 1).1.contains("raise the cap"));
+}
+
+#[test]
+fn soak_counts_its_calls() {
+    let place = tempfile::tempdir().unwrap();
+    let (out, _) = run(&mut gemmsmith(place.path(), "soak --time 0s --family cpu --largest 30"), 0);
+    assert_eq!(out, "24 calls on 1 sets of parameters; 0 failed\n");
+}
+
+#[test]
+fn a_soak_failure_comes_with_a_command_that_repeats_it() {
+    let place = tempfile::tempdir().unwrap();
+    let sabotaged = |arguments: &str| {
+        fs::write(place.path().join("skip"), "").unwrap();
+        let mut command = gemmsmith(place.path(), arguments);
+        command.envs(gemmsmith_tests::Driver::build(place.path())).env("SABOTAGE", place.path());
+        json_lines(&mut command, 1).remove(0)
+    };
+    let found = sabotaged("soak --time 0s --family cpu --largest 30");
+    let again = sabotaged(found["command"].as_str().unwrap().strip_prefix("gemmsmith ").unwrap());
+    assert_eq!(again["failure"], found["failure"]);
+}
+
+#[test]
+fn exported_kernels_run_with_only_a_loader() {
+    let place = tempfile::tempdir().unwrap();
+    let (out, program) = (place.path().join("out"), place.path().join("gemm"));
+    for arguments in [format!("20x10x30 --params {PACKED_AND_SPLIT}"), "m9_n5_k40_colMaj0_f16_batch2_listed1".into()] {
+        run(&mut gemmsmith(place.path(), &format!("emit {arguments} --out out")), 0);
+        compile(&out.join("main.c"), &program, &["-lOpenCL"]);
+        assert_eq!(run(Command::new(&program).current_dir(&out), 0).0, "the result is right\n");
+    }
+    let (source, _) = run(&mut gemmsmith(place.path(), "emit m9_n5_k40_colMaj0_f16_batch2_listed1"), 0);
+    assert_eq!(source.trim_end(), fs::read_to_string(out.join("kernels.cl")).unwrap().trim_end());
+    fs::write(out.join("kernels.cl"), source.replace("output.alpha * sum", "sum")).unwrap();
+    assert!(run(Command::new(&program).current_dir(&out), 1).0.contains("elements are wrong"));
+
+    fs::write(out.join("main.c"), "mine").unwrap();
+    assert!(run(&mut gemmsmith(place.path(), "emit 8x8x8 --out out"), 2).1.contains("not ours to replace"));
+    assert_eq!(fs::read_to_string(out.join("main.c")).unwrap(), "mine");
+}

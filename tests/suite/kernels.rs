@@ -1,0 +1,101 @@
+//! Generated kernels against the host reference, with NaN in all padding and guard zones round C.
+
+use gemmsmith::{
+    Buffer, Geometry,
+    codegen::{derive, generate},
+    geometry::{Family, NvidiaUnits},
+    runtime::Runtime,
+    tune::{Soak, verify},
+    verify::Settings,
+};
+use gemmsmith_tests::{engine, options};
+use proptest::{prelude::*, test_runner::RngSeed};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+fn soak(seed: u64, family: Family) {
+    let engine = engine(options());
+    let Soak { params, calls, .. } = Soak::draw(seed, family, engine.profile(), 150, 12).unwrap();
+    assert_eq!(calls.len(), 12);
+    // Baked sizes cost a compile for each call.
+    for (problem, settings) in &calls[..if params.to_string().contains("BAK1") { 2 } else { 12 }] {
+        let result = verify(engine.runtime(), problem, &params, settings);
+        assert!(result.is_ok(), "{problem} {params} {settings:?}: {result:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 5, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn random_tiled_kernels(seed: u64) {
+        soak(seed, Family::Tiled);
+    }
+
+    #[test]
+    fn random_skinny_kernels(seed: u64) {
+        soak(seed, Family::Skinny);
+    }
+
+    #[test]
+    fn random_cpu_kernels(seed: u64) {
+        soak(seed, Family::Cpu);
+    }
+}
+
+#[test]
+fn untuned_choices_are_right_in_every_transpose_and_type() {
+    let (engine, mut settings) = (engine(options()), Settings::default());
+    (settings.alpha, settings.beta, settings.offsets) = (-0.7, 1.3, [1, 2, 3]);
+    for problem in ["301x203x530:NN", "301x203x530:NT:f64", "301x203x99:TN:f16", "99x203x70:TT:bf16", "1x1x70001:TN"] {
+        let geometry = problem.parse().unwrap();
+        let result = verify(engine.runtime(), &geometry, &engine.plan(&geometry).unwrap().params(), &settings);
+        assert!(result.is_ok(), "{problem}: {result:?}");
+    }
+}
+
+/// Runs only the tensor family's pack kernel, which is plain OpenCL C, and returns A's planes as bf16 bits.
+fn pack(runtime: &Runtime, geometry: &Geometry, a: &[f32]) -> Vec<u16> {
+    let mut profile = runtime.profile().clone();
+    profile.nvidia_units = Some(NvidiaUnits::new(98 << 10));
+    let params = "tensor_SID0_ATM0_TFM0_WGS1_ROW1_COL8_STG2_RDY1_WFE2_NFE0_RES1_BND1_ICE1".parse().unwrap();
+    let bundle = generate(&derive(geometry, &params, &profile).unwrap());
+    let (context, launch) = (runtime.context(), &bundle.launches[0]);
+    let queue = gemmsmith::Queue::new(context, runtime.device()).unwrap();
+    let a = Buffer::from_slice(context, a).unwrap();
+    let workspace = Buffer::<u16>::new(context, bundle.derived.workspace.bytes / 2).unwrap();
+    let mut kernel = runtime.build(&bundle.program).unwrap().kernel(launch.name).unwrap();
+    for index in [0, 1, 2, 4] {
+        kernel.set_buffer(index, &a).unwrap();
+    }
+    kernel.set_buffer(3, &workspace).unwrap();
+    // SAFETY: arguments 5 and 6 are structures, and this kernel touches only A and the workspace.
+    unsafe {
+        kernel.set_value(5, &bundle.call([0; 3], 0, 1.0, 0.0).0).unwrap();
+        kernel.set_value(6, &bundle.size_bytes()).unwrap();
+        kernel.launch((&queue).into(), [launch.groups, launch.group_size], &[], false).unwrap();
+    }
+    workspace.to_vec(&queue).unwrap().split_off(bundle.derived.workspace.inputs[0] / 2)
+}
+
+#[test]
+fn the_three_packed_parts_add_up_exactly_or_are_marked() {
+    let (engine, mut random, [m, k]) = (engine(options()), ChaCha8Rng::seed_from_u64(7), [70, 40]);
+    let mut a: Vec<f32> =
+        (0..m * k).map(|_| random.random_range(-1.0..1.0f32) * random.random_range(-60.0..60.0f32).exp2()).collect();
+    let specials = [f32::INFINITY, f32::NAN, f32::MAX, 1e-35, 1e-41];
+    a[..specials.len()].copy_from_slice(&specials);
+    let planes = pack(engine.runtime(), &format!("{m}x8x{k}").parse().unwrap(), &a);
+    // Blocks lie as [tile][step], and each as [part][octet][row][value].
+    let sum = |row: usize, p: usize| -> f64 {
+        let at = |part: usize| ((((row / 64 * 2 + p / 32) * 3 + part) * 4 + p / 8 % 4) * 64 + row % 64) * 8 + p % 8;
+        (0..3).map(|part| half::bf16::from_bits(planes[at(part)]).to_f64()).sum()
+    };
+    for (row, p) in (0..128).flat_map(|row| (0..64).map(move |p| (row, p))) {
+        if row < specials.len() && p < 8 {
+            assert!(sum(row, 0).is_nan(), "{}", specials[row]);
+        } else {
+            assert_eq!(sum(row, p), if row < m && p < k { a[p * m + row].into() } else { 0.0 }, "{row}, {p}");
+        }
+    }
+}

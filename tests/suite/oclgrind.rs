@@ -1,0 +1,109 @@
+//! The portable families in a simulator that reports races, stray accesses and divergent barriers.
+
+use std::{env, fs, path::Path};
+
+use gemmsmith::{
+    Buffer, Engine,
+    codegen::Program,
+    geometry::Family,
+    tune::{Soak, verify},
+};
+use gemmsmith_tests::{Small, engine, in_own_process, options};
+
+/// Runs `body` in the simulator, which ends well whatever it finds. `judge` is given what it logged.
+fn simulate(limits: &[(&'static str, &str)], body: impl FnOnce(&Engine), judge: impl FnOnce(&str)) {
+    let variables = |directory: &Path| {
+        let log = directory.join("log");
+        let checks = [
+            ("OCL_ICD_VENDORS", "/usr/lib/oclgrind/liboclgrind-rt-icd.so"),
+            ("OCLGRIND_DATA_RACES", "1"),
+            ("OCLGRIND_UNIFORM_WRITES", "1"),
+            ("OCLGRIND_CHECK_API", "1"),
+            ("OCLGRIND_MAX_ERRORS", "3"),
+            ("OCLGRIND_LOG", log.to_str().unwrap()),
+        ];
+        checks.iter().chain(limits).map(|&(name, value)| (name, value.to_owned())).collect()
+    };
+    in_own_process(variables, || {
+        let engine = engine(options());
+        assert_eq!(engine.runtime().device().platform_name().unwrap(), "Oclgrind");
+        body(&engine);
+        drop(engine);
+        judge(&fs::read_to_string(env::var_os("OCLGRIND_LOG").unwrap()).unwrap());
+    });
+}
+
+fn is_clean(log: &str) {
+    assert!(log.is_empty(), "{log}");
+}
+
+fn soak(engine: &Engine, family: Family, seeds: u64) {
+    for seed in 0..seeds {
+        let soak = Soak::draw(seed, family, engine.profile(), 20, 3).unwrap();
+        assert_eq!(soak.calls.len(), 3);
+        for (problem, settings) in &soak.calls {
+            let result = verify(engine.runtime(), problem, &soak.params, settings);
+            assert!(result.is_ok(), "{problem} {} {settings:?}: {result:?}", soak.params);
+        }
+    }
+}
+
+#[test]
+fn tiled_kernels_are_sound() {
+    simulate(&[], |engine| soak(engine, Family::Tiled, 10), is_clean);
+}
+
+#[test]
+fn skinny_kernels_are_sound() {
+    simulate(&[], |engine| soak(engine, Family::Skinny, 8), is_clean);
+}
+
+#[test]
+fn cpu_kernels_are_sound() {
+    simulate(&[], |engine| soak(engine, Family::Cpu, 8), is_clean);
+}
+
+/// These buffers have no guard zones, so that a read one element past an operand is reported.
+#[test]
+fn a_tiny_device_needs_no_tuning_and_no_kernel_reads_past_an_operand() {
+    let body = |engine: &Engine| {
+        assert_eq!((engine.profile().largest_group, engine.profile().local_bytes), (16, 1024));
+        for problem in ["17x19x23", "33x1x9:TN", "5x3x70:NT:batch2", "12x8x16:TT"] {
+            let small = Small::<f32>::new(engine, problem);
+            engine.submit(engine.queue(), &small.geometry, small.operands(2.0, -1.0)).unwrap();
+            small.assert_result(engine, 2.0, -1.0);
+        }
+    };
+    simulate(&[("OCLGRIND_MAX_WGSIZE", "16"), ("OCLGRIND_LOCAL_MEM_SIZE", "1024")], body, is_clean);
+}
+
+#[test]
+fn the_best_of_each_family_stays_inside_buffers_that_have_no_guard_zones() {
+    let body = |engine: &Engine| {
+        for (problem, family) in ["36x9x20:NT", "17x5x36:TN"].into_iter().flat_map(|problem| {
+            [Family::Tiled, Family::Skinny, Family::Cpu].map(|family| (problem, family))
+        }) {
+            let small = Small::<f32>::new(engine, problem);
+            let mut ranked = engine.choices(&small.geometry).unwrap().into_iter().map(|choice| choice.derived.params);
+            let plan = engine.plan_with(&small.geometry, &ranked.find(|params| params.family() == family).unwrap());
+            plan.unwrap().submit(engine.queue(), small.operands(2.0, -1.0)).unwrap();
+            small.assert_result(engine, 2.0, -1.0);
+        }
+    };
+    simulate(&[], body, is_clean);
+}
+
+#[test]
+fn a_faulty_kernel_is_caught() {
+    let body = |engine: &Engine| {
+        let mut program = Program::default();
+        program.source = "__kernel void race(__global uint *all) { all[0] = get_global_id(0); }".into();
+        let mut kernel = engine.runtime().build(&program).unwrap().kernel("race").unwrap();
+        let all = Buffer::<u32>::new(engine.context(), 1).unwrap();
+        kernel.set_buffer(0, &all).unwrap();
+        // SAFETY: the kernel writes the buffer's one element.
+        unsafe { kernel.launch(engine.queue().into(), [1, 4], &[], false) }.unwrap();
+        engine.queue().finish().unwrap();
+    };
+    simulate(&[], body, |log| assert!(log.contains("data race"), "{log}"));
+}
