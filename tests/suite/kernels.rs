@@ -64,7 +64,10 @@ fn pack(runtime: &Runtime, geometry: &Geometry, a: &[f32]) -> Vec<u16> {
     let queue = gemmsmith::Queue::new(context, runtime.device()).unwrap();
     let a = Buffer::from_slice(context, a).unwrap();
     let workspace = Buffer::<u16>::new(context, bundle.derived.workspace.bytes / 2).unwrap();
-    let mut kernel = runtime.build(&bundle.program).unwrap().kernel(launch.name).unwrap();
+    // The rewrites are for PTX, which this device's binary is not.
+    let mut program = bundle.program.clone();
+    program.rewrites.clear();
+    let mut kernel = runtime.build(&program).unwrap().kernel(launch.name).unwrap();
     for index in [0, 1, 2, 4] {
         kernel.set_buffer(index, &a).unwrap();
     }

@@ -1,0 +1,228 @@
+/* gemmsmith: fast matrix multiplication on OpenCL devices. MIT OR Apache-2.0.
+ *
+ * Start each structure from zeros, with its size: `gemmsmith_problem problem = {.size = sizeof problem};`
+ */
+
+#ifndef GEMMSMITH_H
+#define GEMMSMITH_H
+
+/* Generated from the gemmsmith-capi crate. To update it, run its tests with INSTA_UPDATE=always. */
+
+#include <stddef.h>
+#include <stdint.h>
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
+#include <CL/cl.h>
+#endif
+
+// `float`.
+#define GEMMSMITH_F32 0
+
+// `double`.
+#define GEMMSMITH_F64 1
+
+// `cl_half`, summed in `float`.
+#define GEMMSMITH_F16 2
+
+// The upper half of a `float`, summed in `float`.
+#define GEMMSMITH_BF16 3
+
+// One product.
+#define GEMMSMITH_SINGLE 0
+
+// `batch` products, whose matrices are a stride apart.
+#define GEMMSMITH_STRIDED 1
+
+// `batch` products, whose offsets and factors each call lists.
+#define GEMMSMITH_LISTED 2
+
+// The fastest arithmetic that is as accurate as f32 FMA, to within a rounding.
+#define GEMMSMITH_STANDARD 0
+
+// f32 FMA only.
+#define GEMMSMITH_IEEE 1
+
+// f32 operands may be rounded to TF32.
+#define GEMMSMITH_TF32 2
+
+// Multiplies on one device of one context. It may be used from many threads.
+typedef struct gemmsmith_engine gemmsmith_engine;
+
+// The kernels for one problem, chosen and compiled. It may be used from many threads, and may outlive its engine.
+typedef struct gemmsmith_plan gemmsmith_plan;
+
+// `GEMMSMITH_SUCCESS`, or one of the `GEMMSMITH_ERROR_` values. Later versions may add more of those.
+typedef int32_t gemmsmith_status;
+
+// How an engine chooses kernels, and what it may use.
+typedef struct gemmsmith_options {
+  // `sizeof(gemmsmith_options)`.
+  size_t size;
+  // The tuning file; "none" for no tuning at all; null for `GEMMSMITH_CACHE`, or else the user's file.
+  const char *cache;
+  // The most bytes of pooled workspace, if `limit_workspace` is set.
+  size_t workspace_bytes;
+  // Whether `workspace_bytes` replaces the default limit.
+  int32_t limit_workspace;
+  // `GEMMSMITH_STANDARD`, `GEMMSMITH_IEEE` or `GEMMSMITH_TF32`.
+  int32_t accuracy;
+  // Whether split-k may use atomics where there is no workspace. Results then vary from run to run.
+  int32_t atomics;
+  // Must be 0.
+  int32_t reserved;
+} gemmsmith_options;
+
+// C = alpha * op(A) * op(B) + beta * C, where C is m by n. Sizes and strides count elements.
+typedef struct gemmsmith_problem {
+  // `sizeof(gemmsmith_problem)`.
+  size_t size;
+  // The rows of C.
+  size_t m;
+  // The columns of C.
+  size_t n;
+  // The length of each sum.
+  size_t k;
+  // The leading dimensions of A, B and C; 0 means tightly packed.
+  size_t leading[3];
+  // The number of products, unless `batching` is `GEMMSMITH_SINGLE`.
+  size_t batch;
+  // For `GEMMSMITH_STRIDED`, the distances between the matrices of A, B and C; 0 shares one A or B.
+  size_t strides[3];
+  // `GEMMSMITH_F32`, `GEMMSMITH_F64`, `GEMMSMITH_F16` or `GEMMSMITH_BF16`.
+  int32_t element;
+  // Whether rows are contiguous, and not columns.
+  int32_t row_major;
+  // Whether A, B and C are stored transposed.
+  int32_t transposed[3];
+  // `GEMMSMITH_SINGLE`, `GEMMSMITH_STRIDED` or `GEMMSMITH_LISTED`.
+  int32_t batching;
+} gemmsmith_problem;
+
+// One product of a listed batch.
+typedef struct gemmsmith_list_entry {
+  // Its alpha.
+  double alpha;
+  // Its beta.
+  double beta;
+  // Its offsets in A, B and C, which add to those of the operands.
+  size_t offsets[3];
+} gemmsmith_list_entry;
+
+// What one call computes on. Offsets count elements.
+typedef struct gemmsmith_operands {
+  // `sizeof(gemmsmith_operands)`.
+  size_t size;
+  // The factor of op(A) * op(B). If it is 0, A and B are not read.
+  double alpha;
+  // The factor of C. If it is 0, C is not read.
+  double beta;
+  // A, B and C.
+  cl_mem buffers[3];
+  // Where they start.
+  size_t offsets[3];
+  // Memory to use in place of the engine's pool, or null.
+  cl_mem workspace;
+  // Where that starts.
+  size_t workspace_offset;
+  // For `GEMMSMITH_LISTED`, one entry for each product; `alpha` and `beta` above are then ignored.
+  const struct gemmsmith_list_entry *list;
+  // The events to start after.
+  const cl_event *waits;
+  // How many there are.
+  size_t wait_count;
+} gemmsmith_operands;
+
+// The call did its work.
+#define GEMMSMITH_SUCCESS 0
+
+// An argument is null or invalid, or the operands do not fit the problem. C is untouched.
+#define GEMMSMITH_ERROR_ARGUMENT 1
+
+// An engine or plan was never created, or has been destroyed.
+#define GEMMSMITH_ERROR_HANDLE 2
+
+// The device cannot compute this problem, such as f64 without `cl_khr_fp64`.
+#define GEMMSMITH_ERROR_UNSUPPORTED 3
+
+// There is not enough device memory or workspace.
+#define GEMMSMITH_ERROR_MEMORY 4
+
+// OpenCL refused a call.
+#define GEMMSMITH_ERROR_OPENCL 5
+
+// The tuning file could not be read or written.
+#define GEMMSMITH_ERROR_FILE 6
+
+// Tuning found no kernel, or gemmsmith has a fault.
+#define GEMMSMITH_ERROR_INTERNAL 7
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Creates an engine for a device of a context, which it retains. `options` may be null.
+//
+// # Safety
+// Every pointer, here and in the other functions, must be null or valid.
+gemmsmith_status gemmsmith_engine_create(cl_context context,
+                                         cl_device_id device,
+                                         const struct gemmsmith_options *options,
+                                         struct gemmsmith_engine **engine);
+
+// Destroys an engine. Work that is enqueued still completes. Null is ignored.
+gemmsmith_status gemmsmith_engine_destroy(struct gemmsmith_engine *engine);
+
+// Enqueues a product, choosing and compiling its kernels if it is new. Unless `event` is null, it receives one
+// event for all of the work, which the caller releases.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_gemm(const struct gemmsmith_engine *engine,
+                                cl_command_queue queue,
+                                const struct gemmsmith_problem *problem,
+                                const struct gemmsmith_operands *operands,
+                                cl_event *event);
+
+// Chooses and compiles the kernels for a problem.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_plan_create(const struct gemmsmith_engine *engine,
+                                       const struct gemmsmith_problem *problem,
+                                       struct gemmsmith_plan **plan);
+
+// The bytes of workspace that a call of the plan uses, from the engine's pool or from the operands.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_plan_workspace_bytes(const struct gemmsmith_plan *plan, size_t *bytes);
+
+// Enqueues a plan's product. `event` is as for `gemmsmith_gemm`.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_plan_enqueue(const struct gemmsmith_plan *plan,
+                                        cl_command_queue queue,
+                                        const struct gemmsmith_operands *operands,
+                                        cl_event *event);
+
+// Destroys a plan. Work that is enqueued still completes. Null is ignored.
+gemmsmith_status gemmsmith_plan_destroy(struct gemmsmith_plan *plan);
+
+// Searches for about `seconds` for the fastest kernel, verifies it, and saves it. Later calls and new plans use it.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_tune(const struct gemmsmith_engine *engine,
+                                const struct gemmsmith_problem *problem,
+                                double seconds);
+
+// Why this thread's last failed call failed. The text stays valid until its next one does.
+const char *gemmsmith_last_error(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* GEMMSMITH_H */
