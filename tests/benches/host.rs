@@ -72,32 +72,10 @@ fn calls(criterion: &mut Criterion) {
                     .expect("build gemmsmith-clblast first"),
             ));
             let sgemm = library.get::<Sgemm>("CLBlastSgemm").unwrap();
-            let call = || {
-                assert_eq!(
-                    sgemm(
-                        102,
-                        111,
-                        111,
-                        64,
-                        4,
-                        64,
-                        1.0,
-                        a,
-                        0,
-                        64,
-                        b,
-                        0,
-                        64,
-                        0.0,
-                        c,
-                        0,
-                        64,
-                        &queue,
-                        std::ptr::null_mut()
-                    ),
-                    0
-                )
-            };
+            let (columns, plain, event) = (102, 111, std::ptr::null_mut());
+            let status =
+                || sgemm(columns, plain, plain, 64, 4, 64, 1.0, a, 0, 64, b, 0, 64, 0.0, c, 0, 64, &queue, event);
+            let call = || assert_eq!(status(), 0);
             call();
             bencher.iter(call);
         }

@@ -13,7 +13,10 @@ fn output(file: &str, flags: &[&str]) -> String {
 #[test]
 fn the_example_runs_with_the_shared_and_the_static_library() {
     for library in ["-lgemmsmith", "-l:libgemmsmith.a"] {
-        assert_eq!(output("crates/gemmsmith-capi/examples/multiply.c", &[library, "-lOpenCL", "-lm"]), "58 64\n139 154\n");
+        assert_eq!(
+            output("crates/gemmsmith-capi/examples/multiply.c", &[library, "-lOpenCL", "-lm"]),
+            "58 64\n139 154\n"
+        );
     }
 }
 

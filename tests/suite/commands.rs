@@ -51,7 +51,8 @@ fn bad_input_ends_with_status_2_and_writes_nothing() {
 fn bench_times_a_peer_and_each_kernel_and_writes_a_page() {
     let place = tempfile::tempdir().unwrap();
     let arguments = format!("bench 20x10x30 --params {PACKED_AND_SPLIT} --against openblas --untuned --kernels");
-    let row = json_lines(gemmsmith(place.path(), &arguments).args(["--runs", "1", "--report", "page.html"]), 0).remove(0);
+    let row =
+        json_lines(gemmsmith(place.path(), &arguments).args(["--runs", "1", "--report", "page.html"]), 0).remove(0);
     assert_eq!((&row["params"], &row["source"]), (&json!(PACKED_AND_SPLIT), &json!("given")));
     let number = |path| row.pointer(path).unwrap().as_f64().unwrap();
     assert!((number("/gflops") * number("/seconds") * 1e9 - 12_000.0).abs() < 1e-6);

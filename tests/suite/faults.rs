@@ -3,10 +3,7 @@
 
 use std::fs;
 
-use gemmsmith::{
-    Buffer, Device, Engine, Geometry, Location, Operand, Operands, Queue, f16,
-    opencl3::context::Context,
-};
+use gemmsmith::{Buffer, Device, Engine, Geometry, Location, Operand, Operands, Queue, f16, opencl3::context::Context};
 use gemmsmith_tests::{FUSED, PACKED_AND_SPLIT, Small, engine, in_own_process, options, out_of_order_queue};
 
 fn multiply(engine: &Engine, problem: &str) {

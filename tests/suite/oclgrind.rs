@@ -80,9 +80,10 @@ fn a_tiny_device_needs_no_tuning_and_no_kernel_reads_past_an_operand() {
 #[test]
 fn the_best_of_each_family_stays_inside_buffers_that_have_no_guard_zones() {
     let body = |engine: &Engine| {
-        for (problem, family) in ["36x9x20:NT", "17x5x36:TN"].into_iter().flat_map(|problem| {
-            [Family::Tiled, Family::Skinny, Family::Cpu].map(|family| (problem, family))
-        }) {
+        for (problem, family) in ["36x9x20:NT", "17x5x36:TN"]
+            .into_iter()
+            .flat_map(|problem| [Family::Tiled, Family::Skinny, Family::Cpu].map(|family| (problem, family)))
+        {
             let small = Small::<f32>::new(engine, problem);
             let mut ranked = engine.choices(&small.geometry).unwrap().into_iter().map(|choice| choice.derived.params);
             let plan = engine.plan_with(&small.geometry, &ranked.find(|params| params.family() == family).unwrap());

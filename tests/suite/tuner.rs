@@ -164,5 +164,8 @@ fn recorded_problems_are_tuned_and_then_found_exactly() {
     }
     assert_eq!(fs::read_to_string(place.path().join("calls.csv")).unwrap().lines().count(), 3);
     run(&mut tune(place.path(), "--problems calls.csv --time 0s"), 0);
-    assert_eq!(problems.map(|problem| open().plan(&problem.parse().unwrap()).unwrap().source().to_string()), ["exact"; 2]);
+    assert_eq!(
+        problems.map(|problem| open().plan(&problem.parse().unwrap()).unwrap().source().to_string()),
+        ["exact"; 2]
+    );
 }

@@ -40,9 +40,9 @@ fn a_blocked_queue_holds_up_no_other_and_the_pool_keeps_its_limit() {
 
     let gate = event::Event::new(event::create_user_event(context.get()).unwrap());
     let waits = [EventRef::from(&gate)];
-    let held = blocked.each_ref().map(|queue| {
-        plan.enqueue(queue.as_ref().unwrap(), first.operands(1.0, 0.0).after(&waits)).unwrap()
-    });
+    let held = blocked
+        .each_ref()
+        .map(|queue| plan.enqueue(queue.as_ref().unwrap(), first.operands(1.0, 0.0).after(&waits)).unwrap());
     let refusal = plan.submit(engine.queue(), second.operands(1.0, 1.0)).unwrap_err();
     assert!(refusal.to_string().contains("no workspace"), "{refusal}");
     engine.gemm(engine.queue(), &second.geometry, second.operands(1.0, 1.0)).unwrap().wait().unwrap();

@@ -161,12 +161,12 @@ pub(crate) unsafe fn read<T: Copy>(pointer: *const T, name: &str) -> Result<T, F
 /// # Safety
 /// Unless it is null or `count` is 0, the pointer must be to `count` values that outlive `'a`.
 unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T], Failure> {
-    // SAFETY: the caller vouches for a pointer that is not null.
     if count == 0 {
-        Ok(&[])
-    } else {
-        not_null(pointer, name).map(|()| unsafe { slice::from_raw_parts(pointer, count) })
+        return Ok(&[]);
     }
+    not_null(pointer, name)?;
+    // SAFETY: the caller vouches for a pointer that is not null.
+    Ok(unsafe { slice::from_raw_parts(pointer, count) })
 }
 
 fn pick<T: Copy>(choices: &[T], code: i32, name: &str) -> Result<T, Failure> {

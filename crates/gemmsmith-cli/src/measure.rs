@@ -121,7 +121,7 @@ impl<'a> Bench<'a> {
             .map(|((name, error, _), seconds)| (name, Measurement { seconds, error }))
             .collect();
 
-        let row = |((&pick, warm), &time): ((&Pick, &Result<(Executable, f64)>), &Option<f64>)| {
+        let row = |pick: Pick, warm: &Result<(Executable, f64)>, time: Option<f64>| {
             let mut row = Row::new(self.engine, problem, Some(pick));
             let Ok((executable, error)) = warm else {
                 return Ok(warm.as_ref().err().into_iter().fold(row, Row::failed));
@@ -137,7 +137,7 @@ impl<'a> Bench<'a> {
             }
             Ok(row.timed(time, Some(*error)))
         };
-        picks.iter().zip(&ours).zip(&seconds).map(row).collect()
+        picks.iter().zip(&ours).zip(&seconds).map(|((&pick, warm), &time)| row(pick, warm, time)).collect()
     }
 
     fn warm_up_peer<'b>(

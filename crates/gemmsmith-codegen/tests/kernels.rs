@@ -78,7 +78,8 @@ fn the_main_kernel_waits_for_copies_and_scaling() {
 fn the_rewrite_makes_ptx_for_sm_90a() {
     let program = bundle("1000x700x900", &TENSOR.parse().unwrap()).unwrap().program.clone();
     let ptx = ".target sm_90, texmode_independent\n.reqntid 384, 1, 1\nexit; //@@\n//@ wgmma.fence;\n// a remark\n";
-    let expected = ".target sm_90a, texmode_independent\n.maxnreg 168\n.reqntid 384, 1, 1\n\nwgmma.fence;\n// a remark\n";
+    let expected =
+        ".target sm_90a, texmode_independent\n.maxnreg 168\n.reqntid 384, 1, 1\n\nwgmma.fence;\n// a remark\n";
     assert_eq!(program.rewrite(ptx), expected);
 }
 

@@ -40,7 +40,7 @@ pub enum Command {
     },
     /// Drops the entries that pass the filters
     Prune {
-        /// Leave the entries of these files, less those that pass, in the tuning file beside its own
+        /// Other tuning files, whose entries are added first and then filtered too
         files: Vec<PathBuf>,
         #[command(flatten)]
         filter: Filter,
