@@ -14,6 +14,8 @@ const PROMISING: f64 = 1.08;
 /// The candidates that the evaluator may choose among, and so compile ahead.
 const WINDOW: usize = 64;
 const FINALISTS: usize = 3;
+/// The most races among the fastest candidates. Each wrong winner costs a verification and a new worker.
+const HEATS: usize = 2;
 const RACE_ROUNDS: usize = 5;
 /// A newcomer must beat an incumbent by this much, which is about the noise of a race.
 const MARGIN: f64 = 1.005;
@@ -186,8 +188,11 @@ impl Search<'_> {
             if self.evaluator.is_interrupted() || self.lap > Duration::from_millis(20) { 3 } else { RACE_ROUNDS };
         self.outcome.incumbents = vec![None; incumbents.len()];
 
-        // If every finalist proves wrong, the next ones race.
-        for finalists in hopefuls.chunks(FINALISTS) {
+        // If every finalist proves wrong, the next ones race. If they do too, their whole family is probably at fault.
+        let mut families = HashSet::new();
+        let rest = hopefuls.iter().skip(HEATS * FINALISTS).copied();
+        let best_of_each: Vec<_> = rest.filter(|params| families.insert(params.family())).collect();
+        for finalists in hopefuls.chunks(FINALISTS).take(HEATS).chain([&best_of_each[..]]) {
             let mut skipped: HashSet<_> = self.outcome.failures.iter().map(|(params, _)| *params).collect();
             let runners: Vec<_> =
                 incumbents.iter().chain(finalists).copied().filter(|params| skipped.insert(*params)).collect();

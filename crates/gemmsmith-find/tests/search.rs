@@ -178,3 +178,15 @@ fn statistics_ignore_what_no_clock_could_give() {
     let of = |statistic: Statistic| statistic.of(&[0.0, 6.0, 1.0, f64::NAN, 2.0]).unwrap();
     assert_eq!([Statistic::Min, Statistic::Median, Statistic::Mean].map(of), [1.0, 2.0, 3.0]);
 }
+
+#[test]
+fn a_family_that_never_verifies_gives_way_after_a_few_tries() {
+    let mut setting = Setting::new(PROBLEM, 300);
+    let (honest, timed) = setting.run();
+    let family = honest.winner.unwrap().params.family();
+    setting.wrong.extend(timed.into_iter().filter(|params| params.family() == family));
+    assert!(setting.wrong.len() > 50);
+    let (outcome, _) = setting.run();
+    assert_ne!(outcome.winner.unwrap().params.family(), family);
+    assert!(outcome.failures.len() <= 8, "{}", outcome.failures.len());
+}

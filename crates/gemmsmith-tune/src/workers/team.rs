@@ -123,16 +123,11 @@ impl Team {
                 self.programs.remove(&program);
             }
         }
-        let slack = match self.state(params) {
-            Some(Some(Err(failure))) => return Err(failure.clone()),
-            Some(Some(Ok(_))) => 1,
-            _ => COMPILE_PATIENCE,
-        };
-        self.ask(slack, |task| Request::Measure { task, params: *params, cutoff: cutoff.min(f64::MAX) })
+        self.ask(params, |task| Request::Measure { task, params: *params, cutoff: cutoff.min(f64::MAX) })
     }
 
     pub fn verify(&mut self, params: &HyperParams) -> Reply {
-        self.ask(COMPILE_PATIENCE, |task| Request::Verify { task, params: *params })
+        self.ask(params, |task| Request::Verify { task, params: *params })
     }
 
     fn timer(&mut self) -> Result<&mut Process, Failure> {
@@ -146,7 +141,12 @@ impl Team {
             .map_err(|error| Failure::Refused(format!("{:?}: {error}", self.command)))
     }
 
-    fn ask(&mut self, slack: u32, request: impl FnOnce(Task) -> Request) -> Reply {
+    fn ask(&mut self, params: &HyperParams, request: impl FnOnce(Task) -> Request) -> Reply {
+        let slack = match self.state(params) {
+            Some(Some(Err(failure))) => return Err(failure.clone()),
+            Some(Some(Ok(_))) => 1,
+            _ => COMPILE_PATIENCE,
+        };
         let (task, verification_time) = self.task.ok_or(Failure::Refused("there is no problem to run".into()))?;
         let call = Duration::try_from_secs_f64(
             task.geometry.flops() / SLOWEST_FLOPS / self.runtime.profile().compute_units as f64 / 10.0,
@@ -166,9 +166,14 @@ impl Team {
         let reply = timer
             .receive(parts.into_iter().fold(Duration::ZERO, Duration::saturating_add))
             .unwrap_or(Err(Failure::Hung));
-        // After a wrong result, the operands may be damaged too.
-        if matches!(reply, Err(Failure::Hung | Failure::Crashed(_) | Failure::Wrong(_))) {
-            self.timer = None;
+        match &reply {
+            Ok(_) => drop(self.programs.insert(self.candidates[params], Some(Ok(0.0)))),
+            // After a wrong result, the operands may be damaged too.
+            Err(failure @ (Failure::Hung | Failure::Crashed(_) | Failure::Wrong(_))) => {
+                tracing::warn!(problem = %task.geometry, %params, "a candidate is skipped: {failure}");
+                self.timer = None;
+            }
+            Err(_) => {}
         }
         reply
     }
