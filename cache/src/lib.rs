@@ -5,4 +5,4 @@
 //! ```
 
 /// The name and the text of each file.
-pub const FILES: &[(&str, &str)] = &[];
+pub const FILES: &[(&str, &str)] = &[("h200.ron", include_str!("../h200.ron"))];
