@@ -20,7 +20,11 @@ const COLOURS: [RGBColor; 5] = [
 ];
 
 fn tick(value: &f64) -> String {
-    if (0.01..1e4).contains(value) { format!("{}", (value * 1e3).round() / 1e3) } else { format!("{value:.0e}") }
+    if (0.01..1e4).contains(value) {
+        format!("{}", (value * 1e3).round() / 1e3)
+    } else {
+        format!("{value:.1e}").replace(".0", "")
+    }
 }
 
 /// Draws lines and named points on logarithmic axes; `None` if there is nothing to draw.
@@ -45,6 +49,11 @@ fn plot([x_name, y_name]: [&str; 2], lines: &[Points], dots: &BTreeMap<String, P
             .collect();
         range.log_scale().with_key_points(ticks)
     };
+    let mut across = range(|point| point.0);
+    if !dots.is_empty() {
+        // The legend must hide no point.
+        across.start /= (across.end / across.start).powf(0.28);
+    }
 
     let mut svg = String::new();
     let area = SVGBackend::with_string(&mut svg, (860, 420)).into_drawing_area();
@@ -54,7 +63,7 @@ fn plot([x_name, y_name]: [&str; 2], lines: &[Points], dots: &BTreeMap<String, P
         .margin(16)
         .x_label_area_size(46)
         .y_label_area_size(64)
-        .build_cartesian_2d(ticks(range(|point| point.0)), ticks(range(|point| point.1)))?;
+        .build_cartesian_2d(ticks(across), ticks(range(|point| point.1)))?;
     let font = ("sans-serif", 17);
     chart
         .configure_mesh()
