@@ -34,6 +34,7 @@
 
 mod cpu;
 mod evaluator;
+mod finals;
 mod halt;
 mod neighbours;
 mod outcome;
@@ -48,5 +49,5 @@ pub use evaluator::{Evaluator, Failure};
 pub use halt::{Halt, Statistic};
 pub use neighbours::neighbours;
 pub use outcome::{Outcome, Timed};
-pub use race::race;
+pub use race::{Laps, race};
 pub use search::{Options, search};

@@ -1,11 +1,42 @@
+//! Interleaved timing of a few candidates.
+
 use gemmsmith_geometry::HyperParams;
 
-use crate::{Evaluator, Failure, Statistic};
+use crate::{Evaluator, Failure, Halt, Statistic};
 
-/// Times the runners in turn, forwards and backwards, so that drift and luck favour none. Returns each one's median.
-pub fn race(runners: &[HyperParams], rounds: usize, evaluator: &mut dyn Evaluator) -> Vec<Result<f64, Failure>> {
+/// A round is won only by this much, which is about the noise of a quiet device.
+const MARGIN: f64 = 1.005;
+/// Standard deviations by which the rounds won must pass an even split: 3 of 3, 4 of 5, or 25 of 40.
+const CONFIDENCE: f64 = 1.3;
+
+/// One runner's times.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Laps {
+    seconds: Vec<f64>,
+    median: f64,
+}
+
+impl Laps {
+    /// The median time, in seconds.
+    pub fn median(&self) -> f64 {
+        self.median
+    }
+
+    /// Whether this runner won more rounds than luck would explain. Comparing within rounds cancels drift.
+    pub(crate) fn clearly_beats(&self, other: &Self) -> bool {
+        let wins = self.seconds.iter().zip(&other.seconds).filter(|&(ours, &theirs)| ours * MARGIN < theirs).count();
+        let rounds = self.seconds.len() as f64;
+        self.median < other.median && wins as f64 >= (rounds + CONFIDENCE * rounds.sqrt()) / 2.0
+    }
+}
+
+/// Times the runners in turn, forwards and backwards, so that drift and luck favour none.
+pub fn race(runners: &[HyperParams], rounds: Halt, evaluator: &mut dyn Evaluator) -> Vec<Result<Laps, Failure>> {
     let mut laps: Vec<Result<Vec<f64>, Failure>> = vec![Ok(Vec::new()); runners.len()];
-    for round in 0..rounds {
+    let (started, mut round) = (evaluator.elapsed(), 0);
+    while round < rounds.min_runs
+        || rounds.goes_on(round, evaluator.elapsed().saturating_sub(started)) && !evaluator.is_interrupted()
+    {
         for place in 0..runners.len() {
             let runner = if round % 2 == 0 { place } else { runners.len() - 1 - place };
             if let Ok(times) = &mut laps[runner] {
@@ -15,8 +46,11 @@ pub fn race(runners: &[HyperParams], rounds: usize, evaluator: &mut dyn Evaluato
                 }
             }
         }
+        round += 1;
     }
-    laps.into_iter().map(|times| Statistic::Median.of(&times?).ok_or_else(broken_timer)).collect()
+    let summarise =
+        |seconds: Vec<f64>| Ok(Laps { median: Statistic::Median.of(&seconds).ok_or_else(broken_timer)?, seconds });
+    laps.into_iter().map(|seconds| summarise(seconds?)).collect()
 }
 
 pub(crate) fn broken_timer() -> Failure {

@@ -5,7 +5,13 @@ use gemmsmith_select::{Choice, Selector};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Evaluator, Halt, Outcome, Statistic, Timed, neighbours, race, race::broken_timer, starts::Starts};
+use crate::{
+    Evaluator, Halt, Outcome, Statistic, Timed,
+    finals::{Finals, race_time},
+    neighbours,
+    race::broken_timer,
+    starts::Starts,
+};
 
 /// A candidate this far behind the best is timed only roughly, and no descent follows it.
 const HOPELESS: f64 = 1.5;
@@ -13,12 +19,6 @@ const HOPELESS: f64 = 1.5;
 const PROMISING: f64 = 1.08;
 /// The candidates that the evaluator may choose among, and so compile ahead.
 const WINDOW: usize = 64;
-const FINALISTS: usize = 3;
-/// The most races among the fastest candidates. Each wrong winner costs a verification and a new worker.
-const HEATS: usize = 2;
-const RACE_ROUNDS: usize = 5;
-/// A newcomer must beat an incumbent by this much, which is about the noise of a race.
-const MARGIN: f64 = 1.005;
 
 /// How to search.
 #[derive(Clone, Debug)]
@@ -113,16 +113,14 @@ pub fn search(
         search.outcome.elapsed = search.evaluator.elapsed();
         observe(&search.outcome);
     }
-    search.outcome.descents.extend(search.descent_best.take());
-    search.conclude(&options.incumbents, fallback)
+    search.conclude(options, fallback)
 }
 
 impl Search<'_> {
     /// How long to wait for the next candidate; `None` when it is time for the final race.
     fn time_left(&self, options: &Options) -> Option<Duration> {
         let (halt, elapsed, descents) = (&options.halt, self.evaluator.elapsed(), self.outcome.descents.len());
-        let laps = (RACE_ROUNDS * (FINALISTS + 1)) as u32;
-        let reserve = (self.lap * laps + self.evaluator.verification_time()).min(halt.max_time / 2);
+        let reserve = (race_time(halt.max_time, self.lap) + self.evaluator.verification_time()).min(halt.max_time / 2);
         let goes_on = halt.goes_on(descents, if elapsed < halt.min_time { elapsed } else { elapsed + reserve });
         let patience =
             halt.max_time.saturating_sub(elapsed + reserve).clamp(Duration::from_millis(1), Duration::from_millis(100));
@@ -180,52 +178,16 @@ impl Search<'_> {
         if seconds > 0.0 && seconds.is_finite() { Ok(seconds) } else { Err(broken_timer()) }
     }
 
-    fn conclude(mut self, incumbents: &[HyperParams], fallback: Option<HyperParams>) -> Outcome {
-        self.measured.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
-        let mut hopefuls: Vec<_> = self.measured.iter().map(|timed| timed.params).collect();
-        hopefuls.extend(fallback.filter(|_| hopefuls.is_empty()));
-        let rounds =
-            if self.evaluator.is_interrupted() || self.lap > Duration::from_millis(20) { 3 } else { RACE_ROUNDS };
-        self.outcome.incumbents = vec![None; incumbents.len()];
-
-        // If every finalist proves wrong, the next ones race. If they do too, their whole family is probably at fault.
-        let mut families = HashSet::new();
-        let rest = hopefuls.iter().skip(HEATS * FINALISTS).copied();
-        let best_of_each: Vec<_> = rest.filter(|params| families.insert(params.family())).collect();
-        for finalists in hopefuls.chunks(FINALISTS).take(HEATS).chain([&best_of_each[..]]) {
-            let mut skipped: HashSet<_> = self.outcome.failures.iter().map(|(params, _)| *params).collect();
-            let runners: Vec<_> =
-                incumbents.iter().chain(finalists).copied().filter(|params| skipped.insert(*params)).collect();
-            let mut results = Vec::new();
-            for (params, result) in runners.iter().zip(race(&runners, rounds, self.evaluator)) {
-                match result {
-                    Ok(seconds) => results.push((*params, seconds)),
-                    Err(failure) => self.outcome.failures.push((*params, failure)),
-                }
-            }
-            self.outcome.incumbents = incumbents
-                .iter()
-                .map(|incumbent| results.iter().find(|(params, _)| params == incumbent).map(|result| result.1))
-                .collect();
-            let handicapped = |(params, seconds): &(HyperParams, f64)| {
-                seconds * if incumbents.contains(params) { 1.0 } else { MARGIN }
-            };
-            results.sort_by(|one, other| handicapped(one).total_cmp(&handicapped(other)));
-            for (params, seconds) in results {
-                match self.evaluator.verify(&params) {
-                    Ok(error) => {
-                        let found_after = self
-                            .measured
-                            .iter()
-                            .find(|timed| timed.params == params)
-                            .map_or(Duration::ZERO, |timed| timed.found_after);
-                        let winner = Some(Timed { params, seconds, found_after });
-                        return Outcome { winner, error, elapsed: self.evaluator.elapsed(), ..self.outcome };
-                    }
-                    Err(failure) => self.outcome.failures.push((params, failure)),
-                }
-            }
-        }
-        Outcome { elapsed: self.evaluator.elapsed(), ..self.outcome }
+    fn conclude(mut self, options: &Options, fallback: Option<HyperParams>) -> Outcome {
+        let mut hopefuls = self.measured;
+        hopefuls.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+        let unmeasured = |params| Timed { params, seconds: f64::INFINITY, found_after: Duration::ZERO };
+        hopefuls.extend(fallback.filter(|_| hopefuls.is_empty()).map(unmeasured));
+        let elapsed = self.evaluator.elapsed();
+        let left = options.halt.max_time.saturating_sub(elapsed + self.evaluator.verification_time());
+        // A search that ends early gets a race in proportion.
+        let time = left.min(race_time(elapsed + left.min(elapsed / 4), self.lap));
+        self.outcome.descents.extend(self.descent_best.take());
+        Finals { incumbents: &options.incumbents, hopefuls, lap: self.lap, time }.run(self.evaluator, self.outcome)
     }
 }

@@ -1,6 +1,7 @@
 //! The search, on recorded timings and on a simulated device.
 
 use std::{
+    cell::RefCell,
     collections::{HashMap, HashSet},
     time::Duration,
 };
@@ -188,5 +189,18 @@ fn a_family_that_never_verifies_gives_way_after_a_few_tries() {
     assert!(setting.wrong.len() > 50);
     let (outcome, _) = setting.run();
     assert_ne!(outcome.winner.unwrap().params.family(), family);
-    assert!(outcome.failures.len() <= 8, "{}", outcome.failures.len());
+    assert!(outcome.failures.len() <= 14, "{}", outcome.failures.len());
+}
+
+#[test]
+fn on_a_noisy_device_a_slower_newcomer_does_not_displace_the_incumbent() {
+    let setting = Setting::new(PROBLEM, 1000);
+    let incumbent = setting.options.incumbents[0];
+    for seed in 0..20 {
+        let noise = RefCell::new(ChaCha8Rng::seed_from_u64(seed));
+        let time = |params: &HyperParams, _| {
+            Ok(if *params == incumbent { 1.0 } else { 1.08 } * noise.borrow_mut().random_range(1.0..1.5))
+        };
+        assert_eq!(setting.run_with(&time).0.winner.unwrap().params, incumbent, "seed {seed}");
+    }
 }

@@ -4,7 +4,7 @@ use std::{
 };
 
 use gemmsmith_cache::{DeviceKey, Entry, Store};
-use gemmsmith_find::{Evaluator, Failure, Options, Outcome, race, search};
+use gemmsmith_find::{Evaluator, Failure, Halt, Options, Outcome, race, search};
 use gemmsmith_geometry::{Geometry, HyperParams};
 use gemmsmith_runtime::Runtime;
 use gemmsmith_select::{Policy, Selector};
@@ -115,7 +115,10 @@ impl<'a> Tuner<'a> {
     /// If none does.
     pub fn race(&mut self, geometry: &Geometry, runners: &[HyperParams]) -> Result<(usize, f64), Error> {
         let mut judge = self.judge(geometry)?;
-        let mut results: Vec<_> = race(runners, 5, &mut judge).into_iter().enumerate().collect();
+        let mut rounds = Halt::within(Duration::from_millis(500));
+        (rounds.min_runs, rounds.max_runs) = (5, 25);
+        let laps = race(runners, rounds, &mut judge).into_iter();
+        let mut results: Vec<_> = laps.map(|laps| laps.map(|laps| laps.median())).enumerate().collect();
         let time = |result: &Result<f64, Failure>| *result.as_ref().unwrap_or(&f64::INFINITY);
         results.sort_by(|(_, one), (_, other)| time(one).total_cmp(&time(other)));
         let mut failure = None;
