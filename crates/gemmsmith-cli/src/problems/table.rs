@@ -43,6 +43,25 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringRecord)
     })
 }
 
+/// Spreadsheets start their errors with `#` too, as in `#REF!` and `#N/A`, and such a row must not vanish.
+fn is_comment(row: &StringRecord) -> bool {
+    let is_error = |rest: &str| {
+        rest.starts_with(|first: char| !first.is_ascii_digit())
+            && !rest.contains(|letter: char| letter.is_lowercase() || letter.is_whitespace())
+            && row.iter().skip(1).any(|cell| !cell.is_empty())
+    };
+    row[0].strip_prefix('#').is_some_and(|rest| !is_error(rest))
+}
+
+fn whole_number(cell: &str) -> Option<usize> {
+    if let Some((digits, exponent)) = cell.split_once(['e', 'E']) {
+        let value: f64 = format!("{}e{exponent}", digits.replace(',', ".")).parse().ok()?;
+        return value.to_string().parse().ok();
+    }
+    // Three digits after a mark may be thousands, so only one or two zeros are taken for decimals.
+    [".0", ".00", ",0", ",00", ""].iter().find_map(|decimals| cell.strip_suffix(decimals)?.parse().ok())
+}
+
 fn parse(text: &str) -> Result<Vec<Geometry>, Fault> {
     let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     let fault = |start: usize, cause: String| (text[..start].matches('\n').count() + 1, cause);
@@ -66,7 +85,7 @@ fn parse(text: &str) -> Result<Vec<Geometry>, Fault> {
     }
 
     let (mut problems, mut last_start) = (Vec::new(), header_start);
-    for (start, row) in rows(text, delimiter).filter(|(start, row)| *start > header_start && !row[0].starts_with('#')) {
+    for (start, row) in rows(text, delimiter).filter(|(start, row)| *start > header_start && !is_comment(row)) {
         last_start = start;
         let cells = Cells { row: &row, header: &header, places: &places };
         match cells.problem() {
@@ -115,11 +134,7 @@ impl Cells<'_> {
     }
 
     fn number(&self, column: usize) -> Result<Option<usize>, String> {
-        // Three digits after a mark may be thousands, so only one or two zeros are taken for decimals.
-        let whole = |cell: &str| {
-            [".0", ".00", ",0", ",00", ""].iter().find_map(|decimals| cell.strip_suffix(decimals)?.parse().ok())
-        };
-        self.get(column, "a whole number with no separators", whole)
+        self.get(column, "a whole number with no separators", whole_number)
     }
 
     fn flag(&self, column: usize, yes: &[&str], no: &[&str], expected: &str) -> Result<bool, String> {
@@ -179,6 +194,7 @@ mod tests {
             "m,n,k,trans_a,type\n3,4,5,T,f32\n6,7,8,N,f64\n",
             "My shapes; \"first\" try\r\n\r\nK;Trans A;M;N;Type;Note\r\n5;true;3;4;;\"a;\r\nb\"\r\n;;;;;\r\n8,0;0;6;7;F64;5\" disk\r\n",
             "sep=,\rm , n,k,transA,type,\r# old\r3.0, 4 ,5,1\rm,n,k,transA,type,\r\"6\",7,8,FALSE,f64,,",
+            "m;n;k;trans_a;type\n#9;9;9\n#TODO\n3E+00;0,4e1;5;T\n6.000e0;7;8;;f64\n",
             "\tm\tn\tk\tTRANS_A\ttype\n0\t3\t4\t5\tt\tf32\n\n1\t6\t7\t8\tn\tf64\n",
         ];
         for text in files {
@@ -193,6 +209,9 @@ mod tests {
             ("title\nm,n,k,M\n", 2, "two columns named \"M\""),
             ("m,n,k\n\n\n1,024,8,8\n", 4, "more cells"),
             ("m;n;k\n8;8;8\n1.000;8;8\n", 3, "m is \"1.000\""),
+            ("m,n,k\n8,8,8\n#REF!,8,8\n", 3, "m is \"#REF!\""),
+            ("m;n;k\n#NV;8;8\n", 2, "m is \"#NV\""),
+            ("m,n,k\n1.25e1,8,8\n", 2, "m is \"1.25e1\""),
             ("m,n,k\n8,8\n", 2, "k is missing"),
             ("m,n,k,trans_a\r\n8,8,8,-1\r\n", 2, "trans_a is \"-1\""),
             ("m,n,k,lda\n8,8,8,7\n", 2, "leading dimension of A"),
