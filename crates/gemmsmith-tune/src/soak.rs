@@ -54,15 +54,16 @@ impl Soak {
 fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geometry, Settings)> {
     // Half of the calls are aligned, so that the vector paths run too.
     let unit = if random.random() { 8 } else { 1 };
+    // A few trade m and n for a deep k, which is split in many more ways.
+    let (side, depth) =
+        if random.random_ratio(1, 8) { (largest.div_ceil(6), 72 * largest) } else { (largest, 2 * largest) };
     let mut size = |largest: usize| match random.random_range(0..24) {
         0 => 0,
         1..6 => random.random_range(1..=largest.min(9)),
         6..12 => 1 << random.random_range(largest.ilog2() / 2..=largest.ilog2()),
         _ => random.random_range(1..=largest),
     };
-    let plain = Geometry::builder(size(largest), size(largest), size(2 * largest))
-        .element(form.element())
-        .layout(form.layout());
+    let plain = Geometry::builder(size(side), size(side), size(depth)).element(form.element()).layout(form.layout());
     let mut builder = Operand::ALL
         .into_iter()
         .fold(plain, |builder, operand| builder.transposed(operand, form.is_transposed(operand)));

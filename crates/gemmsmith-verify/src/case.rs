@@ -1,5 +1,3 @@
-use std::sync::OnceLock;
-
 use gemmsmith_geometry::{Accuracy, Geometry, Operand, Scalar, with_scalar};
 
 use crate::{GUARD, Pattern, product};
@@ -52,7 +50,7 @@ pub struct Case {
     pub(crate) settings: Settings,
     pub(crate) patterns: [Pattern; 3],
     /// Σ a·b and Σ |a|·|b| for each class of A and class of B.
-    sums: OnceLock<[Vec<f64>; 2]>,
+    pub(crate) sums: [Vec<f64>; 2],
 }
 
 impl Case {
@@ -61,7 +59,7 @@ impl Case {
         Operand::ALL.map(|operand| layout(&separated(geometry), operand, settings).buffer_length)
     }
 
-    /// Draws the data. An operand that must not be read is all NaN.
+    /// Draws the data, and computes the reference. An operand that must not be read is all NaN.
     pub fn new(geometry: &Geometry, data: Data, settings: &Settings) -> Self {
         let (geometry, element) = (separated(geometry), geometry.element());
         // Exact results need whole factors; whether each is 0 or 1 decides the kernels' path, so that stays.
@@ -87,7 +85,10 @@ impl Case {
             }
             pattern
         });
-        Self { geometry, data, settings, patterns, sums: OnceLock::new() }
+        // Not left until a check needs them: its threads would wait for work that only they could do.
+        let [a, b, _] = &patterns;
+        let sums = [|value| value, f64::abs].map(|map| product(&a.table, &b.table, geometry.k(), map));
+        Self { geometry, data, settings, patterns, sums }
     }
 
     /// The problem to run. It is the one given, except that matrices of A or B that partly overlap are moved apart.
@@ -108,12 +109,6 @@ impl Case {
     /// For a listed batch, the offsets of each product's A, B and C from those of the settings.
     pub fn list(&self) -> impl Iterator<Item = [usize; 3]> {
         (0..self.geometry.batch()).rev().map(|matrix| self.patterns.each_ref().map(|pattern| matrix * pattern.steps[2]))
-    }
-
-    pub(crate) fn sums(&self) -> &[Vec<f64>; 2] {
-        let [a, b, _] = &self.patterns;
-        self.sums
-            .get_or_init(|| [|value| value, f64::abs].map(|map| product(&a.table, &b.table, self.geometry.k(), map)))
     }
 }
 

@@ -130,7 +130,7 @@ impl Case {
     }
 
     fn judge<T: Scalar>(&self, line: usize, values: &[T]) -> Result<Squares, Mismatch> {
-        let ([a, b, c], [sums, magnitudes], settings) = (&self.patterns, self.sums(), &self.settings);
+        let ([a, b, c], [sums, magnitudes], settings) = (&self.patterns, &self.sums, &self.settings);
         let (element, k, (matrix, line)) = (self.geometry.element(), self.geometry.k() as f64, self.place_of(line));
         let (b_classes, by_rows) = (b.table.len() / b.shape[1].max(1), self.geometry.is_reflected());
 
@@ -217,5 +217,17 @@ mod tests {
         assert!(matches!(integers.check(&multiply(&integers, 1)), Err(Mismatch::Element { .. })));
         assert!(matches!(random.check(&multiply(&random, 1)), Err(Mismatch::Norm { .. })));
         assert!(matches!(random.check(&multiply(&random, 200_000)), Err(Mismatch::Norm { .. })));
+    }
+
+    /// Threads that wait for each other's work can deadlock if both the check and the reference are shared out.
+    #[test]
+    fn a_deep_k_is_checked_on_many_threads() {
+        let (sender, verdicts) = std::sync::mpsc::channel();
+        let draw = || Case::new(&"2x16x40000".parse().unwrap(), Data::Integers, &Settings::default());
+        let c = multiply(&draw(), 0);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(16).build().unwrap();
+        pool.spawn(move || sender.send((0..40).all(|_| draw().check(&c).is_ok())).unwrap());
+        // The limit only keeps a failure from hanging.
+        assert_eq!(verdicts.recv_timeout(std::time::Duration::from_secs(120)), Ok(true));
     }
 }

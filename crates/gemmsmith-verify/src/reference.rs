@@ -4,6 +4,9 @@ use rayon::prelude::*;
 pub fn product(left: &[f64], right: &[f64], k: usize, map: fn(f64) -> f64) -> Vec<f64> {
     const DEPTH: usize = 4096;
     let [m, n] = [left, right].map(|rows| rows.len().checked_div(k).unwrap_or(0));
+    if m * n == 0 {
+        return Vec::new();
+    }
     let partial = |start: usize| {
         let depth = DEPTH.min(k - start);
         let [left, right] = [left, right].map(|rows| {

@@ -10,7 +10,7 @@ use std::{
 
 use gemmsmith_find::Failure;
 
-use super::protocol::{MARK, Reply, Setup};
+use super::protocol::{Reply, Setup, read_reply};
 
 pub(super) struct Process {
     child: Child,
@@ -33,9 +33,7 @@ impl Process {
         let (output, (sender, replies)) = (child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?, mpsc::channel());
         std::thread::spawn(move || {
             let lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
-            lines
-                .filter_map(|line| serde_json::from_slice(line.strip_prefix(MARK.as_bytes())?).ok())
-                .try_for_each(|reply| sender.send(reply))
+            lines.filter_map(|line| read_reply(&line)).try_for_each(|reply| sender.send(reply))
         });
         let mut process = Self { child, replies, is_open: false };
         process.send(setup);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::trial::Task;
 
 /// Precedes each reply, to tell it from whatever a driver prints.
-pub(super) const MARK: &str = "gemmsmith-reply ";
+const MARK: &str = "gemmsmith-reply ";
 
 /// The first line that a worker reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,3 +29,28 @@ pub(super) enum Request {
 }
 
 pub(super) type Reply = Result<f64, Failure>;
+
+/// The text of a reply. It starts a line of its own, in case a driver left one unfinished.
+pub(super) fn write_reply(reply: &Reply) -> serde_json::Result<String> {
+    Ok(format!("\n{MARK}{}\n", serde_json::to_string(reply)?))
+}
+
+/// The reply on a line; `None` if the line is a driver's. A garbled one is a failure, so that nobody waits for it.
+pub(super) fn read_reply(line: &[u8]) -> Option<Reply> {
+    let reply = serde_json::from_slice(line.strip_prefix(MARK.as_bytes())?);
+    Some(reply.unwrap_or_else(|error| Err(Failure::Crashed(format!("the worker's reply cannot be read: {error}")))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_reply_is_heard_once_among_a_driver_s_output() {
+        let replies = [Ok(0.25), Err(Failure::Refused("two\nlines".into())), Ok(f64::NAN)];
+        let text: String = replies.iter().map(|reply| format!("warning{}", write_reply(reply).unwrap())).collect();
+        let heard: Vec<_> = text.lines().filter_map(|line| read_reply(line.as_bytes())).collect();
+        assert_eq!(heard[..2], replies[..2]);
+        assert!(matches!(heard[2..], [Err(Failure::Crashed(_))]));
+    }
+}

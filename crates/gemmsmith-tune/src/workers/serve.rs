@@ -9,7 +9,7 @@ use gemmsmith_codegen::{derive, generate};
 use gemmsmith_find::Failure;
 use gemmsmith_runtime::{Context, Device, Runtime, RuntimeOptions};
 
-use super::protocol::{MARK, Reply, Request, Setup};
+use super::protocol::{Reply, Request, Setup, write_reply};
 use crate::{Error, trial::Trial};
 
 unsafe extern "C" {
@@ -45,7 +45,7 @@ fn parse<T: serde::de::DeserializeOwned>(line: &str) -> Result<T, Failure> {
 }
 
 fn reply(reply: &Reply) -> io::Result<()> {
-    writeln!(io::stdout(), "\n{MARK}{}", serde_json::to_string(reply)?)
+    io::stdout().write_all(write_reply(reply)?.as_bytes())
 }
 
 fn open(setup: Setup) -> Result<Runtime, Error> {
