@@ -5,11 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use gemmsmith::{
     Engine, Geometry, HyperParams, Operand,
-    find::Statistic,
-    runtime::{
-        Executable,
-        timing::{self, Contender},
-    },
+    runtime::Executable,
     select::Source,
     tune::{Fixture, verify},
     verify::{Data, Mismatch},
@@ -19,6 +15,7 @@ use gemmsmith_peers::{Job, Library, Peer, Run};
 use crate::{
     row::{Measurement, Row},
     session::Session,
+    turns::{Timer, Turns},
 };
 
 /// Parameters, and where they come from.
@@ -64,28 +61,21 @@ pub struct Bench<'a> {
     session: &'a Session,
     engine: &'a Engine,
     peers: Vec<(Peer, Box<dyn Library>)>,
-    pub rounds: usize,
-    /// The longest that one timing of one contender should take.
-    pub run_time: Duration,
+    pub turns: Turns,
     /// Whether to time the cost model's choice too.
     pub untuned: bool,
     /// Whether to time each kernel.
     pub kernels: bool,
 }
 
-/// Times a number of calls.
-type Timer<'a> = Box<dyn FnMut(usize) -> Result<f64> + 'a>;
-
 impl<'a> Bench<'a> {
     pub fn new(session: &'a Session, engine: &'a Engine, peers: &[Peer]) -> Result<Self> {
         let load = |&peer: &Peer| Ok((peer, anyhow::Context::context(peer.load(engine.runtime().device()), peer)?));
-        let peers = peers.iter().map(load).collect::<Result<_>>()?;
         Ok(Self {
             session,
             engine,
-            peers,
-            rounds: 5,
-            run_time: Duration::from_millis(100),
+            peers: peers.iter().map(load).collect::<Result<_>>()?,
+            turns: Turns { rounds: 5, run_time: Duration::from_millis(100), warms_up: !peers.is_empty() },
             untuned: false,
             kernels: false,
         })
@@ -108,12 +98,9 @@ impl<'a> Bench<'a> {
             }
         }
 
-        let our_timers = ours
-            .iter()
-            .flatten()
-            .map(|(executable, _)| Box::new(|calls| Ok(fixture.running(executable).time(calls)?)) as Timer<'_>);
-        let their_timers = theirs.iter_mut().map(|(_, _, run)| Box::new(|calls| Ok(run.time(calls)?)) as Timer<'_>);
-        let mut times = self.take_turns(problem, our_timers.chain(their_timers).collect())?.into_iter();
+        let our_timers = ours.iter().flatten().map(|(executable, _)| Timer::of_ours(fixture.running(executable)));
+        let their_timers = theirs.iter_mut().map(|(_, _, run)| Timer::of_peer(run.as_mut()));
+        let mut times = self.turns.take(problem.flops(), our_timers.chain(their_timers).collect())?.into_iter();
         let seconds: Vec<_> = ours.iter().map(|warm| warm.as_ref().ok().and_then(|_| times.next())).collect();
         let peers: Vec<_> = theirs
             .into_iter()
@@ -152,6 +139,7 @@ impl<'a> Bench<'a> {
         fixture.reset(Operand::C)?;
         let mut run = library.prepare(&job)?;
         run.time(1)?;
+        std::thread::sleep(run.lingers());
         match fixture.check_samples_of::<anyhow::Error>(|offset, bytes| Ok(run.read_c(offset, bytes)?)) {
             Ok(error) => Ok((run, Some(error))),
             Err(error) => match error.downcast()? {
@@ -159,28 +147,6 @@ impl<'a> Bench<'a> {
                 _ => Ok((run, None)),
             },
         }
-    }
-
-    fn take_turns(&self, problem: &Geometry, mut timers: Vec<Timer<'_>>) -> Result<Vec<f64>> {
-        let count = |timer: &mut Timer<'_>| {
-            // The first call may include a change of context, and a single call includes a whole wait.
-            let rough = timer(1).and_then(|_| timer(1))?;
-            let few = timing::calls(problem.flops(), rough, self.run_time / 10);
-            Ok(timing::calls(problem.flops(), if few > 2 { timer(few)? } else { rough }, self.run_time))
-        };
-        let calls = timers.iter_mut().map(count).collect::<Result<Vec<_>>>()?;
-        let mut times = vec![Vec::new(); timers.len()];
-        let timers_alternate = !self.peers.is_empty();
-        for _ in 0..self.rounds {
-            for (index, timer) in timers.iter_mut().enumerate() {
-                // A GPU takes a millisecond or two to turn from one contender's context to another's.
-                if timers_alternate {
-                    timer(1)?;
-                }
-                times[index].push(timer(calls[index])?);
-            }
-        }
-        Ok(times.iter().map(|times| Statistic::Median.of(times).unwrap_or_default()).collect())
     }
 }
 

@@ -25,7 +25,7 @@ mod job;
 mod library;
 mod openblas;
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, time::Duration};
 
 use gemmsmith_runtime::{Device, timing::Contender};
 pub use job::Job;
@@ -108,4 +108,9 @@ pub trait Run: Contender<Error = Error> {
     /// # Errors
     /// If they cannot be read.
     fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
+
+    /// How long its threads stay busy after its last call. Whatever is timed meanwhile has fewer cores.
+    fn lingers(&self) -> Duration {
+        Duration::ZERO
+    }
 }

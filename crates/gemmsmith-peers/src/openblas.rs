@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use gemmsmith_geometry::{Element, Geometry, Scalar};
 use gemmsmith_runtime::timing::Contender;
 
@@ -8,6 +10,9 @@ use crate::{
 };
 
 type Gemm<T> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, T, *const T, i32, *const T, i32, T, *mut T, i32);
+
+/// Idle threads spin for up to 2²⁸ cycles before they sleep. This covers clocks from 1.8 GHz up.
+const SPIN: Duration = Duration::from_millis(150);
 
 pub(crate) struct Openblas(Shared);
 
@@ -97,5 +102,9 @@ impl<T: Scalar> Run for Prepared<'_, T> {
             bytemuck::cast_slice::<T, u8>(&self.values[2]).get(offset..).and_then(|rest| rest.get(..bytes.len()));
         bytes.copy_from_slice(rest.ok_or(Error::Unsupported("past the end of a buffer"))?);
         Ok(())
+    }
+
+    fn lingers(&self) -> Duration {
+        SPIN
     }
 }

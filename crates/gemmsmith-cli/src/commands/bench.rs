@@ -43,7 +43,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
     let engine = session.engine()?;
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
-    (bench.rounds, bench.run_time) = (arguments.runs.get(), arguments.run_time.into());
+    (bench.turns.rounds, bench.turns.run_time) = (arguments.runs.get(), arguments.run_time.into());
     (bench.untuned, bench.kernels) = (arguments.untuned, arguments.kernels);
 
     let rows = super::each(

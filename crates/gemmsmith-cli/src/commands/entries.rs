@@ -86,7 +86,7 @@ pub fn select(store: &Store, passes: impl Fn(&Entry) -> bool) -> Result<Vec<Entr
 pub fn run(session: &Session, engine: &Engine, entries: &[Entry], times: bool, verifies: bool) -> Result<()> {
     let mut bench = Bench::new(session, engine, &[])?;
     // MIOpenGEMM's limit: five runs, or 0.08 s.
-    bench.run_time = Duration::from_millis(80) / bench.rounds as u32;
+    bench.turns.run_time = Duration::from_millis(80) / bench.turns.rounds as u32;
     let run = |entry: &Entry| {
         let pick = (entry.params, if entry.device == engine.profile().into() { Source::Exact } else { Source::Given });
         let checked = verifies.then(|| check(session, engine, &entry.geometry, pick));

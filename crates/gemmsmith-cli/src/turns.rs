@@ -1,0 +1,90 @@
+//! Times contenders in turn, so that none gains from drift or suffers from the one before.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use gemmsmith::{
+    find::Statistic,
+    runtime::timing::{self, Contender},
+    tune::Running,
+};
+use gemmsmith_peers::Run;
+
+/// One contender.
+pub struct Timer<'a> {
+    /// Times a number of calls.
+    time: Box<dyn FnMut(usize) -> Result<f64> + 'a>,
+    /// How long it keeps cores busy afterwards.
+    lingers: Duration,
+}
+
+impl<'a> Timer<'a> {
+    pub fn of_ours(mut running: Running<'a>) -> Self {
+        Self { time: Box::new(move |calls| Ok(running.time(calls)?)), lingers: Duration::ZERO }
+    }
+
+    pub fn of_peer(run: &'a mut dyn Run) -> Self {
+        Self { lingers: run.lingers(), time: Box::new(|calls| Ok(run.time(calls)?)) }
+    }
+
+    /// Gives the contender the machine, and waits until it has let go of it again.
+    fn turn<R>(&mut self, work: impl FnOnce(&mut dyn FnMut(usize) -> Result<f64>) -> R) -> R {
+        let result = work(&mut self.time);
+        std::thread::sleep(self.lingers);
+        result
+    }
+}
+
+pub struct Turns {
+    pub rounds: usize,
+    /// The longest that one timing of one contender should take.
+    pub run_time: Duration,
+    /// Whether a turn begins with a call that is not timed. A GPU takes a millisecond or two to change contexts.
+    pub warms_up: bool,
+}
+
+impl Turns {
+    /// Each contender's median time for a call of `flops` operations.
+    pub fn take(&self, flops: f64, mut timers: Vec<Timer<'_>>) -> Result<Vec<f64>> {
+        let count = |time: &mut dyn FnMut(usize) -> Result<f64>| {
+            // The first call may include a change of context, and a single call includes a whole wait.
+            let rough = time(1).and_then(|_| time(1))?;
+            let few = timing::calls(flops, rough, self.run_time / 10);
+            Ok(timing::calls(flops, if few > 2 { time(few)? } else { rough }, self.run_time))
+        };
+        let calls = timers.iter_mut().map(|timer| timer.turn(count)).collect::<Result<Vec<_>>>()?;
+        let mut times = vec![Vec::new(); timers.len()];
+        for _ in 0..self.rounds {
+            for ((timer, &calls), times) in timers.iter_mut().zip(&calls).zip(&mut times) {
+                times.push(timer.turn(|time| {
+                    if self.warms_up {
+                        time(1)?;
+                    }
+                    time(calls)
+                })?);
+            }
+        }
+        Ok(times.iter().map(|times| Statistic::Median.of(times).unwrap_or_default()).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{cell::Cell, time::Instant};
+
+    use super::*;
+
+    #[test]
+    fn nobody_is_timed_while_another_s_threads_linger() {
+        let (lingers, busy_until) = (Duration::from_millis(20), Cell::new(Instant::now()));
+        let greedy = |_| {
+            busy_until.set(Instant::now() + lingers);
+            Ok(3.0)
+        };
+        let victim = |_| Ok(if Instant::now() < busy_until.get() { 2.0 } else { 1.0 });
+        let timers =
+            vec![Timer { time: Box::new(victim), lingers: Duration::ZERO }, Timer { time: Box::new(greedy), lingers }];
+        let turns = Turns { rounds: 3, run_time: Duration::from_secs(1), warms_up: true };
+        assert_eq!(turns.take(1e9, timers).unwrap(), [1.0, 3.0]);
+    }
+}
