@@ -8,6 +8,7 @@ mod problems;
 mod report;
 mod row;
 mod session;
+mod summary;
 mod turns;
 
 use std::process::ExitCode;

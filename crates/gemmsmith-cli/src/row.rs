@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use gemmsmith::{Engine, Geometry, HyperParams, select::Source};
+use gemmsmith::{
+    Accuracy, Engine, Geometry, HyperParams,
+    geometry::DeviceProfile,
+    select::{Roofline, Source},
+};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -22,7 +26,7 @@ pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    gflops: Option<f64>,
+    pub gflops: Option<f64>,
     pub error: Option<f64>,
     pub peers: BTreeMap<String, Measurement>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -40,15 +44,25 @@ pub struct Row {
     /// When each best time of a search was found, and that time.
     #[serde(skip)]
     pub history: Vec<(f64, f64)>,
+    #[serde(skip)]
+    pub roofline: Roofline,
 }
 
 impl Row {
     pub fn new(engine: &Engine, problem: &Geometry, choice: Option<(HyperParams, Source)>) -> Self {
         Self {
-            problem: *problem,
-            device: engine.profile().name.clone(),
             params: choice.map(|(params, _)| params),
             source: choice.map(|(_, source)| source.to_string()),
+            ..Self::blank(problem, engine.profile(), engine.selector(problem).policy().accuracy)
+        }
+    }
+
+    pub fn blank(problem: &Geometry, profile: &DeviceProfile, accuracy: Accuracy) -> Self {
+        Self {
+            problem: *problem,
+            device: profile.name.clone(),
+            params: None,
+            source: None,
             seconds: None,
             gflops: None,
             error: None,
@@ -60,6 +74,7 @@ impl Row {
             ok: None,
             failure: None,
             history: Vec::new(),
+            roofline: Roofline::new(problem, profile, accuracy),
         }
     }
 
@@ -69,6 +84,16 @@ impl Row {
 
     pub fn failed(self, reason: impl fmt::Display) -> Self {
         Self { ok: Some(false), failure: Some(format!("{reason:#}")), ..self }
+    }
+
+    /// The share of the roofline's speed that was reached.
+    pub fn of_roofline(&self) -> Option<f64> {
+        Some(self.roofline.seconds / self.seconds?)
+    }
+
+    /// Our speed over a rival's.
+    pub fn over(&self, rival: &str) -> Option<f64> {
+        Some(self.rivals().find(|&(name, _)| name == rival)?.1 / self.seconds?)
     }
 
     /// The time of everything that this row is compared with.
@@ -110,27 +135,6 @@ impl fmt::Display for Row {
         }
         self.kernels.iter().try_for_each(|(name, &seconds)| write!(formatter, "\n    {name}: {}", duration(seconds)))
     }
-}
-
-/// Geometric means, and the worst case against each rival; `None` if nothing was timed.
-pub fn summary(rows: &[Row]) -> Option<String> {
-    let mean = |values: &[f64]| (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp();
-    let speeds: Vec<_> = rows.iter().filter_map(|row| row.gflops).filter(|&gflops| gflops > 0.0).collect();
-    let mut ratios: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
-    for (row, ours) in rows.iter().filter_map(|row| Some((row, row.seconds?))) {
-        row.rivals().for_each(|(name, seconds)| ratios.entry(name).or_default().push(seconds / ours));
-    }
-    let against = ratios.iter().map(|(name, ratios)| {
-        format!(
-            "; {:.3}× {name} (worst {:.2}×, of {})",
-            mean(ratios),
-            ratios.iter().copied().fold(f64::MAX, f64::min),
-            ratios.len()
-        )
-    });
-    (!speeds.is_empty()).then(|| {
-        format!("geometric mean of {}: {:.1} GFLOP/s{}", speeds.len(), mean(&speeds), against.collect::<String>())
-    })
 }
 
 /// Fails if any row did.

@@ -9,6 +9,7 @@ use crate::{
     report::Destination,
     row,
     session::Session,
+    summary::summary,
 };
 
 #[derive(clap::Args)]
@@ -53,7 +54,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
         |problem| problem,
         |problem| bench.run(problem, &arguments.picks.of(&engine, problem)?),
     )?;
-    row::summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
+    summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
     arguments.report.write(&rows, engine.profile(), session.settings.accuracy)?;
     row::verdict(&rows)
 }

@@ -14,6 +14,7 @@ use crate::{
     measure::{Bench, check},
     row,
     session::Session,
+    summary::summary,
 };
 
 /// Which entries to take. Each filter that is given must pass, by any of its values.
@@ -98,6 +99,6 @@ pub fn run(session: &Session, engine: &Engine, entries: &[Entry], times: bool, v
         Ok(rows)
     };
     let rows = super::each(session, engine, entries, |entry| &entry.geometry, run)?;
-    row::summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
+    summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
     row::verdict(&rows)
 }

@@ -15,6 +15,7 @@ use crate::{
     report::Destination,
     row::{self, Row, duration},
     session::Session,
+    summary::summary,
 };
 
 /// With the default time for each, these take about a minute.
@@ -154,7 +155,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
     })?;
     drop(bar);
 
-    row::summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
+    summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
     session.note(
         engine
             .store()

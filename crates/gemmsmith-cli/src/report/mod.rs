@@ -5,12 +5,13 @@ mod plots;
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result};
-use gemmsmith::{Accuracy, geometry::DeviceProfile, select::Roofline};
+use gemmsmith::{Accuracy, geometry::DeviceProfile};
 use html_escape::encode_safe as escape;
 
 use crate::{
     exit::bad_input,
-    row::{self, Row, duration},
+    row::{Row, duration},
+    summary::summary,
 };
 
 #[derive(clap::Args)]
@@ -46,7 +47,6 @@ impl Destination {
 }
 
 fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<String> {
-    let roofline = |row: &Row| Roofline::new(&row.problem, profile, accuracy);
     let figures = [
         (
             "The search",
@@ -61,7 +61,7 @@ fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<Str
         (
             "Roofline",
             "The roofs are estimated from the device's profile. Operands that stay in its cache can pass them.",
-            plots::roofline(rows, roofline)?,
+            plots::roofline(rows)?,
         ),
     ];
     let figures = figures.into_iter().filter_map(|(title, caption, plot)| {
@@ -80,19 +80,15 @@ fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<Str
         .into_iter()
         .chain(rivals.iter().map(|name| format!("over {name}")));
     let cells = |row: &Row| {
-        let timed = |cell: &dyn Fn(f64) -> Option<String>| row.seconds.and_then(cell).unwrap_or_default();
-        let mut cells = vec![
-            format!("{:#}", row.problem),
-            timed(&|seconds| Some(duration(seconds))),
-            timed(&|seconds| Some(format!("{:.1}", row.problem.flops() / seconds / 1e9))),
-            timed(&|seconds| Some(format!("{:.0}%", 100.0 * roofline(row).seconds / seconds))),
-            row.error.map(|error| format!("{error:.1e}")).unwrap_or_default(),
+        let figures = [
+            Some(format!("{:#}", row.problem)),
+            row.seconds.map(duration),
+            row.gflops.map(|gflops| format!("{gflops:.1}")),
+            row.of_roofline().map(|share| format!("{:.0}%", 100.0 * share)),
+            row.error.map(|error| format!("{error:.1e}")),
         ];
-        cells.extend(rivals.iter().map(|&name| {
-            timed(&|ours| {
-                row.rivals().find(|rival| rival.0 == name).map(|(_, theirs)| format!("{:.2}×", theirs / ours))
-            })
-        }));
+        let ratios = rivals.iter().map(|name| row.over(name).map(|ratio| format!("{ratio:.2}×")));
+        let mut cells: Vec<_> = figures.into_iter().chain(ratios).map(Option::unwrap_or_default).collect();
         cells.push(row.failure.clone().or(row.params.map(|params| params.to_string())).unwrap_or_default());
         line("td", cells)
     };
@@ -101,7 +97,7 @@ fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<Str
         device = escape(&profile.name),
         driver = escape(&profile.driver),
         accuracy = accuracy,
-        summary = escape(&row::summary(rows).unwrap_or_default()),
+        summary = escape(&summary(rows).unwrap_or_default()),
         figures = figures.collect::<String>(),
         headings = line("th", headings.chain(["kernel".into()]).collect()),
         rows = rows.iter().map(cells).collect::<String>(),

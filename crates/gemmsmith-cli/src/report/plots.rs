@@ -122,10 +122,10 @@ pub fn ratios(rows: &[Row]) -> Result<Option<String>> {
     )
 }
 
-pub fn roofline(rows: &[Row], roofline: impl Fn(&Row) -> Roofline) -> Result<Option<String>> {
+pub fn roofline(rows: &[Row]) -> Result<Option<String>> {
     let (mut dots, mut roofs) = (BTreeMap::<_, Points>::new(), BTreeMap::new());
     for (row, seconds) in rows.iter().filter_map(|row| Some((row, row.seconds?))) {
-        let (roof, flops) = (roofline(row), row.problem.flops());
+        let (roof, flops) = (row.roofline, row.problem.flops());
         dots.entry(row.problem.element().to_string()).or_default().push((flops / roof.bytes, flops / seconds / 1e9));
         roofs.insert(row.problem.element(), roof);
     }

@@ -1,0 +1,68 @@
+//! One line that stands for many rows.
+
+use std::collections::BTreeSet;
+
+use crate::row::Row;
+
+/// Geometric means, and the worst case against each rival; `None` if nothing was timed.
+pub fn summary(rows: &[Row]) -> Option<String> {
+    let timed = || rows.iter().filter(|row| row.gflops.is_some_and(|gflops| gflops > 0.0));
+    let gflops = mean(timed().filter_map(|row| row.gflops))?;
+    let percent = 100.0 * mean(timed().filter_map(Row::of_roofline))?;
+    let error = error(timed().filter_map(|row| row.error));
+    let rivals: BTreeSet<_> = timed().flat_map(Row::rivals).map(|(name, _)| name).collect();
+    let rivals: String = rivals.into_iter().filter_map(|name| against(name, timed())).collect();
+    let count = timed().count();
+    Some(format!("geometric mean of {count}: {gflops:.1} GFLOP/s, {percent:.0}% of the roofline{error}{rivals}"))
+}
+
+fn against<'a>(name: &str, rows: impl Iterator<Item = &'a Row> + Clone) -> Option<String> {
+    let ratios: Vec<_> = rows.clone().filter_map(|row| row.over(name)).collect();
+    let (ratio, worst) = (mean(ratios.iter().copied())?, ratios.iter().copied().reduce(f64::min)?);
+    let error = error(rows.filter_map(|row| row.peers.get(name)?.error));
+    Some(format!("; {ratio:.3}× {name} (worst {worst:.2}×, of {}{error})", ratios.len()))
+}
+
+fn error(errors: impl Iterator<Item = f64>) -> String {
+    mean(errors).map(|error| format!(", error {error:.1e}")).unwrap_or_default()
+}
+
+/// The geometric mean of the values above zero. One exact result would otherwise make the mean error zero.
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let logarithms: Vec<_> = values.filter(|&value| value > 0.0).map(f64::ln).collect();
+    (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+}
+
+#[cfg(test)]
+mod tests {
+    use gemmsmith::{Accuracy, geometry::DeviceProfile};
+
+    use super::*;
+    use crate::row::Measurement;
+
+    fn blank() -> Row {
+        Row::blank(&"1000x1000x500".parse().unwrap(), &DeviceProfile::hopper(), Accuracy::Ieee)
+    }
+
+    fn timed(seconds: f64, error: f64, peer: Measurement) -> Row {
+        let mut row = blank().timed(Some(seconds), Some(error));
+        row.roofline.seconds = 0.5;
+        row.peers.insert("cublas".into(), peer);
+        row
+    }
+
+    #[test]
+    fn means_leave_out_failed_rows_exact_results_and_wrong_peers() {
+        let rows = [
+            timed(1.0, 2e-7, Measurement { seconds: 8.0, error: Some(5e-7) }),
+            timed(4.0, 0.0, Measurement { seconds: 2.0, error: None }),
+            blank().failed("no kernel"),
+        ];
+        assert_eq!(
+            summary(&rows).unwrap(),
+            "geometric mean of 2: 0.5 GFLOP/s, 25% of the roofline, error 2.0e-7; \
+             2.000× cublas (worst 0.50×, of 2, error 5.0e-7)"
+        );
+        assert_eq!(summary(&rows[2..]), None);
+    }
+}
