@@ -121,7 +121,7 @@ impl fmt::Display for Row {
         }
         self.error.map_or(Ok(()), |error| write!(formatter, "  error {error:.1e}"))?;
         for (name, seconds) in self.rivals() {
-            write!(formatter, "  {:.2}× {name} ({}", seconds / self.seconds.unwrap_or(f64::NAN), duration(seconds))?;
+            write!(formatter, "  {:.2}× {name} ({}", self.over(name).unwrap_or(f64::NAN), duration(seconds))?;
             let error = self
                 .peers
                 .get(name)

@@ -107,10 +107,10 @@ pub fn searches(rows: &[Row]) -> Result<Option<String>> {
 
 pub fn ratios(rows: &[Row]) -> Result<Option<String>> {
     let mut dots: BTreeMap<_, Points> = BTreeMap::new();
-    for (row, ours) in rows.iter().filter_map(|row| Some((row, row.seconds?))) {
-        row.rivals().for_each(|(name, theirs)| {
-            dots.entry(format!("over {name}")).or_default().push((row.problem.flops(), theirs / ours))
-        });
+    for row in rows {
+        for (name, ratio) in row.rivals().filter_map(|(name, _)| Some((name, row.over(name)?))) {
+            dots.entry(format!("over {name}")).or_default().push((row.problem.flops(), ratio));
+        }
     }
     let parity: Points =
         dots.values().flatten().flat_map(|&(flops, _)| [(flops / 1.1, 1.0), (flops * 1.1, 1.0)]).collect();
@@ -124,9 +124,9 @@ pub fn ratios(rows: &[Row]) -> Result<Option<String>> {
 
 pub fn roofline(rows: &[Row]) -> Result<Option<String>> {
     let (mut dots, mut roofs) = (BTreeMap::<_, Points>::new(), BTreeMap::new());
-    for (row, seconds) in rows.iter().filter_map(|row| Some((row, row.seconds?))) {
+    for (row, gflops) in rows.iter().filter_map(|row| Some((row, row.gflops?))) {
         let (roof, flops) = (row.roofline, row.problem.flops());
-        dots.entry(row.problem.element().to_string()).or_default().push((flops / roof.bytes, flops / seconds / 1e9));
+        dots.entry(row.problem.element().to_string()).or_default().push((flops / roof.bytes, gflops));
         roofs.insert(row.problem.element(), roof);
     }
     let intensities = || dots.values().flatten().map(|point| point.0).filter(|&intensity| intensity > 0.0);
