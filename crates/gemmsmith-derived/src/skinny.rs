@@ -8,6 +8,8 @@ use crate::{Draft, Grid, NotDerivable, Product};
 const RUN: usize = 4;
 /// Joining more sums than this at once would cost resident groups, and save little.
 const PASS_BYTES: usize = 17 << 10;
+/// One work-item adds this many lanes' sums in less time than sharing the work and a second barrier would take.
+const SERIAL_LANES: usize = 32;
 
 /// A skinny kernel.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,6 +19,9 @@ pub struct Kernel {
     pub params: Skinny,
     /// The columns whose sums meet in local memory at once.
     pub pass_columns: usize,
+    /// The partial sums of each element that one work-item adds up last. If the depth lanes are more, a first stage
+    /// brings them down to this.
+    pub last_lanes: usize,
     /// The elements of local memory, which holds the narrow operand and later the sums.
     pub local_elements: usize,
     /// The values that a work-item keeps in registers.
@@ -43,6 +48,9 @@ pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) 
     let fits = |columns| pass_elements(columns) * product.sum_bytes() <= PASS_BYTES.min(profile.local_bytes / 2);
     let pass_columns =
         (1..=params.columns).rfind(|&columns| params.columns.is_multiple_of(columns) && fits(columns)).unwrap_or(1);
+    let helpers = (group_size / (pass_columns * rows)).min(params.depth_lanes.isqrt());
+    let last_lanes =
+        if params.depth_lanes > SERIAL_LANES && helpers > 1 { 1 << helpers.ilog2() } else { params.depth_lanes };
     let staged_elements = if params.staged { 2 * params.columns * (depth + RUN) } else { 0 };
     let local_elements = staged_elements.max(pass_elements(pass_columns));
     Ok(Draft {
@@ -54,6 +62,6 @@ pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) 
         local_limit: profile.local_bytes,
         wide_indices: false,
         baked_sizes: params.baked_sizes,
-        kernel: crate::Kernel::Skinny(Kernel { params, pass_columns, local_elements, live_values }),
+        kernel: crate::Kernel::Skinny(Kernel { params, pass_columns, last_lanes, local_elements, live_values }),
     })
 }

@@ -62,7 +62,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 
     let issue = |instructions: f64| instructions * items.max(32.0) / machine.lanes;
     let step = Phase { issue: issue(step), latency: waves::overlapped(step * SKINNY_WARP_CYCLES, SKINNY_LOAD_LATENCY) };
-    let join = deliveries * params.depth_lanes as f64 * LANE_CYCLES;
+    let join = deliveries * (kernel.last_lanes + params.depth_lanes / kernel.last_lanes - 1) as f64 * LANE_CYCLES;
     let ends = Phase { issue: issue(ends), latency: SKINNY_SETUP_LATENCY + ends * SKINNY_WARP_CYCLES + join };
     let registers = (kernel.live_values * product.sum_bytes() / 4) as f64 + SKINNY_SPARE_REGISTERS;
     let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);

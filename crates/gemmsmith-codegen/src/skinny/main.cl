@@ -12,6 +12,13 @@
                  depth, thin_aligned && depth == DEPTH, item); \
 } while (0)
 
+// Adds one element's sums from `count` lanes that lie `apart` lanes from each other.
+INLINE Real join(const __local Real *first, uint count, uint apart) {
+    Real sum = 0;
+    _Pragma("unroll 16") for (uint lane = 0; lane < count; lane++) sum += first[lane * apart * (PASS_ELEMENTS + 1)];
+    return sum;
+}
+
 KERNEL(GROUP) void multiply(ARGUMENTS) {
     __local Real scratch[LOCAL_ELEMENTS] __attribute__((aligned(4 * sizeof(Real))));
     const Job job = JOB;
@@ -65,12 +72,16 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         UNROLL for (uint i = 0; i < PASS_COLUMNS * ROWS; i++)
             scratch[lanes.y / 4 * (PASS_ELEMENTS + 1) + lanes.x + (i / ROWS * A_TILE + i % ROWS)] = sums[first + i / ROWS][i % ROWS];
         barrier(CLK_LOCAL_MEM_FENCE);
+#if LAST_LANES < DEPTH_LANES
+        if (item < LAST_LANES * PASS_ELEMENTS) {
+            __local Real *own = scratch + item / PASS_ELEMENTS + item;
+            *own = join(own, DEPTH_LANES / LAST_LANES, LAST_LANES);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+#endif
         ROLLED for (uint at = item; at < PASS_ELEMENTS; at += GROUP) {
             const uint row = C_TRANSPOSED ? at / PASS_COLUMNS : at % A_TILE, column = C_TRANSPOSED ? at % PASS_COLUMNS : at / A_TILE;
-            Real sum = 0;
-            _Pragma("unroll 16") for (uint lane = 0; lane < DEPTH_LANES; lane++)
-                sum += scratch[lane * (PASS_ELEMENTS + 1) + column * A_TILE + row];
-            deliver(job, share, output, row, first + column, sum);
+            deliver(job, share, output, row, first + column, join(scratch + column * A_TILE + row, LAST_LANES, 1));
         }
     }
 #if FUSED_REDUCTION

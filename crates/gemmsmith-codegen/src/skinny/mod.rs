@@ -18,6 +18,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         RUNS = params.runs,
         STAGED = params.staged,
         PASS_COLUMNS = kernel.pass_columns,
+        LAST_LANES = kernel.last_lanes,
         LOCAL_ELEMENTS = kernel.local_elements,
     );
     common::include_reduction(writer);
