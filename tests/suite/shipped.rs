@@ -1,13 +1,17 @@
 //! The tuning files that ship with gemmsmith.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use gemmsmith::{
-    cache::{DeviceKey, Store, Tunings},
+    Geometry,
+    cache::{DeviceKey, Entry, Store, Tunings},
+    codegen::generate,
     geometry::DeviceProfile,
-    select::{Policy, Selector, Source},
+    select::{Choice, Policy, Selector, Source},
     tune::known,
 };
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
 fn files() -> impl Iterator<Item = (Tunings, &'static str)> {
     gemmsmith_tunings::FILES.iter().map(|&(name, text)| (Tunings::parse(text, Path::new(name)).unwrap(), text))
@@ -29,16 +33,52 @@ fn every_entry_parses_derives_and_keeps_to_its_mode() {
     }
 }
 
+fn fresh_install() -> Store {
+    Store::open(None, files().flat_map(|(tunings, _)| tunings.entries().to_vec()).collect()).unwrap()
+}
+
+fn device(name: &str, capability: u32) -> DeviceProfile {
+    let mut profile = DeviceProfile::hopper();
+    (profile.name, profile.compute_capability) = (name.into(), Some(capability));
+    profile
+}
+
+fn choice(store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice {
+    Selector::new(*geometry, profile, &Policy::default()).rank(&known(store, &profile.into(), geometry)).swap_remove(0)
+}
+
 #[test]
 fn a_device_with_no_entries_starts_from_those_of_its_architecture() {
-    let (store, policy) = (Store::open(None, files().next().unwrap().0).unwrap(), Policy::default());
-    let geometry = "4096x4096x4096".parse().unwrap();
-    let source = |name: &str, capability| {
-        let mut profile = DeviceProfile::hopper();
-        (profile.name, profile.compute_capability) = (name.into(), Some(capability));
-        let known = known(&store, &DeviceKey::from(&profile), &geometry);
-        Selector::new(geometry, &profile, &policy).rank(&known)[0].source
-    };
-    let sources = [source("NVIDIA H200", 90), source("NVIDIA GH200", 90), source("NVIDIA B200", 100)];
+    let (store, geometry) = (fresh_install(), "4096x4096x4096".parse().unwrap());
+    let devices = [device("NVIDIA H200", 90), device("NVIDIA GH200", 90), device("NVIDIA B200", 100)];
+    let sources = devices.map(|profile| choice(&store, &profile, &geometry).source);
     assert_eq!(sources, [Source::Exact, Source::Nearest, Source::Model]);
+}
+
+#[test]
+fn tuning_one_problem_does_not_hide_the_architecture_s_entries_for_the_others() {
+    let (store, profile) = (fresh_install(), device("NVIDIA GH200", 90));
+    let [small, large] = ["9x9x9", "4096x4096x4096"].map(|text| text.parse().unwrap());
+    let entry = Entry::new(DeviceKey::from(&profile), &small, choice(&store, &profile, &small).derived.params);
+    store.update(|tunings| drop(tunings.insert(entry))).unwrap();
+    let sources = [small, large].map(|geometry| choice(&store, &profile, &geometry).source);
+    assert_eq!(sources, [Source::Exact, Source::Nearest]);
+}
+
+#[test]
+fn a_thousand_shapes_still_need_at_most_forty_programs() {
+    let store = fresh_install();
+    for (tunings, _) in files() {
+        let profile = device(&tunings.entries()[0].device.name, 90);
+        for case in ["NN", "TN", "NN:f16"] {
+            let mut random = ChaCha8Rng::seed_from_u64(5);
+            let program = |_| {
+                let [m, n, k] = [(); 3].map(|()| random.random_range(0.0..13.0f64).exp2() as usize);
+                let geometry = format!("{m}x{n}x{k}:{case}").parse().unwrap();
+                generate(&choice(&store, &profile, &geometry).derived).program.clone()
+            };
+            let programs = (0..1000).map(program).collect::<HashSet<_>>().len();
+            assert!(programs <= 40, "{} {case}: {programs}", profile.name);
+        }
+    }
 }

@@ -9,6 +9,9 @@ use crate::{cpu, machine::Machine, skinny, tensor, tiled};
 const FURTHEST_ENTRY: f64 = 1.0;
 /// What the prediction for an entry of the very same sizes is multiplied by: tuning finds what the model cannot see.
 const TRUST: f64 = 0.85;
+/// What each place further down the menu adds to a prediction. Near ties, which are the rule where the launch binds,
+/// then go to the same few programs, and to the families that compile fastest.
+const PLACE_HANDICAP: f64 = 0.0005;
 
 /// Which kernels a caller accepts.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -149,10 +152,10 @@ impl<'a> Selector<'a> {
         let shell = canonical.to_builder().batch(0).build().unwrap_or(canonical);
         let fits = |params: &HyperParams| derive(&shell, params, profile).is_ok();
         let menus = [
-            tensor::menu(&product, profile, self.policy.accuracy, &fits),
-            tiled::menu(&product, profile),
-            skinny::menu(&product, profile),
             cpu::menu(&product, profile),
+            skinny::menu(&product, profile),
+            tiled::menu(&product, profile),
+            tensor::menu(&product, profile, self.policy.accuracy, &fits),
         ];
         menus.into_iter().flatten().map(|params| params.reflected_for(&self.geometry)).collect()
     }
@@ -162,8 +165,10 @@ impl<'a> Selector<'a> {
     pub fn rank(&self, known: &[Known]) -> Vec<Choice> {
         let best_slicing =
             |params: &HyperParams| self.slicings(&self.policy.constraints.impose(params)?).into_iter().next();
-        let mut ranked: Vec<_> =
-            self.menu().iter().filter_map(best_slicing).map(|choice| (choice.seconds, choice)).collect();
+        let scored = |(place, params): (usize, &HyperParams)| {
+            best_slicing(params).map(|choice| (choice.seconds * (1.0 + PLACE_HANDICAP * place as f64), choice))
+        };
+        let mut ranked: Vec<_> = self.menu().iter().enumerate().filter_map(scored).collect();
         for known in known {
             let params = known.params.reflected_for(&self.geometry);
             match known.distance {
