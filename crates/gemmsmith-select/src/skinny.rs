@@ -25,8 +25,10 @@ const SKINNY_STEP_ISSUE: f64 = 33.0;
 const JOIN_ISSUE: f64 = 7.9;
 const DELIVER_ISSUE: f64 = 40.0;
 const SKINNY_SETUP_ISSUE: f64 = 520.0;
-const SKINNY_WARP_CYCLES: f64 = 1.8;
+const SKINNY_WARP_CYCLES: f64 = 1.71;
 const SKINNY_LOAD_LATENCY: f64 = 670.0;
+/// What a step waits longer for each run of 16-bit values that it loads.
+const SHORT_RUN_LATENCY: f64 = 270.0;
 const SKINNY_SETUP_LATENCY: f64 = 1300.0;
 /// Cycles for each depth lane that one work-item adds up.
 const LANE_CYCLES: f64 = 8.1;
@@ -61,7 +63,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let ends = SKINNY_SETUP_ISSUE + params.rows as f64 * columns * JOIN_ISSUE + deliveries * DELIVER_ISSUE;
 
     let issue = |instructions: f64| instructions * items.max(32.0) / machine.lanes;
-    let step = Phase { issue: issue(step), latency: waves::overlapped(step * SKINNY_WARP_CYCLES, SKINNY_LOAD_LATENCY) };
+    let short_runs = if product.element.bytes() == 2 { wide / 4.0 } else { 0.0 };
+    let loads = SKINNY_LOAD_LATENCY + short_runs * SHORT_RUN_LATENCY;
+    let step = Phase { issue: issue(step), latency: waves::overlapped(step * SKINNY_WARP_CYCLES, loads) };
     let join = deliveries * (kernel.last_lanes + params.depth_lanes / kernel.last_lanes - 1) as f64 * LANE_CYCLES;
     let ends = Phase { issue: issue(ends), latency: SKINNY_SETUP_LATENCY + ends * SKINNY_WARP_CYCLES + join };
     let registers = (kernel.live_values * product.sum_bytes() / 4) as f64 + SKINNY_SPARE_REGISTERS;

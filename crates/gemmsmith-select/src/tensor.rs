@@ -22,27 +22,27 @@ const DOUBLE_SHARE: f64 = 0.8;
 const LEAST_COLUMNS: f64 = 16.0;
 /// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
 const CONSUMER_CYCLES: f64 = 95.0;
-const FRAGMENT_CYCLES: f64 = 340.0;
-const PROMOTION_CYCLES: f64 = 0.98;
+const FRAGMENT_CYCLES: f64 = 300.0;
+const PROMOTION_CYCLES: f64 = 0.9;
 /// Cycles of the producer's step: fixed, and for each line that it copies or converts.
-const PRODUCER_CYCLES: f64 = 180.0;
-const CHUNK_LINE_CYCLES: f64 = 2.3;
-const ELEMENT_LINE_CYCLES: f64 = 7.3;
-const SHORT_ELEMENT_LINE_CYCLES: f64 = 40.0;
-const CONVERT_LINE_CYCLES: f64 = 6.7;
+const PRODUCER_CYCLES: f64 = 160.0;
+const CHUNK_LINE_CYCLES: f64 = 1.82;
+const ELEMENT_LINE_CYCLES: f64 = 6.5;
+const SHORT_ELEMENT_LINE_CYCLES: f64 = 35.0;
+const CONVERT_LINE_CYCLES: f64 = 5.9;
 /// How much of that work, for each row and of the producer's, holds the units up.
-const FRAGMENT_SHARE: f64 = 0.0076;
-const PRODUCER_SHARE: f64 = 0.67;
+const FRAGMENT_SHARE: f64 = 0.0078;
+const PRODUCER_SHARE: f64 = 0.58;
 /// Cycles from a request to its data, which the stages in flight share.
-const FETCH_LATENCY: f64 = 1500.0;
-const START_CYCLES: f64 = 1800.0;
-const MAP_CYCLES: f64 = 2200.0;
+const FETCH_LATENCY: f64 = 2100.0;
+const START_CYCLES: f64 = 2000.0;
+const MAP_CYCLES: f64 = 2500.0;
 /// Cycles to finish a tile: fixed, and for each of its elements.
-const TILE_CYCLES: f64 = 890.0;
+const TILE_CYCLES: f64 = 1000.0;
 const STORE_CYCLES: f64 = 0.13;
-const UNALIGNED_STORE_CYCLES: f64 = 0.3;
+const UNALIGNED_STORE_CYCLES: f64 = 0.32;
 /// Requests of the copy engine reach further than the cache's rate for ordinary loads.
-const FETCH_DISCOUNT: f64 = 0.72;
+const FETCH_DISCOUNT: f64 = 0.66;
 
 /// Gives a kernel as many stages as its device has room for, up to the number that is of use.
 fn with_most_stages(mut params: Tensor, fits: &dyn Fn(&HyperParams) -> bool) -> Option<HyperParams> {
@@ -69,7 +69,7 @@ pub(crate) fn menu(
     let mut shapes = vec![
         (2, 16, 2, direct),
         (1, 16, 3, direct),
-        (3, 32, 1, direct),
+        (2, 32, 1, direct),
         (2, 40, 1, direct),
         (2, 64, 1, direct),
         (2, 128, 1, direct),
@@ -87,7 +87,9 @@ pub(crate) fn menu(
         ]
         .map(|(consumers, columns, feeds)| (consumers, columns, 1, feeds))
         .into(),
-        _ => vec![(2, 128, 1, [engine; 2]), (2, 256, 1, [engine; 2]), (2, 128, 1, packed), (2, 256, 1, packed)],
+        _ => [(128, engine), (256, engine), (64, Feed::Packed), (128, Feed::Packed), (256, Feed::Packed)]
+            .map(|(columns, feed)| (2, columns, 1, [feed; 2]))
+            .into(),
     });
     let build = |wide_is_b, &(consumers, columns, resident, feeds): &(usize, usize, usize, [Feed; 2])| {
         let mut params = base;

@@ -78,7 +78,10 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
             if profile.compute_capability.is_some() && product.sum_bytes() == 4 { resident } else { 0 };
         HyperParams::Tiled(params)
     };
-    SHAPES.iter().map(build).collect()
+    // With both operands along k, the tall tile of 8 × 8 sums runs an eighth slower than the wide one, which the
+    // estimate cannot tell from it.
+    let both_along_k = product.inputs.iter().all(|input| input.along_k);
+    SHAPES.iter().filter(|shape| !both_along_k || (shape.0, shape.1) != ([8, 8], [16, 8])).map(build).collect()
 }
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {

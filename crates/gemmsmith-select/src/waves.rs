@@ -7,18 +7,18 @@ use crate::machine::{Machine, operand_bytes};
 /// How sharply the larger of two overlapping costs hides the smaller.
 const OVERLAP: f64 = 4.0;
 /// Cycles for a group to publish its partial sums and count itself in.
-const ARRIVAL_CYCLES: f64 = 3400.0;
+const ARRIVAL_CYCLES: f64 = 4400.0;
 /// Cycles for each round of loads in a reduction, and for each byte that its one group reads.
-const REDUCTION_ROUND_CYCLES: f64 = 590.0;
-const REDUCTION_BYTE_CYCLES: f64 = 0.03;
+const REDUCTION_ROUND_CYCLES: f64 = 630.0;
+const REDUCTION_BYTE_CYCLES: f64 = 0.025;
 /// Partial sums are written and read again, mostly in the cache.
-const PARTIAL_TRAFFIC: f64 = 1.17;
+const PARTIAL_TRAFFIC: f64 = 1.32;
 /// With others idle, a compute unit fetches this many times its share of the cache's rate.
-const LONE_UNIT_SPEEDUP: f64 = 1.38;
+const LONE_UNIT_SPEEDUP: f64 = 1.46;
 /// Memory is read at full speed only in long runs; each costs as much as this many bytes more.
 const RUN_OVERHEAD_BYTES: f64 = 12.0;
 /// How much slower than a plain copy a kernel that prepares an operand moves its bytes.
-const PREPARATION_SLOWNESS: f64 = 0.97;
+const PREPARATION_SLOWNESS: f64 = 1.34;
 /// Seconds that the driver takes to enqueue a kernel.
 const HOST_LAUNCH: f64 = 7.0e-6;
 /// GPU kernels crawl on a CPU, where barriers cut their loops apart.
