@@ -24,11 +24,11 @@ type Sgemm = unsafe extern "C" fn(i32, i32, i32, usize, usize, usize, f32, Handl
 /// Tells a child process to time its first call.
 const FIRST_CALL: &str = "GEMMSMITH_FIRST_CALL";
 
-/// The first call of a new process, with empty caches of programs and then with warm ones.
+/// The first call of a new process in a fresh install, with empty caches of programs and then with warm ones.
 fn first_calls() {
     for problem in ["1024x1024x64", "1760x16x1760", "3072x1x1024"] {
         let directory = tempfile::tempdir().unwrap();
-        let caches = ["GEMMSMITH_BINARY_CACHE", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"];
+        let caches = ["GEMMSMITH_CACHE", "GEMMSMITH_BINARY_CACHE", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"];
         let mut child = Command::new(std::env::current_exe().unwrap());
         child.env(FIRST_CALL, problem).envs(caches.map(|name| (name, directory.path().join(name))));
         for state in ["cold", "warm"] {
@@ -40,7 +40,7 @@ fn first_calls() {
 fn first_call(problem: &str) {
     let device = Device::preferred().unwrap();
     let (context, started) = (Context::new(device).unwrap(), Instant::now());
-    let options = options().accuracy(Accuracy::Ieee).binary_cache(Location::Default);
+    let options = options().accuracy(Accuracy::Ieee).cache(Location::Default).binary_cache(Location::Default);
     let (engine, opening) = (Engine::with_options(&context, device, options).unwrap(), started.elapsed());
     let (small, started) = (Small::<f32>::new(&engine, problem), Instant::now());
     engine.gemm(engine.queue(), &small.geometry, small.operands(1.0, 0.0)).unwrap().wait().unwrap();

@@ -19,6 +19,7 @@
 mod budget;
 mod error;
 mod fixture;
+mod judge;
 mod known;
 mod options;
 mod soak;

@@ -9,15 +9,7 @@ use gemmsmith_geometry::{Geometry, HyperParams};
 use gemmsmith_runtime::Runtime;
 use gemmsmith_select::{Policy, Selector};
 
-use crate::{
-    Error, Fixture, TuneOptions, budget, known,
-    known::warm_starts,
-    trial::{Task, Trial},
-    workers::Team,
-};
-
-/// Bytes of operands that one core verifies in a second, roughly.
-const VERIFICATION_RATE: f64 = 2e8;
+use crate::{Error, TuneOptions, budget, judge::Judge, known, known::warm_starts, trial::Task, workers::Team};
 
 /// The result of tuning one problem.
 #[derive(Clone, Debug)]
@@ -157,21 +149,8 @@ impl<'a> Tuner<'a> {
     fn judge(&mut self, geometry: &Geometry) -> Result<Judge<'_>, Error> {
         let mut settings = self.options.settings;
         settings.accuracy = self.policy.accuracy;
-        let bytes: usize = Fixture::room(self.runtime, geometry, &settings)?.iter().sum();
         let task = Task { geometry: *geometry, settings, runs: self.options.runs, statistic: self.options.statistic };
-        let verification_time =
-            Duration::from_secs_f64(bytes as f64 / VERIFICATION_RATE / rayon::current_num_threads() as f64);
-        let started = Instant::now();
-        if let Some(team) = &mut self.team {
-            team.begin(task, verification_time)?;
-        }
-        Ok(Judge {
-            trial: Trial::new(self.runtime, task),
-            team: self.team.as_mut(),
-            options: self.options,
-            started,
-            verification_time,
-        })
+        Judge::new(self.runtime, task, self.team.as_mut(), &self.options.interrupt)
     }
 
     fn search(
@@ -217,48 +196,5 @@ impl<'a> Tuner<'a> {
             tunings.insert(entry.clone());
         })?;
         Ok(Tuned { entry, untuned_seconds: outcome.incumbents.first().copied().flatten(), outcome: Some(outcome) })
-    }
-}
-
-/// The evaluator of one search: the team of workers if there is one, and else this process.
-struct Judge<'a> {
-    trial: Trial,
-    team: Option<&'a mut Team>,
-    options: &'a TuneOptions,
-    started: Instant,
-    verification_time: Duration,
-}
-
-impl Evaluator for Judge<'_> {
-    fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Failure> {
-        let result = match &mut self.team {
-            Some(team) => team.measure(params, cutoff),
-            None => self.trial.measure(params, cutoff).map_err(Failure::from),
-        };
-        tracing::debug!(problem = %self.trial.task.geometry, %params, ?result, "measured");
-        result
-    }
-
-    fn verify(&mut self, params: &HyperParams) -> Result<f64, Failure> {
-        match &mut self.team {
-            Some(team) => team.verify(params),
-            None => Ok(self.trial.verify(params)?),
-        }
-    }
-
-    fn elapsed(&self) -> Duration {
-        self.started.elapsed()
-    }
-
-    fn pick(&mut self, wanted: &[HyperParams], patience: Duration) -> Option<usize> {
-        self.team.as_mut().map_or(Some(0), |team| team.pick(wanted, patience))
-    }
-
-    fn verification_time(&self) -> Duration {
-        self.verification_time
-    }
-
-    fn is_interrupted(&self) -> bool {
-        self.options.interrupt.load(Ordering::Relaxed)
     }
 }
