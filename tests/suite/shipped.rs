@@ -6,7 +6,7 @@ use gemmsmith::{
     Geometry,
     cache::{DeviceKey, Entry, Store, Tunings},
     codegen::generate,
-    geometry::DeviceProfile,
+    geometry::{DeviceProfile, suites},
     select::{Choice, Policy, Selector, Source},
     tune::known,
 };
@@ -45,6 +45,17 @@ fn device(name: &str, capability: u32) -> DeviceProfile {
 
 fn choice(store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice {
     Selector::new(*geometry, profile, &Policy::default()).rank(&known(store, &profile.into(), geometry)).swap_remove(0)
+}
+
+#[test]
+fn each_device_has_an_entry_for_every_problem_of_the_documented_suites() {
+    let store = fresh_install();
+    let names = ["deepbench", "squares", "llm", "squares:f16", "llm:f16", "squares:bf16", "llm:bf16", "squares:f64"];
+    for profile in ["NVIDIA H100 80GB HBM3", "NVIDIA H200"].map(|name| device(name, 90)) {
+        for geometry in names.into_iter().flat_map(|name| suites::named(name).unwrap()) {
+            assert_eq!(choice(&store, &profile, &geometry).source, Source::Exact, "{}: {geometry}", profile.name);
+        }
+    }
 }
 
 #[test]
