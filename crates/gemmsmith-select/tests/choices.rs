@@ -111,3 +111,14 @@ fn each_kind_of_device_gets_its_own_family() {
         );
     }
 }
+
+#[test]
+fn matrix_units_serve_16_bit_vectors_but_not_products_that_the_launch_binds() {
+    let (profile, policy) = (DeviceProfile::hopper(), Policy::default());
+    let is_tensor = |problem: &str| {
+        Selector::new(problem.parse().unwrap(), &profile, &policy).rank(&[])[0].derived.params.family()
+            == Family::Tensor
+    };
+    assert!(["6000x1x4000:TN:bf16", "4000x1x14000:TN:f16"].into_iter().all(is_tensor));
+    assert!(!["6000x1x4000:TN", "64x16x32", "40x40x8", "200x12x30"].into_iter().any(is_tensor));
+}
