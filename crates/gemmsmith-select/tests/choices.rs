@@ -98,27 +98,21 @@ fn an_exact_entry_comes_first_unless_the_call_does_not_allow_it() {
     assert_eq!(best(geometry, Accuracy::Standard, Known::near(good, 0.1)).source, Source::Nearest);
 }
 
+fn chosen_family(problem: &str, profile: &DeviceProfile) -> Family {
+    Selector::new(problem.parse().unwrap(), profile, &Policy::default()).rank(&[])[0].derived.params.family()
+}
+
 #[test]
 fn each_kind_of_device_gets_its_own_family() {
     let [hopper, _, gpu, cpu, _] = devices();
     for (profile, family) in [(hopper, Family::Tensor), (gpu, Family::Tiled), (cpu, Family::Cpu)] {
-        assert_eq!(
-            Selector::new("2048x2048x2048".parse().unwrap(), &profile, &Policy::default()).rank(&[])[0]
-                .derived
-                .params
-                .family(),
-            family
-        );
+        assert_eq!(chosen_family("2048x2048x2048", &profile), family);
     }
 }
 
 #[test]
 fn matrix_units_serve_16_bit_vectors_but_not_products_that_the_launch_binds() {
-    let (profile, policy) = (DeviceProfile::hopper(), Policy::default());
-    let is_tensor = |problem: &str| {
-        Selector::new(problem.parse().unwrap(), &profile, &policy).rank(&[])[0].derived.params.family()
-            == Family::Tensor
-    };
+    let is_tensor = |problem| chosen_family(problem, &DeviceProfile::hopper()) == Family::Tensor;
     assert!(["6000x1x4000:TN:bf16", "4000x1x14000:TN:f16"].into_iter().all(is_tensor));
     assert!(!["6000x1x4000:TN", "64x16x32", "40x40x8", "200x12x30"].into_iter().any(is_tensor));
 }
