@@ -8,6 +8,9 @@ use crate::{
     writer::{SIDES, Writer, define},
 };
 
+/// The values of k that a work-item packs at once: 32 bytes of f32, which is a sector of a GPU's memory.
+const PACKED_RUN: usize = 8;
+
 pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     let schedule = kernel.params.c;
     define!(writer;
@@ -39,8 +42,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
 }
 
 fn write_side(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usize) {
-    let (params, loader, input) =
-        ([kernel.params.a, kernel.params.b][side], kernel.loaders[side], derived.product.inputs[side]);
+    let (params, loader) = ([kernel.params.a, kernel.params.b][side], kernel.loaders[side]);
     define!(writer, SIDES[side];
         ALONG_K = loader.along_k,
         LANES = loader.lanes,
@@ -58,14 +60,24 @@ fn write_side(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usi
         NORMAL_FORM = params.source == Source::NormalForm,
     );
     if params.source != Source::InPlace {
-        let [name, elements, leading] =
-            [["a_prepare", "a_copy_elements", "a_copy_leading"], ["b_prepare", "b_copy_elements", "b_copy_leading"]]
-                [side];
-        define!(writer, SIDES[side]; GIVEN_ALONG_K = input.along_k);
-        writer.sizes([(elements, loader.copy_elements), (leading, loader.leading)]);
-        writer.include_for(side, include_str!("prepare.cl"));
-        let groups = (loader.copy_elements * input.matrices).div_ceil(4 * derived.helper_group);
-        writer.launch(name, Role::Prepare, groups.min(common::MOST_HELPER_GROUPS), derived.helper_group);
+        write_preparation(writer, derived, kernel, side);
     }
     writer.include_for(side, include_str!("loader.cl"));
+}
+
+fn write_preparation(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usize) {
+    let (loader, input, grid) = (kernel.loaders[side], derived.product.inputs[side], &derived.grid);
+    let [name, elements, leading] =
+        [["a_prepare", "a_copy_elements", "a_copy_leading"], ["b_prepare", "b_copy_elements", "b_copy_leading"]][side];
+    writer.sizes([(elements, loader.copy_elements), (leading, loader.leading)]);
+    let items = if [kernel.params.a, kernel.params.b][side].source == Source::NormalForm {
+        define!(writer, SIDES[side]; GIVEN_ALONG_K = input.along_k, PACKED_RUN = PACKED_RUN);
+        writer.include_for(side, include_str!("pack.cl"));
+        grid.tiles[side] * grid.tile[side] * derived.product.k.div_ceil(PACKED_RUN)
+    } else {
+        writer.include_for(side, include_str!("copy.cl"));
+        loader.copy_elements.div_ceil(4)
+    };
+    let groups = (items * input.matrices).div_ceil(derived.helper_group);
+    writer.launch(name, Role::Prepare, groups.min(common::MOST_HELPER_GROUPS), derived.helper_group);
 }

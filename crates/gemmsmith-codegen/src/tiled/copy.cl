@@ -1,4 +1,4 @@
-// ---- Copies an operand to the workspace, with a new leading dimension or tile by tile.
+// ---- Copies an operand to the workspace, with a new leading dimension.
 
 KERNEL(HELPER_GROUP) void side_prepare(ARGUMENTS) {
     const Job job = JOB;
@@ -7,14 +7,9 @@ KERNEL(HELPER_GROUP) void side_prepare(ARGUMENTS) {
     const Index per_matrix = given.side_copy_elements, leading = given.side_copy_leading;
     for (Index at = get_global_id(0); at < per_matrix * given.side_matrices; at += get_global_size(0)) {
         const Problem problem = problem_of(job, at / per_matrix);
-#if SIDE_NORMAL_FORM
-        const Index line = at % per_matrix / SIDE_TILE;
-        const Index row = line / given.k * SIDE_TILE + at % SIDE_TILE, p = line % given.k;
-#else
         const Index line = at % per_matrix / leading, along = at % per_matrix % leading;
         const Index row = SIDE_ALONG_K ? line : along, p = SIDE_ALONG_K ? along : line;
-#endif
         const bool inside = row < given.side_rows && p < problem.k;
-        copy[at] = inside ? problem.side_matrix[offset_of(SIDE_GIVEN_ALONG_K, given.side_leading, row, p)] : 0;
+        copy[at] = inside ? problem.side_matrix[offset_of(SIDE_ALONG_K, given.side_leading, row, p)] : 0;
     }
 }
