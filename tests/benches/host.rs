@@ -26,7 +26,7 @@ const FIRST_CALL: &str = "GEMMSMITH_FIRST_CALL";
 
 /// The first call of a new process in a fresh install, with empty caches of programs and then with warm ones.
 fn first_calls() {
-    for problem in ["1024x1024x64", "1760x16x1760", "3072x1x1024"] {
+    for problem in ["3072x1500x128", "1024x1024x64", "1760x16x1760", "3072x1x1024"] {
         let directory = tempfile::tempdir().unwrap();
         let caches = ["GEMMSMITH_CACHE", "GEMMSMITH_BINARY_CACHE", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"];
         let mut child = Command::new(std::env::current_exe().unwrap());

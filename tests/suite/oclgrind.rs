@@ -94,6 +94,26 @@ fn the_best_of_each_family_stays_inside_buffers_that_have_no_guard_zones() {
     simulate(&[], body, is_clean);
 }
 
+/// The shapes cover whole and broken vectors, both ways of lying, and fewer and more steps than there are local tiles.
+#[test]
+fn sent_and_packed_operands_stay_inside_buffers_that_have_no_guard_zones() {
+    let body = |engine: &Engine| {
+        for source in [0, 2] {
+            let params = format!(
+                "A_MIC4_PAD1_PLU0_LIW1_MIW1_WOS{source}_VEW4__B_MIC12_PAD1_PLU0_LIW1_MIW1_WOS{source}_VEW4__\
+                 C_UNR8_GAL2_PUN1_ICE2_IWI0_SZT0_MAD0_NAW64_UFO0_MAC8_SKW10_AFI1_MIA0_DBL3"
+            );
+            for problem in ["20x28x77:NT", "19x27x8:NT", "17x5x84:TN:batch2", "3x26x21:TN"] {
+                let small = Small::<f32>::new(engine, problem);
+                let plan = engine.plan_with(&small.geometry, &params.parse().unwrap()).unwrap();
+                plan.submit(engine.queue(), small.operands(2.0, -1.0)).unwrap();
+                small.assert_result(engine, 2.0, -1.0);
+            }
+        }
+    };
+    simulate(&[], body, is_clean);
+}
+
 #[test]
 fn a_faulty_kernel_is_caught() {
     let body = |engine: &Engine| {

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, path::Path};
 
 use gemmsmith::{
-    Geometry,
+    Accuracy, Geometry,
     cache::{DeviceKey, Entry, Store, Tunings},
     codegen::generate,
     geometry::{DeviceProfile, suites},
@@ -44,7 +44,13 @@ fn device(name: &str, capability: u32) -> DeviceProfile {
 }
 
 fn choice(store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice {
-    Selector::new(*geometry, profile, &Policy::default()).rank(&known(store, &profile.into(), geometry)).swap_remove(0)
+    choice_with(Accuracy::Standard, store, profile, geometry)
+}
+
+fn choice_with(accuracy: Accuracy, store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice {
+    let mut policy = Policy::default();
+    policy.accuracy = accuracy;
+    Selector::new(*geometry, profile, &policy).rank(&known(store, &profile.into(), geometry)).swap_remove(0)
 }
 
 #[test]
@@ -81,15 +87,17 @@ fn a_thousand_shapes_still_need_at_most_forty_programs() {
     let store = fresh_install();
     for (tunings, _) in files() {
         let profile = device(&tunings.entries()[0].device.name, 90);
-        for case in ["NN", "TN", "NN:f16"] {
+        let (standard, ieee) = (Accuracy::Standard, Accuracy::Ieee);
+        for (case, accuracy) in [("NN", standard), ("TN", standard), ("NN:f16", standard), ("NN", ieee), ("TN", ieee)] {
             let mut random = ChaCha8Rng::seed_from_u64(5);
             let program = |_| {
                 let [m, n, k] = [(); 3].map(|()| random.random_range(0.0..13.0f64).exp2() as usize);
                 let geometry = format!("{m}x{n}x{k}:{case}").parse().unwrap();
-                generate(&choice(&store, &profile, &geometry).derived).program.clone()
+                generate(&choice_with(accuracy, &store, &profile, &geometry).derived).program.clone()
             };
             let programs = (0..1000).map(program).collect::<HashSet<_>>().len();
-            assert!(programs <= 40, "{} {case}: {programs}", profile.name);
+            println!("{} {case} {accuracy}: {programs}", profile.name);
+            assert!(programs <= 40, "{} {case} {accuracy}: {programs}", profile.name);
         }
     }
 }

@@ -18,6 +18,8 @@ pub struct Kernel {
     pub params: Tiled,
     /// How A and B are loaded.
     pub loaders: [Loader; 2],
+    /// The local tiles of each operand.
+    pub buffers: usize,
     /// The cap on each work-item's registers.
     pub register_cap: Option<usize>,
 }
@@ -61,10 +63,12 @@ pub(crate) fn derive(
         !warps_fit,
         "blocks of WRP by 32 / WRP work-items do not tile the group: change WRP, SKW or MIA",
     )?;
+    let is_asynchronous = schedule.buffering == Buffering::Asynchronous;
     NotDerivable::conflict_if(
-        schedule.buffering == Buffering::Pipelined && schedule.depth == 1,
-        "DBL2 needs UNR2 or more",
+        (is_asynchronous || schedule.buffering == Buffering::Pipelined) && schedule.depth == 1,
+        "DBL2 and DBL3 need UNR2 or more",
     )?;
+    NotDerivable::conflict_if(is_asynchronous && schedule.stagger, "DBL3 needs UFO0")?;
     if schedule.resident_groups > 0 && profile.compute_capability.is_none() {
         return Err(NotDerivable::Unsupported("a cap on registers (set RES0)"));
     }
@@ -94,7 +98,11 @@ pub(crate) fn derive(
         reduction = if grid.slices > 1 { Reduction::Atomic } else { reduction };
     }
 
-    let buffers = if schedule.buffering == Buffering::Single { 1 } else { 2 };
+    let buffers = match schedule.buffering {
+        Buffering::Single => 1,
+        Buffering::Asynchronous => 3,
+        _ => 2,
+    };
     let tile_bytes = buffers * schedule.depth * (loaders[0].pitch + loaders[1].pitch) * product.sum_bytes();
     Ok(Draft {
         product,
@@ -105,7 +113,7 @@ pub(crate) fn derive(
         local_limit: profile.local_bytes,
         wide_indices: schedule.wide_indices,
         baked_sizes: schedule.baked_sizes,
-        kernel: crate::Kernel::Tiled(Kernel { params, loaders, register_cap }),
+        kernel: crate::Kernel::Tiled(Kernel { params, loaders, buffers, register_cap }),
     })
 }
 

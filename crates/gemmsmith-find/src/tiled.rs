@@ -1,6 +1,6 @@
 //! Moves in the tiled family.
 
-use gemmsmith_geometry::params::tiled::{Order, Tiled};
+use gemmsmith_geometry::params::tiled::{Buffering, Order, Tiled};
 
 use crate::neighbours::Move;
 
@@ -34,6 +34,8 @@ pub(crate) fn idle_keys(params: &Tiled) -> Vec<&'static str> {
         ("SZT", !params.c.wide_indices),
         ("NAW", params.c.order != Order::SuperColumns),
         ("IWI", params.c.slices == 1),
+        ("PLU", params.c.buffering == Buffering::Asynchronous),
+        ("LIW", params.c.buffering == Buffering::Asynchronous),
     ];
     idle.into_iter().filter_map(|(key, idle)| idle.then_some(key)).collect()
 }

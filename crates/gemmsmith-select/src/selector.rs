@@ -3,7 +3,11 @@ use std::fmt;
 use gemmsmith_derived::{Derived, Kernel, Product, Reduction, derive};
 use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Geometry, HyperParams};
 
-use crate::{cpu, machine::Machine, skinny, tensor, tiled};
+use crate::{
+    cpu,
+    machine::{Machine, Roofline},
+    skinny, tensor, tiled,
+};
 
 /// A tuned entry further away than this, in doublings of the sizes, says less than the model does.
 const FURTHEST_ENTRY: f64 = 1.0;
@@ -151,10 +155,11 @@ impl<'a> Selector<'a> {
         // Asked of a product of nothing, so that only the device's limits decide, and not the sizes.
         let shell = canonical.to_builder().batch(0).build().unwrap_or(canonical);
         let fits = |params: &HyperParams| derive(&shell, params, profile).is_ok();
+        let peak = |accuracy| Roofline::new(&canonical, profile, accuracy).flops;
         let menus = [
             cpu::menu(&product, profile),
             skinny::menu(&product, profile),
-            tiled::menu(&product, profile),
+            tiled::menu(&product, profile, peak(self.policy.accuracy) > peak(Accuracy::Ieee)),
             tensor::menu(&product, profile, self.policy.accuracy, &fits),
         ];
         menus.into_iter().flatten().map(|params| params.reflected_for(&self.geometry)).collect()

@@ -2,8 +2,11 @@
 
 use gemmsmith_derived::{Derived, Product, tiled::Kernel};
 use gemmsmith_geometry::{
-    DeviceProfile, HyperParams,
-    params::tiled::{Buffering, Order, Source, Tiled},
+    DeviceProfile, Element, HyperParams,
+    params::tiled::{
+        Buffering::{self, Asynchronous, Double, Pipelined, Single},
+        Order, Source, Tiled,
+    },
 };
 
 use crate::{
@@ -11,77 +14,112 @@ use crate::{
     waves::{self, Demand, Phase},
 };
 
-/// The micro tile, the work-items along A and along B, the depth, and the groups to keep resident.
-const SHAPES: &[([usize; 2], [usize; 2], usize, usize)] = &[
-    ([8, 16], [16, 16], 8, 1),
-    ([8, 8], [16, 8], 16, 3),
-    ([8, 8], [8, 16], 16, 3),
-    ([8, 4], [8, 16], 16, 4),
-    ([8, 4], [16, 8], 16, 4),
-    ([4, 8], [8, 16], 16, 4),
-    ([5, 8], [8, 16], 16, 4),
-    ([4, 4], [8, 8], 16, 0),
-    ([2, 2], [8, 8], 16, 0),
-    // These two fit any device.
-    ([2, 2], [4, 4], 4, 0),
-    ([2, 2], [1, 1], 2, 0),
-];
+/// The micro tile, the work-items along A and along B, the depth, the groups to keep resident, and the buffering.
+type Shape = ([usize; 2], [usize; 2], usize, usize, Buffering);
 
-/// Issue slots for a vector read from local memory, and for moving one value from global to local memory.
-const READ_ISSUE: f64 = 0.66;
-const LOAD_ISSUE: f64 = 4.4;
-const GUARDED_LOAD_ISSUE: f64 = 13.0;
-const TRANSPOSE_ISSUE: f64 = 1.05;
+/// For f32, on devices that copy to local memory asynchronously: these for large products, and the next for all.
+const LARGE_SHAPES: &[Shape] = &[
+    ([8, 12], [16, 8], 16, 3, Asynchronous),
+    ([12, 8], [8, 16], 16, 3, Asynchronous),
+    ([8, 8], [8, 16], 16, 3, Asynchronous),
+    ([8, 8], [16, 8], 16, 3, Pipelined),
+];
+const ASYNCHRONOUS_SHAPES: &[Shape] = &[
+    ([8, 8], [16, 8], 16, 3, Asynchronous),
+    ([4, 8], [16, 8], 16, 4, Asynchronous),
+    ([8, 4], [16, 8], 16, 4, Double),
+    ([5, 8], [8, 16], 16, 4, Asynchronous),
+    ([4, 4], [8, 16], 32, 4, Asynchronous),
+    ([4, 4], [8, 8], 32, 0, Asynchronous),
+    ([2, 2], [8, 8], 32, 0, Asynchronous),
+];
+/// For other types and devices.
+const STAGED_SHAPES: &[Shape] = &[
+    ([8, 16], [16, 16], 8, 1, Pipelined),
+    ([8, 8], [16, 8], 16, 3, Pipelined),
+    ([8, 8], [8, 16], 16, 3, Pipelined),
+    ([8, 4], [8, 16], 16, 4, Double),
+    ([8, 4], [16, 8], 16, 4, Double),
+    ([4, 8], [8, 16], 16, 4, Double),
+    ([5, 8], [8, 16], 16, 4, Double),
+    ([4, 4], [8, 8], 16, 0, Double),
+    ([2, 2], [8, 8], 16, 0, Double),
+];
+/// These fit any device.
+const LAST_RESORTS: &[Shape] = &[([2, 2], [4, 4], 4, 0, Double), ([2, 2], [1, 1], 2, 0, Double)];
+
+/// Issue slots for a vector read from local memory.
+const READ_ISSUE: f64 = 1.85;
+/// Issue slots for moving one value from global to local memory, through a register and straight.
+const LOAD_ISSUE: f64 = 9.2;
+const GUARDED_LOAD_ISSUE: f64 = 14.3;
+const TRANSPOSE_ISSUE: f64 = 1.3;
+const SEND_ISSUE: f64 = 6.7;
+const UNALIGNED_SEND_ISSUE: f64 = 9.0;
+const TRANSPOSED_SEND_ISSUE: f64 = 20.9;
 const STEP_ISSUE: f64 = 30.0;
 const STORE_ISSUE: f64 = 15.0;
-const UNALIGNED_STORE_ISSUE: f64 = 10.0;
-const SETUP_ISSUE: f64 = 160.0;
+const UNALIGNED_STORE_ISSUE: f64 = 12.7;
+const SETUP_ISSUE: f64 = 240.0;
 /// Cycles that a lone warp takes for each instruction.
-const WARP_CYCLES: f64 = 2.3;
-const LOAD_LATENCY: f64 = 1500.0;
-const SETUP_LATENCY: f64 = 1800.0;
+const WARP_CYCLES: f64 = 1.9;
+/// The shortest step, when operands are fetched one step ahead and when they are sent two.
+const LOAD_LATENCY: f64 = 1280.0;
+const SEND_LATENCY: f64 = 830.0;
+const SETUP_LATENCY: f64 = 800.0;
 /// Registers beside the sums, the operands of one multiply and the loads in flight.
 const SPARE_REGISTERS: f64 = 48.0;
 /// What a step costs more for each register file's worth of values that does not fit.
 const SPILL_COST: f64 = 1.43;
-/// A pipelined kernel's step, in its fast loop and in the one that misaligned operands take.
+/// A pipelined kernel's step, in its fast loop and in the one that misaligned operands take; and an asynchronous one's.
 const PIPELINED_GAIN: f64 = 0.89;
-const UNPIPELINED_LOSS: f64 = 0.9;
+const UNPIPELINED_LOSS: f64 = 0.96;
+const ASYNCHRONOUS_GAIN: f64 = 0.844;
+/// What copying an operand costs, in passes over its bytes.
+const PREPARATION_TRAFFIC: f64 = 3.25;
 /// Cycles of the multiply-add lanes for each issue slot.
-const TILED_RATE: f64 = 1.4;
+const TILED_RATE: f64 = 1.117;
 
-pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
-    let build = |&(micro, lanes, depth, resident): &([usize; 2], [usize; 2], usize, usize)| {
-        let (mut params, group) = (Tiled::default(), lanes[0] * lanes[1]);
-        let depth = if product.sum_bytes() == 8 { depth / 2 } else { depth };
-        for (index, side) in [&mut params.a, &mut params.b].into_iter().enumerate() {
-            let (tile, along_k) = (micro[index] * lanes[index], product.inputs[index].along_k);
-            let fits = |width: &usize| {
-                (tile * depth).is_multiple_of(width * group)
-                    && if along_k { depth } else { tile }.is_multiple_of(*width)
-            };
-            side.micro_tile = micro[index];
-            side.vector_width =
-                [4, 2].into_iter().filter(|width| width * product.sum_bytes() <= 16).find(fits).unwrap_or(1);
-            (side.padding, side.piece_along_k) = (along_k.into(), !along_k);
-            (side.interleaved_loads, side.interleaved_micro_tiles) = (true, true);
-        }
-        let schedule = &mut params.c;
-        (schedule.depth, schedule.group_size, schedule.unroll) = (depth, group, true);
-        schedule.skew = (10 + lanes[1].ilog2() - group.ilog2() / 2) as usize;
-        (schedule.order, schedule.active_groups) = (Order::SuperColumns, 256);
-        schedule.buffering = if micro[0] * micro[1] >= 64 { Buffering::Pipelined } else { Buffering::Double };
-        schedule.a_first = micro[0] >= micro[1];
-        schedule.warp_width = if lanes[0] >= 16 { 8 } else { 0 };
-        schedule.fused_reduction = profile.has_coherent_groups;
-        schedule.resident_groups =
-            if profile.compute_capability.is_some() && product.sum_bytes() == 4 { resident } else { 0 };
-        HyperParams::Tiled(params)
-    };
-    // With both operands along k, the tall tile of 8 × 8 sums runs an eighth slower than the wide one, which the
-    // estimate cannot tell from it.
-    let both_along_k = product.inputs.iter().all(|input| input.along_k);
-    SHAPES.iter().filter(|shape| !both_along_k || (shape.0, shape.1) != ([8, 8], [16, 8])).map(build).collect()
+/// `is_outrun` says that matrix units will take the large products.
+pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) -> Vec<HyperParams> {
+    let can_send = profile.compute_capability >= Some(80) && product.element == Element::F32;
+    let large = if can_send && !is_outrun { LARGE_SHAPES } else { &[] };
+    let shapes = [large, if can_send { ASYNCHRONOUS_SHAPES } else { STAGED_SHAPES }, LAST_RESORTS];
+    let in_place = shapes.into_iter().flatten().map(|shape| (shape, [false; 2]));
+    // Transposing is the dearest way to send. For an operand that many groups read, it pays to do it once, beforehand.
+    let packed = [[true, false], [false, true], [true, true]]
+        .into_iter()
+        .filter(|packed| product.inputs.iter().zip(packed).all(|(input, packed)| input.along_k || !packed))
+        .filter_map(|packed| Some((large.first()?, packed)));
+    in_place.chain(packed).map(|(shape, packed)| build(product, profile, shape, packed)).collect()
+}
+
+fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [bool; 2]) -> HyperParams {
+    let &(micro, lanes, depth, resident, buffering) = shape;
+    let (mut params, group) = (Tiled::default(), lanes[0] * lanes[1]);
+    let depth = if product.sum_bytes() == 8 { depth / 2 } else { depth };
+    for (index, side) in [&mut params.a, &mut params.b].into_iter().enumerate() {
+        let (tile, along_k) = (micro[index] * lanes[index], product.inputs[index].along_k && !packed[index]);
+        let fits = |width: &usize| {
+            (tile * depth).is_multiple_of(width * group) && if along_k { depth } else { tile }.is_multiple_of(*width)
+        };
+        side.micro_tile = micro[index];
+        side.source = if packed[index] { Source::NormalForm } else { Source::InPlace };
+        side.vector_width =
+            [4, 2].into_iter().filter(|width| width * product.sum_bytes() <= 16).find(fits).unwrap_or(1);
+        (side.padding, side.piece_along_k) = (along_k.into(), !along_k);
+        (side.interleaved_loads, side.interleaved_micro_tiles) = (true, true);
+    }
+    let schedule = &mut params.c;
+    (schedule.depth, schedule.group_size, schedule.unroll, schedule.buffering) = (depth, group, true, buffering);
+    schedule.skew = (10 + lanes[1].ilog2() - group.ilog2() / 2) as usize;
+    (schedule.order, schedule.active_groups) = (Order::SuperColumns, 256);
+    schedule.a_first = micro[0] >= micro[1];
+    schedule.warp_width = if lanes[0] >= 16 { 8 } else { 0 };
+    schedule.fused_reduction = profile.has_coherent_groups;
+    schedule.resident_groups =
+        if profile.compute_capability.is_some() && product.sum_bytes() == 4 { resident } else { 0 };
+    HyperParams::Tiled(params)
 }
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
@@ -90,22 +128,32 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let sums = (sides[0].micro_tile * sides[1].micro_tile) as f64;
 
     // Instructions of one work-item in one step.
+    let is_sent = kernel.params.c.buffering == Asynchronous;
     let (mut step, mut live, mut demand) = (depth * sums + STEP_ISSUE, sums, Demand::default());
     let mut is_plain = true;
     for (index, (side, loader)) in sides.iter().zip(&kernel.loaders).enumerate() {
-        let (input, held) = (&product.inputs[index], grid.tile[index] as f64 * depth / items);
-        let plain = if side.vector_width > 1 && waves::is_aligned(input, side.vector_width) { 1.0 } else { 0.0 };
-        step += depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE
-            + held * (plain * LOAD_ISSUE + (1.0 - plain) * GUARDED_LOAD_ISSUE);
-        step += if loader.along_k { held * TRANSPOSE_ISSUE } else { 0.0 };
-        is_plain &= plain > 0.0 || side.vector_width == 1;
-        live += held + side.micro_tile as f64;
+        let (input, moved) = (&product.inputs[index], grid.tile[index] as f64 * depth / items);
+        let plain =
+            side.vector_width > 1 && (side.source == Source::NormalForm || waves::is_aligned(input, side.vector_width));
+        let moving = match (is_sent, loader.along_k, plain) {
+            (true, true, _) => TRANSPOSED_SEND_ISSUE,
+            (true, false, true) => SEND_ISSUE,
+            (true, false, false) => UNALIGNED_SEND_ISSUE,
+            (false, along_k, _) => {
+                (if plain { LOAD_ISSUE } else { GUARDED_LOAD_ISSUE }) + if along_k { TRANSPOSE_ISSUE } else { 0.0 }
+            }
+        };
+        step += depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE + moved * moving;
+        is_plain &= plain || side.vector_width == 1;
+        live += side.micro_tile as f64 + if is_sent { 0.0 } else { moved };
         if side.source != Source::InPlace {
             demand.preparations += 1;
-            demand.prepared_bytes += 3.0 * operand_bytes(product)[index];
+            demand.prepared_bytes += PREPARATION_TRAFFIC * operand_bytes(product)[index];
         }
     }
-    if kernel.params.c.buffering == Buffering::Pipelined {
+    if is_sent {
+        step *= ASYNCHRONOUS_GAIN;
+    } else if kernel.params.c.buffering == Pipelined {
         live += (sides[0].micro_tile + sides[1].micro_tile) as f64;
         step *= if is_plain { PIPELINED_GAIN } else { UNPIPELINED_LOSS };
     }
@@ -115,10 +163,10 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 
     let ends = SETUP_ISSUE + sums * if product.ldc.is_multiple_of(4) { STORE_ISSUE } else { UNALIGNED_STORE_ISSUE };
     let issue = |instructions: f64| TILED_RATE * instructions * items.max(32.0) / machine.lanes;
-    let exposed = if kernel.params.c.buffering == Buffering::Single {
+    let exposed = if kernel.params.c.buffering == Single {
         step * WARP_CYCLES + LOAD_LATENCY
     } else {
-        (step * WARP_CYCLES).max(LOAD_LATENCY)
+        (step * WARP_CYCLES).max(if is_sent { SEND_LATENCY } else { LOAD_LATENCY })
     };
     let (step, ends) = (
         Phase { issue: issue(step), latency: exposed },

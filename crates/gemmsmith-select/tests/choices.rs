@@ -111,6 +111,14 @@ fn each_kind_of_device_gets_its_own_family() {
 }
 
 #[test]
+fn only_devices_that_copy_asynchronously_are_offered_kernels_that_rely_on_it() {
+    let (policy, geometry) = (policy(Accuracy::Ieee), "4097x4097x4097:NT".parse().unwrap());
+    let sends =
+        |profile| Selector::new(geometry, &profile, &policy).rank(&[])[0].derived.params.to_string().contains("DBL3");
+    assert_eq!(devices().map(sends), [true, true, false, false, false]);
+}
+
+#[test]
 fn matrix_units_serve_16_bit_vectors_but_not_products_that_the_launch_binds() {
     let is_tensor = |problem| chosen_family(problem, &DeviceProfile::hopper()) == Family::Tensor;
     assert!(["6000x1x4000:TN:bf16", "4000x1x14000:TN:f16"].into_iter().all(is_tensor));

@@ -10,6 +10,8 @@
 #define JOIN_(left, right) left##right
 #define JOIN(left, right) JOIN_(left, right)
 #define LESSER(left, right) ((left) < (right) ? (left) : (right))
+#define GREATER(left, right) ((left) > (right) ? (left) : (right))
+#define LOWEST_BIT(value) ((value) & -(value))
 #define DIVIDE_UP(value, divisor) (((value) + (divisor) - 1) / (divisor))
 
 #if IS_F64

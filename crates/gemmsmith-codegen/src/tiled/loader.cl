@@ -1,73 +1,21 @@
-// ---- One operand's way from global memory, through a local tile laid out as [p][row], to a micro tile.
+// ---- Where a group finds its tile of one operand, and how a work-item reads the local one, laid out as [p][row].
 
-#define SIDE_VECTORS (SIDE_PIECE_ACROSS * SIDE_PIECE_DEEP)
-
-// The (row, p) of a work-item's first vector. Consecutive work-items run along the contiguous side.
-INLINE uint2 side_piece(uint item) {
-    const uint2 piece = SIDE_ALONG_K ? (uint2)(item / SIDE_PIECES_DEEP, item % SIDE_PIECES_DEEP)
-                                     : (uint2)(item % SIDE_PIECES_ACROSS, item / SIDE_PIECES_ACROSS);
-    const uint2 size = SIDE_INTERLEAVED_LOADS ? (uint2)(1, 1) : (uint2)(SIDE_PIECE_ACROSS, SIDE_PIECE_DEEP);
-    return piece * size * (SIDE_ALONG_K ? (uint2)(1, SIDE_WIDTH) : (uint2)(SIDE_WIDTH, 1));
-}
-
-// From there to element `i` of the piece: a constant.
-INLINE uint2 side_shift(uint i) {
-    const uint vector = i / SIDE_WIDTH;
-    const uint across = vector % SIDE_PIECE_ACROSS * (SIDE_INTERLEAVED_LOADS ? SIDE_PIECES_ACROSS : 1);
-    const uint deep = vector / SIDE_PIECE_ACROSS * (SIDE_INTERLEAVED_LOADS ? SIDE_PIECES_DEEP : 1);
-    return SIDE_ALONG_K ? (uint2)(across, deep * SIDE_WIDTH + i % SIDE_WIDTH) : (uint2)(across * SIDE_WIDTH + i % SIDE_WIDTH, deep);
-}
-
-// Where a work-item finds its piece. Rows past the edge repeat the last ones, and their sums are never stored.
-typedef struct {
-    const __global Stored *lines[SIDE_PIECE_ACROSS];
-    Index leading;
-    int rows_left;
-    bool whole;  // every vector is aligned, and lies wholly on one side of the edge
-} side_Reader;
-
-INLINE side_Reader side_open(Job job, Problem problem, Tile tile, uint item) {
+INLINE Index side_leading_of(Job job) {
 #if SIDE_PREPARED
-    const Index leading = SIDE_NORMAL_FORM ? SIDE_TILE : job.sizes.side_copy_leading;
-    const __global Stored *matrix = (const __global Stored *)(job.workspace + job.sizes.side_copy)
-                                  + min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_copy_elements;
-    matrix += SIDE_NORMAL_FORM ? tile.side_first * job.sizes.k : offset_of(SIDE_ALONG_K, leading, tile.side_first, 0);
+    return SIDE_NORMAL_FORM ? SIDE_TILE : job.sizes.side_copy_leading;
 #else
-    const Index leading = job.sizes.side_leading;
-    const __global Stored *matrix = problem.side_matrix + offset_of(SIDE_ALONG_K, leading, tile.side_first, 0);
+    return job.sizes.side_leading;
 #endif
-    const uint2 piece = side_piece(item);
-    const uint rows = SIDE_NORMAL_FORM ? SIDE_TILE : tile.side_count, height = SIDE_ALONG_K ? 1 : SIDE_WIDTH;
-    side_Reader reader = {{0}, leading, (int)rows - (int)piece.x, rows % height == 0 && is_aligned(matrix, leading, SIDE_WIDTH)};
-    UNROLL for (uint i = 0; i < SIDE_PIECE_ACROSS; i++) {
-        const uint row = min(piece.x + side_shift(i * SIDE_WIDTH).x, (rows - 1) / height * height);
-        reader.lines[i] = matrix + offset_of(SIDE_ALONG_K, leading, row, piece.y);
-    }
-    return reader;
 }
 
-// Loads the piece for the step that starts at `start`. Past k it reads zeros. `plain` promises whole vectors.
-INLINE void side_fetch(Stored *held, const side_Reader *reader, Index start, Index k, uint item, bool plain) {
-#define SIDE_VECTOR(i) (reader->lines[(i) / SIDE_WIDTH % SIDE_PIECE_ACROSS] + offset_of(SIDE_ALONG_K, reader->leading, 0, start + side_shift(i).y))
-    if (plain || (reader->whole && start + DEPTH <= k)) {
-        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += SIDE_WIDTH) READ_RUN(__global, Stored, held + i, SIDE_VECTOR(i), SIDE_WIDTH);
-    } else {
-        const int depth_left = (int)min(k - start, (Index)DEPTH) - (int)side_piece(item).y;
-        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i++) {
-            const bool inside = (SIDE_ALONG_K || (int)side_shift(i).x < reader->rows_left) && (int)side_shift(i).y < depth_left;
-            held[i] = inside ? SIDE_VECTOR(i - i % SIDE_WIDTH)[i % SIDE_WIDTH] : 0;
-        }
-    }
-}
-
-INLINE void side_stash(__local Real *tile, const Stored *held, uint item) {
-    const uint width = SIDE_ALONG_K ? 1 : SIDE_WIDTH;
-    tile += side_piece(item).y * SIDE_PITCH + side_piece(item).x;
-    UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += width) {
-        Real run[4];
-        UNROLL for (uint j = 0; j < width; j++) run[j] = widen(held[i + j]);
-        WRITE_RUN(__local, Real, tile + side_shift(i).y * SIDE_PITCH + side_shift(i).x, run, width);
-    }
+INLINE const __global Stored *side_origin(Job job, Problem problem, Tile tile) {
+    const Index offset = SIDE_NORMAL_FORM ? tile.side_first * job.sizes.k : offset_of(SIDE_ALONG_K, side_leading_of(job), tile.side_first, 0);
+#if SIDE_PREPARED
+    return (const __global Stored *)(job.workspace + job.sizes.side_copy)
+         + min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_copy_elements + offset;
+#else
+    return problem.side_matrix + offset;
+#endif
 }
 
 // The row of the tile that is element `i` of a lane's micro tile.

@@ -54,10 +54,28 @@ INLINE void accumulate(Real *sums, const Real *left, const Real *right) {
     IN_ORDER(a_fetch(a_held, &a_reader, start, problem.k, item, plain), b_fetch(b_held, &b_reader, start, problem.k, item, plain)); \
 } while (0)
 #define STASH(buffer) do { IN_ORDER(a_stash(a_tiles[buffer], a_held, item), b_stash(b_tiles[buffer], b_held, item)); } while (0)
+#define SEND(buffer, step, plain) do { \
+    const Index start = start_of(job.sizes, share, step); \
+    IN_ORDER(a_send(a_tiles[buffer], &a_reader, start, problem.k, plain), b_send(b_tiles[buffer], &b_reader, start, problem.k, plain)); \
+} while (0)
 #define READ(set, buffer, p) do { \
     IN_ORDER(a_read(left[set], a_tiles[buffer], lanes.x, p), b_read(right[set], b_tiles[buffer], lanes.y, p)); \
 } while (0)
+// Registers run one value of k ahead, so a step's barrier can come before its last multiply, and hide behind it.
+#define ALL_BUT_LAST_MULTIPLY(buffer) do { \
+    OVER_DEPTH for (uint p = 0; p < DEPTH - 2; p += 2) { \
+        READ(1, buffer, p + 1); \
+        accumulate(sums, left[0], right[0]); \
+        READ(0, buffer, p + 2); \
+        accumulate(sums, left[1], right[1]); \
+    } \
+    READ(1, buffer, DEPTH - 1); \
+    accumulate(sums, left[0], right[0]); \
+} while (0)
 #define PLACE(i) ((uint2)(b_row(lanes.y, (i) / A_MICRO), a_row(lanes.x, (i) % A_MICRO)))
+// A large micro tile is stored in pieces, or reading C would need the most registers. If any part of a kernel is short
+// of them, NVIDIA's compiler stops avoiding conflicts between their banks in all of it.
+#define STORED_AT_ONCE (A_MICRO * (A_MICRO * B_MICRO <= 32 ? B_MICRO : B_MICRO % 2 == 0 ? 2 : 1))
 
 #if REGISTER_CAP
 __kernel  // NVIDIA's compiler ignores a cap on registers if a kernel states the size of its group
@@ -77,12 +95,30 @@ void multiply(ARGUMENTS) {
     const b_Reader b_reader = b_open(job, problem, tile, item);
     const Index steps = problem.k == 0 ? 0 : share.steps;
 
-    Stored a_held[A_VECTORS * A_WIDTH], b_held[B_VECTORS * B_WIDTH];
     Real left[2][A_MICRO], right[2][B_MICRO], sums[B_MICRO * A_MICRO] = {0};
+#if ASYNCHRONOUS
+    // Only the last step can pass k. It goes first, so that the main loop needs no bounds on k.
+    ROLLED for (uint turn = 0; turn < BUFFERS; turn++) {
+        if (turn < steps) SEND(turn, turn == 0 ? steps - 1 : turn - 1, false);
+        CLOSE_SENDS();
+    }
+    AWAIT_SENDS(BUFFERS - 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    READ(0, 0, 0);
+    ROLLED for (Index turn = 0; turn < steps; turn++) {
+        ALL_BUT_LAST_MULTIPLY(turn % BUFFERS);
+        AWAIT_SENDS(BUFFERS - 2);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (turn + BUFFERS < steps) SEND(turn % BUFFERS, turn + BUFFERS - 1, true);
+        CLOSE_SENDS();
+        READ(0, (turn + 1) % BUFFERS, 0);
+        accumulate(sums, left[1], right[1]);
+    }
+#else
+    Stored a_held[A_VECTORS * A_WIDTH], b_held[B_VECTORS * B_WIDTH];
     Index step = 0;
 #if PIPELINED
-    // Registers run one value of k ahead, so the barrier comes before a step's last multiply, and hides behind it.
-    // That leaves no registers for bounds: steps that need them are left to the loop below.
+    // No registers are left for bounds: steps that need them are left to the loop below.
     const bool ragged = problem.k % DEPTH != 0 && (INTERLEAVED_SLICES || share.slice == job.sizes.slices - 1);
     const Index plain_steps = !a_reader.whole || !b_reader.whole || steps == 0 || (ragged && STAGGER) ? 0 : steps - ragged;
     if (plain_steps > 0) {
@@ -94,14 +130,7 @@ void multiply(ARGUMENTS) {
     READ(0, 0, 0);
     ROLLED for (; step < plain_steps; step++) {
         const uint buffer = step % 2;
-        OVER_DEPTH for (uint p = 0; p < DEPTH - 2; p += 2) {
-            READ(1, buffer, p + 1);
-            accumulate(sums, left[0], right[0]);
-            READ(0, buffer, p + 2);
-            accumulate(sums, left[1], right[1]);
-        }
-        READ(1, buffer, DEPTH - 1);
-        accumulate(sums, left[0], right[0]);
+        ALL_BUT_LAST_MULTIPLY(buffer);
         STASH(buffer ^ 1);
         if (step + 2 < plain_steps) FETCH(step + 2, true);
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -126,7 +155,10 @@ void multiply(ARGUMENTS) {
             accumulate(sums, left[0], right[0]);
         }
     }
+#endif
 
+    // This parts the loop's registers from those that vector stores dictate, which would share banks with the operands.
+    UNROLL for (uint i = 0; i < A_MICRO * B_MICRO; i++) sums[i] += 0;
     const Output output = output_of(job.sizes, problem, tile);
 #if ATOMIC_REDUCTION
     UNROLL for (uint i = 0; i < A_MICRO * B_MICRO; i++) add_atomically(output, PLACE(i).x, PLACE(i).y, sums[i]);
@@ -135,7 +167,9 @@ void multiply(ARGUMENTS) {
         __global Real *slot = slot_of(job, share.tile * job.sizes.slices + share.slice);
         STORE_PARTIALS(slot, sums, A_MICRO * B_MICRO, A_RUN, PLACE);
     } else {
-        STORE_SUMS(output, sums, A_MICRO * B_MICRO, A_RUN, PLACE);
+#define PLACE_PAST_FIRST(i) PLACE(first + (i))
+        UNROLL for (uint first = 0; first < A_MICRO * B_MICRO; first += STORED_AT_ONCE)
+            STORE_SUMS(output, sums + first, STORED_AT_ONCE, A_RUN, PLACE_PAST_FIRST);
     }
 #endif
 #if FUSED_REDUCTION

@@ -14,7 +14,8 @@ const PACKED_RUN: usize = 8;
 pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     let schedule = kernel.params.c;
     define!(writer;
-        BUFFERS = if schedule.buffering == Buffering::Single { 1 } else { 2 },
+        BUFFERS = kernel.buffers,
+        ASYNCHRONOUS = schedule.buffering == Buffering::Asynchronous,
         PIPELINED = schedule.buffering == Buffering::Pipelined,
         UNROLL_DEPTH = schedule.unroll,
         INTERLEAVED_SLICES = schedule.interleaved_slices,
@@ -34,6 +35,9 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     }
     if [kernel.params.a, kernel.params.b].iter().any(|side| side.source != Source::InPlace) {
         common::declare_copies(writer, derived);
+    }
+    if schedule.buffering == Buffering::Asynchronous {
+        writer.include(include_str!("send.cl"));
     }
     for side in 0..2 {
         write_side(writer, derived, kernel, side);
@@ -63,6 +67,8 @@ fn write_side(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usi
         write_preparation(writer, derived, kernel, side);
     }
     writer.include_for(side, include_str!("loader.cl"));
+    let is_sent = kernel.params.c.buffering == Buffering::Asynchronous;
+    writer.include_for(side, if is_sent { include_str!("sent.cl") } else { include_str!("staged.cl") });
 }
 
 fn write_preparation(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usize) {

@@ -35,6 +35,8 @@ choices! {
         Double = 1,
         /// Two local tiles, and registers are read one value of k ahead, across the barrier too.
         Pipelined = 2,
+        /// Like `Pipelined`, with three local tiles that are filled directly: by `cp.async`, where a device has it.
+        Asynchronous = 3,
     }
 }
 
@@ -88,7 +90,7 @@ keyed! {
         /// Whether consecutive work-items run along B, or along A.
         items_along_b: bool = "MIA" in FLAG;
         /// How loads overlap arithmetic.
-        buffering: Buffering = "DBL" in [0, 1, 2], or 0;
+        buffering: Buffering = "DBL" in [0, 1, 2, 3], or 0;
         /// Warp tiling: 32 consecutive work-items form a block with this many along the consecutive side. 0 is off.
         warp_width: usize = "WRP" in [0, 2, 4, 8, 16], or 0;
         /// Whether the last slice to finish sums them all, which saves a launch.
