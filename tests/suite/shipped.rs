@@ -61,6 +61,10 @@ fn each_device_has_an_entry_for_every_problem_of_the_documented_suites() {
         for geometry in names.into_iter().flat_map(|name| suites::named(name).unwrap()) {
             assert_eq!(choice(&store, &profile, &geometry).source, Source::Exact, "{}: {geometry}", profile.name);
         }
+        for geometry in suites::named("deepbench").unwrap() {
+            let source = choice_with(Accuracy::Ieee, &store, &profile, &geometry).source;
+            assert_eq!(source, Source::Exact, "{}: {geometry}, ieee", profile.name);
+        }
     }
 }
 

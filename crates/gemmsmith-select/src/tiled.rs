@@ -57,6 +57,8 @@ const TRANSPOSE_ISSUE: f64 = 1.3;
 const SEND_ISSUE: f64 = 6.7;
 const UNALIGNED_SEND_ISSUE: f64 = 9.0;
 const TRANSPOSED_SEND_ISSUE: f64 = 20.9;
+/// What a 16-bit value costs more, on its way in or out.
+const CONVERSION_ISSUE: f64 = 16.0;
 const STEP_ISSUE: f64 = 30.0;
 const STORE_ISSUE: f64 = 15.0;
 const UNALIGNED_STORE_ISSUE: f64 = 12.7;
@@ -126,6 +128,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let (product, grid, sides) = (&derived.product, &derived.grid, [kernel.params.a, kernel.params.b]);
     let (depth, items, words) = (grid.depth as f64, grid.group_size as f64, product.sum_bytes() as f64 / 4.0);
     let sums = (sides[0].micro_tile * sides[1].micro_tile) as f64;
+    let conversion = if product.element.bytes() == 2 { CONVERSION_ISSUE } else { 0.0 };
 
     // Instructions of one work-item in one step.
     let is_sent = kernel.params.c.buffering == Asynchronous;
@@ -143,7 +146,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
                 (if plain { LOAD_ISSUE } else { GUARDED_LOAD_ISSUE }) + if along_k { TRANSPOSE_ISSUE } else { 0.0 }
             }
         };
-        step += depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE + moved * moving;
+        step += depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE + moved * (moving + conversion);
         is_plain &= plain || side.vector_width == 1;
         live += side.micro_tile as f64 + if is_sent { 0.0 } else { moved };
         if side.source != Source::InPlace {
@@ -161,7 +164,8 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let registers = wanted.min(kernel.register_cap.unwrap_or(255) as f64);
     step *= 1.0 + SPILL_COST * (wanted / registers - 1.0);
 
-    let ends = SETUP_ISSUE + sums * if product.ldc.is_multiple_of(4) { STORE_ISSUE } else { UNALIGNED_STORE_ISSUE };
+    let storing = if product.ldc.is_multiple_of(4) { STORE_ISSUE } else { UNALIGNED_STORE_ISSUE };
+    let ends = SETUP_ISSUE + sums * (storing + conversion);
     let issue = |instructions: f64| TILED_RATE * instructions * items.max(32.0) / machine.lanes;
     let exposed = if kernel.params.c.buffering == Single {
         step * WARP_CYCLES + LOAD_LATENCY
