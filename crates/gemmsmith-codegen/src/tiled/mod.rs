@@ -68,7 +68,7 @@ fn write_side(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usi
     }
     writer.include_for(side, include_str!("loader.cl"));
     let is_sent = kernel.params.c.buffering == Buffering::Asynchronous;
-    writer.include_for(side, if is_sent { include_str!("sent.cl") } else { include_str!("staged.cl") });
+    writer.include_for(side, if is_sent { include_str!("direct.cl") } else { include_str!("staged.cl") });
 }
 
 fn write_preparation(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usize) {
