@@ -61,6 +61,11 @@ pub(crate) fn include_reduction(writer: &mut Writer) {
     writer.include(include_str!("reduce.cl"));
 }
 
+/// Includes the code that waits for asynchronous copies to local memory.
+pub(crate) fn include_asynchronous_copies(writer: &mut Writer) {
+    writer.include(include_str!("asynchronous.cl"));
+}
+
 /// Says where the copies of the operands lie, for the families that make any.
 pub(crate) fn declare_copies(writer: &mut Writer, derived: &Derived) {
     let ([a, b], [a_copy, b_copy]) = (derived.product.inputs, derived.workspace.inputs);

@@ -100,17 +100,17 @@ void multiply(ARGUMENTS) {
     // Only the last step can pass k. It goes first, so that the main loop needs no bounds on k.
     ROLLED for (uint turn = 0; turn < BUFFERS; turn++) {
         if (turn < steps) SEND(turn, turn == 0 ? steps - 1 : turn - 1, false);
-        CLOSE_SENDS();
+        close_copies();
     }
-    AWAIT_SENDS(BUFFERS - 1);
+    AWAIT_COPIES(BUFFERS - 1);
     barrier(CLK_LOCAL_MEM_FENCE);
     READ(0, 0, 0);
     ROLLED for (Index turn = 0; turn < steps; turn++) {
         ALL_BUT_LAST_MULTIPLY(turn % BUFFERS);
-        AWAIT_SENDS(BUFFERS - 2);
+        AWAIT_COPIES(BUFFERS - 2);
         barrier(CLK_LOCAL_MEM_FENCE);
         if (turn + BUFFERS < steps) SEND(turn % BUFFERS, turn + BUFFERS - 1, true);
-        CLOSE_SENDS();
+        close_copies();
         READ(0, (turn + 1) % BUFFERS, 0);
         accumulate(sums, left[1], right[1]);
     }

@@ -37,6 +37,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         common::declare_copies(writer, derived);
     }
     if schedule.buffering == Buffering::Asynchronous {
+        common::include_asynchronous_copies(writer);
         writer.include(include_str!("send.cl"));
     }
     for side in 0..2 {

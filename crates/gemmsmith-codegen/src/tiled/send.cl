@@ -1,14 +1,12 @@
 // ---- Copies from global to local memory that pass no register, on the devices that have them. Others copy at once.
 
-#define SENDS_ASYNCHRONOUSLY (COMPUTE_CAPABILITY >= 80 && !IS_F16 && !IS_BF16)
-
 #define SEND_BYTES(kind, bytes, to, from, row, rows) \
     asm volatile("{\n.reg .pred absent;\nsetp.ge.s32 absent, %2, %3;\ncp.async." kind ".shared.global.L2::128B [%0], [%1], " #bytes ", absent;\n}" \
-                 ::"r"((uint)(size_t)(to)), "l"(from), "r"(row), "r"(rows) : "memory")
+                 ::"r"(address_of(to)), "l"(from), "r"(row), "r"(rows) : "memory")
 
 // Sends an aligned run. Unless `row < rows`, it reads nothing and writes zeros.
 INLINE void send_run(__local Real *to, const __global Stored *from, uint width, int row, int rows) {
-#if SENDS_ASYNCHRONOUSLY
+#if HAS_ASYNCHRONOUS_COPIES && !IS_F16 && !IS_BF16
     const uint bytes = width * sizeof(Stored);
     if (bytes == 4) SEND_BYTES("ca", 4, to, from, row, rows);
     else if (bytes == 8) SEND_BYTES("ca", 8, to, from, row, rows);
@@ -18,12 +16,3 @@ INLINE void send_run(__local Real *to, const __global Stored *from, uint width, 
         if (i < width) to[i] = row < rows ? widen(from[i]) : 0;
 #endif
 }
-
-// Sends are waited for in sets: all but the newest `still_open`.
-#if SENDS_ASYNCHRONOUSLY
-#define CLOSE_SENDS() asm volatile("cp.async.commit_group;" ::: "memory")
-#define AWAIT_SENDS(still_open) asm volatile("cp.async.wait_group %0;" ::"n"(still_open) : "memory")
-#else
-#define CLOSE_SENDS()
-#define AWAIT_SENDS(still_open)
-#endif

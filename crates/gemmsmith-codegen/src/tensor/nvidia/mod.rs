@@ -9,7 +9,10 @@ use gemmsmith_derived::{
 use gemmsmith_geometry::params::tensor::{Atom, Feed};
 pub use probe::{Probe, probes};
 
-use crate::writer::{SIDES, Writer, define};
+use crate::{
+    common,
+    writer::{SIDES, Writer, define},
+};
 
 pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     let params = kernel.params;
@@ -24,6 +27,7 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         WIDE_IN_REGISTERS = kernel.wide_in_registers,
     );
     writer.sizes([("whole_tiles", kernel.whole_tiles), ("sharers", kernel.sharers), ("maps", derived.workspace.maps)]);
+    common::include_asynchronous_copies(writer);
     writer.include(include_str!("ptx.cl"));
     if feeds.contains(&Feed::Mapped) {
         writer.include(include_str!("map.cl"));

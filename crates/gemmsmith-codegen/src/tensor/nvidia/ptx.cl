@@ -4,8 +4,6 @@
 #define TEXT_(value) #value
 #define TEXT(value) TEXT_(value)
 
-INLINE uint address_of(const __local void *pointer) { return (uint)(size_t)pointer; }
-
 INLINE void sync_warp(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 #define SYNC_SOME(name, items) asm volatile("bar.sync " #name ", %0;" ::"n"(items) : "memory")
 
@@ -55,9 +53,6 @@ INLINE void copy_element(uint to, const __global Stored *from, uint bytes) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from), "n"(sizeof(Stored)), "r"(bytes) : "memory");
 }
 #endif
-
-INLINE void close_copies(void) { asm volatile("cp.async.commit_group;" ::: "memory"); }
-#define AWAIT_COPIES(still_open) asm volatile("cp.async.wait_group %0;" ::"n"(still_open) : "memory")
 
 // Copies by the copy engine, whose bytes count towards a gate.
 #define HAS_ENGINE (COMPUTE_CAPABILITY >= 90)
