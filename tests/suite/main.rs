@@ -11,6 +11,7 @@ mod injected;
 mod kernels;
 mod oclgrind;
 mod refusals;
+mod released;
 mod shipped;
 mod tuner;
 mod workspace;

@@ -1,0 +1,62 @@
+//! The command line keeps every flag and JSON field that a release has had.
+
+use gemmsmith_tests::{gemmsmith, json_lines, run};
+use serde_json::Value;
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// The flags in a help text, each followed by `=` if it takes a value.
+fn flags_in(help: &str) -> Vec<String> {
+    let of_line = |line: &str| {
+        let usage = line.trim_start().split("  ").next().unwrap();
+        let names = usage.split([' ', ',']).filter(|word| usage.starts_with('-') && word.starts_with('-'));
+        names
+            .map(|name| name.trim_end_matches('.').to_owned() + if usage.contains('<') { "=" } else { "" })
+            .collect::<Vec<_>>()
+    };
+    help.lines().flat_map(of_line).collect()
+}
+
+#[test]
+fn every_flag_is_still_there() {
+    let place = tempfile::tempdir().unwrap();
+    let released: Vec<_> =
+        lines(include_str!("../released/flags.txt")).map(|line| line.split_once(':').unwrap()).collect();
+    let [("*", common), subcommands @ ..] = &released[..] else { panic!("the common flags come first") };
+    assert!(subcommands.len() >= 14);
+    for (subcommand, own) in subcommands {
+        let offered = flags_in(&run(&mut gemmsmith(place.path(), &format!("{subcommand} --help")), 0).0);
+        for flag in common.split_whitespace().chain(own.split_whitespace()) {
+            assert!(offered.iter().any(|offered| offered == flag), "{subcommand} has lost {flag}");
+        }
+    }
+}
+
+#[test]
+fn every_json_field_is_still_printed_with_its_type() {
+    let (place, mut rows, mut command, mut checked) = (tempfile::tempdir().unwrap(), Vec::new(), "", 0);
+    for line in lines(include_str!("../released/json.txt")) {
+        let (first, rest) = line.trim_start().split_once(' ').unwrap();
+        let has_type = match first {
+            "string" => Value::is_string,
+            "number" => Value::is_number,
+            "bool" => Value::is_boolean,
+            "array" => Value::is_array,
+            "object" => Value::is_object,
+            status => {
+                (command, rows) = (rest, json_lines(&mut gemmsmith(place.path(), rest), status.parse().unwrap()));
+                continue;
+            }
+        };
+        for field in rest.split(' ') {
+            assert!(
+                rows.iter().any(|row| row.pointer(field).is_some_and(has_type)),
+                "{command} has lost the {first} {field}"
+            );
+            checked += 1;
+        }
+    }
+    assert!(checked > 100);
+}
