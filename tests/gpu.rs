@@ -5,10 +5,11 @@
 use std::sync::LazyLock;
 
 use gemmsmith::{
-    Accuracy, Buffer, Engine, Geometry, HyperParams, Location, Operand, Operands,
+    Accuracy, Buffer, Element, Engine, Geometry, HyperParams, Location, Operand, Operands,
     codegen::{derive, generate},
     geometry::{Family, NvidiaUnits},
-    verify::{product, relative_error},
+    tune::verify_on,
+    verify::{Data, Settings, product, relative_error},
 };
 use gemmsmith_peers::{Job, Peer};
 use gemmsmith_tests::{Small, engine, options};
@@ -42,6 +43,11 @@ impl Factors {
         let [a, b] = [(true, m), (false, n)]
             .map(|(is_a, rows)| (0..rows * k).map(|at| value(&mut random, is_a, at % k)).collect());
         Self { a, b, k }
+    }
+
+    fn of_kind(shape: [usize; 3], data: Data) -> Self {
+        let operand = |is_a| if is_a { Operand::A } else { Operand::B };
+        Self::draw(shape, |random, is_a, _| data.draw(operand(is_a), Element::F32, shape[2], false, random) as f32)
     }
 
     fn geometry(&self) -> Geometry {
@@ -81,30 +87,43 @@ fn signed(random: &mut ChaCha8Rng) -> f32 {
     random.random_range(-1.0..1.0f64) as f32
 }
 
+/// The norm-wise error; infinite if an element that should be Inf or NaN is anything else.
+fn error_where_finite(found: &[f32], reference: &[f64]) -> f64 {
+    let pairs = found.iter().map(|&value| f64::from(value)).zip(reference.iter().copied());
+    let (finite, others): (Vec<_>, Vec<_>) = pairs.partition(|(_, expected)| expected.is_finite());
+    let (found, expected): (Vec<_>, Vec<_>) = finite.into_iter().unzip();
+    let agree = others.iter().all(|(found, expected)| found == expected || found.is_nan() && expected.is_nan());
+    if agree { relative_error(found, &expected) } else { f64::INFINITY }
+}
+
 #[test]
 fn standard_is_as_accurate_as_ieee() {
-    type Kind = (&'static str, fn([usize; 3]) -> Factors);
-    let kinds: [Kind; 5] = [
-        ("signed", |shape| Factors::draw(shape, |random, _, _| signed(random))),
-        ("positive", |shape| Factors::draw(shape, |random, _, _| signed(random).abs())),
-        ("wide-range", |shape| {
-            Factors::draw(shape, |random, _, _| signed(random) * random.random_range(-30.0..30.0f32).exp2())
-        }),
+    type Draw = Box<dyn Fn([usize; 3]) -> Factors>;
+    let of_values =
+        |value: fn(&mut ChaCha8Rng, bool, usize) -> f32| -> Draw { Box::new(move |shape| Factors::draw(shape, value)) };
+    let mut kinds = vec![
+        ("positive", of_values(|random, _, _| signed(random).abs())),
+        ("wide-range", of_values(|random, _, _| signed(random) * random.random_range(-30.0..30.0f32).exp2())),
         // Large products of alternating sign, whose sum is a thousandth of their size.
-        ("cancelling", |shape| {
-            Factors::draw(shape, |random, is_a, p| {
-                (1.0 + signed(random) / 1e3) * if is_a && p % 2 == 1 { -1.3 } else { 1.3 }
-            })
-        }),
-        ("subnormal", |shape| Factors::draw(shape, |random, is_a, _| signed(random) * if is_a { 1e-39 } else { 1e6 })),
+        (
+            "cancelling",
+            of_values(|random, is_a, p| (1.0 + signed(random) / 1e3) * if is_a && p % 2 == 1 { -1.3 } else { 1.3 }),
+        ),
+        // Every sum is subnormal, or nearly.
+        ("underflowing", of_values(|random, _, _| signed(random) * 1e-20)),
+        // Some of the units' sums overflow and others do not.
+        ("large", of_values(|random, _, _| signed(random) * 2e12)),
     ];
+    kinds.extend(
+        Data::ALL.iter().map(|&data| (data.name(), Box::new(move |shape| Factors::of_kind(shape, data)) as Draw)),
+    );
     let (cublas, mut failures) = (Peer::Cublas.load(IEEE.runtime().device()).unwrap(), Vec::new());
     println!("\n| data | k | standard | ieee | cuBLAS |\n|---|---|---|---|---|");
     for (name, draw) in kinds {
         for k in [1, 2, 16, 33, 256, 4096, 65_536, 500_000] {
             let factors = draw(if k > 4096 { [64, 32, k] } else { [1024, 1024, k] });
             let reference = factors.reference();
-            let error = |found: &[f32]| relative_error(found.iter().map(|&value| value.into()), &reference);
+            let error = |found: &[f32]| error_where_finite(found, &reference);
             let [standard, ieee] = [&*STANDARD, &*IEEE].map(|engine| error(&factors.on(engine, None)));
 
             let mut c = vec![0.0f32; reference.len()];
@@ -117,7 +136,7 @@ fn standard_is_as_accurate_as_ieee() {
             println!("| {name} | {k} | {standard:.1e} | {ieee:.1e} | {:.1e} |", error(&c));
             // Where both take the FMA path, they may still add in different orders.
             let as_good_as_ieee = standard <= (1.01 * ieee).max(2.0 * EPSILON);
-            if !as_good_as_ieee || k > 4096 && standard > (2.0 * error(&c)).max(2.0 * EPSILON) {
+            if !as_good_as_ieee || !ieee.is_finite() || k > 4096 && standard > (2.0 * error(&c)).max(2.0 * EPSILON) {
                 failures.push((name, k));
             }
         }
@@ -142,7 +161,7 @@ fn a_times_the_identity_and_small_integers_are_exact() {
 }
 
 #[test]
-fn what_the_split_cannot_carry_gets_the_answer_of_the_fma_path() {
+fn values_at_the_ends_of_the_range_get_the_answer_of_fma() {
     let specials = [
         f32::INFINITY,
         f32::NEG_INFINITY,
@@ -176,12 +195,51 @@ fn what_the_split_cannot_carry_gets_the_answer_of_the_fma_path() {
     );
     for params in split_kernels() {
         for (at, found) in factors.on(&STANDARD, Some(&params)).into_iter().enumerate() {
-            let is_close = f64::from(found - expected[at]).abs() <= (1.0 + terms[at].sqrt()) * EPSILON * magnitudes[at];
+            // A subnormal sum is rounded twice, which may move its last place.
+            let allowed = (1.0 + terms[at].sqrt()) * EPSILON * magnitudes[at] + f64::from(f32::from_bits(1));
+            let is_close = f64::from(found - expected[at]).abs() <= allowed;
             assert!(
                 found == expected[at] || found.is_nan() && expected[at].is_nan() || is_close && found.is_finite(),
                 "{params}: {found} at {at}, not {}",
                 expected[at]
             );
+        }
+    }
+}
+
+#[test]
+fn tiny_values_come_through_exactly() {
+    let mut factors = Factors::draw([200, 97, 97], |random, _, _| {
+        signed(random) * random.random_range(-150.0..-90.0f64).exp2() as f32
+    });
+    for scale in [1.0, 2f32.powi(100)] {
+        factors.b = (0..97 * 97).map(|at| f32::from(at % 98 == 0) * scale).collect();
+        for params in split_kernels() {
+            assert!(
+                factors.on(&STANDARD, Some(&params)).into_iter().map(f64::from).eq(factors.reference()),
+                "{params}"
+            );
+        }
+    }
+}
+
+/// The shapes have whole and shared tiles, ragged edges, several tiles for a group, and every way of lying.
+#[test]
+fn sums_are_repaired_in_every_kind_of_tile() {
+    let mut settings = Settings::default();
+    (settings.alpha, settings.beta) = (-0.7, 1.3);
+    for (problem, kernel) in [
+        ("3000x2000x100:NN", "SID1_ATM0_TFM0_WGS2_ROW1_COL104_STG3_RDY1_WFE0_NFE2"),
+        ("301x203x999:TN:batch2", "SID0_ATM0_TFM0_WGS1_ROW2_COL24_STG2_RDY1_WFE2_NFE0"),
+        ("3000x2000x70:NT", "SID0_ATM0_TFM1_WGS2_ROW1_COL72_STG2_RDY1_WFE2_NFE2"),
+        ("500x90x700:TT", "SID0_ATM0_TFM0_WGS3_ROW1_COL8_STG3_RDY2_WFE0_NFE0"),
+    ] {
+        let atoms = if STANDARD.profile().nvidia_units.unwrap().has_wgmma { 0..2 } else { 0..1 };
+        for (atom, data) in atoms.flat_map(|atom| [Data::NearOverflow, Data::Inf].map(|data| (atom, data))) {
+            let params = format!("tensor_{}_RES1_BND8_ICE3", kernel.replace("ATM0", &format!("ATM{atom}")));
+            let result =
+                verify_on(data, STANDARD.runtime(), &problem.parse().unwrap(), &params.parse().unwrap(), &settings);
+            assert!(result.is_ok(), "{problem} {params} {data}: {result:?}");
         }
     }
 }

@@ -1,4 +1,4 @@
-/* A user of CLBlast's C interface. Nine of its calls succeed. */
+/* A user of CLBlast's C interface. Eleven of its calls succeed. */
 #include "common.h"
 
 #include <clblast_c.h>
@@ -6,10 +6,20 @@
 #define PLAIN CLBlastLayoutColMajor, CLBlastTransposeNo, CLBlastTransposeNo
 #define C_IS(...) holds(queue, c, (float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__}))
 
+static cl_command_queue queue;
+static cl_mem window, digits, sums;
+
+/* The lines of A overlap. It is called again at exit, when thread-local storage is gone. */
+static void slide(void) {
+    const size_t start = 0;
+    EXPECT(!CLBlastSgemmBatched(PLAIN, 4, 1, 3, (float[]){1}, window, &start, 1, digits, &start, 3, (float[]){0}, sums, &start, 4, 1, &queue, NULL));
+    EXPECT(holds(queue, sums, (float[]){321, 432, 543, 654}, 16));
+}
+
 int main(void) {
     const cl_device_id device = first_device();
     const cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+    queue = clCreateCommandQueue(context, device, 0, NULL);
     const cl_mem a = upload(context, (float[]){A_VALUES}, 16), b = upload(context, (float[]){B_VALUES}, 16);
     const cl_mem c = upload(context, (float[8]){0}, 32);
     cl_event event;
@@ -48,5 +58,10 @@ int main(void) {
     EXPECT(!CLBlastDgemm(PLAIN, 1, 1, 1, 2, wide, 1, 1, wide, 1, 1, 1, wide, 0, 1, &queue, NULL));
     EXPECT(!CLBlastHgemm(PLAIN, 1, 1, 1, 0x4000, narrow, 1, 1, narrow, 1, 1, 0x3c00, narrow, 0, 1, &queue, NULL));
     EXPECT(holds(queue, wide, (double[]){21, 3}, 16) && holds(queue, narrow, (cl_half[]){0x4d40, 0x4200}, 4));
+
+    window = upload(context, (float[]){1, 2, 3, 4, 5, 6, 7, 8}, 32), digits = upload(context, (float[]){1, 10, 100}, 12);
+    sums = upload(context, (float[4]){0}, 16);
+    slide();
+    atexit(slide);
     puts("all is well");
 }

@@ -45,6 +45,11 @@ int main(void) {
     EXPECT(!gemmsmith_gemm(engine, queue, &problem, &operands, NULL) && C_IS(PRODUCT(5), PRODUCT(3)));
     problem.batching = GEMMSMITH_SINGLE;
 
+    /* A structure of an earlier header is shorter, and what lies behind it is not read. */
+    gemmsmith_problem earlier = {.size = offsetof(gemmsmith_problem, element), .m = 2, .n = 2, .k = 2, .element = 99};
+    gemmsmith_plan *short_plan;
+    EXPECT(!gemmsmith_plan_create(engine, &earlier, &short_plan) && !gemmsmith_plan_destroy(short_plan));
+
     /* Refusals. */
     FAILS(gemmsmith_engine_create(NULL, device, NULL, &none), GEMMSMITH_ERROR_ARGUMENT, "context is null");
     EXPECT(none == NULL);

@@ -9,7 +9,7 @@
 
 /* How many of each have been asked for, and the range of those counts that fails. */
 typedef struct { long calls, fail_from, fail_until; } Counter;
-Counter buffers, fills, builds, launches;
+Counter buffers, fills, builds, limits, launches;
 /* When set, launches succeed and do nothing. */
 long idle;
 
@@ -32,6 +32,12 @@ int clEnqueueFillBuffer(void *queue, void *buffer, void *pattern, size_t width, 
 
 int clBuildProgram(void *program, unsigned count, void *devices, const char *options, void *notify, void *data) {
     return fails(&builds) ? BUILD_FAILURE : REAL(clBuildProgram)(program, count, devices, options, notify, data);
+}
+
+/* A failure here is a kernel that allows no work-items at all. */
+int clGetKernelWorkGroupInfo(void *kernel, void *device, unsigned name, size_t room, void *value, size_t *size) {
+    if (fails(&limits)) return memset(value, 0, room), 0;
+    return REAL(clGetKernelWorkGroupInfo)(kernel, device, name, room, value, size);
 }
 
 int clGetKernelInfo(void *kernel, unsigned name, size_t room, void *value, size_t *size);

@@ -8,7 +8,8 @@ use crate::run;
 
 const VARIABLE: &str = "OPENCL_DYLIB_PATH";
 
-/// The controls of `driver.c`, which counts `buffers`, `fills`, `builds` and `launches`, and fails them on request.
+/// The controls of `driver.c`, which counts `buffers`, `fills`, `builds`, `limits` and `launches`, and fails them on
+/// request.
 pub struct Driver(libloading::Library);
 
 impl Driver {

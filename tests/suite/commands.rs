@@ -64,6 +64,34 @@ fn bench_times_a_peer_and_each_kernel_and_writes_a_page() {
 }
 
 #[test]
+fn bench_gives_a_spread_and_does_not_race_a_kernel_against_itself() {
+    let place = tempfile::tempdir().unwrap();
+    let (out, _) =
+        run(&mut gemmsmith(place.path(), "bench 8x8x8 --untuned --data softmax --against clblast --run-time 1ms"), 0);
+    let row = out.lines().next().unwrap();
+    assert!(row.contains("same kernel as untuned") && row.matches('±').count() == 2 && !row.contains("wrong"), "{out}");
+}
+
+#[test]
+fn a_closed_pipe_is_no_panic() {
+    let (place, (reader, writer)) = (tempfile::tempdir().unwrap(), std::io::pipe().unwrap());
+    drop(reader);
+    for (arguments, status) in [("explain 64x64x64 -vv", 0), ("check", 2)] {
+        let mut command = gemmsmith(place.path(), arguments);
+        command.stdout(writer.try_clone().unwrap()).stderr(writer.try_clone().unwrap());
+        assert_eq!(command.status().unwrap().code(), Some(status));
+    }
+}
+
+#[test]
+fn an_ignored_column_is_named() {
+    let place = tempfile::tempdir().unwrap();
+    fs::write(place.path().join("list.csv"), "m,n,k,batch_size,flavour\n8,8,8,2,sweet\n").unwrap();
+    let (out, notes) = run(&mut gemmsmith(place.path(), "check --problems list.csv --data inf --quiet"), 0);
+    assert!(out.contains("8x8x8:NN:f32:batch2") && notes.contains("ignored: [\"flavour\"]"), "{out}{notes}");
+}
+
+#[test]
 fn check_goes_on_after_a_problem_that_fails() {
     let place = tempfile::tempdir().unwrap();
     let arguments = format!("check m9_n2_k40_ws0 9x2x40 --params {FUSED} --alpha -2 --beta 0.5 --offsets 1,2,3");
@@ -78,7 +106,7 @@ fn explain_shows_the_launches_or_the_refusal() {
     let explain = |problem| gemmsmith(place.path(), &format!("explain {problem} --params {PACKED_AND_SPLIT}"));
     let (out, _) = run(&mut explain("20x10x30"), 0);
     assert!(out.contains("multiply: 18 groups of 16, after a_prepare and b_prepare"), "{out}");
-    assert!(run(&mut explain("m20_n10_k30_ws5"), 1).1.contains("raise the cap"));
+    assert_eq!(run(&mut explain("m20_n10_k30_ws5"), 1).1.matches("raise the cap").count(), 1);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Programs written for CLBlast, served by `libgemmsmith_clblast`.
 
-use std::{env, process::Command};
+use std::{env, fs, process::Command};
 
 use gemmsmith_tests::{artifacts, compile, run, source};
 
@@ -21,9 +21,9 @@ fn a_c_program_is_served_when_linked_and_when_preloaded() {
     let place = tempfile::tempdir().unwrap();
     let (file, program) = (source("tests/programs/clblast.c"), place.path().join("program"));
     compile(&file, &program, &["-lclblast", "-lOpenCL"]);
-    assert_eq!(served(&mut preloaded(Command::new(&program))), 9);
+    assert_eq!(served(&mut preloaded(Command::new(&program))), 11);
     compile(&file, &program, &["-lgemmsmith_clblast", "-lOpenCL"]);
-    assert_eq!(served(&mut Command::new(&program)), 9);
+    assert_eq!(served(&mut Command::new(&program)), 11);
 }
 
 #[test]
@@ -32,6 +32,60 @@ fn a_cpp_program_is_served_from_many_threads_and_contexts() {
     let program = place.path().join("program");
     compile(&source("tests/programs/clblast.cpp"), &program, &["-lclblast", "-lOpenCL", "-pthread"]);
     assert_eq!(served(&mut preloaded(Command::new(&program))), 2 * 4 * 3);
+}
+
+#[test]
+fn trouble_with_a_file_or_a_variable_costs_one_warning_and_no_product() {
+    let place = tempfile::tempdir().unwrap();
+    let [program, file] = ["program", "tunings.ron"].map(|name| place.path().join(name));
+    // It opens an engine in each of two contexts.
+    compile(&source("tests/programs/clblast.cpp"), &program, &["-lclblast", "-lOpenCL", "-pthread"]);
+    let warns = |variable: &str, value: &std::ffi::OsStr, cause: &str| {
+        let mut command = preloaded(Command::new(&program));
+        let (out, log) =
+            run(command.env_remove("GEMMSMITH_CACHE").env("XDG_DATA_HOME", place.path()).env(variable, value), 0);
+        assert!(out == "all is well\n" && log.lines().count() == 1 && log.contains(cause), "{out}{log}");
+    };
+    let whole = fs::read_to_string(source("crates/gemmsmith-cache/tests/version-1.ron")).unwrap();
+    for (text, cause) in [
+        (whole[..300].into(), "the tuning file is not used"),
+        (whole.replace("version: 1", "version: 2"), "version 2"),
+        (whole.replace("_ICE3", "_ICE3_NEW1"), "has no key \"NEW\""),
+    ] {
+        fs::write(&file, &text).unwrap();
+        warns("GEMMSMITH_CACHE", file.as_ref(), cause);
+        assert_eq!(fs::read_to_string(&file).unwrap(), text);
+    }
+    // No account can look into this folder.
+    let unreadable = place.path().join("loop");
+    std::os::unix::fs::symlink("loop", &unreadable).unwrap();
+    warns("XDG_DATA_HOME", unreadable.as_ref(), "the tuning file is not used");
+    warns("GEMMSMITH_RECORD", place.path().join("absent/calls.csv").as_ref(), "not being recorded");
+    warns("GEMMSMITH_ACCURACY", "exact".as_ref(), "expected one of standard");
+}
+
+#[test]
+fn the_accuracy_variable_steers_the_drop_in_and_nothing_else() {
+    let place = tempfile::tempdir().unwrap();
+    let modes = |file: &str, libraries: &[&str]| {
+        let program = place.path().join("program");
+        compile(&source(file), &program, libraries);
+        let (_, log) = run(Command::new(program).env("GEMMSMITH_ACCURACY", "ieee").env("GEMMSMITH_LOG", "info"), 0);
+        ["accuracy=ieee", "accuracy=standard"].map(|mode| log.contains(mode))
+    };
+    assert_eq!(modes("tests/programs/clblast.c", &["-lgemmsmith_clblast", "-lOpenCL"]), [true, false]);
+    assert_eq!(modes("crates/gemmsmith-capi/examples/multiply.c", &["-lgemmsmith", "-lOpenCL"]), [false, true]);
+}
+
+#[test]
+fn clear_cache_reaches_a_clblast_that_was_opened_privately() {
+    let place = tempfile::tempdir().unwrap();
+    let [program, mock, text] = ["program", "mock.so", "mock.c"].map(|name| place.path().join(name));
+    fs::write(&text, "#include <stdio.h>\nint _ZN7clblast10ClearCacheEv(void) { return puts(\"cleared\") < 0; }")
+        .unwrap();
+    compile(&text, &mock, &["-shared", "-fPIC", "-Wl,-soname,libclblast.so.1"]);
+    compile(&source("tests/programs/clear.c"), &program, &["-lgemmsmith_clblast", "-ldl"]);
+    assert_eq!(run(Command::new(program).arg(mock), 0).0, "cleared\n");
 }
 
 #[test]

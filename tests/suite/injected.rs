@@ -39,7 +39,7 @@ fn refused_workspace_is_an_error_for_a_plan_and_a_new_plan_for_a_call() {
 #[test]
 fn a_kernel_that_does_not_build_or_launch_gives_way_to_the_next() {
     in_own_process(Driver::build, || {
-        for kind in ["builds", "launches"] {
+        for kind in ["builds", "limits", "launches"] {
             let engine = engine(options());
             let small = Small::<f32>::new(&engine, "8x8x8");
             Driver::open().fail(kind, 0, 1);
@@ -66,4 +66,34 @@ fn whichever_launch_fails_c_is_untouched_and_the_plan_still_works() {
             small.assert_result(&engine, 1.0, 2.0);
         }
     });
+}
+
+#[test]
+fn a_plan_passes_over_a_kernel_that_allows_too_small_a_group() {
+    in_own_process(Driver::build, || {
+        let (engine, geometry) = (engine(options()), "8x8x8".parse().unwrap());
+        Driver::open().fail("limits", 0, 1);
+        assert_eq!(engine.plan(&geometry).unwrap().params(), engine.choices(&geometry).unwrap()[1].derived.params);
+    });
+}
+
+#[test]
+fn a_program_that_does_not_build_is_tried_once() {
+    in_own_process(Driver::build, || {
+        let (engine, driver) = (engine(options()), Driver::open());
+        driver.fail("builds", 0, 100);
+        for problem in ["8x2x40", "9x2x50", "10x2x60"] {
+            assert!(engine.plan_with(&problem.parse().unwrap(), &FUSED.parse().unwrap()).is_err());
+        }
+        assert_eq!(driver.calls("builds"), 1);
+    });
+}
+
+#[test]
+fn a_rewrite_that_finds_nothing_is_a_failure_to_build() {
+    let mut program = gemmsmith::codegen::Program::default();
+    (program.source, program.rewrites) =
+        ("__kernel void idle(void) {}".into(), vec![["exit; //@@".into(), String::new()]]);
+    let error = engine(options()).runtime().build(&program).unwrap_err();
+    assert!(error.is_kernel_fault() && error.to_string().contains("no \"exit; //@@\" to rewrite"), "{error}");
 }

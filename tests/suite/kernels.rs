@@ -1,12 +1,12 @@
 //! Generated kernels against the host reference, with NaN in all padding and guard zones round C.
 
 use gemmsmith::{
-    Buffer, Geometry,
+    Buffer, Element, Geometry,
     codegen::{derive, generate},
     geometry::{Family, NvidiaUnits},
     runtime::Runtime,
-    tune::{Soak, verify},
-    verify::Settings,
+    tune::{Soak, verify, verify_on},
+    verify::{Data, Settings},
 };
 use gemmsmith_tests::{engine, options};
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -47,10 +47,24 @@ proptest! {
 fn untuned_choices_are_right_in_every_transpose_and_type() {
     let (engine, mut settings) = (engine(options()), Settings::default());
     (settings.alpha, settings.beta, settings.offsets) = (-0.7, 1.3, [1, 2, 3]);
-    for problem in ["301x203x530:NN", "301x203x530:NT:f64", "301x203x99:TN:f16", "99x203x70:TT:bf16", "1x1x70001:TN"] {
+    let of_type = |element| ["NN", "NT", "TN", "TT"].map(|transposes| format!("301x203x530:{transposes}:{element}"));
+    for problem in Element::ALL.iter().flat_map(of_type).chain(["1x1x70001:TN".into()]) {
         let geometry = problem.parse().unwrap();
         let result = verify(engine.runtime(), &geometry, &engine.plan(&geometry).unwrap().params(), &settings);
         assert!(result.is_ok(), "{problem}: {result:?}");
+    }
+}
+
+#[test]
+fn every_kind_of_data_is_right_in_every_type() {
+    let engine = engine(options());
+    for (element, &data) in Element::ALL.iter().flat_map(|element| Data::ALL.iter().map(move |data| (element, data))) {
+        let geometry = format!("301x203x530:{element}").parse().unwrap();
+        let params = engine.plan(&geometry).unwrap().params();
+        let error = verify_on(data, engine.runtime(), &geometry, &params, &Settings::default());
+        // The reference must be fine enough to see the roundings of f64 too.
+        let is_exact = [Data::Zeros, Data::Nan].contains(&data) || data == Data::Integers;
+        assert!(error.as_ref().is_ok_and(|&error| is_exact || error > 0.0), "{element} {data}: {error:?}");
     }
 }
 
@@ -82,21 +96,24 @@ fn pack(runtime: &Runtime, geometry: &Geometry, a: &[f32]) -> Vec<u16> {
 }
 
 #[test]
-fn the_three_packed_parts_add_up_exactly_or_are_marked() {
+fn the_three_packed_parts_add_up_exactly_or_overflow() {
     let (engine, mut random, [m, k]) = (engine(options()), ChaCha8Rng::seed_from_u64(7), [70, 40]);
     let mut a: Vec<f32> =
-        (0..m * k).map(|_| random.random_range(-1.0..1.0f32) * random.random_range(-60.0..60.0f32).exp2()).collect();
-    let specials = [f32::INFINITY, f32::NAN, f32::MAX, 1e-35, 1e-41];
+        (0..m * k).map(|_| random.random_range(-1.0..1.0f32) * random.random_range(-145.0..105.0f32).exp2()).collect();
+    let specials = [f32::INFINITY, f32::NAN, f32::MAX, 2f32.powi(105)];
     a[..specials.len()].copy_from_slice(&specials);
+    a[9] = f32::from_bits(1);
     let planes = pack(engine.runtime(), &format!("{m}x8x{k}").parse().unwrap(), &a);
     // Blocks lie as [tile][step], and each as [part][octet][row][value].
     let sum = |row: usize, p: usize| -> f64 {
         let at = |part: usize| ((((row / 64 * 2 + p / 32) * 3 + part) * 4 + p / 8 % 4) * 64 + row % 64) * 8 + p % 8;
-        (0..3).map(|part| half::bf16::from_bits(planes[at(part)]).to_f64()).sum()
+        let parts = [0, 1, 2].map(|part| half::bf16::from_bits(planes[at(part)]).to_f32());
+        assert!(!parts.iter().any(|part| part.is_subnormal()));
+        parts.into_iter().map(f64::from).sum::<f64>() / f64::from(1 << 23)
     };
     for (row, p) in (0..128).flat_map(|row| (0..64).map(move |p| (row, p))) {
-        if row < specials.len() && p < 8 {
-            assert!(sum(row, 0).is_nan(), "{}", specials[row]);
+        if row < specials.len() && p == 0 {
+            assert!(!sum(row, 0).is_finite(), "{}", specials[row]);
         } else {
             assert_eq!(sum(row, p), if row < m && p < k { a[p * m + row].into() } else { 0.0 }, "{row}, {p}");
         }

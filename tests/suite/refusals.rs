@@ -2,9 +2,11 @@
 
 use gemmsmith::{
     Buffer, Geometry, ListEntry, Operand, Operands, View,
-    opencl3::memory::{self, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE},
+    codegen::{derive, generate},
+    geometry::{DeviceKind, DeviceProfile},
+    opencl3::memory::{self, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY},
 };
-use gemmsmith_tests::{Small, engine, options, out_of_order_queue};
+use gemmsmith_tests::{FUSED, Small, engine, options, out_of_order_queue};
 
 #[test]
 fn operands_that_do_not_fit_are_named() {
@@ -59,4 +61,38 @@ fn sub_buffers_work_unless_a_written_one_overlaps() {
     assert_eq!(call(&a, &straddling), Err("C overlaps A".into()));
     assert_eq!(call(&parent, &c), Err("C overlaps A".into()));
     assert_eq!(call(&a, &fixed), Err("the buffer of C is read-only".into()));
+}
+
+#[test]
+fn a_write_only_buffer_is_refused_wherever_it_would_be_read() {
+    let (context, engine, _) = out_of_order_queue();
+    let small = Small::<f32>::new(&engine, "8x2x40");
+    // SAFETY: there is no host pointer.
+    let blind =
+        unsafe { memory::Buffer::<f32>::create(&context, CL_MEM_WRITE_ONLY, 1 << 16, std::ptr::null_mut()) }.unwrap();
+    let ([a, b, _], plan) = (&small.buffers, engine.plan_with(&small.geometry, &FUSED.parse().unwrap()).unwrap());
+    let call = |operands| plan.submit(engine.queue(), operands).map_err(|error| error.to_string());
+    let refusal = |name| Err(format!("the buffer of {name} is write-only, and this call reads it"));
+    assert_eq!(call(Operands::new(1.0, a, b, 0.0, &blind)), Ok(()));
+    assert_eq!(call(Operands::new(1.0, a, b, 0.5, &blind)), refusal("C"));
+    assert_eq!(call(small.operands(1.0, 0.0).workspace(&blind)), refusal("the workspace"));
+    engine.queue().finish().unwrap();
+}
+
+#[test]
+fn kernels_for_another_device_are_loaded_only_if_this_one_has_what_they_need() {
+    let (engine, geometry) = (engine(options()), "8x2x40".parse().unwrap());
+    let load = |params: &str, profile: &DeviceProfile| {
+        let bundle = generate(&derive(&geometry, &params.parse().unwrap(), profile).unwrap());
+        engine.runtime().load(bundle).map(drop).map_err(|error| error.to_string())
+    };
+    let mut claims_units = engine.profile().clone();
+    claims_units.nvidia_units = DeviceProfile::hopper().nvidia_units;
+    let tensor = "tensor_SID0_ATM1_TFM0_WGS1_ROW1_COL8_STG2_RDY1_WFE0_NFE0_RES1_BND1_ICE1";
+    assert!(
+        load(tensor, &claims_units).unwrap_err().contains("another device: the device does not offer NVIDIA's matrix")
+    );
+    assert!(load(FUSED, &DeviceProfile::hopper()).unwrap_err().contains("instructions of that architecture"));
+    assert_eq!(engine.runtime().programs_compiled(), 0);
+    assert_eq!(load(&FUSED.replace("FUS1", "FUS0"), &DeviceProfile::generic(DeviceKind::Gpu)), Ok(()));
 }

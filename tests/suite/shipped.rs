@@ -34,7 +34,7 @@ fn every_entry_parses_derives_and_keeps_to_its_mode() {
 }
 
 fn fresh_install() -> Store {
-    Store::open(None, files().flat_map(|(tunings, _)| tunings.entries().to_vec()).collect()).unwrap()
+    Store::new(None, Tunings::default(), gemmsmith_tunings::FILES)
 }
 
 fn device(name: &str, capability: u32) -> DeviceProfile {
@@ -66,6 +66,16 @@ fn each_device_has_an_entry_for_every_problem_of_the_documented_suites() {
             assert_eq!(source, Source::Exact, "{}: {geometry}, ieee", profile.name);
         }
     }
+}
+
+#[test]
+fn a_device_reads_only_the_entries_that_it_can_use() {
+    let names = |name: &str, capability| {
+        let [_, shipped] = fresh_install().layers_for(&(&device(name, capability)).into());
+        shipped.entries().iter().map(|entry| entry.device.name.to_string()).collect::<std::collections::BTreeSet<_>>()
+    };
+    assert!(names("NVIDIA H200", 90).into_iter().eq(["NVIDIA H200"]));
+    assert_eq!([names("NVIDIA GH200", 90).len(), names("NVIDIA A100", 80).len()], [2, 0]);
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn ctrl_c_saves_the_best_so_far_as_unfinished() {
     let log = || fs::read_to_string(place.path().join("log")).unwrap_or_default();
     eventually("a candidate is measured", || log().contains("result=Ok"));
     run(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]), 0);
-    assert!(child.wait().unwrap().success() && log().contains("interrupted"));
+    assert!(child.wait().unwrap().code() == Some(130) && log().contains("interrupted"));
     let tunings = saved(place.path());
     assert!(matches!(tunings.entries(), [entry] if entry.seconds.is_some() && entry.effort < 3600.0), "{tunings}");
 }
@@ -120,9 +120,30 @@ fn eight_tuners_share_one_file() {
 #[test]
 fn a_total_time_is_spread_over_the_list() {
     let place = tempfile::tempdir().unwrap();
-    run(&mut tune(place.path(), "2x2x90 900x2x9000 --total-time 1s"), 0);
+    // The time may run out before the second is reached. Each is due the same on any run.
+    (0..2).for_each(|_| drop(run(&mut tune(place.path(), "2x2x90 900x2x9000 --total-time 1s"), 0)));
     let [small, large] = [0, 1].map(|index| saved(place.path()).entries()[index].effort);
     assert!((small + large - 1.0).abs() < 1e-6 && large > small, "{small}, {large}");
+}
+
+#[test]
+fn once_the_total_time_is_spent_the_rest_is_counted_and_left() {
+    let place = tempfile::tempdir().unwrap();
+    let problems = (1..=2430).map(|k| format!("2x2x{k}")).collect::<Vec<_>>().join(" ");
+    for reached in 1..=2 {
+        let (_, notes) = run(&mut tune(place.path(), &format!("{problems} --total-time 0s")), 0);
+        assert!(notes.contains(&format!("{} of 2430 problems were not reached", 2430 - reached)), "{notes}");
+        assert!(notes.contains("too short") && notes.contains("the search timed 0 candidates in"), "{notes}");
+        assert_eq!(saved(place.path()).entries().len(), reached);
+    }
+}
+
+#[test]
+fn a_search_of_so_many_descents_is_not_made_again() {
+    let place = tempfile::tempdir().unwrap();
+    let is_searched =
+        |flags| json_lines(&mut tune(place.path(), &format!("24x2x90 {flags}")), 0)[0].get("untuned_seconds").is_some();
+    assert_eq!(["--descents 1", "--descents 1", "--descents 2"].map(is_searched), [true, false, true]);
 }
 
 #[test]

@@ -54,3 +54,26 @@ fn a_blocked_queue_holds_up_no_other_and_the_pool_keeps_its_limit() {
     second.assert_result(&engine, 3.0, 0.0);
     assert!(engine.runtime().workspace_bytes() <= LIMIT);
 }
+
+#[test]
+fn on_an_out_of_order_queue_no_call_waits_for_what_another_does() {
+    let (context, engine, queue) = out_of_order_queue();
+    let [first, second] = [(); 2].map(|()| Small::<f32>::new(&engine, "33x7x100"));
+    let plan = engine.plan_with(&first.geometry, &FUSED.parse().unwrap()).unwrap();
+    let gate = event::Event::new(event::create_user_event(context.get()).unwrap());
+    let held = plan.enqueue(&queue, first.operands(1.0, 0.0).after(&[EventRef::from(&gate)])).unwrap();
+    let one_block = engine.runtime().workspace_bytes();
+    let free = plan.enqueue(&queue, second.operands(2.0, 0.0)).unwrap();
+    gemmsmith_tests::eventually("the second call ends", || free.is_complete().unwrap());
+    second.assert_result(&engine, 2.0, 0.0);
+
+    // Calls that are in order anyway share a block.
+    let follow = |last: gemmsmith::Event, _| {
+        plan.enqueue(&queue, first.operands(3.0, 0.0).after(&[EventRef::from(&last)])).unwrap()
+    };
+    let last = (0..20).fold(held, follow);
+    assert_eq!(engine.runtime().workspace_bytes(), 2 * one_block);
+    event::set_user_event_status(gate.get(), CL_COMPLETE).unwrap();
+    last.wait().unwrap();
+    first.assert_result(&engine, 3.0, 0.0);
+}

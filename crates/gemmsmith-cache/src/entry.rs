@@ -63,6 +63,19 @@ pub struct Entry {
     pub effort: f64,
     /// The candidates that were tried.
     pub evaluations: usize,
+    /// The descents that its longest search made, if it was asked for a number of them.
+    pub descents: Option<usize>,
+}
+
+/// An entry with a key or a field that this version does not know.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnknownEntry {
+    /// The device that it is listed under.
+    pub device: DeviceKey,
+    /// Why it cannot be read.
+    pub reason: String,
+    pub(crate) text: Box<ron::value::RawValue>,
 }
 
 impl Entry {
@@ -79,6 +92,7 @@ impl Entry {
             driver: String::new(),
             effort: 0.0,
             evaluations: 0,
+            descents: None,
         }
     }
 

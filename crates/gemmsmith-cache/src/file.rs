@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::{Error, Tunings};
@@ -69,19 +69,36 @@ impl Tunings {
     /// Changes a file under a lock, and returns its new contents. The file is replaced whole or not at all.
     ///
     /// # Errors
-    /// If it cannot be read or written. One that does not parse is never overwritten.
+    /// If it cannot be read or written, or is not a plain file. One that does not parse is never overwritten.
     pub fn update<R>(path: &Path, change: impl FnOnce(&mut Self) -> R) -> Result<Self, Error> {
-        // Replacing a link would cut it off from the file that it shares.
-        let path = &fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(Error::at(path))?;
-        let _lock = lock(path).map_err(Error::at(path))?;
+        let path = &replaceable(path).map_err(Error::at(path))?;
+        let (lock_path, draft_path) = (beside(path, ".lock"), beside(path, ".new"));
+        let _lock = lock(&lock_path).map_err(Error::at(&lock_path))?;
         let mut tunings = Self::load_or_empty(path)?;
+        let unknown = tunings.unknown.clone();
         change(&mut tunings);
-        replace(path, &tunings.to_string()).map_err(Error::at(path))?;
+        // A caller who collects the entries anew has never seen the unknown ones, and does not mean to drop them.
+        tunings.unknown = tunings.unknown.or(unknown);
+        let draft = write_draft(&draft_path, path, &tunings.to_string()).map_err(Error::at(&draft_path))?;
+        draft.persist(path).map_err(|failure| Error::at(path)(failure.error))?;
         Ok(tunings)
     }
 }
 
-fn beside(path: &Path, suffix: &str) -> std::path::PathBuf {
+/// The plain file that `path` leads to, whether it exists yet or not. Replacing a link would cut it off from its file.
+fn replaceable(path: &Path) -> io::Result<PathBuf> {
+    match fs::metadata(path) {
+        Ok(about) if about.is_file() => fs::canonicalize(path),
+        Ok(_) => Err(io::Error::other("it is not a plain file, so tunings cannot be saved in it")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => match fs::read_link(path) {
+            Ok(target) => replaceable(&path.with_file_name(target)),
+            Err(_) => std::path::absolute(path),
+        },
+        Err(error) => Err(error),
+    }
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
@@ -90,18 +107,19 @@ fn beside(path: &Path, suffix: &str) -> std::path::PathBuf {
 /// The lock has a file of its own, because the tuning file is replaced. The system drops it if we die.
 fn lock(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let lock = File::options().create(true).append(true).open(beside(path, ".lock"))?;
+    // Another account's file cannot be written, and reading is enough to lock it.
+    let opened = File::options().create(true).write(true).truncate(false).open(path);
+    let lock = opened.or_else(|error| File::open(path).map_err(|_| error))?;
     lock.lock().map(|()| lock)
 }
 
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    // One name will do under the lock, and then a killed writer leaves no litter behind the next.
-    let draft = tempfile::TempPath::try_from_path(beside(path, ".new"))?;
+/// One name will do under the lock, and then a killed writer leaves no litter behind the next.
+fn write_draft(path: &Path, original: &Path, text: &str) -> io::Result<tempfile::TempPath> {
+    let draft = tempfile::TempPath::try_from_path(path)?;
     let mut file = File::create(&draft)?;
     file.write_all(text.as_bytes())?;
-    if let Ok(existing) = fs::metadata(path) {
+    if let Ok(existing) = fs::metadata(original) {
         file.set_permissions(existing.permissions())?;
     }
-    file.sync_all()?;
-    Ok(draft.persist(path)?)
+    file.sync_all().map(|()| draft)
 }

@@ -1,21 +1,21 @@
 //! Version 1 of the file format: RON, with one line for each entry.
 
-use std::{fmt, path::Path};
+use std::{collections::BTreeMap, fmt, path::Path};
 
 use gemmsmith_geometry::{Accuracy, Constraints, Geometry, HyperParams};
-use ron::{Options, extensions::Extensions, ser::PrettyConfig};
+use ron::{Options, extensions::Extensions, ser::PrettyConfig, value::RawValue};
 use serde::{Deserialize, Serialize};
 
-use crate::{DeviceKey, Entry, Error, Tunings};
+use crate::{DeviceKey, Entry, Error, Tunings, UnknownEntry};
 
 const VERSION: u32 = 1;
 
-// Unknown fields are refused, because saving the file again would lose them.
+// Unknown fields are refused, because saving the file again would lose them. Only an entry can be kept as text.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct File<L> {
     version: Version,
-    devices: Vec<Device>,
+    devices: Vec<Device<L>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,12 +33,12 @@ fn known_version<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u3
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Device {
+struct Device<L> {
     name: String,
     vendor: String,
     #[serde(default)]
     architecture: String,
-    entries: Vec<Line>,
+    entries: Vec<L>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,6 +59,41 @@ struct Line {
     effort: f64,
     #[serde(default)]
     evaluations: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    descents: Option<usize>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum SavedLine<'a> {
+    Known(Box<Line>),
+    Unknown(&'a RawValue),
+}
+
+impl Line {
+    fn new(entry: &Entry) -> Self {
+        let Entry {
+            geometry,
+            constraints,
+            accuracy,
+            params,
+            seconds,
+            error,
+            driver,
+            effort,
+            evaluations,
+            descents,
+            ..
+        } = entry.clone();
+        Self { problem: geometry, constraints, accuracy, params, seconds, error, driver, effort, evaluations, descents }
+    }
+
+    fn into_entry(self, device: DeviceKey) -> Entry {
+        let Self { problem, constraints, accuracy, params, seconds, error, driver, effort, evaluations, descents } =
+            self;
+        let (constraints, key) = (constraints.reflected_for(&problem), Entry::new(device, &problem, params));
+        Entry { constraints, accuracy, seconds, error, driver, effort, evaluations, descents, ..key }
+    }
 }
 
 fn options() -> Options {
@@ -68,64 +103,59 @@ fn options() -> Options {
 impl Tunings {
     /// Reads the text of a tuning file. `path` only names it in errors. An empty text has no entries.
     ///
+    /// An entry that this version does not understand is not used, but stays in the text.
+    ///
     /// # Errors
     /// If it does not parse, or is of a newer version.
     pub fn parse(text: &str, path: &Path) -> Result<Self, Error> {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
-        let file: File = options().from_str(text).map_err(|error| Error::Syntax {
+        let options = options();
+        let file: File<&RawValue> = options.from_str(text).map_err(|error| Error::Syntax {
             path: path.into(),
             line: error.span.end.line,
             column: error.span.end.col,
             reason: error.code.to_string(),
         })?;
-        let entries = file.devices.into_iter().flat_map(|device| {
-            let key =
-                DeviceKey { architecture: device.architecture.into(), ..DeviceKey::new(&device.name, &device.vendor) };
-            device.entries.into_iter().map(move |line| {
-                let Line { problem, constraints, accuracy, params, seconds, error, driver, effort, evaluations } = line;
-                let constraints = constraints.reflected_for(&problem);
-                Entry {
-                    constraints,
-                    accuracy,
-                    seconds,
-                    error,
-                    driver,
-                    effort,
-                    evaluations,
-                    ..Entry::new(key.clone(), &problem, params)
+        let (mut entries, mut unknown) = (Vec::new(), Vec::new());
+        for Device { name, vendor, architecture, entries: lines } in file.devices {
+            let device = DeviceKey { architecture: architecture.into(), ..DeviceKey::new(&name, &vendor) };
+            for text in lines {
+                match options.from_str::<Line>(text.get_ron()) {
+                    Ok(line) => entries.push(line.into_entry(device.clone())),
+                    Err(error) => {
+                        let (device, reason) = (device.clone(), error.code.to_string());
+                        unknown.push(UnknownEntry { device, reason, text: text.trim().to_owned() });
+                    }
                 }
-            })
-        });
-        Ok(entries.collect())
+            }
+        }
+        let mut tunings: Self = entries.into_iter().collect();
+        tunings.unknown = Some(unknown);
+        Ok(tunings)
     }
 }
 
 /// The text of the tuning file.
 impl fmt::Display for Tunings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = |entry: &Entry| {
-            let Entry { geometry, constraints, accuracy, params, seconds, error, driver, effort, evaluations, .. } =
-                entry.clone();
-            Line { problem: geometry, constraints, accuracy, params, seconds, error, driver, effort, evaluations }
-        };
-        let devices = self.entries().chunk_by(|one, other| one.device == other.device).map(|entries| {
-            let architecture = entries
-                .iter()
-                .map(|entry| &entry.device.architecture)
-                .max()
-                .map(ToString::to_string)
-                .unwrap_or_default();
-            let DeviceKey { name, vendor, .. } = &entries[0].device;
-            Device {
+        let known = self.entries().iter().map(|entry| (&entry.device, SavedLine::Known(Line::new(entry).into())));
+        let unknown = self.unknown().iter().map(|entry| (&entry.device, SavedLine::Unknown(&entry.text)));
+        let mut devices = BTreeMap::new();
+        for (DeviceKey { name, vendor, architecture }, line) in known.chain(unknown) {
+            let device = devices.entry((name, vendor)).or_insert_with(|| Device {
                 name: name.to_string(),
                 vendor: vendor.to_string(),
-                architecture,
-                entries: entries.iter().map(line).collect(),
+                architecture: String::new(),
+                entries: Vec::new(),
+            });
+            if **architecture > *device.architecture {
+                device.architecture = architecture.to_string();
             }
-        });
-        let file = File { version: Version(VERSION), devices: devices.collect() };
+            device.entries.push(line);
+        }
+        let file = File { version: Version(VERSION), devices: devices.into_values().collect() };
         let layout = PrettyConfig::new().depth_limit(4).indentor("  ").new_line("\n");
         options().to_writer_pretty(&mut *formatter, &file, layout).map_err(|_| fmt::Error)?;
         writeln!(formatter)

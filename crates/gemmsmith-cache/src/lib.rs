@@ -21,9 +21,12 @@ mod error;
 mod file;
 mod format;
 mod nearest;
+mod shipped;
 mod store;
 mod tunings;
 
+#[doc(hidden)]
+pub use entry::UnknownEntry;
 pub use entry::{DeviceKey, Entry};
 pub use error::Error;
 pub use file::read_text;

@@ -3,14 +3,17 @@ use std::{
     sync::{Arc, PoisonError, RwLock},
 };
 
-use crate::{Error, Tunings};
+use crate::{
+    DeviceKey, Error, Tunings,
+    shipped::{Shipped, ShippedFile},
+};
 
 /// The layers that a call looks in: the user's entries, which tuning changes, and then the shipped ones.
 #[derive(Debug, Default)]
 pub struct Store {
     path: Option<PathBuf>,
     user: RwLock<Arc<Tunings>>,
-    shipped: Arc<Tunings>,
+    shipped: Shipped,
 }
 
 impl Store {
@@ -20,7 +23,13 @@ impl Store {
     /// If the file cannot be read.
     pub fn open(path: Option<PathBuf>, shipped: Tunings) -> Result<Self, Error> {
         let user = path.as_deref().map(Tunings::load_or_empty).transpose()?.unwrap_or_default();
-        Ok(Self { path, user: RwLock::new(user.into()), shipped: shipped.into() })
+        Ok(Self { path, user: RwLock::new(user.into()), shipped: Shipped::of_entries(shipped) })
+    }
+
+    /// A store of entries that were read from `path` already, and of files that are read when they are needed.
+    #[doc(hidden)]
+    pub fn new(path: Option<PathBuf>, user: Tunings, shipped: &'static [ShippedFile]) -> Self {
+        Self { path, user: RwLock::new(user.into()), shipped: Shipped::of_files(shipped) }
     }
 
     /// The user's file.
@@ -30,7 +39,19 @@ impl Store {
 
     /// The user's entries, and then the shipped ones.
     pub fn layers(&self) -> [Arc<Tunings>; 2] {
-        [self.user.read().unwrap_or_else(PoisonError::into_inner).clone(), self.shipped.clone()]
+        [self.user(), self.shipped.all()]
+    }
+
+    /// The same, without the shipped entries that a device cannot use.
+    #[doc(hidden)]
+    pub fn layers_for(&self, device: &DeviceKey) -> [Arc<Tunings>; 2] {
+        [self.user(), self.shipped.usable_by(device)]
+    }
+
+    /// The user's entries.
+    #[doc(hidden)]
+    pub fn user(&self) -> Arc<Tunings> {
+        self.user.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Changes the user's entries, in the file and here. What others have saved meanwhile is kept, and seen.

@@ -3,14 +3,16 @@ use std::sync::OnceLock;
 use gemmsmith_geometry::Geometry;
 
 use crate::{
-    DeviceKey, Entry,
+    DeviceKey, Entry, UnknownEntry,
     nearest::{Index, is_comparable},
 };
 
 /// The entries of one tuning file, sorted, with one for each key.
 #[derive(Clone, Debug, Default)]
 pub struct Tunings {
-    entries: Vec<Entry>,
+    pub(crate) entries: Vec<Entry>,
+    /// `None` unless these come from a file.
+    pub(crate) unknown: Option<Vec<UnknownEntry>>,
     index: OnceLock<Index>,
 }
 
@@ -18,6 +20,20 @@ impl Tunings {
     /// All the entries.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// The entries that this version cannot use. They are saved again as they were.
+    #[doc(hidden)]
+    pub fn unknown(&self) -> &[UnknownEntry] {
+        self.unknown.as_deref().unwrap_or_default()
+    }
+
+    /// Replaces those, leaving out repeats.
+    #[doc(hidden)]
+    pub fn set_unknown(&mut self, entries: impl IntoIterator<Item = UnknownEntry>) {
+        let mut seen = std::collections::HashSet::new();
+        let is_new = |entry: &UnknownEntry| seen.insert((entry.device.name.clone(), entry.text.clone()));
+        self.unknown = Some(entries.into_iter().filter(is_new).collect());
     }
 
     /// The entry that has the same key.
@@ -85,6 +101,6 @@ impl FromIterator<Entry> for Tunings {
         let mut entries: Vec<_> = entries.into_iter().collect();
         entries.sort_by(|one, other| one.key().cmp(&other.key()).then(one.time().total_cmp(&other.time())));
         entries.dedup_by(|next, last| next.conflicts_with(last));
-        Self { entries, index: OnceLock::new() }
+        Self { entries, unknown: None, index: OnceLock::new() }
     }
 }

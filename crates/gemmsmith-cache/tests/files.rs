@@ -58,8 +58,7 @@ fn a_file_that_cannot_be_read_is_reported_and_kept() {
     let path = directory.path().join("mine.ron");
     let cases = [
         (VERSION_1.replace("version: 1", "version: 2"), "mine.ron:2:", "version 2"),
-        (VERSION_1.replace("skinny_SID0", "skinny_SID7"), "mine.ron:9:", "SID of skinny is 7"),
-        (VERSION_1.replace("effort", "note"), "mine.ron:9:", "note"),
+        (VERSION_1.replace("architecture", "note"), "mine.ron:7:", "note"),
         (VERSION_1[..30].into(), "mine.ron:", ""),
     ];
     for (text, place, cause) in cases {
@@ -70,6 +69,41 @@ fn a_file_that_cannot_be_read_is_reported_and_kept() {
     }
     fs::File::create(&path).unwrap().set_len(1 << 30).unwrap();
     assert!(Tunings::load(&path).unwrap_err().to_string().contains("limit of 512 MiB"));
+}
+
+#[test]
+fn an_entry_that_is_not_understood_is_skipped_and_kept() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("mine.ron");
+    for (known, unknown, cause) in
+        [("skinny_SID0", "skinny_SID7", "SID of skinny is 7"), ("effort: 2.5", "note: [1]", "note")]
+    {
+        let text = VERSION_1.replace(known, unknown);
+        fs::write(&path, &text).unwrap();
+        let collect_anew = |tunings: &mut Tunings| *tunings = tunings.entries().iter().cloned().collect();
+        let tunings = Tunings::update(&path, collect_anew).unwrap();
+        assert!(tunings.entries().len() == 4 && tunings.unknown()[0].reason.contains(cause), "{tunings:?}");
+        let [mut saved, mut given] =
+            [fs::read_to_string(&path).unwrap(), text].map(|text| text.lines().map(String::from).collect::<Vec<_>>());
+        saved.sort();
+        given.sort();
+        assert_eq!(saved, given);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn links_are_followed_and_only_a_plain_file_is_replaced() {
+    let directory = tempfile::tempdir().unwrap();
+    let [link, file, socket] = ["link.ron", "file.ron", "socket"].map(|name| directory.path().join(name));
+    std::os::unix::fs::symlink("file.ron", &link).unwrap();
+    for count in 1..=2 {
+        Tunings::update(&link, |tunings| tunings.insert(entry("one", &format!("{count}x1x1")))).unwrap();
+        assert!(link.is_symlink() && Tunings::load(&file).unwrap().entries().len() == count);
+    }
+    std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    assert!(Tunings::update(&socket, |_| {}).unwrap_err().to_string().contains("not a plain file"));
+    assert!(socket.exists() && !socket.is_file());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 use std::{
     ffi::{CStr, c_char, c_void},
+    mem::MaybeUninit,
     slice,
 };
 
@@ -135,26 +136,30 @@ pub(crate) fn not_null<T>(pointer: *const T, name: &str) -> Result<(), Failure> 
     }
 }
 
-/// Copies one of the structures above. That of a later header will do, if it sets nothing that we do not know.
+/// Copies one of the structures above. That of an earlier header is shorter, and zeros stand for the rest. That of a
+/// later one will do, if it sets nothing that we do not know.
 ///
 /// # Safety
-/// Unless it is null, the pointer must be to as many bytes as its first field says.
+/// Unless it is null, the pointer must be to as many bytes as its first field says. Zeros must be a valid `T`.
 pub(crate) unsafe fn read<T: Copy>(pointer: *const T, name: &str) -> Result<T, Failure> {
+    const LARGEST: usize = 4096;
     not_null(pointer, name)?;
-    // SAFETY: the caller vouches for `size` bytes, and they are read only if there are at least those of a `T`.
+    // SAFETY: the caller vouches for the first field.
+    let size = unsafe { pointer.cast::<usize>().read() };
+    if !(size_of::<usize>()..=LARGEST).contains(&size) || !size.is_multiple_of(size_of::<i32>()) {
+        return Err(Failure::argument(format!("the size field of {name} is {size}: set it to the structure's sizeof")));
+    }
+    // SAFETY: the caller vouches for `size` bytes.
+    let (known, later) =
+        unsafe { slice::from_raw_parts(pointer.cast::<u8>(), size) }.split_at(size.min(size_of::<T>()));
+    if later.iter().any(|&byte| byte != 0) {
+        return Err(Failure::argument(format!("{name} sets a field that this version of the library does not have")));
+    }
+    let mut whole = MaybeUninit::<T>::zeroed();
+    // SAFETY: `known` is no longer than a `T`, whose fields are numbers and pointers, and so take any bytes.
     unsafe {
-        let size = pointer.cast::<usize>().read();
-        if !(size_of::<T>()..=4096).contains(&size) {
-            return Err(Failure::argument(format!(
-                "the size field of {name} is {size}: set it to the structure's sizeof"
-            )));
-        }
-        if slice::from_raw_parts(pointer.cast::<u8>(), size)[size_of::<T>()..].iter().any(|&byte| byte != 0) {
-            return Err(Failure::argument(format!(
-                "{name} sets a field that this version of the library does not have"
-            )));
-        }
-        Ok(pointer.read())
+        whole.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(known.as_ptr(), known.len());
+        Ok(whole.assume_init())
     }
 }
 

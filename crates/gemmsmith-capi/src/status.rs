@@ -1,11 +1,6 @@
 //! Statuses, and the boundary that no panic crosses.
 
-use std::{
-    cell::RefCell,
-    ffi::{CString, c_char},
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Once,
-};
+use std::{cell::Cell, ffi::c_char};
 
 use facade::{Error, runtime};
 
@@ -29,14 +24,17 @@ pub const GEMMSMITH_ERROR_FILE: gemmsmith_status = 6;
 /// Tuning found no kernel, or gemmsmith has a fault.
 pub const GEMMSMITH_ERROR_INTERNAL: gemmsmith_status = 7;
 
+const LONGEST_MESSAGE: usize = 2047;
+
 thread_local! {
-    static LAST_ERROR: RefCell<CString> = RefCell::default();
+    // An array needs no destructor, so it is still there for a call from an exit handler.
+    static LAST_ERROR: Cell<[u8; LONGEST_MESSAGE + 1]> = const { Cell::new([0; LONGEST_MESSAGE + 1]) };
 }
 
 /// Why this thread's last failed call failed. The text stays valid until its next one does.
 #[unsafe(no_mangle)]
 pub extern "C" fn gemmsmith_last_error() -> *const c_char {
-    LAST_ERROR.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+    LAST_ERROR.with(|message| message.as_ptr().cast_const().cast())
 }
 
 pub(crate) struct Failure(pub gemmsmith_status, pub String);
@@ -69,18 +67,13 @@ impl From<Error> for Failure {
 
 /// Runs the body of an exported function.
 pub(crate) fn guarded(body: impl FnOnce() -> Result<(), Failure>) -> gemmsmith_status {
-    static LOG: Once = Once::new();
-    let logged = || {
-        LOG.call_once(|| {
-            let level = std::env::var("GEMMSMITH_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok());
-            level.map(|level| tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).try_init());
-        });
-        body()
+    let panicked = || Err(Failure(GEMMSMITH_ERROR_INTERNAL, "gemmsmith panicked".into()));
+    let Err(Failure(status, message)) = gemmsmith_boundary::guarded(body).unwrap_or_else(panicked) else {
+        return GEMMSMITH_SUCCESS;
     };
-    let result = catch_unwind(AssertUnwindSafe(logged))
-        .unwrap_or_else(|_| Err(Failure(GEMMSMITH_ERROR_INTERNAL, "gemmsmith panicked".into())));
-    let Err(Failure(status, message)) = result else { return GEMMSMITH_SUCCESS };
-    LAST_ERROR.try_with(|last| last.replace(CString::new(message.replace('\0', " ")).unwrap_or_default())).ok();
+    let mut text = [0; LONGEST_MESSAGE + 1];
+    text[..LONGEST_MESSAGE].iter_mut().zip(message.replace('\0', " ").bytes()).for_each(|(place, byte)| *place = byte);
+    LAST_ERROR.set(text);
     status
 }
 

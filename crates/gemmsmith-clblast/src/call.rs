@@ -93,7 +93,8 @@ impl Shape {
                 Operands::new(factor(alpha), a.at(offsets[0]), b.at(offsets[1]), factor(beta), c.at(offsets[2]))
             }
             Products::Listed([alphas, betas], offsets) => {
-                builder = self.builder::<T>()?.listed_batch(alphas.len());
+                // CLBlast lets the lines of A and B overlap here, which its convolutions rely on.
+                builder = self.builder::<T>()?.listed_batch(alphas.len()).allow_sliding();
                 list = (0..alphas.len())
                     .map(|index| {
                         ListEntry::new(

@@ -19,23 +19,24 @@ pub fn of(queue: QueueRef<'_>) -> Result<Arc<Engine>, Status> {
         return Ok(engine);
     }
     // Opening one may compile a probe, which must not hold up calls in other contexts.
-    let (opened, mut engines) = (Arc::new(Engine::new(context, device)?), ENGINES.write());
+    let opened = Arc::new(Engine::with_options(context, device, gemmsmith_boundary::drop_in_options())?);
+    let mut engines = ENGINES.write();
     Ok(find(&engines).unwrap_or_else(|| {
         engines.push(opened.clone());
         opened
     }))
 }
 
-/// Drops the engines; and the caches of CLBlast itself, if it is loaded behind us to serve the other routines.
+/// Drops the engines; and the caches of CLBlast itself, if it is loaded to serve the other routines.
 pub fn clear() -> Result<(), Status> {
     ENGINES.write().clear();
     #[cfg(unix)]
-    // SAFETY: the name is that of `clblast::ClearCache()`, which takes nothing and returns a status.
-    unsafe {
-        let next = libc::dlsym(libc::RTLD_NEXT, c"_ZN7clblast10ClearCacheEv".as_ptr());
-        if let Some(code @ ..0) =
-            std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn() -> i32>>(next).map(|clear| clear())
-        {
+    if let Some(clear) =
+        gemmsmith_boundary::original(c"_ZN7clblast10ClearCacheEv", &[c"libclblast.so.1", c"libclblast.so"])
+    {
+        // SAFETY: the name is that of `clblast::ClearCache()`, which takes nothing and returns a status.
+        let clear: extern "C" fn() -> i32 = unsafe { std::mem::transmute(clear) };
+        if let code @ ..0 = clear() {
             return Err(Status(code));
         }
     }

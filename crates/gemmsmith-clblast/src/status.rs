@@ -1,10 +1,5 @@
 //! CLBlast's status codes, and the boundary that no panic crosses.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Once,
-};
-
 use gemmsmith::{Error, derived::NotDerivable, geometry, runtime};
 
 pub const INVALID_VALUE: i32 = -30;
@@ -25,6 +20,7 @@ pub struct Status(pub i32);
 impl<E: Into<Error>> From<E> for Status {
     fn from(error: E) -> Self {
         let error = error.into();
+        // A status cannot say which operand is at fault, so errors are printed, as CLBlast prints its own.
         tracing::error!(%error, "refused");
         Self(match error {
             Error::Geometry(geometry::Error::LeadingDimension { operand, .. }) => {
@@ -47,19 +43,5 @@ impl<E: Into<Error>> From<E> for Status {
 
 /// Runs the body of an exported function.
 pub fn guarded(body: impl FnOnce() -> Result<(), Status>) -> i32 {
-    static LOG: Once = Once::new();
-    let logged = || {
-        // A status cannot say which file or operand is at fault, so errors are printed, as CLBlast prints its own.
-        LOG.call_once(|| {
-            let level = std::env::var("GEMMSMITH_LOG")
-                .ok()
-                .and_then(|level| level.parse().ok())
-                .unwrap_or(tracing::level_filters::LevelFilter::ERROR);
-            tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).try_init().ok();
-        });
-        body()
-    };
-    catch_unwind(AssertUnwindSafe(logged))
-        .unwrap_or(Err(Status(UNEXPECTED_ERROR)))
-        .map_or_else(|Status(code)| code, |()| 0)
+    gemmsmith_boundary::guarded(body).unwrap_or(Err(Status(UNEXPECTED_ERROR))).map_or_else(|Status(code)| code, |()| 0)
 }

@@ -1,6 +1,9 @@
-//! Exit statuses: 0; 1 if the work failed; 2 for bad usage or input.
+//! Exit statuses: 0; 1 if the work failed; 2 for bad usage or input; 130 after Ctrl-C.
 
-use std::{io, process::ExitCode};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use gemmsmith::{Error, cache, geometry, runtime};
 
@@ -8,6 +11,19 @@ use gemmsmith::{Error, cache, geometry, runtime};
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct BadInput(pub String);
+
+/// The shell's status for a command that SIGINT has ended.
+pub const INTERRUPTED: u8 = 130;
+
+/// The user has pressed Ctrl-C, and what could be saved is saved.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub struct Interrupted;
+
+/// Prints a line to standard error. Unlike `eprintln!`, it does not panic if nobody reads that any more.
+pub fn tell(text: impl std::fmt::Display) {
+    writeln!(io::stderr(), "{text}").ok();
+}
 
 pub fn bad_input(message: impl std::fmt::Display) -> anyhow::Error {
     BadInput(message.to_string()).into()
@@ -19,7 +35,10 @@ pub fn status(result: anyhow::Result<()>) -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {error:#}");
+    if error.is::<Interrupted>() {
+        return INTERRUPTED.into();
+    }
+    tell(format_args!("error: {error:#}"));
     let (device, file) = match error.downcast_ref() {
         Some(Error::Runtime(error)) => (Some(error), None),
         Some(Error::Cache(error)) => (None, Some(error)),

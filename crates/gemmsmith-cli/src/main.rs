@@ -14,7 +14,7 @@ mod turns;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{bench, cache, check, devices, emit, explain, runcache, soak, tune};
+use commands::{bench, cache, check, devices, emit, explain, runcache, soak, tune, warm};
 use session::Session;
 
 /// Generates, tunes and runs OpenCL matrix-multiply kernels.
@@ -33,6 +33,8 @@ enum Command {
     Devices,
     /// Searches for the fastest kernels, verifies them and stores them
     Tune(Box<tune::Arguments>),
+    /// Compiles ahead, in parallel, the programs for some problems or for a whole type
+    Warm(warm::Arguments),
     /// Times what a call would run
     Bench(bench::Arguments),
     /// Verifies what a call would run
@@ -58,6 +60,7 @@ fn main() -> ExitCode {
     exit::status(Session::new(session).and_then(|session| match command {
         Command::Devices => devices::run(&session),
         Command::Tune(arguments) => tune::run(&session, &arguments),
+        Command::Warm(arguments) => warm::run(&session, &arguments),
         Command::Bench(arguments) => bench::run(&session, &arguments),
         Command::Check(arguments) => check::run(&session, &arguments),
         Command::Explain(arguments) => explain::run(&session, &arguments),

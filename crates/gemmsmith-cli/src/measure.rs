@@ -1,13 +1,15 @@
 //! Times and verifies kernels, beside peers.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gemmsmith::{
     Engine, Geometry, HyperParams, Operand,
+    codegen::generate,
     runtime::Executable,
     select::Source,
-    tune::{Fixture, verify},
+    tune::{Fixture, verify_on},
     verify::{Data, Mismatch},
 };
 use gemmsmith_peers::{Job, Library, Peer, Run};
@@ -15,8 +17,11 @@ use gemmsmith_peers::{Job, Library, Peer, Run};
 use crate::{
     row::{Measurement, Row},
     session::Session,
-    turns::{Timer, Turns},
+    turns::{Timer, Timing, Turns},
 };
+
+/// With a spread above this, a ratio says more about the machine than about the kernels.
+const WIDE_SPREAD: f64 = 0.1;
 
 /// Parameters, and where they come from.
 pub type Pick = (HyperParams, Source);
@@ -47,10 +52,27 @@ impl Picks {
     }
 }
 
-pub fn check(session: &Session, engine: &Engine, problem: &Geometry, pick: Pick) -> Row {
+/// The values to run on.
+#[derive(clap::Args)]
+pub struct Values {
+    /// The kind of values in A and B
+    #[arg(long, value_name = "KIND", default_value = "even", ignore_case = true, value_parser = kinds_of_data())]
+    pub data: Data,
+}
+
+fn kinds_of_data() -> impl TypedValueParser<Value = Data> {
+    PossibleValuesParser::new(Data::ALL.iter().map(|data| data.name())).try_map(|name| name.parse::<Data>())
+}
+
+/// What would run with no tuning file.
+pub fn untuned(engine: &Engine, problem: &Geometry) -> Option<HyperParams> {
+    engine.selector(problem).rank(&[]).first().map(|choice| choice.derived.params)
+}
+
+pub fn check(session: &Session, engine: &Engine, problem: &Geometry, pick: Pick, data: Data) -> Row {
     let mut row = Row::new(engine, problem, Some(pick));
     row.ok = Some(true);
-    match verify(engine.runtime(), problem, &pick.0, &session.settings) {
+    match verify_on(data, engine.runtime(), problem, &pick.0, &session.settings) {
         Ok(error) => row.timed(None, Some(error)),
         Err(error) => row.failed(error),
     }
@@ -62,6 +84,7 @@ pub struct Bench<'a> {
     engine: &'a Engine,
     peers: Vec<(Peer, Box<dyn Library>)>,
     pub turns: Turns,
+    pub data: Data,
     /// Whether to time the cost model's choice too.
     pub untuned: bool,
     /// Whether to time each kernel.
@@ -76,6 +99,7 @@ impl<'a> Bench<'a> {
             engine,
             peers: peers.iter().map(load).collect::<Result<_>>()?,
             turns: Turns { rounds: 5, run_time: Duration::from_millis(100), warms_up: !peers.is_empty() },
+            data: Data::Random,
             untuned: false,
             kernels: false,
         })
@@ -83,13 +107,16 @@ impl<'a> Bench<'a> {
 
     /// One row for each pick. All of them and the peers take turns, and each one's median counts.
     pub fn run(&self, problem: &Geometry, picks: &[Pick]) -> Result<Vec<Row>> {
-        let fixture = &Fixture::new(self.engine.runtime(), problem, Data::Random, &self.session.settings)?;
-        let untuned = self
-            .untuned
-            .then(|| self.engine.selector(problem).rank(&[]).first().map(|choice| choice.derived.params))
-            .flatten();
-        let ours: Vec<_> =
-            picks.iter().map(|pick| pick.0).chain(untuned).map(|params| warm_up(fixture, &params)).collect();
+        let fixture = &Fixture::new(self.engine.runtime(), problem, self.data, &self.session.settings)?;
+        let mut runners: Vec<_> = picks.iter().map(|pick| pick.0).collect();
+        // Timing one kernel twice would only pass noise off as a ratio.
+        let untuned = untuned(self.engine, problem).filter(|_| self.untuned).map(|params| {
+            runners.iter().position(|runner| self.is_same_kernel(problem, [runner, &params])).unwrap_or_else(|| {
+                runners.push(params);
+                picks.len()
+            })
+        });
+        let ours: Vec<_> = runners.iter().map(|params| warm_up(fixture, params)).collect();
         let mut theirs = Vec::new();
         for (peer, library) in &self.peers {
             match self.warm_up_peer(fixture, library.as_ref()) {
@@ -101,30 +128,42 @@ impl<'a> Bench<'a> {
         let our_timers = ours.iter().flatten().map(|(executable, _)| Timer::of_ours(fixture.running(executable)));
         let their_timers = theirs.iter_mut().map(|(_, _, run)| Timer::of_peer(run.as_mut()));
         let mut times = self.turns.take(problem.flops(), our_timers.chain(their_timers).collect())?.into_iter();
-        let seconds: Vec<_> = ours.iter().map(|warm| warm.as_ref().ok().and_then(|_| times.next())).collect();
-        let peers: Vec<_> = theirs
-            .into_iter()
-            .zip(times)
-            .map(|((name, error, _), seconds)| (name, Measurement { seconds, error }))
-            .collect();
+        let timings: Vec<_> = ours.iter().map(|warm| warm.as_ref().ok().and_then(|_| times.next())).collect();
+        let measured = |((name, error, _), Timing { seconds, spread })| (name, Measurement { seconds, spread, error });
+        let peers: BTreeMap<_, _> = theirs.into_iter().zip(times).map(measured).collect();
 
-        let row = |pick: Pick, warm: &Result<(Executable, f64)>, time: Option<f64>| {
-            let mut row = Row::new(self.engine, problem, Some(pick));
-            let Ok((executable, error)) = warm else {
-                return Ok(warm.as_ref().err().into_iter().fold(row, Row::failed));
+        let row = |index: usize| {
+            let mut row = Row::new(self.engine, problem, Some(picks[index]));
+            let (executable, error) = match &ours[index] {
+                Ok(warm) => warm,
+                Err(error) => return Ok(row.failed(error)),
             };
-            (row.peers, row.untuned_seconds) =
-                (peers.iter().cloned().collect(), seconds.get(picks.len()).copied().flatten());
-            if self.kernels {
-                row.kernels = fixture
-                    .time_kernels(executable)?
-                    .into_iter()
-                    .map(|(name, time)| (name, time.as_secs_f64()))
-                    .collect();
+            (row.peers, row.spread) = (peers.clone(), timings[index].and_then(|timing| timing.spread));
+            if let Some(timing) = untuned.and_then(|index| timings[index]) {
+                (row.untuned_seconds, row.untuned_spread) = (Some(timing.seconds), timing.spread);
+                row.same_as_untuned = untuned == Some(index);
             }
-            Ok(row.timed(time, Some(*error)))
+            if self.kernels {
+                row.kernels.extend(
+                    fixture.time_kernels(executable)?.into_iter().map(|(name, time)| (name, time.as_secs_f64())),
+                );
+            }
+            if let Some(spread) = row.widest_spread().filter(|&spread| spread > WIDE_SPREAD) {
+                let percent = 100.0 * spread;
+                self.session
+                    .warn(format_args!("{problem:#}: timings spread by ±{percent:.0}%; raise --runs or --run-time"));
+            }
+            Ok(row.timed(timings[index].map(|timing| timing.seconds), Some(*error)))
         };
-        picks.iter().zip(&ours).zip(&seconds).map(|((&pick, warm), &time)| row(pick, warm, time)).collect()
+        (0..picks.len()).map(row).collect()
+    }
+
+    /// Parameters may differ in a key that changes nothing for this problem.
+    fn is_same_kernel(&self, problem: &Geometry, pair: [&HyperParams; 2]) -> bool {
+        let [one, other] = pair.map(|params| self.engine.derive(problem, params).map(|derived| generate(&derived)));
+        one.ok().zip(other.ok()).is_some_and(|(one, other)| {
+            (&one.program, &one.launches, &one.sizes) == (&other.program, &other.launches, &other.sizes)
+        })
     }
 
     fn warm_up_peer<'b>(

@@ -12,6 +12,8 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Measurement {
     pub seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spread: Option<f64>,
     /// The relative error; `None` for a peer whose result is wrong.
     pub error: Option<f64>,
 }
@@ -26,6 +28,8 @@ pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub spread: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub gflops: Option<f64>,
     pub error: Option<f64>,
     pub peers: BTreeMap<String, Measurement>,
@@ -33,6 +37,11 @@ pub struct Row {
     pub kernels: BTreeMap<&'static str, f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub untuned_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untuned_spread: Option<f64>,
+    /// Whether the untuned kernel is this one, and was therefore not timed again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub same_as_untuned: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evaluations: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,11 +73,14 @@ impl Row {
             params: None,
             source: None,
             seconds: None,
+            spread: None,
             gflops: None,
             error: None,
             peers: BTreeMap::new(),
             kernels: BTreeMap::new(),
             untuned_seconds: None,
+            untuned_spread: None,
+            same_as_untuned: false,
             evaluations: None,
             skipped: None,
             ok: None,
@@ -96,6 +108,12 @@ impl Row {
         Some(self.rivals().find(|&(name, _)| name == rival)?.1 / self.seconds?)
     }
 
+    /// The widest spread of any of its times.
+    pub fn widest_spread(&self) -> Option<f64> {
+        let peers = self.peers.values().map(|peer| peer.spread);
+        peers.chain([self.spread, self.untuned_spread]).flatten().reduce(f64::max)
+    }
+
     /// The time of everything that this row is compared with.
     pub fn rivals(&self) -> impl Iterator<Item = (&str, f64)> {
         let untuned = self.untuned_seconds.map(|seconds| ("untuned", seconds));
@@ -108,11 +126,15 @@ pub fn duration(seconds: f64) -> String {
     format!("{:.2?}", std::time::Duration::try_from_secs_f64(seconds).unwrap_or_default())
 }
 
+fn plus_or_minus(spread: Option<f64>) -> String {
+    spread.map(|spread| format!(" ±{:.0}%", 100.0 * spread)).unwrap_or_default()
+}
+
 impl fmt::Display for Row {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{:<28}", format!("{:#}", self.problem))?;
         if let (Some(seconds), Some(gflops)) = (self.seconds, self.gflops) {
-            write!(formatter, " {:>9} {gflops:>9.1} GFLOP/s", duration(seconds))?;
+            write!(formatter, " {:>9}{} {gflops:>9.1} GFLOP/s", duration(seconds), plus_or_minus(self.spread))?;
         }
         match (&self.failure, self.ok) {
             (Some(failure), _) => write!(formatter, "  FAILED: {failure}")?,
@@ -121,12 +143,16 @@ impl fmt::Display for Row {
         }
         self.error.map_or(Ok(()), |error| write!(formatter, "  error {error:.1e}"))?;
         for (name, seconds) in self.rivals() {
-            write!(formatter, "  {:.2}× {name} ({}", self.over(name).unwrap_or(f64::NAN), duration(seconds))?;
-            let error = self
-                .peers
-                .get(name)
-                .map(|peer| peer.error.map_or(", wrong result".into(), |error| format!(", error {error:.1e}")));
-            write!(formatter, "{})", error.unwrap_or_default())?;
+            let peer = self.peers.get(name);
+            if peer.is_none() && self.same_as_untuned {
+                write!(formatter, "  same kernel as untuned")?;
+                continue;
+            }
+            let spread = plus_or_minus(peer.map_or(self.untuned_spread, |peer| peer.spread));
+            let error =
+                peer.map(|peer| peer.error.map_or(", wrong result".into(), |error| format!(", error {error:.1e}")));
+            let (ratio, time) = (self.over(name).unwrap_or(f64::NAN), duration(seconds));
+            write!(formatter, "  {ratio:.2}× {name} ({time}{spread}{})", error.unwrap_or_default())?;
         }
         self.evaluations.map_or(Ok(()), |count| write!(formatter, "  {count} candidates"))?;
         self.skipped.filter(|&count| count > 0).map_or(Ok(()), |count| write!(formatter, ", {count} skipped"))?;

@@ -15,7 +15,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::Level;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
-use crate::exit::bad_input;
+use crate::exit::{bad_input, tell};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every subcommand")]
@@ -96,7 +96,12 @@ impl Session {
                 [Level::WARN, Level::INFO, Level::DEBUG][usize::from(arguments.verbose.min(2))],
             ),
         };
-        tracing_subscriber::fmt().with_writer(writer).with_max_level(level).with_target(false).init();
+        tracing_subscriber::fmt()
+            .with_writer(writer)
+            .with_max_level(level)
+            .with_target(false)
+            .log_internal_errors(false)
+            .init();
         let mut settings = Settings::default();
         (settings.alpha, settings.beta, settings.offsets) = (arguments.alpha, arguments.beta, arguments.offsets);
         (settings.seed, settings.accuracy) = (arguments.seed, arguments.accuracy);
@@ -169,8 +174,16 @@ impl Session {
             tracing::info!("{text}");
         }
         if !self.arguments.quiet {
-            eprintln!("{text}");
+            tell(text);
         }
+    }
+
+    /// Tells the user of something that may make the results mislead, even with `--quiet`.
+    pub fn warn(&self, text: impl Display) {
+        if self.arguments.log.is_some() {
+            tracing::warn!("{text}");
+        }
+        tell(format_args!("warning: {text}"));
     }
 
     pub fn progress(&self, steps: usize) -> ProgressBar {
@@ -179,4 +192,9 @@ impl Session {
         let bar = if self.arguments.quiet { ProgressBar::hidden() } else { ProgressBar::new(steps as u64) };
         bar.with_style(style).with_finish(ProgressFinish::AndClear)
     }
+}
+
+/// The command under which this program is its own worker.
+pub fn worker() -> Result<Vec<std::ffi::OsString>> {
+    Ok(vec![std::env::current_exe()?.into(), "worker".into()])
 }

@@ -1,19 +1,31 @@
-//! One line that stands for many rows.
+//! One line for each type, which stands for many rows.
 
 use std::collections::BTreeSet;
 
+use gemmsmith::Element;
+
 use crate::row::Row;
 
-/// Geometric means, and the worst case against each rival; `None` if nothing was timed.
+/// Geometric means, and the worst case against each rival; `None` if nothing was timed. A mean over several types
+/// would describe none of them.
 pub fn summary(rows: &[Row]) -> Option<String> {
-    let timed = || rows.iter().filter(|row| row.gflops.is_some_and(|gflops| gflops > 0.0));
+    let elements: BTreeSet<_> = rows.iter().map(|row| row.problem.element()).collect();
+    let lines = elements.into_iter().filter_map(|element| summary_of(rows, element));
+    lines.reduce(|all, next| format!("{all}\n{next}"))
+}
+
+fn summary_of(rows: &[Row], element: Element) -> Option<String> {
+    let timed =
+        || rows.iter().filter(|row| row.problem.element() == element && row.gflops.is_some_and(|gflops| gflops > 0.0));
     let gflops = mean(timed().filter_map(|row| row.gflops))?;
     let percent = 100.0 * mean(timed().filter_map(Row::of_roofline))?;
     let error = error(timed().filter_map(|row| row.error));
     let rivals: BTreeSet<_> = timed().flat_map(Row::rivals).map(|(name, _)| name).collect();
     let rivals: String = rivals.into_iter().filter_map(|name| against(name, timed())).collect();
     let count = timed().count();
-    Some(format!("geometric mean of {count}: {gflops:.1} GFLOP/s, {percent:.0}% of the roofline{error}{rivals}"))
+    Some(format!(
+        "geometric mean of {count} in {element}: {gflops:.1} GFLOP/s, {percent:.0}% of the roofline{error}{rivals}"
+    ))
 }
 
 fn against<'a>(name: &str, rows: impl Iterator<Item = &'a Row> + Clone) -> Option<String> {
@@ -54,15 +66,21 @@ mod tests {
     #[test]
     fn means_leave_out_failed_rows_exact_results_and_wrong_peers() {
         let rows = [
-            timed(1.0, 2e-7, Measurement { seconds: 8.0, error: Some(5e-7) }),
-            timed(4.0, 0.0, Measurement { seconds: 2.0, error: None }),
+            timed(1.0, 2e-7, Measurement { seconds: 8.0, spread: None, error: Some(5e-7) }),
+            timed(4.0, 0.0, Measurement { seconds: 2.0, spread: None, error: None }),
             blank().failed("no kernel"),
         ];
         assert_eq!(
             summary(&rows).unwrap(),
-            "geometric mean of 2: 0.5 GFLOP/s, 25% of the roofline, error 2.0e-7; \
+            "geometric mean of 2 in f32: 0.5 GFLOP/s, 25% of the roofline, error 2.0e-7; \
              2.000× cublas (worst 0.50×, of 2, error 5.0e-7)"
         );
         assert_eq!(summary(&rows[2..]), None);
+
+        let double = Row { problem: "9x9x9:f64".parse().unwrap(), error: Some(3e-16), ..rows[0].clone() };
+        let lines = summary(&[rows[0].clone(), double]).unwrap();
+        let [single, double] = lines.lines().collect::<Vec<_>>()[..] else { panic!("{lines}") };
+        assert!(single.contains("1 in f32") && single.contains("error 2.0e-7"), "{single}");
+        assert!(double.contains("1 in f64") && double.contains("error 3.0e-16"), "{double}");
     }
 }

@@ -35,6 +35,24 @@ impl<'a> Timer<'a> {
     }
 }
 
+/// What one contender's timings come to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Timing {
+    /// The median.
+    pub seconds: f64,
+    /// Half of the distance between the quartiles, as a share of the median; `None` for one timing.
+    pub spread: Option<f64>,
+}
+
+impl Timing {
+    fn of(mut times: Vec<f64>) -> Self {
+        times.sort_by(f64::total_cmp);
+        let (seconds, quarter) = (Statistic::Median.of(&times).unwrap_or_default(), times.len() / 4);
+        let spread = (times.len() > 1).then(|| (times[times.len() - 1 - quarter] - times[quarter]) / 2.0 / seconds);
+        Self { seconds, spread }
+    }
+}
+
 pub struct Turns {
     pub rounds: usize,
     /// The longest that one timing of one contender should take.
@@ -44,8 +62,8 @@ pub struct Turns {
 }
 
 impl Turns {
-    /// Each contender's median time for a call of `flops` operations.
-    pub fn take(&self, flops: f64, mut timers: Vec<Timer<'_>>) -> Result<Vec<f64>> {
+    /// Each contender's time for a call of `flops` operations.
+    pub fn take(&self, flops: f64, mut timers: Vec<Timer<'_>>) -> Result<Vec<Timing>> {
         let count = |time: &mut dyn FnMut(usize) -> Result<f64>| {
             // The first call may include a change of context, and a single call includes a whole wait.
             let rough = time(1).and_then(|_| time(1))?;
@@ -64,7 +82,7 @@ impl Turns {
                 })?);
             }
         }
-        Ok(times.iter().map(|times| Statistic::Median.of(times).unwrap_or_default()).collect())
+        Ok(times.into_iter().map(Timing::of).collect())
     }
 }
 
@@ -85,6 +103,12 @@ mod tests {
         let timers =
             vec![Timer { time: Box::new(victim), lingers: Duration::ZERO }, Timer { time: Box::new(greedy), lingers }];
         let turns = Turns { rounds: 3, run_time: Duration::from_secs(1), warms_up: true };
-        assert_eq!(turns.take(1e9, timers).unwrap(), [1.0, 3.0]);
+        assert_eq!(turns.take(1e9, timers).unwrap(), [1.0, 3.0].map(|seconds| Timing { seconds, spread: Some(0.0) }));
+    }
+
+    #[test]
+    fn the_spread_leaves_out_a_stray_timing() {
+        assert_eq!(Timing::of(vec![5.0, 90.0, 3.0, 4.0, 2.0]), Timing { seconds: 4.0, spread: Some(0.25) });
+        assert_eq!(Timing::of(vec![5.0]).spread, None);
     }
 }

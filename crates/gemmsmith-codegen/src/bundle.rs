@@ -47,6 +47,11 @@ impl Program {
     pub fn rewrite(&self, binary: &str) -> String {
         self.rewrites.iter().fold(binary.to_owned(), |text, [from, to]| text.replace(from, to))
     }
+
+    /// What a rewrite looks for, and `binary` lacks. Built without that rewrite, the program may silently do nothing.
+    pub fn missed_rewrite(&self, binary: &str) -> Option<&str> {
+        self.rewrites.iter().map(|[from, _]| from.as_str()).find(|from| !binary.contains(from))
+    }
 }
 
 /// One launch of a kernel, over one dimension.

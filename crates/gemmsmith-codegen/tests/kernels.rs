@@ -1,7 +1,12 @@
 //! The generated text. `INSTA_UPDATE=always` accepts a change to the snapshots.
 
+use std::{
+    io::Write,
+    process::{Command, Stdio},
+};
+
 use gemmsmith_codegen::{
-    Bundle, derive, generate,
+    Bundle, Program, derive, generate,
     geometry::{DeviceProfile, HyperParams},
     probes,
 };
@@ -25,12 +30,27 @@ fn snapshots() {
     }
 }
 
+/// The code without its macros, so that one that nothing uses makes no difference.
+fn preprocessed(source: &str) -> Vec<u8> {
+    let mut child =
+        Command::new("cc").args(["-E", "-P", "-w", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    let output = std::thread::scope(|scope| {
+        scope.spawn(move || input.write_all(source.as_bytes()).unwrap());
+        child.wait_with_output().unwrap()
+    });
+    assert!(output.status.success());
+    output.stdout
+}
+
 #[test]
 fn every_key_changes_what_runs() {
     let small_tensor = TENSOR.replace("COL128", "COL16");
     for base in [TILED, SKINNY, CPU, &small_tensor].map(|text| text.parse::<HyperParams>().unwrap()) {
         let what_runs = |params: &HyperParams| {
-            bundle("1000x700x900", params).map(|bundle| (bundle.program.clone(), bundle.to_string()))
+            let bundle = bundle("1000x700x900", params)?;
+            let Program { source, options, rewrites, .. } = bundle.program.clone();
+            Some((preprocessed(&source), options, rewrites, bundle.to_string()))
         };
         for (index, key) in base.family().keys().iter().enumerate() {
             let others = key.ladder.iter().filter_map(|&value| {
@@ -74,13 +94,45 @@ fn the_main_kernel_waits_for_copies_and_scaling() {
     assert_eq!(graph, [("a_prepare", &[][..]), ("b_prepare", &[]), ("scale_c", &[]), ("multiply", &[0, 1, 2])]);
 }
 
+/// `probe.ptx` is what driver 580 makes of the first probe, before any rewrite.
 #[test]
-fn the_rewrite_makes_ptx_for_sm_90a() {
-    let program = bundle("1000x700x900", &TENSOR.parse().unwrap()).unwrap().program.clone();
-    let ptx = ".target sm_90, texmode_independent\n.reqntid 384, 1, 1\nexit; //@@\n//@ wgmma.fence;\n// a remark\n";
-    let expected =
-        ".target sm_90a, texmode_independent\n.maxnreg 168\n.reqntid 384, 1, 1\n\nwgmma.fence;\n// a remark\n";
-    assert_eq!(program.rewrite(ptx), expected);
+fn each_rewrite_finds_its_mark_in_a_driver_s_ptx_or_is_missed() {
+    let (program, ptx) = (probes(&DeviceProfile::hopper()).swap_remove(0).program, include_str!("probe.ptx"));
+    assert_eq!(program.missed_rewrite(ptx), None);
+    let rewritten = program.rewrite(ptx);
+    let starts = |start: &str| rewritten.lines().filter(|line| line.trim_start().starts_with(start)).count();
+    assert_eq!([".target sm_90a", ".maxnreg 64", "wgmma.", "exit", "//@"].map(starts), [1, 1, 4, 0, 0]);
+    for [mark, _] in &program.rewrites {
+        assert_eq!(program.missed_rewrite(&ptx.replace(mark, &mark.replace(' ', "\t"))), Some(mark.as_str()));
+    }
+}
+
+#[test]
+fn a_probe_tries_every_rewrite_of_the_kernels_that_it_lets_in() {
+    let kinds = |program: &Program| -> Vec<_> {
+        program.rewrites.iter().map(|[mark, _]| mark.replace(char::is_numeric, "")).collect()
+    };
+    let probes = probes(&DeviceProfile::hopper());
+    for (params, has_wgmma) in
+        [(TENSOR, true), ("tensor_SID0_ATM0_TFM0_WGS1_ROW1_COL8_STG2_RDY1_WFE0_NFE0_RES1_BND1_ICE1", false)]
+    {
+        let kernel = kinds(&bundle("64x64x64", &params.parse().unwrap()).unwrap().program);
+        let alike: Vec<_> = probes.iter().filter(|probe| probe.units.has_wgmma == has_wgmma).collect();
+        assert!(!alike.is_empty() && alike.iter().all(|probe| kinds(&probe.program) == kernel), "{params}");
+    }
+}
+
+#[test]
+fn copies_take_the_form_that_their_architecture_and_old_drivers_handle() {
+    let code = |capability, params: &str| {
+        let mut profile = DeviceProfile::hopper();
+        profile.compute_capability = Some(capability);
+        let bundle = generate(&derive(&"64x64x64".parse().unwrap(), &params.parse().unwrap(), &profile).unwrap());
+        String::from_utf8(preprocessed(&bundle.program.source)).unwrap()
+    };
+    let packed = TENSOR.replace("ATM1", "ATM0").replace("WFE1", "WFE0");
+    assert_eq!([90, 120].map(|capability| code(capability, &packed).contains("shared::cluster")), [true, false]);
+    assert!(code(80, &format!("{TILED}_DBL3")).contains(", size;"));
 }
 
 #[test]

@@ -4,6 +4,9 @@ use gemmsmith_geometry::{DeviceProfile, params::cpu::Cpu};
 
 use crate::{Draft, Grid, NotDerivable, Product};
 
+/// Room for the driver to align each local array.
+const ALIGNMENT_BYTES: usize = 256;
+
 /// A cpu kernel.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -14,41 +17,46 @@ pub struct Kernel {
     pub panel_rows: usize,
     /// The columns of the narrow operand that are copied together.
     pub staged_columns: usize,
-    /// Whether sums gather in local memory, as they must unless C itself can hold them between steps.
+    /// Whether sums gather in local memory. They always do, so that α meets only whole sums.
     pub buffered: bool,
+    /// Whether they go from there to C in vectors, and not one by one.
+    #[doc(hidden)]
+    pub stores_vectors: bool,
 }
 
 pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
     NotDerivable::conflict_if(params.streaming && !params.staged, "STR1 needs STG1")?;
     let panel_rows = params.vector_width * if params.streaming { 1 } else { params.vectors };
-    let columns = if params.streaming { params.columns } else { params.block_columns.next_multiple_of(params.columns) };
-    let tile = [params.block_rows.next_multiple_of(panel_rows), columns];
-
-    let slices = Grid::new(&product, tile, params.depth, params.slices, 1).slices;
-    let block = balanced_block(&product, tile, [panel_rows, params.columns], slices, profile.compute_units);
-    let grid = Grid { tile, ..Grid::new(&product, block, params.depth, slices, 1) };
-    let (reduction, needs) = grid.ordered_reduction(&product, false)?;
-
-    let buffered =
-        params.streaming || product.c_transposed || slices > 1 || product.element != product.element.accumulator();
-    let panels = if params.streaming { 0 } else { tile[0] * params.depth };
+    let rows = params.block_rows.next_multiple_of(panel_rows);
+    let panels = if params.streaming { 0 } else { rows * params.depth };
     // Across k, a few columns would use a fraction of each cache line, so several register tiles are copied at once.
     let mut strips = (8 * params.columns..).step_by(params.columns);
     let strip = strips.find(|columns| columns.is_multiple_of(params.vector_width));
     let staged_columns = strip.filter(|_| !params.streaming && !product.inputs[1].along_k).unwrap_or(params.columns);
     let sliver = if params.staged { staged_columns * params.depth } else { 0 };
-    let sums = if buffered { tile[0] * tile[1] } else { 0 };
+    let operand_bytes = (panels + sliver) * product.sum_bytes() + ALIGNMENT_BYTES;
+
+    // The block is no wider than the local memory that is left for its sums.
+    let room = profile.local_bytes.saturating_sub(operand_bytes) / (rows * product.sum_bytes());
+    let register_tiles = if params.streaming { 1 } else { params.block_columns.div_ceil(params.columns) };
+    let tile = [rows, register_tiles.min(room / params.columns).max(1) * params.columns];
+
+    let slices = Grid::new(&product, tile, params.depth, params.slices, 1).slices;
+    let block = balanced_block(&product, tile, [panel_rows, params.columns], slices, profile.compute_units);
+    let grid = Grid { tile, ..Grid::new(&product, block, params.depth, slices, 1) };
+    let (reduction, needs) = grid.ordered_reduction(&product, false)?;
+    let stores_vectors = !product.c_transposed && slices == 1 && product.element == product.element.accumulator();
     Ok(Draft {
         product,
         grid,
         reduction,
         workspace: needs.aligned(&product),
-        local_bytes: (panels + sliver + sums) * product.sum_bytes() + 256,
+        local_bytes: operand_bytes + tile[0] * tile[1] * product.sum_bytes(),
         local_limit: profile.local_bytes,
         wide_indices: true,
         baked_sizes: params.baked_sizes,
-        kernel: crate::Kernel::Cpu(Kernel { params, panel_rows, staged_columns, buffered }),
+        kernel: crate::Kernel::Cpu(Kernel { params, panel_rows, staged_columns, buffered: true, stores_vectors }),
     })
 }
 

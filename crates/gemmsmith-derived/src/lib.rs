@@ -38,6 +38,30 @@ impl std::ops::Deref for Derived {
     }
 }
 
+impl Derived {
+    /// Checks that the kernels rest on nothing that a device lacks, whichever profile they were derived for.
+    ///
+    /// # Errors
+    /// What it lacks.
+    #[doc(hidden)]
+    pub fn check_device(&self, profile: &DeviceProfile) -> Result<(), NotDerivable> {
+        let lacks = |is_lacking: bool, what| if is_lacking { Err(NotDerivable::Unsupported(what)) } else { Ok(()) };
+        lacks(self.compute_capability > profile.compute_capability, "the instructions of that architecture")?;
+        // On NVIDIA's devices, only the PTX of sm_70 and later makes a group's writes visible to the others.
+        let is_ordered = profile.compute_capability.is_none() || self.compute_capability >= Some(70);
+        lacks(self.reduction == Reduction::Fused && !(profile.has_coherent_groups && is_ordered), "a fused reduction")?;
+        NotDerivable::unless_within("work-items in a group", self.grid.group_size, profile.largest_group)?;
+        let mut local_limit = profile.local_bytes;
+        if let Kernel::Tensor(kernel) = &self.kernel {
+            let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
+            lacks(kernel.needs_sm_90a && !units.has_wgmma, "the instructions of sm_90a")?;
+            tensor::check_choices(&kernel.params, kernel.format, &units)?;
+            local_limit = units.local_bytes;
+        }
+        NotDerivable::unless_within("bytes of local memory", self.local_bytes, local_limit)
+    }
+}
+
 /// What a [`Derived`] holds.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -87,6 +87,9 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     };
     let feeds = [params.wide_feed, params.narrow_feed];
     check_choices(&params, format, &units)?;
+    let slides = |input: crate::Input| input.leading < if input.along_k { product.k } else { input.rows };
+    let maps_sliding_lines = (0..2).any(|side| feeds[side] == Feed::Mapped && slides(product.inputs[side]));
+    NotDerivable::conflict_if(maps_sliding_lines, "lines that overlap cannot be mapped: set WFE and NFE to 0 or 2")?;
 
     let (tile, depth) = ([64 * params.row_blocks * params.consumers, params.columns], LINE / product.element.bytes());
     let converts = product.element == Element::F32 && params.narrow_feed != Feed::Packed;
@@ -153,7 +156,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     })
 }
 
-fn check_choices(params: &Tensor, format: Format, units: &NvidiaUnits) -> Result<(), NotDerivable> {
+pub(crate) fn check_choices(params: &Tensor, format: Format, units: &NvidiaUnits) -> Result<(), NotDerivable> {
     let feeds = [params.wide_feed, params.narrow_feed];
     if params.atom == Atom::Wgmma && !units.has_wgmma {
         return Err(NotDerivable::Unsupported("wgmma (set ATM0)"));

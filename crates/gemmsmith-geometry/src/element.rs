@@ -59,6 +59,15 @@ impl Element {
         }
     }
 
+    fn other_names(self) -> &'static [&'static str] {
+        match self {
+            Self::F32 => &["float32", "fp32", "float", "single"],
+            Self::F64 => &["float64", "fp64", "double"],
+            Self::F16 => &["float16", "fp16", "half"],
+            Self::Bf16 => &["bfloat16"],
+        }
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::F32 => "f32",
@@ -79,7 +88,11 @@ impl FromStr for Element {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        choose("an element type", text, Self::ALL, Self::name)
+        let lower = text.trim().to_lowercase();
+        // As in `torch.float32` and `np.float32`.
+        let bare = lower.rsplit_once('.').map_or(&*lower, |(_, name)| name);
+        let known = Self::ALL.iter().copied().find(|element| element.other_names().contains(&bare));
+        known.map_or_else(|| choose("an element type", text, Self::ALL, Self::name), Ok)
     }
 }
 

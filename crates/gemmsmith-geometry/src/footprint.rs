@@ -48,14 +48,15 @@ impl Footprint {
 
     /// Whether a footprint of `written` shares an element with another of them, or with one of `read`.
     pub fn any_conflict(written: &[Self], read: &[Self]) -> bool {
-        let tagged = written.iter().map(|one| (one, true)).chain(read.iter().map(|one| (one, false)));
-        let mut all: Vec<_> = tagged.filter(|(one, _)| !one.is_empty()).collect();
-        all.sort_unstable_by_key(|(one, _)| one.offset);
-        // A batch that shares one A lists it many times.
-        all.dedup_by(|next, last| next == last && !next.1);
-        all.iter().enumerate().any(|(index, &(one, writes))| {
-            let mut near = all[index + 1..].iter().take_while(|(other, _)| other.offset < one.end());
-            near.any(|&(other, other_writes)| (writes || other_writes) && one.overlaps(other))
+        let mut matrices = Vec::new();
+        for (owner, footprint) in written.iter().enumerate().filter(|(_, footprint)| !footprint.is_empty()) {
+            matrices.extend(footprint.matrices().map(|matrix| (matrix, owner)));
+        }
+        let shape = |matrix: &Self| (matrix.length, matrix.lines, matrix.leading);
+        matrices.sort_unstable_by_key(|(matrix, _)| (shape(matrix), matrix.offset));
+        matrices.chunk_by(|(one, _), (other, _)| shape(one) == shape(other)).any(|alike| {
+            let mut others = written.iter().chain(read).enumerate().filter(|(_, other)| !other.is_empty());
+            others.any(|(owner, other)| other.matrices().any(|matrix| matrix.meets_any(alike, owner)))
         })
     }
 
@@ -68,6 +69,32 @@ impl Footprint {
         let side_by_side = self.stride >= self.length && (self.count - 1) * self.stride + self.length <= self.leading;
         let rest = Self { offset: self.offset + self.stride, count: self.count - 1, ..*self };
         !side_by_side && Self { count: 1, stride: 0, ..*self }.overlaps(&rest)
+    }
+
+    fn matrices(self) -> impl Iterator<Item = Self> {
+        let at = move |index| Self { offset: self.offset + index * self.stride, count: 1, stride: 0, ..self };
+        (0..if self.stride == 0 { 1 } else { self.count }).map(at)
+    }
+
+    /// Whether this matrix meets one of `alike` that `owner` does not own. They have one shape, and are sorted.
+    fn meets_any(&self, alike: &[(Self, usize)], owner: usize) -> bool {
+        let model = alike[0].0;
+        let from = |offset: usize| alike.partition_point(|(matrix, _)| matrix.offset < offset);
+        let (mut next, end) = (from((self.offset + 1).saturating_sub(model.span())), from(self.end()));
+        if next < end && self.lines > 1 && self.leading != model.leading {
+            let line = |index| Self::contiguous(self.offset + index * self.leading, self.length);
+            return (0..self.lines).any(|index| line(index).meets_any(alike, owner));
+        }
+        // Those that meet it start in windows, one for each line. What starts between two windows is leapt over.
+        let (window, leading) = (self.length + model.length - 1, model.leading);
+        while let Some(&(matrix, its_owner)) = alike[..end].get(next) {
+            let into_window = (matrix.offset + model.span() - 1 - self.offset) % leading;
+            if into_window < window && its_owner != owner {
+                return true;
+            }
+            next = if into_window < window { next + 1 } else { from(matrix.offset + leading - into_window) };
+        }
+        false
     }
 
     fn is_empty(&self) -> bool {
@@ -132,5 +159,22 @@ mod tests {
             prop_assert_eq!(one.overlaps_itself(), elements(&one).len() < one.length * one.lines * one.count);
             prop_assert_eq!(one.end(), elements(&one).last().map_or(0, |last| last + 1));
         }
+
+        #[test]
+        fn a_list_conflicts_exactly_if_a_pair_does(model in footprints(), offsets in prop::collection::vec(0..200usize, 0..6), read in footprints()) {
+            let written: Vec<_> = offsets.into_iter().map(|offset| Footprint { offset, ..model }).collect();
+            let meets_later = |(index, one): (usize, &Footprint)| written[index + 1..].iter().chain([&read]).any(|other| one.overlaps(other));
+            prop_assert_eq!(Footprint::any_conflict(&written, &[read]), written.iter().enumerate().any(meets_later));
+        }
+    }
+
+    /// Comparing every pair of these would take hours.
+    #[test]
+    fn a_great_many_row_blocks_of_one_matrix_are_told_apart() {
+        const COUNT: usize = 500_000;
+        let block = |row| Footprint { offset: row, length: 4, lines: 4, leading: 8 * COUNT, count: 1, stride: 0 };
+        let [written, read] = [0, 4].map(|first| (0..COUNT).map(|index| block(first + 8 * index)).collect::<Vec<_>>());
+        assert!(!Footprint::any_conflict(&written, &read));
+        assert!(Footprint::any_conflict(&written, &[block(8 * COUNT - 5)]));
     }
 }

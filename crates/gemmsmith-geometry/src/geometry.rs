@@ -71,13 +71,14 @@ impl Geometry {
             strides: [0; 3],
             workspace: None,
         };
-        GeometryBuilder { draft, leading: [None; 3], strides: [None; 3] }
+        GeometryBuilder { draft, leading: [None; 3], strides: [None; 3], allows_sliding: false }
     }
 
     /// Starts a problem that is the same as this one.
     pub fn to_builder(&self) -> GeometryBuilder {
         let strides = self.strides.map(|stride| (self.batch > 1 && !self.listed).then_some(stride));
-        GeometryBuilder { draft: *self, leading: self.leading.map(Some), strides }
+        let allows_sliding = Operand::ALL.into_iter().any(|operand| self.slides(operand));
+        GeometryBuilder { draft: *self, leading: self.leading.map(Some), strides, allows_sliding }
     }
 
     /// The rows of C.
@@ -177,16 +178,27 @@ impl Geometry {
 
     /// The elements that the operand covers from `offset` on. For a listed batch, those of one matrix.
     pub fn footprint(&self, operand: Operand, offset: usize) -> Footprint {
-        let [length, lines] = self.stored_shape(operand);
-        let count = if self.listed { self.batch.min(1) } else { self.batch };
-        Footprint {
-            offset,
-            length,
-            lines,
-            leading: self.leading_dimension(operand),
-            count,
-            stride: self.batch_stride(operand),
+        let ([mut length, mut lines], mut leading) = (self.stored_shape(operand), self.leading_dimension(operand));
+        if self.slides(operand) && lines > 0 {
+            length += (lines - 1) * leading;
+            (lines, leading) = (1, length);
         }
+        let count = if self.listed { self.batch.min(1) } else { self.batch };
+        Footprint { offset, length, lines, leading, count, stride: self.batch_stride(operand) }
+    }
+
+    /// Whether the operand's lines overlap: see [`GeometryBuilder::allow_sliding`].
+    #[doc(hidden)]
+    pub fn slides(&self, operand: Operand) -> bool {
+        self.leading_dimension(operand) < self.stored_shape(operand)[0]
+    }
+
+    /// The same problem, with lines that overlap moved apart. Only that one can be written as a string.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_sliding(mut self) -> Self {
+        self.leading = Operand::ALL.map(|operand| self.leading_dimension(operand).max(self.stored_shape(operand)[0]));
+        self
     }
 
     /// Whether [`canonical`](Self::canonical) exchanges A and B, so that parameters must be reflected with it.
@@ -230,6 +242,7 @@ pub struct GeometryBuilder {
     draft: Geometry,
     leading: [Option<usize>; 3],
     strides: [Option<usize>; 3],
+    allows_sliding: bool,
 }
 
 impl GeometryBuilder {
@@ -281,6 +294,13 @@ impl GeometryBuilder {
         self
     }
 
+    /// Lets the lines of A and B overlap, as sliding windows do, where a leading dimension is less than their length.
+    #[doc(hidden)]
+    pub fn allow_sliding(mut self) -> Self {
+        self.allows_sliding = true;
+        self
+    }
+
     /// Checks the problem.
     ///
     /// # Errors
@@ -290,14 +310,14 @@ impl GeometryBuilder {
         for operand in Operand::ALL {
             let [length, lines] = geometry.stored_shape(operand);
             let leading = self.leading[operand as usize].unwrap_or(length.max(1));
-            if leading < length {
+            if leading < length && (operand == Operand::C || !self.allows_sliding) {
                 return Err(Error::LeadingDimension { operand, given: leading, needed: length });
             }
             let strided = geometry.batch > 1 && !geometry.listed;
             let stride =
                 if strided { self.strides[operand as usize].unwrap_or(leading.saturating_mul(lines)) } else { 0 };
             let written = if operand == Operand::C { length.saturating_mul(lines) } else { 0 };
-            let spans = [[leading, lines], [stride.max(written), geometry.batch]];
+            let spans = [[leading.max(length), lines], [stride.max(written), geometry.batch]];
             if spans.iter().any(|&[step, count]| step.max(1) as u128 * count.max(1) as u128 > LARGEST) {
                 return Err(Error::TooLarge(operand));
             }

@@ -28,6 +28,8 @@ pub use accuracy::Accuracy;
 pub use constraints::Constraints;
 pub use element::{Element, Scalar};
 pub use error::Error;
+#[doc(hidden)]
+pub use error::choose;
 pub use footprint::Footprint;
 pub use geometry::{Geometry, GeometryBuilder, Layout, Operand};
 pub use half::{bf16, f16};

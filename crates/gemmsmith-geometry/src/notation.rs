@@ -42,9 +42,13 @@ impl Fields {
     }
 
     fn read(&mut self, field: &str) -> Result<(), String> {
-        if matches!(field.as_bytes().first(), Some(b'f' | b'F')) || field.eq_ignore_ascii_case("bf16") {
-            let element = field.parse().map_err(|_| format!("{field:?} is not a type: use f32, f64, f16 or bf16"))?;
+        if let Ok(element) = field.parse() {
             return self.element.replace(element).map_or(Ok(()), |_| Err("the type is given twice".into()));
+        }
+        let name = field.trim_end_matches(|letter: char| !letter.is_ascii_alphabetic());
+        if !FIELDS.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            let types: Vec<_> = Element::ALL.iter().map(Element::to_string).collect();
+            return Err(format!("{field:?} is not a type ({}) or a field ({})", types.join(", "), FIELDS.join(", ")));
         }
         let (name, value) = split_field(field)?;
         self.set(name, value)
@@ -63,9 +67,7 @@ impl Fields {
             [a @ (b'N' | b'T'), b @ (b'N' | b'T')] => {
                 self.set("tA", (a == b'T').into()).and(self.set("tB", (b == b'T').into()))
             }
-            _ if part.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
-                Err(format!("{part:?} is not NN, NT, TN, TT, a type or a batch"))
-            }
+            [b'A'..=b'Z', b'A'..=b'Z'] => Err(format!("{part:?} is not NN, NT, TN or TT")),
             _ => self.read(part),
         })
     }

@@ -85,6 +85,7 @@ fn refusals_name_the_cause() {
         ("4x-4x4", "\"-4\" is not a whole number"),
         ("4x4x4:NX", "\"NX\" is not NN"),
         ("4x4x4:f8", "\"f8\" is not a type"),
+        ("4x4x4:int4", "\"int4\" is not a type (f32, f64, f16, bf16"),
         ("4x4x4:NN:TT", "tA is given twice"),
         ("m4_n4_k4_lda3", "leading dimension of A is 3"),
         ("m4_n4_k4_tA2", "tA must be 0 or 1"),

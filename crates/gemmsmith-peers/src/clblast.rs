@@ -17,6 +17,8 @@ struct Prepared<'a> {
     call: Call<'a>,
     queue: &'a Queue,
     c: &'a Buffer<u8>,
+    /// Without it, CLBlast would allocate in every call that is timed.
+    _scratch: Option<Buffer<u8>>,
 }
 
 impl Clblast {
@@ -32,14 +34,23 @@ impl Library for Clblast {
             ([a, b, c].map(|matrix| matrix.buffer.at(0).raw()), QueueRef::from(job.queue).raw());
         let (m, n, k, batch, alpha, beta) =
             (geometry.m(), geometry.n(), geometry.k(), geometry.batch(), job.alpha, job.beta);
+        let mut scratch = None;
         macro_rules! call {
             ($prefix:literal, $real:ty) => {
                 if batch == 1 {
-                    Box::new(bind!(self.0, concat!($prefix, "gemm"), (
+                    let mut bytes = 0usize;
+                    let place = &raw mut bytes;
+                    bind!(self.0, concat!($prefix, "GemmTempBufferSize"), (
+                        COLUMN_MAJOR => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
+                        a.offset => usize, a.leading => usize, b.offset => usize, b.leading => usize, c.offset => usize, c.leading => usize,
+                        &raw const queue => *const Handle, place => *mut usize,
+                    ))?()?;
+                    let memory = scratch.insert(Buffer::new(QueueRef::from(job.queue).context()?, bytes)?).at(0).raw();
+                    Box::new(bind!(self.0, concat!($prefix, "gemmWithTempBuffer"), (
                         COLUMN_MAJOR => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
                         alpha => $real, a_memory => Handle, a.offset => usize, a.leading => usize, b_memory => Handle, b.offset => usize,
                         b.leading => usize, beta => $real, c_memory => Handle, c.offset => usize, c.leading => usize,
-                        &raw const queue => *const Handle, null_mut::<Handle>() => *mut Handle,
+                        &raw const queue => *const Handle, null_mut::<Handle>() => *mut Handle, memory => Handle,
                     ))?) as Call<'a>
                 } else {
                     Box::new(bind!(self.0, concat!($prefix, "gemmStridedBatched"), (
@@ -60,7 +71,7 @@ impl Library for Clblast {
                 _ => return Err(Error::Unsupported("16-bit types with f32 sums")),
             }
         };
-        Ok(Box::new(Prepared { call, queue: job.queue, c: c.buffer }))
+        Ok(Box::new(Prepared { call, queue: job.queue, c: c.buffer, _scratch: scratch }))
     }
 }
 

@@ -1,10 +1,7 @@
-use std::{
-    ffi::{CStr, c_void},
-    ptr::null_mut,
-};
+use std::{ffi::c_void, ptr::null_mut};
 
 use gemmsmith_geometry::{Accuracy, Element};
-use gemmsmith_runtime::{Buffer, Queue, timing::Contender};
+use gemmsmith_runtime::{Buffer, Device, Queue, timing::Contender};
 
 use crate::{
     Error, Job, Library, Run,
@@ -34,7 +31,9 @@ struct Prepared<'a> {
 }
 
 impl Cublas {
-    pub fn load(device_name: &str) -> Result<Self, Error> {
+    pub fn load(wanted: Device) -> Result<Self, Error> {
+        // Names repeat on a machine with several GPUs, and CUDA orders them in its own way.
+        let (wanted_uuid, name) = (wanted.uuid().ok(), wanted.name()?);
         let driver = Shared::open(&["libcuda.so.1", "nvcuda.dll"])?;
         let blas = Shared::open(&[
             "libcublas.so.13",
@@ -44,18 +43,18 @@ impl Cublas {
             "cublas64_13.dll",
             "cublas64_12.dll",
         ])?;
-        let (mut name, mut context, mut handle) = ([0u8; 256], null_mut::<c_void>(), null_mut::<c_void>());
-        let (name_place, context_place, handle_place) = (name.as_mut_ptr(), &raw mut context, &raw mut handle);
+        let (mut uuid, mut context, mut handle) = ([0u8; 16], null_mut::<c_void>(), null_mut::<c_void>());
+        let (uuid_place, context_place, handle_place) = (&raw mut uuid, &raw mut context, &raw mut handle);
         // SAFETY: the types are those of `cuda.h` and `cublas_api.h`, and each place outlives the call that fills it.
         unsafe {
             bind!(driver, "cuInit", (0 => u32))?()?;
-            let mut names = (0..).map_while(|device: i32| {
-                bind!(driver, "cuDeviceGetName", (name_place => *mut u8, 255 => i32, device => i32)).ok()?().ok()?;
-                Some((device, CStr::from_ptr(name_place.cast()).to_string_lossy() == device_name))
+            let mut uuids = (0..).map_while(|device: i32| {
+                bind!(driver, "cuDeviceGetUuid", (uuid_place => *mut [u8; 16], device => i32)).ok()?().ok()?;
+                Some(*uuid_place)
             });
-            let (device, _) = names
-                .find(|&(_, same)| same)
-                .ok_or_else(|| Error::Unavailable(format!("{device_name} is not a CUDA device")))?;
+            let device = uuids.position(|uuid| Some(uuid) == wanted_uuid);
+            let device =
+                device.ok_or_else(|| Error::Unavailable(format!("{name} is not a device that CUDA can see")))?;
             bind!(driver, "cuDevicePrimaryCtxRetain", (context_place => *mut Handle, device => i32))?()?;
             bind!(driver, "cuCtxSetCurrent", (*context_place => Handle))?()?;
             bind!(blas, "cublasCreate_v2", (handle_place => *mut Handle))?()?;

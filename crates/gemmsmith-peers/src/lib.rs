@@ -70,7 +70,7 @@ impl Peer {
     /// If it is not installed, or cannot use the device.
     pub fn load(self, device: Device) -> Result<Box<dyn Library>, Error> {
         Ok(match self {
-            Self::Cublas => Box::new(cublas::Cublas::load(&device.name()?)?),
+            Self::Cublas => Box::new(cublas::Cublas::load(device)?),
             Self::Clblast => Box::new(clblast::Clblast::load()?),
             Self::Openblas => Box::new(openblas::Openblas::load()?),
         })

@@ -21,7 +21,7 @@ struct Place {
     length: usize,
 }
 
-fn place<T>(view: View<'_, T>, index: usize, context: Raw) -> Result<Place, Error> {
+fn place<T>(view: View<'_, T>, index: usize, is_read: bool, context: Raw) -> Result<Place, Error> {
     let (memory, name) = (view.memory, NAMES[index]);
     if memory.is_null() {
         return Err(Error::Argument(format!("the buffer of {name} is null")));
@@ -29,10 +29,12 @@ fn place<T>(view: View<'_, T>, index: usize, context: Raw) -> Result<Place, Erro
     if query!(clGetMemObjectInfo(memory, cl::CL_MEM_CONTEXT) -> Raw)? != context {
         return Err(Error::Argument(format!("the buffer of {name} belongs to another context")));
     }
-    let (forbidden, what) =
-        if index < 2 { (cl::CL_MEM_WRITE_ONLY, "write-only") } else { (cl::CL_MEM_READ_ONLY, "read-only") };
-    if query!(clGetMemObjectInfo(memory, cl::CL_MEM_FLAGS) -> u64)? & forbidden != 0 {
-        return Err(Error::Argument(format!("the buffer of {name} is {what}")));
+    let flags = query!(clGetMemObjectInfo(memory, cl::CL_MEM_FLAGS) -> u64)?;
+    if index >= 2 && flags & cl::CL_MEM_READ_ONLY != 0 {
+        return Err(Error::Argument(format!("the buffer of {name} is read-only")));
+    }
+    if is_read && flags & cl::CL_MEM_WRITE_ONLY != 0 {
+        return Err(Error::Argument(format!("the buffer of {name} is write-only, and this call reads it")));
     }
     let length = query!(clGetMemObjectInfo(memory, cl::CL_MEM_SIZE) -> usize)? / size_of::<T>();
     let parent = query!(clGetMemObjectInfo(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT) -> Raw)?;
@@ -50,6 +52,7 @@ fn place<T>(view: View<'_, T>, index: usize, context: Raw) -> Result<Place, Erro
 pub(crate) fn check<T: Scalar>(
     geometry: &Geometry,
     workspace_bytes: usize,
+    adds_to_c: bool,
     operands: &Operands<'_, T>,
     context: Raw,
 ) -> Result<(), Error> {
@@ -70,15 +73,16 @@ pub(crate) fn check<T: Scalar>(
     }
 
     let [a, b, c] = operands.views;
-    let c_place = place(c, 2, context)?;
+    let mut betas = operands.list.unwrap_or_default().iter().map(|entry| entry.beta).chain([operands.beta]);
+    let c_place = place(c, 2, adds_to_c || betas.any(|beta| beta.to_f64() != 0.0), context)?;
     let mut places = [c_place; 4];
     // With k = 0, A and B have no elements and need no buffers.
     if geometry.k() > 0 {
-        (places[0], places[1]) = (place(a, 0, context)?, place(b, 1, context)?);
+        (places[0], places[1]) = (place(a, 0, true, context)?, place(b, 1, true, context)?);
     }
     let workspace = operands.workspace.filter(|_| workspace_bytes > 0);
     if let Some(view) = workspace {
-        places[3] = place(view, 3, context)?;
+        places[3] = place(view, 3, true, context)?;
         let available = places[3].length.saturating_sub(view.offset) * size_of::<T>();
         if available < workspace_bytes {
             return Err(Error::WorkspaceTooShort { needed: workspace_bytes, available });

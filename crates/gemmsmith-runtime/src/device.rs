@@ -127,6 +127,15 @@ impl Device {
         query_text!(clGetDeviceInfo(self.0, cl::CL_DEVICE_NAME))
     }
 
+    /// The identifier that other interfaces know the device by, from `cl_khr_device_uuid`.
+    ///
+    /// # Errors
+    /// If the driver lacks that extension.
+    #[doc(hidden)]
+    pub fn uuid(self) -> Result<[u8; 16], Error> {
+        query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_UUID_KHR) -> [u8; 16])
+    }
+
     /// The name of its platform.
     ///
     /// # Errors

@@ -41,8 +41,8 @@ impl Event {
         self.0.into_raw()
     }
 
-    pub(crate) fn share(&self) -> Result<Self, Error> {
-        Handle::retain(self.0.raw()).map(Self)
+    pub(crate) fn retain(event: EventRef<'_>) -> Result<Self, Error> {
+        Handle::retain(event.0).map(Self)
     }
 
     /// How long the command ran, on a profiling queue.

@@ -1,12 +1,16 @@
 use std::{ptr::null_mut, time::Duration};
 
-use gemmsmith_codegen::{Bundle, Call, Role};
-use gemmsmith_derived::COUNTER_BYTES;
+use gemmsmith_codegen::{Bundle, Call, Launch, Role};
+use gemmsmith_derived::{COUNTER_BYTES, Reduction};
 use gemmsmith_geometry::Scalar;
 use parking_lot::Mutex;
 
 use crate::{
-    Buffer, Error, Event, EventRef, Kernel, Operands, Queue, QueueRef, Runtime, api::Raw, buffer::fill, check::check,
+    Buffer, Error, Event, EventRef, Kernel, Operands, Queue, QueueRef, Runtime,
+    api::Raw,
+    buffer::fill,
+    check::check,
+    pool::{Request, Use},
 };
 
 /// No bundle has more: two kernels that prepare, one that multiplies, and one that scales or reduces.
@@ -37,6 +41,17 @@ struct Scratch<'a> {
     ready: Option<&'a Event>,
 }
 
+/// A kernel that needs many registers may allow smaller groups than its device does.
+fn check_group(runtime: &Runtime, kernel: &Kernel, launch: &Launch) -> Result<(), Error> {
+    // NVIDIA's driver never answers more than this, whatever the kernel allows.
+    const NVIDIA_CEILING: usize = 256;
+    let (limit, needed) = (kernel.largest_group(runtime.device())?, launch.group_size);
+    if needed <= limit || limit == NVIDIA_CEILING && runtime.profile().compute_capability.is_some() {
+        return Ok(());
+    }
+    Err(Error::Build(format!("{} needs groups of {needed}, and the driver allows it {limit}", launch.name)))
+}
+
 impl Executable {
     pub(crate) fn new(runtime: Runtime, bundle: Bundle) -> Result<Self, Error> {
         let mut kernels = Vec::new();
@@ -44,6 +59,7 @@ impl Executable {
             let (program, sizes) = (runtime.build(&bundle.program)?, bundle.size_bytes());
             for launch in &bundle.launches {
                 let mut kernel = program.kernel(launch.name)?;
+                check_group(&runtime, &kernel, launch)?;
                 kernel.set_memory(4, null_mut())?;
                 // SAFETY: argument 6 of every generated kernel is the `Sizes` structure.
                 unsafe { kernel.set_value(6, &sizes) }?;
@@ -110,7 +126,8 @@ impl Executable {
         if queue.context()? != context || queue.device()? != self.runtime.device() {
             return Err(Error::Argument("the queue belongs to another context or device".into()));
         }
-        check(&self.bundle.derived.geometry, layout.bytes, operands, context.raw())?;
+        let adds_to_c = self.bundle.derived.reduction == Reduction::Atomic;
+        check(&self.bundle.derived.geometry, layout.bytes, adds_to_c, operands, context.raw())?;
         if self.bundle.launches.is_empty() {
             return Ok(Events::default());
         }
@@ -130,13 +147,14 @@ impl Executable {
             launch(Scratch { memory: view.memory, offset, ready: cleared.as_ref() }, wanted)?;
         } else {
             let offset = if layout.has_counters { 0 } else { COUNTER_BYTES };
-            self.runtime.pool().lend(context, queue, offset + layout.bytes, |loan| {
+            let request = Request { queue, waits: (!in_order).then_some(operands.waits), bytes: offset + layout.bytes };
+            self.runtime.pool().lend(context, request, |loan| {
                 let wanted = if loan.wants_event && wanted < Wanted::Last { Wanted::Last } else { wanted };
-                let scratch = Scratch { memory: loan.buffer.at(0).memory, offset, ready: loan.last_use.as_ref() };
+                let scratch = Scratch { memory: loan.buffer.at(0).memory, offset, ready: loan.last_use.end.as_ref() };
                 let result = self.launch_all(queue, in_order, operands, scratch, wanted, &mut events);
                 *loan.last_use = match result {
-                    Ok(()) => events.iter().flatten().last().map(Event::share).transpose()?,
-                    Err(_) => queue.marker(&[]).ok(),
+                    Ok(()) => Use::new(events.iter().flatten().last(), request)?,
+                    Err(_) => Use::of_whole_queue(queue),
                 };
                 result
             })??;

@@ -24,6 +24,7 @@ mod api;
 mod binaries;
 mod buffer;
 mod check;
+mod compiler;
 mod context;
 mod device;
 mod error;

@@ -3,7 +3,7 @@
 use gemmsmith_codegen::{Probe, probes};
 use gemmsmith_geometry::NvidiaUnits;
 
-use crate::{Buffer, Queue, runtime::Compiler};
+use crate::{Buffer, Queue, compiler::Compiler};
 
 /// The units of the first probe that gives the right answer, or why there is none.
 pub(crate) fn matrix_units(compiler: &Compiler) -> Result<NvidiaUnits, String> {

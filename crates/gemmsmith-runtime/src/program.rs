@@ -131,6 +131,11 @@ impl Kernel {
         call!(clSetKernelArg(self.0.raw(), index, size_of_val(value), value.as_ptr().cast()))
     }
 
+    /// The most work-items that a group of this kernel may have.
+    pub(crate) fn largest_group(&self, device: Device) -> Result<usize, Error> {
+        query!(clGetKernelWorkGroupInfo(self.0.raw(), device.raw(), cl3::kernel::CL_KERNEL_WORK_GROUP_SIZE) -> usize)
+    }
+
     pub(crate) fn set_memory(&mut self, index: u32, memory: Raw) -> Result<(), Error> {
         call!(clSetKernelArg(self.0.raw(), index, size_of::<Raw>(), (&raw const memory).cast()))
     }

@@ -1,22 +1,11 @@
-use std::{
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-};
+use std::{path::PathBuf, sync::Arc};
 
-use blake3::Hash;
 use gemmsmith_codegen::{self as codegen, Bundle};
 use gemmsmith_geometry::{DeviceProfile, Geometry, Scalar};
 
 use crate::{
-    Context, ContextRef, Device, Error, Executable, Operands, Program, binaries::Binaries, check::check, pool::Pool,
-    probe,
+    ContextRef, Device, Error, Executable, Operands, Program, check::check, compiler::Compiler, pool::Pool, probe,
 };
-
-const PROGRAMS_IN_MEMORY: usize = 512;
-const BINARY_CACHE_BYTES: u64 = 1 << 30;
 
 /// The resources that a [`Runtime`] may use.
 #[derive(Clone, Debug, Default)]
@@ -49,18 +38,7 @@ impl Runtime {
         device: impl Into<Device>,
         options: &RuntimeOptions,
     ) -> Result<Self, Error> {
-        let device = device.into();
-        let mut compiler = Compiler {
-            context: Context::retain(context.into())?,
-            device,
-            profile: device.profile()?,
-            programs: quick_cache::sync::Cache::new(PROGRAMS_IN_MEMORY),
-            binaries: options
-                .binary_cache
-                .clone()
-                .map(|directory| Binaries { directory, limit_bytes: BINARY_CACHE_BYTES }),
-            compiled: AtomicUsize::new(0),
-        };
+        let mut compiler = Compiler::new(context.into(), device.into(), options.binary_cache.clone())?;
         let units = probe::matrix_units(&compiler);
         compiler.profile.nvidia_units = units.as_ref().ok().copied();
         let pool = Pool::new(options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30)));
@@ -97,27 +75,26 @@ impl Runtime {
 
     /// Whether [`build`](Self::build) would not have to compile.
     pub fn is_built(&self, program: &codegen::Program) -> bool {
-        let compiler = &self.0.compiler;
-        let key = compiler.key(program);
-        compiler.programs.contains_key(&key)
-            || compiler.binaries.as_ref().is_some_and(|binaries| binaries.contains(&key))
+        self.0.compiler.is_built(program)
     }
 
     /// How many programs have been compiled from source.
     pub fn programs_compiled(&self) -> usize {
-        self.0.compiler.compiled.load(Ordering::Relaxed)
+        self.0.compiler.programs_compiled()
     }
 
     /// The directory of compiled programs.
     pub fn binary_cache(&self) -> Option<&std::path::Path> {
-        self.0.compiler.binaries.as_ref().map(|binaries| binaries.directory.as_path())
+        self.0.compiler.binary_cache()
     }
 
     /// Makes a bundle ready to run.
     ///
     /// # Errors
-    /// If its program does not compile.
+    /// If it was derived for a device with something that this one lacks, or its program does not compile.
     pub fn load(&self, bundle: Bundle) -> Result<Executable, Error> {
+        let is_foreign = |reason| Error::Argument(format!("these kernels were derived for another device: {reason}"));
+        bundle.derived.check_device(self.profile()).map_err(is_foreign)?;
         Executable::new(self.clone(), bundle)
     }
 
@@ -126,7 +103,7 @@ impl Runtime {
     /// # Errors
     /// If a buffer is too short, or C overlaps something.
     pub fn check<T: Scalar>(&self, geometry: &Geometry, operands: &Operands<'_, T>) -> Result<(), Error> {
-        check(geometry, 0, operands, self.context().raw())
+        check(geometry, 0, false, operands, self.context().raw())
     }
 
     /// Checks that buffers of these sizes fit the device, each and together.
@@ -162,53 +139,5 @@ impl Runtime {
 
     pub(crate) fn pool(&self) -> &Pool {
         &self.0.pool
-    }
-}
-
-/// Builds each program once.
-#[derive(Debug)]
-pub(crate) struct Compiler {
-    pub context: Context,
-    pub device: Device,
-    pub profile: DeviceProfile,
-    programs: quick_cache::sync::Cache<Hash, Arc<Program>>,
-    binaries: Option<Binaries>,
-    compiled: AtomicUsize,
-}
-
-impl Compiler {
-    fn key(&self, program: &codegen::Program) -> Hash {
-        let profile = &self.profile;
-        let texts = [&profile.name, &profile.vendor, &profile.driver, &program.options, &program.source];
-        let mut hasher = blake3::Hasher::new();
-        for text in texts.into_iter().chain(program.rewrites.iter().flatten()) {
-            hasher.update(text.as_bytes()).update(&[0]);
-        }
-        hasher.finalize()
-    }
-
-    pub fn build(&self, program: &codegen::Program) -> Result<Arc<Program>, Error> {
-        let key = self.key(program);
-        self.programs.get_or_insert_with(&key, || {
-            let kept = self.binaries.as_ref().and_then(|binaries| binaries.load(&key));
-            let loaded = kept.and_then(|binary| {
-                Program::from_binary((&self.context).into(), self.device, &binary, &program.options).ok()
-            });
-            loaded.map_or_else(|| self.compile(&key, program), Ok).map(Arc::new)
-        })
-    }
-
-    fn compile(&self, key: &Hash, program: &codegen::Program) -> Result<Program, Error> {
-        self.compiled.fetch_add(1, Ordering::Relaxed);
-        let context = (&self.context).into();
-        let mut built = Program::from_source(context, self.device, &program.source, &program.options)?;
-        if !program.rewrites.is_empty() {
-            let rewritten = program.rewrite(&String::from_utf8_lossy(&built.binary()?));
-            built = Program::from_binary(context, self.device, rewritten.as_bytes(), &program.options)?;
-        }
-        if let Some(binaries) = &self.binaries {
-            binaries.store(key, || built.binary().map_err(std::io::Error::other));
-        }
-        Ok(built)
     }
 }

@@ -8,7 +8,7 @@ use crate::machine::{Machine, operand_bytes};
 /// Cycles to fetch one vector of A from beyond the core's own caches, and to transpose it.
 const FETCH_CYCLES: f64 = 10.0;
 const TRANSPOSE_CYCLES: f64 = 8.0;
-/// Cycles for each element of B that is copied one by one, and for each buffered sum that is delivered.
+/// Cycles for each element of B that is copied one by one, and for each sum that is stored by itself.
 const ELEMENT_CYCLES: f64 = 1.5;
 const GROUP_CYCLES: f64 = 500.0;
 /// One work-item uses one lane of a GPU.
@@ -74,7 +74,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let line_start = if a.along_k { 0.0 } else { 2.0 * FETCH_CYCLES };
     let narrow = columns * if b.along_k || !params.streaming { FETCH_CYCLES / width } else { ELEMENT_CYCLES };
     let steps = (grid.steps as f64 / grid.slices as f64).ceil();
-    let output = vectors * columns * (3.0 * steps + if kernel.buffered { width * ELEMENT_CYCLES } else { 0.0 });
+    let output = vectors * columns * (3.0 * steps + if kernel.stores_vectors { 0.0 } else { width * ELEMENT_CYCLES });
     let group = depth * (multiply + vectors * (FETCH_CYCLES + packing) + line_start + narrow) + output + GROUP_CYCLES;
 
     let compute = (grid.groups as f64 / machine.units).ceil() * group / machine.hertz;

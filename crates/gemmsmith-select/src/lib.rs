@@ -12,6 +12,7 @@
 
 mod cpu;
 mod machine;
+mod repertoire;
 mod selector;
 mod skinny;
 mod tensor;
@@ -19,4 +20,6 @@ mod tiled;
 mod waves;
 
 pub use machine::Roofline;
+#[doc(hidden)]
+pub use repertoire::repertoire;
 pub use selector::{Choice, Known, Policy, Selector, Source};

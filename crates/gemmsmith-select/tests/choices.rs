@@ -124,3 +124,18 @@ fn matrix_units_serve_16_bit_vectors_but_not_products_that_the_launch_binds() {
     assert!(["6000x1x4000:TN:bf16", "4000x1x14000:TN:f16", "983x1960x59:TN:f16"].into_iter().all(is_tensor));
     assert!(!["6000x1x4000:TN", "64x16x32", "40x40x8", "200x12x30"].into_iter().any(is_tensor));
 }
+
+#[test]
+fn the_repertoire_has_the_program_of_every_choice() {
+    let program = |derived: &_| gemmsmith_codegen::generate(derived).program.clone();
+    for (profile, element) in
+        devices()[..4].iter().flat_map(|profile| [(profile, Element::F32), (profile, Element::Bf16)])
+    {
+        let policy = Policy::default();
+        let known: HashSet<_> = gemmsmith_select::repertoire(element, profile, &policy).iter().map(program).collect();
+        for geometry in shapes(200, element, [true, false]).chain(shapes(200, element, [false, true])) {
+            let best = Selector::new(geometry, profile, &policy).rank(&[]).swap_remove(0).derived;
+            assert!(known.contains(&program(&best)), "{}: {geometry} {}", profile.name, best.params);
+        }
+    }
+}

@@ -5,6 +5,11 @@ use std::time::Duration;
 use gemmsmith_geometry::DeviceProfile;
 use gemmsmith_select::{Roofline, Selector};
 
+/// Whether weighing the problems, which takes a millisecond each, would leave nearly all of the time for them.
+pub(crate) fn is_worth_weighing(total: Duration, problems: usize) -> bool {
+    total.as_secs_f64() >= 0.05 * problems as f64
+}
+
 /// A problem's claim on the time: more the further it is from its roofline, and the longer each timing takes.
 pub(crate) fn weight(selector: &Selector<'_>, profile: &DeviceProfile) -> f64 {
     let Some(predicted) = selector.rank(&[]).first().map(|choice| choice.seconds).filter(|&seconds| seconds > 0.0)

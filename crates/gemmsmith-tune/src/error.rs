@@ -9,10 +9,10 @@ pub enum Error {
     Runtime(#[from] gemmsmith_runtime::Error),
     /// The parameters do not fit.
     #[error("the parameters cannot be derived: {0}")]
-    NotDerivable(#[from] gemmsmith_derived::NotDerivable),
+    NotDerivable(gemmsmith_derived::NotDerivable),
     /// The result is wrong.
     #[error("wrong result: {0}")]
-    Wrong(#[from] gemmsmith_verify::Mismatch),
+    Wrong(gemmsmith_verify::Mismatch),
     /// The tuning file could not be read or written.
     #[error(transparent)]
     Cache(#[from] gemmsmith_cache::Error),
@@ -22,6 +22,19 @@ pub enum Error {
     /// The search ended with no verified kernel.
     #[error("no kernel was found: {}", .0.as_ref().map_or("nothing that the constraints allow can be derived".into(), Failure::to_string))]
     NoWinner(Option<Failure>),
+}
+
+// These messages hold their reasons, which are therefore not sources too: a report of the chain would say them twice.
+impl From<gemmsmith_derived::NotDerivable> for Error {
+    fn from(reason: gemmsmith_derived::NotDerivable) -> Self {
+        Self::NotDerivable(reason)
+    }
+}
+
+impl From<gemmsmith_verify::Mismatch> for Error {
+    fn from(mismatch: gemmsmith_verify::Mismatch) -> Self {
+        Self::Wrong(mismatch)
+    }
 }
 
 impl From<Error> for Failure {

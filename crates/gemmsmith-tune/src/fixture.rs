@@ -18,9 +18,24 @@ type DeviceResult<T> = Result<T, gemmsmith_runtime::Error>;
 /// # Errors
 /// If they cannot run, or the result is wrong.
 pub fn verify(runtime: &Runtime, geometry: &Geometry, params: &HyperParams, settings: &Settings) -> Result<f64, Error> {
+    verify_on(Data::Random, runtime, geometry, params, settings)
+}
+
+/// Like [`verify`], with another kind of data in place of the random one.
+///
+/// # Errors
+/// As for `verify`.
+#[doc(hidden)]
+pub fn verify_on(
+    data: Data,
+    runtime: &Runtime,
+    geometry: &Geometry,
+    params: &HyperParams,
+    settings: &Settings,
+) -> Result<f64, Error> {
     let mut settings = settings.guarded();
     settings.accuracy = params.arithmetic(geometry.element());
-    [Data::Integers, Data::Random].into_iter().try_fold(0.0, |_, data| {
+    [Data::Integers, data].into_iter().try_fold(0.0, |_, data| {
         let fixture = Fixture::new(runtime, geometry, data, &settings)?;
         fixture.run_once(&fixture.load(params)?)?;
         with_scalar!(geometry.element(), T => fixture.check::<T>())

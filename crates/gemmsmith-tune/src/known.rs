@@ -12,7 +12,7 @@ const SHIPPED_DISTANCE: f64 = 5.0;
 /// The entries that bear on a call: the exact ones of each layer, fastest first, and then the nearest. In a layer
 /// where a device has none of its own, those of its architecture serve.
 pub fn known(store: &Store, device: &DeviceKey, geometry: &Geometry) -> Vec<Known> {
-    let layers = store.layers();
+    let layers = store.layers_for(device);
     let exact = layers.iter().flat_map(|layer| layer.exact(device, geometry)).map(|entry| Known::exact(entry.params));
     let near = layers.iter().zip([1.0, SHIPPED_DISTANCE]).flat_map(|(layer, scale)| {
         let own = layer.nearest(geometry, NEAREST, |other| other == device);

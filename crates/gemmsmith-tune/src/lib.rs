@@ -28,9 +28,13 @@ mod tuner;
 mod workers;
 
 pub use error::Error;
+#[doc(hidden)]
+pub use fixture::verify_on;
 pub use fixture::{Fixture, Running, verify};
 pub use known::known;
 pub use options::TuneOptions;
 pub use soak::Soak;
 pub use tuner::{Progress, Tuned, Tuner};
-pub use workers::serve;
+#[doc(hidden)]
+pub use workers::compile_all;
+pub use workers::{WarmOptions, Warmed, serve};

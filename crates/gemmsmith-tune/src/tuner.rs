@@ -67,10 +67,12 @@ impl<'a> Tuner<'a> {
     }
 
     /// Tunes each problem, and reports it as soon as it is saved. It stops early if it is interrupted, or if a result
-    /// cannot be saved.
+    /// cannot be saved. Once the total time is spent, it starts no new search.
     pub fn tune_all(&mut self, problems: &[Geometry], observe: &mut dyn FnMut(Progress<'_>)) {
         let (started, total) = (Instant::now(), self.options.total_time);
-        let weight = |geometry| total.map_or(1.0, |_| budget::weight(&self.selector(geometry), self.runtime.profile()));
+        let is_weighed = total.is_some_and(|total| budget::is_worth_weighing(total, problems.len()));
+        let weight =
+            |geometry| if is_weighed { budget::weight(&self.selector(geometry), self.runtime.profile()) } else { 1.0 };
         let weights: Vec<_> = problems.iter().map(weight).collect();
         let sum: f64 = weights.iter().sum();
         // What a problem is due does not depend on how the run goes, so that a rerun knows what to skip.
@@ -84,10 +86,16 @@ impl<'a> Tuner<'a> {
             plan.iter().filter(|(.., earlier)| earlier.is_none()).map(|(_, weight, ..)| weight).sum();
         let owed = total.map(|total| budget::share(total, weight_left, sum));
 
+        let mut has_searched = false;
         for (geometry, weight, due, earlier) in plan {
             if self.options.interrupt.load(Ordering::Relaxed) {
                 return;
             }
+            // The first is always tuned, so that running the command again and again gets through the list.
+            if earlier.is_none() && has_searched && total.is_some_and(|total| started.elapsed() >= total) {
+                continue;
+            }
+            has_searched |= earlier.is_none();
             let result = earlier.map(Ok).unwrap_or_else(|| {
                 let time =
                     owed.map_or(due, |owed| budget::share(owed.saturating_sub(started.elapsed()), weight, weight_left));
@@ -135,15 +143,18 @@ impl<'a> Tuner<'a> {
     }
 
     fn finished_earlier(&self, geometry: &Geometry, effort: Duration) -> Option<Tuned> {
-        let [user, _] = self.store.layers();
-        let effort = effort.max(self.options.search.min_time).as_secs_f64();
+        let (user, halt) = (self.store.user(), self.options.search);
         let exact = user.exact(&self.runtime.profile().into(), geometry).into_iter();
         let entry = exact
             .filter(|_| !self.options.retune)
             .find(|entry| entry.conflicts_with(&self.entry(geometry, entry.params)))?;
         let usable =
             entry.seconds.is_some() && self.selector(geometry).admit(&entry.params.reflected_for(geometry)).is_some();
-        (usable && entry.effort >= effort).then(|| Tuned { entry: entry.clone(), untuned_seconds: None, outcome: None })
+        let descents = entry.descents.unwrap_or(0);
+        let is_enough = descents >= halt.min_runs
+            && entry.effort >= halt.min_time.as_secs_f64()
+            && (entry.effort >= effort.as_secs_f64() || descents >= halt.max_runs);
+        (usable && is_enough).then(|| Tuned { entry: entry.clone(), untuned_seconds: None, outcome: None })
     }
 
     fn judge(&mut self, geometry: &Geometry) -> Result<Judge<'_>, Error> {
@@ -175,23 +186,29 @@ impl<'a> Tuner<'a> {
         let winner = outcome
             .winner
             .ok_or_else(|| Error::NoWinner(outcome.failures.last().map(|(_, failure)| failure.clone())))?;
-        let cut_short =
-            self.options.interrupt.load(Ordering::Relaxed) || outcome.descents.len() >= options.halt.max_runs;
+        let (is_interrupted, descents) = (self.options.interrupt.load(Ordering::Relaxed), outcome.descents.len());
+        let counts_descents = options.halt.min_runs > 0 || options.halt.max_runs < usize::MAX;
         let mut entry = self.entry(geometry, winner.params);
         (entry.seconds, entry.error, entry.evaluations) =
             (Some(winner.seconds), Some(outcome.error), outcome.evaluations);
-        entry.effort =
-            if cut_short { outcome.elapsed.min(due / 2) } else { due.max(options.halt.min_time) }.as_secs_f64();
+        entry.descents = (counts_descents && !is_interrupted).then_some(descents.max(options.halt.min_runs));
+        let effort = if is_interrupted {
+            outcome.elapsed.min(due / 2)
+        } else {
+            if descents >= options.halt.max_runs { outcome.elapsed.min(due / 2) } else { due }
+                .max(options.halt.min_time)
+        };
+        entry.effort = effort.as_secs_f64();
 
         self.store.update(|tunings| {
             if let Some(rival) = tunings.rival_of(&entry) {
-                let effort = entry.effort.max(rival.effort);
+                let spent = (entry.effort.max(rival.effort), entry.descents.max(rival.descents));
                 // Another tuner may have saved something faster, which this search never raced.
                 let params = rival.params.reflected_for(geometry);
                 if rival.beats(&entry) && !options.incumbents.contains(&params) && selector.admit(&params).is_some() {
                     entry = rival.clone();
                 }
-                entry.effort = effort;
+                (entry.effort, entry.descents) = spent;
             }
             tunings.insert(entry.clone());
         })?;

@@ -1,16 +1,10 @@
-use gemmsmith_geometry::{Accuracy, Geometry, Operand, Scalar, with_scalar};
+use gemmsmith_geometry::{Accuracy, Element, Geometry, Operand, Scalar, with_scalar};
 
-use crate::{GUARD, Pattern, product};
-
-/// The kind of values in a [`Case`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Data {
-    /// Small integers, whose product must come out exactly.
-    Integers,
-    /// Uniform in (−1, 1), whose product must meet the error bounds.
-    Random,
-}
+use crate::{
+    Data, GUARD, Pattern,
+    precise::{self, Precise},
+    product,
+};
 
 /// What a test call has beside its geometry.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -50,7 +44,10 @@ pub struct Case {
     pub(crate) settings: Settings,
     pub(crate) patterns: [Pattern; 3],
     /// Σ a·b and Σ |a|·|b| for each class of A and class of B.
-    pub(crate) sums: [Vec<f64>; 2],
+    pub(crate) sums: Vec<Precise>,
+    pub(crate) magnitudes: Vec<f64>,
+    /// About the size of the largest result. Errors are squared in this unit, so that they neither overflow nor vanish.
+    pub(crate) unit: f64,
 }
 
 impl Case {
@@ -65,7 +62,7 @@ impl Case {
         // Exact results need whole factors; whether each is 0 or 1 decides the kernels' path, so that stays.
         let factor = |value: f64, whole: f64| match with_scalar!(element.accumulator(), T => T::from_f64(value).to_f64())
         {
-            value if data == Data::Random || value == 0.0 || value == 1.0 => value,
+            value if data != Data::Integers || value == 0.0 || value == 1.0 => value,
             _ => whole,
         };
         let settings = Settings { alpha: factor(settings.alpha, 2.0), beta: factor(settings.beta, -3.0), ..*settings };
@@ -75,20 +72,25 @@ impl Case {
                 if operand == Operand::C { settings.beta != 0.0 } else { settings.alpha != 0.0 && geometry.k() > 0 };
             if is_read && !geometry.is_empty() {
                 let matrices = if pattern.steps[2] == 0 { 1 } else { geometry.batch() };
-                pattern.draw(
-                    element,
-                    data,
-                    matrices,
-                    [61, 59, 53][operand as usize],
-                    settings.seed.wrapping_mul(3).wrapping_add(operand as u64),
-                );
+                let seed = settings.seed.wrapping_mul(3).wrapping_add(operand as u64);
+                pattern.draw(matrices, [61, 59, 53][operand as usize], seed, |is_first, random| {
+                    let value = data.draw(operand, element, geometry.k(), is_first, random);
+                    with_scalar!(element, T => T::from_f64(value).to_f64())
+                });
             }
             pattern
         });
         // Not left until a check needs them: its threads would wait for work that only they could do.
         let [a, b, _] = &patterns;
-        let sums = [|value| value, f64::abs].map(|map| product(&a.table, &b.table, geometry.k(), map));
-        Self { geometry, data, settings, patterns, sums }
+        let sums = if element == Element::F64 {
+            precise::product(&a.table, &b.table, geometry.k())
+        } else {
+            product(&a.table, &b.table, geometry.k(), |value| value).into_iter().map(Precise::from).collect()
+        };
+        let magnitudes = product(&a.table, &b.table, geometry.k(), f64::abs);
+        let sizes = magnitudes.iter().map(|magnitude| magnitude * settings.alpha.abs());
+        let unit = sizes.chain([settings.beta.abs()]).filter(|size| size.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
+        Self { geometry, data, settings, patterns, sums, magnitudes, unit }
     }
 
     /// The problem to run. It is the one given, except that matrices of A or B that partly overlap are moved apart.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use gemmsmith_geometry::{Accuracy, Element, Operand, Scalar};
 use rayon::prelude::*;
 
-use crate::{Case, Data, poison};
+use crate::{Case, Data, poison, precise::Precise};
 
 const TF32_EPSILON: f64 = 1.0 / 1024.0;
 const SAMPLE_LINES: usize = 8;
@@ -75,11 +75,11 @@ impl Case {
         let ([length, lines], poison) = (self.lines(), poison::<T>());
         let judge = |line| self.judge(line, &buffer[self.start_of(line)..][..length]);
         let squares = (0..lines).into_par_iter().map(judge).try_reduce(Squares::default, add)?;
-        // No element of C is NaN by now, so all the poison that is left lies outside it.
-        let count = |chunk: &[T]| {
-            chunk.iter().filter(|value| bytemuck::bytes_of(*value) == bytemuck::bytes_of(&poison)).count()
+        let changed = |values: &[T]| {
+            values.iter().filter(|value| bytemuck::bytes_of(*value) != bytemuck::bytes_of(&poison)).count()
         };
-        match buffer.len() - length * lines - buffer.par_chunks(1 << 16).map(count).sum::<usize>() {
+        let inside = (0..lines).into_par_iter().map(|line| changed(&buffer[self.start_of(line)..][..length]));
+        match buffer.par_chunks(1 << 16).map(changed).sum::<usize>() - inside.sum::<usize>() {
             0 => conclude(squares),
             changed => Err(Mismatch::Guard(changed)),
         }
@@ -130,7 +130,7 @@ impl Case {
     }
 
     fn judge<T: Scalar>(&self, line: usize, values: &[T]) -> Result<Squares, Mismatch> {
-        let ([a, b, c], [sums, magnitudes], settings) = (&self.patterns, &self.sums, &self.settings);
+        let Self { patterns: [a, b, c], sums, magnitudes, settings, .. } = self;
         let (element, k, (matrix, line)) = (self.geometry.element(), self.geometry.k() as f64, self.place_of(line));
         let (b_classes, by_rows) = (b.table.len() / b.shape[1].max(1), self.geometry.is_reflected());
 
@@ -144,23 +144,24 @@ impl Case {
 
         values.iter().enumerate().try_fold(Squares::default(), |squares, (along, found)| {
             let (row, column) = if by_rows { (line, along) } else { (along, line) };
-            let mut expected = if c.labels.is_empty() { 0.0 } else { settings.beta * c.value(matrix, row, column) };
-            let mut magnitude = expected.abs();
+            let (mut precise, mut magnitude) = (Precise::default(), 0.0);
+            if !c.labels.is_empty() {
+                precise = Precise::from(c.value(matrix, row, column)) * settings.beta;
+                magnitude = precise.rounded().abs();
+            }
             if !a.labels.is_empty() {
                 let ((a_class, a_sign), (b_class, b_sign)) = (a.label(matrix, row), b.label(matrix, column));
-                expected += settings.alpha * a_sign * b_sign * sums[a_class * b_classes + b_class];
+                precise = precise + sums[a_class * b_classes + b_class] * (settings.alpha * a_sign * b_sign);
                 magnitude += settings.alpha.abs() * magnitudes[a_class * b_classes + b_class];
             }
-            let (found, slack) = (found.to_f64(), rounding * expected.abs() + underflow);
-            let is_right = match self.data {
-                Data::Random if (found - expected).abs() <= worst * magnitude + slack => true,
-                _ => found == T::from_f64(expected).to_f64(),
-            };
-            if !is_right {
+            let (found, expected) = (found.to_f64(), precise.rounded());
+            let (error, slack) = (precise.error_of(found), rounding * expected.abs() + underflow);
+            let is_close = self.data != Data::Integers && error.is_finite() && error.abs() <= worst * magnitude + slack;
+            if !(is_close || found == T::from_f64(expected).to_f64() || found.is_nan() && expected.is_nan()) {
                 return Err(Mismatch::Element { matrix, row, column, found, expected });
             }
-            let error = if found.is_finite() { found - expected } else { 0.0 };
-            add(squares, [error, expected, typical * magnitude + slack].map(|value| value * value))
+            let sizes = if found.is_finite() { [error, expected, typical * magnitude + slack] } else { [0.0; 3] };
+            add(squares, sizes.map(|size| (size / self.unit).powi(2)))
         })
     }
 }
@@ -206,6 +207,26 @@ mod tests {
                 c[2] = 0.0;
                 assert_eq!(case.check(&c), Err(Mismatch::Guard(1)));
             }
+        }
+    }
+
+    #[test]
+    fn every_kind_of_data_passes_a_right_result_and_no_other() {
+        for &data in Data::ALL {
+            let case = Case::new(&"20x9x300".parse().unwrap(), data, &Settings::default());
+            let right = multiply(&case, 0);
+            assert!(case.check(&right).unwrap() < 1e-6, "{data}");
+            let has = |test: fn(f32) -> bool| right[..180].iter().copied().any(test);
+            assert_eq!(has(f32::is_infinite), data == Data::Inf, "{data}");
+            assert_eq!(has(|value| value.abs() > 1e36 && value.is_finite()), data == Data::NearOverflow, "{data}");
+            // The first element meets the rare value.
+            for wrong in
+                [if right[0].is_finite() { f32::NAN } else { 1.0 }, if right[0].is_nan() { 0.0 } else { f32::MAX }]
+            {
+                let result = case.check(&[&[wrong], &right[1..]].concat());
+                assert!(matches!(result, Err(Mismatch::Element { row: 0, column: 0, .. })), "{data}: {result:?}");
+            }
+            assert_eq!(case.check(&multiply(&case, 100)).is_ok(), data == Data::Zeros, "{data}");
         }
     }
 

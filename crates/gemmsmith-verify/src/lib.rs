@@ -17,11 +17,14 @@
 //! ```
 
 mod case;
+mod data;
 mod judge;
 mod pattern;
+mod precise;
 mod reference;
 
-pub use case::{Case, Data, Settings};
+pub use case::{Case, Settings};
+pub use data::Data;
 pub use judge::Mismatch;
 pub use pattern::{GUARD, Pattern, poison};
 pub use reference::{product, relative_error};

@@ -1,9 +1,7 @@
-use gemmsmith_geometry::{Element, Scalar, with_scalar};
+use gemmsmith_geometry::Scalar;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-
-use crate::Data;
 
 /// Elements of [`poison`] after each operand.
 pub const GUARD: usize = 256;
@@ -32,8 +30,14 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// Draws the rows of `matrices` matrices from at most `most_classes` classes.
-    pub(crate) fn draw(&mut self, element: Element, data: Data, matrices: usize, most_classes: usize, seed: u64) {
+    /// Draws the rows of `matrices` matrices from at most `most_classes` classes. `value` is told which is the first.
+    pub(crate) fn draw(
+        &mut self,
+        matrices: usize,
+        most_classes: usize,
+        seed: u64,
+        value: impl Fn(bool, &mut ChaCha8Rng) -> f64 + Sync,
+    ) {
         let [rows, length] = self.shape;
         // Fewer classes keep the table small when rows are very long.
         let classes = ((1 << 22) / length.max(1)).clamp(7, most_classes).min(rows * matrices);
@@ -47,11 +51,9 @@ impl Pattern {
         self.table.par_chunks_mut(1 << 14).enumerate().for_each(|(stream, values)| {
             let mut random = ChaCha8Rng::seed_from_u64(seed);
             random.set_stream(stream as u64 + 1);
-            values.fill_with(|| match data {
-                // No zeros, so that leaving out any one product changes the sum.
-                Data::Integers => [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0][random.random_range(0..6)],
-                Data::Random => with_scalar!(element, T => T::from_f64(random.random_range(-1.0..1.0)).to_f64()),
-            });
+            for (index, place) in values.iter_mut().enumerate() {
+                *place = value(stream + index == 0, &mut random);
+            }
         });
     }
 

@@ -19,7 +19,7 @@ const PLANS_IN_MEMORY: usize = 1024;
 pub struct Engine {
     runtime: Runtime,
     queue: Queue,
-    options: EngineOptions,
+    pub(crate) options: EngineOptions,
     store: Store,
     plans: quick_cache::sync::Cache<Geometry, Plan>,
     recorder: Option<Recorder>,
@@ -29,7 +29,7 @@ impl Engine {
     /// Opens the [preferred](Device::preferred) device, in a context of its own.
     ///
     /// # Errors
-    /// If there is no device, or the user's tuning file cannot be read.
+    /// If there is no device.
     pub fn open_default() -> Result<Self, Error> {
         Self::open(Device::preferred()?, EngineOptions::default())
     }
@@ -37,7 +37,7 @@ impl Engine {
     /// Opens a device in a context of its own.
     ///
     /// # Errors
-    /// If the driver refuses, or the user's tuning file cannot be read.
+    /// If the driver refuses, or a tuning file that the options name cannot be read.
     pub fn open(device: Device, options: EngineOptions) -> Result<Self, Error> {
         Self::with_options(&Context::new(device)?, device, options)
     }
@@ -60,8 +60,9 @@ impl Engine {
         options: EngineOptions,
     ) -> Result<Self, Error> {
         let (context, device) = (context.into(), device.into());
+        tracing::info!(accuracy = %options.policy.accuracy, "opening an engine");
         Ok(Self {
-            store: options.open_store()?,
+            store: options.engine_store()?,
             queue: Queue::new(context, device)?,
             runtime: Runtime::new(context, device, &options.runtime())?,
             plans: quick_cache::sync::Cache::new(PLANS_IN_MEMORY),
@@ -166,7 +167,7 @@ impl Engine {
     pub fn plan(&self, geometry: &Geometry) -> Result<Plan, Error> {
         self.plans.get_or_insert_with(geometry, || {
             let plan = self.build_first(geometry, &[])?;
-            self.recorder.iter().for_each(|recorder| recorder.record(geometry));
+            self.recorder.iter().for_each(|recorder| recorder.record(&geometry.without_sliding()));
             Ok(plan)
         })
     }

@@ -7,7 +7,7 @@ pub enum Error {
     Geometry(#[from] gemmsmith_geometry::Error),
     /// The parameters do not fit the problem or the device.
     #[error("no kernel can be derived: {0}")]
-    NotDerivable(#[from] gemmsmith_derived::NotDerivable),
+    NotDerivable(gemmsmith_derived::NotDerivable),
     /// The operands do not fit the problem, or the device refused.
     #[error(transparent)]
     Runtime(#[from] gemmsmith_runtime::Error),
@@ -20,4 +20,11 @@ pub enum Error {
     /// Host matrices do not fit their slices, or each other.
     #[error("{0}")]
     Shape(String),
+}
+
+// The message holds the reason, so it is not the error's source too: a report of the chain would say it twice.
+impl From<gemmsmith_derived::NotDerivable> for Error {
+    fn from(reason: gemmsmith_derived::NotDerivable) -> Self {
+        Self::NotDerivable(reason)
+    }
 }

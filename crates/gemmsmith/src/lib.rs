@@ -24,6 +24,7 @@ mod matrix;
 mod options;
 mod plan;
 mod record;
+mod warm;
 
 pub use engine::Engine;
 pub use error::Error;
@@ -39,7 +40,7 @@ pub use gemmsmith_runtime as runtime;
 pub use gemmsmith_runtime::{Buffer, Context, Device, Event, EventRef, ListEntry, Operands, Queue, View, opencl3};
 pub use gemmsmith_select as select;
 pub use gemmsmith_tune as tune;
-pub use gemmsmith_tune::{TuneOptions, Tuned};
+pub use gemmsmith_tune::{TuneOptions, Tuned, WarmOptions, Warmed};
 pub use gemmsmith_verify as verify;
 pub use matrix::{Matrix, MatrixMut};
 pub use options::{EngineOptions, Location};

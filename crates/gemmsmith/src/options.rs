@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use directories::ProjectDirs;
 use gemmsmith_cache::{Store, Tunings};
@@ -75,6 +75,8 @@ impl EngineOptions {
     }
 
     /// The user's tuning file (`GEMMSMITH_CACHE`). `Nowhere` also leaves out the shipped entries.
+    ///
+    /// A file that is named here must be readable. With `Default`, one that is not gets a warning, and is left alone.
     pub fn cache(mut self, file: Location) -> Self {
         self.cache = file;
         self
@@ -97,12 +99,32 @@ impl EngineOptions {
     /// # Errors
     /// If the user's file exists and cannot be read.
     pub fn open_store(&self) -> Result<Store, gemmsmith_cache::Error> {
+        self.read_store(true)
+    }
+
+    /// A program that never named a tuning file must not fail for the sake of one.
+    pub(crate) fn engine_store(&self) -> Result<Store, gemmsmith_cache::Error> {
+        self.read_store(self.cache != Location::Default)
+    }
+
+    fn read_store(&self, is_strict: bool) -> Result<Store, gemmsmith_cache::Error> {
         let location = self.cache.or_variable("GEMMSMITH_CACHE");
-        let mut shipped = Vec::new();
-        for (name, text) in gemmsmith_tunings::FILES.iter().filter(|_| location != Location::Nowhere) {
-            shipped.extend_from_slice(Tunings::parse(text, Path::new(name))?.entries());
+        let shipped = if location == Location::Nowhere { &[] } else { gemmsmith_tunings::FILES };
+        let Some(path) = location.path(|usual| Some(usual.data_dir().join("tunings.ron"))) else {
+            return Ok(Store::new(None, Tunings::default(), shipped));
+        };
+        let user = match Tunings::load_or_empty(&path) {
+            Err(error) if !is_strict => {
+                tracing::warn!("the tuning file is not used: {error}");
+                Tunings::default()
+            }
+            other => other?,
+        };
+        if let all @ [first, ..] = user.unknown() {
+            let (path, count, reason) = (path.display(), all.len(), &first.reason);
+            tracing::warn!("{path}: {count} of its entries are not understood, and are skipped; the first: {reason}");
         }
-        Store::open(location.path(|usual| Some(usual.data_dir().join("tunings.ron"))), shipped.into_iter().collect())
+        Ok(Store::new(Some(path), user, shipped))
     }
 
     pub(crate) fn runtime(&self) -> RuntimeOptions {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use gemmsmith_peers::Peer;
 
 use crate::{
-    measure::{Bench, Picks},
+    measure::{Bench, Picks, Values},
     problems::Problems,
     report::Destination,
     row,
@@ -19,6 +19,8 @@ pub struct Arguments {
     problems: Problems,
     #[command(flatten)]
     picks: Picks,
+    #[command(flatten)]
+    values: Values,
     /// Also time these: cublas, clblast, openblas
     #[arg(long, value_name = "PEERS", value_delimiter = ',')]
     against: Vec<Peer>,
@@ -45,7 +47,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
     (bench.turns.rounds, bench.turns.run_time) = (arguments.runs.get(), arguments.run_time.into());
-    (bench.untuned, bench.kernels) = (arguments.untuned, arguments.kernels);
+    (bench.untuned, bench.kernels, bench.data) = (arguments.untuned, arguments.kernels, arguments.values.data);
 
     let rows = super::each(
         session,

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gemmsmith::{
@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{
     entries::{self, Filter},
-    merge,
+    merge::{self, Incoming},
 };
 use crate::{exit::bad_input, row::duration, session::Session};
 
@@ -44,16 +44,13 @@ pub enum Command {
         files: Vec<PathBuf>,
         #[command(flatten)]
         filter: Filter,
+        /// Drop the entries that this version does not understand, of all devices or of those that --tuned-on names
+        #[arg(long)]
+        unknown: bool,
     },
 }
 
 pub fn run(session: &Session, command: &Command) -> Result<()> {
-    let load = |files: &[PathBuf],
-                read: fn(&std::path::Path) -> Result<Tunings, gemmsmith::cache::Error>|
-     -> Result<Vec<Entry>> {
-        let all = files.iter().map(|file| read(file).map_err(bad_input)).collect::<Result<Vec<_>>>()?;
-        Ok(all.iter().flat_map(|tunings| tunings.entries()).cloned().collect())
-    };
     match command {
         Command::List(filter) => list(session, filter),
         Command::Bench(filter) | Command::Check(filter) => {
@@ -64,14 +61,22 @@ pub fn run(session: &Session, command: &Command) -> Result<()> {
             })?;
             entries::run(session, &engine, &entries, times, !times)
         }
-        Command::Merge { files } => merge::run(session, &writable(session)?, load(files, Tunings::load)?),
+        Command::Merge { files } => merge::run(session, &writable(session)?, &load(files, Tunings::load)?),
         Command::Import { files, trim_workspace } => {
-            let mut entries = load(files, Tunings::import)?;
+            let mut entries = load(files, Tunings::import)?.entries;
             entries.iter_mut().filter(|_| *trim_workspace).for_each(trim);
-            merge::run(session, &writable(session)?, entries)
+            merge::run(session, &writable(session)?, &Incoming { entries, unknown: Vec::new() })
         }
-        Command::Prune { files, filter } => prune(session, load(files, Tunings::load)?, filter),
+        Command::Prune { files, filter, unknown } => prune(session, load(files, Tunings::load)?, filter, *unknown),
     }
+}
+
+fn load(files: &[PathBuf], read: fn(&Path) -> Result<Tunings, gemmsmith::cache::Error>) -> Result<Incoming> {
+    let all = files.iter().map(|file| read(file).map_err(bad_input)).collect::<Result<Vec<_>>>()?;
+    Ok(Incoming {
+        entries: all.iter().flat_map(Tunings::entries).cloned().collect(),
+        unknown: all.iter().flat_map(Tunings::unknown).cloned().collect(),
+    })
 }
 
 fn writable(session: &Session) -> Result<Store> {
@@ -122,16 +127,23 @@ fn trim(entry: &mut Entry) {
     entry.geometry = entry.geometry.within_workspace(tight.unwrap_or(roomy).workspace.bytes);
 }
 
-fn prune(session: &Session, others: Vec<Entry>, filter: &Filter) -> Result<()> {
-    if filter.is_empty() {
-        return Err(bad_input("say which entries to drop, with --tuned-on, --suite, --transposes, --type or --ws"));
+fn prune(session: &Session, others: Incoming, filter: &Filter, drops_unknown: bool) -> Result<()> {
+    if filter.is_empty() && !drops_unknown {
+        return Err(bad_input(
+            "say which entries to drop, with --tuned-on, --suite, --transposes, --type, --ws or --unknown",
+        ));
     }
     let (passes, mut dropped, mut kept) = (filter.test()?, 0, 0);
+    // Only its device is known of an entry that cannot be read, so no other filter takes it.
+    let takes_unknown = drops_unknown || filter.names_only_devices();
     writable(session)?.update(|tunings| {
-        *tunings = tunings.entries().iter().cloned().chain(others).collect();
-        dropped = tunings.entries().iter().filter(|entry| passes(entry)).count();
-        tunings.retain(|entry| !passes(entry));
-        kept = tunings.entries().len();
+        let count = |tunings: &Tunings| tunings.entries().len() + tunings.unknown().len();
+        others.add_to(tunings);
+        let before = count(tunings);
+        tunings.retain(|entry| drops_unknown || !passes(entry));
+        let unknown = tunings.unknown().to_vec().into_iter();
+        tunings.set_unknown(unknown.filter(|entry| !(takes_unknown && filter.takes_device(&entry.device))));
+        (dropped, kept) = (before - count(tunings), count(tunings));
     })?;
     session.print(
         &json!({"dropped": dropped, "entries": kept}),

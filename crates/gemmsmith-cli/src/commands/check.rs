@@ -2,7 +2,7 @@ use anyhow::Result;
 use gemmsmith::Geometry;
 
 use crate::{
-    measure::{Picks, check},
+    measure::{Picks, Values, check},
     problems::Problems,
     row,
     session::Session,
@@ -15,6 +15,8 @@ pub struct Arguments {
     problems: Problems,
     #[command(flatten)]
     picks: Picks,
+    #[command(flatten)]
+    values: Values,
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
@@ -26,7 +28,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
             .picks
             .of(&engine, problem)?
             .into_iter()
-            .map(|pick| check(session, &engine, problem, pick))
+            .map(|pick| check(session, &engine, problem, pick, arguments.values.data))
             .collect())
     };
     row::verdict(&super::each(session, &engine, &problems, |problem| problem, rows)?)

@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use gemmsmith::{
     Element, Engine, Geometry,
-    cache::{Entry, Store},
+    cache::{DeviceKey, Entry, Store},
     geometry::suites,
     select::Source,
+    verify::Data,
 };
 
 use crate::{
@@ -47,23 +48,28 @@ pub fn in_suites(names: &[String]) -> Result<impl Fn(&Geometry) -> bool + use<>>
     Ok(move |problem: &Geometry| shapes.contains(&shape(problem)))
 }
 
+fn any<T>(values: &[T], passes: impl Fn(&T) -> bool) -> bool {
+    values.is_empty() || values.iter().any(passes)
+}
+
 impl Filter {
     pub fn is_empty(&self) -> bool {
-        self.suite.is_empty()
-            && self.tuned_on.is_empty()
-            && self.transposes.is_empty()
-            && self.elements.is_empty()
-            && self.ws.is_none()
+        self.tuned_on.is_empty() && self.names_only_devices()
+    }
+
+    pub fn names_only_devices(&self) -> bool {
+        self.suite.is_empty() && self.transposes.is_empty() && self.elements.is_empty() && self.ws.is_none()
+    }
+
+    pub fn takes_device(&self, device: &DeviceKey) -> bool {
+        any(&self.tuned_on, |part| device.name.to_lowercase().contains(&part.to_lowercase()))
     }
 
     pub fn test(&self) -> Result<impl Fn(&Entry) -> bool> {
-        fn any<T>(values: &[T], passes: impl Fn(&T) -> bool) -> bool {
-            values.is_empty() || values.iter().any(passes)
-        }
         let in_suite = in_suites(&self.suite)?;
         Ok(move |entry: &Entry| {
             (self.suite.is_empty() || in_suite(&entry.geometry))
-                && any(&self.tuned_on, |part| entry.device.name.to_lowercase().contains(&part.to_lowercase()))
+                && self.takes_device(&entry.device)
                 && any(&self.transposes, |transposes| transposes.eq_ignore_ascii_case(entry.geometry.transposes()))
                 && any(&self.elements, |&element| element == entry.geometry.element())
                 && any(self.ws.as_slice(), |ws| (ws == "none") == (entry.geometry.workspace() == Some(0)))
@@ -90,7 +96,7 @@ pub fn run(session: &Session, engine: &Engine, entries: &[Entry], times: bool, v
     bench.turns.run_time = Duration::from_millis(80) / bench.turns.rounds as u32;
     let run = |entry: &Entry| {
         let pick = (entry.params, if entry.device == engine.profile().into() { Source::Exact } else { Source::Given });
-        let checked = verifies.then(|| check(session, engine, &entry.geometry, pick));
+        let checked = verifies.then(|| check(session, engine, &entry.geometry, pick, Data::Random));
         if !times || checked.as_ref().is_some_and(|row| row.failure.is_some()) {
             return Ok(checked.into_iter().collect());
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use gemmsmith::{
     Device, Engine, Location,
-    cache::{DeviceKey, Entry, Store, Tunings},
+    cache::{DeviceKey, Entry, Store, Tunings, UnknownEntry},
     select::Policy,
     tune::Tuner,
 };
@@ -13,10 +13,25 @@ use serde_json::json;
 
 use crate::session::Session;
 
-pub fn run(session: &Session, store: &Store, incoming: Vec<Entry>) -> Result<()> {
-    let [own, _] = store.layers();
+/// What other files hold.
+pub struct Incoming {
+    pub entries: Vec<Entry>,
+    pub unknown: Vec<UnknownEntry>,
+}
+
+impl Incoming {
+    /// Where two entries have one key, the faster recorded time wins.
+    pub fn add_to(&self, tunings: &mut Tunings) {
+        let unknown = [tunings.unknown(), &self.unknown].concat();
+        *tunings = tunings.entries().iter().chain(&self.entries).cloned().collect();
+        tunings.set_unknown(unknown);
+    }
+}
+
+pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> {
+    let own = store.user();
     let mut by_key: BTreeMap<_, Vec<Entry>> = BTreeMap::new();
-    for entry in incoming {
+    for entry in incoming.entries.iter().cloned() {
         let key = (
             entry.device.name.clone(),
             entry.device.vendor.clone(),
@@ -47,11 +62,9 @@ pub fn run(session: &Session, store: &Store, incoming: Vec<Entry>) -> Result<()>
 
     let (raced_count, mut count) = (raced.len(), 0);
     store.update(|tunings| {
-        // Elsewhere the faster recorded time wins.
-        let mut merged: Tunings = tunings.entries().iter().cloned().chain(by_key.into_values().flatten()).collect();
-        raced.into_iter().for_each(|winner| drop(merged.insert(winner)));
-        count = merged.entries().len();
-        *tunings = merged;
+        incoming.add_to(tunings);
+        raced.into_iter().for_each(|winner| drop(tunings.insert(winner)));
+        count = tunings.entries().len();
     })?;
     let json = json!({"entries": count, "conflicts": conflict_count, "raced": raced_count});
     session.print(&json, format_args!("{count} entries; {conflict_count} conflicts, of which {raced_count} were raced"))

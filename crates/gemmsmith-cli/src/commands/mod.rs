@@ -11,6 +11,7 @@ mod merge;
 pub mod runcache;
 pub mod soak;
 pub mod tune;
+pub mod warm;
 
 use anyhow::Result;
 use gemmsmith::{Engine, Geometry};

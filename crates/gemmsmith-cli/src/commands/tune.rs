@@ -1,6 +1,6 @@
 use std::{num::NonZeroUsize, sync::atomic::Ordering, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gemmsmith::{
     Constraints, Engine, Geometry, TuneOptions, Tuned,
     find::{Halt, Statistic},
@@ -10,17 +10,21 @@ use gemmsmith::{
 use gemmsmith_peers::Peer;
 
 use crate::{
-    measure::Bench,
+    exit::{INTERRUPTED, Interrupted},
+    measure::{Bench, untuned},
     problems::Problems,
     report::Destination,
     row::{self, Row, duration},
-    session::Session,
+    session::{Session, worker},
     summary::summary,
 };
 
 /// With the default time for each, these take about a minute.
 const DEFAULT_PROBLEMS: [&str; 5] =
     ["1024x1024x1024", "512x512x512:TN", "1760x16x1760:TN", "3072x1x1024", "64x64x64:batch100"];
+
+/// A search opens with about this many of the model's choices, before it tries anything of its own.
+const FEWEST_CANDIDATES: usize = 10;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -76,8 +80,7 @@ pub struct Arguments {
 /// Options under which this program is its own worker.
 pub fn with_workers(session: &Session) -> Result<TuneOptions> {
     let mut options = TuneOptions::default();
-    (options.settings, options.worker) =
-        (session.settings, Some(vec![std::env::current_exe()?.into(), "worker".into()]));
+    (options.settings, options.worker) = (session.settings, Some(worker()?));
     Ok(options)
 }
 
@@ -119,7 +122,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
     let interrupt = options.interrupt.clone();
     ctrlc::set_handler(move || {
         if interrupt.swap(true, Ordering::Relaxed) {
-            std::process::exit(130);
+            std::process::exit(INTERRUPTED.into());
         }
     })?;
 
@@ -162,11 +165,17 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
             .path()
             .map_or("nothing is saved without a tuning file".into(), |path| format!("tuning file: {}", path.display())),
     );
-    if options.interrupt.load(Ordering::Relaxed) {
+    let (is_interrupted, not_reached) = (options.interrupt.load(Ordering::Relaxed), problems.len() - rows.len());
+    if is_interrupted {
         session.note("interrupted: the best so far is kept, and the same command goes on from here");
+    } else if not_reached > 0 {
+        let all = problems.len();
+        session
+            .warn(format_args!("{not_reached} of {all} problems were not reached; the same command goes on with them"));
     }
-    arguments.report.write(&rows, engine.profile(), session.settings.accuracy)?;
-    row::verdict(&rows)
+    let report = arguments.report.write(&rows, engine.profile(), session.settings.accuracy);
+    ensure!(!is_interrupted, Interrupted);
+    report.and_then(|()| row::verdict(&rows))
 }
 
 fn describe(session: &Session, engine: &Engine, problem: &Geometry, tuned: &Tuned) -> Row {
@@ -175,6 +184,7 @@ fn describe(session: &Session, engine: &Engine, problem: &Geometry, tuned: &Tune
         .timed(entry.seconds, entry.error);
     (row.untuned_seconds, row.evaluations) =
         (tuned.untuned_seconds, Some(tuned.outcome.as_ref().map_or(0, |outcome| outcome.evaluations)));
+    row.same_as_untuned = row.untuned_seconds.is_some() && row.params == untuned(engine, problem);
     let Some(outcome) = &tuned.outcome else {
         session
             .note(format_args!("{problem:#} has had {:.1} s of search already; --retune searches again", entry.effort));
@@ -186,11 +196,16 @@ fn describe(session: &Session, engine: &Engine, problem: &Geometry, tuned: &Tune
     for (params, failure) in &outcome.failures {
         tracing::info!(%params, %failure, "skipped");
     }
-    let descents: Vec<_> =
-        outcome.descents.iter().map(|best| format!("{} ({})", duration(best.seconds), best.params.family())).collect();
-    session.note(format_args!(
-        "{problem:#}: descents: {}",
-        if descents.is_empty() { "none".into() } else { descents.join(", ") }
-    ));
+    let (count, time) = (outcome.evaluations, duration(outcome.elapsed.as_secs_f64()));
+    let ends = outcome
+        .descents
+        .iter()
+        .map(|best| format!("{} with a {} kernel", duration(best.seconds), best.params.family()));
+    let ends = ends.reduce(|all, next| format!("{all}, {next}")).map(|all| format!("; its descents reached {all}"));
+    session
+        .note(format_args!("{problem:#}: the search timed {count} candidates in {time}{}", ends.unwrap_or_default()));
+    if count < FEWEST_CANDIDATES && outcome.descents.len() <= 1 {
+        session.note(format_args!("{problem:#}: that was too short to get beyond the untuned choices; raise --time"));
+    }
     row
 }

@@ -108,6 +108,7 @@ static char *read_file(const char *path) {
 }
 
 static char *replace(char *text, const char *from, const char *to) {
+    if (!strstr(text, from)) fprintf(stderr, "the driver's PTX has no \"%s\" to rewrite\n", from), exit(1);
     char *result = allocate(strlen(text) * (1 + strlen(to) / strlen(from) + 1)), *end = result;
     for (const char *rest = text; *rest;) {
         if (strncmp(rest, from, strlen(from)) == 0) end += strlen(strcpy(end, to)), rest += strlen(from);

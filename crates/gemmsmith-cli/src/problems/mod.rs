@@ -1,5 +1,7 @@
 //! The ways to name problems on the command line.
 
+mod columns;
+mod rows;
 mod table;
 
 use std::{collections::HashSet, path::PathBuf};
@@ -39,6 +41,11 @@ fn shard(text: &str) -> Result<[usize; 2], &'static str> {
 }
 
 impl Problems {
+    /// Whether no problem is named in any way.
+    pub fn is_empty(&self) -> bool {
+        self.given.is_empty() && self.suite.is_empty() && self.problems.is_empty() && self.random.is_none()
+    }
+
     /// The distinct problems, in order. If none is named, `defaults`.
     pub fn list(&self, session: &Session, defaults: &[&str]) -> Result<Vec<Geometry>> {
         let mut problems = self.given.clone();
@@ -46,7 +53,11 @@ impl Problems {
             problems.extend(suites::named(name)?);
         }
         for path in &self.problems {
-            problems.extend(table::read(path).map_err(bad_input)?);
+            let table = table::read(path).map_err(bad_input)?;
+            if !table.ignored.is_empty() {
+                session.warn(format_args!("{}: these columns are ignored: {:?}", path.display(), table.ignored));
+            }
+            problems.extend(table.problems);
         }
         problems.extend(random(session.settings.seed).take(self.random.unwrap_or(0).into()));
         if problems.is_empty() {

@@ -14,8 +14,9 @@ typedef struct {
 
 INLINE Output output_of(Sizes sizes, Problem problem, Tile tile) {
     const Index offset = LINE(tile.a_first, tile.b_first) * sizes.c_leading + ALONG(tile.a_first, tile.b_first);
-    const Output output = {problem.c_matrix + offset, sizes.c_leading, ALONG(tile.a_count, tile.b_count),
-                           LINE(tile.a_count, tile.b_count), problem.alpha, problem.beta};
+    // A C that gains nothing is not written, so that even its NaNs keep their bits.
+    const uint lines = problem.k == 0 && problem.beta == 1 ? 0 : LINE(tile.a_count, tile.b_count);
+    const Output output = {problem.c_matrix + offset, sizes.c_leading, ALONG(tile.a_count, tile.b_count), lines, problem.alpha, problem.beta};
     return output;
 }
 

@@ -12,11 +12,16 @@ INLINE __global Real *slot_of(Job job, Index slot) {
         WRITE_RUN(__global, Real, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
 } while (0)
 
-// Sends one sum to C, or to this group's slot.
-INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Real sum) {
+// Sends one sum to a slot if it is partial, and else to C.
+INLINE void deliver_to(Job job, bool is_partial, Index slot, Output output, uint row, uint column, Real sum) {
     const uint line = LINE(row, column), along = ALONG(row, column);
-    if (IS_SPLIT(job.sizes)) slot_of(job, share.tile * job.sizes.slices + share.slice)[line * TILE_LENGTH + along] = sum;
+    if (is_partial) slot_of(job, slot)[line * TILE_LENGTH + along] = sum;
     else store_sum(output, line, along, sum);
+}
+
+// The same, where there is one group for each slice of each tile.
+INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Real sum) {
+    deliver_to(job, IS_SPLIT(job.sizes), share.tile * job.sizes.slices + share.slice, output, row, column, sum);
 }
 
 #if SEPARATE_REDUCTION || FUSED_REDUCTION
@@ -27,12 +32,14 @@ INLINE void deliver(Job job, Share share, Output output, uint row, uint column, 
 // Runs and slots in flight for each work-item: the loop is bound by latency.
 #define REDUCE_RUNS LESSER(DIVIDE_UP(TILE_ELEMENTS, REDUCE_WIDTH * REDUCERS), 4)
 #define REDUCE_COUNT (REDUCE_RUNS * REDUCE_WIDTH)
-#define REDUCE_SLOTS (REDUCE_COUNT > 8 ? 2 : REDUCE_COUNT > 4 ? 4 : 8)
+#ifndef REDUCE_ROOM
+#define REDUCE_ROOM 32
+#endif
+#define REDUCE_SLOTS (REDUCE_COUNT * 4 > REDUCE_ROOM ? 2 : REDUCE_COUNT * 8 > REDUCE_ROOM ? 4 : 8)
 
 // Adds `slots` neighbouring slots in their own order, so that the result does not depend on timing.
 INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint reducer) {
-    const Problem problem = problem_of(job, tile.batch);
-    const Output output = output_of(job.sizes, problem, tile);
+    const Output output = output_of(job.sizes, problem_of(job, tile.batch), tile);
     const uint end = output.lines * TILE_LENGTH;
     ROLLED for (uint first = reducer * REDUCE_WIDTH; first < end; first += REDUCE_COUNT * REDUCERS) {
 #define REDUCE_AT(i) (first + (i) / REDUCE_WIDTH * REDUCE_WIDTH * REDUCERS + (i) % REDUCE_WIDTH)
@@ -49,9 +56,6 @@ INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint r
                 UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) parts[0][i] += parts[slot][i];
             UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += parts[0][i];
         }
-#ifdef REPAIR_SUMS
-        REPAIR_SUMS(job, problem, tile, sums, REDUCE_COUNT, REDUCE_WIDTH, REDUCE_PLACE, continue);
-#endif
         UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] *= output.alpha;
         if (output.beta != 0) {
             UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += scaled_c(output, REDUCE_PLACE(i).x, REDUCE_PLACE(i).y);

@@ -25,14 +25,18 @@ typedef struct {
     Index k;  // 0 if A and B must not be read
 } Problem;
 
+// The factor that makes a sum of no products vanish. Only adding -0 leaves every beta * C as it is, -0 included.
+INLINE Real vanishing_alpha(Real beta) { return beta == 0 ? 0.0f : -0.0f; }
+
 INLINE Problem problem_of(Job job, Index batch) {
     const Call call = LISTED ? job.list[batch] : job.call;
-    const Real alpha = job.sizes.k == 0 ? 0 : REAL_FROM_BITS(call.alpha);
+    const Real alpha = REAL_FROM_BITS(call.alpha), beta = REAL_FROM_BITS(call.beta);
+    const Index k = alpha == 0 ? 0 : job.sizes.k;
     const Problem problem = {
         job.a + call.a + batch * job.sizes.a_stride,
         job.b + call.b + batch * job.sizes.b_stride,
         job.c + call.c + batch * job.sizes.c_stride,
-        alpha, REAL_FROM_BITS(call.beta), alpha == 0 ? 0 : job.sizes.k,
+        k == 0 ? vanishing_alpha(beta) : alpha, beta, k,
     };
     return problem;
 }

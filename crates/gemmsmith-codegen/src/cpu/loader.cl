@@ -18,6 +18,7 @@ typedef struct {
     const __global Stored *a, *b;
     Index a_leading, b_leading;
     Index rows, columns, depth;
+    bool is_first, is_last;
 } Block;
 
 INLINE Vector load_vector(const __global Stored *from) {

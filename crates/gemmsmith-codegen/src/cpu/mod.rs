@@ -18,13 +18,14 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         COLUMNS = params.columns,
         STAGED = params.staged,
         STAGED_COLUMNS = kernel.staged_columns,
-        BUFFERED = kernel.buffered,
+        STORES_VECTORS = kernel.stores_vectors,
     );
     writer.sizes([("a_block", derived.grid.block[0]), ("b_block", derived.grid.block[1])]);
     writer.define("A_BLOCK(sizes)", "(sizes).a_block");
     writer.define("B_BLOCK(sizes)", "(sizes).b_block");
     common::include_reduction(writer);
     writer.include(include_str!("loader.cl"));
+    writer.include(include_str!("totals.cl"));
     writer.include(if params.streaming { include_str!("stream.cl") } else { include_str!("panels.cl") });
     writer.include(include_str!("main.cl"));
 }

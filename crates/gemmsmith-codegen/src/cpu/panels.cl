@@ -35,35 +35,14 @@ INLINE void pack(__local Vector *panels, Block block) {
 #endif
 }
 
-#if !BUFFERED
-// C = alpha * sums + beta * C, for one register tile.
-INLINE void update(Output output, Index row, Index column, Vector sums[COLUMNS][VECTORS]) {
-    if (row + PANEL_ROWS <= output.length && column + COLUMNS <= output.lines) {
-        UNROLL for (Index j = 0; j < COLUMNS; j++) {
-            __global Unaligned *to = (__global Unaligned *)(output.origin + (column + j) * output.leading + row);
-            UNROLL for (Index i = 0; i < VECTORS; i++)
-                to[i] = output.beta == 0 ? output.alpha * sums[j][i] : output.alpha * sums[j][i] + output.beta * to[i];
-        }
-        return;
-    }
-    Lanes spilled[COLUMNS][VECTORS];
-    UNROLL for (Index j = 0; j < COLUMNS; j++)
-        UNROLL for (Index i = 0; i < VECTORS; i++) spilled[j][i].whole = sums[j][i];
-    ROLLED for (Index j = 0; j < min((Index)COLUMNS, output.lines - column); j++) {
-        __global Real *to = output.origin + (column + j) * output.leading + row;
-        const Real *from = (const Real *)spilled[j];
-        for (Index i = 0; i < min((Index)PANEL_ROWS, output.length - row); i++)
-            to[i] = output.beta == 0 ? output.alpha * from[i] : output.alpha * from[i] + output.beta * to[i];
-    }
-}
-#endif
-
-INLINE void multiply_block(Block block, Output output, __local Vector *totals, __local Real *sliver, __local Vector *panels) {
+// Adds the block's product to the totals. In its last step, each strip of them goes on to C while it is in the cache.
+INLINE void multiply_block(Block block, Destination to, __local Vector *totals, __local Real *sliver, __local Vector *panels) {
     pack(panels, block);
     for (Index column = 0; column < block.columns; column += COLUMNS) {
         const __global Stored *factors[COLUMNS];
         UNROLL for (Index j = 0; j < COLUMNS; j++) factors[j] = block.b + narrow_offset(block, column + j, 0);
         if (STAGED && column % STAGED_COLUMNS == 0) stage(sliver, block, column);
+        __local Vector *strip = totals + (block.is_first && block.is_last ? 0 : column * A_TILE / WIDTH);
 
         for (Index row = 0; row < block.rows; row += PANEL_ROWS) {
             const __local Vector *panel = panels + row / PANEL_ROWS * DEPTH * VECTORS;
@@ -71,7 +50,8 @@ INLINE void multiply_block(Block block, Output output, __local Vector *totals, _
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 UNROLL for (Index i = 0; i < VECTORS; i++) {
                     sums[j][i] = 0;
-                    if (!BUFFERED) PREFETCH(output.origin + (column + j) * output.leading + row + i * WIDTH);
+                    PREFETCH(strip + (j * A_TILE + row) / WIDTH + i);
+                    if (!C_TRANSPOSED && block.is_last) PREFETCH(to.output.origin + (column + j) * to.output.leading + row + i * WIDTH);
                 }
             _Pragma("unroll 2") for (Index p = 0; p < block.depth; p++)
                 UNROLL for (Index j = 0; j < COLUMNS; j++) {
@@ -79,12 +59,12 @@ INLINE void multiply_block(Block block, Output output, __local Vector *totals, _
                     // Plain arithmetic contracts to vector FMAs; the built-in fma() may not stay a vector.
                     UNROLL for (Index i = 0; i < VECTORS; i++) sums[j][i] += panel[p * VECTORS + i] * factor;
                 }
-#if BUFFERED
             UNROLL for (Index j = 0; j < COLUMNS; j++)
-                UNROLL for (Index i = 0; i < VECTORS; i++) totals[((column + j) * A_TILE + row) / WIDTH + i] += sums[j][i];
-#else
-            update(output, row, column, sums);
-#endif
+                UNROLL for (Index i = 0; i < VECTORS; i++) {
+                    __local Vector *total = strip + (j * A_TILE + row) / WIDTH + i;
+                    *total = block.is_first ? sums[j][i] : *total + sums[j][i];
+                }
         }
+        if (block.is_last) deliver_columns(to, strip, block.rows, column, min(block.columns - column, (Index)COLUMNS));
     }
 }

@@ -55,3 +55,11 @@ INLINE void stream(Block block, __local Vector *totals, const __local Real *sliv
     for (; p < block.depth; p++) add_lines(block, totals, sliver, p, 1);
 }
 #endif
+
+INLINE void stream_block(Block block, Destination to, __local Vector *totals, __local Real *sliver) {
+    for (Index column = 0; block.is_first && column < COLUMNS; column++)
+        for (Index row = 0; row < block.rows; row += WIDTH) totals[(column * A_TILE + row) / WIDTH] = 0;
+    stage(sliver, block, 0);
+    stream(block, totals, sliver);
+    if (block.is_last) deliver_columns(to, totals, block.rows, 0, block.columns);
+}

@@ -6,7 +6,7 @@ use gemmsmith_derived::{
     Derived,
     tensor::{Format, Kernel},
 };
-use gemmsmith_geometry::{Element, params::tensor::Feed};
+use gemmsmith_geometry::params::tensor::Feed;
 pub use nvidia::{Probe, probes};
 
 use crate::{
@@ -16,6 +16,10 @@ use crate::{
 
 pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     define!(writer; SPLIT = kernel.format == Format::Split, TF32 = kernel.format == Format::Tf32, REDUCERS = 128 * kernel.params.consumers);
+    // A reduction with more values in flight is quicker, and its chain of roundings is shorter.
+    if kernel.rebalanced.map_or(kernel.registers, |[_, consumers]| consumers) >= 32 * derived.product.sum_bytes() {
+        define!(writer; REDUCE_ROOM = 64);
+    }
     writer.include(include_str!("planes.cl"));
 
     let packed = [kernel.params.wide_feed, kernel.params.narrow_feed].map(|feed| feed == Feed::Packed);
@@ -33,9 +37,6 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         writer.launch("pack", Role::Prepare, blocks, derived.helper_group);
     }
 
-    if derived.product.element == Element::F32 {
-        writer.include(include_str!("repair.cl"));
-    }
     common::include_reduction(writer);
     writer.include("#if COMPUTE_CAPABILITY >= 80");
     nvidia::write(writer, derived, kernel);

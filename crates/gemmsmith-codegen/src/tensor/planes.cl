@@ -23,18 +23,16 @@ INLINE uint peel(float *low, float *high) {
     return pair;
 }
 
-// What the parts cannot carry turns them to NaN, which sends the sums that it reaches to the FMA path. Inf, NaN and
-// values that round to Inf do so by themselves. Below 2^-103 a part could be subnormal.
+// Values are lifted before they are split, and sums are lowered again. Every f32 is then a multiple of the smallest
+// normal bf16, so no part underflows, however tiny the value. What overflows instead makes its sums Inf or NaN.
+#define LIFT 0x1p23f
+INLINE float add_lowered(float total, float lifted) { return fma(lifted, 1 / (LIFT * LIFT), total); }
+
 INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Stored values[8]) {
-    uint least = ~0u;
     UNROLL for (uint i = 0; i < 4; i++) {
-        float low = values[2 * i], high = values[2 * i + 1];
-        least = min(least, min(2 * as_uint(low) - 1, 2 * as_uint(high) - 1));  // drops the sign, and wraps zero round
-        words[0][i] = peel(&low, &high);
-        words[1][i] = peel(&low, &high);
-        words[2][i] = peel(&low, &high);
+        float low = LIFT * values[2 * i], high = LIFT * values[2 * i + 1];
+        UNROLL for (uint part = 0; part < PARTS; part++) words[part][i] = peel(&low, &high);
     }
-    if (least < 2 * as_uint(0x1p-103f) - 1) words[2][0] = 0x7fff7fff;
 }
 #elif TF32
 // The units truncate, so add half a place. The order of k is free: even values go first, as fragments want them.

@@ -9,6 +9,14 @@
 #define EXCHANGE atomic_cmpxchg
 #endif
 
+// Each slice is multiplied by alpha before the slices meet. With a huge alpha that could give Inf or NaN where the
+// whole sum would not, so the first slice then takes all of k.
+INLINE Job job_of_slice(Job job) {
+    const Index batch = locate(job.sizes, share_of_group(job.sizes).tile).batch;
+    if (!(fabs(problem_of(job, batch).alpha) <= 0x1p24f)) job.sizes.slices = 1;
+    return job;
+}
+
 INLINE void add_atomically(Output output, uint line, uint along, Real sum) {
     if (!exists(output, line, along)) return;
     volatile __global Bits *to = (volatile __global Bits *)(output.origin + (line * output.leading + along));
@@ -23,6 +31,6 @@ KERNEL(HELPER_GROUP) void scale_c(ARGUMENTS) {
     const Job job = JOB;
     const Tile tile = locate(job.sizes, get_group_id(0));
     Output output = output_of(job.sizes, problem_of(job, tile.batch), tile);
-    output.alpha = 0;
+    output.alpha = vanishing_alpha(output.beta);
     for (uint i = get_local_id(0); i < TILE_ELEMENTS; i += HELPER_GROUP) store_sum(output, i / TILE_LENGTH, i % TILE_LENGTH, 0);
 }

@@ -85,7 +85,11 @@ KERNEL(GROUP)
 void multiply(ARGUMENTS) {
     __local Real a_tiles[BUFFERS][DEPTH * A_PITCH] __attribute__((aligned(4 * sizeof(Real))));
     __local Real b_tiles[BUFFERS][DEPTH * B_PITCH] __attribute__((aligned(4 * sizeof(Real))));
+#if ATOMIC_REDUCTION
+    const Job given = JOB, job = job_of_slice(given);
+#else
     const Job job = JOB;
+#endif
     const uint item = get_local_id(0) % GROUP;
     const uint2 lanes = lanes_of(item);
     const Share share = share_of_group(job.sizes);
@@ -93,7 +97,7 @@ void multiply(ARGUMENTS) {
     const Problem problem = problem_of(job, tile.batch);
     const a_Reader a_reader = a_open(job, problem, tile, item);
     const b_Reader b_reader = b_open(job, problem, tile, item);
-    const Index steps = problem.k == 0 ? 0 : share.steps;
+    const Index steps = problem.k == 0 || (ATOMIC_REDUCTION && share.slice >= job.sizes.slices) ? 0 : share.steps;
 
     Real left[2][A_MICRO], right[2][B_MICRO], sums[B_MICRO * A_MICRO] = {0};
 #if ASYNCHRONOUS
@@ -161,7 +165,8 @@ void multiply(ARGUMENTS) {
     UNROLL for (uint i = 0; i < A_MICRO * B_MICRO; i++) sums[i] += 0;
     const Output output = output_of(job.sizes, problem, tile);
 #if ATOMIC_REDUCTION
-    UNROLL for (uint i = 0; i < A_MICRO * B_MICRO; i++) add_atomically(output, PLACE(i).x, PLACE(i).y, sums[i]);
+    UNROLL for (uint i = 0; i < A_MICRO * B_MICRO; i++)
+        if (steps > 0) add_atomically(output, PLACE(i).x, PLACE(i).y, sums[i]);
 #else
     if (IS_SPLIT(job.sizes)) {
         __global Real *slot = slot_of(job, share.tile * job.sizes.slices + share.slice);

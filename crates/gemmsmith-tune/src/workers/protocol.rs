@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::{Geometry, HyperParams};
+use gemmsmith_runtime::{Device, Runtime};
 use serde::{Deserialize, Serialize};
 
-use crate::trial::Task;
+use crate::{Error, trial::Task};
 
 /// Precedes each reply, to tell it from whatever a driver prints.
 const MARK: &str = "gemmsmith-reply ";
@@ -19,6 +20,15 @@ pub(super) struct Setup {
     pub workspace_limit: Option<usize>,
     /// Where compiled programs pass from one worker to another.
     pub binary_cache: PathBuf,
+}
+
+impl Setup {
+    pub fn new(runtime: &Runtime, binary_cache: PathBuf) -> Result<Self, Error> {
+        let device = Device::by_platform()?.concat().iter().position(|&device| device == runtime.device());
+        let device = device.ok_or_else(|| Error::Worker("another process cannot name this device".into()))?;
+        let workspace_limit = Some(runtime.workspace_limit() + gemmsmith_derived::COUNTER_BYTES);
+        Ok(Self { device, workspace_limit, binary_cache })
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -10,9 +10,10 @@ use std::{
 use gemmsmith_codegen::{derive, generate};
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::{DeviceKind, HyperParams};
-use gemmsmith_runtime::{Device, Runtime};
+use gemmsmith_runtime::Runtime;
 
 use super::{
+    compile::{fitting_compilers, writable_binary_cache},
     process::Process,
     protocol::{Reply, Request, Setup},
 };
@@ -20,8 +21,6 @@ use crate::{Error, TuneOptions, trial::Task};
 
 /// Opening a device and compiling get this many times the patience that a timing gets.
 const COMPILE_PATIENCE: u32 = 8;
-/// Each worker's context takes about this much of a GPU, which the workers may fill to a quarter.
-const CONTEXT_BYTES: usize = 512 << 20;
 /// No kernel that is worth waiting for does fewer operations a second on each compute unit.
 const SLOWEST_FLOPS: f64 = 1e8;
 
@@ -52,28 +51,15 @@ pub(crate) struct Team {
 
 impl Team {
     pub fn new(runtime: &Runtime, command: &[OsString], options: &TuneOptions) -> Result<Self, Error> {
-        let device = Device::by_platform()?.concat().iter().position(|&device| device == runtime.device());
-        let device = device.ok_or_else(|| Error::Worker("another process cannot name this device".into()))?;
-        let shared = runtime.binary_cache().filter(|&directory| {
-            std::fs::create_dir_all(directory).and_then(|()| tempfile::tempfile_in(directory)).is_ok()
-        });
+        let shared = writable_binary_cache(runtime);
         let scratch =
             shared.is_none().then(tempfile::tempdir).transpose().map_err(|error| Error::Worker(error.to_string()))?;
         let binary_cache = shared.or(scratch.as_ref().map(tempfile::TempDir::path)).map(Into::into).unwrap_or_default();
-
-        let (profile, cores) = (runtime.profile(), std::thread::available_parallelism().map_or(1, usize::from));
-        // On a GPU, timing goes on beside compiling and needs cores of its own.
-        let fitting = if profile.kind == DeviceKind::Cpu {
-            cores
-        } else {
-            cores.saturating_sub(2).min(profile.global_bytes / 4 / CONTEXT_BYTES)
-        };
-        let workspace_limit = Some(runtime.workspace_limit() + gemmsmith_derived::COUNTER_BYTES);
         Ok(Self {
             runtime: runtime.clone(),
             command: command.to_vec(),
-            setup: Setup { device, workspace_limit, binary_cache },
-            jobs: options.jobs.unwrap_or(fitting).max(1),
+            setup: Setup::new(runtime, binary_cache)?,
+            jobs: options.jobs.unwrap_or_else(|| fitting_compilers(runtime.profile())).max(1),
             patience: options.patience,
             compilers: Vec::new(),
             timer: None,

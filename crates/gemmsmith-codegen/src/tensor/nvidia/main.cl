@@ -13,11 +13,23 @@ INLINE uint2 place_of(Seat seat, uint i) {
 }
 #define PLACE(i) place_of(seat, i)
 
-// Leaves a part of a tile in the workspace. The last group to do so adds the parts.
-INLINE void share_tile(Job job, Work work, Tile tile, const Real *sums, Seat seat, __local uint *is_last, uint item) {
+INLINE bool is_shared(Sizes sizes, Work work) { return work.steps < sizes.steps; }
+INLINE Index own_slot(Sizes sizes, Work work) { return work.tile - sizes.whole_tiles + get_group_id(0); }
+
+// Stores a whole tile in C, and a part of one in the workspace.
+INLINE void store_tile(Job job, Work work, Tile tile, Real *sums, Seat seat) {
+    if (is_shared(job.sizes, work)) {
+        __global Real *slot = slot_of(job, own_slot(job.sizes, work));
+        STORE_PARTIALS(slot, sums, SUM_COUNT, STORE_WIDTH, PLACE);
+    } else {
+        const Output output = output_of(job.sizes, problem_of(job, tile.batch), tile);
+        STORE_SUMS(output, sums, SUM_COUNT, STORE_WIDTH, PLACE);
+    }
+}
+
+// The last group to have stored its part of a tile adds the parts.
+INLINE void join_parts(Job job, Work work, Tile tile, __local uint *is_last, uint item) {
     const Index shared = work.tile - job.sizes.whole_tiles;
-    __global Real *slot = slot_of(job, shared + get_group_id(0));
-    STORE_PARTIALS(slot, sums, SUM_COUNT, STORE_WIDTH, PLACE);
     const Index first = sharer_of(job.sizes, shared * job.sizes.steps);
     const uint sharers = sharer_of(job.sizes, (shared + 1) * job.sizes.steps - 1) - first + 1;
     SYNC_SOME(2, REDUCERS);
@@ -26,12 +38,21 @@ INLINE void share_tile(Job job, Work work, Tile tile, const Real *sums, Seat sea
     if (*is_last) reduce_tile(job, tile, shared + first, sharers, item);
 }
 
-INLINE void finish_tile(Job job, Problem problem, Tile tile, Real *sums, Seat seat) {
-#ifdef REPAIR_SUMS
-    REPAIR_SUMS(job, problem, tile, sums, SUM_COUNT, STORE_WIDTH, PLACE, return);
+// If any of the warpgroup's sums is suspect, computes and stores them all afresh, in the stage that it still holds.
+INLINE bool repair_tile(Job job, Work work, Tile tile, const Real *sums, __local uchar *stage, uint warpgroup, uint item) {
+#if SPLIT || TF32
+    bool suspect = false;
+    UNROLL for (uint i = 0; i < SUM_COUNT; i++) suspect |= is_suspect(sums[i]);
+    if (any_in_warpgroup(warpgroup, suspect)) {
+        const Index end = min((work.first_step + work.steps) * DEPTH, job.sizes.k);
+        const Repair repair = {work.first_step * DEPTH, end, is_shared(job.sizes, work), own_slot(job.sizes, work)};
+        repair_rows(job, tile, repair, stage, warpgroup, opaque(item % 128));
+        fence_async();
+        sync_warp();
+        return true;
+    }
 #endif
-    const Output output = output_of(job.sizes, problem, tile);
-    STORE_SUMS(output, sums, SUM_COUNT, STORE_WIDTH, PLACE);
+    return false;
 }
 
 INLINE void consume(Job job, Ring ring, __local uint *is_last, uint warpgroup, uint item) {
@@ -41,15 +62,20 @@ INLINE void consume(Job job, Ring ring, __local uint *is_last, uint warpgroup, u
     Work work;
     for (Agenda agenda = agenda_of_group(job.sizes); take(&agenda, job.sizes, &work);) {
         const Tile tile = locate(job.sizes, work.tile);
+        const Index steps = problem_of(job, tile.batch).k == 0 ? 0 : work.steps;
         Real held[ROW_BLOCKS][BLOCK_SUMS] = {{0}}, sums[SUM_COUNT];
-        multiply_steps(held, ring, &cursor, problem_of(job, tile.batch).k == 0 ? 0 : work.steps, seat);
+        multiply_steps(held, ring, &cursor, steps, seat);
         UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = held[held_at(i) / BLOCK_SUMS][held_at(i) % BLOCK_SUMS];
 
-        // Hiding the seat's origin keeps every address of the epilogue from being computed ahead and held in registers.
-        Seat fresh = seat;
-        asm volatile("" : "+r"(fresh.warp_row), "+r"(fresh.lane));
-        if (work.steps < job.sizes.steps) share_tile(job, work, tile, sums, fresh, is_last, item);
-        else finish_tile(job, problem_of(job, tile.batch), tile, sums, fresh);
+        const Cursor last = before(cursor);
+        if (repair_tile(job, work, tile, sums, stage_at(ring, last), warpgroup, item)) {
+            release(ring, last, seat);
+        } else {
+            if (steps > 0) release(ring, last, seat);
+            const Seat fresh = {seat.group_row, opaque(seat.warp_row), opaque(seat.lane)};
+            store_tile(job, work, tile, sums, fresh);
+        }
+        if (is_shared(job.sizes, work)) join_parts(job, work, tile, is_last, item);
         sync_warp();
     }
 }
@@ -59,8 +85,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     __local uint map_drafts[64] __attribute__((aligned(128)));
     __local ulong gates[2 * STAGES];
     __local uint is_last;
-    // The host builds this twice. Until its rewrite removes this line, the assembler has nothing to spend time on.
-    asm volatile("exit; //@@");
+    EXIT_UNTIL_REWRITTEN;
     const Job job = JOB;
     const Ring ring = {stages, address_of(gates)};
     const uint item = get_local_id(0), warpgroup = uniform(item / 128);

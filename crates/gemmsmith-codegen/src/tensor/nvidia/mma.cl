@@ -49,18 +49,21 @@ INLINE void multiply_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local ucha
                 UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
                     multiply_atom(SPLIT ? partials : totals, wide[block] + 2 * (WIDE_PART(product) * PART_CHUNKS + chunk),
                                   right + NARROW_PART(product) * PART_CHUNKS + chunk);
-            UNROLL for (uint i = 0; SPLIT && i < 4; i++) totals[i] += partials[i];
+#if SPLIT
+            UNROLL for (uint i = 0; i < 4; i++) totals[i] = add_lowered(totals[i], partials[i]);
+#endif
         }
     }
 }
 #endif
 
+// Leaves the last stage for the caller to release.
 INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
     ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
         wait_at(full_gate(ring, *cursor), cursor->phase);
         multiply_step(sums, stage_at(ring, *cursor), seat);
         // The copy engine's writes are not ordered after loads that are still on their way.
         if (A_MAPPED || B_MAPPED || A_PACKED || B_PACKED) fence_async();
-        release(ring, *cursor, seat);
+        if (step + 1 < steps) release(ring, *cursor, seat);
     }
 }

@@ -1,6 +1,7 @@
 //! The main kernel for NVIDIA's matrix units, in inline PTX.
 
 mod probe;
+mod rewrites;
 
 use gemmsmith_derived::{
     Derived,
@@ -28,7 +29,11 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     );
     writer.sizes([("whole_tiles", kernel.whole_tiles), ("sharers", kernel.sharers), ("maps", derived.workspace.maps)]);
     common::include_asynchronous_copies(writer);
+    writer.include(rewrites::MARKS);
     writer.include(include_str!("ptx.cl"));
+    if matches!(kernel.format, Format::Split | Format::Tf32) {
+        writer.include(include_str!("../repair.cl"));
+    }
     if feeds.contains(&Feed::Mapped) {
         writer.include(include_str!("map.cl"));
     }
@@ -50,18 +55,7 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     if let Some([producer, consumers]) = kernel.rebalanced {
         define!(writer; PRODUCER_REGISTERS = producer, CONSUMER_REGISTERS = consumers);
     }
-    if kernel.needs_sm_90a {
-        writer.program().rewrites = for_sm_90a();
-    }
-    writer.program().rewrites.push(["exit; //@@".into(), String::new()]);
-    // Resident groups and `setmaxnreg` both count on this number, and OpenCL C has no way to state it.
-    let group = format!(".reqntid {}", derived.grid.group_size);
-    writer.program().rewrites.push([group.clone(), format!(".maxnreg {}\n{group}", kernel.registers)]);
-}
-
-/// No build option selects `sm_90a`, so its instructions pass through the compiler as marked comments.
-fn for_sm_90a() -> Vec<[String; 2]> {
-    [["//@ ", ""], [".target sm_90", ".target sm_90a"]].map(|pair| pair.map(String::from)).into()
+    writer.program().rewrites = rewrites::rewrites(kernel.needs_sm_90a, derived.grid.group_size, kernel.registers);
 }
 
 /// The operand lists of `wgmma`, whose length depends on the columns.

@@ -2,6 +2,7 @@
 
 __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void probe(__global float *results) {
     __local uint memory[LOCAL_BYTES / 4] __attribute__((aligned(128)));
+    EXIT_UNTIL_REWRITTEN;
     const uint item = get_local_id(0), ones = 0x3f803f80, twos = 0x40004000;
     __local uint *narrow = memory + LOCAL_BYTES / 4 - 128;
     narrow[item] = twos;
@@ -10,9 +11,9 @@ __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void probe(__global fl
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     barrier(CLK_LOCAL_MEM_FENCE);
     const ulong descriptor = upsample(8u, ((uint)(size_t)narrow >> 4 & 0x3fff) | 8u << 16);
-    asm volatile("\n//@ wgmma.fence.sync.aligned;"
-                 "\n//@ wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 {%0, %1, %2, %3}, {%4, %4, %4, %4}, %5, 1, 1, 1, 0;"
-                 "\n//@ wgmma.commit_group.sync.aligned;\n//@ wgmma.wait_group.sync.aligned 0;\n"
+    asm volatile(SM_90A("wgmma.fence.sync.aligned;")
+                 SM_90A("wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 {%0, %1, %2, %3}, {%4, %4, %4, %4}, %5, 1, 1, 1, 0;")
+                 SM_90A("wgmma.commit_group.sync.aligned;") SM_90A("wgmma.wait_group.sync.aligned 0;")
                  : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) : "r"(ones), "l"(descriptor) : "memory");
 #else
     barrier(CLK_LOCAL_MEM_FENCE);

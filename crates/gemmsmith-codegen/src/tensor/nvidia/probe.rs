@@ -1,6 +1,10 @@
 use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
 
+use super::rewrites::{MARKS, rewrites};
 use crate::Program;
+
+/// Any number will do that the probe fits in.
+const REGISTERS: usize = 64;
 
 /// A small kernel that shows whether matrix units work. None of what they rest on is documented for OpenCL.
 ///
@@ -36,20 +40,10 @@ pub fn probes(profile: &DeviceProfile) -> Vec<Probe> {
     let probe = |&(wgmma, kibibytes): &(bool, usize)| {
         let mut units = NvidiaUnits::new(kibibytes << 10);
         (units.has_wgmma, units.has_tensor_maps) = (wgmma, wgmma && recent_driver);
-        let source = format!(
-            "#define WGMMA {}\n#define LOCAL_BYTES {}\n{}",
-            u8::from(wgmma),
-            units.local_bytes,
-            include_str!("probe.cl")
-        );
-        Probe {
-            program: Program {
-                source,
-                rewrites: if wgmma { super::for_sm_90a() } else { Vec::new() },
-                ..Program::default()
-            },
-            units,
-        }
+        let sizes = format!("#define WGMMA {}\n#define LOCAL_BYTES {}\n", u8::from(wgmma), units.local_bytes);
+        let source = [&sizes, MARKS, include_str!("probe.cl")].concat();
+        let program = Program { source, rewrites: rewrites(wgmma, Probe::ITEMS, REGISTERS), ..Program::default() };
+        Probe { program, units }
     };
     attempts.iter().map(probe).collect()
 }

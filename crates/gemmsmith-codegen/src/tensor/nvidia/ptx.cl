@@ -1,6 +1,5 @@
-// ---- PTX. An instruction written with SM_90A is a comment until the host rewrites the program for that target.
+// ---- PTX.
 
-#define SM_90A(instruction) "\n//@ " instruction "\n"
 #define TEXT_(value) #value
 #define TEXT(value) TEXT_(value)
 
@@ -10,6 +9,22 @@ INLINE void sync_warp(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memo
 // Tells the compiler that a whole warp holds the same value.
 INLINE uint uniform(uint value) {
     asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(value));
+    return value;
+}
+
+// The consumers' own barriers come after those of the group, the producer and the reducers.
+INLINE void sync_warpgroup(uint warpgroup) { asm volatile("bar.sync %0, 128;" ::"r"(3 + warpgroup) : "memory"); }
+
+INLINE bool any_in_warpgroup(uint warpgroup, bool vote) {
+    uint any = vote;
+    asm volatile("{\n.reg .pred any;\nsetp.ne.u32 any, %0, 0;\nbar.red.or.pred any, %1, 128, any;\nselp.u32 %0, 1, 0, any;\n}"
+                 : "+r"(any) : "r"(3 + warpgroup) : "memory");
+    return uniform(any);
+}
+
+// Hides where a value comes from, so that addresses made from it are not computed ahead and held in registers.
+INLINE uint opaque(uint value) {
+    asm volatile("" : "+r"(value));
     return value;
 }
 
@@ -57,13 +72,20 @@ INLINE void copy_element(uint to, const __global Stored *from, uint bytes) {
 // Copies by the copy engine, whose bytes count towards a gate.
 #define HAS_ENGINE (COMPUTE_CAPABILITY >= 90)
 #if HAS_ENGINE
+// On sm_120 the form for clusters becomes a system call, and older drivers know no other.
+#if COMPUTE_CAPABILITY >= 120
+#define BULK_DESTINATION "shared::cta"
+#else
+#define BULK_DESTINATION "shared::cluster"
+#endif
+
 INLINE void expect_bytes(uint gate, uint bytes) {
     asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(gate), "r"(bytes) : "memory");
 }
 
 INLINE void copy_bulk(uint to, const __global void *from, uint bytes, uint gate) {
     expect_bytes(gate, bytes);
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+    asm volatile("cp.async.bulk." BULK_DESTINATION ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
                  ::"r"(to), "l"(from), "r"(bytes), "r"(gate) : "memory");
 }
 #endif

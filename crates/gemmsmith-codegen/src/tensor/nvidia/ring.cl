@@ -15,6 +15,11 @@ INLINE void advance(Cursor *cursor) {
     if (++cursor->stage == STAGES) cursor->stage = 0, cursor->phase ^= 1;
 }
 
+INLINE Cursor before(Cursor cursor) {
+    const Cursor earlier = {(cursor.stage == 0 ? STAGES : cursor.stage) - 1, cursor.phase ^ (cursor.stage == 0)};
+    return earlier;
+}
+
 // Groups take whole tiles in turn. The steps of the last, partial wave are then shared out evenly (stream-k).
 typedef struct { Index next_tile, next_unit, end_unit; } Agenda;
 typedef struct { Index tile, first_step, steps; } Work;

@@ -39,6 +39,7 @@ INLINE void start_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *
 
 #define AWAIT_STEPS(still_running) asm volatile(SM_90A("wgmma.wait_group.sync.aligned " #still_running ";") ::: "memory")
 
+// Leaves the last stage for the caller to release.
 INLINE void multiply_steps(float sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
 #if SPLIT || WIDE_IN_REGISTERS
     // While this warpgroup loads and adds, another keeps the units busy.
@@ -48,9 +49,11 @@ INLINE void multiply_steps(float sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor
         start_step(SPLIT ? partials : sums, stage_at(ring, *cursor), seat);
         AWAIT_STEPS(0);
         pin(SPLIT ? partials : sums);
-        release(ring, *cursor, seat);
-        UNROLL for (uint block = 0; SPLIT && block < ROW_BLOCKS; block++)
-            UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[block][i] += partials[block][i];
+        if (step + 1 < steps) release(ring, *cursor, seat);
+#if SPLIT
+        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
+            UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[block][i] = add_lowered(sums[block][i], partials[block][i]);
+#endif
     }
 #else
     // Each step starts before the one before has ended.
@@ -67,6 +70,5 @@ INLINE void multiply_steps(float sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor
     } while (++step < steps);
     AWAIT_STEPS(0);
     pin(sums);
-    release(ring, previous, seat);
 #endif
 }

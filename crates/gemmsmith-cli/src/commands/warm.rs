@@ -1,0 +1,56 @@
+use anyhow::{Result, ensure};
+use gemmsmith::{Element, WarmOptions, Warmed};
+use serde_json::json;
+
+use crate::{
+    exit::bad_input,
+    problems::Problems,
+    session::{Session, worker},
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    #[command(flatten)]
+    problems: Problems,
+    /// Compile for every size and transpose of these types [default: f32, if no problem is named]
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+    elements: Vec<Element>,
+    /// Processes that compile [default: about one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+    let names_problems = !arguments.problems.is_empty();
+    let problems = if names_problems { arguments.problems.list(session, &[])? } else { Vec::new() };
+    let elements =
+        if names_problems || !arguments.elements.is_empty() { &arguments.elements[..] } else { &[Element::F32] };
+    let engine = session.engine()?;
+    let directory = engine.runtime().binary_cache();
+    let directory =
+        directory.ok_or_else(|| bad_input("nothing would be kept: set GEMMSMITH_BINARY_CACHE to a folder"))?;
+    std::fs::create_dir_all(directory)
+        .and_then(|()| tempfile::tempfile_in(directory))
+        .map_err(|error| bad_input(format!("programs cannot be kept in {}: {error}", directory.display())))?;
+
+    let mut options = WarmOptions::default();
+    (options.worker, options.jobs) = (Some(worker()?), arguments.jobs.map(Into::into));
+    let bar = session.progress(0);
+    let mut observe = |warmed: Warmed| {
+        bar.set_length(warmed.programs as u64);
+        bar.set_position((warmed.present + warmed.compiled + warmed.failed) as u64);
+    };
+    let parts = [engine.warm_menu(elements, &options, &mut observe)?, engine.warm(&problems, &options, &mut observe)?];
+    drop(bar);
+
+    let total = |count: fn(&Warmed) -> usize| parts.iter().map(count).sum::<usize>();
+    let (programs, compiled, failed) =
+        (total(|part| part.programs), total(|part| part.compiled), total(|part| part.failed));
+    session.print(
+        &json!({"programs": programs, "compiled": compiled, "failed": failed, "directory": directory.to_string_lossy()}),
+        format_args!("{} programs are in {}, {compiled} of them new", programs - failed, directory.display()),
+    )?;
+    ensure!(failed == 0, "{failed} programs did not compile");
+    Ok(())
+}

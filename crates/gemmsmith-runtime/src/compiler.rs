@@ -1,0 +1,97 @@
+//! Builds each program once, and remembers the outcome in memory and on disk.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use blake3::Hash;
+use gemmsmith_codegen as codegen;
+use gemmsmith_geometry::DeviceProfile;
+
+use crate::{Context, ContextRef, Device, Error, Program, binaries::Binaries};
+
+const PROGRAMS_IN_MEMORY: usize = 512;
+const BINARY_CACHE_BYTES: u64 = 1 << 30;
+
+#[derive(Debug)]
+pub(crate) struct Compiler {
+    pub context: Context,
+    pub device: Device,
+    pub profile: DeviceProfile,
+    /// Failures are kept too, or every new shape would compile the same failure again.
+    programs: quick_cache::sync::Cache<Hash, Result<Arc<Program>, Error>>,
+    binaries: Option<Binaries>,
+    compiled: AtomicUsize,
+}
+
+impl Compiler {
+    pub fn new(context: ContextRef<'_>, device: Device, binary_cache: Option<PathBuf>) -> Result<Self, Error> {
+        Ok(Self {
+            context: Context::retain(context)?,
+            device,
+            profile: device.profile()?,
+            programs: quick_cache::sync::Cache::new(PROGRAMS_IN_MEMORY),
+            binaries: binary_cache.map(|directory| Binaries { directory, limit_bytes: BINARY_CACHE_BYTES }),
+            compiled: AtomicUsize::new(0),
+        })
+    }
+
+    pub fn is_built(&self, program: &codegen::Program) -> bool {
+        let key = self.key(program);
+        self.programs.peek(&key).is_some_and(|outcome| outcome.is_ok())
+            || self.binaries.as_ref().is_some_and(|binaries| binaries.contains(&key))
+    }
+
+    pub fn programs_compiled(&self) -> usize {
+        self.compiled.load(Ordering::Relaxed)
+    }
+
+    pub fn binary_cache(&self) -> Option<&Path> {
+        self.binaries.as_ref().map(|binaries| binaries.directory.as_path())
+    }
+
+    fn key(&self, program: &codegen::Program) -> Hash {
+        let profile = &self.profile;
+        let texts = [&profile.name, &profile.vendor, &profile.driver, &program.options, &program.source];
+        let mut hasher = blake3::Hasher::new();
+        for text in texts.into_iter().chain(program.rewrites.iter().flatten()) {
+            hasher.update(text.as_bytes()).update(&[0]);
+        }
+        hasher.finalize()
+    }
+
+    pub fn build(&self, program: &codegen::Program) -> Result<Arc<Program>, Error> {
+        let key = self.key(program);
+        self.programs.get_or_insert_with(&key, || {
+            let kept = self.binaries.as_ref().and_then(|binaries| binaries.load(&key));
+            let loaded = kept.and_then(|binary| {
+                Program::from_binary((&self.context).into(), self.device, &binary, &program.options).ok()
+            });
+            match loaded.map_or_else(|| self.compile(&key, program), Ok).map(Arc::new) {
+                outcome @ (Ok(_) | Err(Error::Build(_))) => Ok(outcome),
+                Err(passing) => Err(passing),
+            }
+        })?
+    }
+
+    fn compile(&self, key: &Hash, program: &codegen::Program) -> Result<Program, Error> {
+        self.compiled.fetch_add(1, Ordering::Relaxed);
+        let context = (&self.context).into();
+        let mut built = Program::from_source(context, self.device, &program.source, &program.options)?;
+        if !program.rewrites.is_empty() {
+            let text = String::from_utf8_lossy(&built.binary()?).into_owned();
+            if let Some(mark) = program.missed_rewrite(&text) {
+                return Err(Error::Build(format!("the driver's binary has no {mark:?} to rewrite")));
+            }
+            built = Program::from_binary(context, self.device, program.rewrite(&text).as_bytes(), &program.options)?;
+        }
+        if let Some(binaries) = &self.binaries {
+            binaries.store(key, || built.binary().map_err(std::io::Error::other));
+        }
+        Ok(built)
+    }
+}

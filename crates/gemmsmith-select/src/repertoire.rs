@@ -1,0 +1,29 @@
+//! Every program that the model may pick, whatever the sizes.
+
+use gemmsmith_derived::Derived;
+use gemmsmith_geometry::{DeviceKind, DeviceProfile, Element, Family, Geometry, Operand};
+
+use crate::{Policy, Selector};
+
+/// Kernels that between them have all the programs for single and strided products of a type. Some share a program.
+pub fn repertoire(element: Element, profile: &DeviceProfile, policy: &Policy) -> Vec<Derived> {
+    // Sizes choose a program only through which operand is the wider, and whether k is split.
+    const SHAPES: [[usize; 3]; 2] = [[64, 32, 8192], [32, 64, 8192]];
+    const SLICES: [usize; 2] = [1, 2];
+    let is_for_device = |family| (family == Family::Cpu) == (profile.kind == DeviceKind::Cpu);
+
+    let mut kernels = Vec::new();
+    for ([m, n, k], transposes) in SHAPES.into_iter().flat_map(|shape| (0..4).map(move |bits| (shape, bits))) {
+        let builder = Geometry::builder(m, n, k).element(element);
+        let builder = builder.transposed(Operand::A, transposes & 1 != 0).transposed(Operand::B, transposes & 2 != 0);
+        let selector = Selector::new(builder.build().expect("these sizes are valid"), profile, policy);
+        let menu = selector
+            .menu()
+            .into_iter()
+            .filter(|params| !policy.constraints.is_empty() || is_for_device(params.family()));
+        let sliced = menu.flat_map(|params| SLICES.map(|slices| params.with_slices(slices)));
+        let admitted = sliced.filter_map(|params| selector.admit(&policy.constraints.impose(&params)?));
+        kernels.extend(admitted.map(|choice| choice.derived));
+    }
+    kernels
+}

@@ -1,0 +1,136 @@
+//! Compiling many programs ahead of their use.
+
+use std::{
+    collections::HashSet,
+    ffi::OsString,
+    path::Path,
+    sync::{
+        atomic::{AtomicUsize, Ordering},
+        mpsc,
+    },
+    time::Duration,
+};
+
+use gemmsmith_codegen::{Derived, generate};
+use gemmsmith_find::Failure;
+use gemmsmith_geometry::{DeviceKind, DeviceProfile};
+use gemmsmith_runtime::Runtime;
+
+use super::{
+    process::Process,
+    protocol::{Request, Setup},
+};
+use crate::Error;
+
+/// Each worker's context takes about this much of a GPU, which the workers may fill to a quarter.
+const CONTEXT_BYTES: usize = 512 << 20;
+/// A worker that takes longer than this to open its device, or for one program, has hung.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// How to compile ahead.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WarmOptions {
+    /// A program, and its arguments, that calls [`serve`](crate::serve), such as `gemmsmith worker`. Without one, or
+    /// without a directory for compiled programs, threads compile, which most drivers make take turns.
+    pub worker: Option<Vec<OsString>>,
+    /// How many compile at once; by default, about one for each core.
+    pub jobs: Option<usize>,
+}
+
+/// How far compiling ahead has come, in distinct programs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Warmed {
+    /// All that are needed.
+    pub programs: usize,
+    /// Those that were compiled already.
+    pub present: usize,
+    /// Those that have now been compiled.
+    pub compiled: usize,
+    /// Those that the driver has refused. A call that wants one takes its next kernel.
+    pub failed: usize,
+}
+
+pub(super) fn fitting_compilers(profile: &DeviceProfile) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    // On a GPU, timing goes on beside compiling and needs cores of its own.
+    let beside_gpu = cores.saturating_sub(2).min(profile.global_bytes / 4 / CONTEXT_BYTES);
+    if profile.kind == DeviceKind::Cpu { cores } else { beside_gpu }
+}
+
+/// The directory through which workers can hand programs to the runtime.
+pub(super) fn writable_binary_cache(runtime: &Runtime) -> Option<&Path> {
+    let is_writable = |path: &&Path| std::fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path)).is_ok();
+    runtime.binary_cache().filter(is_writable)
+}
+
+/// Compiles the programs of `kernels` that the runtime lacks, and tells `observe` of each.
+///
+/// # Errors
+/// If workers cannot be started.
+pub fn compile_all(
+    runtime: &Runtime,
+    kernels: &[Derived],
+    options: &WarmOptions,
+    observe: &mut dyn FnMut(Warmed),
+) -> Result<Warmed, Error> {
+    let (mut seen, mut missing) = (HashSet::new(), Vec::new());
+    for bundle in kernels.iter().map(generate).filter(|bundle| !bundle.launches.is_empty()) {
+        if seen.insert(bundle.program.clone()) && !runtime.is_built(&bundle.program) {
+            missing.push(bundle);
+        }
+    }
+    let mut warmed = Warmed { programs: seen.len(), present: seen.len() - missing.len(), ..Warmed::default() };
+    observe(warmed);
+
+    let workers = match options.worker.as_deref().zip(writable_binary_cache(runtime)) {
+        Some((command, directory)) => Some((command, Setup::new(runtime, directory.into())?)),
+        None => None,
+    };
+    let (next, (sender, outcomes)) = (AtomicUsize::new(0), mpsc::channel());
+    let take_turns = |sender: mpsc::Sender<_>| {
+        let mut worker = None;
+        while let Some(bundle) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let outcome = match &workers {
+                Some((command, setup)) => ask(&mut worker, command, setup, &bundle.derived),
+                None => Ok(runtime.build(&bundle.program).map(drop).map_err(|error| Error::from(error).into())),
+            };
+            sender.send((bundle.derived.params, outcome))?;
+        }
+        Ok::<_, mpsc::SendError<_>>(())
+    };
+    let jobs = options.jobs.unwrap_or_else(|| fitting_compilers(runtime.profile())).max(1);
+    std::thread::scope(|scope| {
+        for sender in std::iter::repeat_n(sender, jobs.min(missing.len())) {
+            scope.spawn(|| take_turns(sender).ok());
+        }
+        for (params, outcome) in outcomes {
+            match outcome? {
+                Ok(()) => warmed.compiled += 1,
+                Err(failure) => {
+                    tracing::warn!(%params, "a program was not compiled: {failure}");
+                    warmed.failed += 1;
+                }
+            }
+            observe(warmed);
+        }
+        Ok(warmed)
+    })
+}
+
+/// Has a worker compile one program. One that hangs or dies is replaced for the next.
+fn ask(
+    worker: &mut Option<Process>,
+    command: &[OsString],
+    setup: &Setup,
+    derived: &Derived,
+) -> Result<Result<(), Failure>, Error> {
+    let start = || Process::start(command, setup).map_err(|error| Error::Worker(format!("{command:?}: {error}")));
+    let mut process = worker.take().map_or_else(start, Ok)?;
+    process.opened(PATIENCE).unwrap_or(Err(Failure::Hung)).map_err(|failure| Error::Worker(failure.to_string()))?;
+    process.send(&Request::Compile { geometry: derived.geometry, params: derived.params });
+    let reply = process.receive(PATIENCE).unwrap_or(Err(Failure::Hung));
+    *worker = Some(process).filter(|_| !matches!(reply, Err(Failure::Hung | Failure::Crashed(_))));
+    Ok(reply.map(drop))
+}

@@ -1,0 +1,51 @@
+//! Compiling ahead, so that a running program never waits for the compiler.
+
+use gemmsmith_cache::DeviceKey;
+use gemmsmith_geometry::{Element, Geometry};
+use gemmsmith_select::repertoire;
+use gemmsmith_tune::{WarmOptions, Warmed, compile_all};
+
+use crate::{Engine, Error};
+
+impl Engine {
+    /// Compiles, in parallel, the programs that these problems will run, and tells `observe` of each.
+    ///
+    /// # Errors
+    /// If a problem cannot be [planned](Self::plan), or workers cannot be started.
+    pub fn warm(
+        &self,
+        problems: &[Geometry],
+        options: &WarmOptions,
+        observe: &mut dyn FnMut(Warmed),
+    ) -> Result<Warmed, Error> {
+        let first_choice = |problem| Ok(self.choices(problem)?.swap_remove(0).derived);
+        let kernels = problems.iter().map(first_choice).collect::<Result<Vec<_>, Error>>()?;
+        Ok(compile_all(self.runtime(), &kernels, options, observe)?)
+    }
+
+    /// Like [`warm`](Self::warm), for single and strided products of these types, whatever their sizes and transposes:
+    /// the cost model's whole menu, and the kernels of the tuning entries.
+    ///
+    /// # Errors
+    /// If the device lacks a type, or workers cannot be started.
+    pub fn warm_menu(
+        &self,
+        elements: &[Element],
+        options: &WarmOptions,
+        observe: &mut dyn FnMut(Warmed),
+    ) -> Result<Warmed, Error> {
+        let (device, mut kernels) = (DeviceKey::from(self.profile()), Vec::new());
+        for &element in elements {
+            self.choices(&Geometry::builder(1, 1, 1).element(element).build()?)?;
+            kernels.extend(repertoire(element, self.profile(), &self.options.policy));
+        }
+        for layer in self.store().layers_for(&device) {
+            let usable =
+                layer.entries().iter().filter(|entry| entry.device == device || entry.device.resembles(&device));
+            let wanted = usable.filter(|entry| elements.contains(&entry.geometry.element()));
+            let admitted = wanted.filter_map(|entry| self.selector(&entry.geometry).admit(&entry.params));
+            kernels.extend(admitted.map(|choice| choice.derived));
+        }
+        Ok(compile_all(self.runtime(), &kernels, options, observe)?)
+    }
+}

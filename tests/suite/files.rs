@@ -1,0 +1,104 @@
+//! The user's tuning file and the record, when something is wrong with them.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
+
+use gemmsmith::{Device, Engine, Location};
+use gemmsmith_tests::{engine, gemmsmith, in_own_process, json_lines, options, run, source};
+use serde_json::json;
+
+fn version_1() -> String {
+    fs::read_to_string(source("crates/gemmsmith-cache/tests/version-1.ron")).unwrap()
+}
+
+#[test]
+fn a_damaged_file_is_refused_only_if_the_caller_names_it() {
+    let damaged = |place: &Path| {
+        fs::write(place.join("cut.ron"), &version_1()[..200]).unwrap();
+        vec![("GEMMSMITH_CACHE", place.join("cut.ron"))]
+    };
+    in_own_process(damaged, || {
+        let path = std::env::var_os("GEMMSMITH_CACHE").unwrap();
+        let open = |location| Engine::open(Device::preferred().unwrap(), options().cache(location));
+        assert!(open(Location::At(path.clone().into())).unwrap_err().to_string().contains("cut.ron:"));
+        assert!(open(Location::Default).unwrap().store().update(|_| {}).is_err());
+        assert_eq!(fs::read_to_string(path).unwrap(), version_1()[..200]);
+    });
+}
+
+#[test]
+fn unknown_entries_are_merged_and_kept_until_they_are_pruned() {
+    let place = tempfile::tempdir().unwrap();
+    fs::write(
+        place.path().join("later.ron"),
+        version_1().replace("_ICE3", "_ICE3_NEW1").replace("_ICE1_IWI0", "_NEW1"),
+    )
+    .unwrap();
+    let rows = |arguments: &str| json_lines(&mut gemmsmith(place.path(), arguments), 0);
+    assert_eq!(rows("cache merge later.ron later.ron")[0]["entries"], 2);
+    assert_eq!(rows("cache prune --type f64"), [json!({"dropped": 1, "entries": 4})]);
+    assert_eq!(rows("cache prune --tuned-on gfx900"), [json!({"dropped": 1, "entries": 3})]);
+    assert_eq!(rows("cache prune --unknown"), [json!({"dropped": 2, "entries": 1})]);
+}
+
+/// The command, as an account that owns nothing here, if we are able to become one.
+fn as_stranger(place: &Path, arguments: &str) -> Command {
+    let program = place.join("gemmsmith");
+    fs::copy(gemmsmith(place, "").get_program(), &program).unwrap();
+    let mut command = Command::new(program);
+    command.args(arguments.split(' ')).current_dir(place);
+    if std::os::unix::fs::MetadataExt::uid(&fs::metadata(place).unwrap()) == 0 {
+        std::os::unix::process::CommandExt::uid(&mut command, 65_534);
+    }
+    command
+}
+
+#[test]
+fn another_account_s_lock_works_or_is_named() {
+    let place = tempfile::tempdir().unwrap();
+    let (lock, set_mode) = (place.path().join("t.ron.lock"), |path: &Path, mode| {
+        fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap()
+    });
+    fs::write(&lock, "").unwrap();
+    set_mode(place.path(), 0o777);
+    let mut prune = as_stranger(place.path(), "cache prune --type f64 --cache t.ron");
+    set_mode(&lock, 0o444);
+    run(&mut prune, 0);
+    set_mode(&lock, 0o000);
+    assert!(run(&mut prune, 1).1.contains("t.ron.lock: Permission denied"));
+}
+
+fn record(path: &Path, problems: &[&str]) -> String {
+    let engine = engine(options().record(Location::At(path.into())));
+    problems.iter().for_each(|problem| drop(engine.plan(&problem.parse().unwrap()).unwrap()));
+    fs::read_to_string(path).unwrap()
+}
+
+#[test]
+fn a_row_that_was_cut_short_never_becomes_a_problem() {
+    let place = tempfile::tempdir().unwrap();
+    let path = place.path().join("calls.csv");
+    let whole = record(&path, &["0x1x1"]);
+    fs::write(&path, format!("{whole}24,20,1")).unwrap();
+    assert!(record(&path, &["0x2x2"]).starts_with(&format!("{whole}# cut short: 24,20,1\n0,2,2,")));
+    fs::write(&path, whole.trim_end()).unwrap();
+    assert!(record(&path, &["0x2x2"]).starts_with(&format!("{whole}0,2,2,")));
+}
+
+#[test]
+fn a_full_disk_leaves_only_whole_rows_in_the_record() {
+    in_own_process(
+        |_| Vec::<(_, &str)>::new(),
+        || {
+            let place = tempfile::tempdir().unwrap();
+            let path = place.path().join("calls.csv");
+            let whole = record(&path, &["0x1x1"]);
+            let room = libc::rlimit { rlim_cur: whole.len() as u64 + 7, rlim_max: libc::RLIM_INFINITY };
+            // SAFETY: this process runs only this test, and the limit outlives the call.
+            unsafe {
+                libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+                assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &room), 0);
+            }
+            assert_eq!(record(&path, &["0x20x1234"]), whole);
+        },
+    );
+}

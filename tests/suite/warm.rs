@@ -1,0 +1,36 @@
+//! Compiling ahead.
+
+use gemmsmith::{Element, Location, WarmOptions};
+use gemmsmith_tests::{FUSED, engine, gemmsmith, json_lines, options, run};
+
+#[test]
+fn after_warming_a_plan_compiles_nothing() {
+    let (engine, mut steps) = (engine(options()), Vec::new());
+    let problems = ["300x1x200:TN", "300x2x200:TN", "310x2x200:TN", "0x1x1"].map(|problem| problem.parse().unwrap());
+    let warmed = engine.warm(&problems, &WarmOptions::default(), &mut |warmed| steps.push(warmed.compiled)).unwrap();
+    assert_eq!((warmed.programs, warmed.failed, steps), (2, 0, vec![0, 1, 2]));
+    problems.iter().for_each(|problem| drop(engine.plan(problem).unwrap()));
+    assert_eq!(engine.runtime().programs_compiled(), 2);
+}
+
+#[test]
+fn a_warm_menu_serves_any_sizes_and_transposes() {
+    let engine = engine(options().constraints(FUSED.replace("_ICE3", "").parse().unwrap()));
+    assert_eq!(engine.warm_menu(&[Element::F32], &WarmOptions::default(), &mut |_| {}).unwrap().compiled, 4);
+    for problem in ["9x1x4:NN", "3x700x50000:NT", "64x64x64:TN:batch3", "m5_n6_k7_tA1_tB1_colMaj1"] {
+        engine.plan(&problem.parse().unwrap()).unwrap();
+    }
+    assert_eq!(engine.runtime().programs_compiled(), 4);
+}
+
+#[test]
+fn the_command_s_workers_leave_programs_for_any_process() {
+    let place = tempfile::tempdir().unwrap();
+    let (programs, mut warm) =
+        (place.path().join("programs"), gemmsmith(place.path(), "warm 300x1x200:TN 300x2x200:TN"));
+    assert!(run(warm.env("GEMMSMITH_BINARY_CACHE", "none"), 2).1.contains("nothing would be kept"));
+    assert_eq!(json_lines(warm.env("GEMMSMITH_BINARY_CACHE", &programs), 0)[0]["compiled"], 2);
+    let engine = engine(options().binary_cache(Location::At(programs)));
+    engine.plan(&"300x2x200:TN".parse().unwrap()).unwrap();
+    assert_eq!(engine.runtime().programs_compiled(), 0);
+}
