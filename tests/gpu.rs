@@ -12,7 +12,7 @@ use gemmsmith::{
     verify::{Data, Settings, product, relative_error},
 };
 use gemmsmith_peers::{Job, Peer};
-use gemmsmith_tests::{Small, engine, options};
+use gemmsmith_tests::{SIGNATURES, Small, engine, options};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -240,6 +240,24 @@ fn sums_are_repaired_in_every_kind_of_tile() {
             let result =
                 verify_on(data, STANDARD.runtime(), &problem.parse().unwrap(), &params.parse().unwrap(), &settings);
             assert!(result.is_ok(), "{problem} {params} {data}: {result:?}");
+        }
+    }
+}
+
+#[test]
+fn the_best_kernel_of_each_family_is_right_for_every_feature() {
+    let (engine, mut settings) = (open(Accuracy::Standard, ""), Settings::default());
+    (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.4, -0.2]);
+    let problems =
+        ["1304x1304x200", "93x93x4001"].map(|sizes| SIGNATURES.map(|signature| format!("{sizes}:{signature}")));
+    for problem in problems.as_flattened() {
+        let geometry = problem.parse().unwrap();
+        let ranked: Vec<_> =
+            engine.choices(&geometry).unwrap().into_iter().map(|choice| choice.derived.params).collect();
+        for family in [Family::Tiled, Family::Skinny, Family::Tensor] {
+            let params = ranked.iter().find(|params| params.family() == family).unwrap();
+            let result = verify_on(Data::Random, engine.runtime(), &geometry, params, &settings);
+            assert!(result.is_ok(), "{problem} {params}: {result:?}");
         }
     }
 }

@@ -1,4 +1,4 @@
-/* A user of CLBlast's C interface. Eleven of its calls succeed. */
+/* A user of CLBlast's C interface. Thirteen of its calls succeed. */
 #include "common.h"
 
 #include <clblast_c.h>
@@ -58,6 +58,13 @@ int main(void) {
     EXPECT(!CLBlastDgemm(PLAIN, 1, 1, 1, 2, wide, 1, 1, wide, 1, 1, 1, wide, 0, 1, &queue, NULL));
     EXPECT(!CLBlastHgemm(PLAIN, 1, 1, 1, 0x4000, narrow, 1, 1, narrow, 1, 1, 0x3c00, narrow, 0, 1, &queue, NULL));
     EXPECT(holds(queue, wide, (double[]){21, 3}, 16) && holds(queue, narrow, (cl_half[]){0x4d40, 0x4200}, 4));
+
+    /* (1 + i) * conj(1 + 2i) * (3 + 4i) + i * (1 + 0i), and the same with no conjugate. */
+    const cl_mem single = upload(context, (float[]){1, 0, 1, 2, 3, 4}, 24), twice = upload(context, (double[]){1, 0, 1, 2, 3, 4}, 48);
+    EXPECT(!CLBlastCgemm(CLBlastLayoutColMajor, CLBlastTransposeConjugate, CLBlastTransposeNo, 1, 1, 1, (cl_float2){{1, 1}},
+                         single, 1, 1, single, 2, 1, (cl_float2){{0, 1}}, single, 0, 1, &queue, NULL));
+    EXPECT(!CLBlastZgemm(PLAIN, 1, 1, 1, (cl_double2){{1, 1}}, twice, 1, 1, twice, 2, 1, (cl_double2){{0, 1}}, twice, 0, 1, &queue, NULL));
+    EXPECT(holds(queue, single, (float[]){13, 10}, 8) && holds(queue, twice, (double[]){-15, 6}, 16));
 
     window = upload(context, (float[]){1, 2, 3, 4, 5, 6, 7, 8}, 32), digits = upload(context, (float[]){1, 10, 100}, 12);
     sums = upload(context, (float[4]){0}, 16);

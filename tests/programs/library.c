@@ -45,6 +45,25 @@ int main(void) {
     EXPECT(!gemmsmith_gemm(engine, queue, &problem, &operands, NULL) && C_IS(PRODUCT(5), PRODUCT(3)));
     problem.batching = GEMMSMITH_SINGLE;
 
+    /* Complex values: i * conj(1 + 2i) * (5 + 6i), into a D of its own. */
+    const cl_mem d = upload(context, zeros, sizeof zeros);
+    const gemmsmith_problem complex = {.size = sizeof complex, .m = 1, .n = 1, .k = 1, .element = GEMMSMITH_C32, .conjugated = {1, 0}, .separate_output = 1};
+    const gemmsmith_operands turned = {.size = sizeof turned, .imaginary = {1, 0}, .buffers = {operands.buffers[0], operands.buffers[1]}, .output = d};
+    EXPECT(!gemmsmith_gemm(engine, queue, &complex, &turned, NULL) && holds(queue, d, (float[]){4, 17}, 8));
+
+    /* An A of f16, with a bias and ReLU, into the lower triangle. */
+    gemmsmith_problem layer = {
+        .size = sizeof layer, .m = 2, .n = 2, .k = 2, .mixed = 1, .input_elements = {GEMMSMITH_F16, GEMMSMITH_F32},
+        .bias = GEMMSMITH_ROW_BIAS, .activation = GEMMSMITH_RELU, .triangle = GEMMSMITH_LOWER,
+    };
+    const gemmsmith_operands weights = {
+        .size = sizeof weights, .alpha = 1, .bias = upload(context, (float[]){100, -40}, 8),
+        .buffers = {upload(context, (cl_half[]){0x3c00, 0x4000, 0x4200, 0x4400}, 8), operands.buffers[1], upload(context, b, sizeof b)},
+    };
+    EXPECT(!gemmsmith_gemm(engine, queue, &layer, &weights, NULL) && holds(queue, weights.buffers[2], (float[]){123, 0, 7, 6}, 16));
+    layer.n = 1;
+    FAILS(gemmsmith_gemm(engine, queue, &layer, &weights, NULL), GEMMSMITH_ERROR_ARGUMENT, "needs a square C");
+
     /* A structure of an earlier header is shorter, and what lies behind it is not read. */
     gemmsmith_problem earlier = {.size = offsetof(gemmsmith_problem, element), .m = 2, .n = 2, .k = 2, .element = 99};
     gemmsmith_plan *short_plan;

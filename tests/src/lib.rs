@@ -55,5 +55,21 @@ pub fn eventually(what: &str, holds: impl Fn() -> bool) {
 pub const PACKED_AND_SPLIT: &str = "A_MIC2_PAD1_PLU0_LIW0_MIW1_WOS2_VEW1__B_MIC2_PAD1_PLU1_LIW0_MIW1_WOS1_VEW1__\
                                     C_UNR2_GAL2_PUN0_ICE3_IWI0_SZT0_MAD0_NAW64_UFO0_MAC16_SKW10_AFI0_MIA0";
 
+/// What may follow the sizes of a problem with a square C: every feature of a signature, alone and together.
+pub const SIGNATURES: [&str; 12] = [
+    "NN:c32",
+    "CR:c32:batch3",
+    "TC:c64:upper",
+    "RN:c32:colbias:out:rowmajor",
+    "TN:bf16-bf16-f32",
+    "TN:f16-f32-f32:rowbias:silu",
+    "NT:f32-bf16-f16:lower",
+    "NN:rowbias:gelu",
+    "TN:bf16:colbias:gelu:out",
+    "TT:f16:gelutanh:rowmajor",
+    "NT:f64:rowbias:relu:batch2",
+    "NT:lower:out",
+];
+
 /// A skinny kernel that splits k in one launch, and so needs counters.
 pub const FUSED: &str = "skinny_SID0_ROW2_COL2_RLN4_KLN1_RUN1_STG1_ICE3_FUS1";

@@ -127,21 +127,31 @@ fn a_soak_failure_comes_with_a_command_that_repeats_it() {
     };
     let found = sabotaged("soak --time 0s --family cpu --largest 30");
     let again = sabotaged(found["command"].as_str().unwrap().strip_prefix("gemmsmith ").unwrap());
-    assert_eq!(again["failure"], found["failure"]);
+    // What is found may come from workspace that was never written.
+    let place_and_value = |row: &serde_json::Value| {
+        let (place, rest) = row["failure"].as_str().unwrap().split_once(" is ").unwrap();
+        (place.to_owned(), rest.split_once("should be").unwrap().1.to_owned())
+    };
+    assert_eq!(place_and_value(&again), place_and_value(&found));
 }
 
 #[test]
 fn exported_kernels_run_with_only_a_loader() {
     let place = tempfile::tempdir().unwrap();
     let (out, program) = (place.path().join("out"), place.path().join("gemm"));
-    for arguments in [format!("20x10x30 --params {PACKED_AND_SPLIT}"), "m9_n5_k40_colMaj0_f16_batch2_listed1".into()] {
+    for arguments in [
+        &format!("20x10x30 --params {PACKED_AND_SPLIT}"),
+        "9x9x7:CR:c64:colbias:lower",
+        "m9_n5_k7_colMaj0_f16-f32-bf16_rowbias_gelu_out_ldd6_batch2_listed1",
+        "m9_n5_k40_colMaj0_f16_batch2_listed1",
+    ] {
         run(&mut gemmsmith(place.path(), &format!("emit {arguments} --out out")), 0);
-        compile(&out.join("main.c"), &program, &["-lOpenCL"]);
+        compile(&out.join("main.c"), &program, &["-lOpenCL", "-lm"]);
         assert_eq!(run(Command::new(&program).current_dir(&out), 0).0, "the result is right\n");
     }
     let (source, _) = run(&mut gemmsmith(place.path(), "emit m9_n5_k40_colMaj0_f16_batch2_listed1"), 0);
     assert_eq!(source.trim_end(), fs::read_to_string(out.join("kernels.cl")).unwrap().trim_end());
-    fs::write(out.join("kernels.cl"), source.replace("output.alpha * sum", "sum")).unwrap();
+    fs::write(out.join("kernels.cl"), source.replace("times((output).alpha, (sums)[i])", "(sums)[i]")).unwrap();
     assert!(run(Command::new(&program).current_dir(&out), 1).0.contains("elements are wrong"));
 
     fs::write(out.join("main.c"), "mine").unwrap();

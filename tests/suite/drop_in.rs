@@ -21,9 +21,9 @@ fn a_c_program_is_served_when_linked_and_when_preloaded() {
     let place = tempfile::tempdir().unwrap();
     let (file, program) = (source("tests/programs/clblast.c"), place.path().join("program"));
     compile(&file, &program, &["-lclblast", "-lOpenCL"]);
-    assert_eq!(served(&mut preloaded(Command::new(&program))), 11);
+    assert_eq!(served(&mut preloaded(Command::new(&program))), 13);
     compile(&file, &program, &["-lgemmsmith_clblast", "-lOpenCL"]);
-    assert_eq!(served(&mut Command::new(&program)), 11);
+    assert_eq!(served(&mut Command::new(&program)), 13);
 }
 
 #[test]
@@ -95,14 +95,14 @@ fn pyclblast_is_served() {
 }
 
 #[test]
-fn every_real_gemm_symbol_of_clblast_is_exported() {
+fn every_gemm_symbol_of_clblast_is_exported() {
     let symbols = |library: &str| -> Vec<String> {
         let (table, _) = run(Command::new("nm").args(["--dynamic", "--defined-only", library]), 0);
         table.lines().filter_map(|line| Some(line.rsplit(' ').next()?.to_owned())).collect()
     };
     let (path, _) = run(Command::new("cc").arg("-print-file-name=libclblast.so"), 0);
     let (theirs, ours) = (symbols(path.trim()), symbols(artifacts().join("libgemmsmith_clblast.so").to_str().unwrap()));
-    // Five functions for each of three types and ClearCache; C++ has one function for two of those five.
-    assert_eq!(ours.len(), 16 + 13, "{ours:?}");
+    // Five functions for each of five types and ClearCache; C++ has one function for two of those five.
+    assert_eq!(ours.len(), 26 + 21, "{ours:?}");
     assert!(ours.iter().all(|symbol| theirs.contains(symbol)), "{ours:?}");
 }

@@ -2,8 +2,8 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
-use gemmsmith::{Device, Engine, Location};
-use gemmsmith_tests::{engine, gemmsmith, in_own_process, json_lines, options, run, source};
+use gemmsmith::{Device, Engine, Geometry, Location};
+use gemmsmith_tests::{SIGNATURES, engine, gemmsmith, in_own_process, json_lines, options, run, source};
 use serde_json::json;
 
 fn version_1() -> String {
@@ -71,6 +71,19 @@ fn record(path: &Path, problems: &[&str]) -> String {
     let engine = engine(options().record(Location::At(path.into())));
     problems.iter().for_each(|problem| drop(engine.plan(&problem.parse().unwrap()).unwrap()));
     fs::read_to_string(path).unwrap()
+}
+
+#[test]
+fn a_record_with_the_first_header_takes_every_kind_of_problem() {
+    let place = tempfile::tempdir().unwrap();
+    let path = place.path().join("calls.csv");
+    let header = "m,n,k,trans_a,trans_b,trans_c,type,layout,lda,ldb,ldc,batch,stride_a,stride_b,stride_c,ws,listed";
+    fs::write(&path, format!("{header}\n")).unwrap();
+    let problems = SIGNATURES.map(|signature| format!("0x0x3:{signature}"));
+    assert!(record(&path, &problems.each_ref().map(String::as_str)).starts_with(header));
+    let rows = json_lines(&mut gemmsmith(place.path(), "check --problems calls.csv"), 0);
+    let read = rows.iter().map(|row| row["problem"].as_str().unwrap().parse::<Geometry>().unwrap());
+    assert_eq!(read.collect::<Vec<_>>(), problems.map(|problem| problem.parse().unwrap()));
 }
 
 #[test]

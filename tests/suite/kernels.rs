@@ -1,7 +1,7 @@
 //! Generated kernels against the host reference, with NaN in all padding and guard zones round C.
 
 use gemmsmith::{
-    Buffer, Element, Geometry,
+    Buffer, Element, Engine, Geometry,
     codegen::{derive, generate},
     geometry::{Family, NvidiaUnits},
     runtime::Runtime,
@@ -13,9 +13,15 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+/// One plain signature, and one of any kind.
 fn soak(seed: u64, family: Family) {
     let engine = engine(options());
-    let Soak { params, calls, .. } = Soak::draw(seed, family, engine.profile(), 150, 12).unwrap();
+    for draw in [Soak::draw, Soak::draw_any] {
+        check_calls(&engine, draw(seed, family, engine.profile(), 150, 12).unwrap());
+    }
+}
+
+fn check_calls(engine: &Engine, Soak { params, calls, .. }: Soak) {
     assert_eq!(calls.len(), 12);
     // Baked sizes cost a compile for each call.
     for (problem, settings) in &calls[..if params.to_string().contains("BAK1") { 2 } else { 12 }] {

@@ -39,7 +39,8 @@ fn is_clean(log: &str) {
 
 fn soak(engine: &Engine, family: Family, seeds: u64) {
     for seed in 0..seeds {
-        let soak = Soak::draw(seed, family, engine.profile(), 20, 3).unwrap();
+        let draw = if seed % 3 == 0 { Soak::draw } else { Soak::draw_any };
+        let soak = draw(seed, family, engine.profile(), 20, 3).unwrap();
         assert_eq!(soak.calls.len(), 3);
         for (problem, settings) in &soak.calls {
             let result = verify(engine.runtime(), problem, &soak.params, settings);

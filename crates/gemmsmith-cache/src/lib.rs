@@ -20,6 +20,7 @@ mod entry;
 mod error;
 mod file;
 mod format;
+mod lookup;
 mod nearest;
 mod shipped;
 mod store;

@@ -12,15 +12,17 @@ type Point = [f32; 8];
 fn point(geometry: &Geometry) -> Point {
     let size = |size: usize| (size.max(1) as f32).log2();
     // Alignment matters up to that of a 16-byte load.
-    let alignment = |operand| {
-        0.15 * (geometry.leading_dimension(operand) * geometry.element().bytes()).trailing_zeros().min(4) as f32
+    let alignment = |operand: Operand| {
+        0.15 * (geometry.leading_dimension(operand) * geometry.signature().elements()[operand as usize].bytes())
+            .trailing_zeros()
+            .min(4) as f32
     };
     let [a, b, c] = Operand::ALL.map(alignment);
     let workspace = if geometry.workspace() == Some(0) { 0.25 } else { 0.0 };
     [size(geometry.m()), size(geometry.n()), size(geometry.k()), size(geometry.batch()), a, b, c, workspace]
 }
 
-/// Entries sort by device, type and transposes, and then by m. So each such group is a range in order of m.
+/// Entries sort by device, signature and transposes, and then by m. So each such group is a range in order of m.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Index {
     points: Vec<Point>,
@@ -28,7 +30,7 @@ pub(crate) struct Index {
 }
 
 pub(crate) fn is_comparable(one: &Geometry, other: &Geometry) -> bool {
-    one.element() == other.element() && one.transposes() == other.transposes()
+    one.signature() == other.signature() && one.transposes() == other.transposes()
 }
 
 impl Index {

@@ -16,6 +16,15 @@
 #include <CL/cl.h>
 #endif
 
+// The fastest arithmetic that is as accurate as f32 FMA, to within a rounding.
+#define GEMMSMITH_STANDARD 0
+
+// f32 FMA only.
+#define GEMMSMITH_IEEE 1
+
+// f32 operands may be rounded to TF32.
+#define GEMMSMITH_TF32 2
+
 // `float`.
 #define GEMMSMITH_F32 0
 
@@ -28,6 +37,12 @@
 // The upper half of a `float`, summed in `float`.
 #define GEMMSMITH_BF16 3
 
+// Two `float`s, with the real part first.
+#define GEMMSMITH_C32 4
+
+// Two `double`s, with the real part first.
+#define GEMMSMITH_C64 5
+
 // One product.
 #define GEMMSMITH_SINGLE 0
 
@@ -37,14 +52,29 @@
 // `batch` products, whose offsets and factors each call lists.
 #define GEMMSMITH_LISTED 2
 
-// The fastest arithmetic that is as accurate as f32 FMA, to within a rounding.
-#define GEMMSMITH_STANDARD 0
+// A bias with a value for each of the m rows.
+#define GEMMSMITH_ROW_BIAS 1
 
-// f32 FMA only.
-#define GEMMSMITH_IEEE 1
+// A bias with a value for each of the n columns.
+#define GEMMSMITH_COLUMN_BIAS 2
 
-// f32 operands may be rounded to TF32.
-#define GEMMSMITH_TF32 2
+// max(x, 0).
+#define GEMMSMITH_RELU 1
+
+// GELU, by erf.
+#define GEMMSMITH_GELU 2
+
+// GELU by tanh, as cuBLASLt has it.
+#define GEMMSMITH_GELU_TANH 3
+
+// x / (1 + exp(-x)).
+#define GEMMSMITH_SILU 4
+
+// The elements whose row is at least their column.
+#define GEMMSMITH_LOWER 1
+
+// The elements whose row is at most their column.
+#define GEMMSMITH_UPPER 2
 
 // Multiplies on one device of one context. It may be used from many threads.
 typedef struct gemmsmith_engine gemmsmith_engine;
@@ -73,7 +103,8 @@ typedef struct gemmsmith_options {
   int32_t reserved;
 } gemmsmith_options;
 
-// C = alpha * op(A) * op(B) + beta * C, where C is m by n. Sizes and strides count elements.
+// D = activation(alpha * op(A) * op(B) + beta * C + bias), where C is m by n, and D is C unless the output is separate.
+// Sizes and strides count elements.
 typedef struct gemmsmith_problem {
   // `sizeof(gemmsmith_problem)`.
   size_t size;
@@ -89,7 +120,7 @@ typedef struct gemmsmith_problem {
   size_t batch;
   // For `GEMMSMITH_STRIDED`, the distances between the matrices of A, B and C; 0 shares one A or B.
   size_t strides[3];
-  // `GEMMSMITH_F32`, `GEMMSMITH_F64`, `GEMMSMITH_F16` or `GEMMSMITH_BF16`.
+  // `GEMMSMITH_F32`, `GEMMSMITH_F64`, `GEMMSMITH_F16`, `GEMMSMITH_BF16`, `GEMMSMITH_C32` or `GEMMSMITH_C64`.
   int32_t element;
   // Whether rows are contiguous, and not columns.
   int32_t row_major;
@@ -97,6 +128,26 @@ typedef struct gemmsmith_problem {
   int32_t transposed[3];
   // `GEMMSMITH_SINGLE`, `GEMMSMITH_STRIDED` or `GEMMSMITH_LISTED`.
   int32_t batching;
+  // Whether `input_elements` gives the types of A and B, and `element` only that of C, D and the bias.
+  int32_t mixed;
+  // The types of A and B. `GEMMSMITH_F16`, `GEMMSMITH_BF16` and `GEMMSMITH_F32` may be mixed in any way.
+  int32_t input_elements[2];
+  // Whether A and B are conjugated.
+  int32_t conjugated[2];
+  // 0 for none, `GEMMSMITH_ROW_BIAS` or `GEMMSMITH_COLUMN_BIAS`.
+  int32_t bias;
+  // 0 for none, `GEMMSMITH_RELU`, `GEMMSMITH_GELU`, `GEMMSMITH_GELU_TANH` or `GEMMSMITH_SILU`.
+  int32_t activation;
+  // 0 for all of C, `GEMMSMITH_LOWER` or `GEMMSMITH_UPPER`.
+  int32_t triangle;
+  // Whether the result goes to D, and C is only read.
+  int32_t separate_output;
+  // Must be 0.
+  int32_t reserved;
+  // The leading dimension of D; 0 means that of C.
+  size_t output_leading;
+  // The distance between the matrices of D; 0 means that of C, or tightly packed if D does not lie as C does.
+  size_t output_stride;
 } gemmsmith_problem;
 
 // One product of a listed batch.
@@ -131,6 +182,18 @@ typedef struct gemmsmith_operands {
   const cl_event *waits;
   // How many there are.
   size_t wait_count;
+  // The imaginary parts of alpha and beta, for complex types.
+  double imaginary[2];
+  // Null, or those of each entry of `list`: two values for each.
+  const double *list_imaginary;
+  // D, if the output is separate. It may be C itself; and if beta is 0, C may be null. A list gives it C's offsets.
+  cl_mem output;
+  // Where that starts.
+  size_t output_offset;
+  // The bias, if the problem has one. It has C's type, and a batch shares it.
+  cl_mem bias;
+  // Where that starts.
+  size_t bias_offset;
 } gemmsmith_operands;
 
 // The call did its work.

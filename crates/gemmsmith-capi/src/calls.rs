@@ -3,15 +3,16 @@
 use std::{ptr::null_mut, time::Duration};
 
 use facade::{
-    Device, Engine, EngineOptions, Event, TuneOptions,
-    geometry::with_scalar,
+    Device, Engine, Event, TuneOptions,
     runtime::{ContextRef, QueueRef},
 };
 
 use crate::{
-    arguments::{cl_command_queue, cl_context, cl_device_id, cl_event, not_null, read},
     gemmsmith_engine, gemmsmith_operands, gemmsmith_options, gemmsmith_plan, gemmsmith_problem, gemmsmith_status,
     handles::{ENGINES, PLANS},
+    operands::{cl_command_queue, cl_context, cl_device_id, cl_event},
+    options::engine_options,
+    reading::{not_null, read},
     status::{Failure, guarded},
 };
 
@@ -42,11 +43,7 @@ pub unsafe extern "C" fn gemmsmith_engine_create(
     guarded(|| unsafe {
         deliver(engine, null_mut(), || {
             not_null(context, "context").and(not_null(device, "device"))?;
-            let options = if options.is_null() {
-                EngineOptions::default()
-            } else {
-                read(options, "options")?.engine_options()?
-            };
+            let options = engine_options(options)?;
             Ok(ENGINES.add(Engine::with_options(ContextRef::from_raw(context), Device::from_raw(device), options)?))
         })
     })
@@ -76,11 +73,11 @@ pub unsafe extern "C" fn gemmsmith_gemm(
         let (engine, geometry, operands) =
             (ENGINES.get(engine)?, read(problem, "problem")?.geometry()?, read(operands, "operands")?);
         let queue = not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?;
-        with_scalar!(geometry.element(), T => if event.is_null() {
-            operands.lend::<T, _>(&geometry, |operands| engine.submit(queue, &geometry, operands))
-        } else {
-            deliver(event, null_mut(), || operands.lend::<T, _>(&geometry, |operands| engine.gemm(queue, &geometry, operands)).map(Event::into_raw))
-        })
+        if event.is_null() {
+            return operands.lend(&geometry, |arguments| engine.submit_arguments(queue, &geometry, arguments));
+        }
+        let enqueue = || operands.lend(&geometry, |arguments| engine.enqueue_arguments(queue, &geometry, arguments));
+        deliver(event, null_mut(), || enqueue().map(Event::into_raw))
     })
 }
 
@@ -127,15 +124,13 @@ pub unsafe extern "C" fn gemmsmith_plan_enqueue(
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
         let (plan, operands) = (PLANS.get(plan)?, read(operands, "operands")?);
-        let (geometry, queue) = (
-            &plan.executable().bundle().derived.geometry,
-            not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?,
-        );
-        with_scalar!(geometry.element(), T => if event.is_null() {
-            operands.lend::<T, _>(geometry, |operands| plan.submit(queue, operands))
-        } else {
-            deliver(event, null_mut(), || operands.lend::<T, _>(geometry, |operands| plan.enqueue(queue, operands)).map(Event::into_raw))
-        })
+        let queue = not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?;
+        let (executable, geometry) = (plan.executable(), &plan.executable().bundle().derived.geometry);
+        if event.is_null() {
+            return operands.lend(geometry, |arguments| Ok(executable.submit_arguments(queue, arguments)?));
+        }
+        let enqueue = || operands.lend(geometry, |arguments| Ok(executable.enqueue_arguments(queue, arguments)?));
+        deliver(event, null_mut(), || enqueue().map(Event::into_raw))
     })
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use gemmsmith::{
-    Geometry, Layout, ListEntry, Operand, Operands, Scalar, View, geometry::GeometryBuilder, runtime::QueueRef,
+    Geometry, Layout, ListEntry, Operand, Operands, Value, View, geometry::GeometryBuilder, runtime::QueueRef,
 };
 
 use crate::{
@@ -22,7 +22,7 @@ pub struct Shape {
 }
 
 /// What a call computes on, beside its buffers.
-pub enum Products<'a, T: Scalar> {
+pub enum Products<'a, T: Value> {
     /// α and β, the offsets, and the strides and the count of a batch.
     Strided([T; 2], [usize; 3], [usize; 3], usize),
     /// Each product's α and β, and its offsets.
@@ -30,22 +30,24 @@ pub enum Products<'a, T: Scalar> {
 }
 
 impl Shape {
-    fn builder<T: Scalar>(&self) -> Result<GeometryBuilder, Status> {
+    fn builder<T: Value>(&self) -> Result<GeometryBuilder, Status> {
         let layout = match self.layout {
             101 => Layout::RowMajor,
             102 => Layout::ColumnMajor,
             _ => return Err(Status(INVALID_VALUE)),
         };
-        // 111 is "no"; for real numbers, 113 (conjugate) is the same as 112.
+        // 111 is "no", 112 "yes", and 113 "conjugate".
         if self.transposes.iter().any(|code| !(111..=113).contains(code)) {
             return Err(Status(INVALID_VALUE));
         }
         let ([m, n, k], [a, b]) = (self.sizes, self.transposes.map(|code| code != 111));
         let builder = Geometry::builder(m, n, k)
-            .element(T::ELEMENT)
+            .element(T::TYPE)
             .layout(layout)
             .transposed(Operand::A, a)
-            .transposed(Operand::B, b);
+            .transposed(Operand::B, b)
+            .conjugated(Operand::A, self.transposes[0] == 113)
+            .conjugated(Operand::B, self.transposes[1] == 113);
         Ok(Operand::ALL
             .into_iter()
             .zip(self.leading)
@@ -54,7 +56,7 @@ impl Shape {
 
     /// # Safety
     /// The pointers must be null or valid.
-    pub unsafe fn workspace_bytes<T: Scalar>(&self, queue: *const Handle, bytes: *mut usize) -> Result<(), Status> {
+    pub unsafe fn workspace_bytes<T: Value>(&self, queue: *const Handle, bytes: *mut usize) -> Result<(), Status> {
         // SAFETY: the caller vouches for both.
         let (queue, bytes) = unsafe { (queue_at(queue)?, bytes.as_mut().ok_or(Status(INVALID_VALUE))?) };
         *bytes = engines::of(queue)?.plan(&self.builder::<T>()?.build()?)?.workspace_bytes();
@@ -63,7 +65,7 @@ impl Shape {
 
     /// # Safety
     /// The pointers and handles must be null or valid.
-    pub unsafe fn multiply<T: Scalar>(
+    pub unsafe fn multiply<T: Value>(
         &self,
         products: Products<'_, T>,
         buffers: [Handle; 3],
@@ -81,7 +83,7 @@ impl Shape {
             )
         };
         let (factor, builder, list): (_, _, Vec<_>);
-        factor = |value: T| T::Factor::from_f64(value.to_f64());
+        factor = |value: T| T::Sum::from_complex(value.to_complex());
         let operands = match products {
             Products::Strided([alpha, beta], offsets, strides, count) => {
                 builder = Operand::ALL

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use gemmsmith::f16;
+use gemmsmith::{Complex, f16};
 
 use crate::{
     call::{Handle, Products, Shape, array},
@@ -22,9 +22,10 @@ macro_rules! export {
     )*};
 }
 
-/// Exports every function for one type, given its letter in C names and in mangled ones.
+/// Exports every function for one type, given its letter in C names and its code in mangled ones. Those refer back to
+/// earlier parts of the name by number, and a complex type takes two more numbers than a real one.
 macro_rules! export_type {
-    ($type:ty, $letter:literal, $mangled:literal) => {
+    ($type:ty, $letter:literal, $mangled:literal, [$s3:literal, $s4:literal, $s6:literal, $s8:literal, $s10:literal]) => {
         export! {
             [concat!("CLBlast", $letter, "gemm")]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alpha: $type,
@@ -39,7 +40,7 @@ macro_rules! export_type {
 
         export! {
             [concat!("CLBlast", $letter, "gemmWithTempBuffer"),
-             concat!("_ZN7clblast4GemmI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeES3_mmmT_P7_cl_memmmS6_mmS4_S6_mmPP17_cl_command_queuePP9_cl_eventS6_")]
+             concat!("_ZN7clblast4GemmI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeE", $s3, "mmmT_P7_cl_memmm", $s6, "mm", $s4, $s6, "mmPP17_cl_command_queuePP9_cl_event", $s6)]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alpha: $type,
              a: Handle, a_offset: usize, lda: usize, b: Handle, b_offset: usize, ldb: usize, beta: $type,
              c: Handle, c_offset: usize, ldc: usize, queue: *const Handle, event: *mut Handle, workspace: Handle) {
@@ -52,7 +53,7 @@ macro_rules! export_type {
 
         export! {
             [concat!("CLBlast", $letter, "gemmStridedBatched"),
-             concat!("_ZN7clblast18GemmStridedBatchedI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeES3_mmmT_P7_cl_memmmmS6_mmmS4_S6_mmmmPP17_cl_command_queuePP9_cl_event")]
+             concat!("_ZN7clblast18GemmStridedBatchedI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeE", $s3, "mmmT_P7_cl_memmmm", $s6, "mmm", $s4, $s6, "mmmmPP17_cl_command_queuePP9_cl_event")]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alpha: $type,
              a: Handle, a_offset: usize, lda: usize, a_stride: usize, b: Handle, b_offset: usize, ldb: usize, b_stride: usize, beta: $type,
              c: Handle, c_offset: usize, ldc: usize, c_stride: usize, count: usize, queue: *const Handle, event: *mut Handle) {
@@ -65,7 +66,7 @@ macro_rules! export_type {
 
         export! {
             [concat!("CLBlast", $letter, "gemmBatched"),
-             concat!("_ZN7clblast11GemmBatchedI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeES3_mmmPKT_P7_cl_memPKmmS8_SA_mS6_S8_SA_mmPP17_cl_command_queuePP9_cl_event")]
+             concat!("_ZN7clblast11GemmBatchedI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeE", $s3, "mmmPKT_P7_cl_memPKmm", $s8, $s10, "m", $s6, $s8, $s10, "mmPP17_cl_command_queuePP9_cl_event")]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alphas: *const $type,
              a: Handle, a_offsets: *const usize, lda: usize, b: Handle, b_offsets: *const usize, ldb: usize, betas: *const $type,
              c: Handle, c_offsets: *const usize, ldc: usize, count: usize, queue: *const Handle, event: *mut Handle) {
@@ -80,7 +81,7 @@ macro_rules! export_type {
 
         export! {
             [concat!("CLBlast", $letter, "GemmTempBufferSize"),
-             concat!("_ZN7clblast18GemmTempBufferSizeI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeES3_mmmmmmmmmPP17_cl_command_queueRm")]
+             concat!("_ZN7clblast18GemmTempBufferSizeI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeE", $s3, "mmmmmmmmmPP17_cl_command_queueRm")]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize,
              _a_offset: usize, lda: usize, _b_offset: usize, ldb: usize, _c_offset: usize, ldc: usize, queue: *const Handle, bytes: *mut usize) {
                 let shape = Shape { layout, transposes: [a_transpose, b_transpose], sizes: [m, n, k], leading: [lda, ldb, ldc] };
@@ -91,9 +92,12 @@ macro_rules! export_type {
     };
 }
 
-export_type!(f32, "S", "f");
-export_type!(f64, "D", "d");
+export_type!(f32, "S", "f", ["S3_", "S4_", "S6_", "S8_", "SA_"]);
+export_type!(f64, "D", "d", ["S3_", "S4_", "S6_", "S8_", "SA_"]);
 // CLBlast's half is an unsigned short, and `f16` is a transparent wrapper of one.
-export_type!(f16, "H", "t");
+export_type!(f16, "H", "t", ["S3_", "S4_", "S6_", "S8_", "SA_"]);
+// C's `cl_float2` and C++'s `std::complex<float>` are passed alike, as two floats.
+export_type!(Complex<f32>, "C", "St7complexIfE", ["S5_", "S6_", "S8_", "SA_", "SC_"]);
+export_type!(Complex<f64>, "Z", "St7complexIdE", ["S5_", "S6_", "S8_", "SA_", "SC_"]);
 
 export! { ["CLBlastClearCache", "_ZN7clblast10ClearCacheEv"] () { engines::clear() } }

@@ -1,5 +1,6 @@
 //! The `gemmsmith` command.
 
+mod backend;
 mod commands;
 mod exit;
 mod export;
@@ -13,8 +14,10 @@ mod turns;
 
 use std::process::ExitCode;
 
+use backend::Backend;
 use clap::{Parser, Subcommand};
 use commands::{bench, cache, check, devices, emit, explain, runcache, soak, tune, warm};
+use gemmsmith::runtime::OpenCl;
 use session::Session;
 
 /// Generates, tunes and runs OpenCL matrix-multiply kernels.
@@ -57,17 +60,21 @@ enum Command {
 
 fn main() -> ExitCode {
     let Arguments { command, session } = Arguments::parse();
-    exit::status(Session::new(session).and_then(|session| match command {
-        Command::Devices => devices::run(&session),
-        Command::Tune(arguments) => tune::run(&session, &arguments),
-        Command::Warm(arguments) => warm::run(&session, &arguments),
-        Command::Bench(arguments) => bench::run(&session, &arguments),
-        Command::Check(arguments) => check::run(&session, &arguments),
-        Command::Explain(arguments) => explain::run(&session, &arguments),
-        Command::Emit(arguments) => emit::run(&session, &arguments),
-        Command::Cache(command) => cache::run(&session, &command),
-        Command::Runcache(arguments) => runcache::run(&session, &arguments),
-        Command::Soak(arguments) => soak::run(&session, &arguments),
-        Command::Worker => gemmsmith::tune::serve(),
-    }))
+    exit::status(Session::new(session).and_then(|session| run::<OpenCl>(&session, &command)))
+}
+
+fn run<D: Backend>(session: &Session, command: &Command) -> anyhow::Result<()> {
+    match command {
+        Command::Devices => devices::run(session),
+        Command::Tune(arguments) => tune::run::<D>(session, arguments),
+        Command::Warm(arguments) => warm::run::<D>(session, arguments),
+        Command::Bench(arguments) => bench::run::<D>(session, arguments),
+        Command::Check(arguments) => check::run::<D>(session, arguments),
+        Command::Explain(arguments) => explain::run::<D>(session, arguments),
+        Command::Emit(arguments) => emit::run::<D>(session, arguments),
+        Command::Cache(command) => cache::run::<D>(session, command),
+        Command::Runcache(arguments) => runcache::run::<D>(session, arguments),
+        Command::Soak(arguments) => soak::run::<D>(session, arguments),
+        Command::Worker => gemmsmith::tune::serve_on::<D>(),
+    }
 }

@@ -1,6 +1,6 @@
 //! Times and verifies kernels, beside peers.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, panic::AssertUnwindSafe, time::Duration};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -8,6 +8,7 @@ use gemmsmith::{
     Engine, Geometry, HyperParams, Operand,
     codegen::generate,
     runtime::Executable,
+    runtime::driver::Driver,
     select::Source,
     tune::{Fixture, verify_on},
     verify::{Data, Mismatch},
@@ -15,6 +16,7 @@ use gemmsmith::{
 use gemmsmith_peers::{Job, Library, Peer, Run};
 
 use crate::{
+    backend::{Backend, Copies},
     row::{Measurement, Row},
     session::Session,
     turns::{Timer, Timing, Turns},
@@ -38,7 +40,7 @@ pub struct Picks {
 }
 
 impl Picks {
-    pub fn of(&self, engine: &Engine, problem: &Geometry) -> Result<Vec<Pick>> {
+    pub fn of(&self, engine: &Engine<impl Driver>, problem: &Geometry) -> Result<Vec<Pick>> {
         Ok(match self.candidates {
             Some(count) => engine
                 .choices(problem)?
@@ -65,11 +67,11 @@ fn kinds_of_data() -> impl TypedValueParser<Value = Data> {
 }
 
 /// What would run with no tuning file.
-pub fn untuned(engine: &Engine, problem: &Geometry) -> Option<HyperParams> {
+pub fn untuned(engine: &Engine<impl Driver>, problem: &Geometry) -> Option<HyperParams> {
     engine.selector(problem).rank(&[]).first().map(|choice| choice.derived.params)
 }
 
-pub fn check(session: &Session, engine: &Engine, problem: &Geometry, pick: Pick, data: Data) -> Row {
+pub fn check(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry, pick: Pick, data: Data) -> Row {
     let mut row = Row::new(engine, problem, Some(pick));
     row.ok = Some(true);
     match verify_on(data, engine.runtime(), problem, &pick.0, &session.settings) {
@@ -79,9 +81,9 @@ pub fn check(session: &Session, engine: &Engine, problem: &Geometry, pick: Pick,
 }
 
 /// How a benchmark is run.
-pub struct Bench<'a> {
+pub struct Bench<'a, D: Backend> {
     session: &'a Session,
-    engine: &'a Engine,
+    engine: &'a Engine<D>,
     peers: Vec<(Peer, Box<dyn Library>)>,
     pub turns: Turns,
     pub data: Data,
@@ -91,9 +93,10 @@ pub struct Bench<'a> {
     pub kernels: bool,
 }
 
-impl<'a> Bench<'a> {
-    pub fn new(session: &'a Session, engine: &'a Engine, peers: &[Peer]) -> Result<Self> {
-        let load = |&peer: &Peer| Ok((peer, anyhow::Context::context(peer.load(engine.runtime().device()), peer)?));
+impl<'a, D: Backend> Bench<'a, D> {
+    pub fn new(session: &'a Session, engine: &'a Engine<D>, peers: &[Peer]) -> Result<Self> {
+        let (name, uuid) = (&engine.profile().name, D::uuid(engine.runtime()));
+        let load = |&peer: &Peer| Ok((peer, anyhow::Context::context(peer.load_for(name, uuid), peer)?));
         Ok(Self {
             session,
             engine,
@@ -117,9 +120,9 @@ impl<'a> Bench<'a> {
             })
         });
         let ours: Vec<_> = runners.iter().map(|params| warm_up(fixture, params)).collect();
-        let mut theirs = Vec::new();
+        let (copies, mut theirs) = (Copies(AssertUnwindSafe(fixture)), Vec::new());
         for (peer, library) in &self.peers {
-            match self.warm_up_peer(fixture, library.as_ref()) {
+            match self.warm_up_peer(&copies, library.as_ref()) {
                 Ok((run, error)) => theirs.push((peer.to_string(), error, run)),
                 Err(error) => self.session.note(format_args!("{peer} is left out of {problem:#}: {error}")),
             }
@@ -168,13 +171,14 @@ impl<'a> Bench<'a> {
 
     fn warm_up_peer<'b>(
         &self,
-        fixture: &'b Fixture,
+        copies: &'b Copies<'b, D>,
         library: &'b dyn Library,
     ) -> Result<(Box<dyn Run + 'b>, Option<f64>)> {
-        let (mut job, settings) =
-            (Job::new(fixture.case().geometry(), fixture.buffers(), fixture.queue()), fixture.case().settings());
-        (job.alpha, job.beta, job.offsets, job.accuracy) =
-            (settings.alpha, settings.beta, settings.offsets, settings.accuracy);
+        let (fixture, settings) = (*copies.0, copies.0.case().settings());
+        let mut job = Job::from_source(fixture.case().geometry(), copies);
+        D::lend(fixture, &mut job);
+        (job.alpha, job.beta, job.imaginary) = (settings.alpha, settings.beta, settings.imaginary);
+        (job.offsets, job.accuracy) = (settings.offsets, settings.accuracy);
         fixture.reset(Operand::C)?;
         let mut run = library.prepare(&job)?;
         run.time(1)?;
@@ -190,7 +194,7 @@ impl<'a> Bench<'a> {
 }
 
 /// Builds the kernels, runs them once, and returns their error. A wrong result gets no time.
-fn warm_up(fixture: &Fixture, params: &HyperParams) -> Result<(Executable, f64)> {
+fn warm_up<D: Driver>(fixture: &Fixture<D>, params: &HyperParams) -> Result<(Executable<D>, f64)> {
     let executable = fixture.load(params)?;
     fixture.reset(Operand::C)?;
     fixture.run_once(&executable)?;

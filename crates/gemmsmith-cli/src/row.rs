@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use gemmsmith::{
     Accuracy, Engine, Geometry, HyperParams,
     geometry::DeviceProfile,
+    runtime::driver::Driver,
     select::{Roofline, Source},
 };
 use serde::Serialize;
@@ -58,7 +59,7 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(engine: &Engine, problem: &Geometry, choice: Option<(HyperParams, Source)>) -> Self {
+    pub fn new(engine: &Engine<impl Driver>, problem: &Geometry, choice: Option<(HyperParams, Source)>) -> Self {
         Self {
             params: choice.map(|(params, _)| params),
             source: choice.map(|(_, source)| source.to_string()),

@@ -10,12 +10,18 @@ use std::{
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
-use gemmsmith::{Accuracy, Device, Engine, EngineOptions, Geometry, Location, tune::Fixture, verify::Settings};
+use gemmsmith::{
+    Accuracy, Complex, Element, Engine, EngineOptions, Geometry, Location, runtime::driver::Driver, tune::Fixture,
+    verify::Settings,
+};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::Level;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
-use crate::exit::{bad_input, tell};
+use crate::{
+    backend::Backend,
+    exit::{bad_input, tell},
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every subcommand")]
@@ -39,12 +45,12 @@ pub struct Arguments {
     /// The most workspace to use, such as 256MiB
     #[arg(long, global = true, value_name = "SIZE")]
     workspace: Option<ByteSize>,
-    /// The factor of A·B
-    #[arg(long, global = true, default_value_t = 1.0, allow_negative_numbers = true, value_parser = factor)]
-    alpha: f64,
+    /// The factor of A·B; for complex types, such as 1-2i
+    #[arg(long, global = true, default_value = "1", allow_hyphen_values = true, value_parser = factor)]
+    alpha: Complex<f64>,
     /// The factor of C
-    #[arg(long, global = true, default_value_t = 0.0, allow_negative_numbers = true, value_parser = factor)]
-    beta: f64,
+    #[arg(long, global = true, default_value = "0", allow_hyphen_values = true, value_parser = factor)]
+    beta: Complex<f64>,
     /// Where the matrices start in their buffers, in elements
     #[arg(long, global = true, value_name = "A,B,C", default_value = "0,0,0", value_parser = offsets)]
     offsets: [usize; 3],
@@ -65,8 +71,10 @@ pub struct Arguments {
     log: Option<PathBuf>,
 }
 
-fn factor(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&value: &f64| (value as f32).is_finite()).ok_or("expected a finite number")
+fn factor(text: &str) -> Result<Complex<f64>, &'static str> {
+    // The parser of complex numbers does not take every spelling of a real one.
+    let value = text.parse::<f64>().map(Complex::from).ok().or_else(|| text.parse().ok());
+    value.filter(|value| Element::C32.round(*value).is_finite()).ok_or("expected a finite number")
 }
 
 fn offsets(text: &str) -> Result<[usize; 3], &'static str> {
@@ -103,7 +111,8 @@ impl Session {
             .log_internal_errors(false)
             .init();
         let mut settings = Settings::default();
-        (settings.alpha, settings.beta, settings.offsets) = (arguments.alpha, arguments.beta, arguments.offsets);
+        (settings.alpha, settings.beta, settings.offsets) = (arguments.alpha.re, arguments.beta.re, arguments.offsets);
+        settings.imaginary = [arguments.alpha.im, arguments.beta.im];
         (settings.seed, settings.accuracy) = (arguments.seed, arguments.accuracy);
         Ok(Self { arguments, settings })
     }
@@ -131,22 +140,22 @@ impl Session {
         self.arguments.device.as_deref()
     }
 
-    pub fn device(&self) -> Result<Device> {
-        Ok(self.named_device().map_or_else(Device::preferred, Device::find)?)
+    pub fn driver<D: Backend>(&self) -> Result<D> {
+        D::find(self.named_device())
     }
 
-    pub fn engine(&self) -> Result<Engine> {
-        self.engine_with(self.device()?, self.options())
+    pub fn engine<D: Backend>(&self) -> Result<Engine<D>> {
+        self.engine_with(self.driver()?, self.options())
     }
 
-    pub fn engine_with(&self, device: Device, options: EngineOptions) -> Result<Engine> {
-        let engine = Engine::open(device, options)?;
+    pub fn engine_with<D: Driver>(&self, driver: D, options: EngineOptions) -> Result<Engine<D>> {
+        let engine = Engine::with_driver(driver, options)?;
         self.note(format_args!("device: {} ({:?})", engine.profile().name, engine.profile().kind));
         Ok(engine)
     }
 
     /// Refuses, before any work starts, a list with a problem that the device cannot hold.
-    pub fn check_room(&self, engine: &Engine, problems: &[Geometry]) -> Result<()> {
+    pub fn check_room(&self, engine: &Engine<impl Driver>, problems: &[Geometry]) -> Result<()> {
         problems.iter().try_for_each(|problem| {
             Fixture::room(engine.runtime(), problem, &self.settings).map(drop).with_context(|| format!("{problem:#}"))
         })

@@ -5,7 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use gemmsmith::{
     find::Statistic,
-    runtime::timing::{self, Contender},
+    runtime::{
+        driver::Driver,
+        timing::{self, Contender},
+    },
     tune::Running,
 };
 use gemmsmith_peers::Run;
@@ -19,7 +22,7 @@ pub struct Timer<'a> {
 }
 
 impl<'a> Timer<'a> {
-    pub fn of_ours(mut running: Running<'a>) -> Self {
+    pub fn of_ours(mut running: Running<'a, impl Driver>) -> Self {
         Self { time: Box::new(move |calls| Ok(running.time(calls)?)), lingers: Duration::ZERO }
     }
 

@@ -1,7 +1,6 @@
 use std::fmt;
 
 use gemmsmith_derived::Derived;
-use gemmsmith_geometry::Element;
 
 /// A program and the launches that compute one problem. Only [`generate`](crate::generate) makes one, and nothing
 /// changes it, so its kernels are known to stay inside their operands.
@@ -34,7 +33,7 @@ pub struct Contents {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Program {
-    /// OpenCL C.
+    /// OpenCL C; or CUDA C++, if it was derived for a CUDA device.
     pub source: String,
     /// Build options.
     pub options: String,
@@ -68,6 +67,9 @@ pub struct Launch {
     pub group_size: usize,
     /// The earlier launches that must be complete first.
     pub waits_for: Vec<usize>,
+    /// The local memory that the launch must provide, beside what the kernel declares.
+    #[doc(hidden)]
+    pub dynamic_local_bytes: usize,
 }
 
 /// A kernel's part in the product.
@@ -84,21 +86,7 @@ pub enum Role {
     Reduce,
 }
 
-/// The kernels' `Call` argument, which is also one entry of a listed batch, as six 64-bit words.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Call(pub [u64; 6]);
-
 impl Contents {
-    /// The `Call` for the caller's A, B and C at these element offsets, and an aligned workspace at this byte offset.
-    pub fn call(&self, [a, b, c]: [usize; 3], workspace: usize, alpha: f64, beta: f64) -> Call {
-        let product = &self.derived.product;
-        let [a, b] = if product.exchanged { [b, a] } else { [a, b] };
-        let bits = |value: f64| {
-            if product.element == Element::F64 { value.to_bits() } else { (value as f32).to_bits().into() }
-        };
-        Call([a as u64, b as u64, c as u64, workspace as u64, bits(alpha), bits(beta)])
-    }
-
     /// The kernels' `Sizes` argument.
     pub fn size_bytes(&self) -> Vec<u8> {
         let values = self.sizes.iter().map(|&(_, value)| value);

@@ -12,16 +12,23 @@
 //!
 //! Every kernel takes the same seven arguments: A, B, C, the workspace, the list of a listed batch, a [`Call`], and
 //! the [sizes](Contents::size_bytes). A and B change places if [`Product::exchanged`](gemmsmith_derived::Product) is set.
+//! That is all for real types with no bias and no separate output. Otherwise D and the bias follow, where there are any,
+//! and the `Call` has more words, which the source names in `CALL_FIELDS`.
 
 mod bundle;
+mod call;
 mod common;
 mod cpu;
+mod dialect;
 mod skinny;
 mod tensor;
 mod tiled;
 mod writer;
 
-pub use bundle::{Bundle, Call, Contents, Launch, Program, Role};
+pub use bundle::{Bundle, Contents, Launch, Program, Role};
+pub use call::Call;
+#[doc(hidden)]
+pub use call::{CallValues, Parameter};
 use gemmsmith_derived::Kernel;
 pub use gemmsmith_derived::{Derived, derive};
 pub use gemmsmith_geometry as geometry;

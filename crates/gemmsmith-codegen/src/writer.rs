@@ -8,6 +8,8 @@ pub(crate) struct Writer {
     contents: Contents,
     definitions: String,
     code: String,
+    /// The bytes of the main kernel's `LARGE_SHARED` array, if the launch must provide them.
+    pub dynamic_local_bytes: usize,
 }
 
 /// Defines macros whose values are numbers, flags or enums: `define!(writer, "A_"; WIDTH = 4, ALONG_K = true)`.
@@ -26,7 +28,7 @@ impl Writer {
     pub fn new(derived: &Derived) -> Self {
         let contents =
             Contents { derived: derived.clone(), program: Program::default(), launches: Vec::new(), sizes: Vec::new() };
-        Self { contents, definitions: String::new(), code: String::new() }
+        Self { contents, definitions: String::new(), code: String::new(), dynamic_local_bytes: 0 }
     }
 
     pub fn define(&mut self, name: &str, value: impl std::fmt::Display) {
@@ -60,13 +62,15 @@ impl Writer {
             Role::Reduce => launches.len().checked_sub(1).into_iter().collect(),
         };
         if groups > 0 && !self.contents.derived.geometry.is_empty() {
-            launches.push(Launch { name, role, groups, group_size, waits_for });
+            let dynamic_local_bytes = if role == Role::Multiply { self.dynamic_local_bytes } else { 0 };
+            launches.push(Launch { name, role, groups, group_size, waits_for, dynamic_local_bytes });
         }
     }
 
     pub fn finish(mut self) -> Bundle {
         let (names, values): (Vec<_>, Vec<_>) =
             self.contents.sizes.iter().map(|&(name, value)| (name, value.to_string())).unzip();
+        self.define("CALL_FIELDS", self.contents.call_fields().join(", "));
         self.define("SIZE_FIELDS", names.join(", "));
         self.define(
             "SIZES",

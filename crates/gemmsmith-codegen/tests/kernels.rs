@@ -70,8 +70,9 @@ fn every_macro_of_the_heading_is_used() {
         let source = bundle("1000x700x900", &params).unwrap().program.source.clone();
         let (heading, code) = source.split_once("// ---- ").unwrap();
         let names = heading.lines().filter_map(|line| line.strip_prefix("#define ")?.split([' ', '(']).next());
-        // Only the tiled family splits by atomics.
-        let unused: Vec<_> = names.filter(|name| !code.contains(name) && *name != "ATOMIC_REDUCTION").collect();
+        // These are for parts that only some programs have.
+        let is_optional = |name: &str| name == "ATOMIC_REDUCTION" || name.ends_with("_IS_SHORT");
+        let unused: Vec<_> = names.filter(|name| !code.contains(name) && !is_optional(name)).collect();
         assert_eq!(unused, [""; 0], "{params}");
     }
 }

@@ -1,6 +1,6 @@
 //! The cpu family: blocks that fit the caches and keep every core busy.
 
-use gemmsmith_geometry::{DeviceProfile, params::cpu::Cpu};
+use gemmsmith_geometry::{DeviceProfile, Dialect, params::cpu::Cpu};
 
 use crate::{Draft, Grid, NotDerivable, Product};
 
@@ -27,6 +27,11 @@ pub struct Kernel {
 pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
     NotDerivable::conflict_if(params.streaming && !params.staged, "STR1 needs STG1")?;
+    NotDerivable::conflict_if(
+        params.vector_width * product.element.components() > 16,
+        "complex vectors need VEW8 or less",
+    )?;
+    NotDerivable::conflict_if(profile.dialect != Dialect::OpenCl, "the cpu family needs OpenCL's vectors")?;
     let panel_rows = params.vector_width * if params.streaming { 1 } else { params.vectors };
     let rows = params.block_rows.next_multiple_of(panel_rows);
     let panels = if params.streaming { 0 } else { rows * params.depth };
@@ -46,7 +51,7 @@ pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> 
     let block = balanced_block(&product, tile, [panel_rows, params.columns], slices, profile.compute_units);
     let grid = Grid { tile, ..Grid::new(&product, block, params.depth, slices, 1) };
     let (reduction, needs) = grid.ordered_reduction(&product, false)?;
-    let stores_vectors = !product.c_transposed && slices == 1 && product.element == product.element.accumulator();
+    let stores_vectors = !product.c_transposed && slices == 1 && product.has_plain_output();
     Ok(Draft {
         product,
         grid,
@@ -65,13 +70,15 @@ fn balanced_block(product: &Product, tile: [usize; 2], unit: [usize; 2], slices:
     // Fetching a row of A, or a column of B, costs about as much as multiplying it by this many of the other.
     const FETCH_COST: [usize; 2] = [24, 16];
     let shape = product.shape().map(|length| length.max(1));
+    // Blocks on the diagonal of a triangle do work that is thrown away, so there they should be small.
+    let choices = if product.triangle().is_some() { 16 } else { cores.clamp(1, 32) };
     let sizes = |side: usize| {
         let fewest = shape[side].div_ceil(tile[side]);
-        (fewest..fewest + cores.clamp(1, 32)).map(move |count| shape[side].div_ceil(count).next_multiple_of(unit[side]))
+        (fewest..fewest + choices).map(move |count| shape[side].div_ceil(count).next_multiple_of(unit[side]))
     };
     let blocks = sizes(0).flat_map(|rows| sizes(1).map(move |columns| [rows, columns]));
     let time = |&[rows, columns]: &[usize; 2]| {
-        let groups = shape[0].div_ceil(rows) * shape[1].div_ceil(columns) * product.batch * slices;
+        let groups = Grid::new(product, [rows, columns], 1, 1, 1).tile_count * slices;
         groups.div_ceil(cores.max(1)).saturating_mul(rows * columns + rows * FETCH_COST[0] + columns * FETCH_COST[1])
     };
     blocks.min_by_key(time).unwrap_or(tile)

@@ -1,3 +1,5 @@
+use gemmsmith_geometry::Triangle;
+
 use crate::{
     COUNTER_BYTES, NotDerivable, Product,
     workspace::{Needs, bytes},
@@ -13,7 +15,7 @@ pub struct Grid {
     pub block: [usize; 2],
     /// Tiles down and across one C.
     pub tiles: [usize; 2],
-    /// Tiles in the whole batch.
+    /// Tiles in the whole batch, without those that lie outside a triangle.
     pub tile_count: usize,
     /// C is covered in bands this many tiles wide, so that the tiles in flight share operands.
     pub band: usize,
@@ -43,12 +45,24 @@ pub enum Reduction {
     Atomic,
 }
 
+/// The kernels' `locate` counts in the same way.
+fn tiles_of_one_matrix(product: &Product, [height, width]: [usize; 2]) -> usize {
+    let [m, n] = product.shape();
+    let (down, first_columns) = (m.div_ceil(height), (0..n).step_by(width));
+    match product.triangle() {
+        None => down * n.div_ceil(width),
+        Some(Triangle::Lower) => first_columns.map(|first| down - first / height).sum(),
+        Some(Triangle::Upper) => first_columns.map(|first| (first + width).min(n).div_ceil(height)).sum(),
+    }
+}
+
 impl Grid {
     /// One group for each slice of each tile, covered column by column.
     pub(crate) fn new(product: &Product, tile: [usize; 2], depth: usize, slices: usize, group_size: usize) -> Self {
         let [m, n] = product.shape();
         let tiles = [m.div_ceil(tile[0]), n.div_ceil(tile[1])];
-        let (tile_count, steps) = (tiles[0] * tiles[1] * product.batch, product.k.div_ceil(depth).max(1));
+        let (tile_count, steps) =
+            (tiles_of_one_matrix(product, tile) * product.batch, product.k.div_ceil(depth).max(1));
         let slices = slices.min(steps);
         Self {
             tile,

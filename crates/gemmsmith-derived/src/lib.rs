@@ -20,7 +20,7 @@ pub mod tensor;
 pub mod tiled;
 mod workspace;
 
-use gemmsmith_geometry::{DeviceKind, DeviceProfile, Element, Geometry, HyperParams, Operand};
+use gemmsmith_geometry::{DeviceKind, DeviceProfile, Dialect, Element, Geometry, HyperParams, Operand};
 pub use grid::{Grid, Reduction};
 pub use product::{Input, Product};
 pub use refusal::NotDerivable;
@@ -46,6 +46,7 @@ impl Derived {
     #[doc(hidden)]
     pub fn check_device(&self, profile: &DeviceProfile) -> Result<(), NotDerivable> {
         let lacks = |is_lacking: bool, what| if is_lacking { Err(NotDerivable::Unsupported(what)) } else { Ok(()) };
+        lacks(self.dialect != profile.dialect, "that language")?;
         lacks(self.compute_capability > profile.compute_capability, "the instructions of that architecture")?;
         // On NVIDIA's devices, only the PTX of sm_70 and later makes a group's writes visible to the others.
         let is_ordered = profile.compute_capability.is_none() || self.compute_capability >= Some(70);
@@ -90,6 +91,9 @@ pub struct Values {
     pub device_kind: DeviceKind,
     /// NVIDIA's compute capability, on a device that takes inline PTX.
     pub compute_capability: Option<u32>,
+    /// The language of the kernels.
+    #[doc(hidden)]
+    pub dialect: Dialect,
     /// What is particular to the family.
     pub kernel: Kernel,
 }
@@ -129,16 +133,30 @@ const NARROW_INDEX_LIMIT: usize = 1 << 31;
 /// # Errors
 /// The first reason why these parameters cannot compute this problem on this device.
 pub fn derive(geometry: &Geometry, params: &HyperParams, profile: &DeviceProfile) -> Result<Derived, NotDerivable> {
+    derive_within(usize::MAX, geometry, params, profile)
+}
+
+/// Like [`derive()`], with at most `workspace_limit` bytes of workspace.
+///
+/// # Errors
+/// As for `derive`.
+#[doc(hidden)]
+pub fn derive_within(
+    workspace_limit: usize,
+    geometry: &Geometry,
+    params: &HyperParams,
+    profile: &DeviceProfile,
+) -> Result<Derived, NotDerivable> {
     // Fields are public, so a caller may have set one to anything.
     let mut values = params.family().keys().iter().zip(params.values());
     if let Some((key, value)) = values.find(|(key, value)| !key.accepts(*value)) {
         return Err(NotDerivable::Value { key: key.name, value });
     }
-    if geometry.element() == Element::F64 && !profile.has_f64 {
+    if geometry.element().component() == Element::F64 && !profile.has_f64 {
         return Err(NotDerivable::Unsupported("f64 arithmetic (cl_khr_fp64)"));
     }
     let cap = geometry.workspace().map_or(usize::MAX, |elements| elements.saturating_mul(geometry.element().bytes()));
-    let cap = cap.min(profile.largest_buffer_bytes);
+    let cap = cap.min(workspace_limit).min(profile.largest_buffer_bytes);
     let product = Product::new(geometry);
     let draft = match params.reflected_for(geometry) {
         HyperParams::Tiled(params) => tiled::derive(product, params, profile, cap),
@@ -149,9 +167,10 @@ pub fn derive(geometry: &Geometry, params: &HyperParams, profile: &DeviceProfile
     }?;
     check_limits(&draft, profile, cap)?;
 
-    let ends = Operand::ALL.map(|operand| geometry.footprint(operand, 0).end());
+    let ends = geometry.bindings().map(|binding| binding.footprint.end());
     let steps = Operand::ALL.map(|operand| geometry.leading_dimension(operand));
-    let largest = ends.into_iter().chain(steps).chain([draft.workspace.bytes]).max().unwrap_or_default();
+    let largest =
+        ends.chain(steps).chain([geometry.output_leading_dimension(), draft.workspace.bytes]).max().unwrap_or_default();
     Ok(Derived(Values {
         geometry: *geometry,
         params: *params,
@@ -165,6 +184,7 @@ pub fn derive(geometry: &Geometry, params: &HyperParams, profile: &DeviceProfile
         helper_group: 1 << profile.largest_group.clamp(1, 256).ilog2(),
         device_kind: profile.kind,
         compute_capability: profile.compute_capability,
+        dialect: profile.dialect,
         kernel: draft.kernel,
     }))
 }

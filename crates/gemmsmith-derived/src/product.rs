@@ -1,10 +1,10 @@
-use gemmsmith_geometry::{Element, Geometry, Operand};
+use gemmsmith_geometry::{Element, Geometry, Operand, Signature, Slot, Triangle};
 
 /// A problem as kernels see it: `C[row, column] = Σ A[row, p] · B[column, p]`, which treats A and B alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Product {
-    /// The type of the elements.
+    /// The type in which A and B are multiplied: theirs if they share one, and else that of the sums.
     pub element: Element,
     /// The kernels' A and B.
     pub inputs: [Input; 2],
@@ -22,6 +22,12 @@ pub struct Product {
     pub listed: bool,
     /// Whether the kernels' A is the caller's B.
     pub exchanged: bool,
+    /// The signature of the canonical problem, whose columns are the lines of C whichever way the kernels take it.
+    #[doc(hidden)]
+    pub signature: Signature,
+    /// The leading dimension of D, and the distance between its matrices.
+    #[doc(hidden)]
+    pub output_steps: [usize; 2],
 }
 
 /// One factor of a [`Product`].
@@ -38,6 +44,12 @@ pub struct Input {
     pub stride: usize,
     /// Its distinct matrices: 1 if the whole batch shares one.
     pub matrices: usize,
+    /// The type of its elements.
+    #[doc(hidden)]
+    pub element: Element,
+    /// Whether they are conjugated.
+    #[doc(hidden)]
+    pub conjugated: bool,
 }
 
 impl Product {
@@ -47,10 +59,12 @@ impl Product {
         let input = |operand, rows, along_k| {
             let stride = canonical.batch_stride(operand);
             let matrices = if stride == 0 && !canonical.is_listed() { 1 } else { canonical.batch() };
-            Input { rows, along_k, leading: canonical.leading_dimension(operand), stride, matrices }
+            let (leading, storage) =
+                (canonical.leading_dimension(operand), canonical.signature().storage[operand as usize]);
+            Input { rows, along_k, leading, stride, matrices, element: storage.element, conjugated: storage.conjugated }
         };
         Self {
-            element: canonical.element(),
+            element: canonical.signature().multiplied(),
             inputs: [
                 input(Operand::A, canonical.m(), canonical.is_transposed(Operand::A)),
                 input(Operand::B, canonical.n(), !canonical.is_transposed(Operand::B)),
@@ -62,6 +76,8 @@ impl Product {
             batch: canonical.batch(),
             listed: canonical.is_listed(),
             exchanged: geometry.is_reflected(),
+            signature: *canonical.signature(),
+            output_steps: [canonical.output_leading_dimension(), canonical.output_batch_stride()],
         }
     }
 
@@ -73,6 +89,38 @@ impl Product {
     /// The bytes of one sum.
     pub fn sum_bytes(&self) -> usize {
         self.element.accumulator().bytes()
+    }
+
+    /// The type of C, D and the bias.
+    #[doc(hidden)]
+    pub fn output_element(&self) -> Element {
+        self.signature.storage[Operand::C as usize].element
+    }
+
+    /// The real multiply-adds in one term of a sum.
+    #[doc(hidden)]
+    pub fn real_products(&self) -> usize {
+        self.element.components().pow(2)
+    }
+
+    /// Whether a finished sum is `α·sum + β·C`, stored in C with no rounding.
+    pub(crate) fn has_plain_output(&self) -> bool {
+        self.signature.epilogue == Default::default() && self.output_element() == self.element.accumulator()
+    }
+
+    /// The triangle, in the kernels' rows and columns.
+    pub(crate) fn triangle(&self) -> Option<Triangle> {
+        self.signature.triangle.map(|triangle| if self.c_transposed { triangle.transposed() } else { triangle })
+    }
+
+    /// The caller's slot that a kernel's slot stands for. All exchanging of A and B comes down to this.
+    #[doc(hidden)]
+    pub fn callers_slot(&self, slot: Slot) -> Slot {
+        match slot {
+            Slot::A if self.exchanged => Slot::B,
+            Slot::B if self.exchanged => Slot::A,
+            other => other,
+        }
     }
 
     /// The product that gives Cᵀ, if `transpose` is set.

@@ -79,20 +79,22 @@ impl Block {
 pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
     let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
     let product = product.transposed_if(params.wide_is_b);
-    let format = match product.element {
+    let format = match product.element.component() {
         Element::F32 if params.tf32 => Format::Tf32,
         Element::F32 => Format::Split,
         Element::F64 => Format::Double,
-        _ => Format::Short,
+        Element::F16 | Element::Bf16 => Format::Short,
+        _ => return Err(NotDerivable::Unsupported("matrix units for this type")),
     };
     let feeds = [params.wide_feed, params.narrow_feed];
     check_choices(&params, format, &units)?;
-    let slides = |input: crate::Input| input.leading < if input.along_k { product.k } else { input.rows };
-    let maps_sliding_lines = (0..2).any(|side| feeds[side] == Feed::Mapped && slides(product.inputs[side]));
-    NotDerivable::conflict_if(maps_sliding_lines, "lines that overlap cannot be mapped: set WFE and NFE to 0 or 2")?;
+    check_feeds(&product, &params)?;
 
-    let (tile, depth) = ([64 * params.row_blocks * params.consumers, params.columns], LINE / product.element.bytes());
-    let converts = product.element == Element::F32 && params.narrow_feed != Feed::Packed;
+    // A complex column of the narrow operand unfolds into two real ones, which give the two parts of its sums.
+    let plane_rows = [64 * params.row_blocks * params.consumers, params.columns];
+    let (tile, depth) = ([plane_rows[0], plane_rows[1] / product.element.components()], LINE / product.element.bytes());
+    let is_single = matches!(format, Format::Split | Format::Tf32);
+    let converts = is_single && params.narrow_feed != Feed::Packed;
     let blocks = [0, 1].map(|side| {
         let lines = if product.inputs[side].along_k { tile[side] } else { tile[side].next_multiple_of(depth) };
         let (packed, row_bytes) =
@@ -100,14 +102,13 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         let has_planes = packed || side == 1 && converts;
         Block {
             raw: if packed { 0 } else { lines * LINE },
-            planes: if has_planes { tile[side] * row_bytes } else { 0 },
+            planes: if has_planes { plane_rows[side] * row_bytes } else { 0 },
         }
     });
     if params.wide_feed == Feed::Mapped {
         NotDerivable::unless_within("rows in one mapped copy", tile[0], 256)?;
     }
-    let wide_in_registers =
-        params.atom != Atom::Wgmma || product.element == Element::F32 && params.wide_feed != Feed::Packed;
+    let wide_in_registers = params.atom != Atom::Wgmma || is_single && params.wide_feed != Feed::Packed;
     let (registers, rebalanced) = registers(&params, format, wide_in_registers, &units)?;
 
     let mut grid =
@@ -173,6 +174,26 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, units: &NvidiaUnits
         (params.ready_stages >= params.stages, "RDY must be less than STG"),
     ];
     conflicts.into_iter().try_for_each(|(conflict, message)| NotDerivable::conflict_if(conflict, message))
+}
+
+fn check_feeds(product: &Product, params: &Tensor) -> Result<(), NotDerivable> {
+    let splits_a_column = product.element.is_complex() && !params.columns.is_multiple_of(16);
+    NotDerivable::conflict_if(splits_a_column, "complex types need a COL that is a multiple of 16")?;
+    for (input, feed) in product.inputs.iter().zip([params.wide_feed, params.narrow_feed]) {
+        let slides = input.leading < if input.along_k { product.k } else { input.rows };
+        let is_narrower = input.element != product.element;
+        let conflicts = [
+            (feed == Feed::Mapped && slides, "lines that overlap cannot be mapped: set WFE and NFE to 0 or 2"),
+            (feed == Feed::Mapped && input.element.bytes() > 8, "c64 cannot be mapped: set WFE and NFE to 0"),
+            (
+                feed != Feed::Packed && is_narrower,
+                "a 16-bit operand beside another type must be packed: set its feed to 2",
+            ),
+            (params.tf32 && is_narrower, "TFM1 is for f32 only"),
+        ];
+        conflicts.into_iter().try_for_each(|(conflict, message)| NotDerivable::conflict_if(conflict, message))?;
+    }
+    Ok(())
 }
 
 /// The registers at launch, and those of the two roles if the consumers need more than that.

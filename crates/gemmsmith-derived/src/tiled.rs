@@ -86,15 +86,17 @@ pub(crate) fn derive(
         },
     );
 
-    let element_bytes = product.element.bytes();
-    let inputs =
-        [0, 1].map(|input| bytes([loaders[input].copy_elements, product.inputs[input].matrices, element_bytes]));
+    let inputs = [0, 1].map(|side| {
+        bytes([loaders[side].copy_elements, product.inputs[side].matrices, product.inputs[side].element.bytes()])
+    });
     let (mut reduction, needs) = grid.ordered_reduction(&product, schedule.fused_reduction)?;
     let mut workspace = Needs { inputs, ..needs }.aligned(&product);
     let has_atomics = product.element == Element::F32 || product.element == Element::F64 && profile.has_wide_atomics;
-    if workspace.bytes > cap && (grid.slices == 1 || has_atomics && !schedule.fused_reduction) {
+    let can_add_to_c = has_atomics && product.has_plain_output() && !schedule.fused_reduction;
+    let has_one_type = product.signature.elements() == [product.element; 3];
+    if workspace.bytes > cap && has_one_type && (grid.slices == 1 || can_add_to_c) {
         // MIOpenGEMM's caps leave room for neither alignment nor partial sums.
-        workspace = Needs { inputs, ..Needs::default() }.lay_out(element_bytes, element_bytes);
+        workspace = Needs { inputs, ..Needs::default() }.lay_out(product.element.bytes(), product.element.bytes());
         reduction = if grid.slices > 1 { Reduction::Atomic } else { reduction };
     }
 

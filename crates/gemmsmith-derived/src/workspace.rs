@@ -19,7 +19,7 @@ pub struct Workspace {
     pub inputs: [usize; 2],
     /// The partial sums, tile by tile.
     pub partials: usize,
-    /// Descriptions of the operands for a copy engine.
+    /// Tensor maps: descriptions of the operands for the tensor memory accelerator.
     pub maps: usize,
 }
 
@@ -50,6 +50,6 @@ impl Needs {
     }
 
     pub fn aligned(self, product: &crate::Product) -> Workspace {
-        self.lay_out(WORKSPACE_ALIGNMENT, product.element.bytes())
+        self.lay_out(WORKSPACE_ALIGNMENT, product.output_element().bytes())
     }
 }

@@ -2,7 +2,7 @@
 
 use gemmsmith_geometry::params::cpu::Cpu;
 
-use crate::neighbours::Move;
+use crate::moves::Move;
 
 pub(crate) const MOVES: &[Move] = &[
     // The register tile keeps its size, or the packed block does.

@@ -3,23 +3,7 @@
 use gemmsmith_geometry::HyperParams;
 use gemmsmith_select::{Choice, Selector};
 
-use crate::{cpu, skinny, tensor, tiled};
-
-/// Steps along the ladders of several keys at once, each as (part, key, rungs). An empty part matches any.
-pub(crate) type Move = &'static [(&'static str, &'static str, isize)];
-
-/// The parameters after a move, forwards (1) or backwards (−1); `None` if a ladder ends first.
-pub(crate) fn moved(params: &HyperParams, steps: &[(&str, &str, isize)], direction: isize) -> Option<HyperParams> {
-    let (keys, mut values) = (params.family().keys(), params.values());
-    for &(part, name, rungs) in steps {
-        let index = keys.iter().position(|key| key.name == name && (part.is_empty() || key.part == part))?;
-        let (ladder, rungs) = (keys[index].ladder, rungs * direction);
-        // A value between two rungs counts as the one behind it.
-        let rung = ladder.binary_search(&values[index]).unwrap_or_else(|above| above - usize::from(rungs > 0));
-        values[index] = *ladder.get(rung.checked_add_signed(rungs)?)?;
-    }
-    HyperParams::from_values(params.family(), &values)
-}
+use crate::{cpu, moves::moved, skinny, tensor, tiled};
 
 /// The admitted candidates one move away: one key by one rung, or keys that only pay when they move together.
 pub fn neighbours(selector: &Selector<'_>, params: &HyperParams) -> Vec<Choice> {

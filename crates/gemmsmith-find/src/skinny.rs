@@ -1,6 +1,6 @@
 //! Moves in the skinny family.
 
-use crate::neighbours::Move;
+use crate::moves::Move;
 
 pub(crate) const MOVES: &[Move] = &[
     // The group keeps its size.

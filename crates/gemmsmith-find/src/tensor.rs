@@ -5,7 +5,7 @@ use gemmsmith_geometry::{
     params::tensor::{Feed, Tensor},
 };
 
-use crate::neighbours::{Move, moved};
+use crate::moves::{Move, moved};
 
 pub(crate) const MOVES: &[Move] = &[
     &[("", "WFE", 2)],

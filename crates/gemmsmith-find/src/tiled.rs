@@ -2,7 +2,7 @@
 
 use gemmsmith_geometry::params::tiled::{Buffering, Order, Tiled};
 
-use crate::neighbours::Move;
+use crate::moves::Move;
 
 pub(crate) const MOVES: &[Move] = &[
     &[("A", "MIC", 1), ("B", "MIC", -1)],

@@ -1,3 +1,5 @@
+//! The types of elements, and the one table of their properties.
+
 use std::{fmt, str::FromStr};
 
 use half::{bf16, f16};
@@ -17,64 +19,108 @@ pub enum Element {
     F16,
     /// The upper half of an f32, accumulated in f32.
     Bf16,
+    /// A complex number: two f32, with the real part first.
+    C32,
+    /// A complex number: two f64, with the real part first.
+    C64,
+}
+
+struct Properties {
+    /// Ours, and then those that other libraries use.
+    names: &'static [&'static str],
+    bits: usize,
+    accumulator: Element,
+    /// The type of its real part.
+    component: Element,
+    epsilon: f64,
+    smallest_normal: f64,
 }
 
 impl Element {
-    /// Every type.
+    /// The real types: those that [`with_scalar!`](crate::with_scalar) takes.
     pub const ALL: &[Self] = &[Self::F32, Self::F64, Self::F16, Self::Bf16];
+
+    /// Every type that this version knows. Later ones may add more.
+    pub const KNOWN: &[Self] = &[Self::F32, Self::F64, Self::F16, Self::Bf16, Self::C32, Self::C64];
+
+    const fn properties(self) -> Properties {
+        const SINGLE: Properties = Properties {
+            names: &["f32", "float32", "fp32", "float", "single"],
+            bits: 32,
+            accumulator: Element::F32,
+            component: Element::F32,
+            epsilon: f32::EPSILON as f64,
+            smallest_normal: f32::MIN_POSITIVE as f64,
+        };
+        const DOUBLE: Properties = Properties {
+            names: &["f64", "float64", "fp64", "double"],
+            bits: 64,
+            accumulator: Element::F64,
+            component: Element::F64,
+            epsilon: f64::EPSILON,
+            smallest_normal: f64::MIN_POSITIVE,
+        };
+        match self {
+            Self::F32 => SINGLE,
+            Self::F64 => DOUBLE,
+            Self::F16 => Properties {
+                names: &["f16", "float16", "fp16", "half"],
+                bits: 16,
+                component: self,
+                epsilon: f16::EPSILON.to_f64_const(),
+                smallest_normal: f16::MIN_POSITIVE.to_f64_const(),
+                ..SINGLE
+            },
+            Self::Bf16 => Properties {
+                names: &["bf16", "bfloat16"],
+                bits: 16,
+                component: self,
+                epsilon: bf16::EPSILON.to_f64_const(),
+                ..SINGLE
+            },
+            Self::C32 => Properties { names: &["c32", "complex64"], bits: 64, accumulator: self, ..SINGLE },
+            Self::C64 => Properties { names: &["c64", "complex128"], bits: 128, accumulator: self, ..DOUBLE },
+        }
+    }
 
     /// The size of one element in bytes.
     pub const fn bytes(self) -> usize {
-        match self {
-            Self::F32 => 4,
-            Self::F64 => 8,
-            Self::F16 | Self::Bf16 => 2,
-        }
+        self.properties().bits / 8
     }
 
     /// The type in which sums are kept, and in which α and β are given.
     pub const fn accumulator(self) -> Self {
-        match self {
-            Self::F64 => Self::F64,
-            _ => Self::F32,
-        }
+        self.properties().accumulator
+    }
+
+    /// The type of a complex element's parts; for a real one, itself.
+    pub const fn component(self) -> Self {
+        self.properties().component
+    }
+
+    /// Whether it is complex.
+    pub const fn is_complex(self) -> bool {
+        self.components() == 2
+    }
+
+    /// The real numbers in one element.
+    #[doc(hidden)]
+    pub const fn components(self) -> usize {
+        self.bytes() / self.component().bytes()
     }
 
     /// The distance from 1 to the next larger value.
     pub fn epsilon(self) -> f64 {
-        match self {
-            Self::F32 => f32::EPSILON.into(),
-            Self::F64 => f64::EPSILON,
-            Self::F16 => f16::EPSILON.into(),
-            Self::Bf16 => bf16::EPSILON.into(),
-        }
+        self.properties().epsilon
     }
 
     /// The smallest positive normal value.
     pub fn smallest_normal(self) -> f64 {
-        match self {
-            Self::F32 | Self::Bf16 => f32::MIN_POSITIVE.into(),
-            Self::F64 => f64::MIN_POSITIVE,
-            Self::F16 => f16::MIN_POSITIVE.into(),
-        }
+        self.properties().smallest_normal
     }
 
-    fn other_names(self) -> &'static [&'static str] {
-        match self {
-            Self::F32 => &["float32", "fp32", "float", "single"],
-            Self::F64 => &["float64", "fp64", "double"],
-            Self::F16 => &["float16", "fp16", "half"],
-            Self::Bf16 => &["bfloat16"],
-        }
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-            Self::F16 => "f16",
-            Self::Bf16 => "bf16",
-        }
+    pub(crate) fn name(self) -> &'static str {
+        self.properties().names[0]
     }
 }
 
@@ -88,83 +134,13 @@ impl FromStr for Element {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let lower = text.trim().to_lowercase();
         // As in `torch.float32` and `np.float32`.
-        let bare = lower.rsplit_once('.').map_or(&*lower, |(_, name)| name);
-        let known = Self::ALL.iter().copied().find(|element| element.other_names().contains(&bare));
-        known.map_or_else(|| choose("an element type", text, Self::ALL, Self::name), Ok)
+        let bare = text.trim().rsplit('.').next().unwrap_or_default();
+        let is_named = |element: &Self| element.properties().names.iter().any(|name| name.eq_ignore_ascii_case(bare));
+        Self::KNOWN
+            .iter()
+            .copied()
+            .find(is_named)
+            .map_or_else(|| choose("an element type", text, Self::KNOWN, Self::name), Ok)
     }
-}
-
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// The Rust type of an [`Element`].
-pub trait Scalar: sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send + Sync {
-    /// The element that this type holds.
-    const ELEMENT: Element;
-    /// The type of α and β: f64 for f64, and f32 for the rest.
-    type Factor: Scalar;
-
-    /// Rounds to the nearest value.
-    fn from_f64(value: f64) -> Self;
-    /// Widens exactly.
-    fn to_f64(self) -> f64;
-}
-
-macro_rules! scalar {
-    ($name:ty, $element:ident, $factor:ty, $round:expr) => {
-        impl sealed::Sealed for $name {}
-
-        impl Scalar for $name {
-            const ELEMENT: Element = Element::$element;
-            type Factor = $factor;
-
-            #[inline]
-            fn from_f64(value: f64) -> Self {
-                $round(value)
-            }
-
-            #[inline]
-            fn to_f64(self) -> f64 {
-                self.into()
-            }
-        }
-    };
-}
-
-scalar!(f32, F32, f32, |value| value as f32);
-scalar!(f64, F64, f64, |value| value);
-scalar!(f16, F16, f32, f16::from_f64);
-scalar!(bf16, Bf16, f32, bf16::from_f64);
-
-/// Evaluates an expression with a type name bound to the [`Scalar`] of an [`Element`] known only at run time.
-///
-/// ```
-/// use gemmsmith_geometry::{Element, with_scalar};
-/// assert_eq!(with_scalar!(Element::Bf16, T => size_of::<T>()), 2);
-/// ```
-#[macro_export]
-macro_rules! with_scalar {
-    ($element:expr, $name:ident => $body:expr) => {
-        match $element {
-            $crate::Element::F64 => {
-                type $name = f64;
-                $body
-            }
-            $crate::Element::F16 => {
-                type $name = $crate::f16;
-                $body
-            }
-            $crate::Element::Bf16 => {
-                type $name = $crate::bf16;
-                $body
-            }
-            _ => {
-                type $name = f32;
-                $body
-            }
-        }
-    };
 }

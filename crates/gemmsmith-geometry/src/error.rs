@@ -32,6 +32,9 @@ pub enum Error {
     /// Two matrices of a batch would write the same element of C.
     #[error("with a stride of {0}, the batches of C overwrite each other")]
     BatchesOverlap(usize),
+    /// The types, the epilogue and the triangle make no sense together.
+    #[error("{0}")]
+    Combination(String),
 }
 
 impl Error {

@@ -15,6 +15,16 @@ impl Footprint {
         Self { offset, length, lines: 1, leading: length, count: 1, stride: 0 }
     }
 
+    /// The bytes of these elements, once they are moved `offset` elements on in a buffer that starts at byte `origin`.
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    pub fn in_bytes(self, element_bytes: usize, offset: usize, origin: usize) -> Self {
+        let offset = self.offset.saturating_add(offset).saturating_mul(element_bytes).saturating_add(origin);
+        let [length, leading, stride] = [self.length, self.leading, self.stride].map(|size| size * element_bytes);
+        Self { offset, length, leading, stride, ..self }
+    }
+
     /// The length of the shortest buffer that holds it; 0 if it is empty. Saturates.
     pub fn end(&self) -> usize {
         if self.is_empty() {

@@ -1,9 +1,6 @@
 use std::fmt;
 
-use crate::{Element, Error, Footprint};
-
-/// No size, stride or span passes this, so that arithmetic on a valid geometry has room to spare.
-const LARGEST: u128 = 1 << 48;
+use crate::{Element, Footprint, Signature, Storage};
 
 /// One of the three matrices of `C ← α·op(A)·op(B) + β·C`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,45 +39,24 @@ pub enum Layout {
 /// Parse one from `MxNxK[:NT][:f64][:batch8]` or from a MIOpenGEMM string, or use [`Geometry::builder`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Geometry {
-    element: Element,
-    layout: Layout,
-    transposed: [bool; 3],
-    m: usize,
-    n: usize,
-    k: usize,
-    leading: [usize; 3],
-    batch: usize,
-    listed: bool,
-    strides: [usize; 3],
-    workspace: Option<usize>,
+    pub(crate) signature: Signature,
+    pub(crate) layout: Layout,
+    pub(crate) transposed: [bool; 3],
+    pub(crate) m: usize,
+    pub(crate) n: usize,
+    pub(crate) k: usize,
+    /// Those of A, B, C and the result, which is C again unless there is a D.
+    pub(crate) leading: [usize; 4],
+    pub(crate) batch: usize,
+    pub(crate) listed: bool,
+    pub(crate) strides: [usize; 4],
+    pub(crate) workspace: Option<usize>,
 }
 
+/// The place of the result in a geometry's arrays.
+pub(crate) const OUTPUT: usize = 3;
+
 impl Geometry {
-    /// Starts a problem that is column-major, f32, tightly packed and not transposed.
-    pub fn builder(m: usize, n: usize, k: usize) -> GeometryBuilder {
-        let draft = Self {
-            element: Element::F32,
-            layout: Layout::ColumnMajor,
-            transposed: [false; 3],
-            m,
-            n,
-            k,
-            leading: [0; 3],
-            batch: 1,
-            listed: false,
-            strides: [0; 3],
-            workspace: None,
-        };
-        GeometryBuilder { draft, leading: [None; 3], strides: [None; 3], allows_sliding: false }
-    }
-
-    /// Starts a problem that is the same as this one.
-    pub fn to_builder(&self) -> GeometryBuilder {
-        let strides = self.strides.map(|stride| (self.batch > 1 && !self.listed).then_some(stride));
-        let allows_sliding = Operand::ALL.into_iter().any(|operand| self.slides(operand));
-        GeometryBuilder { draft: *self, leading: self.leading.map(Some), strides, allows_sliding }
-    }
-
     /// The rows of C.
     pub fn m(&self) -> usize {
         self.m
@@ -96,9 +72,24 @@ impl Geometry {
         self.k
     }
 
-    /// The type of all three matrices.
+    /// The type of all three matrices; if they differ, that of C.
     pub fn element(&self) -> Element {
-        self.element
+        self.signature.storage[Operand::C as usize].element
+    }
+
+    /// The types, the epilogue and the triangle.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The product of the same shape with one type, no conjugates, no epilogue, and all of C.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn plain(mut self) -> Self {
+        let storage = [Storage { element: self.signature.multiplied(), conjugated: false }; 3];
+        self.signature = Signature { storage, ..Signature::default() };
+        (self.leading[2], self.strides[2]) = (self.leading[OUTPUT], self.strides[OUTPUT]);
+        self
     }
 
     /// The layout of all three matrices.
@@ -121,6 +112,16 @@ impl Geometry {
         self.leading[operand as usize]
     }
 
+    /// The leading dimension of the result: that of D, if there is one, and else that of C.
+    pub fn output_leading_dimension(&self) -> usize {
+        self.leading[OUTPUT]
+    }
+
+    /// The distance in elements between the result's matrices.
+    pub fn output_batch_stride(&self) -> usize {
+        self.strides[OUTPUT]
+    }
+
     /// The number of products.
     pub fn batch(&self) -> usize {
         self.batch
@@ -136,7 +137,7 @@ impl Geometry {
         self.strides[operand as usize]
     }
 
-    /// The cap on workspace, in elements.
+    /// The cap on workspace, in elements of C's type.
     pub fn workspace(&self) -> Option<usize> {
         self.workspace
     }
@@ -151,7 +152,7 @@ impl Geometry {
     /// The same problem, with its cap on workspace lowered to `bytes` if it was higher.
     #[must_use]
     pub fn within_workspace(self, bytes: usize) -> Self {
-        let elements = bytes / self.element.bytes();
+        let elements = bytes / self.element().bytes();
         self.with_workspace(Some(self.workspace.map_or(elements, |cap| cap.min(elements))))
     }
 
@@ -160,9 +161,10 @@ impl Geometry {
         self.m == 0 || self.n == 0 || self.batch == 0
     }
 
-    /// The floating-point operations of the whole batch.
+    /// The real floating-point operations of the whole batch: 2 for each term of a sum, and 8 if it is complex.
     pub fn flops(&self) -> f64 {
-        2.0 * self.m as f64 * self.n as f64 * self.k as f64 * self.batch as f64
+        let columns = if self.signature.triangle.is_some() { (self.n + 1) as f64 / 2.0 } else { self.n as f64 };
+        (2 * self.element().components().pow(2)) as f64 * self.m as f64 * columns * self.k as f64 * self.batch as f64
     }
 
     /// The rows and columns of op(operand).
@@ -176,6 +178,12 @@ impl Geometry {
         if self.has_contiguous_columns(operand) { [1, leading] } else { [leading, 1] }
     }
 
+    /// The same, for the result.
+    #[doc(hidden)]
+    pub fn output_steps(&self) -> [usize; 2] {
+        if self.has_contiguous_columns(Operand::C) { [1, self.leading[OUTPUT]] } else { [self.leading[OUTPUT], 1] }
+    }
+
     /// The elements that the operand covers from `offset` on. For a listed batch, those of one matrix.
     pub fn footprint(&self, operand: Operand, offset: usize) -> Footprint {
         let ([mut length, mut lines], mut leading) = (self.stored_shape(operand), self.leading_dimension(operand));
@@ -187,7 +195,11 @@ impl Geometry {
         Footprint { offset, length, lines, leading, count, stride: self.batch_stride(operand) }
     }
 
-    /// Whether the operand's lines overlap: see [`GeometryBuilder::allow_sliding`].
+    pub(crate) fn output_footprint(&self) -> Footprint {
+        Footprint { leading: self.leading[OUTPUT], stride: self.strides[OUTPUT], ..self.footprint(Operand::C, 0) }
+    }
+
+    /// Whether the operand's lines overlap, as sliding windows do.
     #[doc(hidden)]
     pub fn slides(&self, operand: Operand) -> bool {
         self.leading_dimension(operand) < self.stored_shape(operand)[0]
@@ -197,7 +209,9 @@ impl Geometry {
     #[doc(hidden)]
     #[must_use]
     pub fn without_sliding(mut self) -> Self {
-        self.leading = Operand::ALL.map(|operand| self.leading_dimension(operand).max(self.stored_shape(operand)[0]));
+        for operand in [Operand::A, Operand::B] {
+            self.leading[operand as usize] = self.leading_dimension(operand).max(self.stored_shape(operand)[0]);
+        }
         self
     }
 
@@ -214,8 +228,9 @@ impl Geometry {
         if !self.is_reflected() {
             return plain;
         }
-        let exchange = |[a, b, c]: [usize; 3]| [b, a, c];
+        let exchange = |[a, b, c, d]: [usize; 4]| [b, a, c, d];
         Self {
+            signature: self.signature.reflected(),
             transposed: [b, a, false],
             m: self.n,
             n: self.m,
@@ -229,104 +244,8 @@ impl Geometry {
         (self.layout == Layout::ColumnMajor) != self.is_transposed(operand)
     }
 
-    fn stored_shape(&self, operand: Operand) -> [usize; 2] {
+    pub(crate) fn stored_shape(&self, operand: Operand) -> [usize; 2] {
         let [rows, columns] = self.shape(operand);
         if self.has_contiguous_columns(operand) { [rows, columns] } else { [columns, rows] }
-    }
-}
-
-/// A [`Geometry`] in the making.
-#[derive(Clone, Copy, Debug)]
-#[must_use]
-pub struct GeometryBuilder {
-    draft: Geometry,
-    leading: [Option<usize>; 3],
-    strides: [Option<usize>; 3],
-    allows_sliding: bool,
-}
-
-impl GeometryBuilder {
-    /// Sets the type of the elements.
-    pub fn element(mut self, element: Element) -> Self {
-        self.draft.element = element;
-        self
-    }
-
-    /// Sets the layout.
-    pub fn layout(mut self, layout: Layout) -> Self {
-        self.draft.layout = layout;
-        self
-    }
-
-    /// Says whether an operand is stored transposed.
-    pub fn transposed(mut self, operand: Operand, transposed: bool) -> Self {
-        self.draft.transposed[operand as usize] = transposed;
-        self
-    }
-
-    /// Sets a leading dimension. The default is the length of the contiguous side.
-    pub fn leading_dimension(mut self, operand: Operand, elements: usize) -> Self {
-        self.leading[operand as usize] = Some(elements);
-        self
-    }
-
-    /// Makes a batch of evenly spaced matrices.
-    pub fn batch(mut self, count: usize) -> Self {
-        (self.draft.batch, self.draft.listed) = (count, false);
-        self
-    }
-
-    /// Sets the distance between an operand's matrices. By default each follows the last; 0 shares one A or B.
-    pub fn batch_stride(mut self, operand: Operand, elements: usize) -> Self {
-        self.strides[operand as usize] = Some(elements);
-        self
-    }
-
-    /// Makes a batch whose offsets, α and β are listed in each call.
-    pub fn listed_batch(mut self, count: usize) -> Self {
-        (self.draft.batch, self.draft.listed) = (count, true);
-        self
-    }
-
-    /// Caps the workspace, in elements.
-    pub fn workspace(mut self, elements: usize) -> Self {
-        self.draft.workspace = Some(elements);
-        self
-    }
-
-    /// Lets the lines of A and B overlap, as sliding windows do, where a leading dimension is less than their length.
-    #[doc(hidden)]
-    pub fn allow_sliding(mut self) -> Self {
-        self.allows_sliding = true;
-        self
-    }
-
-    /// Checks the problem.
-    ///
-    /// # Errors
-    /// If a leading dimension is too small, a matrix is too large for any device, or batches of C overlap.
-    pub fn build(self) -> Result<Geometry, Error> {
-        let mut geometry = self.draft;
-        for operand in Operand::ALL {
-            let [length, lines] = geometry.stored_shape(operand);
-            let leading = self.leading[operand as usize].unwrap_or(length.max(1));
-            if leading < length && (operand == Operand::C || !self.allows_sliding) {
-                return Err(Error::LeadingDimension { operand, given: leading, needed: length });
-            }
-            let strided = geometry.batch > 1 && !geometry.listed;
-            let stride =
-                if strided { self.strides[operand as usize].unwrap_or(leading.saturating_mul(lines)) } else { 0 };
-            let written = if operand == Operand::C { length.saturating_mul(lines) } else { 0 };
-            let spans = [[leading.max(length), lines], [stride.max(written), geometry.batch]];
-            if spans.iter().any(|&[step, count]| step.max(1) as u128 * count.max(1) as u128 > LARGEST) {
-                return Err(Error::TooLarge(operand));
-            }
-            geometry.leading[operand as usize] = leading;
-            geometry.strides[operand as usize] = stride;
-        }
-        if geometry.footprint(Operand::C, 0).overlaps_itself() {
-            return Err(Error::BatchesOverlap(geometry.batch_stride(Operand::C)));
-        }
-        Ok(geometry)
     }
 }

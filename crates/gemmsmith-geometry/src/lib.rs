@@ -14,6 +14,8 @@
 //! ```
 
 mod accuracy;
+mod binding;
+mod builder;
 mod constraints;
 mod element;
 mod error;
@@ -22,19 +24,29 @@ mod geometry;
 mod notation;
 pub mod params;
 mod profile;
+mod signature;
 pub mod suites;
+mod value;
 
 pub use accuracy::Accuracy;
+#[doc(hidden)]
+pub use binding::{Binding, Slot};
+pub use builder::GeometryBuilder;
 pub use constraints::Constraints;
-pub use element::{Element, Scalar};
+pub use element::Element;
 pub use error::Error;
 #[doc(hidden)]
 pub use error::choose;
 pub use footprint::Footprint;
-pub use geometry::{Geometry, GeometryBuilder, Layout, Operand};
+pub use geometry::{Geometry, Layout, Operand};
 pub use half::{bf16, f16};
+pub use num_complex::Complex;
 pub use params::{Family, HyperParams};
+#[doc(hidden)]
+pub use profile::Dialect;
 pub use profile::{DeviceKind, DeviceProfile, NvidiaUnits};
+pub use signature::{Activation, Bias, Epilogue, Signature, Storage, Triangle};
+pub use value::{Scalar, Value};
 
 /// Stores a type in files and messages as its string.
 macro_rules! serde_as_text {

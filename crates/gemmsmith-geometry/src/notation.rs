@@ -1,14 +1,18 @@
 //! The two strings of a [`Geometry`]: MIOpenGEMM's, and the short form.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use crate::{Element, Error, Geometry, Layout, Operand};
+use crate::{Activation, Bias, Element, Error, Geometry, GeometryBuilder, Layout, Operand, Signature, Triangle};
 
 const WHAT: &str = "a problem";
-const FIELDS: [&str; 16] = [
-    "m", "n", "k", "tA", "tB", "tC", "lda", "ldb", "ldc", "strideA", "strideB", "strideC", "colMaj", "ws", "batch",
-    "listed",
-];
+/// The fields that take any number, and those that take 0 or 1.
+const NUMBERS: [&str; 13] =
+    ["m", "n", "k", "lda", "ldb", "ldc", "ldd", "strideA", "strideB", "strideC", "strideD", "ws", "batch"];
+const FLAGS: [&str; 7] = ["tA", "tB", "tC", "conjA", "conjB", "colMaj", "listed"];
+const SEPARATE_OUTPUT: &str = "out";
+const ROW_MAJOR: &str = "rowmajor";
+/// The letter of an operand in the short form, by `2 · conjugated + transposed`.
+const LETTERS: [char; 4] = ['N', 'T', 'R', 'C'];
 
 /// Splits a field such as `lda512` into its name and number.
 pub(crate) fn split_field<T: FromStr>(field: &str) -> Result<(&str, T), String> {
@@ -23,35 +27,69 @@ fn number<T: FromStr>(digits: &str) -> Result<T, String> {
     digits.parse().map_err(|_| format!("{digits} is too large"))
 }
 
-/// What either form says, by position in [`FIELDS`].
+/// What either form says.
 #[derive(Default)]
 struct Fields {
-    values: [Option<usize>; FIELDS.len()],
-    element: Option<Element>,
+    numbers: BTreeMap<&'static str, usize>,
+    elements: Option<[Element; 3]>,
+    bias: Option<Bias>,
+    activation: Option<Activation>,
+    triangle: Option<Triangle>,
+    separate_output: Option<bool>,
+}
+
+fn once<T>(place: &mut Option<T>, value: T, what: &str) -> Result<(), String> {
+    place.replace(value).map_or(Ok(()), |_| Err(format!("{what} is given twice")))
+}
+
+fn listed<T: ToString>(items: &[T]) -> String {
+    items.iter().map(T::to_string).collect::<Vec<_>>().join(", ")
 }
 
 impl Fields {
-    fn set(&mut self, name: &str, value: usize) -> Result<(), String> {
-        let index = FIELDS.iter().position(|known| known.eq_ignore_ascii_case(name));
-        let index =
-            index.ok_or_else(|| format!("{name:?} is not a field; the fields are {} and a type", FIELDS.join(", ")))?;
-        if value > 1 && matches!(FIELDS[index], "tA" | "tB" | "tC" | "colMaj" | "listed") {
+    fn set(&mut self, name: &'static str, value: usize) -> Result<(), String> {
+        if value > 1 && FLAGS.contains(&name) {
             return Err(format!("{name} must be 0 or 1"));
         }
-        self.values[index].replace(value).map_or(Ok(()), |_| Err(format!("{name} is given twice")))
+        self.numbers.insert(name, value).map_or(Ok(()), |_| Err(format!("{name} is given twice")))
     }
 
     fn read(&mut self, field: &str) -> Result<(), String> {
-        if let Ok(element) = field.parse() {
-            return self.element.replace(element).map_or(Ok(()), |_| Err("the type is given twice".into()));
-        }
         let name = field.trim_end_matches(|letter: char| !letter.is_ascii_alphabetic());
-        if !FIELDS.iter().any(|known| known.eq_ignore_ascii_case(name)) {
-            let types: Vec<_> = Element::ALL.iter().map(Element::to_string).collect();
-            return Err(format!("{field:?} is not a type ({}) or a field ({})", types.join(", "), FIELDS.join(", ")));
+        if let Some(name) = NUMBERS.into_iter().chain(FLAGS).find(|known| known.eq_ignore_ascii_case(name)) {
+            self.set(name, split_field(field)?.1)
+        } else if let Ok(elements) = Signature::parse_types(field) {
+            once(&mut self.elements, elements, "the type")
+        } else if let Ok(bias) = field.parse() {
+            once(&mut self.bias, bias, "the bias")
+        } else if let Ok(activation) = field.parse() {
+            once(&mut self.activation, activation, "the activation")
+        } else if let Ok(triangle) = field.parse() {
+            once(&mut self.triangle, triangle, "the triangle")
+        } else if field.eq_ignore_ascii_case(SEPARATE_OUTPUT) {
+            once(&mut self.separate_output, true, SEPARATE_OUTPUT)
+        } else if field.eq_ignore_ascii_case(ROW_MAJOR) {
+            self.set("colMaj", 0)
+        } else {
+            let words = [listed(Bias::KNOWN), listed(Activation::KNOWN), listed(Triangle::KNOWN)].join(", ");
+            Err(format!(
+                "{field:?} is not a type ({}; or three, as in f16-f32-f32), a word ({words}, {SEPARATE_OUTPUT}, {ROW_MAJOR}) \
+                 or a field with a number ({}, {})",
+                listed(Element::KNOWN),
+                listed(&NUMBERS),
+                listed(&FLAGS)
+            ))
         }
-        let (name, value) = split_field(field)?;
-        self.set(name, value)
+    }
+
+    fn read_transposes(&mut self, part: &str) -> Result<(), String> {
+        for (letter, [transposed, conjugated]) in part.to_uppercase().chars().zip([["tA", "conjA"], ["tB", "conjB"]]) {
+            let code = LETTERS.iter().position(|&known| known == letter);
+            let code = code.ok_or_else(|| format!("{part:?} is not NN, NT, TN or TT, or the like with C or R"))?;
+            self.set(transposed, code % 2)?;
+            self.set(conjugated, code / 2)?;
+        }
+        Ok(())
     }
 
     fn read_short(&mut self, text: &str) -> Result<(), String> {
@@ -60,16 +98,37 @@ impl Fields {
         if sizes.len() != 3 {
             return Err("expected MxNxK[:NT][:f64][:batch8]".into());
         }
-        for (name, size) in FIELDS.iter().zip(sizes) {
+        for (name, size) in NUMBERS.iter().zip(sizes) {
             self.set(name, number(size.trim())?)?;
         }
-        parts.try_for_each(|part| match *part.to_ascii_uppercase().as_bytes() {
-            [a @ (b'N' | b'T'), b @ (b'N' | b'T')] => {
-                self.set("tA", (a == b'T').into()).and(self.set("tB", (b == b'T').into()))
-            }
-            [b'A'..=b'Z', b'A'..=b'Z'] => Err(format!("{part:?} is not NN, NT, TN or TT")),
-            _ => self.read(part),
-        })
+        let is_transposes = |part: &str| part.len() == 2 && part.bytes().all(|byte| byte.is_ascii_alphabetic());
+        parts.try_for_each(|part| if is_transposes(part) { self.read_transposes(part) } else { self.read(part) })
+    }
+
+    /// `None` if a size is missing.
+    fn builder(&self) -> Option<GeometryBuilder> {
+        let get = |name: &str| self.numbers.get(name).copied();
+        let is_set = |name: &str| get(name) == Some(1);
+        let batch = get("batch").unwrap_or(1);
+        let mut builder = Geometry::builder(get("m")?, get("n")?, get("k")?)
+            .elements(self.elements.unwrap_or_default())
+            .layout(if get("colMaj") == Some(0) { Layout::RowMajor } else { Layout::ColumnMajor })
+            .conjugated(Operand::A, is_set("conjA"))
+            .conjugated(Operand::B, is_set("conjB"))
+            .bias(self.bias)
+            .activation(self.activation)
+            .separate_output(self.separate_output.is_some())
+            .triangle(self.triangle);
+        builder = if is_set("listed") { builder.listed_batch(batch) } else { builder.batch(batch) };
+        let names = [["tA", "lda", "strideA"], ["tB", "ldb", "strideB"], ["tC", "ldc", "strideC"]];
+        for (operand, [transposed, leading, stride]) in Operand::ALL.into_iter().zip(names) {
+            builder = builder.transposed(operand, is_set(transposed));
+            builder = get(leading).map_or(builder, |leading| builder.leading_dimension(operand, leading));
+            builder = get(stride).map_or(builder, |stride| builder.batch_stride(operand, stride));
+        }
+        builder = get("ldd").map_or(builder, |leading| builder.output_leading_dimension(leading));
+        builder = get("strideD").map_or(builder, |stride| builder.output_batch_stride(stride));
+        Some(get("ws").map_or(builder, |elements| builder.workspace(elements)))
     }
 }
 
@@ -82,51 +141,69 @@ impl FromStr for Geometry {
         let read =
             if long { text.split('_').try_for_each(|field| fields.read(field)) } else { fields.read_short(text) };
         read.map_err(|reason| Error::syntax(WHAT, text, reason))?;
+        fields.builder().ok_or_else(|| Error::syntax(WHAT, text, "it needs m, n and k"))?.build()
+    }
+}
 
-        let [Some(m), Some(n), Some(k), .., column_major, workspace, batch, listed] = fields.values else {
-            return Err(Error::syntax(WHAT, text, "it needs m, n and k"));
-        };
-        let layout = if column_major == Some(0) { Layout::RowMajor } else { Layout::ColumnMajor };
-        let mut builder = Self::builder(m, n, k).element(fields.element.unwrap_or_default()).layout(layout);
-        builder = if listed == Some(1) {
-            builder.listed_batch(batch.unwrap_or(1))
-        } else {
-            builder.batch(batch.unwrap_or(1))
-        };
-        for operand in Operand::ALL {
-            let [transposed, leading, stride] = [3, 6, 9].map(|first| fields.values[first + operand as usize]);
-            builder = builder.transposed(operand, transposed == Some(1));
-            builder = leading.map_or(builder, |leading| builder.leading_dimension(operand, leading));
-            builder = stride.map_or(builder, |stride| builder.batch_stride(operand, stride));
-        }
-        Ok(builder.build()?.with_workspace(workspace))
+impl Geometry {
+    /// The words for its epilogue and its triangle, which both forms share.
+    #[doc(hidden)]
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        let Signature { epilogue, triangle, .. } = self.signature;
+        let words = [
+            epilogue.bias.map(|bias| bias.to_string()),
+            epilogue.activation.map(|activation| activation.to_string()),
+            epilogue.separate_output.then(|| SEPARATE_OUTPUT.into()),
+            triangle.map(|triangle| triangle.to_string()),
+        ];
+        words.into_iter().flatten()
+    }
+
+    /// An operand's letter in the short form: N, T, R for conjugated, or C for both.
+    #[doc(hidden)]
+    pub fn letter(&self, operand: Operand) -> char {
+        let conjugated = self.signature.storage[operand as usize].conjugated;
+        LETTERS[2 * usize::from(conjugated) + usize::from(self.is_transposed(operand))]
+    }
+
+    /// It says everything only if the matrices are tightly packed.
+    fn short_form(&self) -> String {
+        let (sizes, letters) =
+            (format!("{}x{}x{}", self.m, self.n, self.k), [Operand::A, Operand::B].map(|operand| self.letter(operand)));
+        let mut parts = vec![sizes, letters.iter().collect(), self.signature.types()];
+        parts.extend((self.batch != 1).then(|| format!("batch{}", self.batch)));
+        parts.extend((self.layout == Layout::RowMajor).then(|| ROW_MAJOR.into()));
+        parts.extend(self.words());
+        parts.join(":")
     }
 }
 
 /// Writes MIOpenGEMM's string. The alternate form (`{:#}`) is the short one, where that says everything.
 impl fmt::Display for Geometry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (m, n, k, element, batch) = (self.m(), self.n(), self.k(), self.element(), self.batch());
-        if formatter.alternate() {
-            let batch = if batch == 1 { String::new() } else { format!(":batch{batch}") };
-            let short = format!("{m}x{n}x{k}:{}:{element}{batch}", self.transposes());
-            if short.parse() == Ok(*self) {
-                return formatter.write_str(&short);
-            }
+        let short = formatter.alternate().then(|| self.short_form());
+        if let Some(short) = short.filter(|short| short.parse() == Ok(*self)) {
+            return formatter.write_str(&short);
         }
-        let [a, b, c] = Operand::ALL.map(|operand| u8::from(self.is_transposed(operand)));
-        write!(formatter, "tC{c}_tA{a}_tB{b}_colMaj{}", u8::from(self.layout() == Layout::ColumnMajor))?;
-        let [a, b, c] = Operand::ALL.map(|operand| self.leading_dimension(operand));
-        write!(formatter, "_m{m}_n{n}_k{k}_lda{a}_ldb{b}_ldc{c}")?;
-        if let Some(elements) = self.workspace() {
-            write!(formatter, "_ws{elements}")?;
+        let Self { m, n, k, batch, signature, leading: [lda, ldb, ldc, ldd], strides, .. } = *self;
+        let [a, b, c] = self.transposed.map(u8::from);
+        write!(formatter, "tC{c}_tA{a}_tB{b}_colMaj{}", u8::from(self.layout == Layout::ColumnMajor))?;
+        write!(formatter, "_m{m}_n{n}_k{k}_lda{lda}_ldb{ldb}_ldc{ldc}")?;
+        self.workspace.map_or(Ok(()), |elements| write!(formatter, "_ws{elements}"))?;
+        write!(formatter, "_{}", signature.types())?;
+        match (self.listed, batch, strides) {
+            (true, ..) => write!(formatter, "_batch{batch}_listed1")?,
+            (false, 1, _) => {}
+            (false, _, [a, b, c, _]) => write!(formatter, "_batch{batch}_strideA{a}_strideB{b}_strideC{c}")?,
         }
-        write!(formatter, "_{element}")?;
-        let [a, b, c] = Operand::ALL.map(|operand| self.batch_stride(operand));
-        match (self.is_listed(), batch) {
-            (true, _) => write!(formatter, "_batch{batch}_listed1"),
-            (false, 1) => Ok(()),
-            (false, _) => write!(formatter, "_batch{batch}_strideA{a}_strideB{b}_strideC{c}"),
+        let conjugates =
+            ["_conjA1", "_conjB1"].into_iter().zip(signature.storage).filter(|(_, storage)| storage.conjugated);
+        conjugates.into_iter().try_for_each(|(field, _)| formatter.write_str(field))?;
+        self.words().try_for_each(|word| write!(formatter, "_{word}"))?;
+        match (signature.epilogue.separate_output, strides) {
+            (false, _) => Ok(()),
+            (true, [.., 0]) => write!(formatter, "_ldd{ldd}"),
+            (true, [.., d]) => write!(formatter, "_ldd{ldd}_strideD{d}"),
         }
     }
 }

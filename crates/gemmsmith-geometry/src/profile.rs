@@ -8,6 +8,16 @@ pub enum DeviceKind {
     Cpu,
 }
 
+/// The language that a device's driver compiles.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// OpenCL C 1.2.
+    OpenCl,
+    /// CUDA C++, as NVRTC takes it.
+    Cuda,
+}
+
 /// What kernel generation and the cost model need to know of a device.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -44,6 +54,9 @@ pub struct DeviceProfile {
     pub compute_capability: Option<u32>,
     /// NVIDIA's matrix units, if a probe has found that they work.
     pub nvidia_units: Option<NvidiaUnits>,
+    /// The language of its kernels.
+    #[doc(hidden)]
+    pub dialect: Dialect,
 }
 
 impl DeviceProfile {
@@ -67,6 +80,7 @@ impl DeviceProfile {
             has_coherent_groups: false,
             compute_capability: None,
             nvidia_units: None,
+            dialect: Dialect::OpenCl,
         }
     }
 
@@ -97,7 +111,7 @@ pub struct NvidiaUnits {
     pub local_bytes: usize,
     /// Whether `wgmma` and the other instructions of `sm_90a` work.
     pub has_wgmma: bool,
-    /// Whether a kernel can describe an operand to the copy engine.
+    /// Whether a kernel can describe an operand to the tensor memory accelerator (TMA).
     pub has_tensor_maps: bool,
 }
 

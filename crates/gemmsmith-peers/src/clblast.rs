@@ -1,15 +1,13 @@
-use std::{ffi::c_void, ptr::null_mut};
+use std::ptr::null_mut;
 
-use gemmsmith_geometry::Element;
+use gemmsmith_geometry::{Complex, Element, Value};
 use gemmsmith_runtime::{Buffer, Queue, QueueRef, timing::Contender};
 
 use crate::{
     Error, Job, Library, Run,
     job::COLUMN_MAJOR,
-    library::{Call, Shared, bind},
+    library::{Call, Handle, Shared, bind},
 };
-
-type Handle = *mut c_void;
 
 pub(crate) struct Clblast(Shared);
 
@@ -29,14 +27,15 @@ impl Clblast {
 
 impl Library for Clblast {
     fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        let (geometry, [a, b, c]) = job.arguments()?;
+        let (geometry, [a, b, c]) = job.plain_arguments()?;
+        let (buffers, own_queue) = job.opencl.ok_or(Error::Unsupported("on memory that is not OpenCL's"))?;
         let ([a_memory, b_memory, c_memory], queue) =
-            ([a, b, c].map(|matrix| matrix.buffer.at(0).raw()), QueueRef::from(job.queue).raw());
-        let (m, n, k, batch, alpha, beta) =
-            (geometry.m(), geometry.n(), geometry.k(), geometry.batch(), job.alpha, job.beta);
+            ([a, b, c].map(|matrix| buffers[matrix.slot as usize].at(0).raw()), QueueRef::from(own_queue).raw());
+        let (m, n, k, batch, [alpha, beta]) =
+            (geometry.m(), geometry.n(), geometry.k(), geometry.batch(), job.factors());
         let mut scratch = None;
         macro_rules! call {
-            ($prefix:literal, $real:ty) => {
+            ($prefix:literal, $value:ty) => {
                 if batch == 1 {
                     let mut bytes = 0usize;
                     let place = &raw mut bytes;
@@ -45,18 +44,18 @@ impl Library for Clblast {
                         a.offset => usize, a.leading => usize, b.offset => usize, b.leading => usize, c.offset => usize, c.leading => usize,
                         &raw const queue => *const Handle, place => *mut usize,
                     ))?()?;
-                    let memory = scratch.insert(Buffer::new(QueueRef::from(job.queue).context()?, bytes)?).at(0).raw();
+                    let memory = scratch.insert(Buffer::new(QueueRef::from(own_queue).context()?, bytes)?).at(0).raw();
                     Box::new(bind!(self.0, concat!($prefix, "gemmWithTempBuffer"), (
                         COLUMN_MAJOR => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
-                        alpha => $real, a_memory => Handle, a.offset => usize, a.leading => usize, b_memory => Handle, b.offset => usize,
-                        b.leading => usize, beta => $real, c_memory => Handle, c.offset => usize, c.leading => usize,
+                        <$value>::from_complex(alpha) => $value, a_memory => Handle, a.offset => usize, a.leading => usize, b_memory => Handle, b.offset => usize,
+                        b.leading => usize, <$value>::from_complex(beta) => $value, c_memory => Handle, c.offset => usize, c.leading => usize,
                         &raw const queue => *const Handle, null_mut::<Handle>() => *mut Handle, memory => Handle,
                     ))?) as Call<'a>
                 } else {
                     Box::new(bind!(self.0, concat!($prefix, "gemmStridedBatched"), (
                         COLUMN_MAJOR => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
-                        alpha => $real, a_memory => Handle, a.offset => usize, a.leading => usize, a.stride => usize, b_memory => Handle,
-                        b.offset => usize, b.leading => usize, b.stride => usize, beta => $real, c_memory => Handle, c.offset => usize,
+                        <$value>::from_complex(alpha) => $value, a_memory => Handle, a.offset => usize, a.leading => usize, a.stride => usize, b_memory => Handle,
+                        b.offset => usize, b.leading => usize, b.stride => usize, <$value>::from_complex(beta) => $value, c_memory => Handle, c.offset => usize,
                         c.leading => usize, c.stride => usize, batch => usize, &raw const queue => *const Handle,
                         null_mut::<Handle>() => *mut Handle,
                     ))?)
@@ -68,10 +67,12 @@ impl Library for Clblast {
             match geometry.element() {
                 Element::F32 => call!("CLBlastS", f32),
                 Element::F64 => call!("CLBlastD", f64),
-                _ => return Err(Error::Unsupported("16-bit types with f32 sums")),
+                Element::C32 => call!("CLBlastC", Complex<f32>),
+                Element::C64 => call!("CLBlastZ", Complex<f64>),
+                _ => return Err(Error::Unsupported("this type")),
             }
         };
-        Ok(Box::new(Prepared { call, queue: job.queue, c: c.buffer, _scratch: scratch }))
+        Ok(Box::new(Prepared { call, queue: own_queue, c: &buffers[2], _scratch: scratch }))
     }
 }
 

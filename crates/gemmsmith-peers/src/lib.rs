@@ -29,6 +29,8 @@ use std::{fmt, str::FromStr, time::Duration};
 
 use gemmsmith_runtime::{Device, timing::Contender};
 pub use job::Job;
+#[doc(hidden)]
+pub use job::Source;
 
 /// Why a peer could not be timed.
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +53,13 @@ pub enum Error {
     Runtime(#[from] gemmsmith_runtime::Error),
 }
 
+impl Error {
+    /// Refuses the first thing whose condition holds.
+    fn refuse_any<const N: usize>(refusals: [(bool, &'static str); N]) -> Result<(), Self> {
+        refusals.into_iter().find(|&(holds, _)| holds).map_or(Ok(()), |(_, what)| Err(Self::Unsupported(what)))
+    }
+}
+
 /// A library to compare with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -69,8 +78,17 @@ impl Peer {
     /// # Errors
     /// If it is not installed, or cannot use the device.
     pub fn load(self, device: Device) -> Result<Box<dyn Library>, Error> {
+        self.load_for(&device.name()?, device.uuid().ok())
+    }
+
+    /// The same, for a device of any back end.
+    ///
+    /// # Errors
+    /// As for [`load`](Self::load).
+    #[doc(hidden)]
+    pub fn load_for(self, name: &str, uuid: Option<[u8; 16]>) -> Result<Box<dyn Library>, Error> {
         Ok(match self {
-            Self::Cublas => Box::new(cublas::Cublas::load(device)?),
+            Self::Cublas => Box::new(cublas::Cublas::load(name, uuid)?),
             Self::Clblast => Box::new(clblast::Clblast::load()?),
             Self::Openblas => Box::new(openblas::Openblas::load()?),
         })
@@ -103,7 +121,7 @@ pub trait Library {
 
 /// A peer that is ready to be timed on one problem.
 pub trait Run: Contender<Error = Error> {
-    /// Reads the bytes of its C from a byte offset on.
+    /// Reads the bytes of its C, or of its D if it has one, from a byte offset on.
     ///
     /// # Errors
     /// If they cannot be read.

@@ -40,3 +40,6 @@ pub(crate) use bind;
 
 /// A bound call.
 pub(crate) type Call<'a> = Box<dyn Fn() -> Result<(), Error> + 'a>;
+
+/// A pointer to something that only a library looks into.
+pub(crate) type Handle = *mut std::ffi::c_void;

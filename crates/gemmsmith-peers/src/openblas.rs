@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use gemmsmith_geometry::{Element, Geometry, Scalar};
+use gemmsmith_geometry::{Complex, Element, Geometry, Value};
 use gemmsmith_runtime::timing::Contender;
 
 use crate::{
@@ -9,17 +9,23 @@ use crate::{
     library::Shared,
 };
 
-type Gemm<T> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, T, *const T, i32, *const T, i32, T, *mut T, i32);
+/// `F` is how the factors are passed: real ones by value, and complex ones by address.
+type Gemm<T, F> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, F, *const T, i32, *const T, i32, F, *mut T, i32);
+
+enum Function<T> {
+    Real(Gemm<T, T>),
+    Complex(Gemm<T, *const T>),
+}
 
 /// Idle threads spin for up to 2²⁸ cycles before they sleep. This covers clocks from 1.8 GHz up.
 const SPIN: Duration = Duration::from_millis(150);
 
 pub(crate) struct Openblas(Shared);
 
-struct Prepared<'a, T> {
-    gemm: Gemm<T>,
+struct Prepared<T> {
+    gemm: Function<T>,
     geometry: Geometry,
-    arguments: [Argument<'a>; 3],
+    arguments: [Argument; 3],
     factors: [T; 2],
     values: [Vec<T>; 3],
 }
@@ -29,19 +35,25 @@ impl Openblas {
         Shared::open(&["libopenblas.so.0", "libopenblas.so", "libopenblas.dylib", "libopenblas.dll"]).map(Self)
     }
 
-    fn prepare_as<'a, T: Scalar>(&self, name: &str, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        let (geometry, arguments) = job.arguments()?;
+    fn prepare_as<'a, T: Value>(&self, name: &str, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
+        let (geometry, arguments) = job.plain_arguments()?;
         let [a, b, c] = arguments.map(|matrix| {
-            let mut values = bytemuck::zeroed_vec(matrix.buffer.len() / size_of::<T>());
-            matrix.buffer.read(job.queue, 0, bytemuck::cast_slice_mut(&mut values)).map(|()| values)
+            let mut values = bytemuck::zeroed_vec(job.bytes(matrix.slot) / size_of::<T>());
+            job.read(matrix.slot, 0, bytemuck::cast_slice_mut(&mut values)).map(|()| values)
         });
         // SAFETY: `Gemm` is the type that `cblas.h` declares.
-        let gemm = unsafe { self.0.function(name) }?;
+        let gemm = unsafe {
+            if T::TYPE.is_complex() {
+                Function::Complex(self.0.function(name)?)
+            } else {
+                Function::Real(self.0.function(name)?)
+            }
+        };
         Ok(Box::new(Prepared {
             gemm,
             geometry,
             arguments,
-            factors: [job.alpha, job.beta].map(T::from_f64),
+            factors: job.factors().map(T::from_complex),
             values: [a?, b?, c?],
         }))
     }
@@ -49,44 +61,39 @@ impl Openblas {
 
 impl Library for Openblas {
     fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        match job.arguments()?.0.element() {
+        match job.plain_arguments()?.0.element() {
             Element::F32 => self.prepare_as::<f32>("cblas_sgemm", job),
             Element::F64 => self.prepare_as::<f64>("cblas_dgemm", job),
-            _ => Err(Error::Unsupported("16-bit types")),
+            Element::C32 => self.prepare_as::<Complex<f32>>("cblas_cgemm", job),
+            Element::C64 => self.prepare_as::<Complex<f64>>("cblas_zgemm", job),
+            _ => Err(Error::Unsupported("this type")),
         }
     }
 }
 
-impl<T: Scalar> Contender for Prepared<'_, T> {
+impl<T: Value> Contender for Prepared<T> {
     type Error = Error;
 
     fn start(&mut self) -> Result<(), Error> {
         let ([a, b, c], [alpha, beta], geometry) = (self.arguments, self.factors, &self.geometry);
         let [m, n, k, lda, ldb, ldc] =
             [geometry.m(), geometry.n(), geometry.k(), a.leading, b.leading, c.leading].map(|size| size as i32);
+        let (a_code, b_code) = (a.transpose_code(), b.transpose_code());
         for matrix in 0..geometry.batch() {
             let [left, right, out] = [0, 1, 2].map(|index| {
                 self.values[index][self.arguments[index].offset + matrix * self.arguments[index].stride..].as_mut_ptr()
             });
             // SAFETY: `Job::arguments` has checked that each matrix lies inside its buffer, of which these are copies.
             unsafe {
-                (self.gemm)(
-                    COLUMN_MAJOR,
-                    a.transpose_code(),
-                    b.transpose_code(),
-                    m,
-                    n,
-                    k,
-                    alpha,
-                    left,
-                    lda,
-                    right,
-                    ldb,
-                    beta,
-                    out,
-                    ldc,
-                )
-            };
+                match self.gemm {
+                    Function::Real(gemm) => {
+                        gemm(COLUMN_MAJOR, a_code, b_code, m, n, k, alpha, left, lda, right, ldb, beta, out, ldc)
+                    }
+                    Function::Complex(gemm) => {
+                        gemm(COLUMN_MAJOR, a_code, b_code, m, n, k, &alpha, left, lda, right, ldb, &beta, out, ldc)
+                    }
+                }
+            }
         }
         Ok(())
     }
@@ -96,7 +103,7 @@ impl<T: Scalar> Contender for Prepared<'_, T> {
     }
 }
 
-impl<T: Scalar> Run for Prepared<'_, T> {
+impl<T: Value> Run for Prepared<T> {
     fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         let rest =
             bytemuck::cast_slice::<T, u8>(&self.values[2]).get(offset..).and_then(|rest| rest.get(..bytes.len()));

@@ -1,136 +1,168 @@
 //! What is checked of a call before anything is enqueued. The kernels' safety rests on it.
 
-use cl3::memory as cl;
-use gemmsmith_geometry::{Footprint, Geometry, Operand, Scalar};
+use gemmsmith_geometry::{Binding, Footprint, Geometry, Slot};
+use smallvec::SmallVec;
 
 use crate::{
-    Error, Operands, View,
-    api::{Raw, query},
+    Error,
+    arguments::{Arguments, Bound},
+    driver::{Driver, Place},
 };
 
-const NAMES: [&str; 4] = ["A", "B", "C", "the workspace"];
+const WORKSPACE: &str = "the workspace";
 
-/// Where a view's buffer lies.
-#[derive(Clone, Copy)]
-struct Place {
-    memory: Raw,
-    /// The buffer that it is a sub-buffer of, or else itself.
-    root: Raw,
-    /// Its first element in the root, and its length.
-    start: usize,
-    length: usize,
+/// What a bundle's kernels need beyond their problem.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Needs {
+    pub workspace_bytes: usize,
+    /// Whether they read C whatever β is.
+    pub adds_to_c: bool,
 }
 
-fn place<T>(view: View<'_, T>, index: usize, is_read: bool, context: Raw) -> Result<Place, Error> {
-    let (memory, name) = (view.memory, NAMES[index]);
-    if memory.is_null() {
-        return Err(Error::Argument(format!("the buffer of {name} is null")));
-    }
-    if query!(clGetMemObjectInfo(memory, cl::CL_MEM_CONTEXT) -> Raw)? != context {
-        return Err(Error::Argument(format!("the buffer of {name} belongs to another context")));
-    }
-    let flags = query!(clGetMemObjectInfo(memory, cl::CL_MEM_FLAGS) -> u64)?;
-    if index >= 2 && flags & cl::CL_MEM_READ_ONLY != 0 {
-        return Err(Error::Argument(format!("the buffer of {name} is read-only")));
-    }
-    if is_read && flags & cl::CL_MEM_WRITE_ONLY != 0 {
-        return Err(Error::Argument(format!("the buffer of {name} is write-only, and this call reads it")));
-    }
-    let length = query!(clGetMemObjectInfo(memory, cl::CL_MEM_SIZE) -> usize)? / size_of::<T>();
-    let parent = query!(clGetMemObjectInfo(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT) -> Raw)?;
-    if parent.is_null() {
-        return Ok(Place { memory, root: memory, start: 0, length });
-    }
-    Ok(Place {
-        memory,
-        root: parent,
-        start: query!(clGetMemObjectInfo(memory, cl::CL_MEM_OFFSET) -> usize)? / size_of::<T>(),
-        length,
-    })
+/// The memory that a call touches through one buffer.
+struct Region {
+    name: &'static str,
+    bound: Bound,
+    place: Place,
+    is_written: bool,
+    /// In bytes from the start of the root: one for each product of a listed batch, and else one for all.
+    footprints: SmallVec<[Footprint; 1]>,
 }
 
-pub(crate) fn check<T: Scalar>(
+/// # Safety
+/// The buffers must be null or alive.
+pub(crate) unsafe fn check<D: Driver>(
+    driver: &D,
     geometry: &Geometry,
-    workspace_bytes: usize,
-    adds_to_c: bool,
-    operands: &Operands<'_, T>,
-    context: Raw,
+    needs: Needs,
+    arguments: &Arguments<'_>,
 ) -> Result<(), Error> {
-    if T::ELEMENT != geometry.element() {
-        return Err(Error::WrongElement { expected: geometry.element(), given: T::ELEMENT });
-    }
-    let (given, expected) = (operands.list.map(<[_]>::len), geometry.is_listed().then_some(geometry.batch()));
-    if given != expected {
-        let describe = |count: Option<usize>| count.map_or("no list".into(), |count| format!("a list of {count}"));
-        return Err(Error::Argument(format!(
-            "the problem takes {}, but the call has {}",
-            describe(expected),
-            describe(given)
-        )));
-    }
+    check_form(geometry, arguments)?;
     if geometry.is_empty() {
         return Ok(());
     }
-
-    let [a, b, c] = operands.views;
-    let mut betas = operands.list.unwrap_or_default().iter().map(|entry| entry.beta).chain([operands.beta]);
-    let c_place = place(c, 2, adds_to_c || betas.any(|beta| beta.to_f64() != 0.0), context)?;
-    let mut places = [c_place; 4];
-    // With k = 0, A and B have no elements and need no buffers.
-    if geometry.k() > 0 {
-        (places[0], places[1]) = (place(a, 0, true, context)?, place(b, 1, true, context)?);
-    }
-    let workspace = operands.workspace.filter(|_| workspace_bytes > 0);
-    if let Some(view) = workspace {
-        places[3] = place(view, 3, true, context)?;
-        let available = places[3].length.saturating_sub(view.offset) * size_of::<T>();
-        if available < workspace_bytes {
-            return Err(Error::WorkspaceTooShort { needed: workspace_bytes, available });
+    let (reads_c, mut regions) = (needs.adds_to_c || arguments.has_beta(), SmallVec::<[Region; 6]>::new());
+    for binding in geometry.bindings() {
+        let is_read = if binding.slot == Slot::C { reads_c } else { !binding.is_written };
+        // With k = 0, A and B have no elements and need no buffers.
+        let is_used = (is_read || binding.is_written) && binding.footprint.end() > 0;
+        if let Some(bound) = arguments.slots[binding.slot as usize].filter(|_| is_used) {
+            // SAFETY: the caller vouches for the buffer.
+            let place = unsafe { usable_place(driver, bound, binding.slot.name(), is_read, binding.is_written) }?;
+            regions.push(operand_region(binding, bound, place, arguments)?);
         }
     }
-    let scratch = workspace.map_or(Footprint::contiguous(0, 0), |view| {
-        Footprint::contiguous(view.offset, workspace_bytes / size_of::<T>())
-    });
-    let footprint = |operand: Operand, shift: usize| {
-        geometry.footprint(operand, operands.views[operand as usize].offset.saturating_add(shift))
-    };
-
-    let Some(list) = operands.list else {
-        let [a, b, c] = Operand::ALL.map(|operand| [footprint(operand, 0)]);
-        return check_footprints(&places, [&a, &b, &c, &[scratch]], workspace.is_some());
-    };
-    let [a, b, c] = Operand::ALL.map(|operand| {
-        list.iter().map(|entry| footprint(operand, entry.offsets[operand as usize])).collect::<Vec<_>>()
-    });
-    check_footprints(&places, [&a, &b, &c, &[scratch]], workspace.is_some())
+    if let Some(bound) = arguments.workspace.filter(|_| needs.workspace_bytes > 0) {
+        // SAFETY: the caller vouches for the buffer.
+        let place = unsafe { usable_place(driver, bound, WORKSPACE, true, true) }?;
+        regions.push(workspace_region(needs.workspace_bytes, bound, place)?);
+    }
+    check_overlaps(&regions, D::HAS_ONE_ADDRESS_SPACE)
 }
 
-fn check_footprints(places: &[Place; 4], footprints: [&[Footprint]; 4], has_workspace: bool) -> Result<(), Error> {
-    for operand in Operand::ALL {
-        let needed = footprints[operand as usize].iter().map(Footprint::end).max().unwrap_or_default();
-        let available = places[operand as usize].length;
-        if needed > available {
-            return Err(Error::BufferTooShort { operand, needed, available });
+/// Whether the call has the slots, the types and the list that the problem takes.
+fn check_form(geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Error> {
+    for (slot, bound) in Slot::ALL.into_iter().zip(&arguments.slots) {
+        match (geometry.element_of(slot), bound.map(|bound| bound.element)) {
+            (Some(expected), Some(given)) if expected != given => return Err(Error::WrongElement { expected, given }),
+            (Some(_), None) => return Err(Error::Argument(format!("the problem needs {slot}, and the call has none"))),
+            (None, Some(_)) => return Err(Error::Argument(format!("the call has {slot}, but the problem takes none"))),
+            _ => {}
         }
     }
-    if footprints[2].len() > 1 && Footprint::any_conflict(footprints[2], &[]) {
-        return Err(Error::Overlap { written: "one matrix of C", other: "another" });
+    let (given, expected) = (arguments.list.map(<[_]>::len), geometry.is_listed().then_some(geometry.batch()));
+    if given != expected {
+        let [given, expected] =
+            [given, expected].map(|count| count.map_or("no list".into(), |count| format!("a list of {count}")));
+        return Err(Error::Argument(format!("the problem takes {expected}, but the call has {given}")));
     }
-    for written in 2..3 + usize::from(has_workspace) {
-        for other in 0..written {
-            let (one, two) = (places[written], places[other]);
-            let overlap = match (footprints[written], footprints[other]) {
-                // OpenCL leaves overlapping sub-buffers undefined, whichever elements are used.
-                _ if one.memory != two.memory => {
-                    one.root == two.root && one.start < two.start + two.length && two.start < one.start + one.length
-                }
-                ([one], [two]) => one.overlaps(two),
-                (one, two) => Footprint::any_conflict(one, two),
-            };
-            if overlap {
-                return Err(Error::Overlap { written: NAMES[written], other: NAMES[other] });
+    Ok(())
+}
+
+/// # Safety
+/// The buffer must be null or alive.
+unsafe fn usable_place<D: Driver>(
+    driver: &D,
+    bound: Bound,
+    name: &str,
+    is_read: bool,
+    is_written: bool,
+) -> Result<Place, Error> {
+    let refuse = |fault: &str| Err(Error::Argument(format!("the buffer of {name} {fault}")));
+    if bound.memory.token.0.is_null() {
+        return refuse("is null");
+    }
+    // SAFETY: it is not null, so the caller vouches for it.
+    match unsafe { driver.place(bound.memory) }? {
+        place if place.is_foreign => refuse("belongs to another context"),
+        place if place.is_read_only && is_written => refuse("is read-only"),
+        place if place.is_write_only && is_read => refuse("is write-only, and this call reads it"),
+        place if !place.start.is_multiple_of(bound.element.bytes()) => {
+            refuse("is not aligned to the size of its elements")
+        }
+        place => Ok(place),
+    }
+}
+
+fn operand_region(binding: Binding, bound: Bound, place: Place, arguments: &Arguments<'_>) -> Result<Region, Error> {
+    let (Binding { slot, footprint, is_written, .. }, size) = (binding, bound.element.bytes());
+    let shifts: SmallVec<[usize; 1]> = match arguments.list.filter(|_| slot.follows().is_some()) {
+        Some(list) => list.iter().map(|entry| entry.shift(slot)).collect(),
+        None => [0].into(),
+    };
+    let furthest = bound.offset.saturating_add(shifts.iter().copied().max().unwrap_or_default());
+    let (needed, available) = (furthest.saturating_add(footprint.end()), place.bytes / size);
+    if needed > available {
+        return Err(match slot.follows().filter(|&operand| Slot::from(operand) == slot) {
+            Some(operand) => Error::BufferTooShort { operand, needed, available },
+            None => Error::Argument(format!(
+                "{slot} needs a buffer of {needed} elements, offset included, but its buffer has {available}"
+            )),
+        });
+    }
+    let footprints = shifts.iter().map(|shift| footprint.in_bytes(size, bound.offset + shift, place.start)).collect();
+    Ok(Region { name: slot.name(), bound, place, is_written, footprints })
+}
+
+fn workspace_region(needed: usize, bound: Bound, place: Place) -> Result<Region, Error> {
+    let size = bound.element.bytes();
+    let available = (place.bytes / size).saturating_sub(bound.offset) * size;
+    if available < needed {
+        return Err(Error::WorkspaceTooShort { needed, available });
+    }
+    let footprints = [Footprint::contiguous(place.start + bound.offset * size, needed)].into();
+    Ok(Region { name: WORKSPACE, bound, place, is_written: true, footprints })
+}
+
+fn check_overlaps(regions: &[Region], has_one_address_space: bool) -> Result<(), Error> {
+    for (index, written) in regions.iter().enumerate().filter(|(_, region)| region.is_written) {
+        if written.footprints.len() > 1 && Footprint::any_conflict(&written.footprints, &[]) {
+            let written = if written.name == Slot::C.name() { "one matrix of C" } else { "one matrix of D" };
+            return Err(Error::Overlap { written, other: "another" });
+        }
+        // A pair of written regions is compared at the later one.
+        let others = regions.iter().enumerate().filter(|&(at, other)| at < index || !other.is_written);
+        for (_, other) in others.filter(|(_, other)| other.place.root == written.place.root) {
+            if written.meets(other, has_one_address_space) {
+                return Err(Error::Overlap { written: written.name, other: other.name });
             }
         }
     }
     Ok(())
+}
+
+impl Region {
+    /// Whether it conflicts with another part of the same root.
+    fn meets(&self, other: &Self, has_one_address_space: bool) -> bool {
+        let (one, two) = (self.place, other.place);
+        if !has_one_address_space && self.bound.memory.token != other.bound.memory.token {
+            return one.start < two.start + two.bytes && two.start < one.start + one.bytes;
+        }
+        match (&self.footprints[..], &other.footprints[..]) {
+            // Each element of C is read by the work-item that then writes the same element of D.
+            (one, two) if one == two && (self.name, other.name) == (Slot::D.name(), Slot::C.name()) => false,
+            ([one], [two]) => one.overlaps(two),
+            (one, two) => Footprint::any_conflict(one, two),
+        }
+    }
 }

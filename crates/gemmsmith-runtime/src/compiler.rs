@@ -12,28 +12,26 @@ use blake3::Hash;
 use gemmsmith_codegen as codegen;
 use gemmsmith_geometry::DeviceProfile;
 
-use crate::{Context, ContextRef, Device, Error, Program, binaries::Binaries};
+use crate::{Error, binaries::Binaries, driver::Driver};
 
 const PROGRAMS_IN_MEMORY: usize = 512;
 const BINARY_CACHE_BYTES: u64 = 1 << 30;
 
 #[derive(Debug)]
-pub(crate) struct Compiler {
-    pub context: Context,
-    pub device: Device,
+pub(crate) struct Compiler<D: Driver> {
+    pub driver: D,
     pub profile: DeviceProfile,
     /// Failures are kept too, or every new shape would compile the same failure again.
-    programs: quick_cache::sync::Cache<Hash, Result<Arc<Program>, Error>>,
+    programs: quick_cache::sync::Cache<Hash, Result<Arc<D::Program>, Error>>,
     binaries: Option<Binaries>,
     compiled: AtomicUsize,
 }
 
-impl Compiler {
-    pub fn new(context: ContextRef<'_>, device: Device, binary_cache: Option<PathBuf>) -> Result<Self, Error> {
+impl<D: Driver> Compiler<D> {
+    pub fn new(driver: D, binary_cache: Option<PathBuf>) -> Result<Self, Error> {
         Ok(Self {
-            context: Context::retain(context)?,
-            device,
-            profile: device.profile()?,
+            profile: driver.profile()?,
+            driver,
             programs: quick_cache::sync::Cache::new(PROGRAMS_IN_MEMORY),
             binaries: binary_cache.map(|directory| Binaries { directory, limit_bytes: BINARY_CACHE_BYTES }),
             compiled: AtomicUsize::new(0),
@@ -64,13 +62,11 @@ impl Compiler {
         hasher.finalize()
     }
 
-    pub fn build(&self, program: &codegen::Program) -> Result<Arc<Program>, Error> {
+    pub fn build(&self, program: &codegen::Program) -> Result<Arc<D::Program>, Error> {
         let key = self.key(program);
         self.programs.get_or_insert_with(&key, || {
             let kept = self.binaries.as_ref().and_then(|binaries| binaries.load(&key));
-            let loaded = kept.and_then(|binary| {
-                Program::from_binary((&self.context).into(), self.device, &binary, &program.options).ok()
-            });
+            let loaded = kept.and_then(|binary| self.driver.load(program, &binary).ok());
             match loaded.map_or_else(|| self.compile(&key, program), Ok).map(Arc::new) {
                 outcome @ (Ok(_) | Err(Error::Build(_))) => Ok(outcome),
                 Err(passing) => Err(passing),
@@ -78,19 +74,11 @@ impl Compiler {
         })?
     }
 
-    fn compile(&self, key: &Hash, program: &codegen::Program) -> Result<Program, Error> {
+    fn compile(&self, key: &Hash, program: &codegen::Program) -> Result<D::Program, Error> {
         self.compiled.fetch_add(1, Ordering::Relaxed);
-        let context = (&self.context).into();
-        let mut built = Program::from_source(context, self.device, &program.source, &program.options)?;
-        if !program.rewrites.is_empty() {
-            let text = String::from_utf8_lossy(&built.binary()?).into_owned();
-            if let Some(mark) = program.missed_rewrite(&text) {
-                return Err(Error::Build(format!("the driver's binary has no {mark:?} to rewrite")));
-            }
-            built = Program::from_binary(context, self.device, program.rewrite(&text).as_bytes(), &program.options)?;
-        }
+        let built = self.driver.compile(program)?;
         if let Some(binaries) = &self.binaries {
-            binaries.store(key, || built.binary().map_err(std::io::Error::other));
+            binaries.store(key, || D::binary(&built).map_err(std::io::Error::other));
         }
         Ok(built)
     }

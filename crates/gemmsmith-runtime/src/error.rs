@@ -14,6 +14,15 @@ pub enum Error {
         /// Its status.
         code: i32,
     },
+    /// CUDA's driver, or its compiler, refused a call.
+    #[error("{call} failed: {reason}")]
+    #[non_exhaustive]
+    Cuda {
+        /// The function.
+        call: &'static str,
+        /// What its status means.
+        reason: String,
+    },
     /// No driver offers a device.
     #[error("no OpenCL device was found: install your GPU's driver, or PoCL (pocl-opencl-icd) to use the CPU")]
     NoDevice,
@@ -94,6 +103,21 @@ pub enum Error {
 }
 
 impl Error {
+    #[doc(hidden)]
+    pub fn cuda(call: &'static str, reason: impl ToString) -> Self {
+        Self::Cuda { call, reason: reason.to_string() }
+    }
+
+    #[doc(hidden)]
+    pub fn no_workspace(bytes: usize, reason: impl ToString) -> Self {
+        Self::NoWorkspace { bytes, reason: reason.to_string() }
+    }
+
+    #[doc(hidden)]
+    pub fn unknown_device(wanted: &str, known: Vec<String>) -> Self {
+        Self::UnknownDevice { wanted: wanted.into(), known }
+    }
+
     /// Whether the kernels were at fault and C is untouched, so that other kernels may be tried.
     pub fn is_kernel_fault(&self) -> bool {
         const TOO_DEMANDING: [i32; 3] =

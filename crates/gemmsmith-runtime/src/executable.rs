@@ -1,72 +1,75 @@
-use std::{ptr::null_mut, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use gemmsmith_codegen::{Bundle, Call, Launch, Role};
+use gemmsmith_codegen::{Bundle, CallValues, Launch, Parameter, Role};
 use gemmsmith_derived::{COUNTER_BYTES, Reduction};
-use gemmsmith_geometry::Scalar;
+use gemmsmith_geometry::{Complex, Slot, Value};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use crate::{
-    Buffer, Error, Event, EventRef, Kernel, Operands, Queue, QueueRef, Runtime,
-    api::Raw,
-    buffer::fill,
-    check::check,
-    pool::{Request, Use},
+    Error, OpenCl, Operands,
+    arguments::{Arguments, Bound, Listed},
+    check::{Needs, check},
+    driver::{Argument, Driver, KernelShape, QueueState, Token},
+    pool::Request,
+    resources::Resources,
 };
 
-/// No bundle has more: two kernels that prepare, one that multiplies, and one that scales or reduces.
-const MOST_LAUNCHES: usize = 4;
-type Events = [Option<Event>; MOST_LAUNCHES];
+/// The event of each launch, where there is one.
+type Events<D> = SmallVec<[Option<<D as Driver>::Event>; 4]>;
+type Tokens = SmallVec<[Token; 4]>;
 
 /// A bundle whose kernels are built. It may be shared between threads and queues.
 #[derive(Debug)]
-pub struct Executable {
-    runtime: Runtime,
-    bundle: Bundle,
+pub struct Executable<D: Driver = OpenCl> {
     /// Arguments are state, so setting them and launching is one critical section.
-    kernels: Mutex<Vec<Kernel>>,
+    kernels: Mutex<Vec<D::Kernel>>,
+    resources: Arc<Resources<D>>,
+    bundle: Bundle,
+    parameters: Vec<Parameter>,
+    sizes: Vec<u8>,
 }
 
 /// Which launches need an event.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Wanted {
     None,
     Last,
     All,
 }
 
+/// A call that has passed its checks.
+struct Checked<'a, 'q, D: Driver> {
+    queue: D::QueueRef<'q>,
+    state: QueueState,
+    arguments: &'a Arguments<'a>,
+}
+
 /// The workspace of one call.
-struct Scratch<'a> {
-    memory: Raw,
+#[derive(Default)]
+struct Scratch {
+    memory: Token,
     offset: usize,
-    ready: Option<&'a Event>,
+    ready: Option<Token>,
 }
 
-/// A kernel that needs many registers may allow smaller groups than its device does.
-fn check_group(runtime: &Runtime, kernel: &Kernel, launch: &Launch) -> Result<(), Error> {
-    // NVIDIA's driver never answers more than this, whatever the kernel allows.
-    const NVIDIA_CEILING: usize = 256;
-    let (limit, needed) = (kernel.largest_group(runtime.device())?, launch.group_size);
-    if needed <= limit || limit == NVIDIA_CEILING && runtime.profile().compute_capability.is_some() {
-        return Ok(());
-    }
-    Err(Error::Build(format!("{} needs groups of {needed}, and the driver allows it {limit}", launch.name)))
-}
-
-impl Executable {
-    pub(crate) fn new(runtime: Runtime, bundle: Bundle) -> Result<Self, Error> {
+impl<D: Driver> Executable<D> {
+    pub(crate) fn new(resources: Arc<Resources<D>>, bundle: Bundle) -> Result<Self, Error> {
         let mut kernels = Vec::new();
         if !bundle.launches.is_empty() {
-            let (program, sizes) = (runtime.build(&bundle.program)?, bundle.size_bytes());
-            for launch in &bundle.launches {
-                let mut kernel = program.kernel(launch.name)?;
-                check_group(&runtime, &kernel, launch)?;
-                kernel.set_memory(4, null_mut())?;
-                // SAFETY: argument 6 of every generated kernel is the `Sizes` structure.
-                unsafe { kernel.set_value(6, &sizes) }?;
-                kernels.push(kernel);
+            let program = resources.compiler.build(&bundle.program)?;
+            for &Launch { name, group_size, dynamic_local_bytes, .. } in &bundle.launches {
+                kernels
+                    .push(resources.driver().kernel(&program, KernelShape { name, group_size, dynamic_local_bytes })?);
             }
         }
-        Ok(Self { runtime, bundle, kernels: Mutex::new(kernels) })
+        Ok(Self {
+            kernels: Mutex::new(kernels),
+            resources,
+            parameters: bundle.parameters(),
+            sizes: bundle.size_bytes(),
+            bundle,
+        })
     }
 
     /// What it runs.
@@ -79,153 +82,199 @@ impl Executable {
     /// # Errors
     /// If the operands do not fit the problem, there is no workspace, or the driver refuses. C is then untouched,
     /// unless the error is [`Error::Interrupted`].
-    pub fn enqueue<'a, T: Scalar>(
+    pub fn enqueue<'a, T: Value>(
         &self,
-        queue: impl Into<QueueRef<'a>>,
-        operands: Operands<'_, T>,
-    ) -> Result<Event, Error> {
-        let queue = queue.into();
-        self.run(queue, &operands, Wanted::Last)?
-            .into_iter()
-            .flatten()
-            .last()
-            .map_or_else(|| queue.marker(operands.waits), Ok)
+        queue: impl Into<D::QueueRef<'a>>,
+        operands: Operands<'_, T, D>,
+    ) -> Result<D::Event, Error> {
+        // SAFETY: operands borrow their buffers and events.
+        unsafe { self.enqueue_arguments(queue.into(), operands.arguments()) }
     }
 
     /// Like [`enqueue`](Self::enqueue), with no event, which makes small products faster on some drivers.
     ///
     /// # Errors
     /// As for `enqueue`.
-    pub fn submit<'a, T: Scalar>(
+    pub fn submit<'a, T: Value>(
         &self,
-        queue: impl Into<QueueRef<'a>>,
-        operands: Operands<'_, T>,
+        queue: impl Into<D::QueueRef<'a>>,
+        operands: Operands<'_, T, D>,
     ) -> Result<(), Error> {
-        self.run(queue.into(), &operands, Wanted::None).map(drop)
+        // SAFETY: operands borrow their buffers and events.
+        unsafe { self.submit_arguments(queue.into(), operands.arguments()) }
     }
 
     /// Runs the product on a profiling queue of its own, and returns the time of each kernel that ran.
     ///
     /// # Errors
     /// As for [`enqueue`](Self::enqueue).
-    pub fn time_kernels<T: Scalar>(&self, operands: Operands<'_, T>) -> Result<Vec<(&'static str, Duration)>, Error> {
-        let queue = Queue::with_properties(
-            self.runtime.context(),
-            self.runtime.device(),
-            cl3::command_queue::CL_QUEUE_PROFILING_ENABLE,
-        )?;
-        self.submit(&queue, operands)?;
-        let events = self.run((&queue).into(), &operands, Wanted::All)?;
-        queue.finish()?;
-        let ran = self.bundle.launches.iter().zip(events).filter_map(|(launch, event)| Some((launch.name, event?)));
-        ran.map(|(name, event)| Ok((name, event.duration()?))).collect()
+    pub fn time_kernels<T: Value>(&self, operands: Operands<'_, T, D>) -> Result<Vec<(&'static str, Duration)>, Error> {
+        // SAFETY: operands borrow their buffers and events.
+        unsafe { self.time_arguments(operands.arguments()) }
     }
 
-    fn run<T: Scalar>(&self, queue: QueueRef<'_>, operands: &Operands<'_, T>, wanted: Wanted) -> Result<Events, Error> {
-        let (context, layout) = (self.runtime.context(), &self.bundle.derived.workspace);
-        if queue.context()? != context || queue.device()? != self.runtime.device() {
-            return Err(Error::Argument("the queue belongs to another context or device".into()));
+    /// # Safety
+    /// The buffers must be null or alive, and the events alive.
+    #[doc(hidden)]
+    pub unsafe fn enqueue_arguments(
+        &self,
+        queue: D::QueueRef<'_>,
+        arguments: &Arguments<'_>,
+    ) -> Result<D::Event, Error> {
+        // SAFETY: the caller vouches for the buffers and the events.
+        unsafe {
+            let last = self.run(queue, arguments, Wanted::Last)?.into_iter().flatten().last();
+            last.map_or_else(|| self.resources.driver().marker(queue, arguments.waits), Ok)
         }
-        let adds_to_c = self.bundle.derived.reduction == Reduction::Atomic;
-        check(&self.bundle.derived.geometry, layout.bytes, adds_to_c, operands, context.raw())?;
-        if self.bundle.launches.is_empty() {
-            return Ok(Events::default());
-        }
-        let in_order = queue.is_in_order()?;
-        let wanted = if in_order { wanted } else { Wanted::All };
-        let mut events = Events::default();
-        let mut launch = |scratch, wanted| self.launch_all(queue, in_order, operands, scratch, wanted, &mut events);
+    }
 
-        if layout.bytes == 0 {
-            launch(Scratch { memory: null_mut(), offset: 0, ready: None }, wanted)?;
-        } else if let Some(view) = operands.workspace {
-            let offset = (view.offset * size_of::<T>()).next_multiple_of(layout.alignment);
-            let cleared = layout
-                .has_counters
-                .then(|| fill(queue, view.memory, [offset, COUNTER_BYTES], &[0; 4], operands.waits))
-                .transpose()?;
-            launch(Scratch { memory: view.memory, offset, ready: cleared.as_ref() }, wanted)?;
-        } else {
-            let offset = if layout.has_counters { 0 } else { COUNTER_BYTES };
-            let request = Request { queue, waits: (!in_order).then_some(operands.waits), bytes: offset + layout.bytes };
-            self.runtime.pool().lend(context, request, |loan| {
-                let wanted = if loan.wants_event && wanted < Wanted::Last { Wanted::Last } else { wanted };
-                let scratch = Scratch { memory: loan.buffer.at(0).memory, offset, ready: loan.last_use.end.as_ref() };
-                let result = self.launch_all(queue, in_order, operands, scratch, wanted, &mut events);
-                *loan.last_use = match result {
-                    Ok(()) => Use::new(events.iter().flatten().last(), request)?,
-                    Err(_) => Use::of_whole_queue(queue),
-                };
-                result
-            })??;
+    /// # Safety
+    /// The buffers must be null or alive, and the events alive.
+    #[doc(hidden)]
+    pub unsafe fn submit_arguments(&self, queue: D::QueueRef<'_>, arguments: &Arguments<'_>) -> Result<(), Error> {
+        // SAFETY: the caller vouches for the buffers and the events.
+        unsafe { self.run(queue, arguments, Wanted::None) }.map(drop)
+    }
+
+    /// # Safety
+    /// The buffers must be null or alive, and the events alive.
+    #[doc(hidden)]
+    pub unsafe fn time_arguments(&self, arguments: &Arguments<'_>) -> Result<Vec<(&'static str, Duration)>, Error> {
+        let times = self.resources.driver().time(&mut |queue| {
+            // SAFETY: the caller vouches for the buffers and the events.
+            let [_warm_up, timed] =
+                [Wanted::None, Wanted::All].map(|wanted| unsafe { self.run(queue, arguments, wanted) });
+            Ok(timed?.into_iter().flatten().collect())
+        })?;
+        let ran = self.bundle.launches.iter().filter(|launch| !is_idle(launch, arguments));
+        Ok(ran.map(|launch| launch.name).zip(times).collect())
+    }
+
+    /// # Safety
+    /// The buffers must be null or alive, and the events alive.
+    unsafe fn run(
+        &self,
+        queue: D::QueueRef<'_>,
+        arguments: &Arguments<'_>,
+        wanted: Wanted,
+    ) -> Result<Events<D>, Error> {
+        let (driver, derived) = (self.resources.driver(), &self.bundle.derived);
+        let state = driver.state(queue)?;
+        let needs =
+            Needs { workspace_bytes: derived.workspace.bytes, adds_to_c: derived.reduction == Reduction::Atomic };
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { check(driver, &derived.geometry, needs, arguments) }?;
+        let (call, wanted) =
+            (&Checked { queue, state, arguments }, if state.is_in_order { wanted } else { Wanted::All });
+        match arguments.workspace {
+            _ if self.bundle.launches.is_empty() => Ok(SmallVec::new()),
+            _ if needs.workspace_bytes == 0 => self.launch_all(call, Scratch::default(), wanted),
+            Some(workspace) => self.launch_in(workspace, call, wanted),
+            None => self.launch_in_pool(call, wanted),
         }
+    }
+
+    /// Uses the caller's workspace, which may hold anything.
+    fn launch_in(&self, workspace: Bound, call: &Checked<'_, '_, D>, wanted: Wanted) -> Result<Events<D>, Error> {
+        let (layout, memory) = (&self.bundle.derived.workspace, workspace.memory.token);
+        // A buffer that is known by a handle starts on an aligned address.
+        let origin = if D::HAS_ONE_ADDRESS_SPACE { memory.0.addr() } else { 0 };
+        let offset =
+            (origin + workspace.offset * workspace.element.bytes()).next_multiple_of(layout.alignment) - origin;
+        // SAFETY: the check has shown that the workspace holds the counters.
+        let clear = || unsafe {
+            self.resources.driver().clear(call.queue, memory, [offset, COUNTER_BYTES], call.arguments.waits)
+        };
+        let cleared = if layout.has_counters { clear()? } else { None };
+        self.launch_all(call, Scratch { memory, offset, ready: cleared.as_ref().map(D::token) }, wanted)
+    }
+
+    fn launch_in_pool(&self, call: &Checked<'_, '_, D>, wanted: Wanted) -> Result<Events<D>, Error> {
+        let (layout, mut events) = (&self.bundle.derived.workspace, SmallVec::new());
+        // Kernels that do not count keep clear of the block's counters.
+        let offset = if layout.has_counters { 0 } else { COUNTER_BYTES };
+        let request =
+            Request { queue: call.queue, state: call.state, waits: call.arguments.waits, bytes: offset + layout.bytes };
+        let last = self.resources.pool.lend(self.resources.driver(), &request, &mut |loan| {
+            let scratch = Scratch { memory: loan.memory.token, offset, ready: loan.ready };
+            events =
+                self.launch_all(call, scratch, if loan.wants_event { wanted.max(Wanted::Last) } else { wanted })?;
+            Ok(events.pop().flatten())
+        })?;
+        events.push(last);
         Ok(events)
     }
 
-    fn launch_all<T: Scalar>(
+    /// The words of the kernels' `Call`: the call's own, or those of one product of its list.
+    fn call_words(
         &self,
-        queue: QueueRef<'_>,
-        in_order: bool,
-        operands: &Operands<'_, T>,
-        scratch: Scratch<'_>,
-        wanted: Wanted,
-        events: &mut Events,
-    ) -> Result<(), Error> {
-        let (bundle, [a, b, c]) = (&self.bundle, operands.views);
-        let call = |shifts: [usize; 3], alpha: T::Factor, beta: T::Factor| {
-            let offsets = [0, 1, 2].map(|index| operands.views[index].offset.wrapping_add(shifts[index]));
-            bundle.call(offsets, scratch.offset, alpha.to_f64(), beta.to_f64())
+        arguments: &Arguments<'_>,
+        entry: Option<&Listed>,
+        scratch: &Scratch,
+    ) -> impl Iterator<Item = u64> + use<D> {
+        let own = |slot: Slot| arguments.slots[slot as usize].map_or(0, |bound| bound.offset);
+        let offsets = Slot::ALL.map(|slot| own(slot).wrapping_add(entry.map_or(0, |entry| entry.shift(slot))));
+        let (alpha, beta) = entry.map_or((arguments.alpha, arguments.beta), |entry| (entry.alpha, entry.beta));
+        self.bundle.call_words(&CallValues { offsets, workspace: scratch.offset, alpha, beta })
+    }
+
+    fn launch_all(&self, call: &Checked<'_, '_, D>, scratch: Scratch, wanted: Wanted) -> Result<Events<D>, Error> {
+        let (driver, arguments) = (self.resources.driver(), call.arguments);
+        let upload = |list: &[Listed]| {
+            let words: Vec<_> =
+                list.iter().flat_map(|entry| self.call_words(arguments, Some(entry), &scratch)).collect();
+            driver.upload(bytemuck::cast_slice(&words), call.queue)
         };
-        let entries = operands.list.map(|list| {
-            list.iter().flat_map(|entry| call(entry.offsets, entry.alpha, entry.beta).0).collect::<Vec<_>>()
-        });
-        let list = entries.map(|entries| Buffer::from_slice(self.runtime.context(), &entries)).transpose()?;
-        let Call(words) = call([0; 3], operands.alpha, operands.beta);
-        let [a, b] = if bundle.derived.product.exchanged { [b, a] } else { [a, b] };
+        let list = arguments.list.map(upload).transpose()?;
+        let words: SmallVec<[u64; 10]> = self.call_words(arguments, None, &scratch).collect();
+        let value_of = |parameter: &Parameter| match *parameter {
+            Parameter::Buffer(slot) => {
+                Argument::Memory(arguments.slots[slot as usize].map(|bound| bound.memory.token).unwrap_or_default())
+            }
+            Parameter::Workspace => Argument::Memory(scratch.memory),
+            Parameter::List => Argument::Memory(list.as_ref().map(|list| D::memory(list).token).unwrap_or_default()),
+            Parameter::Call => Argument::Bytes(bytemuck::cast_slice(&words)),
+            Parameter::Sizes => Argument::Bytes(&self.sizes),
+        };
+        let values: SmallVec<[_; 9]> = self.parameters.iter().map(value_of).collect();
+        let ready = scratch.ready.filter(|_| !call.state.is_in_order);
+        let first_waits: Tokens = arguments.waits.iter().copied().chain(ready).collect();
 
-        // On an out-of-order queue, one marker stands for everything that the first kernels wait for.
-        let ready = scratch.ready.filter(|_| !in_order).map(EventRef::from);
-        let joined = ready
-            .filter(|_| !operands.waits.is_empty())
-            .map(|ready| queue.marker(&[operands.waits, &[ready]].concat()))
-            .transpose()?;
-        let gate = joined.as_ref().map(EventRef::from).or(ready);
-        let first_waits = if gate.is_some() { gate.as_slice() } else { operands.waits };
+        let events = self.launch_each(call, &values, &first_waits, wanted);
+        list.into_iter().for_each(|list| driver.free(list, call.queue));
+        events
+    }
 
-        let mut c_is_touched = false;
-        for (index, (launch, kernel)) in bundle.launches.iter().zip(self.kernels.lock().iter_mut()).enumerate() {
-            if launch.role == Role::Scale && list.is_none() && operands.beta.to_f64() == 1.0 {
+    fn launch_each(
+        &self,
+        call: &Checked<'_, '_, D>,
+        values: &[Argument<'_>],
+        first_waits: &[Token],
+        wanted: Wanted,
+    ) -> Result<Events<D>, Error> {
+        let (launches, mut events, mut is_c_touched) = (&self.bundle.launches, Events::<D>::new(), false);
+        for (launch, kernel) in launches.iter().zip(self.kernels.lock().iter_mut()) {
+            if is_idle(launch, call.arguments) {
+                events.push(None);
                 continue;
             }
-            let mut earlier = launch
-                .waits_for
-                .iter()
-                .filter_map(|&index| events[index].as_ref().filter(|_| !in_order))
-                .map(EventRef::from);
-            let earlier =
-                earlier.next().map(|first| [first, earlier.next().unwrap_or(first), earlier.next().unwrap_or(first)]);
-            let wants_event = wanted == Wanted::All || wanted == Wanted::Last && index + 1 == bundle.launches.len();
-            let mut start = || {
-                for (index, memory) in (0..).zip([a.memory, b.memory, c.memory, scratch.memory]) {
-                    kernel.set_memory(index, memory)?;
-                }
-                list.as_ref().map_or(Ok(()), |list| kernel.set_buffer(4, list))?;
-                // SAFETY: argument 5 is the `Call` structure. `check` has shown that the buffers, which the caller
-                // keeps alive, hold every element that the bundle's kernels touch.
-                unsafe {
-                    kernel.set_value(5, &words)?;
-                    kernel.launch(
-                        queue,
-                        [launch.groups, launch.group_size],
-                        earlier.as_ref().map_or(first_waits, |events| events),
-                        wants_event,
-                    )
-                }
+            let earlier = launch.waits_for.iter().filter_map(|&index| events[index].as_ref().map(D::token));
+            let earlier: Tokens = earlier.filter(|_| !call.state.is_in_order).collect();
+            let waits = if earlier.is_empty() { first_waits } else { &earlier };
+            let wants_event = wanted == Wanted::All || wanted == Wanted::Last && events.len() + 1 == launches.len();
+            // SAFETY: the values are the bundle's own parameters. The check has shown that the buffers, which are
+            // alive, hold every element that its kernels touch.
+            let event = unsafe {
+                self.resources.driver().launch(call.queue, kernel, launch.groups, values, waits, wants_event)
             };
-            events[index] =
-                start().map_err(|error| if c_is_touched { Error::Interrupted(error.into()) } else { error })?;
-            c_is_touched |= launch.role == Role::Scale;
+            events.push(event.map_err(|error| if is_c_touched { Error::Interrupted(error.into()) } else { error })?);
+            is_c_touched |= launch.role == Role::Scale;
         }
-        Ok(())
+        Ok(events)
     }
+}
+
+/// Whether a launch would only multiply C by 1.
+fn is_idle(launch: &Launch, arguments: &Arguments<'_>) -> bool {
+    launch.role == Role::Scale && arguments.list.is_none() && arguments.beta == Complex::from(1.0)
 }

@@ -20,30 +20,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod api;
+#[doc(hidden)]
+pub mod arguments;
 mod binaries;
-mod buffer;
 mod check;
 mod compiler;
-mod context;
-mod device;
+#[doc(hidden)]
+pub mod driver;
 mod error;
-mod event;
 mod executable;
+mod opencl;
 mod operands;
 mod pool;
-mod probe;
-mod program;
+mod resources;
 mod runtime;
 pub mod timing;
+mod view;
 
-pub use buffer::{Buffer, View};
-pub use context::{Context, ContextRef, Queue, QueueRef};
-pub use device::Device;
 pub use error::Error;
-pub use event::{Event, EventRef};
 pub use executable::Executable;
+pub use opencl::{Buffer, Context, ContextRef, Device, Event, EventRef, Kernel, OpenCl, Program, Queue, QueueRef};
 pub use opencl3;
 pub use operands::{ListEntry, Operands};
-pub use program::{Kernel, Program};
 pub use runtime::{Runtime, RuntimeOptions};
+pub use view::View;

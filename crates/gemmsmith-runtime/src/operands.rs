@@ -1,64 +1,113 @@
-use gemmsmith_geometry::Scalar;
+use std::marker::PhantomData;
 
-use crate::{EventRef, View};
+use gemmsmith_geometry::{Slot, Value};
 
-/// What one call computes on: `C ← α·op(A)·op(B) + β·C`.
-#[derive(Clone, Copy, Debug)]
+use crate::{
+    EventRef, OpenCl, View,
+    arguments::{Arguments, Listed},
+};
+
+/// What one call computes on: `C ← α·op(A)·op(B) + β·C`, with the problem's epilogue. `T` is the type of C.
+#[derive(Debug)]
 #[must_use]
-pub struct Operands<'a, T: Scalar> {
-    pub(crate) alpha: T::Factor,
-    pub(crate) beta: T::Factor,
-    pub(crate) views: [View<'a, T>; 3],
-    pub(crate) workspace: Option<View<'a, T>>,
-    pub(crate) waits: &'a [EventRef<'a>],
-    pub(crate) list: Option<&'a [ListEntry<T>]>,
+pub struct Operands<'a, T: Value, D = OpenCl> {
+    arguments: Arguments<'a>,
+    buffers: PhantomData<View<'a, T, D>>,
 }
 
-impl<'a, T: Scalar> Operands<'a, T> {
+impl<T: Value, D> Clone for Operands<'_, T, D> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Value, D> Copy for Operands<'_, T, D> {}
+
+impl<'a, T: Value, D> Operands<'a, T, D> {
     /// Each matrix is a `&buffer`, or a `(&buffer, offset)` in elements.
     pub fn new(
-        alpha: T::Factor,
-        a: impl Into<View<'a, T>>,
-        b: impl Into<View<'a, T>>,
-        beta: T::Factor,
-        c: impl Into<View<'a, T>>,
+        alpha: T::Sum,
+        a: impl Into<View<'a, T, D>>,
+        b: impl Into<View<'a, T, D>>,
+        beta: T::Sum,
+        c: impl Into<View<'a, T, D>>,
     ) -> Self {
-        Self { alpha, beta, views: [a.into(), b.into(), c.into()], workspace: None, waits: &[], list: None }
+        Self::mixed::<T, T>(alpha, a, b, beta, c)
+    }
+
+    /// Like [`new`](Self::new), where A and B have types of their own.
+    pub fn mixed<A: Value<Sum = T::Sum>, B: Value<Sum = T::Sum>>(
+        alpha: T::Sum,
+        a: impl Into<View<'a, A, D>>,
+        b: impl Into<View<'a, B, D>>,
+        beta: T::Sum,
+        c: impl Into<View<'a, T, D>>,
+    ) -> Self {
+        let slots = [Some(a.into().bound()), Some(b.into().bound()), Some(c.into().bound()), None, None];
+        let arguments = Arguments { alpha: alpha.to_complex(), beta: beta.to_complex(), slots, ..Arguments::default() };
+        Self { arguments, buffers: PhantomData }
     }
 
     /// The operands of a listed batch, with one entry for each product.
     pub fn listed(
         list: &'a [ListEntry<T>],
-        a: impl Into<View<'a, T>>,
-        b: impl Into<View<'a, T>>,
-        c: impl Into<View<'a, T>>,
+        a: impl Into<View<'a, T, D>>,
+        b: impl Into<View<'a, T, D>>,
+        c: impl Into<View<'a, T, D>>,
     ) -> Self {
-        let unused = T::Factor::from_f64(0.0);
-        Self { list: Some(list), ..Self::new(unused, a, b, unused, c) }
+        let unused = bytemuck::Zeroable::zeroed();
+        Self::new(unused, a, b, unused, c).list(list)
+    }
+
+    /// Makes these the operands of a listed batch, whose entries replace α and β.
+    pub fn list(mut self, list: &'a [ListEntry<T>]) -> Self {
+        // SAFETY: an entry is a transparent wrapper of a `Listed`.
+        self.arguments.list = Some(unsafe { std::slice::from_raw_parts(list.as_ptr().cast(), list.len()) });
+        self
+    }
+
+    /// The bias, for a problem that has one. A batch shares it.
+    pub fn bias(mut self, bias: impl Into<View<'a, T, D>>) -> Self {
+        self.arguments.slots[Slot::Bias as usize] = Some(bias.into().bound());
+        self
+    }
+
+    /// D, for a problem with a separate output. It may be C itself; and if β is 0, C is not looked at.
+    pub fn output(mut self, d: impl Into<View<'a, T, D>>) -> Self {
+        self.arguments.slots[Slot::D as usize] = Some(d.into().bound());
+        self
     }
 
     /// Uses this memory, from its offset to its end, in place of the pool.
-    pub fn workspace(self, workspace: impl Into<View<'a, T>>) -> Self {
-        Self { workspace: Some(workspace.into()), ..self }
+    pub fn workspace(mut self, workspace: impl Into<View<'a, T, D>>) -> Self {
+        self.arguments.workspace = Some(workspace.into().bound());
+        self
     }
 
+    /// The general form, whose buffers are alive for `'a`.
+    #[doc(hidden)]
+    pub fn arguments(&self) -> &Arguments<'a> {
+        &self.arguments
+    }
+}
+
+impl<'a, T: Value> Operands<'a, T> {
     /// Starts only after these events.
-    pub fn after(self, events: &'a [EventRef<'a>]) -> Self {
-        Self { waits: events, ..self }
+    pub fn after(mut self, events: &'a [EventRef<'a>]) -> Self {
+        // SAFETY: both are transparent wrappers of a handle.
+        self.arguments.waits = unsafe { std::slice::from_raw_parts(events.as_ptr().cast(), events.len()) };
+        self
     }
 }
 
 /// One product of a listed batch.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ListEntry<T: Scalar> {
-    pub(crate) alpha: T::Factor,
-    pub(crate) beta: T::Factor,
-    pub(crate) offsets: [usize; 3],
-}
+#[repr(transparent)]
+pub struct ListEntry<T: Value>(Listed, PhantomData<T::Sum>);
 
-impl<T: Scalar> ListEntry<T> {
-    /// The offsets of A, B and C count elements from the start of their views.
-    pub fn new(alpha: T::Factor, beta: T::Factor, offsets: [usize; 3]) -> Self {
-        Self { alpha, beta, offsets }
+impl<T: Value> ListEntry<T> {
+    /// The offsets of A, B and C count elements from the start of their views. A separate D takes C's.
+    pub fn new(alpha: T::Sum, beta: T::Sum, offsets: [usize; 3]) -> Self {
+        Self(Listed { alpha: alpha.to_complex(), beta: beta.to_complex(), offsets }, PhantomData)
     }
 }

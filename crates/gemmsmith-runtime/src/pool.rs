@@ -1,98 +1,118 @@
 //! The bounded pool of workspace.
 //!
 //! A block belongs to the queue that last used it. That queue may use it again at once, behind its last use, unless that
-//! use waits for something that the new call does not. Any other may have it only when that use is complete. So no call
-//! is held up by what another waits for.
+//! use waits for something that the new call does not. Any other may have it when that use is complete. So no call is
+//! held up by what another waits for, unless the pool is full and the driver would rather [follow](Driver::follow).
 
 use gemmsmith_derived::COUNTER_BYTES;
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Buffer, ContextRef, Error, Event, EventRef, Queue, QueueRef, buffer::fill};
+use crate::{
+    Error,
+    driver::{Driver, Memory, QueueState, Token},
+};
 
 const SMALLEST_BLOCK: usize = 1 << 20;
+/// With this many, idle blocks are taken back even if there is room for more.
+const MANY_BLOCKS: usize = 64;
 
 #[derive(Debug)]
-pub(crate) struct Pool {
+pub(crate) struct Pool<D: Driver> {
     limit: usize,
-    slots: RwLock<Vec<Slot>>,
+    blocks: RwLock<Vec<Block<D>>>,
 }
 
 #[derive(Debug)]
-struct Slot {
-    queue: Queue,
-    /// Every block starts with counters that stay zero between calls, so that no call has to clear them.
-    buffer: Buffer<u8>,
-    last_use: Mutex<Use>,
+struct Block<D: Driver> {
+    owner: u64,
+    /// The owner, if it can be asked later when it is done. If not, every use leaves an event.
+    queue: Option<D::Queue>,
+    /// It starts with counters that stay zero between calls, so that no call has to clear them.
+    buffer: D::Buffer,
+    last_use: Mutex<Use<D>>,
 }
 
 /// What a call asks of the pool.
-#[derive(Clone, Copy)]
-pub(crate) struct Request<'a> {
-    pub queue: QueueRef<'a>,
-    /// The call's wait list, if the queue is out of order.
-    pub waits: Option<&'a [EventRef<'a>]>,
+pub(crate) struct Request<'a, 'q, D: Driver> {
+    pub queue: D::QueueRef<'q>,
+    pub state: QueueState,
+    /// The call's wait list, whose events are alive.
+    pub waits: &'a [Token],
     /// Counters included.
     pub bytes: usize,
 }
 
-/// A call that has used a block.
-#[derive(Debug, Default)]
-pub(crate) struct Use {
-    /// `None` if it made no event, which happens only on an in-order queue.
-    pub end: Option<Event>,
-    /// Its wait list, on an out-of-order queue.
-    waits: Vec<Event>,
-}
-
-impl Use {
-    pub fn new(end: Option<&Event>, request: Request<'_>) -> Result<Self, Error> {
-        let waits = request.waits.unwrap_or_default().iter().map(|&event| Event::retain(event));
-        Ok(Self { end: end.map(|end| Event::retain(end.into())).transpose()?, waits: waits.collect::<Result<_, _>>()? })
-    }
-
-    /// Stands for a call that failed part of the way.
-    pub fn of_whole_queue(queue: QueueRef<'_>) -> Self {
-        Self { end: queue.marker(&[]).ok(), waits: queue.marker(&[]).into_iter().collect() }
-    }
-
-    /// Whether a call on the same queue can follow this one without waiting for anything but the device.
-    fn may_precede(&self, request: Request<'_>) -> bool {
-        let Some(waits) = request.waits else { return true };
-        let is_awaited = |event: &Event| waits.contains(&event.into());
-        self.end.as_ref().is_some_and(is_awaited)
-            || self.waits.iter().all(|event| is_awaited(event) || event.is_complete() == Ok(true))
-    }
-}
-
 /// A block, on loan while a call is enqueued.
-pub(crate) struct Loan<'a> {
-    pub buffer: &'a Buffer<u8>,
-    /// What the call must wait for. It leaves its own use here.
-    pub last_use: &'a mut Use,
-    /// Whether to leave an event even on an in-order queue, so that a large block can be reclaimed promptly.
+pub(crate) struct Loan {
+    pub memory: Memory,
+    /// What the call must wait for, on an out-of-order queue.
+    pub ready: Option<Token>,
+    /// Whether the call must make an event even on an in-order queue.
     pub wants_event: bool,
 }
 
-impl Slot {
-    fn loan<'a>(&'a self, last_use: &'a mut Use, limit: usize) -> Loan<'a> {
-        Loan { buffer: &self.buffer, last_use, wants_event: self.buffer.len() > limit / 8 }
+/// A call that has used a block.
+#[derive(Debug)]
+struct Use<D: Driver> {
+    /// `None` if it made no event, which happens only on an in-order queue.
+    end: Option<D::Event>,
+    /// Its wait list, on an out-of-order queue.
+    waits: Vec<D::Event>,
+}
+
+impl<D: Driver> Use<D> {
+    fn ending_with(end: Option<D::Event>) -> Self {
+        Self { end, waits: Vec::new() }
     }
 
-    fn last_event(&mut self) -> Result<&Event, Error> {
-        let (queue, end) = (QueueRef::from(&self.queue), &mut self.last_use.get_mut().end);
-        let event = end.take().map_or_else(|| queue.marker(&[]), Ok)?;
-        queue.flush()?;
-        Ok(end.insert(event))
+    fn of_call(end: Option<&D::Event>, request: &Request<'_, '_, D>) -> Result<Self, Error> {
+        let waits = request.waits.iter().filter(|_| !request.state.is_in_order);
+        // SAFETY: a request's events are alive.
+        let waits = waits.map(|&event| unsafe { D::hold(event) }).collect::<Result<_, _>>()?;
+        Ok(Self { end: end.map(D::share).transpose()?, waits })
     }
 
-    fn is_idle(&mut self) -> bool {
-        self.last_event().and_then(Event::is_complete).unwrap_or(true)
+    /// Stands for a call that failed part of the way.
+    fn of_whole_queue(driver: &D, queue: D::QueueRef<'_>) -> Self {
+        // SAFETY: there are no events.
+        let [end, waits] = [(); 2].map(|()| unsafe { driver.marker(queue, &[]) }.ok());
+        Self { end, waits: waits.into_iter().collect() }
+    }
+
+    /// Whether a call on the same queue can follow this one without waiting for anything but the device.
+    fn may_precede(&self, driver: &D, request: &Request<'_, '_, D>) -> bool {
+        let is_awaited = |event: &D::Event| request.waits.contains(&D::token(event));
+        request.state.is_in_order
+            || self.end.as_ref().is_some_and(is_awaited)
+            || self.waits.iter().all(|event| is_awaited(event) || driver.is_complete(event) == Ok(true))
     }
 }
 
-impl Pool {
+impl<D: Driver> Block<D> {
+    fn bytes(&self) -> usize {
+        D::memory(&self.buffer).bytes
+    }
+
+    fn last_event(&mut self, driver: &D) -> Option<&D::Event> {
+        let end = &mut self.last_use.get_mut().end;
+        if let (None, Some(queue)) = (&end, &self.queue) {
+            // SAFETY: there are no events.
+            *end = unsafe { driver.marker(D::borrow(queue), &[]) }.ok();
+        }
+        end.as_ref()
+    }
+
+    fn is_idle(&mut self, driver: &D) -> bool {
+        self.last_event(driver).is_none_or(|event| driver.is_complete(event).unwrap_or(true))
+    }
+}
+
+/// A call's work, which returns its last event if it made one.
+pub(crate) type Enqueue<'a, D> = &'a mut dyn FnMut(Loan) -> Result<Option<<D as Driver>::Event>, Error>;
+
+impl<D: Driver> Pool<D> {
     pub fn new(limit: usize) -> Self {
-        Self { limit, slots: RwLock::default() }
+        Self { limit, blocks: RwLock::default() }
     }
 
     pub fn largest_loan(&self) -> usize {
@@ -100,64 +120,93 @@ impl Pool {
     }
 
     pub fn bytes(&self) -> usize {
-        self.slots.read().iter().map(|slot| slot.buffer.len()).sum()
+        self.blocks.read().iter().map(Block::bytes).sum()
     }
 
-    /// Runs `call` with a block that is large enough.
-    pub fn lend<R>(
+    /// Runs `call` with a block that is large enough, and passes on its event.
+    pub fn lend(
         &self,
-        context: ContextRef<'_>,
-        request: Request<'_>,
-        call: impl FnOnce(Loan<'_>) -> R,
-    ) -> Result<R, Error> {
-        let Request { queue, bytes, .. } = request;
-        let is_own = |slot: &&Slot| QueueRef::from(&slot.queue) == queue && slot.buffer.len() >= bytes;
-        for slot in self.slots.read().iter().filter(is_own) {
-            let mut last_use = slot.last_use.lock();
-            if last_use.may_precede(request) {
-                return Ok(call(slot.loan(&mut last_use, self.limit)));
+        driver: &D,
+        request: &Request<'_, '_, D>,
+        call: Enqueue<'_, D>,
+    ) -> Result<Option<D::Event>, Error> {
+        if request.state.is_captured && request.bytes <= self.limit {
+            let memory = driver.captured_workspace(request.queue, request.bytes)?;
+            return call(Loan { memory, ready: None, wants_event: false });
+        }
+        let mut lend = |block: &Block<D>, last_use: &mut Use<D>| {
+            // An event lets a large block be taken back promptly.
+            let wants_event = block.queue.is_none() || block.bytes() > self.limit / 8;
+            let ready = last_use.end.as_ref().map(D::token);
+            let outcome = call(Loan { memory: D::memory(&block.buffer), ready, wants_event });
+            let this_use = outcome.as_ref().ok().and_then(|end| Use::of_call(end.as_ref(), request).ok());
+            *last_use = this_use.unwrap_or_else(|| Use::of_whole_queue(driver, request.queue));
+            outcome
+        };
+        let is_own = |block: &&Block<D>| block.owner == request.state.identity && block.bytes() >= request.bytes;
+        for block in self.blocks.read().iter().filter(is_own) {
+            let mut last_use = block.last_use.lock();
+            if last_use.may_precede(driver, request) {
+                return lend(block, &mut last_use);
             }
         }
-        let mut slots = self.slots.write();
-        let slot =
-            self.acquire(&mut slots, context, queue, bytes).map_err(|reason| Error::NoWorkspace { bytes, reason })?;
-        let result = call(slot.loan(&mut slot.last_use.lock(), self.limit));
-        slots.push(slot);
-        Ok(result)
+        let mut blocks = self.blocks.write();
+        let block = self.acquire(driver, &mut blocks, request)?;
+        let outcome = lend(&block, &mut block.last_use.lock());
+        blocks.push(block);
+        outcome
     }
 
-    fn acquire(
-        &self,
-        slots: &mut Vec<Slot>,
-        context: ContextRef<'_>,
-        queue: QueueRef<'_>,
-        bytes: usize,
-    ) -> Result<Slot, String> {
-        let owner = Queue::retain(queue).map_err(|error| error.to_string())?;
-        let room = |slots: &[Slot]| self.limit - slots.iter().map(|slot| slot.buffer.len()).sum::<usize>();
+    fn acquire(&self, driver: &D, blocks: &mut Vec<Block<D>>, request: &Request<'_, '_, D>) -> Result<Block<D>, Error> {
+        let (&Request { queue, bytes, .. }, owner) = (request, request.state.identity);
+        let room = |blocks: &[Block<D>]| self.limit - blocks.iter().map(Block::bytes).sum::<usize>();
+        let refusal = |room| Error::no_workspace(bytes, format!("{room} of the pool's {} bytes are free", self.limit));
+        if bytes > self.limit {
+            return Err(refusal(room(blocks)));
+        }
+        let retained = driver.retain(queue)?;
+
         // Taking another queue's block while there is room for one each would make queues trade it back and forth.
-        let crowded = room(slots) < bytes || slots.len() >= 64;
-        let mut idle: Vec<_> =
-            slots.extract_if(.., |slot| (crowded || QueueRef::from(&slot.queue) == queue) && slot.is_idle()).collect();
-        if let Some(index) = idle.iter().position(|slot| slot.buffer.len() >= bytes) {
-            return Ok(Slot { queue: owner, last_use: Mutex::default(), ..idle.swap_remove(index) });
+        let is_crowded = room(blocks) < bytes || blocks.len() >= MANY_BLOCKS;
+        let mut taken: Vec<_> =
+            blocks.extract_if(.., |block| (is_crowded || block.owner == owner) && block.is_idle(driver)).collect();
+        while room(blocks) < bytes && taken.iter().all(|block| block.bytes() < bytes) {
+            let oldest = &mut blocks[0];
+            if !oldest.last_event(driver).is_some_and(|event| driver.follow(queue, event)) {
+                break;
+            }
+            taken.push(blocks.remove(0));
         }
-        drop(idle);
-        if bytes > room(slots) {
-            return Err(format!("{} of the pool's {} bytes are free", room(slots), self.limit));
-        }
+        let reused = taken.iter().position(|block| block.bytes() >= bytes).map(|index| taken.swap_remove(index).buffer);
+        taken.into_iter().for_each(|block| driver.free(block.buffer, queue));
 
-        let generous = bytes.max(SMALLEST_BLOCK).next_power_of_two();
-        let allocate = || {
-            let buffer = Buffer::new(context, if generous <= room(slots) / 2 { generous } else { bytes })?;
-            // This also makes a lazy driver find the memory now, before anything that writes C is enqueued.
-            let cleared = fill(queue, buffer.at(0).memory, [0, COUNTER_BYTES], &[0; 4], &[])?;
-            Ok(Slot { queue: owner, buffer, last_use: Mutex::new(Use { end: Some(cleared), waits: Vec::new() }) })
+        let (buffer, ready) = match reused {
+            Some(buffer) => (buffer, None),
+            None if bytes > room(blocks) => return Err(refusal(room(blocks))),
+            None => allocate(driver, queue, bytes, room(blocks)).map_err(|error| Error::no_workspace(bytes, error))?,
         };
-        allocate().map_err(|error: Error| error.to_string())
+        Ok(Block { owner, queue: retained, buffer, last_use: Mutex::new(Use::ending_with(ready)) })
     }
 
-    pub fn drain(&self) -> Result<(), Error> {
-        self.slots.write().drain(..).try_for_each(|mut slot| slot.last_event()?.wait())
+    pub fn drain(&self, driver: &D) -> Result<(), Error> {
+        self.blocks
+            .write()
+            .drain(..)
+            .try_for_each(|mut block| block.last_event(driver).map_or(Ok(()), |event| driver.wait(event)))
     }
+}
+
+/// A new block's buffer, and the event after which its counters are zero.
+fn allocate<D: Driver>(
+    driver: &D,
+    queue: D::QueueRef<'_>,
+    bytes: usize,
+    room: usize,
+) -> Result<(D::Buffer, Option<D::Event>), Error> {
+    let generous = bytes.max(SMALLEST_BLOCK).next_power_of_two();
+    let buffer = driver.allocate(if generous <= room / 2 { generous } else { bytes }, Some(queue))?;
+    // This also makes a lazy driver find the memory now, before anything that writes C is enqueued.
+    // SAFETY: every request includes the counters, and there are no events.
+    let cleared = unsafe { driver.clear(queue, D::memory(&buffer).token, [0, COUNTER_BYTES], &[]) }?;
+    Ok((buffer, cleared))
 }

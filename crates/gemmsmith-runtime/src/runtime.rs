@@ -1,10 +1,16 @@
 use std::{path::PathBuf, sync::Arc};
 
 use gemmsmith_codegen::{self as codegen, Bundle};
-use gemmsmith_geometry::{DeviceProfile, Geometry, Scalar};
+use gemmsmith_geometry::{DeviceProfile, Geometry, Value};
 
 use crate::{
-    ContextRef, Device, Error, Executable, Operands, Program, check::check, compiler::Compiler, pool::Pool, probe,
+    ContextRef, Device, Error, Executable, OpenCl, Operands,
+    arguments::Arguments,
+    check::{Needs, check},
+    compiler::Compiler,
+    driver::Driver,
+    pool::Pool,
+    resources::Resources,
 };
 
 /// The resources that a [`Runtime`] may use.
@@ -18,14 +24,13 @@ pub struct RuntimeOptions {
 }
 
 /// One device of one context, with its programs and its pool of workspace. Clones share them.
-#[derive(Clone, Debug)]
-pub struct Runtime(Arc<Shared>);
-
 #[derive(Debug)]
-struct Shared {
-    compiler: Compiler,
-    pool: Pool,
-    matrix_units_failure: Option<String>,
+pub struct Runtime<D: Driver = OpenCl>(Arc<Resources<D>>);
+
+impl<D: Driver> Clone for Runtime<D> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
 }
 
 impl Runtime {
@@ -38,21 +43,33 @@ impl Runtime {
         device: impl Into<Device>,
         options: &RuntimeOptions,
     ) -> Result<Self, Error> {
-        let mut compiler = Compiler::new(context.into(), device.into(), options.binary_cache.clone())?;
-        let units = probe::matrix_units(&compiler);
-        compiler.profile.nvidia_units = units.as_ref().ok().copied();
-        let pool = Pool::new(options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30)));
-        Ok(Self(Arc::new(Shared { compiler, pool, matrix_units_failure: units.err() })))
+        Self::with_driver(OpenCl::new(context.into(), device.into())?, options)
     }
 
     /// The context.
     pub fn context(&self) -> ContextRef<'_> {
-        (&self.0.compiler.context).into()
+        (&self.driver().context).into()
     }
 
     /// The device.
     pub fn device(&self) -> Device {
-        self.0.compiler.device
+        self.driver().device
+    }
+}
+
+impl<D: Driver> Runtime<D> {
+    #[doc(hidden)]
+    pub fn with_driver(driver: D, options: &RuntimeOptions) -> Result<Self, Error> {
+        let mut compiler = Compiler::new(driver, options.binary_cache.clone())?;
+        let units = compiler.driver.matrix_units(&compiler.profile, &|program| compiler.build(program));
+        compiler.profile.nvidia_units = units.as_ref().ok().copied();
+        let pool = Pool::new(options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30)));
+        Ok(Self(Arc::new(Resources { compiler, pool, matrix_units_failure: units.err() })))
+    }
+
+    #[doc(hidden)]
+    pub fn driver(&self) -> &D {
+        self.0.driver()
     }
 
     /// What is known of the device, its matrix units included.
@@ -69,7 +86,7 @@ impl Runtime {
     ///
     /// # Errors
     /// If it does not compile.
-    pub fn build(&self, program: &codegen::Program) -> Result<Arc<Program>, Error> {
+    pub fn build(&self, program: &codegen::Program) -> Result<Arc<D::Program>, Error> {
         self.0.compiler.build(program)
     }
 
@@ -92,18 +109,27 @@ impl Runtime {
     ///
     /// # Errors
     /// If it was derived for a device with something that this one lacks, or its program does not compile.
-    pub fn load(&self, bundle: Bundle) -> Result<Executable, Error> {
+    pub fn load(&self, bundle: Bundle) -> Result<Executable<D>, Error> {
         let is_foreign = |reason| Error::Argument(format!("these kernels were derived for another device: {reason}"));
         bundle.derived.check_device(self.profile()).map_err(is_foreign)?;
-        Executable::new(self.clone(), bundle)
+        Executable::new(self.0.clone(), bundle)
     }
 
     /// Checks operands against a problem, as every call does, without needing its kernels.
     ///
     /// # Errors
     /// If a buffer is too short, or C overlaps something.
-    pub fn check<T: Scalar>(&self, geometry: &Geometry, operands: &Operands<'_, T>) -> Result<(), Error> {
-        check(geometry, 0, false, operands, self.context().raw())
+    pub fn check<T: Value>(&self, geometry: &Geometry, operands: &Operands<'_, T, D>) -> Result<(), Error> {
+        // SAFETY: operands borrow their buffers.
+        unsafe { self.check_arguments(geometry, operands.arguments()) }
+    }
+
+    /// # Safety
+    /// The buffers must be null or alive.
+    #[doc(hidden)]
+    pub unsafe fn check_arguments(&self, geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Error> {
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { check(self.driver(), geometry, Needs::default(), arguments) }
     }
 
     /// Checks that buffers of these sizes fit the device, each and together.
@@ -134,10 +160,6 @@ impl Runtime {
     /// # Errors
     /// If one of those calls failed.
     pub fn release_workspace(&self) -> Result<(), Error> {
-        self.0.pool.drain()
-    }
-
-    pub(crate) fn pool(&self) -> &Pool {
-        &self.0.pool
+        self.0.pool.drain(self.driver())
     }
 }

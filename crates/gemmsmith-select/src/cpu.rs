@@ -15,7 +15,8 @@ const GROUP_CYCLES: f64 = 500.0;
 const GPU_PENALTY: f64 = 1000.0;
 
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
-    let width = (profile.vector_bytes / product.sum_bytes()).clamp(2, 16).next_power_of_two();
+    let width =
+        (profile.vector_bytes / product.sum_bytes()).clamp(2, 16 / product.element.components()).next_power_of_two();
     // Machines with 64-byte vectors have 32 of them, and the others 16. More than 8 columns of B would compete for
     // one set of the L1 cache when their distance is a power of two.
     let register_tiles: &[[usize; 2]] =
@@ -24,9 +25,9 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     (base.vector_width, base.staged) = (width, true);
 
     let mut menu = Vec::new();
-    let short = product.element != product.element.accumulator();
+    let short = product.inputs[1].element != product.element.accumulator();
     for &[vectors, columns] in register_tiles {
-        let (block_columns, depth) = (if short { 192 } else { 1536 }, 2048 / product.sum_bytes());
+        let (block_columns, depth) = (1536, 2048 / product.sum_bytes());
         // Drivers report the L2 cache as local memory, and the packed block should fill no more than half of it.
         let blocks = match profile.local_bytes >> 10 {
             // Copying B across k costs more, so a taller block shares it out.
@@ -50,7 +51,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     for columns in [1, 2, 4] {
         let mut params = base;
         (params.streaming, params.columns, params.vectors) =
-            (true, columns, if columns * width > 32 || columns == 1 { 4 } else { 2 });
+            (true, columns, if columns * width * product.element.components() > 32 || columns == 1 { 4 } else { 2 });
         (params.block_rows, params.depth) =
             if product.inputs[usize::from(base.wide_is_b)].along_k { (256, 1024) } else { (1024, 256) };
         menu.push(params);
@@ -66,9 +67,13 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 
     // For each value of k, a register tile is bound by its multiply-adds, by its loads, or by the latency of a sum.
     let (tall, wide) = (params.vectors as f64, params.columns as f64);
-    let tile_cycles = (tall * wide * width / machine.lanes).max(0.7 * (tall + wide)).max(4.0) + 1.0;
-    let multiply =
-        if params.streaming { vectors * (0.5 + 0.7 * wide) } else { vectors / tall * columns / wide * tile_cycles };
+    let tile_cycles =
+        (tall * wide * width * product.real_products() as f64 / machine.lanes).max(0.7 * (tall + wide)).max(4.0) + 1.0;
+    let multiply = if params.streaming {
+        vectors * (0.5 + 0.7 * wide * product.element.components() as f64)
+    } else {
+        vectors / tall * columns / wide * tile_cycles
+    };
     let packing = if params.streaming { 0.0 } else { 2.0 + if a.along_k { TRANSPOSE_CYCLES } else { 0.0 } };
     // Short runs defeat the prefetcher.
     let line_start = if a.along_k { 0.0 } else { 2.0 * FETCH_CYCLES };

@@ -1,6 +1,6 @@
 //! A device's rates. OpenCL reports few of them, so the rest are estimated from its kind and size.
 
-use gemmsmith_derived::Product;
+use gemmsmith_derived::{Input, Product};
 use gemmsmith_geometry::{Accuracy, DeviceKind, DeviceProfile, Element, Geometry};
 
 #[derive(Clone, Copy, Debug)]
@@ -8,7 +8,7 @@ pub(crate) struct Machine {
     pub is_cpu: bool,
     pub units: f64,
     pub hertz: f64,
-    /// Multiply-adds of one compute unit in one cycle, in the problem's accumulator.
+    /// Multiply-adds of one compute unit in one cycle, in the precision of the problem's sums.
     pub lanes: f64,
     /// The same on its matrix units, for 16-bit operands.
     pub matrix_lanes: f64,
@@ -45,7 +45,7 @@ impl Machine {
             is_cpu,
             units,
             hertz,
-            lanes: if element == Element::F64 { double } else { single },
+            lanes: if element.component() == Element::F64 { double } else { single },
             matrix_lanes,
             memory_rate: memory * units * hertz,
             cache_rate: if is_cpu { 8.0 } else { GPU_CACHE_BYTES } * units * hertz,
@@ -64,9 +64,11 @@ impl Machine {
 
 /// The bytes of A, B and C.
 pub(crate) fn operand_bytes(product: &Product) -> [f64; 3] {
-    let ([a, b], size) = (product.inputs, product.element.bytes() as f64);
-    [[a.rows, product.k, a.matrices], [b.rows, product.k, b.matrices], [a.rows, b.rows, product.batch]]
-        .map(|sizes| sizes.iter().fold(size, |bytes, &size| bytes * size as f64))
+    let input = |input: Input| [input.rows, product.k, input.matrices, input.element.bytes()];
+    let ([a, b], share) = (product.inputs, if product.signature.triangle.is_some() { 0.5 } else { 1.0 });
+    let [a, b, c] = [input(a), input(b), [a.rows, b.rows, product.batch, product.output_element().bytes()]]
+        .map(|factors| factors.iter().map(|&factor| factor as f64).product::<f64>());
+    [a, b, share * c]
 }
 
 /// The limits that no kernel passes, as far as they can be estimated from a profile.
@@ -87,13 +89,14 @@ impl Roofline {
     /// The roofline of a problem in an accuracy mode.
     pub fn new(geometry: &Geometry, profile: &DeviceProfile, accuracy: Accuracy) -> Self {
         let machine = Machine::new(profile, geometry.element());
-        let matrix_lanes = match (geometry.element(), accuracy) {
+        let matrix_lanes = match (geometry.signature().multiplied().component(), accuracy) {
             _ if profile.nvidia_units.is_none() => 0.0,
             (Element::F32, Accuracy::Ieee) => 0.0,
             (Element::F32, Accuracy::Tf32) => machine.matrix_lanes / 2.0,
             (Element::F32, _) => machine.matrix_lanes / 6.0,
             (Element::F64, _) => 2.0 * machine.lanes,
-            _ => machine.matrix_lanes,
+            (Element::F16 | Element::Bf16, _) => machine.matrix_lanes,
+            _ => 0.0,
         };
         let flops = 2.0 * machine.lanes.max(matrix_lanes) * machine.units * machine.hertz;
         let bytes: f64 = operand_bytes(&Product::new(geometry)).iter().sum();

@@ -1,12 +1,12 @@
 //! Every program that the model may pick, whatever the sizes.
 
 use gemmsmith_derived::Derived;
-use gemmsmith_geometry::{DeviceKind, DeviceProfile, Element, Family, Geometry, Operand};
+use gemmsmith_geometry::{DeviceKind, DeviceProfile, Family, Geometry, Operand, Signature};
 
 use crate::{Policy, Selector};
 
-/// Kernels that between them have all the programs for single and strided products of a type. Some share a program.
-pub fn repertoire(element: Element, profile: &DeviceProfile, policy: &Policy) -> Vec<Derived> {
+/// Kernels that between them have all the programs for single and strided products of a signature. Some share a program.
+pub fn repertoire(signature: Signature, profile: &DeviceProfile, policy: &Policy) -> Vec<Derived> {
     // Sizes choose a program only through which operand is the wider, and whether k is split.
     const SHAPES: [[usize; 3]; 2] = [[64, 32, 8192], [32, 64, 8192]];
     const SLICES: [usize; 2] = [1, 2];
@@ -14,7 +14,8 @@ pub fn repertoire(element: Element, profile: &DeviceProfile, policy: &Policy) ->
 
     let mut kernels = Vec::new();
     for ([m, n, k], transposes) in SHAPES.into_iter().flat_map(|shape| (0..4).map(move |bits| (shape, bits))) {
-        let builder = Geometry::builder(m, n, k).element(element);
+        let n = if signature.triangle.is_some() { m } else { n };
+        let builder = Geometry::builder(m, n, k).signature(signature);
         let builder = builder.transposed(Operand::A, transposes & 1 != 0).transposed(Operand::B, transposes & 2 != 0);
         let selector = Selector::new(builder.build().expect("these sizes are valid"), profile, policy);
         let menu = selector

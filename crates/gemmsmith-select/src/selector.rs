@@ -1,6 +1,6 @@
 use std::fmt;
 
-use gemmsmith_derived::{Derived, Kernel, Product, Reduction, derive};
+use gemmsmith_derived::{Derived, Kernel, NotDerivable, Product, Reduction, derive, derive_within};
 use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Geometry, HyperParams};
 
 use crate::{
@@ -48,6 +48,14 @@ impl Known {
     }
 }
 
+/// An entry's parameters, and its distance unless it is exact.
+#[doc(hidden)]
+impl From<(HyperParams, Option<f64>)> for Known {
+    fn from((params, distance): (HyperParams, Option<f64>)) -> Self {
+        Self { params, distance }
+    }
+}
+
 /// Where a choice comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -87,12 +95,35 @@ pub struct Selector<'a> {
     profile: &'a DeviceProfile,
     policy: &'a Policy,
     machine: Machine,
+    workspace_limit: usize,
 }
 
 impl<'a> Selector<'a> {
     /// The geometry's `ws` caps the workspace.
     pub fn new(geometry: Geometry, profile: &'a DeviceProfile, policy: &'a Policy) -> Self {
-        Self { geometry, profile, policy, machine: Machine::new(profile, geometry.element()) }
+        Self {
+            geometry,
+            profile,
+            policy,
+            machine: Machine::new(profile, geometry.element()),
+            workspace_limit: usize::MAX,
+        }
+    }
+
+    /// Caps the workspace at this many bytes too.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn within(self, workspace_limit: usize) -> Self {
+        Self { workspace_limit, ..self }
+    }
+
+    /// Derives parameters within the caps on workspace, whatever the policy says of them.
+    ///
+    /// # Errors
+    /// Why they do not fit.
+    #[doc(hidden)]
+    pub fn derive(&self, params: &HyperParams) -> Result<Derived, NotDerivable> {
+        derive_within(self.workspace_limit, &self.geometry, params, self.profile)
     }
 
     /// The problem.
@@ -107,9 +138,9 @@ impl<'a> Selector<'a> {
 
     /// The parameters as a choice of the model's, if they derive and the policy allows them.
     pub fn admit(&self, params: &HyperParams) -> Option<Choice> {
-        let allowed = self.policy.accuracy.allows(params.arithmetic(self.geometry.element()))
+        let allowed = self.policy.accuracy.allows(params.arithmetic(self.geometry.signature().multiplied()))
             && self.policy.constraints.admit(params);
-        let derived = derive(&self.geometry, params, self.profile).ok().filter(|_| allowed)?;
+        let derived = self.derive(params).ok().filter(|_| allowed)?;
         let choice = Choice { seconds: self.predict(&derived), derived, source: Source::Model };
         (self.policy.atomics || choice.derived.reduction != Reduction::Atomic).then_some(choice)
     }

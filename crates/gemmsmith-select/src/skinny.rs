@@ -57,13 +57,14 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     } else {
         columns * 4.0 * params.runs as f64 * NARROW_ISSUE
     };
-    let step = wide * (columns + if plain { WIDE_ISSUE } else { GUARDED_WIDE_ISSUE }) + narrow + SKINNY_STEP_ISSUE;
+    let products = columns * product.real_products() as f64;
+    let step = wide * (products + if plain { WIDE_ISSUE } else { GUARDED_WIDE_ISSUE }) + narrow + SKINNY_STEP_ISSUE;
     let deliveries =
         ((grid.tile[0] * kernel.pass_columns) as f64 / items).ceil() * columns / kernel.pass_columns as f64;
     let ends = SKINNY_SETUP_ISSUE + params.rows as f64 * columns * JOIN_ISSUE + deliveries * DELIVER_ISSUE;
 
     let issue = |instructions: f64| instructions * items.max(32.0) / machine.lanes;
-    let short_runs = if product.element.bytes() == 2 { wide / 4.0 } else { 0.0 };
+    let short_runs = if product.inputs[0].element.bytes() == 2 { wide / 4.0 } else { 0.0 };
     let loads = SKINNY_LOAD_LATENCY + short_runs * SHORT_RUN_LATENCY;
     let step = Phase { issue: issue(step), latency: waves::overlapped(step * SKINNY_WARP_CYCLES, loads) };
     let join = deliveries * (kernel.last_lanes + params.depth_lanes / kernel.last_lanes - 1) as f64 * LANE_CYCLES;
@@ -71,7 +72,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let registers = (kernel.live_values * product.sum_bytes() / 4) as f64 + SKINNY_SPARE_REGISTERS;
     let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     let run_bytes =
-        (if product.inputs[0].along_k { grid.depth } else { grid.tile[0] } * product.element.bytes()) as f64;
+        (if product.inputs[0].along_k { grid.depth } else { grid.tile[0] } * product.inputs[0].element.bytes()) as f64;
     waves::seconds(
         derived,
         machine,

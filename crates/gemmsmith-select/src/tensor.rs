@@ -41,7 +41,7 @@ const MAP_CYCLES: f64 = 2500.0;
 const TILE_CYCLES: f64 = 1000.0;
 const STORE_CYCLES: f64 = 0.13;
 const UNALIGNED_STORE_CYCLES: f64 = 0.32;
-/// Requests of the copy engine reach further than the cache's rate for ordinary loads.
+/// TMA's requests reach further than the cache's rate for ordinary loads.
 const FETCH_DISCOUNT: f64 = 0.66;
 
 /// Gives a kernel as many stages as its device has room for, up to the number that is of use.
@@ -60,9 +60,11 @@ pub(crate) fn menu(
 ) -> Vec<HyperParams> {
     let Some(units) = profile.nvidia_units else { return Vec::new() };
     let mut base = Tensor::default();
-    base.atom = if units.has_wgmma && product.element != Element::F64 { Atom::Wgmma } else { Atom::MmaSync };
-    (base.tf32, base.band) = (product.element == Element::F32 && accuracy == Accuracy::Tf32, 8);
-    let engine = if units.has_tensor_maps { Feed::Mapped } else { Feed::Direct };
+    let component = product.element.component();
+    base.atom = if units.has_wgmma && component != Element::F64 { Atom::Wgmma } else { Atom::MmaSync };
+    let is_single = product.inputs.iter().all(|input| input.element.component() == Element::F32);
+    (base.tf32, base.band) = (is_single && accuracy == Accuracy::Tf32, 8);
+    let mapped = if units.has_tensor_maps { Feed::Mapped } else { Feed::Direct };
     let (direct, packed) = ([Feed::Direct; 2], [Feed::Packed; 2]);
 
     // Consumers, columns, resident groups and feeds.
@@ -74,8 +76,8 @@ pub(crate) fn menu(
         (2, 64, 1, direct),
         (2, 128, 1, direct),
     ];
-    let narrow_packed = [engine, Feed::Packed];
-    shapes.extend(match product.element {
+    let narrow_packed = [mapped, Feed::Packed];
+    shapes.extend(match component {
         Element::F64 => vec![(2, 96, 1, direct)],
         Element::F32 if base.tf32 => vec![(2, 128, 1, narrow_packed), (2, 256, 1, narrow_packed), (2, 256, 1, packed)],
         Element::F32 => [
@@ -87,17 +89,23 @@ pub(crate) fn menu(
         ]
         .map(|(consumers, columns, feeds)| (consumers, columns, 1, feeds))
         .into(),
-        _ => [(128, engine), (256, engine), (64, Feed::Packed), (128, Feed::Packed), (256, Feed::Packed)]
-            .map(|(columns, feed)| (2, columns, 1, [feed; 2]))
-            .into(),
+        Element::F16 | Element::Bf16 => {
+            [(128, mapped), (256, mapped), (64, Feed::Packed), (128, Feed::Packed), (256, Feed::Packed)]
+                .map(|(columns, feed)| (2, columns, 1, [feed; 2]))
+                .into()
+        }
+        _ => Vec::new(),
     });
+    if product.inputs[0].element != product.inputs[1].element {
+        shapes.push((2, 64, 1, packed));
+    }
     let build = |wide_is_b, &(consumers, columns, resident, feeds): &(usize, usize, usize, [Feed; 2])| {
         let mut params = base;
         (params.wide_is_b, params.consumers, params.columns, params.resident_groups) =
             (wide_is_b, consumers, columns, resident);
         [params.wide_feed, params.narrow_feed] = feeds;
         // A square tile with both operands packed is its own mirror image.
-        let is_repeat = wide_is_b && feeds == packed && columns == 64 * consumers;
+        let is_repeat = wide_is_b && feeds == packed && columns == 64 * consumers * product.element.components();
         with_most_stages(params, fits).filter(|_| !is_repeat)
     };
     shapes.iter().flat_map(|shape| [false, true].map(|wide_is_b| build(wide_is_b, shape))).flatten().collect()
@@ -105,7 +113,9 @@ pub(crate) fn menu(
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let (product, grid, params) = (&derived.product, &derived.grid, kernel.params);
-    let (feeds, [rows, columns]) = ([params.wide_feed, params.narrow_feed], grid.tile.map(|side| side as f64));
+    // The units see a real product, in which a complex column and a complex value of k are two each.
+    let (feeds, rows, columns) = ([params.wide_feed, params.narrow_feed], grid.tile[0] as f64, params.columns as f64);
+    let depth = (grid.depth * product.element.components()) as f64;
     let share = if params.atom == Atom::Wgmma { WGMMA_SHARE } else { MMA_SHARE };
     let lanes = match kernel.format {
         Format::Double => 2.0 * machine.lanes * DOUBLE_SHARE,
@@ -113,8 +123,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         Format::Tf32 => machine.matrix_lanes / 2.0 * share,
         _ => machine.matrix_lanes * share,
     };
-    let units = rows * columns.max(LEAST_COLUMNS) * grid.depth as f64 / lanes.max(1.0);
-    let fragments = if kernel.wide_in_registers && product.element == Element::F32 { FRAGMENT_CYCLES } else { 0.0 };
+    let units = rows * columns.max(LEAST_COLUMNS) * depth / lanes.max(1.0);
+    let fragments =
+        if kernel.wide_in_registers && product.element.component() == Element::F32 { FRAGMENT_CYCLES } else { 0.0 };
     let promotion = if kernel.format == Format::Split { columns * PROMOTION_CYCLES } else { 0.0 };
     let consumer =
         units / params.consumers as f64 + CONSUMER_CYCLES + params.row_blocks as f64 * (fragments + promotion);
@@ -137,7 +148,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         } else {
             operand_bytes(product)[side] / input.matrices.max(1) as f64
         };
-        fetched += bytes * (grid.tiles[1 - side] * product.batch) as f64;
+        fetched += bytes * waves::readers(derived, side);
         packed_bytes += if feeds[side] == Feed::Packed {
             operand_bytes(product)[side] + bytes * input.matrices as f64
         } else {

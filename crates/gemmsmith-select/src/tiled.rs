@@ -84,7 +84,8 @@ const TILED_RATE: f64 = 1.117;
 
 /// `is_outrun` says that matrix units will take the large products.
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) -> Vec<HyperParams> {
-    let can_send = profile.compute_capability >= Some(80) && product.element == Element::F32;
+    let can_send =
+        profile.compute_capability >= Some(80) && product.inputs.iter().all(|input| input.element == Element::F32);
     let large = if can_send && !is_outrun { LARGE_SHAPES } else { &[] };
     let shapes = [large, if can_send { ASYNCHRONOUS_SHAPES } else { STAGED_SHAPES }, LAST_RESORTS];
     let in_place = shapes.into_iter().flatten().map(|shape| (shape, [false; 2]));
@@ -99,7 +100,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) 
 fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [bool; 2]) -> HyperParams {
     let &(micro, lanes, depth, resident, buffering) = shape;
     let (mut params, group) = (Tiled::default(), lanes[0] * lanes[1]);
-    let depth = if product.sum_bytes() == 8 { depth / 2 } else { depth };
+    let depth = if product.sum_bytes() >= 8 { depth / 2 } else { depth };
     for (index, side) in [&mut params.a, &mut params.b].into_iter().enumerate() {
         let (tile, along_k) = (micro[index] * lanes[index], product.inputs[index].along_k && !packed[index]);
         let fits = |width: &usize| {
@@ -128,11 +129,12 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let (product, grid, sides) = (&derived.product, &derived.grid, [kernel.params.a, kernel.params.b]);
     let (depth, items, words) = (grid.depth as f64, grid.group_size as f64, product.sum_bytes() as f64 / 4.0);
     let sums = (sides[0].micro_tile * sides[1].micro_tile) as f64;
-    let conversion = if product.element.bytes() == 2 { CONVERSION_ISSUE } else { 0.0 };
+    let conversion = |element: Element| if element == element.accumulator() { 0.0 } else { CONVERSION_ISSUE };
 
     // Instructions of one work-item in one step.
     let is_sent = kernel.params.c.buffering == Asynchronous;
-    let (mut step, mut live, mut demand) = (depth * sums + STEP_ISSUE, sums, Demand::default());
+    let (mut step, mut live, mut demand) =
+        (depth * sums * product.real_products() as f64 + STEP_ISSUE, sums, Demand::default());
     let mut is_plain = true;
     for (index, (side, loader)) in sides.iter().zip(&kernel.loaders).enumerate() {
         let (input, moved) = (&product.inputs[index], grid.tile[index] as f64 * depth / items);
@@ -146,7 +148,8 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
                 (if plain { LOAD_ISSUE } else { GUARDED_LOAD_ISSUE }) + if along_k { TRANSPOSE_ISSUE } else { 0.0 }
             }
         };
-        step += depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE + moved * (moving + conversion);
+        step +=
+            depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE + moved * (moving + conversion(input.element));
         is_plain &= plain || side.vector_width == 1;
         live += side.micro_tile as f64 + if is_sent { 0.0 } else { moved };
         if side.source != Source::InPlace {
@@ -165,7 +168,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     step *= 1.0 + SPILL_COST * (wanted / registers - 1.0);
 
     let storing = if product.ldc.is_multiple_of(4) { STORE_ISSUE } else { UNALIGNED_STORE_ISSUE };
-    let ends = SETUP_ISSUE + sums * (storing + conversion);
+    let ends = SETUP_ISSUE + sums * (storing + conversion(product.output_element()));
     let issue = |instructions: f64| TILED_RATE * instructions * items.max(32.0) / machine.lanes;
     let exposed = if kernel.params.c.buffering == Single {
         step * WARP_CYCLES + LOAD_LATENCY
@@ -179,6 +182,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     demand.cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     let larger = usize::from(product.inputs[1].rows > product.inputs[0].rows);
     let run = if kernel.loaders[larger].along_k { grid.depth } else { grid.tile[larger] };
-    (demand.fetched_bytes, demand.run_bytes) = (waves::fetched_bytes(derived), (run * product.element.bytes()) as f64);
+    (demand.fetched_bytes, demand.run_bytes) =
+        (waves::fetched_bytes(derived), (run * product.inputs[larger].element.bytes()) as f64);
     waves::seconds(derived, machine, &demand)
 }

@@ -103,7 +103,15 @@ pub(crate) fn seconds(derived: &Derived, machine: &Machine, demand: &Demand) -> 
 
 /// The bytes of A and B that all groups fetch together.
 pub(crate) fn fetched_bytes(derived: &Derived) -> f64 {
-    let (product, tiles) = (&derived.product, derived.grid.tiles);
-    let rows = product.inputs[0].rows as f64 * tiles[1] as f64 + product.inputs[1].rows as f64 * tiles[0] as f64;
-    rows * product.k as f64 * (product.batch * product.element.bytes()) as f64
+    let product = &derived.product;
+    let of_side = |side: usize| {
+        let input = product.inputs[side];
+        input.rows as f64 * product.k as f64 * input.element.bytes() as f64 * readers(derived, side)
+    };
+    of_side(0) + of_side(1)
+}
+
+/// The tiles of the whole batch that read each row of an input.
+pub(crate) fn readers(derived: &Derived, side: usize) -> f64 {
+    derived.grid.tile_count as f64 / derived.grid.tiles[side].max(1) as f64
 }

@@ -132,7 +132,14 @@ fn the_repertoire_has_the_program_of_every_choice() {
         devices()[..4].iter().flat_map(|profile| [(profile, Element::F32), (profile, Element::Bf16)])
     {
         let policy = Policy::default();
-        let known: HashSet<_> = gemmsmith_select::repertoire(element, profile, &policy).iter().map(program).collect();
+        let known: HashSet<_> = gemmsmith_select::repertoire(
+            *Geometry::builder(1, 1, 1).element(element).build().unwrap().signature(),
+            profile,
+            &policy,
+        )
+        .iter()
+        .map(program)
+        .collect();
         for geometry in shapes(200, element, [true, false]).chain(shapes(200, element, [false, true])) {
             let best = Selector::new(geometry, profile, &policy).rank(&[]).swap_remove(0).derived;
             assert!(known.contains(&program(&best)), "{}: {geometry} {}", profile.name, best.params);

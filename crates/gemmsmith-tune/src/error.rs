@@ -42,9 +42,9 @@ impl From<Error> for Failure {
         match error {
             Error::Wrong(mismatch) => Self::Wrong(mismatch.to_string()),
             // A failure while waiting comes from the device, whose context is then unusable.
-            Error::Runtime(error @ gemmsmith_runtime::Error::OpenCl { .. }) if !error.is_kernel_fault() => {
-                Self::Crashed(error.to_string())
-            }
+            Error::Runtime(
+                error @ (gemmsmith_runtime::Error::OpenCl { .. } | gemmsmith_runtime::Error::Cuda { .. }),
+            ) if !error.is_kernel_fault() => Self::Crashed(error.to_string()),
             other => Self::Refused(other.to_string()),
         }
     }

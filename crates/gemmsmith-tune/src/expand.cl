@@ -1,18 +1,27 @@
-// Writes a test pattern into an operand's buffer: each row is a row of the table, negated or not.
+// Fills an operand's buffer with poison, and then writes a test pattern into it: each row is a row of the table, negated
+// or not. Both work on real parts, of 2, 4 or 8 bytes.
 
-#define EXPAND(name, Bits) \
-__kernel void name(__global Bits *buffer, const __global Bits *table, const __global uint *labels, ulong8 layout) { \
-    const ulong rows = layout.s0, length = layout.s1, count = layout.s2, offset = layout.s3; \
-    const ulong row_step = layout.s4, along_step = layout.s5, stride = layout.s6; \
-    for (ulong at = get_global_id(0); at < count * length; at += get_global_size(0)) { \
+typedef struct { ulong rows, length, count, offset, row_step, along_step, stride, components, lower, upper; } Layout;
+
+#define KERNELS(bytes, Bits) \
+KERNEL(GROUP) void poison_##bytes(__global Bits *buffer, ulong count, ulong bits) { \
+    for (ulong at = get_global_id(0); at < count; at += get_global_size(0)) buffer[at] = (Bits)bits; \
+} \
+KERNEL(GROUP) void expand_##bytes(__global Bits *buffer, const __global Bits *table, const __global uint *labels, Layout layout) { \
+    const ulong rows = layout.rows, length = layout.length; \
+    for (ulong at = get_global_id(0); at < layout.count * length; at += get_global_size(0)) { \
         const ulong matrix = at / (rows * length), within = at % (rows * length); \
-        const ulong row = row_step == 1 ? within % rows : within / length, along = row_step == 1 ? within / rows : within % length; \
+        const ulong row = layout.row_step == 1 ? within % rows : within / length; \
+        const ulong along = layout.row_step == 1 ? within / rows : within % length; \
+        if ((layout.lower && row < along) || (layout.upper && row > along)) continue; \
         const uint label = labels[matrix * rows + row]; \
-        buffer[offset + matrix * stride + row * row_step + along * along_step] = \
-            table[label / 2 * length + along] ^ (Bits)(label % 2) << (8 * sizeof(Bits) - 1); \
+        const ulong to = layout.offset + matrix * layout.stride + row * layout.row_step + along * layout.along_step; \
+        for (uint part = 0; part < layout.components; part++) \
+            buffer[to * layout.components + part] = \
+                table[(label / 2 * length + along) * layout.components + part] ^ (Bits)(label % 2) << (8 * bytes - 1); \
     } \
 }
 
-EXPAND(expand_2, ushort)
-EXPAND(expand_4, uint)
-EXPAND(expand_8, ulong)
+KERNELS(2, ushort)
+KERNELS(4, uint)
+KERNELS(8, ulong)

@@ -2,13 +2,19 @@
 
 use std::time::Duration;
 
-use gemmsmith_codegen::{Program, derive, generate};
-use gemmsmith_geometry::{Geometry, HyperParams, Operand, Scalar, with_scalar};
-use gemmsmith_runtime::{Buffer, Executable, ListEntry, Operands, Queue, Runtime, View, timing::Contender};
+use gemmsmith_codegen::generate;
+use gemmsmith_derived::derive_within;
+use gemmsmith_geometry::{Geometry, HyperParams, Operand, Slot, Value, with_value};
+use gemmsmith_runtime::{
+    Executable, OpenCl, Runtime,
+    arguments::{Arguments, Bound, Listed},
+    driver::Driver,
+    timing::Contender,
+};
 use gemmsmith_verify::{Case, Data, Settings, poison};
 use rayon::prelude::*;
 
-use crate::Error;
+use crate::{Error, expand::expand};
 
 type DeviceResult<T> = Result<T, gemmsmith_runtime::Error>;
 
@@ -17,7 +23,12 @@ type DeviceResult<T> = Result<T, gemmsmith_runtime::Error>;
 ///
 /// # Errors
 /// If they cannot run, or the result is wrong.
-pub fn verify(runtime: &Runtime, geometry: &Geometry, params: &HyperParams, settings: &Settings) -> Result<f64, Error> {
+pub fn verify<D: Driver>(
+    runtime: &Runtime<D>,
+    geometry: &Geometry,
+    params: &HyperParams,
+    settings: &Settings,
+) -> Result<f64, Error> {
     verify_on(Data::Random, runtime, geometry, params, settings)
 }
 
@@ -26,42 +37,56 @@ pub fn verify(runtime: &Runtime, geometry: &Geometry, params: &HyperParams, sett
 /// # Errors
 /// As for `verify`.
 #[doc(hidden)]
-pub fn verify_on(
+pub fn verify_on<D: Driver>(
     data: Data,
-    runtime: &Runtime,
+    runtime: &Runtime<D>,
     geometry: &Geometry,
     params: &HyperParams,
     settings: &Settings,
 ) -> Result<f64, Error> {
     let mut settings = settings.guarded();
-    settings.accuracy = params.arithmetic(geometry.element());
+    settings.accuracy = params.arithmetic(geometry.signature().multiplied());
     [Data::Integers, data].into_iter().try_fold(0.0, |_, data| {
         let fixture = Fixture::new(runtime, geometry, data, &settings)?;
         fixture.run_once(&fixture.load(params)?)?;
-        with_scalar!(geometry.element(), T => fixture.check::<T>())
+        with_value!(geometry.element(), T => fixture.check::<T>())
     })
 }
 
 /// The operands of a [`Case`] in buffers of their own, with a queue.
 #[derive(Debug)]
-pub struct Fixture {
-    runtime: Runtime,
-    queue: Queue,
+pub struct Fixture<D: Driver = OpenCl> {
+    buffers: [D::Buffer; 3],
+    /// Those of D and the bias, where the problem has them.
+    others: [Option<D::Buffer>; 2],
+    queue: D::Queue,
+    runtime: Runtime<D>,
     case: Case,
-    buffers: [Buffer<u8>; 3],
+    list: Option<Vec<Listed>>,
 }
 
-impl Fixture {
+impl<D: Driver> Fixture<D> {
     /// Allocates and fills the buffers.
     ///
     /// # Errors
     /// If the device cannot hold them.
-    pub fn new(runtime: &Runtime, geometry: &Geometry, data: Data, settings: &Settings) -> DeviceResult<Self> {
-        let [a, b, c] = Self::room(runtime, geometry, settings)?.map(|bytes| Buffer::new(runtime.context(), bytes));
-        let queue = Queue::new(runtime.context(), runtime.device())?;
-        let fixture =
-            Self { runtime: runtime.clone(), queue, buffers: [a?, b?, c?], case: Case::new(geometry, data, settings) };
-        Operand::ALL.into_iter().try_for_each(|operand| fixture.reset(operand))?;
+    pub fn new(runtime: &Runtime<D>, geometry: &Geometry, data: Data, settings: &Settings) -> DeviceResult<Self> {
+        Self::room(runtime, geometry, settings)?;
+        let (driver, case) = (runtime.driver(), Case::new(geometry, data, settings));
+        let allocate = |slot| driver.allocate(buffer_bytes(geometry, slot, settings), None);
+        let [a, b, c] = [Slot::A, Slot::B, Slot::C].map(allocate);
+        let [d, bias] = [Slot::D, Slot::Bias].map(|slot| geometry.element_of(slot).map(|_| allocate(slot)).transpose());
+        let [alpha, beta] = case.settings().factors();
+        let list = geometry.is_listed().then(|| case.list().map(|offsets| Listed { alpha, beta, offsets }).collect());
+        let fixture = Self {
+            buffers: [a?, b?, c?],
+            others: [d?, bias?],
+            queue: driver.queue()?,
+            runtime: runtime.clone(),
+            case,
+            list,
+        };
+        Slot::ALL.into_iter().try_for_each(|slot| fixture.fill(slot))?;
         Ok(fixture)
     }
 
@@ -69,11 +94,9 @@ impl Fixture {
     ///
     /// # Errors
     /// If the device cannot hold them.
-    pub fn room(runtime: &Runtime, geometry: &Geometry, settings: &Settings) -> DeviceResult<[usize; 3]> {
-        let bytes = Case::buffer_lengths(geometry, &settings.guarded())
-            .map(|length| length.saturating_mul(geometry.element().bytes()));
-        runtime.check_room(&bytes)?;
-        Ok(Case::buffer_lengths(geometry, settings).map(|length| length * geometry.element().bytes()))
+    pub fn room(runtime: &Runtime<D>, geometry: &Geometry, settings: &Settings) -> DeviceResult<[usize; 3]> {
+        runtime.check_room(&Slot::ALL.map(|slot| buffer_bytes(geometry, slot, &settings.guarded())))?;
+        Ok(Operand::ALL.map(|operand| buffer_bytes(geometry, operand.into(), settings)))
     }
 
     /// The data.
@@ -82,12 +105,29 @@ impl Fixture {
     }
 
     /// The bytes of A, B and C.
-    pub fn buffers(&self) -> &[Buffer<u8>; 3] {
+    pub fn buffers(&self) -> &[D::Buffer; 3] {
         &self.buffers
     }
 
+    /// The buffer in a slot, if the problem has one.
+    #[doc(hidden)]
+    pub fn buffer(&self, slot: Slot) -> Option<&D::Buffer> {
+        self.buffers.iter().map(Some).chain(self.others.iter().map(Option::as_ref)).nth(slot as usize)?
+    }
+
+    /// Copies the bytes of a slot from an offset on.
+    ///
+    /// # Errors
+    /// If it does not have them.
+    #[doc(hidden)]
+    pub fn read(&self, slot: Slot, offset: usize, bytes: &mut [u8]) -> DeviceResult<()> {
+        let buffer =
+            self.buffer(slot).ok_or_else(|| gemmsmith_runtime::Error::Argument(format!("there is no {slot}")))?;
+        self.runtime.driver().read(buffer, &self.queue, offset, bytes)
+    }
+
     /// The queue.
-    pub fn queue(&self) -> &Queue {
+    pub fn queue(&self) -> &D::Queue {
         &self.queue
     }
 
@@ -95,79 +135,47 @@ impl Fixture {
     ///
     /// # Errors
     /// If they do not derive, or do not build.
-    pub fn load(&self, params: &HyperParams) -> Result<Executable, Error> {
-        let geometry = self.case.geometry().within_workspace(self.runtime.workspace_limit());
-        Ok(self.runtime.load(generate(&derive(&geometry, params, self.runtime.profile())?))?)
+    pub fn load(&self, params: &HyperParams) -> Result<Executable<D>, Error> {
+        let derived =
+            derive_within(self.runtime.workspace_limit(), self.case.geometry(), params, self.runtime.profile())?;
+        Ok(self.runtime.load(generate(&derived))?)
     }
 
-    /// Puts an operand back as it was before any call.
+    /// Puts an operand back as it was before any call. D goes with C.
     ///
     /// # Errors
     /// If the driver refuses.
     pub fn reset(&self, operand: Operand) -> DeviceResult<()> {
-        with_scalar!(self.case.geometry().element(), T => self.fill::<T>(operand))
+        Slot::ALL.into_iter().filter(|slot| slot.follows() == Some(operand)).try_for_each(|slot| self.fill(slot))
     }
 
-    fn fill<T: Scalar>(&self, operand: Operand) -> DeviceResult<()> {
-        let (pattern, buffer, context) =
-            (self.case.pattern(operand), &self.buffers[operand as usize], self.runtime.context());
-        buffer.fill(&self.queue, bytemuck::bytes_of(&poison::<T>()))?;
-        if pattern.labels.is_empty() {
+    fn fill(&self, slot: Slot) -> DeviceResult<()> {
+        let Some((element, buffer)) = self.case.geometry().element_of(slot).zip(self.buffer(slot)) else {
             return Ok(());
-        }
-        let table = Buffer::from_slice(
-            context,
-            &pattern.table.par_iter().map(|&value| T::from_f64(value)).collect::<Vec<_>>(),
-        )?;
-        let labels = Buffer::from_slice(context, &pattern.labels)?;
-        let mut program = Program::default();
-        program.source = include_str!("expand.cl").into();
-        let mut kernel = self.runtime.build(&program)?.kernel(&format!("expand_{}", size_of::<T>()))?;
-        kernel.set_buffer(0, buffer)?;
-        kernel.set_buffer(1, &table)?;
-        kernel.set_buffer(2, &labels)?;
-
-        let ([rows, length], [row_step, along_step, stride]) = (pattern.shape, pattern.steps);
-        let layout = [rows, length, pattern.labels.len(), pattern.offset, row_step, along_step, stride, 0]
-            .map(|value| value as u64);
-        let group = self.runtime.profile().largest_group.min(256);
-        let groups = (pattern.labels.len() * length).div_ceil(group).min(1 << 20);
-        // SAFETY: argument 3 is a vector. The kernel writes the pattern's elements, for which the buffer was sized,
-        // and reads the classes that the labels name.
-        unsafe {
-            kernel.set_value(3, &layout)?;
-            kernel.launch((&self.queue).into(), [groups, group], &[], false)?;
-        }
-        self.queue.finish()
+        };
+        expand(&self.runtime, &self.queue, self.case.pattern_of(slot), element, buffer)
     }
 
-    fn with_operands<T: Scalar, R>(&self, call: impl FnOnce(Operands<'_, T>) -> R) -> R {
-        let settings = self.case.settings();
-        let [alpha, beta] = [settings.alpha, settings.beta].map(T::Factor::from_f64);
-        // SAFETY: the buffers live as long as `self`.
-        let [a, b, c] = [0, 1, 2]
-            .map(|index| unsafe { View::from_raw(self.buffers[index].at(0).raw()) }.at(settings.offsets[index]));
-        if !self.case.geometry().is_listed() {
-            return call(Operands::new(alpha, a, b, beta, c));
-        }
-        call(Operands::listed(
-            &self.case.list().map(|offsets| ListEntry::new(alpha, beta, offsets)).collect::<Vec<_>>(),
-            a,
-            b,
-            c,
-        ))
+    /// Their buffers live as long as `self`.
+    fn arguments(&self) -> Arguments<'_> {
+        let bound = |slot| {
+            let (element, offset) = (self.case.geometry().element_of(slot)?, self.case.pattern_of(slot).offset);
+            Some(Bound { memory: D::memory(self.buffer(slot)?), offset, element })
+        };
+        let [alpha, beta] = self.case.settings().factors();
+        Arguments { alpha, beta, slots: Slot::ALL.map(bound), list: self.list.as_deref(), ..Arguments::default() }
     }
 
     /// The kernels on these operands, for timing.
-    pub fn running<'a>(&'a self, executable: &'a Executable) -> Running<'a> {
-        Running { fixture: self, executable }
+    pub fn running<'a>(&'a self, executable: &'a Executable<D>) -> Running<'a, D> {
+        Running { fixture: self, executable, arguments: self.arguments() }
     }
 
     /// Runs the kernels once, and waits.
     ///
     /// # Errors
     /// If they fail.
-    pub fn run_once(&self, executable: &Executable) -> DeviceResult<()> {
+    pub fn run_once(&self, executable: &Executable<D>) -> DeviceResult<()> {
         self.running(executable).time(1).map(drop)
     }
 
@@ -175,16 +183,18 @@ impl Fixture {
     ///
     /// # Errors
     /// If they fail.
-    pub fn time_kernels(&self, executable: &Executable) -> DeviceResult<Vec<(&'static str, Duration)>> {
+    pub fn time_kernels(&self, executable: &Executable<D>) -> DeviceResult<Vec<(&'static str, Duration)>> {
         self.runtime.release_workspace()?;
-        with_scalar!(self.case.geometry().element(), T => self.with_operands::<T, _>(|operands| executable.time_kernels(operands)))
+        // SAFETY: the buffers are ours.
+        unsafe { executable.time_arguments(&self.arguments()) }
     }
 
-    fn check<T: Scalar>(&self) -> Result<f64, Error> {
-        let mut c: Vec<T> = bytemuck::zeroed_vec(self.buffers[2].len() / size_of::<T>());
+    fn check<T: Value>(&self) -> Result<f64, Error> {
+        let slot = self.case.geometry().output_slot();
+        let mut c: Vec<T> = bytemuck::zeroed_vec(self.case.pattern_of(slot).buffer_length);
         // Faulting the pages in on all cores is much faster than leaving it to the driver's copy.
         c.par_chunks_mut(1 << 18).for_each(|chunk| chunk.fill(poison()));
-        self.buffers[2].read(&self.queue, 0, bytemuck::cast_slice_mut(&mut c))?;
+        self.read(slot, 0, bytemuck::cast_slice_mut(&mut c))?;
         Ok(self.case.check(&c)?)
     }
 
@@ -193,7 +203,7 @@ impl Fixture {
     /// # Errors
     /// If they are wrong.
     pub fn check_samples(&self) -> Result<f64, Error> {
-        self.check_samples_of(|offset, bytes| Ok(self.buffers[2].read(&self.queue, offset, bytes)?))
+        self.check_samples_of(|offset, bytes| Ok(self.read(self.case.geometry().output_slot(), offset, bytes)?))
     }
 
     /// The same, for a copy of C whose bytes `read` fetches from a byte offset.
@@ -204,7 +214,7 @@ impl Fixture {
         &self,
         mut read: impl FnMut(usize, &mut [u8]) -> Result<(), E>,
     ) -> Result<f64, E> {
-        with_scalar!(self.case.geometry().element(), T => {
+        with_value!(self.case.geometry().element(), T => {
             let fetch = |range: std::ops::Range<usize>| {
                 let mut values: Vec<T> = bytemuck::zeroed_vec(range.len());
                 read(range.start * size_of::<T>(), bytemuck::cast_slice_mut(&mut values)).map(|()| values)
@@ -214,19 +224,26 @@ impl Fixture {
     }
 }
 
-/// Kernels and the operands that they are timed on.
-#[derive(Debug)]
-pub struct Running<'a> {
-    fixture: &'a Fixture,
-    executable: &'a Executable,
+fn buffer_bytes(geometry: &Geometry, slot: Slot, settings: &Settings) -> usize {
+    let size = geometry.element_of(slot).map_or(0, |element| element.bytes());
+    Case::buffer_length(geometry, slot, settings).saturating_mul(size)
 }
 
-impl Contender for Running<'_> {
+/// Kernels and the operands that they are timed on.
+#[derive(Debug)]
+pub struct Running<'a, D: Driver = OpenCl> {
+    fixture: &'a Fixture<D>,
+    executable: &'a Executable<D>,
+    arguments: Arguments<'a>,
+}
+
+impl<D: Driver> Contender for Running<'_, D> {
     type Error = gemmsmith_runtime::Error;
 
     fn start(&mut self) -> DeviceResult<()> {
-        let Self { fixture, executable } = self;
-        let submit = || with_scalar!(fixture.case.geometry().element(), T => fixture.with_operands::<T, _>(|operands| executable.submit(&fixture.queue, operands)));
+        let Self { fixture, executable, arguments } = self;
+        // SAFETY: the buffers are the fixture's.
+        let submit = || unsafe { executable.submit_arguments(D::borrow(&fixture.queue), arguments) };
         match submit() {
             // Blocks left by other candidates are in the way, and unlike a user's call, this one may wait for them.
             Err(gemmsmith_runtime::Error::NoWorkspace { .. }) => {
@@ -237,6 +254,6 @@ impl Contender for Running<'_> {
     }
 
     fn finish(&mut self) -> DeviceResult<()> {
-        self.fixture.queue.finish()
+        self.fixture.runtime.driver().finish(&self.fixture.queue)
     }
 }

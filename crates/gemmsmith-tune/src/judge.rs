@@ -7,7 +7,7 @@ use std::{
 
 use gemmsmith_find::{Evaluator, Failure};
 use gemmsmith_geometry::HyperParams;
-use gemmsmith_runtime::Runtime;
+use gemmsmith_runtime::{Runtime, driver::Driver};
 
 use crate::{
     Error, Fixture,
@@ -18,19 +18,19 @@ use crate::{
 /// Bytes of operands that one core verifies in a second, roughly.
 const VERIFICATION_RATE: f64 = 2e8;
 
-pub(crate) struct Judge<'a> {
-    trial: Trial,
-    team: Option<&'a mut Team>,
+pub(crate) struct Judge<'a, D: Driver> {
+    trial: Trial<D>,
+    team: Option<&'a mut Team<D>>,
     interrupt: &'a AtomicBool,
     started: Instant,
     verification_time: Duration,
 }
 
-impl<'a> Judge<'a> {
+impl<'a, D: Driver> Judge<'a, D> {
     pub fn new(
-        runtime: &Runtime,
+        runtime: &Runtime<D>,
         task: Task,
-        mut team: Option<&'a mut Team>,
+        mut team: Option<&'a mut Team<D>>,
         interrupt: &'a AtomicBool,
     ) -> Result<Self, Error> {
         let bytes: usize = Fixture::room(runtime, &task.geometry, &task.settings)?.iter().sum();
@@ -44,7 +44,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-impl Evaluator for Judge<'_> {
+impl<D: Driver> Evaluator for Judge<'_, D> {
     fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Failure> {
         let result = match &mut self.team {
             Some(team) => team.measure(params, cutoff),

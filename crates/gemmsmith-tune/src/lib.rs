@@ -18,6 +18,7 @@
 
 mod budget;
 mod error;
+mod expand;
 mod fixture;
 mod judge;
 mod known;
@@ -35,6 +36,6 @@ pub use known::known;
 pub use options::TuneOptions;
 pub use soak::Soak;
 pub use tuner::{Progress, Tuned, Tuner};
-#[doc(hidden)]
-pub use workers::compile_all;
 pub use workers::{WarmOptions, Warmed, serve};
+#[doc(hidden)]
+pub use workers::{compile_all, serve_on};

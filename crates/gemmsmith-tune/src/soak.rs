@@ -1,7 +1,9 @@
 //! Random problems with random derivable parameters.
 
 use gemmsmith_codegen::derive;
-use gemmsmith_geometry::{DeviceProfile, Element, Family, Geometry, HyperParams, Layout, Operand};
+use gemmsmith_geometry::{
+    Activation, Bias, DeviceProfile, Element, Family, Geometry, GeometryBuilder, HyperParams, Layout, Operand, Triangle,
+};
 use gemmsmith_verify::Settings;
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
@@ -19,18 +21,36 @@ pub struct Soak {
 impl Soak {
     /// Draws `count` calls with m and n up to `largest`. `None` if nothing of the family derives on the device.
     pub fn draw(seed: u64, family: Family, profile: &DeviceProfile, largest: usize, count: usize) -> Option<Self> {
+        Self::draw_with(false, seed, family, profile, largest, count)
+    }
+
+    /// Like [`draw`](Self::draw), with any signature: complex or mixed types, an epilogue, a triangle.
+    #[doc(hidden)]
+    pub fn draw_any(seed: u64, family: Family, profile: &DeviceProfile, largest: usize, count: usize) -> Option<Self> {
+        Self::draw_with(true, seed, family, profile, largest, count)
+    }
+
+    fn draw_with(
+        is_general: bool,
+        seed: u64,
+        family: Family,
+        profile: &DeviceProfile,
+        largest: usize,
+        count: usize,
+    ) -> Option<Self> {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
-        let elements: Vec<_> = Element::ALL
-            .iter()
-            .copied()
-            .filter(|&element| element != Element::F64 || profile.has_f64)
+        let offered = if is_general { Element::KNOWN } else { Element::ALL }.iter().copied();
+        let elements: Vec<_> = offered
+            .filter(|element| element.component() != Element::F64 || profile.has_f64)
             .chain([Element::F32])
             .collect();
         let layout = if random.random() { Layout::ColumnMajor } else { Layout::RowMajor };
         let form = Operand::ALL
             .into_iter()
             .fold(Geometry::builder(1, 1, 1), |form, operand| form.transposed(operand, random.random()));
-        let form = form.element(*elements.choose(random)?).layout(layout);
+        let element = *elements.choose(random)?;
+        let form = form.element(element).layout(layout);
+        let form = if is_general { with_any_signature(form, element, random) } else { form };
         let form = if random.random_ratio(1, 6) { form.listed_batch(1) } else { form }.build().ok()?;
 
         let params = (0..100_000).find_map(|_| {
@@ -51,6 +71,22 @@ impl Soak {
     }
 }
 
+/// Each feature is there about a third of the time.
+fn with_any_signature(mut form: GeometryBuilder, element: Element, random: &mut ChaCha8Rng) -> GeometryBuilder {
+    fn sometimes<T: Copy>(choices: &[T], random: &mut ChaCha8Rng) -> Option<T> {
+        choices.choose(random).copied().filter(|_| random.random_ratio(1, 3))
+    }
+    let alike: Vec<_> =
+        Element::KNOWN.iter().copied().filter(|other| other.accumulator() == element.accumulator()).collect();
+    form = form.elements([(); 3].map(|()| sometimes(&alike, random).unwrap_or(element)));
+    form.conjugated(Operand::A, random.random())
+        .conjugated(Operand::B, random.random())
+        .bias(sometimes(Bias::KNOWN, random))
+        .activation(sometimes(Activation::KNOWN, random).filter(|_| !element.is_complex()))
+        .separate_output(random.random_ratio(1, 3))
+        .triangle(sometimes(Triangle::KNOWN, random))
+}
+
 fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geometry, Settings)> {
     // Half of the calls are aligned, so that the vector paths run too.
     let unit = if random.random() { 8 } else { 1 };
@@ -63,7 +99,9 @@ fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geo
         6..12 => 1 << random.random_range(largest.ilog2() / 2..=largest.ilog2()),
         _ => random.random_range(1..=largest),
     };
-    let plain = Geometry::builder(size(side), size(side), size(depth)).element(form.element()).layout(form.layout());
+    let (m, n, signature) = (size(side), size(side), *form.signature());
+    let n = if signature.triangle.is_some() { m } else { n };
+    let plain = Geometry::builder(m, n, size(depth)).signature(signature).layout(form.layout());
     let mut builder = Operand::ALL
         .into_iter()
         .fold(plain, |builder, operand| builder.transposed(operand, form.is_transposed(operand)));
@@ -72,6 +110,11 @@ fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geo
         builder = builder.leading_dimension(
             operand,
             (tight.leading_dimension(operand) + random.random_range(0..3)).next_multiple_of(unit),
+        );
+    }
+    if signature.epilogue.separate_output {
+        builder = builder.output_leading_dimension(
+            (tight.output_leading_dimension() + random.random_range(0..3)).next_multiple_of(unit),
         );
     }
     let batch = *[1, 1, 1, 1, 2, 3].choose(random)?;
@@ -87,5 +130,8 @@ fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geo
         (*[1.0, 1.0, -0.7, -0.7, 1.3, 0.0].choose(random)?, *[0.0, 0.0, 1.0, 0.4].choose(random)?);
     (settings.offsets, settings.seed) =
         ([(); 3].map(|()| random.random_range(0..4) * unit), random.random::<u16>().into());
+    if form.element().is_complex() {
+        settings.imaginary = [*[0.0, 0.6].choose(random)?, *[0.0, 0.0, -1.1].choose(random)?];
+    }
     Some((builder.build().ok()?, settings))
 }

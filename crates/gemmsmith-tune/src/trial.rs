@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use gemmsmith_find::{Halt, Statistic};
 use gemmsmith_geometry::{Geometry, HyperParams, Operand};
-use gemmsmith_runtime::{Executable, Runtime, timing::Contender};
+use gemmsmith_runtime::{Executable, Runtime, driver::Driver, timing::Contender};
 use gemmsmith_verify::{Data, Settings};
 use serde::{Deserialize, Serialize};
 
@@ -24,16 +24,16 @@ pub(crate) struct Task {
     pub statistic: Statistic,
 }
 
-pub(crate) struct Trial {
-    runtime: Runtime,
+pub(crate) struct Trial<D: Driver> {
+    runtime: Runtime<D>,
     pub task: Task,
-    fixture: Option<Fixture>,
+    fixture: Option<Fixture<D>>,
     /// The latest candidates, each with a rough time for one call.
-    loaded: Vec<(Executable, f64)>,
+    loaded: Vec<(Executable<D>, f64)>,
 }
 
-impl Trial {
-    pub fn new(runtime: &Runtime, task: Task) -> Self {
+impl<D: Driver> Trial<D> {
+    pub fn new(runtime: &Runtime<D>, task: Task) -> Self {
         Self { runtime: runtime.clone(), task, fixture: None, loaded: Vec::new() }
     }
 

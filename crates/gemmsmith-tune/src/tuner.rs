@@ -6,10 +6,10 @@ use std::{
 use gemmsmith_cache::{DeviceKey, Entry, Store};
 use gemmsmith_find::{Evaluator, Failure, Halt, Options, Outcome, race, search};
 use gemmsmith_geometry::{Geometry, HyperParams};
-use gemmsmith_runtime::Runtime;
+use gemmsmith_runtime::{OpenCl, Runtime, driver::Driver};
 use gemmsmith_select::{Policy, Selector};
 
-use crate::{Error, TuneOptions, budget, judge::Judge, known, known::warm_starts, trial::Task, workers::Team};
+use crate::{Error, TuneOptions, budget, judge::Judge, known, trial::Task, workers::Team};
 
 /// The result of tuning one problem.
 #[derive(Clone, Debug)]
@@ -34,21 +34,21 @@ pub enum Progress<'a> {
 }
 
 /// Tunes problems one after another, keeping its workers and programs between them.
-pub struct Tuner<'a> {
-    runtime: &'a Runtime,
+pub struct Tuner<'a, D: Driver = OpenCl> {
+    runtime: &'a Runtime<D>,
     store: &'a Store,
     policy: &'a Policy,
     options: &'a TuneOptions,
-    team: Option<Team>,
+    team: Option<Team<D>>,
 }
 
-impl<'a> Tuner<'a> {
+impl<'a, D: Driver> Tuner<'a, D> {
     /// Prepares to tune. Workers start when they are first needed, and end with the tuner.
     ///
     /// # Errors
     /// If the workers could not be told which device to use.
     pub fn new(
-        runtime: &'a Runtime,
+        runtime: &'a Runtime<D>,
         store: &'a Store,
         policy: &'a Policy,
         options: &'a TuneOptions,
@@ -132,7 +132,7 @@ impl<'a> Tuner<'a> {
     }
 
     fn selector(&self, geometry: &Geometry) -> Selector<'a> {
-        Selector::new(geometry.within_workspace(self.runtime.workspace_limit()), self.runtime.profile(), self.policy)
+        Selector::new(*geometry, self.runtime.profile(), self.policy).within(self.runtime.workspace_limit())
     }
 
     fn entry(&self, geometry: &Geometry, params: HyperParams) -> Entry {
@@ -157,7 +157,7 @@ impl<'a> Tuner<'a> {
         (usable && is_enough).then(|| Tuned { entry: entry.clone(), untuned_seconds: None, outcome: None })
     }
 
-    fn judge(&mut self, geometry: &Geometry) -> Result<Judge<'_>, Error> {
+    fn judge(&mut self, geometry: &Geometry) -> Result<Judge<'_, D>, Error> {
         let mut settings = self.options.settings;
         settings.accuracy = self.policy.accuracy;
         let task = Task { geometry: *geometry, settings, runs: self.options.runs, statistic: self.options.statistic };
@@ -176,7 +176,7 @@ impl<'a> Tuner<'a> {
         (options.halt, options.seed, options.start) =
             (self.options.search, self.options.settings.seed, self.options.start.clone());
         options.halt.max_time = time;
-        options.warm = warm_starts(self.store, &device, geometry);
+        options.warm = self.store.warm_starts(&device, geometry);
         let rankings = [selector.rank(&[]), selector.rank(&known(self.store, &device, geometry))];
         options.incumbents = rankings.iter().filter_map(|ranking| Some(ranking.first()?.derived.params)).collect();
 

@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 
-use gemmsmith_geometry::{Accuracy, Element, Operand, Scalar};
+use gemmsmith_geometry::{Bias, Complex, Slot, Value};
 use rayon::prelude::*;
 
-use crate::{Case, Data, poison, precise::Precise};
+use crate::{
+    Case, Data, Pattern,
+    bounds::{Bounds, Target},
+    expected::Expected,
+    poison,
+};
 
-const TF32_EPSILON: f64 = 1.0 / 1024.0;
 const SAMPLE_LINES: usize = 8;
 const SAMPLE_LENGTH: usize = 4096;
 
@@ -63,21 +67,23 @@ fn conclude([error, size, allowed]: Squares) -> Result<f64, Mismatch> {
     }
 }
 
+fn is_poison<T: Value>(value: &T) -> bool {
+    bytemuck::bytes_of(value) == bytemuck::bytes_of(&poison::<T>())
+}
+
 impl Case {
-    /// Checks C's whole buffer after the call, guard zones included, and returns its relative error.
+    /// Checks the whole buffer of C, or of D if there is one, after the call, guard zones included, and returns its relative error.
     ///
     /// # Errors
     /// The first thing that is wrong.
-    pub fn check<T: Scalar>(&self, buffer: &[T]) -> Result<f64, Mismatch> {
-        if buffer.len() != self.pattern(Operand::C).buffer_length {
+    pub fn check<T: Value>(&self, buffer: &[T]) -> Result<f64, Mismatch> {
+        if buffer.len() != self.result().buffer_length {
             return Err(Mismatch::Length);
         }
-        let ([length, lines], poison) = (self.lines(), poison::<T>());
+        let [length, lines] = self.lines();
         let judge = |line| self.judge(line, &buffer[self.start_of(line)..][..length]);
         let squares = (0..lines).into_par_iter().map(judge).try_reduce(Squares::default, add)?;
-        let changed = |values: &[T]| {
-            values.iter().filter(|value| bytemuck::bytes_of(*value) != bytemuck::bytes_of(&poison)).count()
-        };
+        let changed = |values: &[T]| values.iter().filter(|value| !is_poison(*value)).count();
         let inside = (0..lines).into_par_iter().map(|line| changed(&buffer[self.start_of(line)..][..length]));
         match buffer.par_chunks(1 << 16).map(changed).sum::<usize>() - inside.sum::<usize>() {
             0 => conclude(squares),
@@ -94,7 +100,7 @@ impl Case {
     ///
     /// # Errors
     /// The first thing that is wrong.
-    pub fn check_samples<T: Scalar>(&self, samples: &[Vec<T>]) -> Result<f64, Mismatch> {
+    pub fn check_samples<T: Value>(&self, samples: &[Vec<T>]) -> Result<f64, Mismatch> {
         if !self.samples().map(|range| range.len()).eq(samples.iter().map(Vec::len)) {
             return Err(Mismatch::Length);
         }
@@ -125,49 +131,71 @@ impl Case {
     }
 
     fn start_of(&self, line: usize) -> usize {
-        let (c, (matrix, line)) = (self.pattern(Operand::C), self.place_of(line));
-        c.offset + matrix * c.steps[2] + line * self.geometry.leading_dimension(Operand::C)
+        let (c, (matrix, line)) = (self.result(), self.place_of(line));
+        c.offset + matrix * c.steps[2] + line * self.geometry.output_leading_dimension()
     }
 
-    fn judge<T: Scalar>(&self, line: usize, values: &[T]) -> Result<Squares, Mismatch> {
-        let Self { patterns: [a, b, c], sums, magnitudes, settings, .. } = self;
-        let (element, k, (matrix, line)) = (self.geometry.element(), self.geometry.k() as f64, self.place_of(line));
-        let (b_classes, by_rows) = (b.table.len() / b.shape[1].max(1), self.geometry.is_reflected());
+    fn result(&self) -> &Pattern {
+        self.pattern_of(self.geometry.output_slot())
+    }
 
-        let epsilon = element.accumulator().epsilon();
-        let input_epsilon =
-            if element == Element::F32 && settings.accuracy == Accuracy::Tf32 { TF32_EPSILON } else { 0.0 };
-        let (rounding, worst) = (element.epsilon() / 2.0, 2.0 * (k + 2.0) * epsilon.max(input_epsilon));
-        let underflow = element.smallest_normal() + k * element.accumulator().smallest_normal();
-        // Errors add like a random walk, √k roundings of partial sums that are themselves Σ|a·b| / √k in size.
-        let typical = 4.0 * epsilon * (1.0 + 2.0 / k.max(1.0).sqrt()) + 2.0 * input_epsilon / k.max(1.0).sqrt();
+    /// One part of `α·A·B + β·C + bias`.
+    #[inline]
+    fn expected(&self, [matrix, row, column]: [usize; 3], part: usize) -> Expected {
+        let [a, b, c, _, bias] = Slot::ALL.map(|slot| self.pattern_of(slot));
+        let ([alpha, beta], mut sum) = (self.settings.factors(), Expected::default());
+        if !a.labels.is_empty() {
+            let ((a_class, a_sign), (b_class, b_sign)) = (a.label(matrix, row), b.label(matrix, column));
+            sum.add(part, alpha * (a_sign * b_sign), self.sums.of(a_class, b_class));
+        }
+        if !c.labels.is_empty() {
+            sum.add(part, beta, Expected::exactly(c.value(matrix, row, column)));
+        }
+        if let Some(side) = self.geometry.signature().epilogue.bias {
+            let value = bias.value(0, 0, if side == Bias::Rows { row } else { column });
+            sum.add(part, 1.0.into(), Expected::exactly(value));
+        }
+        sum
+    }
 
-        values.iter().enumerate().try_fold(Squares::default(), |squares, (along, found)| {
-            let (row, column) = if by_rows { (line, along) } else { (along, line) };
-            let (mut precise, mut magnitude) = (Precise::default(), 0.0);
-            if !c.labels.is_empty() {
-                precise = Precise::from(c.value(matrix, row, column)) * settings.beta;
-                magnitude = precise.rounded().abs();
+    fn judge<T: Value>(&self, line: usize, values: &[T]) -> Result<Squares, Mismatch> {
+        let ((matrix, line), bounds) = (self.place_of(line), Bounds::new(&self.geometry, self.settings.accuracy));
+        let (must_be_exact, signature) =
+            (self.data == Data::Integers && bounds.can_be_exact(), self.geometry.signature());
+        // Errors are squared in units of about the largest result, so that they neither overflow nor vanish.
+        let [alpha, beta] = self.settings.factors().map(|factor| factor.l1_norm());
+        let bias = f64::from(u8::from(signature.epilogue.bias.is_some()));
+        let unit = (alpha * self.sums.largest).max(beta).max(bias).clamp(f64::MIN_POSITIVE, f64::MAX);
+
+        let mut squares = Squares::default();
+        for (along, value) in values.iter().enumerate() {
+            let (row, column) = if self.geometry.is_reflected() { (line, along) } else { (along, line) };
+            if signature.triangle.is_some_and(|triangle| !triangle.contains(row, column)) {
+                is_poison(value).then_some(()).ok_or(Mismatch::Guard(1))?;
+                continue;
             }
-            if !a.labels.is_empty() {
-                let ((a_class, a_sign), (b_class, b_sign)) = (a.label(matrix, row), b.label(matrix, column));
-                precise = precise + sums[a_class * b_classes + b_class] * (settings.alpha * a_sign * b_sign);
-                magnitude += settings.alpha.abs() * magnitudes[a_class * b_classes + b_class];
+            let Complex { re, im } = value.to_complex();
+            for (part, found) in [re, im].into_iter().enumerate().take(T::TYPE.components()) {
+                let Target { expected, error, worst, typical } =
+                    bounds.target(self.expected([matrix, row, column], part), found);
+                let is_close = !must_be_exact && error.is_finite() && error.abs() <= worst;
+                let is_rounded = || found == T::from_complex(expected.into()).to_complex().re;
+                if !(is_close || is_rounded() || found.is_nan() && expected.is_nan()) {
+                    return Err(Mismatch::Element { matrix, row, column, found, expected });
+                }
+                if found.is_finite() {
+                    squares = add(squares, [error, expected, typical].map(|size| (size / unit).powi(2)))?;
+                }
             }
-            let (found, expected) = (found.to_f64(), precise.rounded());
-            let (error, slack) = (precise.error_of(found), rounding * expected.abs() + underflow);
-            let is_close = self.data != Data::Integers && error.is_finite() && error.abs() <= worst * magnitude + slack;
-            if !(is_close || found == T::from_f64(expected).to_f64() || found.is_nan() && expected.is_nan()) {
-                return Err(Mismatch::Element { matrix, row, column, found, expected });
-            }
-            let sizes = if found.is_finite() { [error, expected, typical * magnitude + slack] } else { [0.0; 3] };
-            add(squares, sizes.map(|size| (size / self.unit).powi(2)))
-        })
+        }
+        Ok(squares)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use gemmsmith_geometry::Operand;
+
     use super::*;
     use crate::Settings;
 

@@ -16,15 +16,19 @@
 //! # Ok::<(), gemmsmith_geometry::Error>(())
 //! ```
 
+mod bounds;
 mod case;
 mod data;
+mod expected;
 mod judge;
 mod pattern;
 mod precise;
 mod reference;
+mod settings;
 
-pub use case::{Case, Settings};
+pub use case::Case;
 pub use data::Data;
 pub use judge::Mismatch;
 pub use pattern::{GUARD, Pattern, poison};
 pub use reference::{product, relative_error};
+pub use settings::Settings;

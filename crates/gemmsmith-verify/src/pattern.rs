@@ -1,4 +1,4 @@
-use gemmsmith_geometry::Scalar;
+use gemmsmith_geometry::{Complex, Triangle, Value};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -7,8 +7,8 @@ use rayon::prelude::*;
 pub const GUARD: usize = 256;
 
 /// What fills every element that no kernel may use or change.
-pub fn poison<T: Scalar>() -> T {
-    T::from_f64(f64::NAN)
+pub fn poison<T: Value>() -> T {
+    T::from_complex(Complex::new(f64::NAN, f64::NAN))
 }
 
 /// The contents of one operand's buffer. Rows run along m for A and C, and along n for B.
@@ -17,7 +17,7 @@ pub fn poison<T: Scalar>() -> T {
 pub struct Pattern {
     /// For each row of each matrix, twice its class, plus 1 if it is negated. Empty if the operand must not be read.
     pub labels: Vec<u32>,
-    /// The values of each class, as `[class][length]`, all exact in the element type.
+    /// The values of each class, as `[class][length]`, all exact in the element type. A complex one takes two places.
     pub table: Vec<f64>,
     /// The rows and length of one matrix.
     pub shape: [usize; 2],
@@ -27,6 +27,12 @@ pub struct Pattern {
     pub offset: usize,
     /// The length of the buffer.
     pub buffer_length: usize,
+    /// The places that a value takes in the table.
+    #[doc(hidden)]
+    pub components: usize,
+    /// The part of each matrix that has values, unless all of it does.
+    #[doc(hidden)]
+    pub triangle: Option<Triangle>,
 }
 
 impl Pattern {
@@ -47,7 +53,7 @@ impl Pattern {
                 + u32::from(random.random::<bool>())
         };
         self.labels = (0..rows * matrices).map(&mut label).collect();
-        self.table = vec![0.0; classes * length];
+        self.table = vec![0.0; classes * length * self.components];
         self.table.par_chunks_mut(1 << 14).enumerate().for_each(|(stream, values)| {
             let mut random = ChaCha8Rng::seed_from_u64(seed);
             random.set_stream(stream as u64 + 1);
@@ -65,19 +71,21 @@ impl Pattern {
     }
 
     #[inline]
-    pub(crate) fn value(&self, matrix: usize, row: usize, along: usize) -> f64 {
+    pub(crate) fn value(&self, matrix: usize, row: usize, along: usize) -> Complex<f64> {
         let (class, sign) = self.label(matrix, row);
-        sign * self.table[class * self.shape[1] + along]
+        let parts = &self.table[(class * self.shape[1] + along) * self.components..];
+        Complex::new(parts[0], if self.components == 2 { parts[1] } else { 0.0 }) * sign
     }
 
     /// The whole buffer, with [`poison`] before, between and after the operand's elements.
-    pub fn to_buffer<T: Scalar>(&self) -> Vec<T> {
+    pub fn to_buffer<T: Value>(&self) -> Vec<T> {
         let mut buffer = vec![poison(); self.buffer_length];
         for index in 0..self.labels.len() {
             let (matrix, row) = (index / self.shape[0], index % self.shape[0]);
-            for along in 0..self.shape[1] {
+            for along in (0..self.shape[1]).filter(|&along| self.triangle.is_none_or(|part| part.contains(row, along)))
+            {
                 buffer[self.offset + row * self.steps[0] + along * self.steps[1] + matrix * self.steps[2]] =
-                    T::from_f64(self.value(matrix, row, along));
+                    T::from_complex(self.value(matrix, row, along));
             }
         }
         buffer

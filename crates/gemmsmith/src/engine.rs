@@ -2,13 +2,10 @@ use std::sync::Arc;
 
 use gemmsmith_cache::{DeviceKey, Store};
 use gemmsmith_codegen::generate;
-use gemmsmith_derived::{Derived, NotDerivable, derive};
-use gemmsmith_geometry::{DeviceProfile, Geometry, HyperParams, Operand, Scalar};
-use gemmsmith_runtime::{
-    self as runtime, Context, ContextRef, Device, Event, Executable, Operands, Queue, QueueRef, Runtime,
-};
-use gemmsmith_select::{Choice, Selector, Source};
-use gemmsmith_tune::{Progress, TuneOptions, Tuned, Tuner, known};
+use gemmsmith_derived::{Derived, NotDerivable};
+use gemmsmith_geometry::{DeviceProfile, Geometry, HyperParams, Value};
+use gemmsmith_runtime::{self as runtime, Executable, OpenCl, Operands, Runtime, arguments::Arguments, driver::Driver};
+use gemmsmith_select::{Choice, Known, Selector, Source};
 
 use crate::{EngineOptions, Error, Plan, record::Recorder};
 
@@ -16,68 +13,32 @@ const PLANS_IN_MEMORY: usize = 1024;
 
 /// Multiplies on one device of one context. It owns its programs and workspace, and may be shared between threads.
 #[derive(Debug)]
-pub struct Engine {
-    runtime: Runtime,
-    queue: Queue,
+pub struct Engine<D: Driver = OpenCl> {
+    /// By problem, and by the most bytes of workspace that they may use.
+    pub(crate) plans: quick_cache::sync::Cache<(Geometry, usize), Plan<D>>,
+    queue: D::Queue,
+    runtime: Runtime<D>,
     pub(crate) options: EngineOptions,
     store: Store,
-    plans: quick_cache::sync::Cache<Geometry, Plan>,
     recorder: Option<Recorder>,
 }
 
-impl Engine {
-    /// Opens the [preferred](Device::preferred) device, in a context of its own.
-    ///
-    /// # Errors
-    /// If there is no device.
-    pub fn open_default() -> Result<Self, Error> {
-        Self::open(Device::preferred()?, EngineOptions::default())
-    }
-
-    /// Opens a device in a context of its own.
-    ///
-    /// # Errors
-    /// If the driver refuses, or a tuning file that the options name cannot be read.
-    pub fn open(device: Device, options: EngineOptions) -> Result<Self, Error> {
-        Self::with_options(&Context::new(device)?, device, options)
-    }
-
-    /// Works in the caller's context.
-    ///
-    /// # Errors
-    /// As for [`open`](Self::open).
-    pub fn new<'a>(context: impl Into<ContextRef<'a>>, device: impl Into<Device>) -> Result<Self, Error> {
-        Self::with_options(context, device, EngineOptions::default())
-    }
-
-    /// Works in the caller's context, with options.
-    ///
-    /// # Errors
-    /// As for [`open`](Self::open).
-    pub fn with_options<'a>(
-        context: impl Into<ContextRef<'a>>,
-        device: impl Into<Device>,
-        options: EngineOptions,
-    ) -> Result<Self, Error> {
-        let (context, device) = (context.into(), device.into());
+impl<D: Driver> Engine<D> {
+    #[doc(hidden)]
+    pub fn with_driver(driver: D, options: EngineOptions) -> Result<Self, Error> {
         tracing::info!(accuracy = %options.policy.accuracy, "opening an engine");
         Ok(Self {
             store: options.engine_store()?,
-            queue: Queue::new(context, device)?,
-            runtime: Runtime::new(context, device, &options.runtime())?,
+            queue: driver.queue()?,
+            runtime: Runtime::with_driver(driver, &options.runtime())?,
             plans: quick_cache::sync::Cache::new(PLANS_IN_MEMORY),
             recorder: options.record_path().map(Recorder::new),
             options,
         })
     }
 
-    /// The context, for making buffers and queues.
-    pub fn context(&self) -> ContextRef<'_> {
-        self.runtime.context()
-    }
-
     /// An in-order queue of the engine's own.
-    pub fn queue(&self) -> &Queue {
+    pub fn queue(&self) -> &D::Queue {
         &self.queue
     }
 
@@ -87,7 +48,7 @@ impl Engine {
     }
 
     /// The programs and the pool.
-    pub fn runtime(&self) -> &Runtime {
+    pub fn runtime(&self) -> &Runtime<D> {
         &self.runtime
     }
 
@@ -100,40 +61,74 @@ impl Engine {
     ///
     /// # Errors
     /// If the operands do not fit the problem, or the driver refuses. Want of a kernel or of workspace is no error.
-    pub fn gemm<'a, T: Scalar>(
+    pub fn gemm<'a, T: Value>(
         &self,
-        queue: impl Into<QueueRef<'a>>,
+        queue: impl Into<D::QueueRef<'a>>,
         geometry: &Geometry,
-        operands: Operands<'_, T>,
-    ) -> Result<Event, Error> {
-        let queue = queue.into();
-        self.run(geometry, &operands, |executable| executable.enqueue(queue, operands))
+        operands: Operands<'_, T, D>,
+    ) -> Result<D::Event, Error> {
+        // SAFETY: operands borrow their buffers and events.
+        unsafe { self.enqueue_arguments(queue.into(), geometry, operands.arguments()) }
     }
 
     /// Like [`gemm`](Self::gemm), with no event, which makes small products faster on some drivers.
     ///
     /// # Errors
     /// As for `gemm`.
-    pub fn submit<'a, T: Scalar>(
+    pub fn submit<'a, T: Value>(
         &self,
-        queue: impl Into<QueueRef<'a>>,
+        queue: impl Into<D::QueueRef<'a>>,
         geometry: &Geometry,
-        operands: Operands<'_, T>,
+        operands: Operands<'_, T, D>,
     ) -> Result<(), Error> {
-        let queue = queue.into();
-        self.run(geometry, &operands, |executable| executable.submit(queue, operands))
+        // SAFETY: operands borrow their buffers and events.
+        unsafe { self.submit_arguments(queue.into(), geometry, operands.arguments()) }
     }
 
-    fn run<T: Scalar, R>(
+    /// # Safety
+    /// The buffers must be null or alive, and the events alive.
+    #[doc(hidden)]
+    pub unsafe fn enqueue_arguments(
+        &self,
+        queue: D::QueueRef<'_>,
+        geometry: &Geometry,
+        arguments: &Arguments<'_>,
+    ) -> Result<D::Event, Error> {
+        // SAFETY: the caller vouches for the buffers and the events.
+        unsafe { self.run(geometry, arguments, |executable| executable.enqueue_arguments(queue, arguments)) }
+    }
+
+    /// # Safety
+    /// The buffers must be null or alive, and the events alive.
+    #[doc(hidden)]
+    pub unsafe fn submit_arguments(
+        &self,
+        queue: D::QueueRef<'_>,
+        geometry: &Geometry,
+        arguments: &Arguments<'_>,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller vouches for the buffers and the events.
+        unsafe { self.run(geometry, arguments, |executable| executable.submit_arguments(queue, arguments)) }
+    }
+
+    /// Makes `call` with the problem's plan; and, if that lacks workspace or its kernels are refused, with another.
+    ///
+    /// # Safety
+    /// The buffers must be null or alive.
+    unsafe fn run<R>(
         &self,
         geometry: &Geometry,
-        operands: &Operands<'_, T>,
-        call: impl Fn(&Executable) -> Result<R, runtime::Error>,
+        arguments: &Arguments<'_>,
+        call: impl Fn(&Executable<D>) -> Result<R, runtime::Error>,
     ) -> Result<R, Error> {
-        let (mut geometry, mut refused) = (*geometry, Vec::new());
-        let mut plan = match self.plans.get(&geometry) {
+        let (mut limit, mut refused) = (self.runtime.workspace_limit(), Vec::new());
+        let mut plan = match self.plans.get(&(*geometry, limit)) {
             Some(plan) => plan,
-            None => self.runtime.check(&geometry, operands).map_err(Error::from).and_then(|()| self.plan(&geometry))?,
+            None => {
+                // SAFETY: the caller vouches for the buffers.
+                unsafe { self.runtime.check_arguments(geometry, arguments) }?;
+                self.plan(geometry)?
+            }
         };
         loop {
             let error = match call(&plan.executable) {
@@ -144,19 +139,17 @@ impl Engine {
                 Err(error) => error,
             };
             match error {
-                runtime::Error::WorkspaceTooShort { available, .. } => geometry = geometry.within_workspace(available),
-                runtime::Error::NoWorkspace { .. } => geometry = geometry.within_workspace(0),
+                runtime::Error::WorkspaceTooShort { available, .. } => limit = available,
+                runtime::Error::NoWorkspace { .. } => limit = 0,
                 _ if error.is_kernel_fault() => {
                     refused.push(plan.params());
-                    self.plans.remove(&geometry);
+                    self.plans.remove(&(*geometry, limit));
                 }
                 _ => return Err(error.into()),
             }
             tracing::info!(%error, params = %plan.params(), "planning again");
-            plan = self
-                .plans
-                .get_or_insert_with(&geometry, || self.build_first(&geometry, &refused))
-                .map_err(|_| error)?;
+            let build = || self.build_first(&self.selector(geometry).within(limit), &refused);
+            plan = self.plans.get_or_insert_with(&(*geometry, limit), build).map_err(|_| error)?;
         }
     }
 
@@ -164,19 +157,25 @@ impl Engine {
     ///
     /// # Errors
     /// If the device cannot hold the problem or lacks its type, or the engine's constraints leave no kernel.
-    pub fn plan(&self, geometry: &Geometry) -> Result<Plan, Error> {
-        self.plans.get_or_insert_with(geometry, || {
-            let plan = self.build_first(geometry, &[])?;
-            self.recorder.iter().for_each(|recorder| recorder.record(&geometry.without_sliding()));
+    pub fn plan(&self, geometry: &Geometry) -> Result<Plan<D>, Error> {
+        self.plans.get_or_insert_with(&(*geometry, self.runtime.workspace_limit()), || {
+            let plan = self.build_first(&self.selector(geometry), &[])?;
+            self.record(geometry);
             Ok(plan)
         })
+    }
+
+    /// Adds a problem to the record, if there is one.
+    #[doc(hidden)]
+    pub fn record(&self, geometry: &Geometry) {
+        self.recorder.iter().for_each(|recorder| recorder.record(&geometry.without_sliding()));
     }
 
     /// Compiles the kernels that `params` name, whatever the engine's accuracy mode and constraints.
     ///
     /// # Errors
     /// If they cannot be derived, or do not build.
-    pub fn plan_with(&self, geometry: &Geometry, params: &HyperParams) -> Result<Plan, Error> {
+    pub fn plan_with(&self, geometry: &Geometry, params: &HyperParams) -> Result<Plan<D>, Error> {
         self.build(&self.derive(geometry, params)?, Source::Given)
     }
 
@@ -185,12 +184,12 @@ impl Engine {
     /// # Errors
     /// Why they do not fit.
     pub fn derive(&self, geometry: &Geometry, params: &HyperParams) -> Result<Derived, NotDerivable> {
-        derive(self.selector(geometry).geometry(), params, self.profile())
+        self.selector(geometry).derive(params)
     }
 
     /// The cost model for a problem, under the engine's policy and limit on workspace.
     pub fn selector(&self, geometry: &Geometry) -> Selector<'_> {
-        Selector::new(geometry.within_workspace(self.runtime.workspace_limit()), self.profile(), &self.options.policy)
+        Selector::new(*geometry, self.profile(), &self.options.policy).within(self.runtime.workspace_limit())
     }
 
     /// The kernels that [`plan`](Self::plan) would try, in order; at least one.
@@ -198,31 +197,31 @@ impl Engine {
     /// # Errors
     /// As for `plan`.
     pub fn choices(&self, geometry: &Geometry) -> Result<Vec<Choice>, Error> {
-        let largest = Operand::ALL
-            .map(|operand| geometry.footprint(operand, 0).end() * geometry.element().bytes())
-            .into_iter()
-            .max()
-            .unwrap_or_default();
+        self.rank(&self.selector(geometry))
+    }
+
+    fn rank(&self, selector: &Selector<'_>) -> Result<Vec<Choice>, Error> {
+        let geometry = selector.geometry();
+        let sizes = geometry.bindings().map(|binding| binding.footprint.end() * binding.element.bytes());
+        let largest = sizes.max().unwrap_or_default();
         // Some drivers give buffers larger than they promise, so only what passes all of the memory is refused.
         if largest > self.profile().global_bytes && !geometry.is_empty() {
             self.runtime.check_room(&[largest])?;
         }
-        let selector = self.selector(geometry);
-        let choices = selector.rank(&known(&self.store, &DeviceKey::from(self.profile()), geometry));
+        let entries = self.store.look_up(&DeviceKey::from(self.profile()), geometry);
+        let choices = selector.rank(&entries.into_iter().map(Known::from).collect::<Vec<_>>());
         if choices.is_empty() {
-            let pinned =
-                selector.menu().into_iter().filter_map(|params| self.options.policy.constraints.impose(&params));
-            let reason = pinned.into_iter().find_map(|params| self.derive(geometry, &params).err());
-            return Err(reason
-                .unwrap_or(NotDerivable::Conflict("the constraints leave no kernel that this device and mode allow"))
-                .into());
+            let mut pinned =
+                selector.menu().into_iter().filter_map(|params| selector.policy().constraints.impose(&params));
+            let in_general = NotDerivable::Conflict("the constraints leave no kernel that this device and mode allow");
+            return Err(pinned.find_map(|params| selector.derive(&params).err()).unwrap_or(in_general).into());
         }
         Ok(choices)
     }
 
-    fn build_first(&self, geometry: &Geometry, refused: &[HyperParams]) -> Result<Plan, Error> {
+    fn build_first(&self, selector: &Selector<'_>, refused: &[HyperParams]) -> Result<Plan<D>, Error> {
         let mut result = Err(NotDerivable::Conflict("the driver has refused every kernel").into());
-        for choice in self.choices(geometry)?.iter().filter(|choice| !refused.contains(&choice.derived.params)) {
+        for choice in self.rank(selector)?.iter().filter(|choice| !refused.contains(&choice.derived.params)) {
             result = self.build(&choice.derived, choice.source);
             let Err(error) = &result else { break };
             tracing::warn!(%error, params = %choice.derived.params, "trying the next kernel");
@@ -230,42 +229,7 @@ impl Engine {
         result
     }
 
-    fn build(&self, derived: &Derived, source: Source) -> Result<Plan, Error> {
+    fn build(&self, derived: &Derived, source: Source) -> Result<Plan<D>, Error> {
         Ok(Plan { executable: Arc::new(self.runtime.load(generate(derived))?), source })
-    }
-
-    /// Searches for the fastest kernel, verifies it, and remembers it. Later calls and new plans use it.
-    ///
-    /// # Errors
-    /// If the device cannot hold the problem, no kernel passes, or the tuning file cannot be written.
-    pub fn tune(&self, geometry: &Geometry, options: &TuneOptions) -> Result<Tuned, Error> {
-        let tuned = self.tuner(options)?.tune(&self.as_tuned(geometry), &mut |_| {})?;
-        self.plans.clear();
-        Ok(tuned)
-    }
-
-    /// Tunes a list, and tells `observe` of each step and of each problem's result.
-    ///
-    /// # Errors
-    /// If workers cannot be set up.
-    pub fn tune_all(
-        &self,
-        problems: &[Geometry],
-        options: &TuneOptions,
-        observe: &mut dyn FnMut(Progress<'_>),
-    ) -> Result<(), Error> {
-        self.tuner(options)?
-            .tune_all(&problems.iter().map(|geometry| self.as_tuned(geometry)).collect::<Vec<_>>(), observe);
-        self.plans.clear();
-        Ok(())
-    }
-
-    fn tuner<'a>(&'a self, options: &'a TuneOptions) -> Result<Tuner<'a>, Error> {
-        Ok(Tuner::new(&self.runtime, &self.store, &self.options.policy, options)?)
-    }
-
-    /// A limit that the user set becomes part of the key, so that its winner does not replace an unlimited one.
-    fn as_tuned(&self, geometry: &Geometry) -> Geometry {
-        self.options.workspace_limit.map_or(*geometry, |bytes| geometry.within_workspace(bytes))
     }
 }

@@ -1,6 +1,6 @@
 //! Products of matrices in host memory.
 
-use gemmsmith_geometry::{Geometry, Operand, Scalar};
+use gemmsmith_geometry::{Geometry, Operand, Value};
 use gemmsmith_runtime::{Buffer, Operands};
 
 use crate::{Engine, Error, Matrix, MatrixMut};
@@ -8,16 +8,16 @@ use crate::{Engine, Error, Matrix, MatrixMut};
 impl Engine {
     /// Computes `c ← alpha·a·b + beta·c` on the device, and waits for it.
     ///
-    /// Each call copies the matrices there and back. To keep them on the device, use [`gemm`](Self::gemm).
+    /// Each call copies the matrices there and back. To keep them on the device, use a [`DeviceMatrix`](crate::DeviceMatrix).
     ///
     /// # Errors
     /// If the shapes do not agree, or the device refuses. `c` is then untouched.
-    pub fn multiply<'a, T: Scalar>(
+    pub fn multiply<'a, T: Value>(
         &self,
-        alpha: T::Factor,
+        alpha: T::Sum,
         a: impl Into<Matrix<'a, T>>,
         b: impl Into<Matrix<'a, T>>,
-        beta: T::Factor,
+        beta: T::Sum,
         c: impl Into<MatrixMut<'a, T>>,
     ) -> Result<(), Error> {
         let (a, b, c) = (a.into(), b.into(), c.into());
@@ -26,7 +26,7 @@ impl Engine {
             let [a, b, c] = matrices.map(|matrix| format!("{} × {}", matrix.shape[0], matrix.shape[1]));
             return Err(Error::Shape(format!("A is {a} and B is {b}, which cannot give a C of {c}")));
         }
-        let builder = Geometry::builder(m, n, k).element(T::ELEMENT);
+        let builder = Geometry::builder(m, n, k).element(T::TYPE);
         let geometry = Operand::ALL
             .into_iter()
             .zip(matrices)
@@ -38,7 +38,7 @@ impl Engine {
         self.runtime().check_room(&[m * k, k * n, m * n].map(|length| length * size_of::<T>()))?;
 
         let upload = |matrix: Matrix<'_, T>| Buffer::from_slice(self.context(), &matrix.dense());
-        let result = if beta.to_f64() == 0.0 { Buffer::new(self.context(), m * n) } else { upload(c.0) }?;
+        let result = if beta.to_complex() == 0.0.into() { Buffer::new(self.context(), m * n) } else { upload(c.0) }?;
         self.submit(self.queue(), &geometry, Operands::new(alpha, &upload(a)?, &upload(b)?, beta, &result))?;
         c.assign(&result.to_vec(self.queue())?);
         Ok(())

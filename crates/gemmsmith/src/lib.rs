@@ -17,15 +17,22 @@
 //! # Ok::<(), gemmsmith::Error>(())
 //! ```
 
+mod device_matrix;
+mod device_view;
 mod engine;
 mod error;
 mod host;
 mod matrix;
+mod opencl;
 mod options;
 mod plan;
+mod product;
 mod record;
+mod tuning;
 mod warm;
 
+pub use device_matrix::DeviceMatrix;
+pub use device_view::DeviceView;
 pub use engine::Engine;
 pub use error::Error;
 pub use gemmsmith_cache as cache;
@@ -34,7 +41,8 @@ pub use gemmsmith_derived as derived;
 pub use gemmsmith_find as find;
 pub use gemmsmith_geometry as geometry;
 pub use gemmsmith_geometry::{
-    Accuracy, Constraints, Element, Geometry, HyperParams, Layout, Operand, Scalar, bf16, f16,
+    Accuracy, Activation, Bias, Complex, Constraints, Element, Geometry, HyperParams, Layout, Operand, Scalar,
+    Triangle, Value, bf16, f16,
 };
 pub use gemmsmith_runtime as runtime;
 pub use gemmsmith_runtime::{Buffer, Context, Device, Event, EventRef, ListEntry, Operands, Queue, View, opencl3};
@@ -45,3 +53,4 @@ pub use gemmsmith_verify as verify;
 pub use matrix::{Matrix, MatrixMut};
 pub use options::{EngineOptions, Location};
 pub use plan::Plan;
+pub use product::Product;

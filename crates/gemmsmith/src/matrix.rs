@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, marker::PhantomData};
 
-use gemmsmith_geometry::Scalar;
+use gemmsmith_geometry::Value;
 
 use crate::Error;
 
@@ -45,7 +45,7 @@ macro_rules! constructors {
     };
 }
 
-impl<'a, T: Scalar> Matrix<'a, T> {
+impl<'a, T: Value> Matrix<'a, T> {
     constructors!(&'a [T]);
 
     /// A matrix of `[rows, columns]` whose element (i, j) is `values[i * strides[0] + j * strides[1]]`.
@@ -79,16 +79,26 @@ impl<'a, T: Scalar> Matrix<'a, T> {
         self.steps[1].unsigned_abs() < self.steps[0].unsigned_abs()
     }
 
-    /// The distance from `first` of each element, in the order that suits the strides.
+    /// Itself or its transpose, whichever is quicker to go through column by column.
+    fn in_memory_order(self) -> Self {
+        if self.is_by_rows() { self.transposed() } else { self }
+    }
+
+    /// The distance from `first` of each element, column by column.
     fn places(self) -> impl Iterator<Item = isize> {
-        let Self { shape, steps, .. } = if self.is_by_rows() { self.transposed() } else { self };
+        let Self { shape, steps, .. } = self;
         (0..shape[1].cast_signed())
             .flat_map(move |line| (0..shape[0].cast_signed()).map(move |along| along * steps[0] + line * steps[1]))
     }
 
-    /// The elements with no gaps.
+    /// The elements with no gaps, in the order that suits the strides.
     pub(crate) fn dense(self) -> Cow<'a, [T]> {
-        let Self { shape, steps, .. } = if self.is_by_rows() { self.transposed() } else { self };
+        self.in_memory_order().by_columns()
+    }
+
+    /// The columns, one after another.
+    pub(crate) fn by_columns(self) -> Cow<'a, [T]> {
+        let Self { shape, steps, .. } = self;
         if shape.contains(&0) {
             return Cow::Borrowed(&[]);
         }
@@ -101,7 +111,7 @@ impl<'a, T: Scalar> Matrix<'a, T> {
     }
 }
 
-impl<'a, T: Scalar> MatrixMut<'a, T> {
+impl<'a, T: Value> MatrixMut<'a, T> {
     constructors!(&'a mut [T]);
 
     /// A matrix of `[rows, columns]` whose element (i, j) is `values[i * strides[0] + j * strides[1]]`.
@@ -126,7 +136,7 @@ impl<'a, T: Scalar> MatrixMut<'a, T> {
 
     /// The inverse of [`Matrix::dense`].
     pub(crate) fn assign(self, values: &[T]) {
-        for (place, &value) in self.0.places().zip(values) {
+        for (place, &value) in self.0.in_memory_order().places().zip(values) {
             // SAFETY: the place is one of the elements, which are borrowed mutably through this pointer.
             unsafe { self.0.first.cast_mut().offset(place).write(value) };
         }

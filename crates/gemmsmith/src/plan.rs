@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use gemmsmith_geometry::{HyperParams, Scalar};
-use gemmsmith_runtime::{Event, Executable, Operands, QueueRef};
+use gemmsmith_geometry::{HyperParams, Value};
+use gemmsmith_runtime::{Executable, OpenCl, Operands, driver::Driver};
 use gemmsmith_select::Source;
 
 use crate::Error;
@@ -9,22 +9,28 @@ use crate::Error;
 /// The kernels for one problem, chosen and compiled. It never changes them, so equal operands give equal bits.
 ///
 /// Clones are cheap, may be used from any thread, and may outlive the engine.
-#[derive(Clone, Debug)]
-pub struct Plan {
-    pub(crate) executable: Arc<Executable>,
+#[derive(Debug)]
+pub struct Plan<D: Driver = OpenCl> {
+    pub(crate) executable: Arc<Executable<D>>,
     pub(crate) source: Source,
 }
 
-impl Plan {
+impl<D: Driver> Clone for Plan<D> {
+    fn clone(&self) -> Self {
+        Self { executable: self.executable.clone(), source: self.source }
+    }
+}
+
+impl<D: Driver> Plan<D> {
     /// Checks the operands and enqueues the product. The event covers all of its kernels.
     ///
     /// # Errors
     /// If the operands do not fit the problem, there is no room for the workspace, or the driver refuses.
-    pub fn enqueue<'a, T: Scalar>(
+    pub fn enqueue<'a, T: Value>(
         &self,
-        queue: impl Into<QueueRef<'a>>,
-        operands: Operands<'_, T>,
-    ) -> Result<Event, Error> {
+        queue: impl Into<D::QueueRef<'a>>,
+        operands: Operands<'_, T, D>,
+    ) -> Result<D::Event, Error> {
         Ok(self.executable.enqueue(queue, operands)?)
     }
 
@@ -32,10 +38,10 @@ impl Plan {
     ///
     /// # Errors
     /// As for `enqueue`.
-    pub fn submit<'a, T: Scalar>(
+    pub fn submit<'a, T: Value>(
         &self,
-        queue: impl Into<QueueRef<'a>>,
-        operands: Operands<'_, T>,
+        queue: impl Into<D::QueueRef<'a>>,
+        operands: Operands<'_, T, D>,
     ) -> Result<(), Error> {
         Ok(self.executable.submit(queue, operands)?)
     }
@@ -56,7 +62,7 @@ impl Plan {
     }
 
     /// The kernels themselves.
-    pub fn executable(&self) -> &Executable {
+    pub fn executable(&self) -> &Executable<D> {
         &self.executable
     }
 }

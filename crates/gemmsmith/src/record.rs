@@ -87,12 +87,22 @@ fn write_whole(mut file: &File, start: u64, text: &str) -> io::Result<()> {
 
 fn row(geometry: &Geometry) -> String {
     let each = |value: &dyn Fn(Operand) -> String| Operand::ALL.map(value).join(",");
-    let transposes = each(&|operand| if geometry.is_transposed(operand) { "T" } else { "N" }.into());
+    let transposes = each(&|operand| geometry.letter(operand).into());
     let leading = each(&|operand| geometry.leading_dimension(operand).to_string());
     let strides = each(&|operand| geometry.batch_stride(operand).to_string());
     let layout = if geometry.layout() == Layout::RowMajor { "row" } else { "column" };
     let workspace = geometry.workspace().map(|elements| elements.to_string()).unwrap_or_default();
     let (m, n, k, element, batch, listed) =
-        (geometry.m(), geometry.n(), geometry.k(), geometry.element(), geometry.batch(), geometry.is_listed());
+        (geometry.m(), geometry.n(), geometry.k(), type_cell(geometry), geometry.batch(), geometry.is_listed());
     format!("{m},{n},{k},{transposes},{element},{layout},{leading},{batch},{strides},{workspace},{listed}")
+}
+
+/// Records that exist keep their header, so all that it has no column for follows the type, as in a problem's string.
+fn type_cell(geometry: &Geometry) -> String {
+    let mut parts = vec![geometry.signature().types()];
+    parts.extend(geometry.words());
+    if geometry.signature().epilogue.separate_output {
+        parts.push(format!("ldd{}:strideD{}", geometry.output_leading_dimension(), geometry.output_batch_stride()));
+    }
+    parts.join(":")
 }

@@ -1,13 +1,14 @@
 //! Compiling ahead, so that a running program never waits for the compiler.
 
 use gemmsmith_cache::DeviceKey;
-use gemmsmith_geometry::{Element, Geometry};
+use gemmsmith_geometry::{Element, Geometry, Signature};
+use gemmsmith_runtime::driver::Driver;
 use gemmsmith_select::repertoire;
 use gemmsmith_tune::{WarmOptions, Warmed, compile_all};
 
 use crate::{Engine, Error};
 
-impl Engine {
+impl<D: Driver> Engine<D> {
     /// Compiles, in parallel, the programs that these problems will run, and tells `observe` of each.
     ///
     /// # Errors
@@ -34,15 +35,30 @@ impl Engine {
         options: &WarmOptions,
         observe: &mut dyn FnMut(Warmed),
     ) -> Result<Warmed, Error> {
+        let plain = |&element| Ok(*Geometry::builder(1, 1, 1).element(element).build()?.signature());
+        self.warm_signatures(&elements.iter().map(plain).collect::<Result<Vec<_>, Error>>()?, options, observe)
+    }
+
+    /// Like [`warm_menu`](Self::warm_menu), for any signatures.
+    ///
+    /// # Errors
+    /// As for `warm_menu`.
+    #[doc(hidden)]
+    pub fn warm_signatures(
+        &self,
+        signatures: &[Signature],
+        options: &WarmOptions,
+        observe: &mut dyn FnMut(Warmed),
+    ) -> Result<Warmed, Error> {
         let (device, mut kernels) = (DeviceKey::from(self.profile()), Vec::new());
-        for &element in elements {
-            self.choices(&Geometry::builder(1, 1, 1).element(element).build()?)?;
-            kernels.extend(repertoire(element, self.profile(), &self.options.policy));
+        for &signature in signatures {
+            self.choices(&Geometry::builder(1, 1, 1).signature(signature).build()?)?;
+            kernels.extend(repertoire(signature, self.profile(), &self.options.policy));
         }
         for layer in self.store().layers_for(&device) {
             let usable =
                 layer.entries().iter().filter(|entry| entry.device == device || entry.device.resembles(&device));
-            let wanted = usable.filter(|entry| elements.contains(&entry.geometry.element()));
+            let wanted = usable.filter(|entry| signatures.contains(entry.geometry.signature()));
             let admitted = wanted.filter_map(|entry| self.selector(&entry.geometry).admit(&entry.params));
             kernels.extend(admitted.map(|choice| choice.derived));
         }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use gemmsmith_peers::Peer;
 
 use crate::{
+    backend::Backend,
     measure::{Bench, Picks, Values},
     problems::Problems,
     report::Destination,
@@ -40,10 +41,10 @@ pub struct Arguments {
     report: Destination,
 }
 
-pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
     arguments.report.check()?;
-    let engine = session.engine()?;
+    let engine = session.engine::<D>()?;
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
     (bench.turns.rounds, bench.turns.run_time) = (arguments.runs.get(), arguments.run_time.into());

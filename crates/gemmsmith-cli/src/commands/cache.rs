@@ -13,7 +13,7 @@ use super::{
     entries::{self, Filter},
     merge::{self, Incoming},
 };
-use crate::{exit::bad_input, row::duration, session::Session};
+use crate::{backend::Backend, exit::bad_input, row::duration, session::Session};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -50,11 +50,12 @@ pub enum Command {
     },
 }
 
-pub fn run(session: &Session, command: &Command) -> Result<()> {
+pub fn run<D: Backend>(session: &Session, command: &Command) -> Result<()> {
     match command {
         Command::List(filter) => list(session, filter),
         Command::Bench(filter) | Command::Check(filter) => {
-            let (passes, engine, times) = (filter.test()?, session.engine()?, matches!(command, Command::Bench(_)));
+            let (passes, engine, times) =
+                (filter.test()?, session.engine::<D>()?, matches!(command, Command::Bench(_)));
             let own = engine.profile().into();
             let entries = entries::select(engine.store(), |entry| {
                 passes(entry) && (!filter.tuned_on.is_empty() || entry.device == own)

@@ -2,6 +2,7 @@ use anyhow::Result;
 use gemmsmith::Geometry;
 
 use crate::{
+    backend::Backend,
     measure::{Picks, Values, check},
     problems::Problems,
     row,
@@ -19,9 +20,9 @@ pub struct Arguments {
     values: Values,
 }
 
-pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
-    let engine = session.engine()?;
+    let engine = session.engine::<D>()?;
     session.check_room(&engine, &problems)?;
     let rows = |problem: &Geometry| {
         Ok(arguments

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::session::Session;
 
 pub fn run(session: &Session) -> Result<()> {
-    let default = session.device()?;
+    let default = session.named_device().map_or_else(Device::preferred, Device::find)?;
     let platforms = Device::by_platform()?.into_iter().enumerate();
     let devices = platforms.flat_map(|(platform, devices)| {
         devices.into_iter().enumerate().map(move |(number, device)| (format!("{platform}:{number}"), device))

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::{export, session::Session};
+use crate::{backend::Backend, export, session::Session};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -14,8 +14,8 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
-pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
-    let engine = session.engine()?;
+pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+    let engine = session.engine::<D>()?;
     let (bundle, device) = (arguments.kernels.bundle(&engine)?.0, &engine.profile().name);
     let mut json = export::plan_json(&bundle, device);
     let Some(directory) = &arguments.out else {
@@ -23,6 +23,6 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
         return session.print(&json, export::source(&bundle));
     };
     export::write(directory, &bundle, device)?;
-    session
-        .print(&json, format_args!("wrote {}; in it, run: cc main.c -lOpenCL -o gemm && ./gemm", directory.display()))
+    let (directory, libraries) = (directory.display(), export::Target::of(&bundle).libraries);
+    session.print(&json, format_args!("wrote {directory}; in it, run: cc main.c {libraries} -o gemm && ./gemm"))
 }

@@ -12,6 +12,7 @@ use gemmsmith::{
 };
 
 use crate::{
+    backend::Backend,
     measure::{Bench, check},
     row,
     session::Session,
@@ -71,7 +72,7 @@ impl Filter {
             (self.suite.is_empty() || in_suite(&entry.geometry))
                 && self.takes_device(&entry.device)
                 && any(&self.transposes, |transposes| transposes.eq_ignore_ascii_case(entry.geometry.transposes()))
-                && any(&self.elements, |&element| element == entry.geometry.element())
+                && any(&self.elements, |&element| entry.geometry.signature().elements().contains(&element))
                 && any(self.ws.as_slice(), |ws| (ws == "none") == (entry.geometry.workspace() == Some(0)))
         })
     }
@@ -90,7 +91,13 @@ pub fn select(store: &Store, passes: impl Fn(&Entry) -> bool) -> Result<Vec<Entr
 }
 
 /// Times the entries, verifies them, or both, on the engine's device whichever they were tuned on.
-pub fn run(session: &Session, engine: &Engine, entries: &[Entry], times: bool, verifies: bool) -> Result<()> {
+pub fn run(
+    session: &Session,
+    engine: &Engine<impl Backend>,
+    entries: &[Entry],
+    times: bool,
+    verifies: bool,
+) -> Result<()> {
     let mut bench = Bench::new(session, engine, &[])?;
     // MIOpenGEMM's limit: five runs, or 0.08 s.
     bench.turns.run_time = Duration::from_millis(80) / bench.turns.rounds as u32;

@@ -2,11 +2,12 @@ use anyhow::Result;
 use gemmsmith::{
     Engine, Geometry, HyperParams,
     codegen::{Bundle, generate},
+    runtime::driver::Driver,
     select::Source,
 };
 use serde_json::json;
 
-use crate::{export::plan_json, row::duration, session::Session};
+use crate::{backend::Backend, export::plan_json, row::duration, session::Session};
 
 const ALTERNATIVES: usize = 4;
 
@@ -22,7 +23,7 @@ pub struct Arguments {
 
 impl Arguments {
     /// The kernels that would run, without compiling them.
-    pub fn bundle(&self, engine: &Engine) -> Result<(Bundle, Source)> {
+    pub fn bundle(&self, engine: &Engine<impl Driver>) -> Result<(Bundle, Source)> {
         Ok(match &self.params {
             Some(params) => {
                 (generate(&engine.derive(&self.problem, params).map_err(gemmsmith::Error::from)?), Source::Given)
@@ -32,8 +33,8 @@ impl Arguments {
     }
 }
 
-pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
-    let (engine, problem) = (session.engine()?, &arguments.problem);
+pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+    let (engine, problem) = (session.engine::<D>()?, &arguments.problem);
     let (bundle, source) = arguments.bundle(&engine)?;
     let (derived, grid, predicted) =
         (&bundle.derived, &bundle.derived.grid, engine.selector(problem).predict(&bundle.derived));

@@ -11,7 +11,7 @@ use gemmsmith::{
 };
 use serde_json::json;
 
-use crate::session::Session;
+use crate::{backend::open_opencl, session::Session};
 
 /// What other files hold.
 pub struct Incoming {
@@ -54,7 +54,7 @@ pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> 
         if !here.is_empty() {
             raced.extend(race(
                 session,
-                &session.engine_with(device, session.options().cache(Location::Nowhere))?,
+                &session.engine_with(open_opencl(device)?, session.options().cache(Location::Nowhere))?,
                 &here,
             )?);
         }

@@ -14,14 +14,14 @@ pub mod tune;
 pub mod warm;
 
 use anyhow::Result;
-use gemmsmith::{Engine, Geometry};
+use gemmsmith::{Engine, Geometry, runtime::driver::Driver};
 
 use crate::{row::Row, session::Session};
 
 /// Prints the rows of each item as they come, under a progress bar. An item that fails does not stop the rest.
 fn each<T>(
     session: &Session,
-    engine: &Engine,
+    engine: &Engine<impl Driver>,
     items: &[T],
     problem: fn(&T) -> &Geometry,
     run: impl Fn(&T) -> Result<Vec<Row>>,

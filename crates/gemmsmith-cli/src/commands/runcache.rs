@@ -1,8 +1,8 @@
 use anyhow::Result;
-use gemmsmith::{Device, cache::Entry};
+use gemmsmith::cache::Entry;
 
 use super::entries::{self, Filter};
-use crate::session::Session;
+use crate::{backend::Backend, session::Session};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -30,13 +30,11 @@ pub struct Arguments {
     device_number: Option<usize>,
 }
 
-pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let has = |values: &[String], wanted: &str| values.iter().any(|value| value == wanted);
-    let device = match arguments.platform.zip(arguments.device_number) {
-        Some((platform, number)) => Device::find(&format!("{platform}:{number}"))?,
-        None => session.device()?,
-    };
-    let engine = session.engine_with(device, session.options())?;
+    let place =
+        arguments.platform.zip(arguments.device_number).map(|(platform, number)| format!("{platform}:{number}"));
+    let engine = session.engine_with(D::find(place.as_deref().or(session.named_device()))?, session.options())?;
 
     let mut filter = Filter::default();
     if !has(&arguments.devices, "a") {

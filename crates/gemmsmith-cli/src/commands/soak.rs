@@ -8,7 +8,7 @@ use gemmsmith::{
 };
 use serde_json::json;
 
-use crate::session::Session;
+use crate::{backend::Backend, session::Session};
 
 const CALLS_FOR_EACH_PROGRAM: usize = 24;
 
@@ -26,9 +26,9 @@ pub struct Arguments {
     largest: u16,
 }
 
-pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     // Random programs would only push useful ones out of the cache.
-    let engine = session.engine_with(session.device()?, session.options().binary_cache(Location::Nowhere))?;
+    let engine = session.engine_with(session.driver::<D>()?, session.options().binary_cache(Location::Nowhere))?;
     let is_wanted =
         |family: &&Family| arguments.family.is_empty() || arguments.family.iter().any(|name| name == family.name());
     let mut families: Vec<_> = Family::ALL.iter().filter(is_wanted).copied().collect();
@@ -36,7 +36,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
     while !families.is_empty() && (programs == 0 || started.elapsed() < *arguments.time) {
         let (seed, turn) = (session.settings.seed.rotate_left(32) ^ programs as u64, programs % families.len());
         let Some(soak) =
-            Soak::draw(seed, families[turn], engine.profile(), arguments.largest.into(), CALLS_FOR_EACH_PROGRAM)
+            Soak::draw_any(seed, families[turn], engine.profile(), arguments.largest.into(), CALLS_FOR_EACH_PROGRAM)
         else {
             families.remove(turn);
             continue;
@@ -47,10 +47,10 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
                 settings.offsets,
                 session.named_device().map(|device| format!(" --device '{}'", device.replace('\'', r"'\''"))),
             );
-            let flags = format!(
-                "--alpha {} --beta {} --offsets {a},{b},{c} --seed {}",
-                settings.alpha, settings.beta, settings.seed
-            );
+            let [alpha, beta] = settings
+                .factors()
+                .map(|factor| if factor.im == 0.0 { factor.re.to_string() } else { factor.to_string() });
+            let flags = format!("--alpha {alpha} --beta {beta} --offsets {a},{b},{c} --seed {}", settings.seed);
             let command =
                 format!("gemmsmith check {problem} --params {} {flags}{}", soak.params, device.unwrap_or_default());
             // If the driver takes the process down, the log's last line says with what.

@@ -4,12 +4,14 @@ use anyhow::{Result, ensure};
 use gemmsmith::{
     Constraints, Engine, Geometry, TuneOptions, Tuned,
     find::{Halt, Statistic},
+    runtime::driver::Driver,
     select::Source,
     tune::Progress,
 };
 use gemmsmith_peers::Peer;
 
 use crate::{
+    backend::Backend,
     exit::{INTERRUPTED, Interrupted},
     measure::{Bench, untuned},
     problems::Problems,
@@ -108,11 +110,11 @@ impl Arguments {
     }
 }
 
-pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let (problems, options) = (arguments.problems.list(session, &DEFAULT_PROBLEMS)?, arguments.options(session)?);
     arguments.report.check()?;
     let engine = session.engine_with(
-        session.device()?,
+        session.driver::<D>()?,
         session.options().constraints(arguments.constrain.clone().unwrap_or_default()),
     )?;
     session.check_room(&engine, &problems)?;
@@ -178,7 +180,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
     report.and_then(|()| row::verdict(&rows))
 }
 
-fn describe(session: &Session, engine: &Engine, problem: &Geometry, tuned: &Tuned) -> Row {
+fn describe(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry, tuned: &Tuned) -> Row {
     let entry = &tuned.entry;
     let mut row = Row::new(engine, problem, Some((entry.params.reflected_for(problem), Source::Exact)))
         .timed(entry.seconds, entry.error);

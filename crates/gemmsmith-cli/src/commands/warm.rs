@@ -1,10 +1,11 @@
 use anyhow::{Result, ensure};
-use gemmsmith::{Element, WarmOptions, Warmed};
+use gemmsmith::{WarmOptions, Warmed, geometry::Signature};
 use serde_json::json;
 
 use crate::{
+    backend::Backend,
     exit::bad_input,
-    problems::Problems,
+    problems::{Problems, signature},
     session::{Session, worker},
 };
 
@@ -13,20 +14,23 @@ use crate::{
 pub struct Arguments {
     #[command(flatten)]
     problems: Problems,
-    /// Compile for every size and transpose of these types [default: f32, if no problem is named]
-    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
-    elements: Vec<Element>,
+    /// Compile for every size and transpose of these types, such as bf16 or f32:rowbias [default: f32, if no problem is named]
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = signature)]
+    signatures: Vec<Signature>,
     /// Processes that compile [default: about one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
 }
 
-pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let names_problems = !arguments.problems.is_empty();
     let problems = if names_problems { arguments.problems.list(session, &[])? } else { Vec::new() };
-    let elements =
-        if names_problems || !arguments.elements.is_empty() { &arguments.elements[..] } else { &[Element::F32] };
-    let engine = session.engine()?;
+    let signatures = if names_problems || !arguments.signatures.is_empty() {
+        &arguments.signatures[..]
+    } else {
+        &[Signature::default()]
+    };
+    let engine = session.engine::<D>()?;
     let directory = engine.runtime().binary_cache();
     let directory =
         directory.ok_or_else(|| bad_input("nothing would be kept: set GEMMSMITH_BINARY_CACHE to a folder"))?;
@@ -41,7 +45,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
         bar.set_length(warmed.programs as u64);
         bar.set_position((warmed.present + warmed.compiled + warmed.failed) as u64);
     };
-    let parts = [engine.warm_menu(elements, &options, &mut observe)?, engine.warm(&problems, &options, &mut observe)?];
+    let parts =
+        [engine.warm_signatures(signatures, &options, &mut observe)?, engine.warm(&problems, &options, &mut observe)?];
     drop(bar);
 
     let total = |count: fn(&Warmed) -> usize| parts.iter().map(count).sum::<usize>();

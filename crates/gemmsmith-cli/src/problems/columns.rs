@@ -1,7 +1,9 @@
 //! The columns of a list of problems, and what their cells may hold.
 
 use csv::StringRecord;
-use gemmsmith::{Element, Geometry, Layout, Operand};
+use gemmsmith::{Activation, Bias, Element, Geometry, Layout, Operand, Triangle, geometry::GeometryBuilder};
+
+use super::signature;
 
 /// Each column's name and then the others that it goes by, as they are once case and punctuation are dropped.
 const COLUMNS: &[&[&str]] = &[
@@ -22,7 +24,21 @@ const COLUMNS: &[&[&str]] = &[
     &["batch", "batchsize", "batchcount", "batches"],
     &["ws"],
     &["listed"],
+    &["typea", "atype", "dtypea", "adtype"],
+    &["typeb", "btype", "dtypeb", "bdtype"],
+    &["typec", "ctype", "dtypec", "cdtype"],
+    &["conja", "conjugatea"],
+    &["conjb", "conjugateb"],
+    &["ldd"],
+    &["strided"],
+    &["bias"],
+    &["activation"],
+    &["out", "separateoutput"],
+    &["triangle", "uplo"],
 ];
+
+/// Names that a list may well use for something else, such as the outputs of a layer.
+const EVERYDAY_NAMES: [&str; 4] = ["bias", "activation", "out", "strided"];
 
 pub fn simplified(text: &str) -> String {
     text.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
@@ -53,6 +69,21 @@ impl Columns {
             }
         }
         Ok(Self { header, places })
+    }
+
+    /// Stops reading the columns with an everyday name whose cell in the first row means nothing to us.
+    pub fn drop_strangers(&mut self, row: &StringRecord) {
+        let cells = Cells { columns: self, row };
+        let stride = cells.number("strided").is_ok() && cells.truth("out") == Ok(true);
+        let is_ours = [
+            cells.bias().is_ok(),
+            cells.activation().is_ok(),
+            cells.truth("out").is_ok(),
+            stride || cells.text("strided").is_none(),
+        ];
+        self.places.retain(|(name, _)| {
+            !EVERYDAY_NAMES.iter().zip(is_ours).any(|(everyday, is_ours)| everyday == name && !is_ours)
+        });
     }
 
     /// The headings of the columns that say nothing that we read.
@@ -86,10 +117,14 @@ struct Cells<'a> {
 }
 
 impl Cells<'_> {
-    /// The value of a column; `None` if it is absent or empty.
+    /// A column's place and its cell; `None` if it is absent or empty.
+    fn text(&self, column: &str) -> Option<(usize, &str)> {
+        let &(_, place) = self.columns.places.iter().find(|(name, _)| *name == column)?;
+        self.row.get(place).filter(|cell| !cell.is_empty()).map(|cell| (place, cell))
+    }
+
     fn get<T>(&self, column: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>, String> {
-        let Some(&(_, place)) = self.columns.places.iter().find(|(name, _)| *name == column) else { return Ok(None) };
-        let Some(cell) = self.row.get(place).filter(|cell| !cell.is_empty()) else { return Ok(None) };
+        let Some((place, cell)) = self.text(column) else { return Ok(None) };
         let refusal = || format!("{} is {:?}, but should be {expected}", &self.columns.header[place], shortened(cell));
         parse(cell).map(Some).ok_or_else(refusal)
     }
@@ -119,14 +154,85 @@ impl Cells<'_> {
         Ok(self.word("layout", "row or column", &choices)?.unwrap_or_default())
     }
 
+    /// A word that may also be `none`.
+    fn optional<T>(
+        &self,
+        column: &str,
+        expected: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, String> {
+        let is_none = |word: &str| ["none", "no", "false", "0"].contains(&word);
+        let either =
+            |cell: &str| if is_none(&simplified(cell)) { Some(None) } else { parse(&simplified(cell)).map(Some) };
+        Ok(self.get(column, expected, either)?.flatten())
+    }
+
+    fn bias(&self) -> Result<Option<Bias>, String> {
+        self.optional("bias", "row, column or none", |word| match word {
+            "row" | "rows" | "rowbias" => Some(Bias::Rows),
+            "col" | "column" | "columns" | "colbias" => Some(Bias::Columns),
+            _ => None,
+        })
+    }
+
+    fn activation(&self) -> Result<Option<Activation>, String> {
+        self.optional("activation", "relu, gelu, gelutanh, silu or none", |word| word.parse().ok())
+    }
+
+    fn triangle(&self) -> Result<Option<Triangle>, String> {
+        self.optional("triangle", "lower, upper or none", |word| match word {
+            "l" | "lower" => Some(Triangle::Lower),
+            "u" | "upper" => Some(Triangle::Upper),
+            _ => None,
+        })
+    }
+
+    /// Whether an operand is transposed, and whether it is conjugated.
+    fn operation(&self, letter: &str) -> Result<[bool; 2], String> {
+        let (column, conjugated) = (format!("trans{letter}"), self.truth(&format!("conj{letter}"))?);
+        match self.text(&column) {
+            Some((_, "C" | "c")) => Ok([true, true]),
+            Some((_, "R" | "r")) => Ok([false, true]),
+            _ => Ok([self.truth(&column)?, conjugated]),
+        }
+    }
+
+    /// The types and the epilogue. The type's cell may go on as a problem's short form does, as a record's do.
+    fn with_signature(&self, mut builder: GeometryBuilder) -> Result<GeometryBuilder, String> {
+        let types = Element::KNOWN.iter().map(Element::to_string).collect::<Vec<_>>().join(", ");
+        let is_layout_of_d = |part: &&str| part.starts_with("ldd") || part.starts_with("strideD");
+        let read = |cell: &str| {
+            signature(&cell.split(':').filter(|part| !is_layout_of_d(part)).collect::<Vec<_>>().join(":")).ok()
+        };
+        let given =
+            self.get("type", &format!("one of {types}, or three, as in f16-f32-f32"), read)?.unwrap_or_default();
+        let mut elements = given.elements();
+        for (element, column) in elements.iter_mut().zip(["typea", "typeb", "typec"]) {
+            *element = self.get(column, &format!("one of {types}"), |cell| cell.parse().ok())?.unwrap_or(*element);
+        }
+        let in_type = |name| self.text("type")?.1.split(':').find_map(|part| part.strip_prefix(name)?.parse().ok());
+        if let Some(leading) = self.number("ldd")?.or_else(|| in_type("ldd")) {
+            builder = builder.output_leading_dimension(leading);
+        }
+        if let Some(stride) = self.number("strided")?.or_else(|| in_type("strideD")) {
+            builder = builder.output_batch_stride(stride);
+        }
+        Ok(builder
+            .elements(elements)
+            .bias(self.bias()?.or(given.epilogue.bias))
+            .activation(self.activation()?.or(given.epilogue.activation))
+            .separate_output(self.truth("out")? || given.epilogue.separate_output)
+            .triangle(self.triangle()?.or(given.triangle)))
+    }
+
     fn problem(&self) -> Result<Geometry, String> {
         let [m, n, k] = ["m", "n", "k"].map(|size| self.number(size)?.ok_or_else(|| format!("{size} is missing")));
-        let element: Option<Element> = self.get("type", "f32, f64, f16 or bf16", |cell| cell.parse().ok())?;
-        let mut builder = Geometry::builder(m?, n?, k?).element(element.unwrap_or_default()).layout(self.layout()?);
+        let mut builder = self.with_signature(Geometry::builder(m?, n?, k?))?.layout(self.layout()?);
         let batch = self.number("batch")?.unwrap_or(1);
         builder = if self.truth("listed")? { builder.listed_batch(batch) } else { builder.batch(batch) };
         for (operand, letter) in Operand::ALL.into_iter().zip(["a", "b", "c"]) {
-            builder = builder.transposed(operand, self.truth(&format!("trans{letter}"))?);
+            let [transposed, conjugated] = self.operation(letter)?;
+            builder = builder.transposed(operand, transposed).conjugated(operand, conjugated);
             if let Some(leading) = self.number(&format!("ld{letter}"))? {
                 builder = builder.leading_dimension(operand, leading);
             }

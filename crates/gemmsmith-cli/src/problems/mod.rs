@@ -7,7 +7,10 @@ mod table;
 use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::Result;
-use gemmsmith::{Geometry, Operand, geometry::suites};
+use gemmsmith::{
+    Geometry, Operand,
+    geometry::{Signature, suites},
+};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -26,12 +29,20 @@ pub struct Problems {
     /// A CSV file with the columns m, n and k
     #[arg(long, value_name = "FILE")]
     problems: Vec<PathBuf>,
-    /// This many random f32 shapes, drawn from --seed
+    /// This many random shapes, drawn from --seed
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16))]
     random: Option<u16>,
+    /// Their types and epilogue, such as c32 or bf16:rowbias:gelu
+    #[arg(long, value_name = "TYPE", requires = "random", value_parser = signature)]
+    random_type: Option<Signature>,
     /// Take only every Nth problem, starting with the Ith (from 1)
     #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
     shard: [usize; 2],
+}
+
+/// What follows the sizes in a problem's short form.
+pub fn signature(text: &str) -> Result<Signature, gemmsmith::geometry::Error> {
+    format!("1x1x1:{text}").parse().map(|form: Geometry| *form.signature())
 }
 
 fn shard(text: &str) -> Result<[usize; 2], &'static str> {
@@ -59,7 +70,9 @@ impl Problems {
             }
             problems.extend(table.problems);
         }
-        problems.extend(random(session.settings.seed).take(self.random.unwrap_or(0).into()));
+        problems.extend(
+            random(session.settings.seed, self.random_type.unwrap_or_default()).take(self.random.unwrap_or(0).into()),
+        );
         if problems.is_empty() {
             problems = defaults.iter().map(|problem| problem.parse()).collect::<Result<_, _>>()?;
         }
@@ -76,14 +89,15 @@ impl Problems {
 }
 
 /// Sizes are log-uniform from 128 to 8192, so nearly all are odd in some way. In a third, m or n is from 1 to 128.
-fn random(seed: u64) -> impl Iterator<Item = Geometry> {
+fn random(seed: u64, signature: Signature) -> impl Iterator<Item = Geometry> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     std::iter::from_fn(move || {
         let narrow_side = random.random_range(0..6);
         let [m, n, k] = [0, 1, 2].map(|side| {
             random.random_range(if side == narrow_side && side < 2 { 0.0..7.0 } else { 7.0..13.0f64 }).exp2() as usize
         });
-        Geometry::builder(m, n, k)
+        Geometry::builder(m, if signature.triangle.is_some() { m } else { n }, k)
+            .signature(signature)
             .transposed(Operand::A, random.random())
             .transposed(Operand::B, random.random())
             .build()

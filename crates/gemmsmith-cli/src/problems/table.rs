@@ -48,7 +48,7 @@ fn find_header(text: &str) -> Result<(usize, u8, StringRecord), Fault> {
 
 fn table(text: &str) -> Result<Table, Fault> {
     let (header_start, delimiter, header) = find_header(text)?;
-    let columns = Columns::new(header).map_err(|cause| (header_start, cause))?;
+    let mut columns = Columns::new(header).map_err(|cause| (header_start, cause))?;
     let mut problems = Vec::new();
     for row in rows(text, delimiter) {
         let (start, row) = row?;
@@ -63,6 +63,9 @@ fn table(text: &str) -> Result<Table, Fault> {
         }
         if problems.len() == MOST_PROBLEMS {
             return Err((start, format!("a list may hold at most {MOST_PROBLEMS} problems")));
+        }
+        if problems.is_empty() {
+            columns.drop_strangers(&row);
         }
         match columns.problem(&row) {
             Ok(problem) => problems.push(problem),
@@ -117,6 +120,22 @@ mod tests {
         let table = parse("m,n,k,dtype,transpose_a,b_t,batch_size,Layer,,batches\n3,4,5,fp16,T,1,6,first,,9").unwrap();
         assert_eq!(table.problems, ["3x4x5:TT:f16:batch6".parse().unwrap()]);
         assert_eq!(table.ignored, ["Layer", "batches"]);
+    }
+
+    #[test]
+    fn every_feature_has_a_column_and_a_layer_s_own_columns_are_left_alone() {
+        let text = "m,n,k,trans_a,conj_b,type,type_a,bias,activation,out,ldd,triangle\n\
+                    3,4,5,,,f32,f16,row,GELU,yes,9,\n\
+                    3,3,5,C,1,complex64,,none,,,,L\n\
+                    3,4,5,,,bf16-bf16-f32:colbias:silu:out:ldd7:strideD0";
+        let expected = [
+            "3x4x5:f16-f32-f32:rowbias:gelu:out:ldd9",
+            "3x3x5:CR:c32:lower",
+            "3x4x5:bf16-bf16-f32:colbias:silu:out:ldd7",
+        ];
+        assert_eq!(parse(text).unwrap().problems, expected.map(|problem| problem.parse().unwrap()));
+        let layers = parse("m,n,k,out,bias,activation,strided\n3,4,5,512,True,tanh,2").unwrap();
+        assert_eq!((layers.problems, layers.ignored.len()), (vec!["3x4x5".parse().unwrap()], 4));
     }
 
     #[test]

@@ -126,8 +126,8 @@ pub fn roofline(rows: &[Row]) -> Result<Option<String>> {
     let (mut dots, mut roofs) = (BTreeMap::<_, Points>::new(), BTreeMap::new());
     for (row, gflops) in rows.iter().filter_map(|row| Some((row, row.gflops?))) {
         let (roof, flops) = (row.roofline, row.problem.flops());
-        dots.entry(row.problem.element().to_string()).or_default().push((flops / roof.bytes, gflops));
-        roofs.insert(row.problem.element(), roof);
+        dots.entry(row.problem.signature().types()).or_default().push((flops / roof.bytes, gflops));
+        roofs.insert(row.problem.signature().types(), roof);
     }
     let intensities = || dots.values().flatten().map(|point| point.0).filter(|&intensity| intensity > 0.0);
     let line = |roof: &Roofline| {

@@ -3,7 +3,7 @@
 #define HAS_ASYNCHRONOUS_COPIES (COMPUTE_CAPABILITY >= 80)
 
 #if HAS_ASYNCHRONOUS_COPIES
-INLINE uint address_of(const __local void *pointer) { return (uint)(size_t)pointer; }
+INLINE uint address_of(const __local void *pointer) { return LOCAL_ADDRESS(pointer); }
 
 // A work-item waits for its copies in sets: all but the newest `still_open`.
 INLINE void close_copies(void) { asm volatile("cp.async.commit_group;" ::: "memory"); }

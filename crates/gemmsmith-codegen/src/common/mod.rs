@@ -1,10 +1,10 @@
 //! What all families share: element types, the tile scheduler, the epilogue and split-k.
 
-use gemmsmith_derived::{Derived, Kernel, Reduction};
-use gemmsmith_geometry::{DeviceKind, Element};
+use gemmsmith_derived::{Derived, Kernel, Product, Reduction};
+use gemmsmith_geometry::{Bias, DeviceKind, Element, Epilogue, Signature, Triangle};
 
 use crate::{
-    Role,
+    Role, dialect,
     writer::{Writer, define},
 };
 
@@ -14,9 +14,8 @@ pub(crate) const MOST_HELPER_GROUPS: usize = 1 << 20;
 pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
     let (product, grid) = (&derived.product, &derived.grid);
     define!(writer;
-        IS_F64 = product.element == Element::F64,
-        IS_F16 = product.element == Element::F16,
-        IS_BF16 = product.element == Element::Bf16,
+        IS_DOUBLE = product.element.component() == Element::F64,
+        COMPONENTS = product.element.components(),
         WIDE_INDICES = derived.wide_indices,
         COMPUTE_CAPABILITY = derived.compute_capability.unwrap_or(0),
         // A CPU's compiler loops over the work-items, and takes minutes if their own loops are unrolled too.
@@ -51,9 +50,54 @@ pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
         ("slices", grid.slices),
         ("partials", derived.workspace.partials),
     ]);
+    declare_storage(writer, product);
+    declare_epilogue(writer, derived);
+    writer.program().options = dialect::options(derived.dialect, derived.compute_capability);
+    writer.include(dialect::prelude(derived.dialect));
+    writer.include(include_str!("basics.cl"));
     writer.include(include_str!("element.cl"));
+    writer.include(include_str!("job.cl"));
     writer.include(include_str!("schedule.cl"));
+    if product.signature.epilogue.activation.is_some() {
+        writer.include(include_str!("activation.cl"));
+    }
     writer.include(include_str!("output.cl"));
+}
+
+/// Gives each operand its type, and the functions that turn it into a sum and back.
+fn declare_storage(writer: &mut Writer, product: &Product) {
+    let [a, b] = product.inputs;
+    define!(writer; A_CONJUGATED = a.conjugated, B_CONJUGATED = b.conjugated);
+    for (name, element) in [("a", a.element), ("b", b.element), ("c", product.output_element())] {
+        let is_short = element != element.accumulator();
+        let conversion = |verb: &str| if is_short { format!("{verb}_{element}") } else { "unchanged".into() };
+        writer.define(&format!("{}_IS_SHORT", name.to_uppercase()), u8::from(is_short));
+        writer.define(&format!("{name}_Stored"), if is_short { "ushort" } else { "Sum" });
+        writer.define(&format!("{name}_widen"), conversion("widen"));
+        if name == "c" {
+            writer.define("c_narrow", conversion("narrow"));
+        }
+    }
+}
+
+fn declare_epilogue(writer: &mut Writer, derived: &Derived) {
+    let (product, Signature { epilogue, triangle, .. }) = (&derived.product, derived.product.signature);
+    define!(writer;
+        HAS_EPILOGUE = epilogue != Epilogue::default(),
+        // The lines of C are the columns of the canonical problem.
+        BIAS_ALONG_LINES = epilogue.bias == Some(Bias::Rows),
+        BIAS_ACROSS_LINES = epilogue.bias == Some(Bias::Columns),
+        SEPARATE_OUTPUT = epilogue.separate_output,
+        LOWER = triangle == Some(Triangle::Lower),
+        UPPER = triangle == Some(Triangle::Upper),
+    );
+    writer.define("activate", epilogue.activation.map_or("unchanged".into(), |activation| activation.to_string()));
+    if epilogue.separate_output {
+        writer.sizes([("d_leading", product.output_steps[0]), ("d_stride", product.output_steps[1])]);
+    }
+    if triangle.is_some() {
+        writer.sizes([("triangle_tiles", derived.grid.tile_count / product.batch.max(1))]);
+    }
 }
 
 /// Includes the code that adds partial sums. A family calls this before its main kernel.

@@ -4,62 +4,91 @@
 #define LINE(row, column) (C_TRANSPOSED ? (row) : (column))
 #define TILE_LENGTH ALONG(A_TILE, B_TILE)
 #define TILE_ELEMENTS (A_TILE * B_TILE)
+#define HAS_BIAS (BIAS_ALONG_LINES || BIAS_ACROSS_LINES)
 
 typedef struct {
-    __global Stored *origin;
-    Index leading;
+    __global c_Stored *origin;  // in D
+    const __global c_Stored *old, *bias;  // in C, and in the bias
+    Index leading, old_leading;
     uint length, lines;
-    Real alpha, beta;
+    int diagonal;  // `along - line` on it
+    Sum alpha, beta;
 } Output;
 
-INLINE Output output_of(Sizes sizes, Problem problem, Tile tile) {
-    const Index offset = LINE(tile.a_first, tile.b_first) * sizes.c_leading + ALONG(tile.a_first, tile.b_first);
+INLINE Output output_of(Job job, Tile tile) {
+    const Problem problem = problem_of(job, tile.batch);
+    const Index line = LINE(tile.a_first, tile.b_first), along = ALONG(tile.a_first, tile.b_first);
+    const Index leading = OF_D(job.sizes.d_leading, job.sizes.c_leading), old_leading = job.sizes.c_leading;
     // A C that gains nothing is not written, so that even its NaNs keep their bits.
-    const uint lines = problem.k == 0 && problem.beta == 1 ? 0 : LINE(tile.a_count, tile.b_count);
-    const Output output = {problem.c_matrix + offset, sizes.c_leading, ALONG(tile.a_count, tile.b_count), lines, problem.alpha, problem.beta};
+    const bool stays = !HAS_EPILOGUE && problem.k == 0 && equals(problem.beta, 1);
+    const Output output = {
+        problem.d_matrix + (line * leading + along), problem.c_matrix + (line * old_leading + along),
+        job.bias + (BIAS_ALONG_LINES ? along : line), leading, old_leading,
+        ALONG(tile.a_count, tile.b_count), stays ? 0 : LINE(tile.a_count, tile.b_count),
+        (int)line - (int)along, problem.alpha, problem.beta,
+    };
     return output;
 }
 
-INLINE bool exists(Output output, uint line, uint along) { return line < output.lines && along < output.length; }
+INLINE bool exists(Output output, uint line, uint along) {
+    const int below_diagonal = (int)along - (int)line - output.diagonal;
+    return line < output.lines && along < output.length && (!LOWER || below_diagonal >= 0) && (!UPPER || below_diagonal <= 0);
+}
+
+// Whether a run along a line has no element that is missing.
+INLINE bool exists_whole(Output output, uint line, uint along, uint width) {
+    return exists(output, line, along + width - 1) && (!LOWER || exists(output, line, along));
+}
 
 // Whether the tile can be written in vectors, with no bounds.
 INLINE bool is_whole(Output output, uint width) {
-    return output.length * output.lines == TILE_ELEMENTS && is_aligned(output.origin, output.leading, width);
+    const bool misses_corner = (LOWER && !exists(output, output.lines - 1, 0)) || (UPPER && !exists(output, 0, output.length - 1));
+    return output.length * output.lines == TILE_ELEMENTS && !misses_corner && IS_ALIGNED(output.origin, output.leading, width);
 }
 
-// beta * C. Callers read all that they need before they write, so that the loads overlap.
-INLINE Real scaled_c(Output output, uint line, uint along) {
-    return exists(output, line, along) ? output.beta * widen(output.origin[line * output.leading + along]) : 0;
+INLINE Sum scaled_c(Output output, uint line, uint along) {
+    return exists(output, line, along) ? times(output.beta, c_widen(output.old[line * output.old_leading + along])) : ZERO;
 }
 
-INLINE void write_run(Output output, uint line, uint along, const Real *values, uint width, bool whole) {
-    __global Stored *to = output.origin + (line * output.leading + along);
-    Stored run[4];
-    UNROLL for (uint i = 0; i < 4; i++) run[i] = i < width ? narrow(values[i]) : 0;
+// It does not ask whether the element exists, so that the sums of a row or a column share one load.
+INLINE Sum bias_at(Output output, uint line, uint along) {
+    return c_widen(output.bias[BIAS_ALONG_LINES ? min(along, output.length - 1) : min(line, output.lines - 1)]);
+}
+
+INLINE void write_run(Output output, uint line, uint along, const Sum *values, uint width, bool whole) {
+    __global c_Stored *to = output.origin + (line * output.leading + along);
+    c_Stored run[4];
+    UNROLL for (uint i = 0; i < 4; i++) run[i] = c_narrow(i < width ? values[i] : ZERO);
     if (whole) {
-        WRITE_RUN(__global, Stored, to, run, width);
+        WRITE_RUN(__global, c_Stored, to, run, width);
     } else {
         UNROLL for (uint i = 0; i < 4; i++)
             if (i < width && exists(output, line, along + i)) to[i] = run[i];
     }
 }
 
-// Stores `count` sums that lie in runs of `width`; the run that starts at sums[i] goes to place(i), a (line, along).
-#define STORE_SUMS(output, sums, count, width, place) do { \
-    UNROLL for (uint i = 0; i < (count); i++) (sums)[i] *= (output).alpha; \
-    if ((output).beta != 0) { \
-        UNROLL for (uint i = 0; i < (count); i++) \
-            (sums)[i] += scaled_c(output, place(i - i % (width)).x, place(i - i % (width)).y + i % (width)); \
+// Every whole sum reaches memory through this: D = activate(alpha * sum + beta * C + bias), rounded once.
+// `count` sums lie in runs of `width`, and the run that starts at sums[i] goes to place(i), a (line, along). `whole`
+// says that all the runs exist and are aligned. All loads come before any store, so that they overlap.
+#define PLACE_IN_RUN(place, i, width) place(i - i % (width)).x, place(i - i % (width)).y + i % (width)
+#define FINISH(output, sums, count, width, place, whole) do { \
+    UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = times((output).alpha, (sums)[i]); \
+    if (!equals((output).beta, 0)) { \
+        UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += scaled_c(output, PLACE_IN_RUN(place, i, width)); \
     } \
-    if (is_whole(output, width)) { \
+    if (HAS_BIAS) { \
+        UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += bias_at(output, PLACE_IN_RUN(place, i, width)); \
+    } \
+    UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = activate((sums)[i]); \
+    if (whole) { \
         UNROLL for (uint i = 0; i < (count); i += (width)) write_run(output, place(i).x, place(i).y, (sums) + i, width, true); \
     } else { \
         UNROLL for (uint i = 0; i < (count); i += (width)) write_run(output, place(i).x, place(i).y, (sums) + i, width, false); \
     } \
 } while (0)
 
-INLINE void store_sum(Output output, uint line, uint along, Real sum) {
-    Real value = output.alpha * sum;
-    if (output.beta != 0) value += scaled_c(output, line, along);
-    write_run(output, line, along, &value, 1, false);
+// The same, for one sum.
+INLINE void finish(Output output, uint line, uint along, Sum sum) {
+#define ITS_PLACE(i) pair(line, along)
+    FINISH(output, &sum, 1, 1, ITS_PLACE, false);
 }

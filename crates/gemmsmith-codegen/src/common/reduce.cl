@@ -2,25 +2,25 @@
 
 #define IS_SPLIT(sizes) (SEPARATE_REDUCTION || (FUSED_REDUCTION && (sizes).slices > 1))
 
-INLINE __global Real *slot_of(Job job, Index slot) {
-    return (__global Real *)(job.workspace + job.sizes.partials) + slot * TILE_ELEMENTS;
+INLINE __global Sum *slot_of(Job job, Index slot) {
+    return (__global Sum *)(job.workspace + job.sizes.partials) + slot * TILE_ELEMENTS;
 }
 
-// The counterpart of STORE_SUMS.
+// The counterpart of FINISH.
 #define STORE_PARTIALS(slot, sums, count, width, place) do { \
     UNROLL for (uint i = 0; i < (count); i += (width)) \
-        WRITE_RUN(__global, Real, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
+        WRITE_RUN(__global, Sum, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
 } while (0)
 
 // Sends one sum to a slot if it is partial, and else to C.
-INLINE void deliver_to(Job job, bool is_partial, Index slot, Output output, uint row, uint column, Real sum) {
+INLINE void deliver_to(Job job, bool is_partial, Index slot, Output output, uint row, uint column, Sum sum) {
     const uint line = LINE(row, column), along = ALONG(row, column);
     if (is_partial) slot_of(job, slot)[line * TILE_LENGTH + along] = sum;
-    else store_sum(output, line, along, sum);
+    else finish(output, line, along, sum);
 }
 
 // The same, where there is one group for each slice of each tile.
-INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Real sum) {
+INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Sum sum) {
     deliver_to(job, IS_SPLIT(job.sizes), share.tile * job.sizes.slices + share.slice, output, row, column, sum);
 }
 
@@ -30,41 +30,35 @@ INLINE void deliver(Job job, Share share, Output output, uint row, uint column, 
 #endif
 #define REDUCE_WIDTH (TILE_LENGTH % 4 == 0 && TILE_ELEMENTS >= 4 * REDUCERS ? 4 : 1)
 // Runs and slots in flight for each work-item: the loop is bound by latency.
-#define REDUCE_RUNS LESSER(DIVIDE_UP(TILE_ELEMENTS, REDUCE_WIDTH * REDUCERS), 4)
+#define REDUCE_RUNS LESSER(DIVIDE_UP(TILE_ELEMENTS, REDUCE_WIDTH * REDUCERS), 4 / COMPONENTS)
 #define REDUCE_COUNT (REDUCE_RUNS * REDUCE_WIDTH)
 #ifndef REDUCE_ROOM
-#define REDUCE_ROOM 32
+#define REDUCE_ROOM 32  // real values
 #endif
-#define REDUCE_SLOTS (REDUCE_COUNT * 4 > REDUCE_ROOM ? 2 : REDUCE_COUNT * 8 > REDUCE_ROOM ? 4 : 8)
+#define REDUCE_SLOTS (REDUCE_COUNT * COMPONENTS * 4 > REDUCE_ROOM ? 2 : REDUCE_COUNT * COMPONENTS * 8 > REDUCE_ROOM ? 4 : 8)
 
 // Adds `slots` neighbouring slots in their own order, so that the result does not depend on timing.
 INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint reducer) {
-    const Output output = output_of(job.sizes, problem_of(job, tile.batch), tile);
+    const Output output = output_of(job, tile);
     const uint end = output.lines * TILE_LENGTH;
     ROLLED for (uint first = reducer * REDUCE_WIDTH; first < end; first += REDUCE_COUNT * REDUCERS) {
 #define REDUCE_AT(i) (first + (i) / REDUCE_WIDTH * REDUCE_WIDTH * REDUCERS + (i) % REDUCE_WIDTH)
-#define REDUCE_PLACE(i) ((uint2)(REDUCE_AT(i) / TILE_LENGTH, REDUCE_AT(i) % TILE_LENGTH))
-        Real sums[REDUCE_COUNT] = {0};
+#define REDUCE_PLACE(i) (pair(REDUCE_AT(i) / TILE_LENGTH, REDUCE_AT(i) % TILE_LENGTH))
+        Sum sums[REDUCE_COUNT] = {ZERO};
         ROLLED for (uint done = 0; done < slots; done += REDUCE_SLOTS) {
-            Real parts[REDUCE_SLOTS][REDUCE_COUNT] = {{0}};
+            Sum parts[REDUCE_SLOTS][REDUCE_COUNT] = {{ZERO}};
             UNROLL for (uint slot = 0; slot < REDUCE_SLOTS; slot++)
                 UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH)
                     if (done + slot < slots && REDUCE_AT(i) < end)
-                        READ_RUN(__global, Real, parts[slot] + i, slot_of(job, first_slot + done + slot) + REDUCE_AT(i), REDUCE_WIDTH);
+                        READ_RUN(__global, Sum, parts[slot] + i, slot_of(job, first_slot + done + slot) + REDUCE_AT(i), REDUCE_WIDTH);
             // Adding these first keeps the chain of roundings short.
             UNROLL for (uint slot = 1; slot < REDUCE_SLOTS; slot++)
                 UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) parts[0][i] += parts[slot][i];
             UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += parts[0][i];
         }
-        UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] *= output.alpha;
-        if (output.beta != 0) {
-            UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += scaled_c(output, REDUCE_PLACE(i).x, REDUCE_PLACE(i).y);
-        }
-        const bool aligned = is_aligned(output.origin, output.leading, REDUCE_WIDTH);
-        UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH) {
-            const uint2 place = REDUCE_PLACE(i);
-            write_run(output, place.x, place.y, sums + i, REDUCE_WIDTH, aligned && exists(output, place.x, place.y + REDUCE_WIDTH - 1));
-        }
+        bool whole = IS_ALIGNED(output.origin, output.leading, REDUCE_WIDTH);
+        UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH) whole &= exists_whole(output, REDUCE_PLACE(i).x, REDUCE_PLACE(i).y, REDUCE_WIDTH);
+        FINISH(output, sums, REDUCE_COUNT, REDUCE_WIDTH, REDUCE_PLACE, whole);
     }
 }
 #endif

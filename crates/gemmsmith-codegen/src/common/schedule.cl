@@ -1,45 +1,4 @@
-// ---- The problem, C[row, column] = sum over p of A[row, p] * B[column, p], and which group takes which part of it.
-
-typedef struct { ulong a, b, c, workspace, alpha, beta; } Call;  // offsets, and the bits of the two factors
-typedef struct { Index SIZE_FIELDS; } Sizes;
-
-typedef struct {
-    const __global Stored *a, *b;
-    __global Stored *c;
-    __global uchar *workspace;
-    const __global Call *list;
-    Call call;
-    Sizes sizes;
-} Job;
-
-#define KERNEL(items) __kernel __attribute__((reqd_work_group_size(items, 1, 1)))
-#define ARGUMENTS const __global Stored *restrict a, const __global Stored *restrict b, __global Stored *c, \
-                  __global uchar *workspace, const __global Call *list, Call call, Sizes sizes
-#define JOB {a, b, c, workspace + call.workspace, list, call, SIZES}
-
-// One product of the batch.
-typedef struct {
-    const __global Stored *a_matrix, *b_matrix;
-    __global Stored *c_matrix;
-    Real alpha, beta;
-    Index k;  // 0 if A and B must not be read
-} Problem;
-
-// The factor that makes a sum of no products vanish. Only adding -0 leaves every beta * C as it is, -0 included.
-INLINE Real vanishing_alpha(Real beta) { return beta == 0 ? 0.0f : -0.0f; }
-
-INLINE Problem problem_of(Job job, Index batch) {
-    const Call call = LISTED ? job.list[batch] : job.call;
-    const Real alpha = REAL_FROM_BITS(call.alpha), beta = REAL_FROM_BITS(call.beta);
-    const Index k = alpha == 0 ? 0 : job.sizes.k;
-    const Problem problem = {
-        job.a + call.a + batch * job.sizes.a_stride,
-        job.b + call.b + batch * job.sizes.b_stride,
-        job.c + call.c + batch * job.sizes.c_stride,
-        k == 0 ? vanishing_alpha(beta) : alpha, beta, k,
-    };
-    return problem;
-}
+// ---- Which group takes which part of the problem.
 
 #ifndef A_BLOCK
 #define A_BLOCK(sizes) A_TILE
@@ -53,15 +12,53 @@ typedef struct {
     uint a_count, b_count;   // the rows and columns that exist
 } Tile;
 
+#if LOWER || UPPER
+// Whether a column of tiles ends at the bottom of the kernels' C, or else starts at its top.
+#define HANGS_LOW (LOWER != C_TRANSPOSED)
+
+// The tiles of a column that meet the triangle. The others are never counted, and so cost nothing.
+INLINE Index tiles_in_column(Sizes sizes, Index column) {
+    if (HANGS_LOW) return sizes.a_tiles - column * B_BLOCK(sizes) / A_BLOCK(sizes);
+    return DIVIDE_UP(min((column + 1) * B_BLOCK(sizes), sizes.b_rows), A_BLOCK(sizes));
+}
+
+// A band of a triangle is a rectangle, which is covered row by row, and then a staircase, column by column.
+INLINE void place_tile(Tile *tile, Sizes sizes, Index number) {
+    Index first = 0, width;
+    for (;; first += width) {
+        width = min(sizes.band, sizes.b_tiles - first);
+        Index in_band = 0;
+        ROLLED for (Index column = first; column < first + width; column++) in_band += tiles_in_column(sizes, column);
+        if (number < in_band) break;
+        number -= in_band;
+    }
+    const Index rectangle = tiles_in_column(sizes, HANGS_LOW ? first + width - 1 : first);
+    Index row = number / width, column = first + number % width;
+    if (row >= rectangle) {
+        row = rectangle + number - rectangle * width;
+        ROLLED for (column = first; row >= tiles_in_column(sizes, column); column++) row -= tiles_in_column(sizes, column) - rectangle;
+    }
+    tile->a_index = HANGS_LOW ? sizes.a_tiles - 1 - row : row;
+    tile->b_index = column;
+}
+
+INLINE Index tiles_in_matrix(Sizes sizes) { return sizes.triangle_tiles; }
+#else
 // Tiles go down bands of C, so that those in flight share operands in the cache.
+INLINE void place_tile(Tile *tile, Sizes sizes, Index number) {
+    const Index per_band = sizes.a_tiles * sizes.band, within_band = number % per_band;
+    const Index band_start = number / per_band * sizes.band, width = min(sizes.band, sizes.b_tiles - band_start);
+    tile->a_index = within_band / width;
+    tile->b_index = band_start + within_band % width;
+}
+
+INLINE Index tiles_in_matrix(Sizes sizes) { return sizes.a_tiles * sizes.b_tiles; }
+#endif
+
 INLINE Tile locate(Sizes sizes, Index number) {
-    const Index per_matrix = sizes.a_tiles * sizes.b_tiles, per_band = sizes.a_tiles * sizes.band;
-    const Index within_matrix = number % per_matrix, within_band = within_matrix % per_band;
-    const Index band_start = within_matrix / per_band * sizes.band, width = min(sizes.band, sizes.b_tiles - band_start);
     Tile tile;
-    tile.batch = number / per_matrix;
-    tile.a_index = within_band / width;
-    tile.b_index = band_start + within_band % width;
+    tile.batch = number / tiles_in_matrix(sizes);
+    place_tile(&tile, sizes, number % tiles_in_matrix(sizes));
     tile.a_first = tile.a_index * A_BLOCK(sizes);
     tile.b_first = tile.b_index * B_BLOCK(sizes);
     tile.a_count = min(sizes.a_rows - tile.a_first, (Index)A_BLOCK(sizes));
@@ -77,8 +74,4 @@ INLINE Share share_of_group(Sizes sizes) {
     const Index least = sizes.steps / sizes.slices, longer = sizes.steps % sizes.slices;
     const Share share = {group % sizes.tile_count, slice, slice * least + min(slice, longer), least + (slice < longer)};
     return share;
-}
-
-INLINE Index offset_of(bool along_k, Index leading, Index row, Index p) {
-    return along_k ? row * leading + p : p * leading + row;
 }

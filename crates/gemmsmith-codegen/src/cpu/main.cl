@@ -1,16 +1,16 @@
 // ---- One work-item, alone in its group, computes a block of C.
 
 KERNEL(1) void multiply(ARGUMENTS) {
-    __local Vector totals[TILE_ELEMENTS / WIDTH];
-    __local Vector sliver[STAGED ? STAGED_COLUMNS * DEPTH / WIDTH : 1];
+    SHARED Vector totals[TILE_ELEMENTS / WIDTH];
+    SHARED Vector sliver[STAGED ? STAGED_COLUMNS * DEPTH / WIDTH : 1];
 #if !STREAMING
-    __local Vector panels[A_TILE / WIDTH * DEPTH];
+    SHARED Vector panels[A_TILE / WIDTH * DEPTH];
 #endif
     const Job job = JOB;
     const Share share = share_of_group(job.sizes);
     const Tile tile = locate(job.sizes, share.tile);
     const Problem problem = problem_of(job, tile.batch);
-    const Destination to = {job, share, output_of(job.sizes, problem, tile)};
+    const Destination to = {job, share, output_of(job, tile)};
 
     // With nothing to multiply, one empty step still scales C.
     const Index steps = problem.k == 0 ? 1 : share.steps;
@@ -23,9 +23,9 @@ KERNEL(1) void multiply(ARGUMENTS) {
             step == 0, step + 1 == steps,
         };
 #if STREAMING
-        stream_block(block, to, totals, (__local Real *)sliver);
+        stream_block(block, to, totals, (__local Sum *)sliver);
 #else
-        multiply_block(block, to, totals, (__local Real *)sliver, panels);
+        multiply_block(block, to, totals, (__local Sum *)sliver, panels);
 #endif
     }
 }

@@ -14,6 +14,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         B_ALONG_K = derived.product.inputs[1].along_k,
         STREAMING = params.streaming,
         WIDTH = params.vector_width,
+        LANES = params.vector_width * derived.product.element.components(),
         VECTORS = params.vectors,
         COLUMNS = params.columns,
         STAGED = params.staged,
@@ -24,6 +25,8 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     writer.define("A_BLOCK(sizes)", "(sizes).a_block");
     writer.define("B_BLOCK(sizes)", "(sizes).b_block");
     common::include_reduction(writer);
+    writer.include(include_str!("vector.cl"));
+    (0..2).for_each(|side| writer.include_for(side, include_str!("load.cl")));
     writer.include(include_str!("loader.cl"));
     writer.include(include_str!("totals.cl"));
     writer.include(if params.streaming { include_str!("stream.cl") } else { include_str!("panels.cl") });

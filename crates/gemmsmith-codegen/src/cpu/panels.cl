@@ -2,16 +2,25 @@
 
 #define PANEL_ROWS (VECTORS * WIDTH)
 
-// Lays the block out as [panel][p][vector], with zeros past its last row.
+// Lays the block out as [panel][p][vector]. What lies past its last row is never stored.
 INLINE void pack(__local Vector *panels, Block block) {
     const Index padded_rows = DIVIDE_UP(block.rows, PANEL_ROWS) * PANEL_ROWS;
-#if A_ALONG_K
+#if A_ALONG_K && COMPONENTS == 2
+    for (Index row = 0; row < padded_rows; row += WIDTH) {
+        __local Vector *to = panels + row / PANEL_ROWS * DEPTH * VECTORS + row % PANEL_ROWS / WIDTH;
+        for (Index p = 0; p < block.depth; p++) {
+            Lanes column;
+            UNROLL for (Index i = 0; i < WIDTH; i++) column.lanes[i] = a_load(block.a + min(row + i, block.rows - 1) * block.a_leading + p);
+            to[p * VECTORS] = column.whole;
+        }
+    }
+#elif A_ALONG_K
     for (Index row = 0; row < padded_rows; row += WIDTH) {
         __local Vector *to = panels + row / PANEL_ROWS * DEPTH * VECTORS + row % PANEL_ROWS / WIDTH;
         for (Index p = 0; p < block.depth; p += WIDTH) {
             Vector square[WIDTH];
             UNROLL for (Index i = 0; i < WIDTH; i++)
-                square[i] = load_some(block.a + (row + i) * block.a_leading + p, row + i < block.rows ? block.depth - p : 0);
+                square[i] = a_load_some(block.a + (row + i) * block.a_leading + p, row + i < block.rows ? block.depth - p : 0);
             // Dealing out the even and odd lanes log2(WIDTH) times transposes the square.
             UNROLL for (Index round = 1; round < WIDTH; round *= 2) {
                 Vector dealt[WIDTH];
@@ -28,18 +37,18 @@ INLINE void pack(__local Vector *panels, Block block) {
     for (Index p = 0; p < block.depth; p++)
         for (Index row = 0; row < padded_rows; row += PANEL_ROWS)
             UNROLL for (Index i = 0; i < VECTORS; i++) {
-                const __global Stored *from = block.a + p * block.a_leading + row + i * WIDTH;
+                const __global a_Stored *from = block.a + p * block.a_leading + row + i * WIDTH;
                 PREFETCH(from + LINES_AHEAD * block.a_leading);
-                panels[(row / PANEL_ROWS * DEPTH + p) * VECTORS + i] = load_some(from, block.rows - row - i * WIDTH);
+                panels[(row / PANEL_ROWS * DEPTH + p) * VECTORS + i] = a_load_some(from, block.rows - row - i * WIDTH);
             }
 #endif
 }
 
 // Adds the block's product to the totals. In its last step, each strip of them goes on to C while it is in the cache.
-INLINE void multiply_block(Block block, Destination to, __local Vector *totals, __local Real *sliver, __local Vector *panels) {
+INLINE void multiply_block(Block block, Destination to, __local Vector *totals, __local Sum *sliver, __local Vector *panels) {
     pack(panels, block);
     for (Index column = 0; column < block.columns; column += COLUMNS) {
-        const __global Stored *factors[COLUMNS];
+        const __global b_Stored *factors[COLUMNS];
         UNROLL for (Index j = 0; j < COLUMNS; j++) factors[j] = block.b + narrow_offset(block, column + j, 0);
         if (STAGED && column % STAGED_COLUMNS == 0) stage(sliver, block, column);
         __local Vector *strip = totals + (block.is_first && block.is_last ? 0 : column * A_TILE / WIDTH);
@@ -54,11 +63,11 @@ INLINE void multiply_block(Block block, Destination to, __local Vector *totals, 
                     if (!C_TRANSPOSED && block.is_last) PREFETCH(to.output.origin + (column + j) * to.output.leading + row + i * WIDTH);
                 }
             _Pragma("unroll 2") for (Index p = 0; p < block.depth; p++)
-                UNROLL for (Index j = 0; j < COLUMNS; j++) {
-                    const Real factor = STAGED ? sliver[SLIVER_AT(column % STAGED_COLUMNS + j, p)] : widen(factors[j][offset_of(B_ALONG_K, block.b_leading, 0, p)]);
-                    // Plain arithmetic contracts to vector FMAs; the built-in fma() may not stay a vector.
-                    UNROLL for (Index i = 0; i < VECTORS; i++) sums[j][i] += panel[p * VECTORS + i] * factor;
-                }
+                EACH_COMPONENT
+                    UNROLL for (Index j = 0; j < COLUMNS; j++) {
+                        const Sum factor = STAGED ? sliver[SLIVER_AT(column % STAGED_COLUMNS + j, p)] : b_load(factors[j] + offset_of(B_ALONG_K, block.b_leading, 0, p));
+                        UNROLL for (Index i = 0; i < VECTORS; i++) sums[j][i] += turned(panel[p * VECTORS + i], component) * component_of(factor, component);
+                    }
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 UNROLL for (Index i = 0; i < VECTORS; i++) {
                     __local Vector *total = strip + (j * A_TILE + row) / WIDTH + i;

@@ -1,24 +1,26 @@
 // ---- With very few columns, packing A would cost as much as using it, so it is read where it lies.
 
 #if A_ALONG_K
-INLINE Real add_lanes(Vector vector) {
+INLINE Sum add_lanes(Vector vector) {
     Lanes all = {vector};
     UNROLL for (uint width = WIDTH / 2; width > 0; width /= 2)
         UNROLL for (uint i = 0; i < width; i++) all.lanes[i] += all.lanes[i + width];
     return all.lanes[0];
 }
 
-INLINE void add_dots(Vector sums[COLUMNS][VECTORS], const __global Stored **lines, const __local Real *sliver, Index p, long count) {
+INLINE void add_dots(Vector sums[COLUMNS][VECTORS], const __global a_Stored **lines, const __local Sum *sliver, Index p, long count) {
     UNROLL for (Index i = 0; i < VECTORS; i++) {
-        const Vector left = load_some(lines[i] + p, count);
-        UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j][i] += left * *(const __local Vector *)(sliver + SLIVER_AT(j, p));
+        const Vector left = a_load_some(lines[i] + p, count);
+        EACH_COMPONENT
+            UNROLL for (Index j = 0; j < COLUMNS; j++)
+                sums[j][i] += turned(left, component) * components_of(*(const __local Vector *)(sliver + SLIVER_AT(j, p)), component);
     }
 }
 
 // Dot products, VECTORS rows at a time.
-INLINE void stream(Block block, __local Vector *totals, const __local Real *sliver) {
+INLINE void stream(Block block, __local Vector *totals, const __local Sum *sliver) {
     for (Index row = 0; row < block.rows; row += VECTORS) {
-        const __global Stored *lines[VECTORS];
+        const __global a_Stored *lines[VECTORS];
         Vector sums[COLUMNS][VECTORS];
         UNROLL for (Index i = 0; i < VECTORS; i++) {
             lines[i] = block.a + min(row + i, block.rows - 1) * block.a_leading;
@@ -29,34 +31,35 @@ INLINE void stream(Block block, __local Vector *totals, const __local Real *sliv
         if (p < block.depth) add_dots(sums, lines, sliver, p, block.depth - p);
         UNROLL for (Index i = 0; i < VECTORS; i++)
             UNROLL for (Index j = 0; j < COLUMNS; j++)
-                if (row + i < block.rows) ((__local Real *)totals)[j * A_TILE + row + i] += add_lanes(sums[j][i]);
+                if (row + i < block.rows) ((__local Sum *)totals)[j * A_TILE + row + i] += add_lanes(sums[j][i]);
     }
 }
 #else
-INLINE void add_lines(Block block, __local Vector *totals, const __local Real *sliver, Index p, Index lines) {
-    Real factors[VECTORS][COLUMNS];
+INLINE void add_lines(Block block, __local Vector *totals, const __local Sum *sliver, Index p, Index lines) {
+    Sum factors[VECTORS][COLUMNS];
     UNROLL for (Index i = 0; i < lines; i++)
         UNROLL for (Index j = 0; j < COLUMNS; j++) factors[i][j] = sliver[SLIVER_AT(j, p + i)];
     for (Index row = 0; row < block.rows; row += WIDTH) {
         Vector sums[COLUMNS];
         UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] = totals[(j * A_TILE + row) / WIDTH];
         UNROLL for (Index i = 0; i < lines; i++) {
-            const Vector left = load_some(block.a + (p + i) * block.a_leading + row, block.rows - row);
-            UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] += left * factors[i][j];
+            const Vector left = a_load_some(block.a + (p + i) * block.a_leading + row, block.rows - row);
+            EACH_COMPONENT
+                UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] += turned(left, component) * component_of(factors[i][j], component);
         }
         UNROLL for (Index j = 0; j < COLUMNS; j++) totals[(j * A_TILE + row) / WIDTH] = sums[j];
     }
 }
 
 // Multiples of A's lines, VECTORS at a time, are added to totals that stay in the L1 cache.
-INLINE void stream(Block block, __local Vector *totals, const __local Real *sliver) {
+INLINE void stream(Block block, __local Vector *totals, const __local Sum *sliver) {
     Index p = 0;
     for (; p + VECTORS <= block.depth; p += VECTORS) add_lines(block, totals, sliver, p, VECTORS);
     for (; p < block.depth; p++) add_lines(block, totals, sliver, p, 1);
 }
 #endif
 
-INLINE void stream_block(Block block, Destination to, __local Vector *totals, __local Real *sliver) {
+INLINE void stream_block(Block block, Destination to, __local Vector *totals, __local Sum *sliver) {
     for (Index column = 0; block.is_first && column < COLUMNS; column++)
         for (Index row = 0; row < block.rows; row += WIDTH) totals[(column * A_TILE + row) / WIDTH] = 0;
     stage(sliver, block, 0);

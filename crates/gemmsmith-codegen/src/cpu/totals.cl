@@ -6,18 +6,27 @@ typedef struct {
     Output output;
 } Destination;
 
-// Delivers `count` columns, from `first` on.
+#if STORES_VECTORS
+// `times`, for each sum of a vector.
+INLINE Vector times_all(Sum factor, Vector all) {
+    const Vector by_real_part = all * component_of(factor, 0);
+    return COMPONENTS == 1 || component_of(factor, 1) == 0 ? by_real_part : by_real_part + turned(all, 1) * component_of(factor, 1);
+}
+#endif
+
+// Delivers `count` columns, from `first` on. Where `finish` would only scale and add, whole vectors take a short cut.
 INLINE void deliver_columns(Destination to, const __local Vector *totals, Index rows, Index first, Index count) {
     const Output output = to.output;
-    for (Index column = first; column < first + count; column++, totals += A_TILE / WIDTH) {
-        Index row = 0;
+    for (Index column = first; column < first + count; column++, totals += A_TILE / WIDTH)
+        for (Index row = 0; row < rows; row += WIDTH) {
 #if STORES_VECTORS
-        __global Unaligned *line = (__global Unaligned *)(output.origin + column * output.leading);
-        for (; row + WIDTH <= rows && column < output.lines; row += WIDTH) {
-            const Vector scaled = output.alpha * totals[row / WIDTH];
-            line[row / WIDTH] = output.beta == 0 ? scaled : scaled + output.beta * line[row / WIDTH];
-        }
+            if (exists_whole(output, column, row, WIDTH)) {
+                __global Unaligned *run = (__global Unaligned *)(output.origin + column * output.leading + row);
+                const Vector scaled = times_all(output.alpha, totals[row / WIDTH]);
+                *run = equals(output.beta, 0) ? scaled : scaled + times_all(output.beta, *run);
+                continue;
+            }
 #endif
-        ROLLED for (; row < rows; row++) deliver(to.job, to.share, output, row, column, ((const __local Real *)totals)[row]);
-    }
+            ROLLED for (Index i = row; i < min(row + WIDTH, rows); i++) deliver(to.job, to.share, output, i, column, ((const __local Sum *)totals)[i]);
+        }
 }

@@ -13,14 +13,14 @@
 } while (0)
 
 // Adds one element's sums from `count` lanes that lie `apart` lanes from each other.
-INLINE Real join(const __local Real *first, uint count, uint apart) {
-    Real sum = 0;
+INLINE Sum join(const __local Sum *first, uint count, uint apart) {
+    Sum sum = ZERO;
     _Pragma("unroll 16") for (uint lane = 0; lane < count; lane++) sum += first[lane * apart * (PASS_ELEMENTS + 1)];
     return sum;
 }
 
 KERNEL(GROUP) void multiply(ARGUMENTS) {
-    __local Real scratch[LOCAL_ELEMENTS] __attribute__((aligned(4 * sizeof(Real))));
+    SHARED Sum scratch[LOCAL_ELEMENTS] __attribute__((aligned(4 * sizeof(Sum))));
     const Job job = JOB;
     const uint item = get_local_id(0);
     const uint2 lanes = lanes_of(item);
@@ -29,24 +29,25 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const Problem problem = problem_of(job, tile.batch);
     const Index steps = problem.k == 0 ? 0 : share.steps;
 
-    const __global Stored *wide = problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first + lanes.x, lanes.y);
-    const __global Stored *thin = problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, 0);
+    const __global a_Stored *wide = problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first + lanes.x, lanes.y);
+    const __global b_Stored *thin = problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, 0);
     const int rows_left = (int)tile.a_count - (int)lanes.x;
-    const bool wide_whole = rows_left >= ROWS && is_aligned(wide, job.sizes.a_leading, WIDE_WIDTH);
-    const bool thin_aligned = is_aligned(thin, tile.b_count == 1 ? 0 : job.sizes.b_leading, 4);
+    const bool wide_whole = rows_left >= ROWS && IS_ALIGNED(wide, job.sizes.a_leading, WIDE_WIDTH);
+    const bool thin_aligned = IS_ALIGNED(thin, tile.b_count == 1 ? 0 : job.sizes.b_leading, 4);
 
-    Stored next_wide[WIDE_COUNT], next_narrow[4 * NARROW_RUNS];
-    Real sums[B_TILE][ROWS] = {{0}};
+    a_Stored next_wide[WIDE_COUNT];
+    b_Stored next_narrow[4 * NARROW_RUNS];
+    Sum sums[B_TILE][ROWS] = {{ZERO}};
     if (steps > 0) FETCH(0);
     ROLLED for (Index step = 0; step < steps; step++) {
-        Real left[WIDE_COUNT], right[4 * NARROW_RUNS];
-        UNROLL for (uint i = 0; i < WIDE_COUNT; i++) left[i] = widen(next_wide[i]);
-        UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++) right[i] = widen(next_narrow[i]);
+        Sum left[WIDE_COUNT], right[4 * NARROW_RUNS];
+        UNROLL for (uint i = 0; i < WIDE_COUNT; i++) left[i] = a_widen(next_wide[i]);
+        UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++) right[i] = b_widen(next_narrow[i]);
 #if STAGED
-        __local Real *staged = scratch + step % 2 * (B_TILE * NARROW_PITCH);
+        __local Sum *staged = scratch + step % 2 * (B_TILE * NARROW_PITCH);
         UNROLL for (uint run = 0; run < NARROW_RUNS; run++) {
             const uint2 place = narrow_place(item, run);
-            if (item + run * GROUP < B_TILE * QUADS) WRITE_RUN(__local, Real, staged + place.x * NARROW_PITCH + place.y, right + 4 * run, 4);
+            if (item + run * GROUP < B_TILE * QUADS) WRITE_RUN(__local, Sum, staged + place.x * NARROW_PITCH + place.y, right + 4 * run, 4);
         }
 #endif
         if (step + 1 < steps) FETCH(step + 1);  // in flight during the arithmetic
@@ -56,17 +57,18 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         UNROLL for (uint run = 0; run < RUNS; run++)
             UNROLL for (uint column = 0; column < B_TILE; column++) {
 #if STAGED
-                Real factors[4];
-                READ_RUN(__local, Real, factors, staged + lanes.y + (column * NARROW_PITCH + run * DEPTH_LANES * 4), 4);
+                Sum factors[4];
+                READ_RUN(__local, Sum, factors, staged + lanes.y + (column * NARROW_PITCH + run * DEPTH_LANES * 4), 4);
 #else
-                const Real *factors = right + 4 * (run * B_TILE + column);
+                const Sum *factors = right + 4 * (run * B_TILE + column);
 #endif
                 UNROLL for (uint p = 0; p < 4; p++)
-                    UNROLL for (uint row = 0; row < ROWS; row++) sums[column][row] += left[WIDE_INDEX(run, row, p)] * factors[p];
+                    UNROLL for (uint row = 0; row < ROWS; row++)
+                        sums[column][row] = multiply_add(left[WIDE_INDEX(run, row, p)], factors[p], sums[column][row]);
             }
     }
 
-    const Output output = output_of(job.sizes, problem, tile);
+    const Output output = output_of(job, tile);
     UNROLL for (uint first = 0; first < B_TILE; first += PASS_COLUMNS) {
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (uint i = 0; i < PASS_COLUMNS * ROWS; i++)
@@ -74,7 +76,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         barrier(CLK_LOCAL_MEM_FENCE);
 #if LAST_LANES < DEPTH_LANES
         if (item < LAST_LANES * PASS_ELEMENTS) {
-            __local Real *own = scratch + item / PASS_ELEMENTS + item;
+            __local Sum *own = scratch + item / PASS_ELEMENTS + item;
             *own = join(own, DEPTH_LANES / LAST_LANES, LAST_LANES);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -85,7 +87,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         }
     }
 #if FUSED_REDUCTION
-    __local uint is_last;
+    SHARED uint is_last;
     reduce_if_last(job, share, tile, &is_last);
 #endif
 }

@@ -15,9 +15,11 @@ use crate::{
 };
 
 pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
-    define!(writer; SPLIT = kernel.format == Format::Split, TF32 = kernel.format == Format::Tf32, REDUCERS = 128 * kernel.params.consumers);
+    define!(writer; SPLIT = kernel.format == Format::Split, TF32 = kernel.format == Format::Tf32, IS_SHORT = kernel.format == Format::Short, REDUCERS = 128 * kernel.params.consumers);
     // A reduction with more values in flight is quicker, and its chain of roundings is shorter.
-    if kernel.rebalanced.map_or(kernel.registers, |[_, consumers]| consumers) >= 32 * derived.product.sum_bytes() {
+    if kernel.rebalanced.map_or(kernel.registers, |[_, consumers]| consumers)
+        >= 32 * derived.product.element.accumulator().component().bytes()
+    {
         define!(writer; REDUCE_ROOM = 64);
     }
     writer.include(include_str!("planes.cl"));
@@ -25,7 +27,8 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     let packed = [kernel.params.wide_feed, kernel.params.narrow_feed].map(|feed| feed == Feed::Packed);
     let mut blocks = 0;
     for (side, input) in derived.product.inputs.iter().enumerate() {
-        define!(writer, SIDES[side]; ALONG_K = input.along_k, PACKED = packed[side], PLANE_BYTES = kernel.blocks[side].planes);
+        define!(writer, SIDES[side]; NUMBER = side, ALONG_K = input.along_k, PACKED = packed[side], PLANE_BYTES = kernel.blocks[side].planes);
+        writer.include_for(side, include_str!("octet.cl"));
         if packed[side] {
             writer.include_for(side, include_str!("pack_block.cl"));
             blocks += input.matrices * derived.grid.tiles[side] * derived.grid.steps;

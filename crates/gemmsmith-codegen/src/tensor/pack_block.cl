@@ -7,24 +7,24 @@ INLINE void side_pack(Job job, Index block) {
     const Index step = SIDE_ALONG_K ? within % sizes.steps : within / sizes.side_tiles;
     const Problem problem = problem_of(job, matrix);
     if (problem.k == 0) return;
-    const __global Stored *origin = problem.side_matrix + offset_of(SIDE_ALONG_K, sizes.side_leading, tile * SIDE_TILE, step * DEPTH);
+    const __global side_Stored *origin = problem.side_matrix + offset_of(SIDE_ALONG_K, sizes.side_leading, tile * SIDE_TILE, step * DEPTH);
     const uint rows = min(sizes.side_rows - tile * SIDE_TILE, (Index)SIDE_TILE), depth = min(problem.k - step * DEPTH, (Index)DEPTH);
-    const bool vectors = SIDE_ALONG_K && depth == DEPTH && is_aligned(origin, sizes.side_leading, 4);
+    const bool vectors = SIDE_ALONG_K && depth == DEPTH && IS_ALIGNED(origin, sizes.side_leading, SIDE_OCTET_RUN);
     __global uchar *planes = job.workspace + sizes.side_copy + (matrix * per_matrix + tile * sizes.steps + step) * SIDE_PLANE_BYTES;
 
-    Stored values[DIVIDE_UP(SIDE_TILE * OCTETS, HELPER_GROUP)][8];
+    side_Stored values[DIVIDE_UP(SIDE_TILE * OCTETS, HELPER_GROUP)][OCTET_ELEMENTS];
     UNROLL for (uint pass = 0; pass < 2; pass++)  // all the loads, and then all the stores
         UNROLL for (uint turn = 0; turn * HELPER_GROUP < SIDE_TILE * OCTETS; turn++) {
             const uint unit = turn * HELPER_GROUP + get_local_id(0);
             const uint row = SIDE_ALONG_K ? unit / OCTETS : unit % SIDE_TILE, octet = SIDE_ALONG_K ? unit % OCTETS : unit / SIDE_TILE;
-            const __global Stored *from = origin + offset_of(SIDE_ALONG_K, sizes.side_leading, row, 8 * octet);
+            const __global side_Stored *from = origin + offset_of(SIDE_ALONG_K, sizes.side_leading, row, OCTET_ELEMENTS * octet);
             if (pass == 1) {
-                if (unit < SIDE_TILE * OCTETS) WRITE_OCTET(__global, planes, SIDE_TILE, row, octet, values[turn]);
+                if (unit < SIDE_TILE * OCTETS) SIDE_WRITE_OCTET(__global, planes, row, octet, values[turn]);
             } else if (vectors && row < rows) {
-                UNROLL for (uint i = 0; i < 8; i += 4) READ_RUN(__global, Stored, values[turn] + i, from + i, 4);
+                UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += SIDE_OCTET_RUN) READ_RUN(__global, side_Stored, values[turn] + i, from + i, SIDE_OCTET_RUN);
             } else {
-                UNROLL for (uint i = 0; i < 8; i++)
-                    values[turn][i] = row < rows && 8 * octet + i < depth ? from[offset_of(SIDE_ALONG_K, sizes.side_leading, 0, i)] : 0;
+                UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++)
+                    values[turn][i] = row < rows && OCTET_ELEMENTS * octet + i < depth ? from[offset_of(SIDE_ALONG_K, sizes.side_leading, 0, i)] : (side_Stored)0;
             }
         }
 }

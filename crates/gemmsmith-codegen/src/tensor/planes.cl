@@ -1,4 +1,5 @@
 // ---- Planes: a step of an operand in the matrix units' format, laid out as [chunk][row][16 bytes along k].
+// The units multiply real numbers: a complex value of k counts as two.
 // f32 is split into three bf16 parts of four chunks each, or rounded to TF32.
 
 #define PARTS (SPLIT ? 3 : 1)
@@ -6,21 +7,38 @@
 #define CHUNKS (PARTS * PART_CHUNKS)
 // Eight values of k, an octet, give this many chunks.
 #define OCTET_CHUNKS (SPLIT ? 3 : TF32 ? 2 : 1)
-#define OCTETS (DEPTH / 8)
+#define OCTET_ELEMENTS (8 / COMPONENTS)
+#define OCTETS (DEPTH / OCTET_ELEMENTS)
 #define CHUNK_OF(octet, i) (SPLIT ? (i) * PART_CHUNKS + (octet) : (octet) * OCTET_CHUNKS + (i))
+
+// What is converted to the units' format.
+#if IS_SHORT
+#define Multiplied ushort
+#else
+#define Multiplied Real
+#endif
+
+#if COMPONENTS == 2
+// The wide operand has (re, im) along k. So a column of the narrow one with (re, -im) gives the real parts of its sums,
+// and one with (im, re) their imaginary parts. That is Van Zee's 1m method. Both conjugations are signs here too.
+INLINE Sum unfold_narrow(Sum value, bool imaginary_column) {
+    const Sum b = conjugate_if(B_CONJUGATED, value);
+    return conjugate_if(A_CONJUGATED, imaginary_column ? complex_of(b.y, b.x) : complex_of(b.x, -b.y));
+}
+#endif
 
 #if SPLIT
 // Takes the leading bf16 part off two values, and returns those parts as a pair.
 INLINE uint peel(float *low, float *high) {
-    uint pair;
+    uint parts;
 #if COMPUTE_CAPABILITY
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(*high), "f"(*low));
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(parts) : "f"(*high), "f"(*low));
 #else
-    pair = (as_uint(*low) + 0x8000) >> 16 | ((as_uint(*high) + 0x8000) & 0xffff0000);
+    parts = (as_uint(*low) + 0x8000) >> 16 | ((as_uint(*high) + 0x8000) & 0xffff0000);
 #endif
-    *low -= as_float(pair << 16);
-    *high -= as_float(pair & 0xffff0000);
-    return pair;
+    *low -= as_float(parts << 16);
+    *high -= as_float(parts & 0xffff0000);
+    return parts;
 }
 
 // Values are lifted before they are split, and sums are lowered again. Every f32 is then a multiple of the smallest
@@ -28,7 +46,7 @@ INLINE uint peel(float *low, float *high) {
 #define LIFT 0x1p23f
 INLINE float add_lowered(float total, float lifted) { return fma(lifted, 1 / (LIFT * LIFT), total); }
 
-INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Stored values[8]) {
+INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {
     UNROLL for (uint i = 0; i < 4; i++) {
         float low = LIFT * values[2 * i], high = LIFT * values[2 * i + 1];
         UNROLL for (uint part = 0; part < PARTS; part++) words[part][i] = peel(&low, &high);
@@ -36,18 +54,11 @@ INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Stored values[8]) {
 }
 #elif TF32
 // The units truncate, so add half a place. The order of k is free: even values go first, as fragments want them.
-INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Stored values[8]) {
+INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {
     UNROLL for (uint i = 0; i < 8; i++) words[i % 2][i / 2] = as_uint(values[i]) + (fabs(values[i]) < INFINITY ? 0x1000 : 0);
 }
-#elif !IS_F64
-INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Stored values[8]) {
+#elif !IS_DOUBLE
+INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {
     UNROLL for (uint i = 0; i < 4; i++) words[0][i] = values[2 * i] | (uint)values[2 * i + 1] << 16;
 }
 #endif
-
-#define WRITE_OCTET(space, planes, rows, row, octet, values) do { \
-    uint words[OCTET_CHUNKS][4]; \
-    convert_octet(words, values); \
-    UNROLL for (uint chunk = 0; chunk < OCTET_CHUNKS; chunk++) \
-        WRITE_RUN(space, uint, (space uint *)(planes) + 4 * (CHUNK_OF(octet, chunk) * (rows) + (row)), words[chunk], 4); \
-} while (0)

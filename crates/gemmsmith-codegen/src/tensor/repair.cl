@@ -3,38 +3,47 @@
 
 // The parts of Inf and NaN mean nothing, and near overflow the units round in their own way. So they do near underflow,
 // which lifted values never reach.
-INLINE bool is_suspect(float sum) { return !(fabs(sum) < 0x1p126f) | (!SPLIT & (sum != 0) & (fabs(sum) < 0x1p-100f)); }
+INLINE bool is_suspect_part(Real part) { return !(fabs(part) < 0x1p126f) | (!SPLIT & (part != 0) & (fabs(part) < 0x1p-100f)); }
+#if COMPONENTS == 2
+INLINE bool is_suspect(Sum sum) { return is_suspect_part(sum.x) | is_suspect_part(sum.y); }
+#else
+#define is_suspect is_suspect_part
+#endif
 
-// A patch is 64 rows by up to 64 columns. A work-item has 4 of its rows, and every eighth of its columns.
-#define PATCHES_ACROSS DIVIDE_UP(B_TILE, 64)
+// A patch is 64 rows by up to 64 real columns. A work-item has 4 of its rows, and every eighth of its columns.
+#define PATCHES_ACROSS DIVIDE_UP(COLUMNS, 64)
 #define PATCH_OCTETS DIVIDE_UP(B_TILE / 8, PATCHES_ACROSS)
-#define PATCH_DEPTH 16
+#define PATCH_DEPTH (16 / COMPONENTS)
+#define PATCH_LOADS (64 * PATCH_DEPTH / 128)
 
-// The borrowed rows are eight pieces of 1 KiB, each of which takes two values of k: 64 of A's, and then 64 of B's.
+// The borrowed rows are eight pieces of 1 KiB, over which lie the values of k: 64 of A's for each, and then 64 of B's.
 #define PIECE_STRIDE (A_PACKED ? 16 * A_TILE : 1024)
 #define BORROWED_ROW_BYTES (A_PACKED ? 16 : 128)
 
 // The swizzle spreads an operand that arrives along k over the banks, and keeps runs of four together.
-INLINE __local float *patch_at(__local uchar *scratch, uint p, uint index) {
-    return (__local float *)(scratch + p / 2 * PIECE_STRIDE) + (p % 2 * 128 + (index ^ p % 8 * 4));
+INLINE __local Sum *patch_at(__local uchar *scratch, uint p, uint index) {
+    const uint in_piece = PATCH_DEPTH / 8;
+    return (__local Sum *)(scratch + p / in_piece * PIECE_STRIDE) + (p % in_piece * 128 + (index ^ p % 8 * 4));
 }
 
 // The (row, p) of a work-item's load. Neighbours run along the contiguous side.
 INLINE uint2 patch_place(bool along_k, uint item, uint load) {
-    return along_k ? (uint2)(item / PATCH_DEPTH + 8 * load, item % PATCH_DEPTH) : (uint2)(item % 64, item / 64 + 2 * load);
+    return along_k ? pair(item / PATCH_DEPTH + 128 / PATCH_DEPTH * load, item % PATCH_DEPTH) : pair(item % 64, item / 64 + 2 * load);
 }
 
 // A work-item keeps its place in the line, so that its loads share one test and one address.
-INLINE void fetch_patch(float *held, const __global float *first, bool along_k, Index leading, int rows, int depth, uint item) {
-    const uint2 place = patch_place(along_k, item, 0);
-    const int rows_left = rows - (int)place.x, depth_left = depth - (int)place.y, lines_apart = along_k ? 8 : 2;
-    const int lines_left = (along_k ? depth_left : rows_left) > 0 ? (along_k ? rows_left : depth_left) : 0;
-    const __global float *from = first + offset_of(along_k, leading, place.x, place.y);
-    UNROLL for (int load = 0; load < 8; load++, from += lines_apart * (size_t)leading) held[load] = load * lines_apart < lines_left ? *from : 0;
-}
+#define FETCH_PATCH(held, side, along_k, first_row, rows, first_p, depth) do { \
+    const uint2 place = patch_place(along_k, item, 0); \
+    const int rows_left = (rows) - (int)place.x, depth_left = (depth) - (int)place.y, apart = along_k ? 128 / PATCH_DEPTH : 2; \
+    const int lines_left = (along_k ? depth_left : rows_left) > 0 ? (along_k ? rows_left : depth_left) : 0; \
+    const Index leading = job.sizes.side##_leading; \
+    const __global side##_Stored *from = problem.side##_matrix + offset_of(along_k, leading, (first_row) + place.x, (first_p) + place.y); \
+    UNROLL for (int load = 0; load < PATCH_LOADS; load++, from += apart * (size_t)leading) \
+        held[load] = load * apart < lines_left ? side##_widen(*from) : ZERO; \
+} while (0)
 
-INLINE void stash_patches(__local uchar *scratch, const float *wide, const float *narrow, uint item) {
-    UNROLL for (uint load = 0; load < 8; load++) {
+INLINE void stash_patches(__local uchar *scratch, const Sum *wide, const Sum *narrow, uint item) {
+    UNROLL for (uint load = 0; load < PATCH_LOADS; load++) {
         const uint2 row = patch_place(A_ALONG_K, item, load), column = patch_place(B_ALONG_K, item, load);
         *patch_at(scratch, row.y, row.x) = wide[load];
         *patch_at(scratch, column.y, 64 + column.x % 8 * 8 + column.x / 8) = narrow[load];
@@ -42,13 +51,13 @@ INLINE void stash_patches(__local uchar *scratch, const float *wide, const float
 }
 
 // Adding short stretches to the totals keeps a deep k as accurate as the FMA kernels that split it.
-INLINE void add_stretch(float *totals, __local uchar *scratch, uint item) {
-    float stretch[4 * PATCH_OCTETS] = {0};
+INLINE void add_stretch(Sum *totals, __local uchar *scratch, uint item) {
+    Sum stretch[4 * PATCH_OCTETS] = {ZERO};
     _Pragma("unroll 8") for (uint p = 0; p < PATCH_DEPTH; p++) {
-        float left[4], right[8];
-        READ_RUN(__local, float, left, patch_at(scratch, p, item % 16 * 4), 4);
-        UNROLL for (uint i = 0; i < PATCH_OCTETS; i += 4) READ_RUN(__local, float, right + i, patch_at(scratch, p, 64 + item / 16 * 8 + i), 4);
-        UNROLL for (uint i = 0; i < 4 * PATCH_OCTETS; i++) stretch[i] = fma(left[i % 4], right[i / 4], stretch[i]);
+        Sum left[4], right[8];
+        READ_RUN(__local, Sum, left, patch_at(scratch, p, item % 16 * 4), 4);
+        UNROLL for (uint i = 0; i < PATCH_OCTETS; i += 4) READ_RUN(__local, Sum, right + i, patch_at(scratch, p, 64 + item / 16 * 8 + i), 4);
+        UNROLL for (uint i = 0; i < 4 * PATCH_OCTETS; i++) stretch[i] = multiply_add(left[i % 4], right[i / 4], stretch[i]);
     }
     UNROLL for (uint i = 0; i < 4 * PATCH_OCTETS; i++) totals[i] += stretch[i];
 }
@@ -61,18 +70,17 @@ typedef struct {
 } Repair;
 
 // `corner` is the patch's first row and column in the tile.
-INLINE void sum_patch(float *totals, Job job, Tile tile, Repair repair, uint2 corner, __local uchar *scratch, uint warpgroup, uint item) {
+INLINE void sum_patch(Sum *totals, Job job, Tile tile, Repair repair, uint2 corner, __local uchar *scratch, uint warpgroup, uint item) {
     const Problem problem = problem_of(job, tile.batch);
-    const Index a_leading = job.sizes.a_leading, b_leading = job.sizes.b_leading;
     const int rows = (int)tile.a_count - (int)corner.x, columns = min((int)tile.b_count - (int)corner.y, 8 * PATCH_OCTETS);
-    float wide[8] = {0}, narrow[8] = {0};
+    Sum wide[PATCH_LOADS] = {ZERO}, narrow[PATCH_LOADS] = {ZERO};
     // Each turn's loads are in flight during the arithmetic on those of the turn before.
     ROLLED for (Index p = repair.start; p < repair.end + PATCH_DEPTH; p += PATCH_DEPTH) {
         sync_warpgroup(warpgroup);
         stash_patches(scratch, wide, narrow, item);
-        const uint depth = min(repair.end - min(p, repair.end), (Index)PATCH_DEPTH);
-        fetch_patch(wide, problem.a_matrix + offset_of(A_ALONG_K, a_leading, tile.a_first + corner.x, p), A_ALONG_K, a_leading, rows, depth, item);
-        fetch_patch(narrow, problem.b_matrix + offset_of(B_ALONG_K, b_leading, tile.b_first + corner.y, p), B_ALONG_K, b_leading, columns, depth, item);
+        const int depth = min(repair.end - min(p, repair.end), (Index)PATCH_DEPTH);
+        FETCH_PATCH(wide, a, A_ALONG_K, tile.a_first + corner.x, rows, p, depth);
+        FETCH_PATCH(narrow, b, B_ALONG_K, tile.b_first + corner.y, columns, p, depth);
         sync_warpgroup(warpgroup);
         if (p > repair.start) add_stretch(totals, scratch, item);
     }
@@ -81,13 +89,13 @@ INLINE void sum_patch(float *totals, Job job, Tile tile, Repair repair, uint2 co
 INLINE void repair_rows(Job job, Tile tile, Repair repair, __local uchar *stage, uint warpgroup, uint item) {
     const uint first_row = warpgroup * 64 * ROW_BLOCKS;
     ROLLED for (uint patch = 0; patch < ROW_BLOCKS * PATCHES_ACROSS; patch++) {
-        const uint2 corner = (uint2)(first_row + patch / PATCHES_ACROSS * 64, patch % PATCHES_ACROSS * 8 * PATCH_OCTETS);
-        float totals[4 * PATCH_OCTETS] = {0};
+        const uint2 corner = pair(first_row + patch / PATCHES_ACROSS * 64, patch % PATCHES_ACROSS * 8 * PATCH_OCTETS);
+        Sum totals[4 * PATCH_OCTETS] = {ZERO};
         if (corner.x < tile.a_count && corner.y < tile.b_count)
             sum_patch(totals, job, tile, repair, corner, stage + first_row * BORROWED_ROW_BYTES, warpgroup, item);
 
         // Moving the sums down one by one keeps them in registers, with one copy of the code that stores.
-        const Output output = output_of(job.sizes, problem_of(job, tile.batch), tile);
+        const Output output = output_of(job, tile);
         ROLLED for (uint i = 0; i < 4 * PATCH_OCTETS; i++) {
             const uint row = corner.x + item % 16 * 4 + i % 4, column = corner.y + item / 16 + i / 4 * 8;
             if (column < B_TILE) deliver_to(job, repair.is_shared, repair.slot, output, row, column, totals[0]);

@@ -1,11 +1,12 @@
 // ---- Split k with no workspace: C is scaled first, and each group then adds to it.
 
-#if IS_F64
-#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#if IS_DOUBLE
 #define Bits ulong
+#define BITS_OF as_ulong
 #define EXCHANGE atom_cmpxchg
 #else
 #define Bits uint
+#define BITS_OF as_uint
 #define EXCHANGE atomic_cmpxchg
 #endif
 
@@ -17,20 +18,20 @@ INLINE Job job_of_slice(Job job) {
     return job;
 }
 
-INLINE void add_atomically(Output output, uint line, uint along, Real sum) {
+INLINE void add_atomically(Output output, uint line, uint along, Sum sum) {
     if (!exists(output, line, along)) return;
     volatile __global Bits *to = (volatile __global Bits *)(output.origin + (line * output.leading + along));
     Bits found = 0, expected;
     do {
         expected = found;
-        found = EXCHANGE(to, expected, JOIN(as_, Bits)(JOIN(as_, Real)(expected) + output.alpha * sum));
+        found = EXCHANGE(to, expected, BITS_OF(REAL_FROM_BITS(expected) + output.alpha * sum));
     } while (found != expected);
 }
 
 KERNEL(HELPER_GROUP) void scale_c(ARGUMENTS) {
     const Job job = JOB;
     const Tile tile = locate(job.sizes, get_group_id(0));
-    Output output = output_of(job.sizes, problem_of(job, tile.batch), tile);
+    Output output = output_of(job, tile);
     output.alpha = vanishing_alpha(output.beta);
-    for (uint i = get_local_id(0); i < TILE_ELEMENTS; i += HELPER_GROUP) store_sum(output, i / TILE_LENGTH, i % TILE_LENGTH, 0);
+    for (uint i = get_local_id(0); i < TILE_ELEMENTS; i += HELPER_GROUP) finish(output, i / TILE_LENGTH, i % TILE_LENGTH, 0);
 }

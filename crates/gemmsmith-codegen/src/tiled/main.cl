@@ -18,17 +18,23 @@
 #define OVER_LEFT_DEPTH OVER_DEPTH
 #endif
 
+#if USE_MAD && COMPONENTS == 1
+#define MULTIPLY_ADD mad
+#else
+#define MULTIPLY_ADD multiply_add
+#endif
+
 // The work-item's place along A and along B.
 INLINE uint2 lanes_of(uint item) {
     const uint width = ITEMS_ALONG_B ? B_LANES : A_LANES;
 #if WARP_WIDTH
     // A compact warp reads few distinct words of either local tile.
     const uint warp = item / 32, lane = item % 32, warps = width / WARP_WIDTH;
-    const uint2 place = (uint2)(warp % warps * WARP_WIDTH + lane % WARP_WIDTH, warp / warps * (32 / WARP_WIDTH) + lane / WARP_WIDTH);
+    const uint2 place = pair(warp % warps * WARP_WIDTH + lane % WARP_WIDTH, warp / warps * (32 / WARP_WIDTH) + lane / WARP_WIDTH);
 #else
-    const uint2 place = (uint2)(item % width, item / width);
+    const uint2 place = pair(item % width, item / width);
 #endif
-    return ITEMS_ALONG_B ? place.yx : place;
+    return ITEMS_ALONG_B ? pair(place.y, place.x) : place;
 }
 
 // The first value of k in a group's step.
@@ -37,15 +43,15 @@ INLINE Index start_of(Sizes sizes, Share share, Index step) {
     return (INTERLEAVED_SLICES ? share.slice + step * sizes.slices : share.first_step + step) * DEPTH;
 }
 
-INLINE void accumulate(Real *sums, const Real *left, const Real *right) {
+INLINE void accumulate(Sum *sums, const Sum *left, const Sum *right) {
     const uint inner_count = A_FIRST ? B_MICRO : A_MICRO;
     UNROLL for (uint outer = 0; outer < A_MICRO * B_MICRO / inner_count; outer++)
         UNROLL for (uint inner = 0; inner < inner_count; inner++) {
             // Going to and fro lets each multiply-add reuse an operand of the one before.
             const uint snake = outer % 2 ? inner_count - 1 - inner : inner;
             const uint i = A_FIRST ? outer : snake, j = A_FIRST ? snake : outer;
-            Real *sum = sums + j * A_MICRO + i;
-            *sum = USE_MAD ? mad(left[i], right[j], *sum) : left[i] * right[j] + *sum;
+            Sum *sum = sums + j * A_MICRO + i;
+            *sum = MULTIPLY_ADD(left[i], right[j], *sum);
         }
 }
 
@@ -72,19 +78,19 @@ INLINE void accumulate(Real *sums, const Real *left, const Real *right) {
     READ(1, buffer, DEPTH - 1); \
     accumulate(sums, left[0], right[0]); \
 } while (0)
-#define PLACE(i) ((uint2)(b_row(lanes.y, (i) / A_MICRO), a_row(lanes.x, (i) % A_MICRO)))
+#define PLACE(i) (pair(b_row(lanes.y, (i) / A_MICRO), a_row(lanes.x, (i) % A_MICRO)))
 // A large micro tile is stored in pieces, or reading C would need the most registers. If any part of a kernel is short
 // of them, NVIDIA's compiler stops avoiding conflicts between their banks in all of it.
-#define STORED_AT_ONCE (A_MICRO * (A_MICRO * B_MICRO <= 32 ? B_MICRO : B_MICRO % 2 == 0 ? 2 : 1))
+#define STORED_AT_ONCE (A_MICRO * (A_MICRO * B_MICRO * COMPONENTS <= 32 ? B_MICRO : B_MICRO % 2 == 0 ? 2 : 1))
 
-#if REGISTER_CAP
-__kernel  // NVIDIA's compiler ignores a cap on registers if a kernel states the size of its group
+#if RESIDENT_GROUPS
+CAPPED_KERNEL(GROUP, RESIDENT_GROUPS)
 #else
 KERNEL(GROUP)
 #endif
 void multiply(ARGUMENTS) {
-    __local Real a_tiles[BUFFERS][DEPTH * A_PITCH] __attribute__((aligned(4 * sizeof(Real))));
-    __local Real b_tiles[BUFFERS][DEPTH * B_PITCH] __attribute__((aligned(4 * sizeof(Real))));
+    SHARED Sum a_tiles[BUFFERS][DEPTH * A_PITCH] __attribute__((aligned(4 * sizeof(Sum))));
+    SHARED Sum b_tiles[BUFFERS][DEPTH * B_PITCH] __attribute__((aligned(4 * sizeof(Sum))));
 #if ATOMIC_REDUCTION
     const Job given = JOB, job = job_of_slice(given);
 #else
@@ -99,7 +105,7 @@ void multiply(ARGUMENTS) {
     const b_Reader b_reader = b_open(job, problem, tile, item);
     const Index steps = problem.k == 0 || (ATOMIC_REDUCTION && share.slice >= job.sizes.slices) ? 0 : share.steps;
 
-    Real left[2][A_MICRO], right[2][B_MICRO], sums[B_MICRO * A_MICRO] = {0};
+    Sum left[2][A_MICRO], right[2][B_MICRO], sums[B_MICRO * A_MICRO] = {ZERO};
 #if ASYNCHRONOUS
     // Only the last step can pass k. It goes first, so that the main loop needs no bounds on k.
     ROLLED for (uint turn = 0; turn < BUFFERS; turn++) {
@@ -119,7 +125,8 @@ void multiply(ARGUMENTS) {
         accumulate(sums, left[1], right[1]);
     }
 #else
-    Stored a_held[A_VECTORS * A_WIDTH], b_held[B_VECTORS * B_WIDTH];
+    a_Stored a_held[A_VECTORS * A_WIDTH];
+    b_Stored b_held[B_VECTORS * B_WIDTH];
     Index step = 0;
 #if PIPELINED
     // No registers are left for bounds: steps that need them are left to the loop below.
@@ -162,23 +169,23 @@ void multiply(ARGUMENTS) {
 #endif
 
     // This parts the loop's registers from those that vector stores dictate, which would share banks with the operands.
-    UNROLL for (uint i = 0; i < A_MICRO * B_MICRO; i++) sums[i] += 0;
-    const Output output = output_of(job.sizes, problem, tile);
+    UNROLL for (uint i = 0; i < A_MICRO * B_MICRO; i++) sums[i] += ZERO;
+    const Output output = output_of(job, tile);
 #if ATOMIC_REDUCTION
     UNROLL for (uint i = 0; i < A_MICRO * B_MICRO; i++)
         if (steps > 0) add_atomically(output, PLACE(i).x, PLACE(i).y, sums[i]);
 #else
     if (IS_SPLIT(job.sizes)) {
-        __global Real *slot = slot_of(job, share.tile * job.sizes.slices + share.slice);
+        __global Sum *slot = slot_of(job, share.tile * job.sizes.slices + share.slice);
         STORE_PARTIALS(slot, sums, A_MICRO * B_MICRO, A_RUN, PLACE);
     } else {
 #define PLACE_PAST_FIRST(i) PLACE(first + (i))
         UNROLL for (uint first = 0; first < A_MICRO * B_MICRO; first += STORED_AT_ONCE)
-            STORE_SUMS(output, sums + first, STORED_AT_ONCE, A_RUN, PLACE_PAST_FIRST);
+            FINISH(output, sums + first, STORED_AT_ONCE, A_RUN, PLACE_PAST_FIRST, is_whole(output, A_RUN));
     }
 #endif
 #if FUSED_REDUCTION
-    __local uint is_last;
+    SHARED uint is_last;
     reduce_if_last(job, share, tile, &is_last);
 #endif
 }

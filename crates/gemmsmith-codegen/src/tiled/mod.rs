@@ -1,7 +1,10 @@
 //! The tiled family.
 
 use gemmsmith_derived::{Derived, Reduction, tiled::Kernel};
-use gemmsmith_geometry::params::tiled::{Buffering, Source};
+use gemmsmith_geometry::{
+    Dialect,
+    params::tiled::{Buffering, Source},
+};
 
 use crate::{
     Role, common,
@@ -24,9 +27,9 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         A_FIRST = schedule.a_first,
         ITEMS_ALONG_B = schedule.items_along_b,
         WARP_WIDTH = schedule.warp_width,
-        REGISTER_CAP = kernel.register_cap.unwrap_or(0),
+        RESIDENT_GROUPS = schedule.resident_groups,
     );
-    if let Some(registers) = kernel.register_cap {
+    if let Some(registers) = kernel.register_cap.filter(|_| derived.dialect == Dialect::OpenCl) {
         writer.program().options = format!("-cl-nv-maxrregcount={registers}");
     }
     common::include_reduction(writer);

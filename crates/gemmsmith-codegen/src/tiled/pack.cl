@@ -5,7 +5,7 @@
 KERNEL(HELPER_GROUP) void side_prepare(ARGUMENTS) {
     const Job job = JOB;
     const Sizes given = job.sizes;
-    __global Stored *copy = (__global Stored *)(job.workspace + given.side_copy);
+    __global side_Stored *copy = (__global side_Stored *)(job.workspace + given.side_copy);
     const Index runs = DIVIDE_UP(given.k, SIDE_PACKED_RUN), lines = given.side_tiles * runs;
     for (Index at = get_global_id(0); at < given.side_matrices * lines * SIDE_TILE; at += get_global_size(0)) {
         const Index line = at / SIDE_TILE, matrix = line / lines, first = line % lines / runs * SIDE_TILE;
@@ -13,13 +13,13 @@ KERNEL(HELPER_GROUP) void side_prepare(ARGUMENTS) {
         const Problem problem = problem_of(job, matrix);
         const Index depth = row < given.side_rows ? problem.k : 0;
 #define SIDE_GIVEN(p) (problem.side_matrix + offset_of(SIDE_GIVEN_ALONG_K, given.side_leading, row, start + (p)))
-        Stored run[SIDE_PACKED_RUN];
-        if (SIDE_GIVEN_ALONG_K && start + SIDE_PACKED_RUN <= depth && is_aligned(problem.side_matrix, given.side_leading, 4)) {
-            UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p += 4) READ_RUN(__global, Stored, run + p, SIDE_GIVEN(p), 4);
+        side_Stored run[SIDE_PACKED_RUN];
+        if (SIDE_GIVEN_ALONG_K && start + SIDE_PACKED_RUN <= depth && IS_ALIGNED(problem.side_matrix, given.side_leading, 4)) {
+            UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p += 4) READ_RUN(__global, side_Stored, run + p, SIDE_GIVEN(p), 4);
         } else {
-            UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p++) run[p] = start + p < depth ? *SIDE_GIVEN(p) : 0;
+            UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p++) run[p] = start + p < depth ? *SIDE_GIVEN(p) : (side_Stored)0;
         }
-        __global Stored *to = copy + (matrix * given.side_copy_elements + first * given.k + start * SIDE_TILE + at % SIDE_TILE);
+        __global side_Stored *to = copy + (matrix * given.side_copy_elements + first * given.k + start * SIDE_TILE + at % SIDE_TILE);
         UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p++)
             if (start + p < given.k) to[p * SIDE_TILE] = run[p];
     }

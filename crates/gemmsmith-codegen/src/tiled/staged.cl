@@ -4,10 +4,10 @@
 
 // The (row, p) of a work-item's first vector. Consecutive work-items run along the contiguous side.
 INLINE uint2 side_piece(uint item) {
-    const uint2 piece = SIDE_ALONG_K ? (uint2)(item / SIDE_PIECES_DEEP, item % SIDE_PIECES_DEEP)
-                                     : (uint2)(item % SIDE_PIECES_ACROSS, item / SIDE_PIECES_ACROSS);
-    const uint2 size = SIDE_INTERLEAVED_LOADS ? (uint2)(1, 1) : (uint2)(SIDE_PIECE_ACROSS, SIDE_PIECE_DEEP);
-    return piece * size * (SIDE_ALONG_K ? (uint2)(1, SIDE_WIDTH) : (uint2)(SIDE_WIDTH, 1));
+    const uint2 piece = SIDE_ALONG_K ? pair(item / SIDE_PIECES_DEEP, item % SIDE_PIECES_DEEP)
+                                     : pair(item % SIDE_PIECES_ACROSS, item / SIDE_PIECES_ACROSS);
+    const uint2 size = SIDE_INTERLEAVED_LOADS ? pair(1, 1) : pair(SIDE_PIECE_ACROSS, SIDE_PIECE_DEEP);
+    return piece * size * (SIDE_ALONG_K ? pair(1, SIDE_WIDTH) : pair(SIDE_WIDTH, 1));
 }
 
 // From there to element `i` of the piece: a constant.
@@ -15,12 +15,12 @@ INLINE uint2 side_shift(uint i) {
     const uint vector = i / SIDE_WIDTH;
     const uint across = vector % SIDE_PIECE_ACROSS * (SIDE_INTERLEAVED_LOADS ? SIDE_PIECES_ACROSS : 1);
     const uint deep = vector / SIDE_PIECE_ACROSS * (SIDE_INTERLEAVED_LOADS ? SIDE_PIECES_DEEP : 1);
-    return SIDE_ALONG_K ? (uint2)(across, deep * SIDE_WIDTH + i % SIDE_WIDTH) : (uint2)(across * SIDE_WIDTH + i % SIDE_WIDTH, deep);
+    return SIDE_ALONG_K ? pair(across, deep * SIDE_WIDTH + i % SIDE_WIDTH) : pair(across * SIDE_WIDTH + i % SIDE_WIDTH, deep);
 }
 
 // Where a work-item finds its piece. Rows past the edge repeat the last ones, and their sums are never stored.
 typedef struct {
-    const __global Stored *lines[SIDE_PIECE_ACROSS];
+    const __global side_Stored *lines[SIDE_PIECE_ACROSS];
     Index leading;
     int rows_left;
     bool whole;  // every vector is aligned, and lies wholly on one side of the edge
@@ -28,10 +28,10 @@ typedef struct {
 
 INLINE side_Reader side_open(Job job, Problem problem, Tile tile, uint item) {
     const Index leading = side_leading_of(job);
-    const __global Stored *matrix = side_origin(job, problem, tile);
+    const __global side_Stored *matrix = side_origin(job, problem, tile);
     const uint2 piece = side_piece(item);
     const uint rows = SIDE_NORMAL_FORM ? SIDE_TILE : tile.side_count, height = SIDE_ALONG_K ? 1 : SIDE_WIDTH;
-    side_Reader reader = {{0}, leading, (int)rows - (int)piece.x, rows % height == 0 && is_aligned(matrix, leading, SIDE_WIDTH)};
+    side_Reader reader = {{0}, leading, (int)rows - (int)piece.x, rows % height == 0 && IS_ALIGNED(matrix, leading, SIDE_WIDTH)};
     UNROLL for (uint i = 0; i < SIDE_PIECE_ACROSS; i++) {
         const uint row = min(piece.x + side_shift(i * SIDE_WIDTH).x, (rows - 1) / height * height);
         reader.lines[i] = matrix + offset_of(SIDE_ALONG_K, leading, row, piece.y);
@@ -40,25 +40,25 @@ INLINE side_Reader side_open(Job job, Problem problem, Tile tile, uint item) {
 }
 
 // Loads the piece for the step that starts at `start`. Past k it reads zeros. `plain` promises whole vectors.
-INLINE void side_fetch(Stored *held, const side_Reader *reader, Index start, Index k, uint item, bool plain) {
+INLINE void side_fetch(side_Stored *held, const side_Reader *reader, Index start, Index k, uint item, bool plain) {
 #define SIDE_VECTOR(i) (reader->lines[(i) / SIDE_WIDTH % SIDE_PIECE_ACROSS] + offset_of(SIDE_ALONG_K, reader->leading, 0, start + side_shift(i).y))
     if (plain || (reader->whole && start + DEPTH <= k)) {
-        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += SIDE_WIDTH) READ_RUN(__global, Stored, held + i, SIDE_VECTOR(i), SIDE_WIDTH);
+        UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += SIDE_WIDTH) READ_RUN(__global, side_Stored, held + i, SIDE_VECTOR(i), SIDE_WIDTH);
     } else {
         const int depth_left = (int)min(k - start, (Index)DEPTH) - (int)side_piece(item).y;
         UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i++) {
             const bool inside = (SIDE_ALONG_K || (int)side_shift(i).x < reader->rows_left) && (int)side_shift(i).y < depth_left;
-            held[i] = inside ? SIDE_VECTOR(i - i % SIDE_WIDTH)[i % SIDE_WIDTH] : 0;
+            held[i] = inside ? SIDE_VECTOR(i - i % SIDE_WIDTH)[i % SIDE_WIDTH] : (side_Stored)0;
         }
     }
 }
 
-INLINE void side_stash(__local Real *tile, const Stored *held, uint item) {
+INLINE void side_stash(__local Sum *tile, const side_Stored *held, uint item) {
     const uint width = SIDE_ALONG_K ? 1 : SIDE_WIDTH;
     tile += side_piece(item).y * SIDE_PITCH + side_piece(item).x;
     UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += width) {
-        Real run[4];
-        UNROLL for (uint j = 0; j < width; j++) run[j] = widen(held[i + j]);
-        WRITE_RUN(__local, Real, tile + side_shift(i).y * SIDE_PITCH + side_shift(i).x, run, width);
+        Sum run[4];
+        UNROLL for (uint j = 0; j < width; j++) run[j] = side_widen(held[i + j]);
+        WRITE_RUN(__local, Sum, tile + side_shift(i).y * SIDE_PITCH + side_shift(i).x, run, width);
     }
 }

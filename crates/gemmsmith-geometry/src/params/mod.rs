@@ -146,8 +146,8 @@ impl HyperParams {
     /// The strictest mode that these parameters satisfy on a type.
     pub fn arithmetic(&self, element: Element) -> Accuracy {
         match self {
-            Self::Tensor(params) if element == Element::F32 && params.tf32 => Accuracy::Tf32,
-            Self::Tensor(_) if element == Element::F32 => Accuracy::Standard,
+            Self::Tensor(params) if element.component() == Element::F32 && params.tf32 => Accuracy::Tf32,
+            Self::Tensor(_) if element.component() == Element::F32 => Accuracy::Standard,
             _ => Accuracy::Ieee,
         }
     }

@@ -17,7 +17,7 @@ choices! {
     Feed {
         /// The producer's work-items copy it from where it lies.
         Direct = 0,
-        /// The copy engine fetches it from where it lies. Misaligned and batched operands are fed as `Direct`.
+        /// The tensor memory accelerator (TMA) fetches it from where it lies. Misaligned and batched operands are fed as `Direct`.
         Mapped = 1,
         /// A kernel first packs it into the workspace, in the form that the instruction reads.
         Packed = 2,
@@ -37,7 +37,7 @@ keyed! {
         consumers: usize = "WGS" in [1, 2, 3, 4];
         /// Blocks of 64 rows for each of them.
         row_blocks: usize = "ROW" in [1, 2];
-        /// Columns of the tile.
+        /// Columns of the tile. A complex column takes two.
         columns: usize = "COL" in [8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120, 128, 144, 160, 176, 192, 208, 224, 256];
         /// Stages in the ring.
         stages: usize = "STG" in [2, 3, 4, 5, 6, 7, 8, 10, 12];

@@ -5,7 +5,7 @@ mod networks;
 
 use std::collections::HashSet;
 
-use crate::{Element, Error, Geometry, Operand, error::choose};
+use crate::{Error, Geometry, Operand, error::choose};
 
 /// m, n and k, and the transposes of A and B.
 type Shape = ([usize; 3], &'static str);
@@ -29,19 +29,19 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     SUITES.iter().map(|suite| suite.0)
 }
 
-/// The distinct problems of a suite. They are f32, unless a type follows the name, as in `llm:bf16`.
+/// The distinct problems of a suite. They are f32, unless types or an epilogue follow the name, as in `llm:bf16` and
+/// `llm:f16-f32-f32:rowbias`.
 ///
 /// # Errors
 /// If there is no such suite or type.
 pub fn named(name: &str) -> Result<Vec<Geometry>, Error> {
-    let (name, element) = name
-        .split_once(':')
-        .map_or(Ok((name, Element::F32)), |(name, element)| element.parse().map(|element| (name, element)))?;
+    let (name, form) = name.split_once(':').unwrap_or((name, "f32"));
+    let form: Geometry = format!("1x1x1:{form}").parse()?;
     let (_, shapes) = choose("a suite", name, SUITES, |suite| suite.0)?;
     let mut seen = HashSet::new();
     let problems = shapes().into_iter().filter(|&shape| seen.insert(shape)).map(|([m, n, k], transposes)| {
-        let builder = Geometry::builder(m, n, k).element(element);
-        builder
+        Geometry::builder(m, n, k)
+            .signature(*form.signature())
             .transposed(Operand::A, transposes.starts_with('T'))
             .transposed(Operand::B, transposes.ends_with('T'))
             .build()

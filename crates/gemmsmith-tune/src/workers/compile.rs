@@ -14,7 +14,7 @@ use std::{
 use gemmsmith_codegen::{Derived, generate};
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::{DeviceKind, DeviceProfile};
-use gemmsmith_runtime::Runtime;
+use gemmsmith_runtime::{Runtime, driver::Driver};
 
 use super::{
     process::Process,
@@ -60,7 +60,7 @@ pub(super) fn fitting_compilers(profile: &DeviceProfile) -> usize {
 }
 
 /// The directory through which workers can hand programs to the runtime.
-pub(super) fn writable_binary_cache(runtime: &Runtime) -> Option<&Path> {
+pub(super) fn writable_binary_cache<D: Driver>(runtime: &Runtime<D>) -> Option<&Path> {
     let is_writable = |path: &&Path| std::fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path)).is_ok();
     runtime.binary_cache().filter(is_writable)
 }
@@ -69,8 +69,8 @@ pub(super) fn writable_binary_cache(runtime: &Runtime) -> Option<&Path> {
 ///
 /// # Errors
 /// If workers cannot be started.
-pub fn compile_all(
-    runtime: &Runtime,
+pub fn compile_all<D: Driver>(
+    runtime: &Runtime<D>,
     kernels: &[Derived],
     options: &WarmOptions,
     observe: &mut dyn FnMut(Warmed),
@@ -96,14 +96,14 @@ pub fn compile_all(
                 Some((command, setup)) => ask(&mut worker, command, setup, &bundle.derived),
                 None => Ok(runtime.build(&bundle.program).map(drop).map_err(|error| Error::from(error).into())),
             };
-            sender.send((bundle.derived.params, outcome))?;
+            sender.send((bundle.derived.params, outcome)).ok()?;
         }
-        Ok::<_, mpsc::SendError<_>>(())
+        Some(())
     };
     let jobs = options.jobs.unwrap_or_else(|| fitting_compilers(runtime.profile())).max(1);
     std::thread::scope(|scope| {
         for sender in std::iter::repeat_n(sender, jobs.min(missing.len())) {
-            scope.spawn(|| take_turns(sender).ok());
+            scope.spawn(|| take_turns(sender));
         }
         for (params, outcome) in outcomes {
             match outcome? {

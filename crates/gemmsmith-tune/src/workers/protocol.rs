@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::{Geometry, HyperParams};
-use gemmsmith_runtime::{Device, Runtime};
+use gemmsmith_runtime::{Runtime, driver::Driver};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, trial::Task};
@@ -15,17 +15,15 @@ const MARK: &str = "gemmsmith-reply ";
 /// The first line that a worker reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Setup {
-    /// The device's index among all.
-    pub device: usize,
+    pub device: String,
     pub workspace_limit: Option<usize>,
     /// Where compiled programs pass from one worker to another.
     pub binary_cache: PathBuf,
 }
 
 impl Setup {
-    pub fn new(runtime: &Runtime, binary_cache: PathBuf) -> Result<Self, Error> {
-        let device = Device::by_platform()?.concat().iter().position(|&device| device == runtime.device());
-        let device = device.ok_or_else(|| Error::Worker("another process cannot name this device".into()))?;
+    pub fn new<D: Driver>(runtime: &Runtime<D>, binary_cache: PathBuf) -> Result<Self, Error> {
+        let device = runtime.driver().name().map_err(|error| Error::Worker(error.to_string()))?;
         let workspace_limit = Some(runtime.workspace_limit() + gemmsmith_derived::COUNTER_BYTES);
         Ok(Self { device, workspace_limit, binary_cache })
     }

@@ -5,9 +5,10 @@ use std::{
     sync::mpsc,
 };
 
-use gemmsmith_codegen::{derive, generate};
+use gemmsmith_codegen::generate;
+use gemmsmith_derived::derive_within;
 use gemmsmith_find::Failure;
-use gemmsmith_runtime::{Context, Device, Runtime, RuntimeOptions};
+use gemmsmith_runtime::{OpenCl, Runtime, RuntimeOptions, driver::Driver};
 
 use super::protocol::{Reply, Request, Setup, write_reply};
 use crate::{Error, trial::Trial};
@@ -21,13 +22,19 @@ unsafe extern "C" {
 ///
 /// The process ends as soon as that input closes, whatever it is doing, so it never outlives the tuner.
 pub fn serve() -> ! {
+    serve_on::<OpenCl>()
+}
+
+/// Like [`serve`], for any back end.
+#[doc(hidden)]
+pub fn serve_on<D: Driver>() -> ! {
     let (sender, lines) = mpsc::channel();
     std::thread::spawn(move || {
         io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line)).ok();
         _exit(0)
     });
     let mut lines = lines.into_iter();
-    let runtime = parse(&lines.next().unwrap_or_default()).and_then(|setup| Ok(open(setup)?));
+    let runtime = parse(&lines.next().unwrap_or_default()).and_then(|setup| Ok(open::<D>(setup)?));
     let mut replied = reply(&runtime.as_ref().map(|_| 0.0).map_err(Failure::clone));
     if let Ok(runtime) = &runtime {
         let mut trial = None;
@@ -48,19 +55,19 @@ fn reply(reply: &Reply) -> io::Result<()> {
     io::stdout().write_all(write_reply(reply)?.as_bytes())
 }
 
-fn open(setup: Setup) -> Result<Runtime, Error> {
-    let device = Device::find(&setup.device.to_string())?;
+fn open<D: Driver>(setup: Setup) -> Result<Runtime<D>, Error> {
     let mut options = RuntimeOptions::default();
     (options.workspace_limit, options.binary_cache) = (setup.workspace_limit, Some(setup.binary_cache));
-    Ok(Runtime::new(&Context::new(device)?, device, &options)?)
+    Ok(Runtime::with_driver(D::open(&setup.device)?, &options)?)
 }
 
-fn answer(runtime: &Runtime, trial: &mut Option<Trial>, request: Request) -> Result<f64, Error> {
+fn answer<D: Driver>(runtime: &Runtime<D>, trial: &mut Option<Trial<D>>, request: Request) -> Result<f64, Error> {
     let mut trial_of =
         |task| trial.take().filter(|trial| trial.task == task).unwrap_or_else(|| Trial::new(runtime, task));
     match request {
         Request::Compile { geometry, params } => {
-            runtime.build(&generate(&derive(&geometry, &params, runtime.profile())?).program)?;
+            let derived = derive_within(runtime.workspace_limit(), &geometry, &params, runtime.profile())?;
+            runtime.build(&generate(&derived).program)?;
             Ok(0.0)
         }
         Request::Measure { task, params, cutoff } => {

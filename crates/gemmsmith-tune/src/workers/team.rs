@@ -7,10 +7,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gemmsmith_codegen::{derive, generate};
+use gemmsmith_codegen::generate;
+use gemmsmith_derived::derive_within;
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::{DeviceKind, HyperParams};
-use gemmsmith_runtime::Runtime;
+use gemmsmith_runtime::{Runtime, driver::Driver};
 
 use super::{
     compile::{fitting_compilers, writable_binary_cache},
@@ -32,8 +33,8 @@ struct Compiler {
     job: Option<(ProgramId, Instant)>,
 }
 
-pub(crate) struct Team {
-    runtime: Runtime,
+pub(crate) struct Team<D: Driver> {
+    runtime: Runtime<D>,
     command: Vec<OsString>,
     setup: Setup,
     jobs: usize,
@@ -49,8 +50,8 @@ pub(crate) struct Team {
     scratch: Option<tempfile::TempDir>,
 }
 
-impl Team {
-    pub fn new(runtime: &Runtime, command: &[OsString], options: &TuneOptions) -> Result<Self, Error> {
+impl<D: Driver> Team<D> {
+    pub fn new(runtime: &Runtime<D>, command: &[OsString], options: &TuneOptions) -> Result<Self, Error> {
         let shared = writable_binary_cache(runtime);
         let scratch =
             shared.is_none().then(tempfile::tempdir).transpose().map_err(|error| Error::Worker(error.to_string()))?;
@@ -167,8 +168,9 @@ impl Team {
     /// What is known of a candidate's program; `None` if nobody has been asked for it.
     fn state(&mut self, params: &HyperParams) -> Option<&Option<Reply>> {
         if !self.candidates.contains_key(params) {
-            let geometry = self.task?.0.geometry.within_workspace(self.runtime.workspace_limit());
-            let bundle = derive(&geometry, params, self.runtime.profile()).ok().map(|derived| generate(&derived));
+            let derived =
+                derive_within(self.runtime.workspace_limit(), &self.task?.0.geometry, params, self.runtime.profile());
+            let bundle = derived.ok().map(|derived| generate(&derived));
             let program = bundle.as_ref().map(|bundle| &bundle.program);
             let id = self.hasher.hash_one(program);
             // What does not derive is ready to be refused.
@@ -190,10 +192,7 @@ impl Team {
         let process = idle.map(|index| self.compilers.swap_remove(index).process).map_or_else(|| self.start(), Ok);
         let state = match process {
             Ok(mut process) => {
-                process.send(&Request::Compile {
-                    geometry: task.geometry.within_workspace(self.runtime.workspace_limit()),
-                    params: *params,
-                });
+                process.send(&Request::Compile { geometry: task.geometry, params: *params });
                 self.compilers.push(Compiler { process, job: Some((program, Instant::now())) });
                 None
             }
@@ -222,7 +221,7 @@ impl Team {
     }
 }
 
-impl Drop for Team {
+impl<D: Driver> Drop for Team<D> {
     fn drop(&mut self) {
         self.compilers
             .iter_mut()

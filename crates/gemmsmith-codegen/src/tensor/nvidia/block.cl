@@ -6,15 +6,15 @@
 // The byte at which an element lies in the raw block.
 INLINE uint side_raw_at(uint row, uint p) {
     const uint line = SIDE_ALONG_K ? row : row / DEPTH * DEPTH + p, along = SIDE_ALONG_K ? p : row % DEPTH;
-    return line * 128 + (along * (uint)sizeof(Stored) ^ (SIDE_ALONG_K ? row : p) % 8 * 16);
+    return line * 128 + (along * (uint)sizeof(side_Stored) ^ (SIDE_ALONG_K ? row : p) % 8 * 16);
 }
 
-// Whether the copy engine brings this operand, so that the producer's work-items need not.
-INLINE bool side_by_engine(Job job) {
-    if (SIDE_PACKED) return HAS_ENGINE;
+// Whether TMA brings this operand, so that the producer's work-items need not.
+INLINE bool side_by_tma(Job job) {
+    if (SIDE_PACKED) return HAS_TMA;
     const Problem problem = problem_of(job, 0);
-    return SIDE_MAPPED && !WIDE_INDICES && job.sizes.tile_count == job.sizes.a_tiles * job.sizes.b_tiles && problem.k > 0
-        && is_aligned(problem.side_matrix, job.sizes.side_leading, 16 / sizeof(Stored));
+    return SIDE_MAPPED && !WIDE_INDICES && job.sizes.tile_count == tiles_in_matrix(job.sizes) && problem.k > 0
+        && IS_ALIGNED(problem.side_matrix, job.sizes.side_leading, 16 / sizeof(side_Stored));
 }
 
 #if SIDE_MAPPED
@@ -33,48 +33,50 @@ INLINE Source side_open(Job job, Problem problem, Tile tile) {
     const Index blocks = (min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_tiles + tile.side_index) * job.sizes.steps;
     source.origin = job.workspace + job.sizes.side_copy + blocks * SIDE_PLANE_BYTES;
 #else
-    const __global Stored *origin = problem.side_matrix + offset_of(SIDE_ALONG_K, job.sizes.side_leading, tile.side_first, 0);
+    const __global side_Stored *origin = problem.side_matrix + offset_of(SIDE_ALONG_K, job.sizes.side_leading, tile.side_first, 0);
     source.origin = (const __global uchar *)origin;
-    source.aligned = is_aligned(origin, job.sizes.side_leading, 16 / sizeof(Stored));
+    source.aligned = IS_ALIGNED(origin, job.sizes.side_leading, 16 / sizeof(side_Stored));
 #endif
     return source;
 }
 
 #if !SIDE_PACKED
 // The warpgroup copies a block in 16-byte chunks, 16 lines at a time.
-INLINE void side_copy_chunks(uint to, const __global Stored *from, Index leading, uint rows, uint depth, uint item, bool whole) {
-    const uint line = item / 8, along = item % 8 * (16 / sizeof(Stored));
-    to += line * 128 + (item % 8 ^ line % 8) * 16;
+INLINE void side_copy_chunks(uint to, const __global side_Stored *from, Index leading, uint rows, uint depth, uint item, bool whole) {
+    // If a square has fewer than 16 lines, the later work-items are in the next one.
+    const uint square = SIDE_ALONG_K || DEPTH >= 16 ? 0 : item / 8 / DEPTH;
+    const uint line = item / 8 - square * DEPTH, along = item % 8 * (16 / sizeof(side_Stored)) + square * DEPTH;
+    to += item / 8 * 128 + (item % 8 ^ line % 8) * 16;
     from += line * leading + along;
     UNROLL for (uint first = 0; first < SIDE_LINES; first += 16) {
         const uint line_shift = SIDE_ALONG_K ? first : first % DEPTH, along_shift = SIDE_ALONG_K ? 0 : first / DEPTH * DEPTH;
-        const __global Stored *chunk = from + (line_shift * leading + along_shift);
+        const __global side_Stored *chunk = from + (line_shift * leading + along_shift);
         const bool in_tile = SIDE_ALONG_K ? first + 16 <= SIDE_TILE || first + line < SIDE_TILE
-                                          : along_shift + DEPTH <= SIDE_TILE || along_shift + along < SIDE_TILE;
+                                          : along_shift + GREATER(DEPTH, 16) <= SIDE_TILE || along_shift + along < SIDE_TILE;
         if (!in_tile) continue;
         if (whole) {
             copy_chunk(to + first * 128, chunk);
         } else {
             const int left = (int)(SIDE_ALONG_K ? depth : rows) - (int)(along_shift + along);
             const bool inside = line_shift + line < (SIDE_ALONG_K ? rows : depth);
-            copy_part_of_chunk(to + first * 128, chunk, inside ? clamp(left * (int)sizeof(Stored), 0, 16) : 0);
+            copy_part_of_chunk(to + first * 128, chunk, inside ? clamp(left * (int)sizeof(side_Stored), 0, 16) : 0);
         }
     }
 }
 
 // The same, element by element, for lines that do not start on a chunk. A work-item keeps its place in the line.
-INLINE void side_copy_elements(__local uchar *block, const __global Stored *from, Index leading, uint rows, uint depth, uint item) {
+INLINE void side_copy_elements(__local uchar *block, const __global side_Stored *from, Index leading, uint rows, uint depth, uint item) {
     const uint along = item % DEPTH, line = item / DEPTH, lines_at_once = 128 / DEPTH;
     UNROLL for (uint square = 0; square < (SIDE_ALONG_K ? 1 : SIDE_LINES / DEPTH); square++) {
         const bool inside = SIDE_ALONG_K ? along < depth : square * DEPTH + along < rows;
         const int lines_left = inside ? (int)(SIDE_ALONG_K ? rows : depth) - (int)line : 0;
-        const __global Stored *element = from + (line * leading + square * DEPTH + along);
+        const __global side_Stored *element = from + (line * leading + square * DEPTH + along);
         _Pragma("unroll 8") for (uint first = 0; first < (SIDE_ALONG_K ? SIDE_TILE : DEPTH); first += lines_at_once) {
-            __local uchar *to = block + (square * DEPTH + first + line) * 128 + (along * (uint)sizeof(Stored) ^ (first + line) % 8 * 16);
-#if IS_F16 || IS_BF16
-            *(__local Stored *)to = (int)first < lines_left ? *element : 0;
+            __local uchar *to = block + (square * DEPTH + first + line) * 128 + (along * (uint)sizeof(side_Stored) ^ (first + line) % 8 * 16);
+#if IS_SHORT
+            *(__local side_Stored *)to = (int)first < lines_left ? *element : 0;
 #else
-            copy_element(address_of(to), element, (int)first < lines_left ? sizeof(Stored) : 0);
+            copy_element(address_of(to), element, (int)first < lines_left ? sizeof(side_Stored) : 0);
 #endif
             element += lines_at_once * leading;
         }
@@ -83,28 +85,28 @@ INLINE void side_copy_elements(__local uchar *block, const __global Stored *from
 #endif
 
 // Starts one step of the operand on its way to `block`.
-INLINE void side_request(Job job, Source source, Index step, __local uchar *block, uint gate, bool by_engine, uint item) {
+INLINE void side_request(Job job, Source source, Index step, __local uchar *block, uint mbarrier, bool by_tma, uint item) {
     const uint to = address_of(block);
-#if SIDE_PACKED && HAS_ENGINE
-    if (item == 0) copy_bulk(to, source.origin + step * SIDE_PLANE_BYTES, SIDE_PLANE_BYTES, gate);
+#if SIDE_PACKED && HAS_TMA
+    if (item == 0) copy_bulk(to, source.origin + step * SIDE_PLANE_BYTES, SIDE_PLANE_BYTES, mbarrier);
 #elif SIDE_PACKED
     UNROLL for (uint first = 0; first < SIDE_PLANE_BYTES; first += 128 * 16)
         if (first + item * 16 < SIDE_PLANE_BYTES) copy_chunk(to + first + item * 16, source.origin + step * SIDE_PLANE_BYTES + first + item * 16);
 #else
     const Index start = step * DEPTH, leading = job.sizes.side_leading;
 #if SIDE_MAPPED
-    if (by_engine) {
+    if (by_tma) {
         if (item != 0) return;
-        expect_bytes(gate, SIDE_RAW_BYTES);
-        if (SIDE_ALONG_K) copy_box(to, side_map(job), start, source.first, gate);
+        expect_bytes(mbarrier, SIDE_RAW_BYTES);
+        if (SIDE_ALONG_K) copy_box(to, side_map(job), start, source.first, mbarrier);
         UNROLL for (uint row = 0; !SIDE_ALONG_K && row < SIDE_TILE; row += DEPTH)
-            copy_box(to + row * 128, side_map(job), source.first + row, start, gate);
+            copy_box(to + row * 128, side_map(job), source.first + row, start, mbarrier);
         return;
     }
 #endif
-    const __global Stored *from = (const __global Stored *)source.origin + offset_of(SIDE_ALONG_K, leading, 0, start);
+    const __global side_Stored *from = (const __global side_Stored *)source.origin + offset_of(SIDE_ALONG_K, leading, 0, start);
     const uint depth = min(job.sizes.k - start, (Index)DEPTH);
-    if (!source.aligned) side_copy_elements(block, from, leading, source.count, depth, item);
+    if (sizeof(side_Stored) < 16 && !source.aligned) side_copy_elements(block, from, leading, source.count, depth, item);
     else if (source.count == SIDE_TILE && depth == DEPTH) side_copy_chunks(to, from, leading, SIDE_TILE, DEPTH, item, true);
     else side_copy_chunks(to, from, leading, source.count, depth, item, false);
 #endif
@@ -116,15 +118,21 @@ INLINE void side_request(Job job, Source source, Index step, __local uchar *bloc
 
 // The byte at which line `i` starts, of the 8 x 8 matrix that holds a chunk of the rows from `row` on.
 INLINE uint side_matrix_line(uint row, uint chunk, uint i) {
-    if (SIDE_PLANE_BYTES) return SIDE_VIEW + (chunk * SIDE_TILE + row + i) * 16;
+    if (SIDE_PLANE_BYTES) return SIDE_VIEW + (chunk * SIDE_PLANE_ROWS + row + i) * 16;
     return SIDE_ALONG_K ? side_raw_at(row + i, chunk * 8) : side_raw_at(row, chunk * 8 + i);
 }
 
-// A wgmma descriptor of two chunks of the rows from `row` on.
+// A wgmma descriptor of two chunks of the rows from `row` on ("Matrix Descriptor Format"). Distances count 16 bytes.
+//
+//   bits     field                      planes                 raw, along k   raw, along the rows
+//   0 - 13   start address
+//   16 - 29  leading dimension offset   to the next chunk      not used       to the next square
+//   32 - 45  stride dimension offset    to the next 8 rows     to the next 8 lines
+//   62 - 63  swizzle                    0: none                1: 128 bytes
 INLINE ulong side_describe(uint block, uint row, uint chunk) {
     const uint start = (block + SIDE_VIEW + row * (SIDE_PLANE_BYTES ? 16 : 128)) >> 4;
-    const uint shift = chunk * (SIDE_PLANE_BYTES ? SIDE_TILE : SIDE_ALONG_K ? 1 : 64);
-    const uint leading = SIDE_PLANE_BYTES ? SIDE_TILE : SIDE_ALONG_K ? 1 : DEPTH * 8;
+    const uint shift = chunk * (SIDE_PLANE_BYTES ? SIDE_PLANE_ROWS : SIDE_ALONG_K ? 1 : 64);
+    const uint leading = SIDE_PLANE_BYTES ? SIDE_PLANE_ROWS : SIDE_ALONG_K ? 1 : DEPTH * 8;
     const uint stride = SIDE_PLANE_BYTES ? 8 : 64, swizzle = SIDE_PLANE_BYTES ? 0 : 1;
     return upsample(stride | swizzle << 30, (start & 0x3fff) + (shift + (leading << 16)));
 }

@@ -1,8 +1,9 @@
-// ---- Fragments. In each block a warp has 16 rows. A lane has two of them, and two columns of every eight.
+// ---- Fragments. In each block a warp has 16 rows. A lane has two of them, and two columns of every eight
+// ("Matrix Fragments for mma.m16n8k16"; wgmma has the same for each of its warps).
 
-#define BLOCK_SUMS (B_TILE / 2)
+#define BLOCK_SUMS (COLUMNS / 2)
 // Where lanes pick single elements out of the raw block, taking neighbouring rows avoids bank conflicts.
-#define PAIRED_ROWS (!A_PACKED && !IS_F16 && !IS_BF16)
+#define PAIRED_ROWS (!A_PACKED && !IS_SHORT)
 
 typedef struct { uint group_row, warp_row, lane; } Seat;  // the first row of the warpgroup, and of the warp
 
@@ -11,16 +12,17 @@ INLINE uint row_of(Seat seat, uint block, uint second) {
 }
 
 #if PAIRED_ROWS
-// Values p and p + 1 of a lane's two rows.
+// The real values p and p + 1 of a lane's two rows.
 INLINE void read_square(Real *first, Real *second, const __local uchar *stage, uint row, uint p) {
-    const JOIN(Real, 2) one = *(const __local JOIN(Real, 2) *)(stage + a_raw_at(row, p));
-    const JOIN(Real, 2) other = *(const __local JOIN(Real, 2) *)(stage + (A_ALONG_K ? a_raw_at(row + 1, p) : a_raw_at(row, p + 1)));
-    first[0] = one.x, first[1] = A_ALONG_K ? one.y : other.x;
-    second[0] = A_ALONG_K ? other.x : one.y, second[1] = other.y;
+    const bool by_rows = A_ALONG_K || COMPONENTS == 2;
+    const JOIN(Real, 2) one = *(const __local JOIN(Real, 2) *)(stage + a_raw_at(row, p / COMPONENTS));
+    const JOIN(Real, 2) other = *(const __local JOIN(Real, 2) *)(stage + (by_rows ? a_raw_at(row + 1, p / COMPONENTS) : a_raw_at(row, p + 1)));
+    first[0] = one.x, first[1] = by_rows ? one.y : other.x;
+    second[0] = by_rows ? other.x : one.y, second[1] = other.y;
 }
 #endif
 
-#if WIDE_IN_REGISTERS && !IS_F64
+#if WIDE_IN_REGISTERS && !IS_DOUBLE
 // A lane's word of each chunk, for its two rows. An instruction takes two chunks: four neighbouring words.
 INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, Seat seat, uint block) {
 #if PAIRED_ROWS
@@ -40,24 +42,24 @@ INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, Seat s
 }
 #endif
 
-// The six largest products of parts, as hexadecimal digits from the right. The units truncate as they add, so the
-// small products come first, and the sum of one step is then added to an ordinary f32.
+// The six largest products of parts, of which part 0 is the leading one. The units truncate as they add, so the small
+// products come first, and the sum of one step is then added to an ordinary f32.
+//
+//   product       0      1      2      3     4     5
+//   wide part     0      2      1      0     1     0
+//   narrow part   2      0      1      1     0     0
+//   size          2^-16  2^-16  2^-16  2^-8  2^-8  1
 #define PRODUCTS (SPLIT ? 6 : 1)
-#define WIDE_PART(product) (SPLIT ? 0x010120 >> 4 * (product) & 3 : 0)
-#define NARROW_PART(product) (SPLIT ? 0x001102 >> 4 * (product) & 3 : 0)
-
-#if TF32
-#define INPUT_TYPES "tf32.tf32"
-#define INSTRUCTION_DEPTH "k8"
-#elif IS_F16
-#define INPUT_TYPES "f16.f16"
-#define INSTRUCTION_DEPTH "k16"
-#else
-#define INPUT_TYPES "bf16.bf16"
-#define INSTRUCTION_DEPTH "k16"
-#endif
+INLINE uint wide_part(uint product) {
+    const uint parts[] = {0, 2, 1, 0, 1, 0};
+    return SPLIT ? parts[product] : 0;
+}
+INLINE uint narrow_part(uint product) {
+    const uint parts[] = {2, 0, 1, 1, 0, 0};
+    return SPLIT ? parts[product] : 0;
+}
 
 INLINE void release(Ring ring, Cursor cursor, Seat seat) {
     if (WIDE_IN_REGISTERS) sync_warp();
-    if (seat.lane == 0) arrive_at(empty_gate(ring, cursor));
+    if (seat.lane == 0) arrive_at(empty_mbarrier(ring, cursor));
 }

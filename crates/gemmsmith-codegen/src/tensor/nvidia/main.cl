@@ -1,15 +1,16 @@
 // ---- The consumers' epilogue, and the kernel. It is persistent: each group stays on its compute unit.
 
-#define SUM_COUNT (ROW_BLOCKS * BLOCK_SUMS)
-#define STORE_WIDTH (C_TRANSPOSED || PAIRED_ROWS ? 2 : 1)
+#define SUM_COUNT (ROW_BLOCKS * BLOCK_SUMS / COMPONENTS)
+#define STORE_WIDTH ((C_TRANSPOSED ? COMPONENTS == 1 : PAIRED_ROWS) ? 2 : 1)
 
-// The instruction gives four sums as two rows of two. Stores want neighbours in C to be neighbours here.
-INLINE uint held_at(uint i) { return C_TRANSPOSED ? i : i / 4 * 4 + i % 2 * 2 + i / 2 % 2; }
+// The instruction gives four real sums as two rows of two, which are the parts of a complex one. Stores want
+// neighbours in C to be neighbours here.
+INLINE uint held_at(uint i) { return COMPONENTS == 2 ? 2 * i : C_TRANSPOSED ? i : i / 4 * 4 + i % 2 * 2 + i / 2 % 2; }
 
 INLINE uint2 place_of(Seat seat, uint i) {
     const uint held = held_at(i), row = row_of(seat, held / BLOCK_SUMS, held / 2 % 2);
-    const uint column = seat.lane % 4 * 2 + (held % BLOCK_SUMS / 4 * 8 + held % 2);
-    return (uint2)(LINE(row, column), ALONG(row, column));
+    const uint column = seat.lane % 4 * (2 / COMPONENTS) + (held % BLOCK_SUMS / 4 * 8 + held % 2) / COMPONENTS;
+    return pair(LINE(row, column), ALONG(row, column));
 }
 #define PLACE(i) place_of(seat, i)
 
@@ -17,13 +18,13 @@ INLINE bool is_shared(Sizes sizes, Work work) { return work.steps < sizes.steps;
 INLINE Index own_slot(Sizes sizes, Work work) { return work.tile - sizes.whole_tiles + get_group_id(0); }
 
 // Stores a whole tile in C, and a part of one in the workspace.
-INLINE void store_tile(Job job, Work work, Tile tile, Real *sums, Seat seat) {
+INLINE void store_tile(Job job, Work work, Tile tile, Sum *sums, Seat seat) {
     if (is_shared(job.sizes, work)) {
-        __global Real *slot = slot_of(job, own_slot(job.sizes, work));
+        __global Sum *slot = slot_of(job, own_slot(job.sizes, work));
         STORE_PARTIALS(slot, sums, SUM_COUNT, STORE_WIDTH, PLACE);
     } else {
-        const Output output = output_of(job.sizes, problem_of(job, tile.batch), tile);
-        STORE_SUMS(output, sums, SUM_COUNT, STORE_WIDTH, PLACE);
+        const Output output = output_of(job, tile);
+        FINISH(output, sums, SUM_COUNT, STORE_WIDTH, PLACE, is_whole(output, STORE_WIDTH));
     }
 }
 
@@ -39,7 +40,7 @@ INLINE void join_parts(Job job, Work work, Tile tile, __local uint *is_last, uin
 }
 
 // If any of the warpgroup's sums is suspect, computes and stores them all afresh, in the stage that it still holds.
-INLINE bool repair_tile(Job job, Work work, Tile tile, const Real *sums, __local uchar *stage, uint warpgroup, uint item) {
+INLINE bool repair_tile(Job job, Work work, Tile tile, const Sum *sums, __local uchar *stage, uint warpgroup, uint item) {
 #if SPLIT || TF32
     bool suspect = false;
     UNROLL for (uint i = 0; i < SUM_COUNT; i++) suspect |= is_suspect(sums[i]);
@@ -47,7 +48,7 @@ INLINE bool repair_tile(Job job, Work work, Tile tile, const Real *sums, __local
         const Index end = min((work.first_step + work.steps) * DEPTH, job.sizes.k);
         const Repair repair = {work.first_step * DEPTH, end, is_shared(job.sizes, work), own_slot(job.sizes, work)};
         repair_rows(job, tile, repair, stage, warpgroup, opaque(item % 128));
-        fence_async();
+        fence_async_proxy();
         sync_warp();
         return true;
     }
@@ -63,9 +64,11 @@ INLINE void consume(Job job, Ring ring, __local uint *is_last, uint warpgroup, u
     for (Agenda agenda = agenda_of_group(job.sizes); take(&agenda, job.sizes, &work);) {
         const Tile tile = locate(job.sizes, work.tile);
         const Index steps = problem_of(job, tile.batch).k == 0 ? 0 : work.steps;
-        Real held[ROW_BLOCKS][BLOCK_SUMS] = {{0}}, sums[SUM_COUNT];
+        Real held[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
         multiply_steps(held, ring, &cursor, steps, seat);
-        UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = held[held_at(i) / BLOCK_SUMS][held_at(i) % BLOCK_SUMS];
+        Sum sums[SUM_COUNT];
+#define HELD(at) held[(at) / BLOCK_SUMS][(at) % BLOCK_SUMS]
+        UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = complex_of(HELD(held_at(i)), HELD(held_at(i) + 1));
 
         const Cursor last = before(cursor);
         if (repair_tile(job, work, tile, sums, stage_at(ring, last), warpgroup, item)) {
@@ -80,21 +83,21 @@ INLINE void consume(Job job, Ring ring, __local uint *is_last, uint warpgroup, u
     }
 }
 
-KERNEL(GROUP) void multiply(ARGUMENTS) {
-    __local uchar stages[STAGES * STAGE_BYTES] __attribute__((aligned(1024)));
-    __local uint map_drafts[64] __attribute__((aligned(128)));
-    __local ulong gates[2 * STAGES];
-    __local uint is_last;
+PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
+    LARGE_SHARED(stages, STAGES * STAGE_BYTES);
+    SHARED uint map_drafts[64] __attribute__((aligned(128)));
+    SHARED ulong mbarriers[2 * STAGES];
+    SHARED uint is_last;
     EXIT_UNTIL_REWRITTEN;
     const Job job = JOB;
-    const Ring ring = {stages, address_of(gates)};
+    const Ring ring = {stages, address_of(mbarriers)};
     const uint item = get_local_id(0), warpgroup = uniform(item / 128);
 
     if (item < STAGES) {
         const Cursor cursor = {item, 0};
-        prepare_gate(full_gate(ring, cursor), a_by_engine(job) && b_by_engine(job) ? 1 : 4);
-        prepare_gate(empty_gate(ring, cursor), 4 * CONSUMERS);
-        fence_async();
+        init_mbarrier(full_mbarrier(ring, cursor), a_by_tma(job) && b_by_tma(job) ? 1 : 4);
+        init_mbarrier(empty_mbarrier(ring, cursor), 4 * CONSUMERS);
+        fence_async_proxy();
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 

@@ -1,6 +1,6 @@
 // ---- The main loop on mma.sync, which each warp runs by itself.
 
-#if IS_F64
+#if IS_DOUBLE
 INLINE void multiply_atom(double *sums, const double *first, const double *second, const double *right) {
 #if COMPUTE_CAPABILITY >= 90
     asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
@@ -13,18 +13,38 @@ INLINE void multiply_atom(double *sums, const double *first, const double *secon
 #endif
 }
 
+#if COMPONENTS == 2
+// The order of k is free: this one reads both operands without bank conflicts.
+INLINE uint own_depth(Seat seat, uint octet) { return 2 * (seat.lane % 2 + seat.lane / 2 % 2 * 4 + 2 * octet); }
+
+// A lane's two values of one of the eight real columns from `column` on.
+INLINE void read_narrow(double *right, const __local uchar *block, Seat seat, uint column, uint p) {
+    const uint at = b_raw_at(column / 2 % 8 + seat.lane / 8, p / 2) + column / 16 * 8 * 128;
+    const Sum value = unfold_narrow(*(const __local Sum *)(block + at), seat.lane / 4 % 2);
+    right[0] = value.x, right[1] = value.y;
+}
+#else
+// The order of k is free: this one reads the narrow operand without bank conflicts.
+INLINE uint own_depth(Seat seat, uint octet) { return B_ALONG_K ? seat.lane % 4 * 4 + 2 * octet : seat.lane % 4 * 2 + 8 * octet; }
+
+// A lane's two values of one of the eight columns from `column` on.
+INLINE void read_narrow(double *right, const __local uchar *block, Seat seat, uint column, uint p) {
+    const uint width = B_ALONG_K ? 2 : 1;
+    UNROLL for (uint i = 0; i < 2; i += width) {
+        const uint at = b_raw_at(column % 16 + seat.lane / 4, p + i) + column / 16 * 16 * 128;
+        READ_RUN(__local, double, right + i, (const __local double *)(block + at), width);
+    }
+}
+#endif
+
 INLINE void multiply_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
     UNROLL for (uint octet = 0; octet < OCTETS; octet++) {
-        // The order of k is free: this one reads the narrow operand without bank conflicts.
-        const uint p = B_ALONG_K ? seat.lane % 4 * 4 + 2 * octet : seat.lane % 4 * 2 + 8 * octet, width = B_ALONG_K ? 2 : 1;
+        const uint p = own_depth(seat, octet);
         double wide[ROW_BLOCKS][2][2];
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) read_square(wide[block][0], wide[block][1], stage, row_of(seat, block, 0), p);
-        UNROLL for (uint column = 0; column < B_TILE; column += 8) {
+        UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
             double right[2];
-            UNROLL for (uint i = 0; i < 2; i += width) {
-                const uint at = b_raw_at(column % 16 + seat.lane / 4, p + i) + column / 16 * 16 * 128;
-                READ_RUN(__local, double, right + i, (const __local double *)(stage + B_OFFSET + at), width);
-            }
+            read_narrow(right, stage + B_OFFSET, seat, column, p);
             UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) multiply_atom(sums[block] + column / 2, wide[block][0], wide[block][1], right);
         }
     }
@@ -39,7 +59,7 @@ INLINE void multiply_atom(float *sums, const uint *left, const uint *right) {
 INLINE void multiply_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
     uint wide[ROW_BLOCKS][2 * CHUNKS];
     UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, seat, block);
-    UNROLL for (uint column = 0; column < B_TILE; column += 8) {
+    UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
         uint right[CHUNKS];
         UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 4)
             load_matrices(right + chunk, address_of(stage) + B_OFFSET + b_matrix_line(column, chunk + seat.lane / 8, seat.lane % 8), B_VIEW_TRANSPOSED);
@@ -47,8 +67,8 @@ INLINE void multiply_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local ucha
             float partials[4] = {0}, *totals = sums[block] + column / 2;
             UNROLL for (uint product = 0; product < PRODUCTS; product++)
                 UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
-                    multiply_atom(SPLIT ? partials : totals, wide[block] + 2 * (WIDE_PART(product) * PART_CHUNKS + chunk),
-                                  right + NARROW_PART(product) * PART_CHUNKS + chunk);
+                    multiply_atom(SPLIT ? partials : totals, wide[block] + 2 * (wide_part(product) * PART_CHUNKS + chunk),
+                                  right + narrow_part(product) * PART_CHUNKS + chunk);
 #if SPLIT
             UNROLL for (uint i = 0; i < 4; i++) totals[i] = add_lowered(totals[i], partials[i]);
 #endif
@@ -60,10 +80,10 @@ INLINE void multiply_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local ucha
 // Leaves the last stage for the caller to release.
 INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
     ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
-        wait_at(full_gate(ring, *cursor), cursor->phase);
+        wait_at(full_mbarrier(ring, *cursor), cursor->phase);
         multiply_step(sums, stage_at(ring, *cursor), seat);
-        // The copy engine's writes are not ordered after loads that are still on their way.
-        if (A_MAPPED || B_MAPPED || A_PACKED || B_PACKED) fence_async();
+        // TMA's writes are not ordered after loads that are still on their way.
+        if (A_MAPPED || B_MAPPED || A_PACKED || B_PACKED) fence_async_proxy();
         if (step + 1 < steps) release(ring, *cursor, seat);
     }
 }

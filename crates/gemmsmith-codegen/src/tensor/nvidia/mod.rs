@@ -7,7 +7,10 @@ use gemmsmith_derived::{
     Derived,
     tensor::{Format, Kernel},
 };
-use gemmsmith_geometry::params::tensor::{Atom, Feed};
+use gemmsmith_geometry::{
+    Dialect, Element,
+    params::tensor::{Atom, Feed},
+};
 pub use probe::{Probe, probes};
 
 use crate::{
@@ -21,6 +24,8 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     define!(writer;
         WGMMA = params.atom == Atom::Wgmma,
         CONSUMERS = params.consumers,
+        COLUMNS = params.columns,
+        RESIDENT_GROUPS = params.resident_groups,
         ROW_BLOCKS = params.row_blocks,
         STAGES = params.stages,
         READY_STAGES = params.ready_stages,
@@ -29,7 +34,13 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     );
     writer.sizes([("whole_tiles", kernel.whole_tiles), ("sharers", kernel.sharers), ("maps", derived.workspace.maps)]);
     common::include_asynchronous_copies(writer);
-    writer.include(rewrites::MARKS);
+    define_instruction_types(writer, derived, kernel);
+    if derived.dialect == Dialect::OpenCl {
+        writer.include(rewrites::MARKS);
+        writer.program().rewrites = rewrites::rewrites(kernel.needs_sm_90a, derived.grid.group_size, kernel.registers);
+    } else {
+        writer.dynamic_local_bytes = params.stages * (kernel.blocks[0].bytes() + kernel.blocks[1].bytes());
+    }
     writer.include(include_str!("ptx.cl"));
     if matches!(kernel.format, Format::Split | Format::Tf32) {
         writer.include(include_str!("../repair.cl"));
@@ -39,7 +50,7 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     }
     writer.include(include_str!("ring.cl"));
     for (side, block) in kernel.blocks.iter().enumerate() {
-        define!(writer, SIDES[side]; NUMBER = side, MAPPED = feeds[side] == Feed::Mapped, RAW_BYTES = block.raw, BYTES = block.bytes());
+        define!(writer, SIDES[side]; MAPPED = feeds[side] == Feed::Mapped, RAW_BYTES = block.raw, BYTES = block.bytes());
         writer.include_for(side, include_str!("block.cl"));
     }
     writer.include(include_str!("producer.cl"));
@@ -55,7 +66,17 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     if let Some([producer, consumers]) = kernel.rebalanced {
         define!(writer; PRODUCER_REGISTERS = producer, CONSUMER_REGISTERS = consumers);
     }
-    writer.program().rewrites = rewrites::rewrites(kernel.needs_sm_90a, derived.grid.group_size, kernel.registers);
+}
+
+fn define_instruction_types(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+    let (input, depth) = match kernel.format {
+        Format::Split => (Element::Bf16.to_string(), 16),
+        Format::Tf32 => ("tf32".into(), 8),
+        Format::Short => (derived.product.element.to_string(), 16),
+        _ => return,
+    };
+    writer.define("INPUT_TYPES", format!("\"{input}.{input}\""));
+    writer.define("INSTRUCTION_DEPTH", format!("\"k{depth}\""));
 }
 
 /// The operand lists of `wgmma`, whose length depends on the columns.

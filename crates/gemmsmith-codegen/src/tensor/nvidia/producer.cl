@@ -5,13 +5,13 @@
 #if CONVERTS
 INLINE void convert_narrow(__local uchar *block, uint item) {
     _Pragma("unroll 2") for (uint first = 0; first < B_TILE * OCTETS; first += 128) {
-        const uint unit = first + item, row = unit % B_TILE, octet = unit / B_TILE, width = B_ALONG_K ? 4 : 1;
+        const uint unit = first + item, row = unit % B_TILE, octet = unit / B_TILE, width = B_ALONG_K ? B_OCTET_RUN : 1;
         if (B_TILE * OCTETS % 128 != 0 && unit >= B_TILE * OCTETS) break;
-        Stored values[8];
-        UNROLL for (uint i = 0; i < 8; i += width)
-            READ_RUN(__local, Stored, values + i, (__local Stored *)(block + b_raw_at(row, 8 * octet + i)), width);
-        WRITE_OCTET(__local, block + B_RAW_BYTES, B_TILE, row, octet, values);
-    }
+        b_Stored values[OCTET_ELEMENTS];
+        UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += width)
+            READ_RUN(__local, b_Stored, values + i, (__local b_Stored *)(block + b_raw_at(row, OCTET_ELEMENTS * octet + i)), width);
+        B_WRITE_OCTET(__local, block + B_RAW_BYTES, row, octet, values);
+}
 }
 #endif
 
@@ -22,19 +22,19 @@ INLINE void hand_over(Ring ring, Cursor *oldest, uint item) {
     SYNC_SOME(1, 128);
     convert_narrow(stage_at(ring, *oldest) + B_OFFSET, item);
 #endif
-    if (WGMMA) fence_async();
+    if (WGMMA) fence_async_proxy();
     sync_warp();
-    if (item % 32 == 0) arrive_at(full_gate(ring, *oldest));
+    if (item % 32 == 0) arrive_at(full_mbarrier(ring, *oldest));
     advance(oldest);
 }
 
 INLINE void produce(Job job, Ring ring, __local uint *draft, uint item) {
-    const bool a_engine = a_by_engine(job), b_engine = b_by_engine(job), by_hand = !a_engine || !b_engine;
+    const bool a_tma = a_by_tma(job), b_tma = b_by_tma(job), by_hand = !a_tma || !b_tma;
 #if A_MAPPED
-    if (a_engine && item < 32) a_write_map(job, draft);
+    if (a_tma && item < 32) a_write_map(job, draft);
 #endif
 #if B_MAPPED
-    if (b_engine && item < 32) b_write_map(job, draft + 32);
+    if (b_tma && item < 32) b_write_map(job, draft + 32);
 #endif
     if (!by_hand && item != 0) return;
 
@@ -48,11 +48,11 @@ INLINE void produce(Job job, Ring ring, __local uint *draft, uint item) {
         const Index end = problem.k == 0 ? 0 : work.first_step + work.steps;
         ROLLED for (Index step = work.first_step; step < end; step++, advance(&newest)) {
             if (by_hand && in_flight == IN_FLIGHT) hand_over(ring, &oldest, item), in_flight--;
-            wait_at(empty_gate(ring, newest), newest.phase);
-            a_request(job, a_source, step, stage_at(ring, newest), full_gate(ring, newest), a_engine, item);
-            b_request(job, b_source, step, stage_at(ring, newest) + B_OFFSET, full_gate(ring, newest), b_engine, item);
+            wait_at(empty_mbarrier(ring, newest), newest.phase);
+            a_request(job, a_source, step, stage_at(ring, newest), full_mbarrier(ring, newest), a_tma, item);
+            b_request(job, b_source, step, stage_at(ring, newest) + B_OFFSET, full_mbarrier(ring, newest), b_tma, item);
             if (by_hand) close_copies(), in_flight++;
-            else arrive_at(full_gate(ring, newest));
+            else arrive_at(full_mbarrier(ring, newest));
         }
     }
     // Empty groups of copies push the last ones out.

@@ -1,4 +1,4 @@
-// ---- PTX.
+// ---- PTX. Quoted titles, here and below, are sections of NVIDIA's "Parallel Thread Execution ISA".
 
 #define TEXT_(value) #value
 #define TEXT(value) TEXT_(value)
@@ -28,12 +28,13 @@ INLINE uint opaque(uint value) {
     return value;
 }
 
-INLINE void prepare_gate(uint gate, uint arrivals) {
-    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(gate), "r"(arrivals) : "memory");
+// An mbarrier completes a phase once it has had its arrivals, and the bytes that it expects ("mbarrier").
+INLINE void init_mbarrier(uint mbarrier, uint arrivals) {
+    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(mbarrier), "r"(arrivals) : "memory");
 }
 
-INLINE void arrive_at(uint gate) {
-    asm volatile("{\n.reg .b64 state;\nmbarrier.arrive.shared.b64 state, [%0];\n}" ::"r"(gate) : "memory");
+INLINE void arrive_at(uint mbarrier) {
+    asm volatile("{\n.reg .b64 state;\nmbarrier.arrive.shared.b64 state, [%0];\n}" ::"r"(mbarrier) : "memory");
 }
 
 #if COMPUTE_CAPABILITY >= 90
@@ -42,13 +43,13 @@ INLINE void arrive_at(uint gate) {
 #define WAIT "test_wait"
 #endif
 
-INLINE void wait_at(uint gate, uint phase) {
+INLINE void wait_at(uint mbarrier, uint phase) {
     asm volatile("{\n.reg .pred open;\nagain:\nmbarrier." WAIT ".parity.shared.b64 open, [%0], %1;\n@!open bra again;\n}"
-                 ::"r"(gate), "r"(phase) : "memory");
+                 ::"r"(mbarrier), "r"(phase) : "memory");
 }
 
-// Makes this work-item's writes to local memory visible to wgmma and the copy engine.
-INLINE void fence_async(void) {
+// Makes this work-item's writes to local memory visible to wgmma and TMA.
+INLINE void fence_async_proxy(void) {
 #if COMPUTE_CAPABILITY >= 90
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #endif
@@ -63,15 +64,15 @@ INLINE void copy_part_of_chunk(uint to, const __global void *from, uint bytes) {
     asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
 }
 
-#if !IS_F16 && !IS_BF16
-INLINE void copy_element(uint to, const __global Stored *from, uint bytes) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from), "n"(sizeof(Stored)), "r"(bytes) : "memory");
+#if !IS_SHORT
+INLINE void copy_element(uint to, const __global Sum *from, uint bytes) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from), "n"(sizeof(Sum)), "r"(bytes) : "memory");
 }
 #endif
 
-// Copies by the copy engine, whose bytes count towards a gate.
-#define HAS_ENGINE (COMPUTE_CAPABILITY >= 90)
-#if HAS_ENGINE
+// Copies by the tensor memory accelerator (TMA), whose bytes count towards an mbarrier.
+#define HAS_TMA (COMPUTE_CAPABILITY >= 90)
+#if HAS_TMA
 // On sm_120 the form for clusters becomes a system call, and older drivers know no other.
 #if COMPUTE_CAPABILITY >= 120
 #define BULK_DESTINATION "shared::cta"
@@ -79,14 +80,14 @@ INLINE void copy_element(uint to, const __global Stored *from, uint bytes) {
 #define BULK_DESTINATION "shared::cluster"
 #endif
 
-INLINE void expect_bytes(uint gate, uint bytes) {
-    asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(gate), "r"(bytes) : "memory");
+INLINE void expect_bytes(uint mbarrier, uint bytes) {
+    asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(mbarrier), "r"(bytes) : "memory");
 }
 
-INLINE void copy_bulk(uint to, const __global void *from, uint bytes, uint gate) {
-    expect_bytes(gate, bytes);
+INLINE void copy_bulk(uint to, const __global void *from, uint bytes, uint mbarrier) {
+    expect_bytes(mbarrier, bytes);
     asm volatile("cp.async.bulk." BULK_DESTINATION ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-                 ::"r"(to), "l"(from), "r"(bytes), "r"(gate) : "memory");
+                 ::"r"(to), "l"(from), "r"(bytes), "r"(mbarrier) : "memory");
 }
 #endif
 

@@ -3,13 +3,13 @@
 #define B_OFFSET A_BYTES
 #define STAGE_BYTES (A_BYTES + B_BYTES)
 
-// A stage has a gate that opens when it is full, and one that opens when it is empty.
-typedef struct { __local uchar *stages; uint gates; } Ring;
+// A stage has an mbarrier whose phase ends when it is full, and one whose phase ends when it is empty.
+typedef struct { __local uchar *stages; uint mbarriers; } Ring;
 typedef struct { uint stage, phase; } Cursor;
 
 INLINE __local uchar *stage_at(Ring ring, Cursor cursor) { return ring.stages + cursor.stage * STAGE_BYTES; }
-INLINE uint full_gate(Ring ring, Cursor cursor) { return ring.gates + 8 * cursor.stage; }
-INLINE uint empty_gate(Ring ring, Cursor cursor) { return ring.gates + 8 * (STAGES + cursor.stage); }
+INLINE uint full_mbarrier(Ring ring, Cursor cursor) { return ring.mbarriers + 8 * cursor.stage; }
+INLINE uint empty_mbarrier(Ring ring, Cursor cursor) { return ring.mbarriers + 8 * (STAGES + cursor.stage); }
 
 INLINE void advance(Cursor *cursor) {
     if (++cursor->stage == STAGES) cursor->stage = 0, cursor->phase ^= 1;

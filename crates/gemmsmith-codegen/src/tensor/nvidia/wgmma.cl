@@ -1,6 +1,6 @@
 // ---- The main loop on wgmma, which a whole warpgroup runs asynchronously.
 
-#define WGMMA_NAME "wgmma.mma_async.sync.aligned.m64n" TEXT(B_TILE) INSTRUCTION_DEPTH ".f32." INPUT_TYPES " {" SUM_NAMES "}, "
+#define WGMMA_NAME "wgmma.mma_async.sync.aligned.m64n" TEXT(COLUMNS) INSTRUCTION_DEPTH ".f32." INPUT_TYPES " {" SUM_NAMES "}, "
 
 #if WIDE_IN_REGISTERS
 #define MULTIPLY(sums, keep) asm volatile(SM_90A(WGMMA_NAME INPUT_NAMES ", " #keep ", 1, 1" TRANSPOSES ";") : SUMS(sums) \
@@ -30,7 +30,7 @@ INLINE void start_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *
     UNROLL for (uint product = 0; product < PRODUCTS; product++)
         UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
             UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
-                const uint wide_chunk = WIDE_PART(product) * PART_CHUNKS + chunk, narrow_chunk = NARROW_PART(product) * PART_CHUNKS + chunk;
+                const uint wide_chunk = wide_part(product) * PART_CHUNKS + chunk, narrow_chunk = narrow_part(product) * PART_CHUNKS + chunk;
                 if (SPLIT && product == 0 && chunk == 0) MULTIPLY(sums[block], 0);
                 else MULTIPLY(sums[block], 1);
             }
@@ -45,7 +45,7 @@ INLINE void multiply_steps(float sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor
     // While this warpgroup loads and adds, another keeps the units busy.
     float partials[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
     ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
-        wait_at(full_gate(ring, *cursor), cursor->phase);
+        wait_at(full_mbarrier(ring, *cursor), cursor->phase);
         start_step(SPLIT ? partials : sums, stage_at(ring, *cursor), seat);
         AWAIT_STEPS(0);
         pin(SPLIT ? partials : sums);
@@ -61,7 +61,7 @@ INLINE void multiply_steps(float sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor
     Cursor previous = *cursor;
     Index step = 0;
     ROLLED do {
-        wait_at(full_gate(ring, *cursor), cursor->phase);
+        wait_at(full_mbarrier(ring, *cursor), cursor->phase);
         start_step(sums, stage_at(ring, *cursor), seat);
         AWAIT_STEPS(1);
         if (step > 0) release(ring, previous, seat);

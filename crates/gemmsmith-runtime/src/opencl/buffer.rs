@@ -7,10 +7,14 @@ use bytemuck::Pod;
 use cl3::{device, memory as cl};
 use opencl3::memory::ClMem;
 
-use crate::{
-    ContextRef, Error, Event, EventRef, QueueRef,
+use super::{
     api::{Handle, OfMemory, Raw, call, create, query},
-    event::{enqueue_with_event, wait_list},
+    context::{ContextRef, QueueRef},
+    event::{Event, EventRef, enqueue_with_event, wait_list},
+};
+use crate::{
+    Error, View,
+    driver::{Memory, Token},
 };
 
 /// Device memory that holds values of `T`. Its transfers block, and are ordered only by an in-order queue.
@@ -161,65 +165,32 @@ pub(crate) fn fill(
     })
 }
 
-/// A buffer, ours or `opencl3`'s, and the element at which an operand starts.
-#[derive(Debug)]
-pub struct View<'a, T> {
-    pub(crate) memory: Raw,
-    pub(crate) offset: usize,
-    buffer: PhantomData<&'a T>,
-}
-
-impl<T> Clone for View<'_, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for View<'_, T> {}
-
-// SAFETY: OpenCL buffers may be used from any thread.
-unsafe impl<T> Send for View<'_, T> {}
-// SAFETY: as for `Send`.
-unsafe impl<T> Sync for View<'_, T> {}
-
 impl<T> View<'_, T> {
     /// Borrows a raw `cl_mem`.
     ///
     /// # Safety
     /// It must be null, or a live buffer for as long as the view is used.
     pub unsafe fn from_raw(memory: *mut std::ffi::c_void) -> Self {
-        Self { memory, offset: 0, buffer: PhantomData }
+        // SAFETY: the caller vouches for the buffer, whose length the driver knows.
+        unsafe { Self::from_memory(Memory { token: Token(memory), bytes: 0 }) }
     }
 
     /// The raw `cl_mem`.
     pub fn raw(self) -> *mut std::ffi::c_void {
-        self.memory
-    }
-
-    /// The view of the same buffer that starts at element `offset`.
-    #[must_use]
-    pub fn at(self, offset: usize) -> Self {
-        Self { offset, ..self }
+        self.memory.token.0
     }
 }
 
 impl<'a, T> From<&'a Buffer<T>> for View<'a, T> {
     fn from(buffer: &'a Buffer<T>) -> Self {
-        Self { memory: buffer.memory.raw(), offset: 0, buffer: PhantomData }
+        // SAFETY: the buffer is borrowed for as long as the view lives.
+        unsafe { Self::from_raw(buffer.memory.raw()) }
     }
 }
 
 impl<'a, T> From<&'a opencl3::memory::Buffer<T>> for View<'a, T> {
     fn from(buffer: &'a opencl3::memory::Buffer<T>) -> Self {
-        Self { memory: buffer.get(), offset: 0, buffer: PhantomData }
-    }
-}
-
-impl<'a, T, B> From<(&'a B, usize)> for View<'a, T>
-where
-    &'a B: Into<Self>,
-{
-    fn from((buffer, offset): (&'a B, usize)) -> Self {
-        buffer.into().at(offset)
+        // SAFETY: the buffer is borrowed for as long as the view lives.
+        unsafe { Self::from_raw(buffer.get()) }
     }
 }

@@ -11,7 +11,7 @@ pub(crate) type Raw = *mut c_void;
 /// Calls a function that returns a status. The caller vouches for the arguments.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::api::status(stringify!($function), cl3::load_library().as_ref().map_or(Some(-2000), |library| library.$function($($argument),*)))
+        $crate::opencl::api::status(stringify!($function), cl3::load_library().as_ref().map_or(Some(-2000), |library| library.$function($($argument),*)))
     };
 }
 
@@ -20,7 +20,7 @@ macro_rules! create {
     ($function:ident($($argument:expr),* $(,)?)) => {{
         let mut code = -2001;
         let raw = cl3::load_library().as_ref().ok().and_then(|library| library.$function($($argument,)* &raw mut code));
-        $crate::api::status(stringify!($function), Some(code)).map(|()| $crate::api::Handle::adopt(raw.unwrap_or_default()))
+        $crate::opencl::api::status(stringify!($function), Some(code)).map(|()| $crate::opencl::api::Handle::adopt(raw.unwrap_or_default()))
     }};
 }
 
@@ -28,7 +28,7 @@ macro_rules! create {
 macro_rules! query {
     ($function:ident($($argument:expr),*) -> $type:ty) => {{
         let mut value = <$type>::default();
-        $crate::api::call!($function($($argument,)* size_of::<$type>(), (&raw mut value).cast(), std::ptr::null_mut())).map(|()| value)
+        $crate::opencl::api::call!($function($($argument,)* size_of::<$type>(), (&raw mut value).cast(), std::ptr::null_mut())).map(|()| value)
     }};
 }
 
@@ -36,9 +36,9 @@ macro_rules! query {
 macro_rules! query_text {
     ($function:ident($($argument:expr),*)) => {{
         let mut length = 0;
-        $crate::api::call!($function($($argument,)* 0, std::ptr::null_mut(), &raw mut length)).and_then(|()| {
+        $crate::opencl::api::call!($function($($argument,)* 0, std::ptr::null_mut(), &raw mut length)).and_then(|()| {
             let mut bytes = vec![0u8; length];
-            $crate::api::call!($function($($argument,)* length, bytes.as_mut_ptr().cast(), std::ptr::null_mut()))?;
+            $crate::opencl::api::call!($function($($argument,)* length, bytes.as_mut_ptr().cast(), std::ptr::null_mut()))?;
             Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').trim().to_owned())
         })
     }};
@@ -130,7 +130,7 @@ macro_rules! borrowed {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[repr(transparent)]
-        pub struct $name<'a>($crate::api::Raw, std::marker::PhantomData<&'a ()>);
+        pub struct $name<'a>($crate::opencl::api::Raw, std::marker::PhantomData<&'a ()>);
 
         // SAFETY: OpenCL objects of this kind may be used from any thread.
         unsafe impl Send for $name<'_> {}

@@ -3,10 +3,8 @@ use std::{ffi::OsString, ptr::null_mut, sync::OnceLock};
 use cl3::device as cl;
 use gemmsmith_geometry::{DeviceKind, DeviceProfile};
 
-use crate::{
-    Error,
-    api::{Raw, call, query, query_text},
-};
+use super::api::{Raw, call, query, query_text};
+use crate::Error;
 
 /// `CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV` and `…_MINOR_NV`.
 const COMPUTE_CAPABILITY: [u32; 2] = [0x4000, 0x4001];

@@ -8,11 +8,13 @@ use std::{
 use bytemuck::Pod;
 use cl3::program as cl;
 
-use crate::{
-    ContextRef, Device, Error, Event, EventRef, QueueRef, View,
+use super::{
     api::{Handle, OfKernel, OfProgram, Raw, call, create, query, query_text},
-    event::{enqueue_with_event_if, wait_list},
+    context::{ContextRef, QueueRef},
+    device::Device,
+    event::{Event, EventRef, enqueue_with_event_if, wait_list},
 };
+use crate::{Error, View};
 
 /// A program that is built for one device.
 #[derive(Debug)]
@@ -117,7 +119,7 @@ impl Kernel {
     /// # Errors
     /// If the driver refuses it.
     pub fn set_buffer<'a, T: 'a>(&mut self, index: u32, buffer: impl Into<View<'a, T>>) -> Result<(), Error> {
-        self.set_memory(index, buffer.into().memory)
+        self.set_memory(index, buffer.into().raw())
     }
 
     /// Sets an argument that is passed by value.

@@ -5,10 +5,8 @@ use std::{
 
 use cl3::event as cl;
 
-use crate::{
-    Error,
-    api::{Handle, OfEvent, Raw, borrowed, call, query},
-};
+use super::api::{Handle, OfEvent, Raw, borrowed, call, query};
+use crate::Error;
 
 /// Completes when a call's work does.
 #[derive(Debug)]
@@ -43,6 +41,12 @@ impl Event {
 
     pub(crate) fn retain(event: EventRef<'_>) -> Result<Self, Error> {
         Handle::retain(event.0).map(Self)
+    }
+
+    /// Submits the queue that it belongs to, so that it completes without anyone's waiting for it.
+    pub(crate) fn flush(&self) -> Result<(), Error> {
+        let queue = query!(clGetEventInfo(self.0.raw(), cl::CL_EVENT_COMMAND_QUEUE) -> Raw)?;
+        if queue.is_null() { Ok(()) } else { call!(clFlush(queue)) }
     }
 
     /// How long the command ran, on a profiling queue.

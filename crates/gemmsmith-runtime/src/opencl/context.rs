@@ -4,11 +4,12 @@ use std::ptr::{null, null_mut};
 
 use cl3::command_queue as cl;
 
-use crate::{
-    Device, Error, Event, EventRef,
+use super::{
     api::{Handle, OfContext, OfQueue, Raw, borrowed, call, create, query},
-    event::{enqueue_with_event, wait_list},
+    device::Device,
+    event::{Event, EventRef, enqueue_with_event, wait_list},
 };
+use crate::Error;
 
 /// An OpenCL context.
 #[derive(Debug)]
@@ -96,9 +97,5 @@ impl<'a> QueueRef<'a> {
     pub(crate) fn marker(self, waits: &[EventRef<'_>]) -> Result<Event, Error> {
         let (count, list) = wait_list(waits);
         enqueue_with_event(|event| call!(clEnqueueMarkerWithWaitList(self.0, count, list, event)))
-    }
-
-    pub(crate) fn flush(self) -> Result<(), Error> {
-        call!(clFlush(self.0))
     }
 }

@@ -1,15 +1,26 @@
 //! Finds out whether a device's matrix units can be reached from OpenCL.
 
 use gemmsmith_codegen::{Probe, probes};
-use gemmsmith_geometry::NvidiaUnits;
+use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
 
-use crate::{Buffer, Queue, compiler::Compiler};
+use super::{
+    buffer::Buffer,
+    context::{Context, Queue},
+    device::Device,
+    program::Program,
+};
+use crate::{Error, driver::Build};
 
 /// The units of the first probe that gives the right answer, or why there is none.
-pub(crate) fn matrix_units(compiler: &Compiler) -> Result<NvidiaUnits, String> {
+pub(super) fn matrix_units(
+    context: &Context,
+    device: Device,
+    profile: &DeviceProfile,
+    build: Build<'_, Program>,
+) -> Result<NvidiaUnits, String> {
     let mut reason = "it needs an NVIDIA GPU of compute capability 8.0 or later, on NVIDIA's driver".to_owned();
-    for probe in probes(&compiler.profile) {
-        match run(compiler, &probe) {
+    for probe in probes(profile) {
+        match build(&probe.program).and_then(|program| answers_rightly(context, device, &program)) {
             Ok(true) => return Ok(probe.units),
             Ok(false) => reason = "the probe kernel gave a wrong answer".into(),
             Err(error) => reason = format!("the probe kernel failed: {error}"),
@@ -19,10 +30,9 @@ pub(crate) fn matrix_units(compiler: &Compiler) -> Result<NvidiaUnits, String> {
     Err(reason)
 }
 
-fn run(compiler: &Compiler, probe: &Probe) -> Result<bool, crate::Error> {
-    let mut kernel = compiler.build(&probe.program)?.kernel("probe")?;
-    let queue = Queue::new(&compiler.context, compiler.device)?;
-    let results = Buffer::from_slice(&compiler.context, &[0.0f32; Probe::RESULTS])?;
+fn answers_rightly(context: &Context, device: Device, program: &Program) -> Result<bool, Error> {
+    let (mut kernel, queue) = (program.kernel("probe")?, Queue::new(context, device)?);
+    let results = Buffer::from_slice(context, &[0.0f32; Probe::RESULTS])?;
     kernel.set_buffer(0, &results)?;
     // SAFETY: a probe writes `RESULTS` floats to its one argument.
     unsafe { kernel.launch((&queue).into(), [1, Probe::ITEMS], &[], false) }?;

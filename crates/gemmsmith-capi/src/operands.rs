@@ -1,0 +1,137 @@
+use std::ffi::c_void;
+
+use facade::{
+    Complex, Geometry,
+    geometry::Slot,
+    runtime::{
+        arguments::{Arguments, Bound, Listed},
+        driver::{Memory, Token},
+    },
+};
+
+use crate::{reading::array, status::Failure};
+
+pub(crate) type cl_context = *mut c_void;
+pub(crate) type cl_device_id = *mut c_void;
+pub(crate) type cl_command_queue = *mut c_void;
+pub(crate) type cl_mem = *mut c_void;
+pub(crate) type cl_event = *mut c_void;
+
+/// One product of a listed batch.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct gemmsmith_list_entry {
+    /// Its alpha.
+    pub alpha: f64,
+    /// Its beta.
+    pub beta: f64,
+    /// Its offsets in A, B and C, which add to those of the operands.
+    pub offsets: [usize; 3],
+}
+
+/// What one call computes on. Offsets count elements.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct gemmsmith_operands {
+    /// `sizeof(gemmsmith_operands)`.
+    pub size: usize,
+    /// The factor of op(A) * op(B). If it is 0, A and B are not read.
+    pub alpha: f64,
+    /// The factor of C. If it is 0, C is not read.
+    pub beta: f64,
+    /// A, B and C.
+    pub buffers: [cl_mem; 3],
+    /// Where they start.
+    pub offsets: [usize; 3],
+    /// Memory to use in place of the engine's pool, or null.
+    pub workspace: cl_mem,
+    /// Where that starts.
+    pub workspace_offset: usize,
+    /// For `GEMMSMITH_LISTED`, one entry for each product; `alpha` and `beta` above are then ignored.
+    pub list: *const gemmsmith_list_entry,
+    /// The events to start after.
+    pub waits: *const cl_event,
+    /// How many there are.
+    pub wait_count: usize,
+    /// The imaginary parts of alpha and beta, for complex types.
+    pub imaginary: [f64; 2],
+    /// Null, or those of each entry of `list`: two values for each.
+    pub list_imaginary: *const f64,
+    /// D, if the output is separate. It may be C itself; and if beta is 0, C may be null. A list gives it C's offsets.
+    pub output: cl_mem,
+    /// Where that starts.
+    pub output_offset: usize,
+    /// The bias, if the problem has one. It has C's type, and a batch shares it.
+    pub bias: cl_mem,
+    /// Where that starts.
+    pub bias_offset: usize,
+}
+
+/// The entries of a listed batch; `None` for any other problem.
+///
+/// # Safety
+/// The pointers must be null, or to as many values as the problem says.
+pub(crate) unsafe fn listed(
+    geometry: &Geometry,
+    list: *const gemmsmith_list_entry,
+    imaginary: *const f64,
+) -> Result<Option<Vec<Listed>>, Failure> {
+    if !geometry.is_listed() {
+        return Ok(None);
+    }
+    let (count, has_imaginary) = (geometry.batch(), !imaginary.is_null() && geometry.element().is_complex());
+    // SAFETY: the caller vouches for both.
+    let (entries, imaginary) = unsafe {
+        (
+            array(list, count, "list")?,
+            array(imaginary.cast::<[f64; 2]>(), if has_imaginary { count } else { 0 }, "list_imaginary")?,
+        )
+    };
+    let entry = |(index, entry): (usize, &gemmsmith_list_entry)| {
+        let [alpha, beta] =
+            factors(geometry, [entry.alpha, entry.beta], imaginary.get(index).copied().unwrap_or_default());
+        Listed { alpha, beta, offsets: entry.offsets }
+    };
+    Ok(Some(entries.iter().enumerate().map(entry).collect()))
+}
+
+/// α and β, as the kernels will see them.
+pub(crate) fn factors(geometry: &Geometry, real: [f64; 2], imaginary: [f64; 2]) -> [Complex<f64>; 2] {
+    [0, 1].map(|index| geometry.signature().accumulator().round(Complex::new(real[index], imaginary[index])))
+}
+
+impl gemmsmith_operands {
+    /// Runs `call` on these operands.
+    ///
+    /// # Safety
+    /// The arrays must be as long as the problem and `wait_count` say.
+    pub(crate) unsafe fn lend<R>(
+        &self,
+        geometry: &Geometry,
+        call: impl FnOnce(&Arguments<'_>) -> Result<R, facade::Error>,
+    ) -> Result<R, Failure> {
+        // SAFETY: the caller vouches for the arrays; a `Token` is a `cl_event`.
+        let (list, waits) = unsafe {
+            (
+                listed(geometry, self.list, self.list_imaginary)?,
+                array(self.waits.cast::<Token>(), self.wait_count, "waits")?,
+            )
+        };
+        let bound =
+            |buffer, offset, element| Bound { memory: Memory { token: Token(buffer), bytes: 0 }, offset, element };
+        let in_slot = |slot| {
+            let (buffer, offset) = match slot {
+                Slot::A | Slot::B | Slot::C => (self.buffers[slot as usize], self.offsets[slot as usize]),
+                Slot::D => (self.output, self.output_offset),
+                Slot::Bias => (self.bias, self.bias_offset),
+            };
+            // A buffer that the problem has no use for is passed on, and refused with its name.
+            let element = geometry.element_of(slot).or((!buffer.is_null()).then(|| geometry.element()))?;
+            Some(bound(buffer, offset, element))
+        };
+        let [alpha, beta] = factors(geometry, [self.alpha, self.beta], self.imaginary);
+        let workspace =
+            (!self.workspace.is_null()).then(|| bound(self.workspace, self.workspace_offset, geometry.element()));
+        Ok(call(&Arguments { alpha, beta, slots: Slot::ALL.map(in_slot), workspace, waits, list: list.as_deref() })?)
+    }
+}

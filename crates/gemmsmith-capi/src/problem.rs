@@ -1,0 +1,131 @@
+use facade::{Activation, Bias, Element, Geometry, Layout, Operand, Triangle};
+
+use crate::{reading::pick, status::Failure};
+
+/// `float`.
+pub const GEMMSMITH_F32: i32 = 0;
+/// `double`.
+pub const GEMMSMITH_F64: i32 = 1;
+/// `cl_half`, summed in `float`.
+pub const GEMMSMITH_F16: i32 = 2;
+/// The upper half of a `float`, summed in `float`.
+pub const GEMMSMITH_BF16: i32 = 3;
+/// Two `float`s, with the real part first.
+pub const GEMMSMITH_C32: i32 = 4;
+/// Two `double`s, with the real part first.
+pub const GEMMSMITH_C64: i32 = 5;
+
+/// One product.
+pub const GEMMSMITH_SINGLE: i32 = 0;
+/// `batch` products, whose matrices are a stride apart.
+pub const GEMMSMITH_STRIDED: i32 = 1;
+/// `batch` products, whose offsets and factors each call lists.
+pub const GEMMSMITH_LISTED: i32 = 2;
+
+/// A bias with a value for each of the m rows.
+pub const GEMMSMITH_ROW_BIAS: i32 = 1;
+/// A bias with a value for each of the n columns.
+pub const GEMMSMITH_COLUMN_BIAS: i32 = 2;
+
+/// max(x, 0).
+pub const GEMMSMITH_RELU: i32 = 1;
+/// GELU, by erf.
+pub const GEMMSMITH_GELU: i32 = 2;
+/// GELU by tanh, as cuBLASLt has it.
+pub const GEMMSMITH_GELU_TANH: i32 = 3;
+/// x / (1 + exp(-x)).
+pub const GEMMSMITH_SILU: i32 = 4;
+
+/// The elements whose row is at least their column.
+pub const GEMMSMITH_LOWER: i32 = 1;
+/// The elements whose row is at most their column.
+pub const GEMMSMITH_UPPER: i32 = 2;
+
+/// D = activation(alpha * op(A) * op(B) + beta * C + bias), where C is m by n, and D is C unless the output is separate.
+/// Sizes and strides count elements.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct gemmsmith_problem {
+    /// `sizeof(gemmsmith_problem)`.
+    pub size: usize,
+    /// The rows of C.
+    pub m: usize,
+    /// The columns of C.
+    pub n: usize,
+    /// The length of each sum.
+    pub k: usize,
+    /// The leading dimensions of A, B and C; 0 means tightly packed.
+    pub leading: [usize; 3],
+    /// The number of products, unless `batching` is `GEMMSMITH_SINGLE`.
+    pub batch: usize,
+    /// For `GEMMSMITH_STRIDED`, the distances between the matrices of A, B and C; 0 shares one A or B.
+    pub strides: [usize; 3],
+    /// `GEMMSMITH_F32`, `GEMMSMITH_F64`, `GEMMSMITH_F16`, `GEMMSMITH_BF16`, `GEMMSMITH_C32` or `GEMMSMITH_C64`.
+    pub element: i32,
+    /// Whether rows are contiguous, and not columns.
+    pub row_major: i32,
+    /// Whether A, B and C are stored transposed.
+    pub transposed: [i32; 3],
+    /// `GEMMSMITH_SINGLE`, `GEMMSMITH_STRIDED` or `GEMMSMITH_LISTED`.
+    pub batching: i32,
+    /// Whether `input_elements` gives the types of A and B, and `element` only that of C, D and the bias.
+    pub mixed: i32,
+    /// The types of A and B. `GEMMSMITH_F16`, `GEMMSMITH_BF16` and `GEMMSMITH_F32` may be mixed in any way.
+    pub input_elements: [i32; 2],
+    /// Whether A and B are conjugated.
+    pub conjugated: [i32; 2],
+    /// 0 for none, `GEMMSMITH_ROW_BIAS` or `GEMMSMITH_COLUMN_BIAS`.
+    pub bias: i32,
+    /// 0 for none, `GEMMSMITH_RELU`, `GEMMSMITH_GELU`, `GEMMSMITH_GELU_TANH` or `GEMMSMITH_SILU`.
+    pub activation: i32,
+    /// 0 for all of C, `GEMMSMITH_LOWER` or `GEMMSMITH_UPPER`.
+    pub triangle: i32,
+    /// Whether the result goes to D, and C is only read.
+    pub separate_output: i32,
+    /// Must be 0.
+    pub reserved: i32,
+    /// The leading dimension of D; 0 means that of C.
+    pub output_leading: usize,
+    /// The distance between the matrices of D; 0 means that of C, or tightly packed if D does not lie as C does.
+    pub output_stride: usize,
+}
+
+fn element(code: i32, name: &str) -> Result<Element, Failure> {
+    pick(&[Element::F32, Element::F64, Element::F16, Element::Bf16, Element::C32, Element::C64], code, name)
+}
+
+impl gemmsmith_problem {
+    pub(crate) fn geometry(&self) -> Result<Geometry, Failure> {
+        pick(&[()], self.reserved, "reserved")?;
+        let c = element(self.element, "element")?;
+        let [a, b] =
+            self.input_elements.map(|code| if self.mixed == 0 { Ok(c) } else { element(code, "input_elements") });
+        let activations =
+            [None, Some(Activation::Relu), Some(Activation::Gelu), Some(Activation::GeluTanh), Some(Activation::Silu)];
+        let single = Geometry::builder(self.m, self.n, self.k)
+            .elements([a?, b?, c])
+            .layout(if self.row_major == 0 { Layout::ColumnMajor } else { Layout::RowMajor })
+            .conjugated(Operand::A, self.conjugated[0] != 0)
+            .conjugated(Operand::B, self.conjugated[1] != 0)
+            .bias(pick(&[None, Some(Bias::Rows), Some(Bias::Columns)], self.bias, "bias")?)
+            .activation(pick(&activations, self.activation, "activation")?)
+            .triangle(pick(&[None, Some(Triangle::Lower), Some(Triangle::Upper)], self.triangle, "triangle")?)
+            .separate_output(self.separate_output != 0);
+        let mut builder =
+            pick(&[single, single.batch(self.batch), single.listed_batch(self.batch)], self.batching, "batching")?;
+        for (index, operand) in Operand::ALL.into_iter().enumerate() {
+            builder =
+                builder.transposed(operand, self.transposed[index] != 0).batch_stride(operand, self.strides[index]);
+            if self.leading[index] != 0 {
+                builder = builder.leading_dimension(operand, self.leading[index]);
+            }
+        }
+        if self.output_leading != 0 {
+            builder = builder.output_leading_dimension(self.output_leading);
+        }
+        if self.output_stride != 0 {
+            builder = builder.output_batch_stride(self.output_stride);
+        }
+        builder.build().map_err(Failure::argument)
+    }
+}

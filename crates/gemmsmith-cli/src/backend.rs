@@ -1,0 +1,57 @@
+//! What the commands need of a back end, beyond what an engine does.
+
+use anyhow::Result;
+use gemmsmith::{
+    Context, Device,
+    runtime::{OpenCl, Runtime, driver::Driver},
+    tune::Fixture,
+};
+use gemmsmith_peers::{Job, Source};
+
+pub trait Backend: Driver {
+    /// Opens the device that `--device` names, or the default one.
+    fn find(name: Option<&str>) -> Result<Self>;
+
+    /// What another library knows the device by.
+    fn uuid(runtime: &Runtime<Self>) -> Option<[u8; 16]>;
+
+    /// Lets a peer work on the fixture's own buffers, if it can.
+    fn lend<'a>(_fixture: &'a Fixture<Self>, _job: &mut Job<'a>) {}
+}
+
+impl Backend for OpenCl {
+    fn find(name: Option<&str>) -> Result<Self> {
+        open_opencl(name.map_or_else(Device::preferred, Device::find)?)
+    }
+
+    fn uuid(runtime: &Runtime) -> Option<[u8; 16]> {
+        runtime.device().uuid().ok()
+    }
+
+    fn lend<'a>(fixture: &'a Fixture, job: &mut Job<'a>) {
+        job.opencl = Some((fixture.buffers(), fixture.queue()));
+    }
+}
+
+pub fn open_opencl(device: Device) -> Result<OpenCl> {
+    Ok(OpenCl::new((&Context::new(device)?).into(), device)?)
+}
+
+/// A fixture's buffers, for peers that copy them.
+#[derive(Debug)]
+pub struct Copies<'a, D: Driver>(pub std::panic::AssertUnwindSafe<&'a Fixture<D>>);
+
+impl<D: Driver> Source for Copies<'_, D> {
+    fn bytes(&self, slot: gemmsmith::geometry::Slot) -> usize {
+        self.0.buffer(slot).map_or(0, |buffer| D::memory(buffer).bytes)
+    }
+
+    fn read(
+        &self,
+        slot: gemmsmith::geometry::Slot,
+        offset: usize,
+        bytes: &mut [u8],
+    ) -> Result<(), gemmsmith_peers::Error> {
+        Ok(self.0.read(slot, offset, bytes)?)
+    }
+}

@@ -1,0 +1,95 @@
+//! The arguments that every kernel of a bundle takes.
+
+use gemmsmith_derived::Product;
+use gemmsmith_geometry::{Complex, Element, Slot};
+
+use crate::Contents;
+
+/// The kernels' `Call` argument, which is also one entry of a listed batch, as six 64-bit words. That is all of it for
+/// real types with no bias and no separate output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Call(pub [u64; 6]);
+
+/// What one argument of the kernels is.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    /// The buffer in this slot of the caller's.
+    Buffer(Slot),
+    /// The workspace.
+    Workspace,
+    /// The `Call` of each product of a listed batch.
+    List,
+    /// The `Call`.
+    Call,
+    /// The `Sizes`.
+    Sizes,
+}
+
+/// What a `Call` says, in the caller's terms.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CallValues {
+    /// In elements, by slot.
+    pub offsets: [usize; Slot::ALL.len()],
+    /// In bytes, and aligned.
+    pub workspace: usize,
+    /// α.
+    pub alpha: Complex<f64>,
+    /// β.
+    pub beta: Complex<f64>,
+}
+
+/// The names and the words of a `Call`.
+#[inline]
+fn fields(product: &Product, values: &CallValues) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+    let offset = |slot| values.offsets[product.callers_slot(slot) as usize] as u64;
+    let is_double = product.element.component() == Element::F64;
+    let bits = |value: f64| if is_double { value.to_bits() } else { (value as f32).to_bits().into() };
+    let (is_complex, epilogue) = (product.element.is_complex(), product.signature.epilogue);
+    let all = [
+        (true, "a", offset(Slot::A)),
+        (true, "b", offset(Slot::B)),
+        (true, "c", offset(Slot::C)),
+        (true, "workspace", values.workspace as u64),
+        (true, "alpha", bits(values.alpha.re)),
+        (true, "beta", bits(values.beta.re)),
+        (is_complex, "alpha_imaginary", bits(values.alpha.im)),
+        (is_complex, "beta_imaginary", bits(values.beta.im)),
+        (epilogue.separate_output, "d", offset(Slot::D)),
+        (epilogue.bias.is_some(), "bias", offset(Slot::Bias)),
+    ];
+    all.into_iter().filter_map(|(is_there, name, word)| is_there.then_some((name, word)))
+}
+
+impl Contents {
+    /// The `Call` for the caller's A, B and C at these element offsets, and an aligned workspace at this byte offset.
+    pub fn call(&self, [a, b, c]: [usize; 3], workspace: usize, alpha: f64, beta: f64) -> Call {
+        let values = CallValues { offsets: [a, b, c, 0, 0], workspace, alpha: alpha.into(), beta: beta.into() };
+        let mut words = self.call_words(&values);
+        Call(std::array::from_fn(|_| words.next().unwrap_or_default()))
+    }
+
+    /// The `Call` of any problem.
+    #[doc(hidden)]
+    #[inline]
+    pub fn call_words(&self, values: &CallValues) -> impl Iterator<Item = u64> + use<> {
+        fields(&self.derived.product, values).map(|(_, word)| word)
+    }
+
+    /// The names of those words.
+    #[doc(hidden)]
+    pub fn call_fields(&self) -> Vec<&'static str> {
+        fields(&self.derived.product, &CallValues::default()).map(|(name, _)| name).collect()
+    }
+
+    /// The kernels' arguments, in order.
+    #[doc(hidden)]
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let buffer = |slot| Parameter::Buffer(self.derived.product.callers_slot(slot));
+        let optional = [Slot::D, Slot::Bias].into_iter().filter(|&slot| self.derived.geometry.binding(slot).is_some());
+        let [a, b, c] = [Slot::A, Slot::B, Slot::C].map(buffer);
+        let always = [a, b, c, Parameter::Workspace, Parameter::List, Parameter::Call, Parameter::Sizes];
+        always.into_iter().chain(optional.map(buffer)).collect()
+    }
+}

@@ -1,0 +1,65 @@
+// ---- The kernels' arguments, and the problem: C[row, column] = sum over p of A[row, p] * B[column, p].
+
+typedef struct { ulong CALL_FIELDS; } Call;  // offsets, and the bits of the two factors
+typedef struct { Index SIZE_FIELDS; } Sizes;
+
+typedef struct {
+    const __global a_Stored *a;
+    const __global b_Stored *b;
+    __global c_Stored *c, *d;  // the same, unless the output is separate
+    const __global c_Stored *bias;
+    __global uchar *workspace;
+    const __global Call *list;
+    Call call;
+    Sizes sizes;
+} Job;
+
+#if SEPARATE_OUTPUT
+#define D_ARGUMENT , __global c_Stored *d
+#define OF_D(own, of_c) own
+#else
+#define D_ARGUMENT
+#define OF_D(own, of_c) of_c
+#endif
+#if BIAS_ALONG_LINES || BIAS_ACROSS_LINES
+#define BIAS_ARGUMENT , const __global c_Stored *restrict bias
+#define BIAS (bias + call.bias)
+#else
+#define BIAS_ARGUMENT
+#define BIAS 0
+#endif
+
+#define ARGUMENTS const __global a_Stored *restrict a, const __global b_Stored *restrict b, __global c_Stored *c, \
+                  __global uchar *workspace, const __global Call *list, Call call, Sizes sizes D_ARGUMENT BIAS_ARGUMENT
+#define JOB {a, b, c, OF_D(d, c), BIAS, workspace + call.workspace, list, call, SIZES}
+
+// One product of the batch.
+typedef struct {
+    const __global a_Stored *a_matrix;
+    const __global b_Stored *b_matrix;
+    __global c_Stored *c_matrix, *d_matrix;
+    Sum alpha, beta;
+    Index k;  // 0 if A and B must not be read
+} Problem;
+
+// The factor that makes a sum of no products vanish. Only adding -0 leaves every beta * C as it is, -0 included.
+INLINE Sum vanishing_alpha(Sum beta) { return complex_of((Real)(equals(beta, 0) ? 0.0f : -0.0f), 0); }
+
+INLINE Problem problem_of(Job job, Index batch) {
+    const Call call = LISTED ? job.list[batch] : job.call;
+    const Sum alpha = complex_of(REAL_FROM_BITS(call.alpha), REAL_FROM_BITS(call.alpha_imaginary));
+    const Sum beta = complex_of(REAL_FROM_BITS(call.beta), REAL_FROM_BITS(call.beta_imaginary));
+    const Index k = equals(alpha, 0) ? 0 : job.sizes.k;
+    const Problem problem = {
+        job.a + call.a + batch * job.sizes.a_stride,
+        job.b + call.b + batch * job.sizes.b_stride,
+        job.c + call.c + batch * job.sizes.c_stride,
+        job.d + OF_D(call.d, call.c) + batch * OF_D(job.sizes.d_stride, job.sizes.c_stride),
+        k == 0 ? vanishing_alpha(beta) : alpha, beta, k,
+    };
+    return problem;
+}
+
+INLINE Index offset_of(bool along_k, Index leading, Index row, Index p) {
+    return along_k ? row * leading + p : p * leading + row;
+}

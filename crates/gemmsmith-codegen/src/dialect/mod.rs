@@ -1,0 +1,30 @@
+//! The kernels are written once, in OpenCL C and a few macros. A prelude makes them valid for each driver.
+
+use gemmsmith_geometry::{DeviceProfile, Dialect};
+
+use crate::Program;
+
+pub(crate) fn prelude(dialect: Dialect) -> &'static str {
+    match dialect {
+        Dialect::OpenCl => include_str!("opencl.cl"),
+        Dialect::Cuda => include_str!("cuda.cuh"),
+    }
+}
+
+/// NVRTC knows no device, so it is told the architecture.
+pub(crate) fn options(dialect: Dialect, compute_capability: Option<u32>) -> String {
+    match (dialect, compute_capability) {
+        (Dialect::Cuda, Some(90)) => "--gpu-architecture=sm_90a".into(),
+        (Dialect::Cuda, Some(capability)) => format!("--gpu-architecture=sm_{capability}"),
+        _ => String::new(),
+    }
+}
+
+impl Program {
+    /// A program of kernels that are written as the generator's own are.
+    #[doc(hidden)]
+    pub fn for_device(profile: &DeviceProfile, code: &str) -> Self {
+        let options = options(profile.dialect, profile.compute_capability);
+        Self { source: [prelude(profile.dialect), code].join("\n"), options, ..Self::default() }
+    }
+}

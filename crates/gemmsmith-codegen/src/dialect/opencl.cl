@@ -1,0 +1,31 @@
+// ---- What the kernels need to be OpenCL C.
+
+#define INLINE static inline __attribute__((always_inline))
+#define KERNEL(items) __kernel __attribute__((reqd_work_group_size(items, 1, 1)))
+
+// Kernels whose registers are capped so that `groups` of them fit a compute unit. The host sets the cap, by a build
+// option or in the PTX. NVIDIA's compiler ignores the option if a kernel states the size of its group.
+#define CAPPED_KERNEL(items, groups) __kernel
+#define PERSISTENT_KERNEL(items, groups) KERNEL(items)
+
+// Declares a kernel's local memory.
+#define SHARED __local
+#define LARGE_SHARED(name, bytes) __local uchar name[bytes] __attribute__((aligned(1024)))
+#define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
+
+#define pair(first, second) ((uint2)(first, second))
+#define COMPLEX_OF(Part) JOIN(Part, 2)
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+
+INLINE float widen_f16(ushort value) { return vload_half(0, (const half *)&value); }
+INLINE ushort narrow_f16(float value) {
+    ushort bits;
+    vstore_half_rte(value, 0, (half *)&bits);
+    return bits;
+}

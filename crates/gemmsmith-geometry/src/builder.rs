@@ -1,0 +1,203 @@
+//! Making and checking a [`Geometry`].
+
+use crate::{Activation, Bias, Element, Error, Geometry, Layout, Operand, Signature, Triangle, geometry::OUTPUT};
+
+/// No size, stride or span passes this, so that arithmetic on a valid geometry has room to spare.
+const LARGEST: u128 = 1 << 48;
+
+impl Geometry {
+    /// Starts a problem that is column-major, f32, tightly packed and not transposed.
+    pub fn builder(m: usize, n: usize, k: usize) -> GeometryBuilder {
+        let draft = Self {
+            signature: Signature::default(),
+            layout: Layout::ColumnMajor,
+            transposed: [false; 3],
+            m,
+            n,
+            k,
+            leading: [0; 4],
+            batch: 1,
+            listed: false,
+            strides: [0; 4],
+            workspace: None,
+        };
+        GeometryBuilder { draft, leading: [None; 4], strides: [None; 4], allows_sliding: false }
+    }
+
+    /// Starts a problem that is the same as this one.
+    pub fn to_builder(&self) -> GeometryBuilder {
+        let mut leading = self.leading.map(Some);
+        let mut strides = self.strides.map(|stride| (self.batch > 1 && !self.listed).then_some(stride));
+        if !self.signature.epilogue.separate_output {
+            (leading[OUTPUT], strides[OUTPUT]) = (None, None);
+        }
+        let allows_sliding = Operand::ALL.into_iter().any(|operand| self.slides(operand));
+        GeometryBuilder { draft: *self, leading, strides, allows_sliding }
+    }
+}
+
+/// A [`Geometry`] in the making.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct GeometryBuilder {
+    draft: Geometry,
+    leading: [Option<usize>; 4],
+    strides: [Option<usize>; 4],
+    allows_sliding: bool,
+}
+
+impl GeometryBuilder {
+    /// Sets the type of the elements.
+    pub fn element(self, element: Element) -> Self {
+        self.elements([element; 3])
+    }
+
+    /// Sets the types of A, B and C. f16, bf16 and f32 may be mixed in any way.
+    pub fn elements(mut self, elements: [Element; 3]) -> Self {
+        self.draft.signature.storage.iter_mut().zip(elements).for_each(|(storage, element)| storage.element = element);
+        self
+    }
+
+    /// Sets the types, the conjugates, the epilogue and the triangle to those of another problem.
+    pub fn signature(mut self, signature: Signature) -> Self {
+        self.draft.signature = signature;
+        self
+    }
+
+    /// Says whether A or B is conjugated, which changes nothing for real types.
+    pub fn conjugated(mut self, operand: Operand, conjugated: bool) -> Self {
+        self.draft.signature.storage[operand as usize].conjugated = conjugated;
+        self
+    }
+
+    /// Adds a bias to the result.
+    pub fn bias(mut self, bias: impl Into<Option<Bias>>) -> Self {
+        self.draft.signature.epilogue.bias = bias.into();
+        self
+    }
+
+    /// Applies an activation to the result.
+    pub fn activation(mut self, activation: impl Into<Option<Activation>>) -> Self {
+        self.draft.signature.epilogue.activation = activation.into();
+        self
+    }
+
+    /// Says whether the result goes to a matrix D, and C is only read. D lies as C does, unless that is set below.
+    pub fn separate_output(mut self, separate: bool) -> Self {
+        self.draft.signature.epilogue.separate_output = separate;
+        self
+    }
+
+    /// Sets the leading dimension of D.
+    pub fn output_leading_dimension(mut self, elements: usize) -> Self {
+        self.leading[OUTPUT] = Some(elements);
+        self
+    }
+
+    /// Sets the distance between the matrices of D.
+    pub fn output_batch_stride(mut self, elements: usize) -> Self {
+        self.strides[OUTPUT] = Some(elements);
+        self
+    }
+
+    /// Reads and writes only a triangle of C.
+    pub fn triangle(mut self, triangle: impl Into<Option<Triangle>>) -> Self {
+        self.draft.signature.triangle = triangle.into();
+        self
+    }
+
+    /// Sets the layout.
+    pub fn layout(mut self, layout: Layout) -> Self {
+        self.draft.layout = layout;
+        self
+    }
+
+    /// Says whether an operand is stored transposed.
+    pub fn transposed(mut self, operand: Operand, transposed: bool) -> Self {
+        self.draft.transposed[operand as usize] = transposed;
+        self
+    }
+
+    /// Sets a leading dimension. The default is the length of the contiguous side.
+    pub fn leading_dimension(mut self, operand: Operand, elements: usize) -> Self {
+        self.leading[operand as usize] = Some(elements);
+        self
+    }
+
+    /// Makes a batch of evenly spaced matrices.
+    pub fn batch(mut self, count: usize) -> Self {
+        (self.draft.batch, self.draft.listed) = (count, false);
+        self
+    }
+
+    /// Sets the distance between an operand's matrices. By default each follows the last; 0 shares one A or B.
+    pub fn batch_stride(mut self, operand: Operand, elements: usize) -> Self {
+        self.strides[operand as usize] = Some(elements);
+        self
+    }
+
+    /// Makes a batch whose offsets, α and β are listed in each call.
+    pub fn listed_batch(mut self, count: usize) -> Self {
+        (self.draft.batch, self.draft.listed) = (count, true);
+        self
+    }
+
+    /// Caps the workspace, in elements.
+    pub fn workspace(mut self, elements: usize) -> Self {
+        self.draft.workspace = Some(elements);
+        self
+    }
+
+    /// Lets the lines of A and B overlap, as sliding windows do, where a leading dimension is less than their length.
+    #[doc(hidden)]
+    pub fn allow_sliding(mut self) -> Self {
+        self.allows_sliding = true;
+        self
+    }
+
+    /// Checks the problem.
+    ///
+    /// # Errors
+    /// If a leading dimension is too small, a matrix is too large for any device, batches of the result overlap, or the
+    /// types, the epilogue and the triangle make no sense together.
+    pub fn build(mut self) -> Result<Geometry, Error> {
+        self.draft.signature = self.draft.signature.checked([self.draft.m, self.draft.n])?;
+        for operand in Operand::ALL {
+            self.lay_out(operand as usize, operand)?;
+        }
+        // D lies as C does, unless it has lines of its own or the whole batch shares one C.
+        let (c_leading, c_stride) = (self.draft.leading[2], self.draft.strides[2]);
+        let is_separate = self.draft.signature.epilogue.separate_output;
+        if *self.leading[OUTPUT].get_or_insert(c_leading) == c_leading && !(is_separate && c_stride == 0) {
+            self.strides[OUTPUT].get_or_insert(c_stride);
+        }
+        self.lay_out(OUTPUT, Operand::C).map_err(|error| Error::Combination(format!("for D, as for C: {error}")))?;
+        let geometry = self.draft;
+        if !is_separate && (geometry.leading[OUTPUT], geometry.strides[OUTPUT]) != (c_leading, c_stride) {
+            return Err(Error::Combination("D has a leading dimension or a stride, but the result goes to C".into()));
+        }
+        if geometry.output_footprint().overlaps_itself() {
+            return Err(Error::BatchesOverlap(geometry.strides[OUTPUT]));
+        }
+        Ok(geometry)
+    }
+
+    /// Settles the leading dimension and the stride at one place of the arrays, for a matrix of the operand's shape.
+    fn lay_out(&mut self, place: usize, operand: Operand) -> Result<(), Error> {
+        let geometry = &mut self.draft;
+        let [length, lines] = geometry.stored_shape(operand);
+        let leading = self.leading[place].unwrap_or(length.max(1));
+        if leading < length && (operand == Operand::C || !self.allows_sliding) {
+            return Err(Error::LeadingDimension { operand, given: leading, needed: length });
+        }
+        let strided = geometry.batch > 1 && !geometry.listed;
+        let stride = if strided { self.strides[place].unwrap_or(leading.saturating_mul(lines)) } else { 0 };
+        let written = if operand == Operand::C { length.saturating_mul(lines) } else { 0 };
+        let spans = [[leading.max(length), lines], [stride.max(written), geometry.batch]];
+        if spans.iter().any(|&[step, count]| step.max(1) as u128 * count.max(1) as u128 > LARGEST) {
+            return Err(Error::TooLarge(operand));
+        }
+        (geometry.leading[place], geometry.strides[place]) = (leading, stride);
+        Ok(())
+    }
+}

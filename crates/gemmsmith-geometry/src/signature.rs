@@ -1,0 +1,187 @@
+//! What a problem computes, apart from its sizes and strides.
+
+use std::{fmt, str::FromStr};
+
+use crate::{Element, Error, error::choose};
+
+/// Declares an enum whose variants are words in problem strings.
+macro_rules! words {
+    ($(#[$attribute:meta])* $name:ident, $what:literal { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($(#[$doc])* #[doc = concat!("\n\nIn strings, `", $word, "`.")] $variant,)* }
+
+        impl $name {
+            /// Every one that this version knows.
+            pub const KNOWN: &[Self] = &[$(Self::$variant),*];
+
+            fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(self.word())
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self, Error> {
+                choose($what, text, Self::KNOWN, Self::word)
+            }
+        }
+    };
+}
+
+words! {
+    /// A vector that is added to every matrix of the result.
+    #[non_exhaustive]
+    Bias, "a bias" {
+        /// It has a value for each of the m rows.
+        Rows = "rowbias",
+        /// It has a value for each of the n columns.
+        Columns = "colbias",
+    }
+}
+
+words! {
+    /// A function that is applied to each element of the result, before that is rounded.
+    #[non_exhaustive]
+    Activation, "an activation" {
+        /// `max(x, 0)`; NaN stays NaN.
+        Relu = "relu",
+        /// `x·(1 + erf(x/√2)) / 2`.
+        Gelu = "gelu",
+        /// `x·(1 + tanh(√(2/π)·(x + 0.044715·x³))) / 2`, which is cuBLASLt's GELU.
+        GeluTanh = "gelutanh",
+        /// `x / (1 + exp(−x))`.
+        Silu = "silu",
+    }
+}
+
+words! {
+    /// The part of a square C that is read and written. It includes the diagonal.
+    Triangle, "a triangle" {
+        /// Row ≥ column.
+        Lower = "lower",
+        /// Row ≤ column.
+        Upper = "upper",
+    }
+}
+
+impl Triangle {
+    /// Whether it has this element.
+    pub fn contains(self, row: usize, column: usize) -> bool {
+        if self == Self::Lower { row >= column } else { row <= column }
+    }
+
+    /// The same elements, in the transpose.
+    #[must_use]
+    pub fn transposed(self) -> Self {
+        if self == Self::Lower { Self::Upper } else { Self::Lower }
+    }
+}
+
+/// How an operand's elements are to be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Storage {
+    /// Their type.
+    pub element: Element,
+    /// Whether they are conjugated. A real one never is.
+    pub conjugated: bool,
+}
+
+/// What happens to `α·A·B + β·C` on its way to memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Epilogue {
+    /// What is added. It has C's type.
+    pub bias: Option<Bias>,
+    /// What is applied then.
+    pub activation: Option<Activation>,
+    /// Whether the result goes to a matrix D of C's type, and C is only read.
+    pub separate_output: bool,
+}
+
+/// The types of a problem, its epilogue, and the part of C that it writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Signature {
+    /// Those of A, B and C.
+    pub storage: [Storage; 3],
+    /// The epilogue.
+    pub epilogue: Epilogue,
+    /// The triangle, unless all of C is computed.
+    pub triangle: Option<Triangle>,
+}
+
+impl Signature {
+    /// The types of A, B and C.
+    pub fn elements(&self) -> [Element; 3] {
+        self.storage.map(|storage| storage.element)
+    }
+
+    /// The type of the sums, and of α and β.
+    pub fn accumulator(&self) -> Element {
+        self.storage[2].element.accumulator()
+    }
+
+    /// The narrowest type that holds every value of both A and B.
+    #[doc(hidden)]
+    pub fn multiplied(&self) -> Element {
+        let [a, b, _] = self.elements();
+        if a == b { a } else { self.accumulator() }
+    }
+
+    /// The types as a problem string has them: `f32`, or `bf16-bf16-f32`.
+    #[doc(hidden)]
+    pub fn types(&self) -> String {
+        let names = self.elements().map(Element::name);
+        if names == [names[0]; 3] { names[0].into() } else { names.join("-") }
+    }
+
+    /// The inverse of [`types`](Self::types).
+    ///
+    /// # Errors
+    /// If the text is not one type, or three.
+    #[doc(hidden)]
+    pub fn parse_types(text: &str) -> Result<[Element; 3], Error> {
+        match text.split('-').collect::<Vec<_>>()[..] {
+            [a, b, c] => Ok([a.parse()?, b.parse()?, c.parse()?]),
+            _ => text.parse().map(|element| [element; 3]),
+        }
+    }
+
+    /// The signature of the transposed product.
+    pub(crate) fn reflected(self) -> Self {
+        let ([a, b, c], other_side) =
+            (self.storage, |bias| if bias == Bias::Rows { Bias::Columns } else { Bias::Rows });
+        let epilogue = Epilogue { bias: self.epilogue.bias.map(other_side), ..self.epilogue };
+        Self { storage: [b, a, c], epilogue, triangle: self.triangle.map(Triangle::transposed) }
+    }
+
+    /// Refuses what makes no sense for a C of this shape, and drops what makes no difference.
+    pub(crate) fn checked(mut self, [m, n]: [usize; 2]) -> Result<Self, Error> {
+        let refuse = |reason: String| Err(Error::Combination(reason));
+        if self.elements().iter().any(|element| element.accumulator() != self.accumulator()) {
+            return refuse(format!(
+                "{} mixes types that are not summed alike: only f16, bf16 and f32 may be mixed",
+                self.types()
+            ));
+        }
+        let is_complex = self.accumulator().is_complex();
+        self.storage.iter_mut().for_each(|storage| storage.conjugated &= is_complex);
+        match (self.epilogue.activation, self.triangle) {
+            _ if self.storage[2].conjugated => refuse("only A and B may be conjugated, not C".into()),
+            (Some(activation), _) if is_complex => refuse(format!("{activation} is not defined on complex values")),
+            (_, Some(triangle)) if m != n => {
+                refuse(format!("the {triangle} triangle needs a square C, and this one is {m} × {n}"))
+            }
+            _ => Ok(self),
+        }
+    }
+}

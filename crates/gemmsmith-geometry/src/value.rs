@@ -1,0 +1,144 @@
+//! The Rust types of elements.
+
+use std::fmt;
+
+use half::{bf16, f16};
+use num_complex::{Complex, Complex64};
+
+use crate::Element;
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// The Rust type of any [`Element`], real or complex.
+pub trait Value: sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send + Sync {
+    /// The element that this type holds.
+    const TYPE: Element;
+    /// The type of the sums, and of α and β. Types that share it may be mixed in one product.
+    type Sum: Value;
+
+    /// Rounds to the nearest value. A real type drops the imaginary part.
+    #[doc(hidden)]
+    fn from_complex(value: Complex64) -> Self;
+    /// Widens exactly.
+    #[doc(hidden)]
+    fn to_complex(self) -> Complex64;
+}
+
+/// The Rust type of a real [`Element`].
+pub trait Scalar:
+    sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send + Sync + Value<Sum = <Self as Scalar>::Factor>
+{
+    /// The element that this type holds.
+    const ELEMENT: Element;
+    /// The type of α and β: f64 for f64, and f32 for the rest.
+    type Factor: Scalar;
+
+    /// Rounds to the nearest value.
+    fn from_f64(value: f64) -> Self;
+    /// Widens exactly.
+    fn to_f64(self) -> f64;
+}
+
+macro_rules! value {
+    ($name:ty, $element:ident, $sum:ty, $round:expr, $widen:expr) => {
+        impl sealed::Sealed for $name {}
+
+        impl Value for $name {
+            const TYPE: Element = Element::$element;
+            type Sum = $sum;
+
+            #[inline]
+            fn from_complex(value: Complex64) -> Self {
+                $round(value)
+            }
+
+            #[inline]
+            fn to_complex(self) -> Complex64 {
+                $widen(self)
+            }
+        }
+    };
+}
+
+macro_rules! scalar {
+    ($name:ty, $element:ident, $factor:ty, $round:expr) => {
+        value!($name, $element, $factor, |value: Complex64| Self::from_f64(value.re), |value: Self| value
+            .to_f64()
+            .into());
+
+        impl Scalar for $name {
+            const ELEMENT: Element = Element::$element;
+            type Factor = $factor;
+
+            #[inline]
+            fn from_f64(value: f64) -> Self {
+                $round(value)
+            }
+
+            #[inline]
+            fn to_f64(self) -> f64 {
+                self.into()
+            }
+        }
+    };
+}
+
+scalar!(f32, F32, f32, |value| value as f32);
+scalar!(f64, F64, f64, |value| value);
+scalar!(f16, F16, f32, f16::from_f64);
+scalar!(bf16, Bf16, f32, bf16::from_f64);
+value!(Complex<f32>, C32, Self, |Complex64 { re, im }| Self::new(re as f32, im as f32), |Self { re, im }| {
+    Complex64::new(f64::from(re), f64::from(im))
+});
+value!(Complex<f64>, C64, Self, |value| value, |value| value);
+
+impl Element {
+    /// The nearest value of this type.
+    #[doc(hidden)]
+    pub fn round(self, value: Complex64) -> Complex64 {
+        crate::with_value!(self, T => T::from_complex(value).to_complex())
+    }
+}
+
+/// Evaluates an expression with a type name bound to the [`Scalar`] of an [`Element`] known only at run time.
+///
+/// ```
+/// use gemmsmith_geometry::{Element, with_scalar};
+/// assert_eq!(with_scalar!(Element::Bf16, T => size_of::<T>()), 2);
+/// ```
+///
+/// # Panics
+/// If the element is not one of [`Element::ALL`].
+#[macro_export]
+macro_rules! with_scalar {
+    ($element:expr, $name:ident => $body:expr) => {
+        $crate::with_type!($element, $name => $body; F32: f32, F64: f64, F16: $crate::f16, Bf16: $crate::bf16)
+    };
+}
+
+/// Like [`with_scalar!`], for the [`Value`] of any element.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_value {
+    ($element:expr, $name:ident => $body:expr) => {
+        $crate::with_type!($element, $name => $body;
+            F32: f32, F64: f64, F16: $crate::f16, Bf16: $crate::bf16, C32: $crate::Complex<f32>, C64: $crate::Complex<f64>)
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_type {
+    ($element:expr, $name:ident => $body:expr; $($variant:ident: $type:ty),*) => {
+        match $element {
+            $($crate::Element::$variant => {
+                type $name = $type;
+                $body
+            })*
+            #[allow(unreachable_patterns)]
+            other => ::core::panic!("{other} is not one of the types that this code handles", other = other),
+        }
+    };
+}

@@ -1,0 +1,52 @@
+//! Operands in CUDA's memory.
+
+use gemmsmith_geometry::Slot;
+
+use crate::{
+    Error, Job,
+    library::{Shared, bind},
+};
+
+const TRANSFER_BYTES: usize = 16 << 20;
+
+pub(super) struct Allocation {
+    driver: Shared,
+    pub address: u64,
+}
+
+impl Allocation {
+    pub fn new(driver: Shared, bytes: usize) -> Result<Self, Error> {
+        let mut address = 0u64;
+        let place = &raw mut address;
+        // SAFETY: the types are those of `cuda.h`, and the place outlives the call.
+        unsafe { bind!(driver, "cuMemAlloc_v2", (place => *mut u64, bytes.max(1) => usize))?() }?;
+        Ok(Self { driver, address })
+    }
+
+    pub fn copy_of(driver: Shared, job: &Job<'_>, slot: Slot) -> Result<Self, Error> {
+        let length = job.bytes(slot);
+        let (copy, mut piece) = (Self::new(driver, length)?, vec![0; TRANSFER_BYTES.min(length)]);
+        for start in (0..length).step_by(TRANSFER_BYTES) {
+            let piece = &mut piece[..TRANSFER_BYTES.min(length - start)];
+            job.read(slot, start, piece)?;
+            let (to, from, bytes) = (copy.address + start as u64, piece.as_ptr(), piece.len());
+            // SAFETY: the piece is alive, and ends within the allocation.
+            unsafe { bind!(driver, "cuMemcpyHtoD_v2", (to => u64, from => *const u8, bytes => usize))?() }?;
+        }
+        Ok(copy)
+    }
+
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        let (to, length, from) = (bytes.as_mut_ptr(), bytes.len(), self.address.saturating_add(offset as u64));
+        // SAFETY: `bytes` has room, and the driver refuses a source outside its allocations.
+        unsafe { bind!(self.driver, "cuMemcpyDtoH_v2", (to => *mut u8, from => u64, length => usize))?() }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let address = self.address;
+        // SAFETY: the address came from `cuMemAlloc`, and nothing uses it after this. A failure leaves nothing to do.
+        unsafe { bind!(self.driver, "cuMemFree_v2", (address => u64)).and_then(|free| free()) }.ok();
+    }
+}

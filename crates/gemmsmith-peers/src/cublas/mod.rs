@@ -1,0 +1,100 @@
+mod classic;
+mod light;
+mod memory;
+mod operands;
+
+use std::ptr::null_mut;
+
+use gemmsmith_geometry::{Epilogue, Slot};
+use gemmsmith_runtime::timing::Contender;
+
+use self::{memory::Allocation, operands::Operands};
+use crate::{
+    Error, Job, Library, Run,
+    library::{Call, Handle, Shared, bind},
+};
+
+/// cuBLAS and the CUDA driver, on the thread that loaded them. Its context lives until the process ends.
+pub(crate) struct Cublas {
+    driver: Shared,
+    blas: Shared,
+    handle: Handle,
+}
+
+struct Prepared {
+    driver: Shared,
+    call: Call<'static>,
+    /// By slot.
+    copies: Vec<Allocation>,
+    output: Slot,
+}
+
+impl Cublas {
+    /// Names repeat on a machine with several GPUs, and CUDA orders them in its own way, so the UUID decides.
+    pub fn load(name: &str, wanted_uuid: Option<[u8; 16]>) -> Result<Self, Error> {
+        let driver = Shared::open(&["libcuda.so.1", "nvcuda.dll"])?;
+        let blas = Shared::open(&[
+            "libcublas.so.13",
+            "libcublas.so.12",
+            "libcublas.so.11",
+            "libcublas.so",
+            "cublas64_13.dll",
+            "cublas64_12.dll",
+        ])?;
+        let (mut uuid, mut context, mut handle) = ([0u8; 16], null_mut(), null_mut());
+        let (uuid_place, context_place, handle_place) = (&raw mut uuid, &raw mut context, &raw mut handle);
+        // SAFETY: the types are those of `cuda.h` and `cublas_api.h`, and each place outlives the call that fills it.
+        unsafe {
+            bind!(driver, "cuInit", (0 => u32))?()?;
+            let mut uuids = (0..).map_while(|device: i32| {
+                bind!(driver, "cuDeviceGetUuid", (uuid_place => *mut [u8; 16], device => i32)).ok()?().ok()?;
+                Some(*uuid_place)
+            });
+            let device = uuids.position(|uuid| Some(uuid) == wanted_uuid);
+            let device =
+                device.ok_or_else(|| Error::Unavailable(format!("{name} is not a device that CUDA can see")))?;
+            bind!(driver, "cuDevicePrimaryCtxRetain", (context_place => *mut Handle, device => i32))?()?;
+            bind!(driver, "cuCtxSetCurrent", (*context_place => Handle))?()?;
+            bind!(blas, "cublasCreate_v2", (handle_place => *mut Handle))?()?;
+        }
+        Ok(Self { driver, blas, handle })
+    }
+}
+
+impl Library for Cublas {
+    fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
+        let (geometry, _) = job.arguments()?;
+        let copies =
+            Slot::ALL.iter().map(|&slot| Allocation::copy_of(self.driver, job, slot)).collect::<Result<Vec<_>, _>>()?;
+        let (operands, signature) = (Operands::new(job, &copies)?, geometry.signature());
+        // SAFETY: the handle lives until the process ends, and the copies as long as the call.
+        let call = unsafe {
+            match (signature.triangle, signature.epilogue == Epilogue::default()) {
+                (None, true) => classic::bind_gemm(self.blas, self.handle, operands),
+                (None, false) => light::bind_matmul(self.driver, self.handle, operands),
+                (Some(triangle), true) => classic::bind_triangle(self.blas, self.handle, operands, triangle),
+                (Some(_), false) => Err(Error::Unsupported("a triangle with an epilogue")),
+            }
+        }?;
+        Ok(Box::new(Prepared { driver: self.driver, call, copies, output: geometry.output_slot() }))
+    }
+}
+
+impl Contender for Prepared {
+    type Error = Error;
+
+    fn start(&mut self) -> Result<(), Error> {
+        (self.call)()
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        // SAFETY: it takes no arguments.
+        unsafe { bind!(self.driver, "cuCtxSynchronize", ())?() }
+    }
+}
+
+impl Run for Prepared {
+    fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        self.copies[self.output as usize].read(offset, bytes)
+    }
+}

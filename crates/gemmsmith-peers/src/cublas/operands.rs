@@ -1,0 +1,91 @@
+//! A job, in the terms that cuBLAS and cuBLASLt share.
+
+use gemmsmith_geometry::{Accuracy, Element, Geometry, Slot, Value, with_value};
+
+use super::memory::Allocation;
+use crate::{Error, Job, job::Argument};
+
+/// `CUBLAS_COMPUTE_32F`, `CUBLAS_COMPUTE_64F` and `CUBLAS_COMPUTE_32F_FAST_TF32`.
+pub(super) const COMPUTE_32F: i32 = 68;
+const COMPUTE_64F: i32 = 70;
+const COMPUTE_TF32: i32 = 77;
+
+#[derive(Clone, Copy)]
+pub(super) struct Matrix {
+    pub address: u64,
+    /// Its `cudaDataType`.
+    pub data: i32,
+    pub operation: i32,
+    pub leading: usize,
+    pub stride: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Operands {
+    /// In canonical form.
+    pub geometry: Geometry,
+    /// A, B, C and D.
+    pub matrices: [Matrix; 4],
+    pub bias: u64,
+    /// The bytes of α and β, in the type of the sums.
+    pub factors: [Factor; 2],
+    pub compute: i32,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+pub(super) struct Factor([u8; 16]);
+
+pub(super) fn data_type(element: Element) -> Result<i32, Error> {
+    let codes = [
+        (Element::F32, 0),
+        (Element::F64, 1),
+        (Element::F16, 2),
+        (Element::C32, 4),
+        (Element::C64, 5),
+        (Element::Bf16, 14),
+    ];
+    codes.into_iter().find(|&(known, _)| known == element).map(|(_, code)| code).ok_or(Error::Unsupported("this type"))
+}
+
+impl Operands {
+    /// `copies` holds each slot of the job.
+    pub fn new(job: &Job<'_>, copies: &[Allocation]) -> Result<Self, Error> {
+        let (geometry, [a, b, c]) = job.arguments()?;
+        let signature = geometry.signature();
+        let mixes = a.element != b.element || ![a.element, signature.accumulator()].contains(&c.element);
+        Error::refuse_any([(mixes, "this mix of types")])?;
+
+        let address = |slot: Slot, matrix: Argument| {
+            copies[slot as usize].address + (matrix.offset * matrix.element.bytes()) as u64
+        };
+        let matrix = |argument @ Argument { slot, element, operation, leading, stride, .. }| {
+            Ok::<_, Error>(Matrix {
+                address: address(slot, argument),
+                data: data_type(element)?,
+                operation,
+                leading,
+                stride,
+            })
+        };
+        let (leading, stride) = (geometry.output_leading_dimension(), geometry.output_batch_stride());
+        let d = Argument { slot: geometry.output_slot(), leading, stride, ..c };
+        let factors = job.factors().map(|factor| {
+            let mut bytes = [0; 16];
+            with_value!(signature.accumulator(), T => bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&T::from_complex(factor))));
+            Factor(bytes)
+        });
+        let compute = match a.element.component() {
+            Element::F64 => COMPUTE_64F,
+            Element::F32 if job.accuracy == Accuracy::Tf32 => COMPUTE_TF32,
+            _ => COMPUTE_32F,
+        };
+        Ok(Self {
+            geometry,
+            matrices: [matrix(a)?, matrix(b)?, matrix(c)?, matrix(d)?],
+            bias: address(Slot::Bias, c),
+            factors,
+            compute,
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! What one call computes on, with its types known only at run time.
+
+use gemmsmith_geometry::{Complex, Element, Slot};
+
+use crate::driver::{Memory, Token};
+
+/// A buffer in a slot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bound {
+    /// The buffer.
+    pub memory: Memory,
+    /// The element at which the operand starts.
+    pub offset: usize,
+    /// What the caller says that it holds.
+    pub element: Element,
+}
+
+/// One product of a listed batch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Listed {
+    /// Its α.
+    pub alpha: Complex<f64>,
+    /// Its β.
+    pub beta: Complex<f64>,
+    /// What it adds to the offsets of A, B and C. D's is C's.
+    pub offsets: [usize; 3],
+}
+
+impl Listed {
+    pub(crate) fn shift(&self, slot: Slot) -> usize {
+        slot.follows().map_or(0, |operand| self.offsets[operand as usize])
+    }
+}
+
+/// The general form of [`Operands`](crate::Operands). Nothing keeps its buffers alive.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Arguments<'a> {
+    /// α, unless there is a list.
+    pub alpha: Complex<f64>,
+    /// β, unless there is a list.
+    pub beta: Complex<f64>,
+    /// By slot.
+    pub slots: [Option<Bound>; Slot::ALL.len()],
+    /// Memory to use in place of the pool.
+    pub workspace: Option<Bound>,
+    /// The events to start after.
+    pub waits: &'a [Token],
+    /// The products of a listed batch.
+    pub list: Option<&'a [Listed]>,
+}
+
+impl Arguments<'_> {
+    /// Whether any product has a β that is not 0.
+    pub(crate) fn has_beta(&self) -> bool {
+        let zero = Complex::default();
+        self.list.map_or(self.beta != zero, |list| list.iter().any(|entry| entry.beta != zero))
+    }
+}

@@ -1,0 +1,205 @@
+//! What differs between drivers: how to compile, allocate, launch and order. All else is written once, above this.
+
+use std::{ffi::c_void, fmt::Debug, sync::Arc};
+
+use gemmsmith_codegen as codegen;
+use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
+
+use crate::Error;
+
+/// A driver's name for a buffer or an event, or an address on the device. The host never follows it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Token(pub *mut c_void);
+
+// SAFETY: it is only a name, which every driver takes from any thread.
+unsafe impl Send for Token {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Token {}
+
+/// A buffer that someone else owns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// Its handle, or its address.
+    pub token: Token,
+    /// Its length, where the driver cannot be asked for that.
+    pub bytes: usize,
+}
+
+/// What a driver says of a buffer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Place {
+    /// What it is a part of: a parent buffer, itself, or the device's one address space.
+    pub root: Token,
+    /// Its first byte there.
+    pub start: usize,
+    /// Its length.
+    pub bytes: usize,
+    /// Whether kernels may not read it.
+    pub is_write_only: bool,
+    /// Whether kernels may not write it.
+    pub is_read_only: bool,
+    /// Whether it belongs to another context.
+    pub is_foreign: bool,
+}
+
+/// What a driver says of a queue, at one call.
+#[derive(Clone, Copy, Debug)]
+pub struct QueueState {
+    /// It is the same only for the same queue.
+    pub identity: u64,
+    /// Whether each command waits for the one before.
+    pub is_in_order: bool,
+    /// Whether its commands are being recorded, to run any number of times later.
+    pub is_captured: bool,
+}
+
+/// One argument of a launch.
+#[derive(Clone, Copy, Debug)]
+pub enum Argument<'a> {
+    /// A buffer, or null.
+    Memory(Token),
+    /// A structure, by value.
+    Bytes(&'a [u8]),
+}
+
+/// What a launch must know of its kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelShape<'a> {
+    /// Its name in the program.
+    pub name: &'a str,
+    /// Work-items in each group.
+    pub group_size: usize,
+    /// Local memory beside what it declares.
+    pub dynamic_local_bytes: usize,
+}
+
+/// Builds a program through the runtime's caches.
+pub type Build<'a, P> = &'a dyn Fn(&codegen::Program) -> Result<Arc<P>, Error>;
+
+/// One device of one context.
+///
+/// # Safety
+/// What an implementation says of buffers must be true, because the kernels' safety rests on it.
+#[allow(clippy::missing_errors_doc, reason = "each function fails if the driver refuses")]
+pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
+    /// Compiled kernels.
+    type Program: Debug + Send + Sync;
+    /// One of them, ready to launch.
+    type Kernel: Debug + Send;
+    /// Bytes on the device.
+    type Buffer: Debug + Send + Sync;
+    /// A queue that we hold.
+    type Queue: Debug + Send + Sync;
+    /// A queue that someone else owns.
+    type QueueRef<'a>: Copy;
+    /// Completes when some work does.
+    type Event: Debug + Send + Sync;
+
+    /// Whether distinct buffers that share memory may be used together, so long as the elements differ.
+    const HAS_ONE_ADDRESS_SPACE: bool;
+
+    /// Opens the device that [`name`](Self::name) gave, perhaps in another process.
+    fn open(name: &str) -> Result<Self, Error>;
+    /// What `--device` would call it.
+    fn name(&self) -> Result<String, Error>;
+    /// What is known of it, apart from its matrix units.
+    fn profile(&self) -> Result<DeviceProfile, Error>;
+    /// Its matrix units, or why they cannot be used.
+    fn matrix_units(&self, profile: &DeviceProfile, build: Build<'_, Self::Program>) -> Result<NvidiaUnits, String>;
+
+    /// Compiles source text.
+    fn compile(&self, program: &codegen::Program) -> Result<Self::Program, Error>;
+    /// What [`load`](Self::load) takes.
+    fn binary(program: &Self::Program) -> Result<Vec<u8>, Error>;
+    /// Makes a program of the binary that an earlier compilation of it gave.
+    fn load(&self, program: &codegen::Program, binary: &[u8]) -> Result<Self::Program, Error>;
+    /// Finds a kernel. It is a failure to build if it cannot have this shape.
+    fn kernel(&self, program: &Arc<Self::Program>, shape: KernelShape<'_>) -> Result<Self::Kernel, Error>;
+
+    /// Allocates a buffer for use on any queue; or, with no wait for the device, for later commands of one.
+    fn allocate(&self, bytes: usize, queue: Option<Self::QueueRef<'_>>) -> Result<Self::Buffer, Error>;
+    /// Copies bytes for the commands that are enqueued on a queue before the buffer is [freed](Self::free).
+    fn upload(&self, bytes: &[u8], queue: Self::QueueRef<'_>) -> Result<Self::Buffer, Error>;
+    /// Frees a buffer once a queue has done with it.
+    fn free(&self, buffer: Self::Buffer, queue: Self::QueueRef<'_>);
+    /// Borrows a buffer.
+    fn memory(buffer: &Self::Buffer) -> Memory;
+    /// Describes a buffer that is not null.
+    ///
+    /// # Safety
+    /// It must be alive.
+    unsafe fn place(&self, memory: Memory) -> Result<Place, Error>;
+    /// Copies from a byte offset of a buffer to the host, and waits for that.
+    fn read(&self, buffer: &Self::Buffer, queue: &Self::Queue, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
+
+    /// Creates an in-order queue.
+    fn queue(&self) -> Result<Self::Queue, Error>;
+    /// Borrows a queue.
+    fn borrow(queue: &Self::Queue) -> Self::QueueRef<'_>;
+    /// Keeps a caller's queue usable after its call; `None` if the caller could still destroy it.
+    fn retain(&self, queue: Self::QueueRef<'_>) -> Result<Option<Self::Queue>, Error>;
+    /// Describes a queue, which must be one of this device and context.
+    fn state(&self, queue: Self::QueueRef<'_>) -> Result<QueueState, Error>;
+    /// Waits for everything in a queue.
+    fn finish(&self, queue: &Self::Queue) -> Result<(), Error>;
+
+    /// Launches `groups` groups after `waits`, and returns an event if one is wanted.
+    ///
+    /// # Safety
+    /// The arguments must be those of the kernel, the buffers and events alive, and the kernel must stay inside them.
+    unsafe fn launch(
+        &self,
+        queue: Self::QueueRef<'_>,
+        kernel: &mut Self::Kernel,
+        groups: usize,
+        arguments: &[Argument<'_>],
+        waits: &[Token],
+        wants_event: bool,
+    ) -> Result<Option<Self::Event>, Error>;
+    /// Sets `[start, bytes]` of a buffer to zero, after `waits`. An out-of-order queue gets an event.
+    ///
+    /// # Safety
+    /// The buffer must hold them, and the events must be alive.
+    unsafe fn clear(
+        &self,
+        queue: Self::QueueRef<'_>,
+        memory: Token,
+        span: [usize; 2],
+        waits: &[Token],
+    ) -> Result<Option<Self::Event>, Error>;
+    /// An event that completes after `waits`; or, with none, after everything in the queue.
+    ///
+    /// # Safety
+    /// The events must be alive.
+    unsafe fn marker(&self, queue: Self::QueueRef<'_>, waits: &[Token]) -> Result<Self::Event, Error>;
+    /// Runs `launches`, which enqueues on the queue that it is given, and returns how long each of its events took.
+    fn time(&self, launches: &mut Launches<'_, Self>) -> Result<Vec<std::time::Duration>, Error>;
+
+    /// Borrows an event.
+    fn token(event: &Self::Event) -> Token;
+    /// Adds a reference to an event of ours.
+    fn share(event: &Self::Event) -> Result<Self::Event, Error>;
+    /// Adds a reference to an event of a caller's wait list.
+    ///
+    /// # Safety
+    /// It must be alive.
+    unsafe fn hold(event: Token) -> Result<Self::Event, Error>;
+    /// Whether the work has ended, well or badly. If it has not, this sees to it that it will.
+    fn is_complete(&self, event: &Self::Event) -> Result<bool, Error>;
+    /// Waits for the work.
+    fn wait(&self, event: &Self::Event) -> Result<(), Error>;
+
+    /// Makes a queue wait for another's event, if this driver prefers that to a call with no workspace.
+    fn follow(&self, _queue: Self::QueueRef<'_>, _event: &Self::Event) -> bool {
+        false
+    }
+
+    /// For a captured queue, workspace that begins with cleared counters and lives as long as the recording.
+    fn captured_workspace(&self, _queue: Self::QueueRef<'_>, bytes: usize) -> Result<Memory, Error> {
+        Err(Error::no_workspace(bytes, "the queue is being captured"))
+    }
+}
+
+/// Enqueues some kernels, and returns their events.
+pub type Launches<'a, D> = dyn FnMut(<D as Driver>::QueueRef<'_>) -> Result<Vec<<D as Driver>::Event>, Error> + 'a;

@@ -1,0 +1,230 @@
+use std::{sync::Arc, time::Duration};
+
+use cl3::memory as cl;
+use gemmsmith_codegen as codegen;
+use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
+
+use super::{
+    api::{Raw, query},
+    buffer::{Buffer, fill},
+    context::{Context, ContextRef, Queue, QueueRef},
+    device::Device,
+    event::{Event, EventRef},
+    probe,
+    program::{Kernel, Program},
+};
+use crate::{
+    Error,
+    driver::{Argument, Build, Driver, KernelShape, Launches, Memory, Place, QueueState, Token},
+};
+
+/// NVIDIA's driver never says that a kernel's groups may be larger than this, whatever it allows.
+const NVIDIA_GROUP_CEILING: usize = 256;
+
+/// The OpenCL back end, which types that take a back end have by default.
+#[derive(Debug)]
+pub struct OpenCl {
+    pub(crate) context: Context,
+    pub(crate) device: Device,
+}
+
+impl OpenCl {
+    #[doc(hidden)]
+    pub fn new(context: ContextRef<'_>, device: Device) -> Result<Self, Error> {
+        Ok(Self { context: Context::retain(context)?, device })
+    }
+}
+
+/// # Safety
+/// They must be live events.
+unsafe fn events(tokens: &[Token]) -> &[EventRef<'_>] {
+    // SAFETY: both are transparent wrappers of a handle.
+    unsafe { std::slice::from_raw_parts(tokens.as_ptr().cast(), tokens.len()) }
+}
+
+// SAFETY: `place` reports what the driver says.
+unsafe impl Driver for OpenCl {
+    type Program = Program;
+    /// With the size of its groups.
+    type Kernel = (Kernel, usize);
+    type Buffer = Buffer<u8>;
+    type Queue = Queue;
+    type QueueRef<'a> = QueueRef<'a>;
+    type Event = Event;
+
+    // OpenCL leaves overlapping sub-buffers undefined, whichever elements are used.
+    const HAS_ONE_ADDRESS_SPACE: bool = false;
+
+    fn open(name: &str) -> Result<Self, Error> {
+        let device = Device::find(name)?;
+        Ok(Self { context: Context::new(device)?, device })
+    }
+
+    fn name(&self) -> Result<String, Error> {
+        let index = Device::by_platform()?.concat().iter().position(|&device| device == self.device);
+        index
+            .map(|index| index.to_string())
+            .ok_or_else(|| Error::Argument("another process cannot name this device".into()))
+    }
+
+    fn profile(&self) -> Result<DeviceProfile, Error> {
+        self.device.profile()
+    }
+
+    fn matrix_units(&self, profile: &DeviceProfile, build: Build<'_, Program>) -> Result<NvidiaUnits, String> {
+        probe::matrix_units(&self.context, self.device, profile, build)
+    }
+
+    fn compile(&self, program: &codegen::Program) -> Result<Program, Error> {
+        let built = Program::from_source((&self.context).into(), self.device, &program.source, &program.options)?;
+        if program.rewrites.is_empty() {
+            return Ok(built);
+        }
+        let text = String::from_utf8_lossy(&built.binary()?).into_owned();
+        match program.missed_rewrite(&text) {
+            Some(mark) => Err(Error::Build(format!("the driver's binary has no {mark:?} to rewrite"))),
+            None => self.load(program, program.rewrite(&text).as_bytes()),
+        }
+    }
+
+    fn binary(program: &Program) -> Result<Vec<u8>, Error> {
+        program.binary()
+    }
+
+    fn load(&self, program: &codegen::Program, binary: &[u8]) -> Result<Program, Error> {
+        Program::from_binary((&self.context).into(), self.device, binary, &program.options)
+    }
+
+    fn kernel(&self, program: &Arc<Program>, shape: KernelShape<'_>) -> Result<Self::Kernel, Error> {
+        let (KernelShape { name, group_size, .. }, kernel) = (shape, program.kernel(shape.name)?);
+        // A kernel that needs many registers may allow smaller groups than its device does.
+        let limit = kernel.largest_group(self.device)?;
+        if group_size <= limit || limit == NVIDIA_GROUP_CEILING && self.device.platform_name()?.starts_with("NVIDIA") {
+            return Ok((kernel, group_size));
+        }
+        Err(Error::Build(format!("{name} needs groups of {group_size}, and the driver allows it {limit}")))
+    }
+
+    fn allocate(&self, bytes: usize, _: Option<QueueRef<'_>>) -> Result<Buffer<u8>, Error> {
+        Buffer::new(&self.context, bytes)
+    }
+
+    fn upload(&self, bytes: &[u8], _: QueueRef<'_>) -> Result<Buffer<u8>, Error> {
+        Buffer::from_slice(&self.context, bytes)
+    }
+
+    /// The driver keeps a buffer that is released for as long as commands use it.
+    fn free(&self, _: Buffer<u8>, _: QueueRef<'_>) {}
+
+    fn memory(buffer: &Buffer<u8>) -> Memory {
+        Memory { token: Token(buffer.at(0).raw()), bytes: buffer.len() }
+    }
+
+    unsafe fn place(&self, Memory { token: Token(memory), .. }: Memory) -> Result<Place, Error> {
+        let flags = query!(clGetMemObjectInfo(memory, cl::CL_MEM_FLAGS) -> u64)?;
+        let parent = query!(clGetMemObjectInfo(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT) -> Raw)?;
+        Ok(Place {
+            root: Token(if parent.is_null() { memory } else { parent }),
+            start: if parent.is_null() { 0 } else { query!(clGetMemObjectInfo(memory, cl::CL_MEM_OFFSET) -> usize)? },
+            bytes: query!(clGetMemObjectInfo(memory, cl::CL_MEM_SIZE) -> usize)?,
+            is_write_only: flags & cl::CL_MEM_WRITE_ONLY != 0,
+            is_read_only: flags & cl::CL_MEM_READ_ONLY != 0,
+            is_foreign: query!(clGetMemObjectInfo(memory, cl::CL_MEM_CONTEXT) -> Raw)?
+                != ContextRef::from(&self.context).raw(),
+        })
+    }
+
+    fn read(&self, buffer: &Buffer<u8>, queue: &Queue, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        buffer.read(queue, offset, bytes)
+    }
+
+    fn queue(&self) -> Result<Queue, Error> {
+        Queue::new(&self.context, self.device)
+    }
+
+    fn borrow(queue: &Queue) -> QueueRef<'_> {
+        queue.into()
+    }
+
+    fn retain(&self, queue: QueueRef<'_>) -> Result<Option<Queue>, Error> {
+        Queue::retain(queue).map(Some)
+    }
+
+    fn state(&self, queue: QueueRef<'_>) -> Result<QueueState, Error> {
+        if queue.context()? != (&self.context).into() || queue.device()? != self.device {
+            return Err(Error::Argument("the queue belongs to another context or device".into()));
+        }
+        // The pool retains the queues that it knows, so their addresses are not used again.
+        Ok(QueueState { identity: queue.raw().addr() as u64, is_in_order: queue.is_in_order()?, is_captured: false })
+    }
+
+    fn finish(&self, queue: &Queue) -> Result<(), Error> {
+        queue.finish()
+    }
+
+    unsafe fn launch(
+        &self,
+        queue: QueueRef<'_>,
+        (kernel, group_size): &mut Self::Kernel,
+        groups: usize,
+        arguments: &[Argument<'_>],
+        waits: &[Token],
+        wants_event: bool,
+    ) -> Result<Option<Event>, Error> {
+        for (index, &argument) in (0..).zip(arguments) {
+            match argument {
+                Argument::Memory(Token(memory)) => kernel.set_memory(index, memory)?,
+                // SAFETY: the caller vouches that this argument is a structure.
+                Argument::Bytes(bytes) => unsafe { kernel.set_value(index, bytes) }?,
+            }
+        }
+        // SAFETY: the caller vouches for the buffers, the events and the kernel.
+        unsafe { kernel.launch(queue, [groups, *group_size], events(waits), wants_event) }
+    }
+
+    unsafe fn clear(
+        &self,
+        queue: QueueRef<'_>,
+        memory: Token,
+        span: [usize; 2],
+        waits: &[Token],
+    ) -> Result<Option<Event>, Error> {
+        let pattern: &[u8] = if span.iter().all(|bytes| bytes.is_multiple_of(4)) { &[0; 4] } else { &[0] };
+        // SAFETY: the caller vouches for the events.
+        fill(queue, memory.0, span, pattern, unsafe { events(waits) }).map(Some)
+    }
+
+    unsafe fn marker(&self, queue: QueueRef<'_>, waits: &[Token]) -> Result<Event, Error> {
+        // SAFETY: the caller vouches for the events.
+        queue.marker(unsafe { events(waits) })
+    }
+
+    fn time(&self, launches: &mut Launches<'_, Self>) -> Result<Vec<Duration>, Error> {
+        let profiling = cl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
+        let queue = Queue::with_properties((&self.context).into(), self.device, profiling)?;
+        let events = launches((&queue).into())?;
+        queue.finish()?;
+        events.iter().map(Event::duration).collect()
+    }
+
+    fn token(event: &Event) -> Token {
+        Token(EventRef::from(event).raw())
+    }
+
+    fn share(event: &Event) -> Result<Event, Error> {
+        Event::retain(event.into())
+    }
+
+    unsafe fn hold(event: Token) -> Result<Event, Error> {
+        // SAFETY: the caller vouches for it.
+        Event::retain(unsafe { EventRef::from_raw(event.0) })
+    }
+
+    fn is_complete(&self, event: &Event) -> Result<bool, Error> {
+        Ok(event.is_complete()? || event.flush().and_then(|()| event.is_complete())?)
+    }
+
+    fn wait(&self, event: &Event) -> Result<(), Error> {
+        event.wait()
+    }
+}

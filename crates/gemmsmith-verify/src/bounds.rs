@@ -1,0 +1,80 @@
+//! How far a result may be from its reference.
+
+use gemmsmith_geometry::{Accuracy, Activation, Element, Geometry};
+
+use crate::expected::{Expected, activate};
+
+const TF32_EPSILON: f64 = 1.0 / 1024.0;
+/// No activation is steeper than this.
+const STEEPEST: f64 = 1.13;
+/// The error of evaluating one, in roundings of its argument; and, for a 16-bit result, relative to that result.
+const ACTIVATION_ROUNDINGS: f64 = 4.0;
+const SHORT_ACTIVATION_ERROR: f64 = 2e-5;
+
+/// The bounds of one problem in one mode.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bounds {
+    /// The errors for each unit of magnitude: that which no element may pass, and that which their norm may not.
+    worst: f64,
+    typical: f64,
+    /// That of rounding the result.
+    rounding: f64,
+    underflow: f64,
+    epsilon: f64,
+    activation: Option<Activation>,
+}
+
+/// What one part of one element is held to.
+pub(crate) struct Target {
+    pub expected: f64,
+    /// That of the value that was found.
+    pub error: f64,
+    pub worst: f64,
+    pub typical: f64,
+}
+
+impl Bounds {
+    pub fn new(geometry: &Geometry, accuracy: Accuracy) -> Self {
+        let (signature, output) = (geometry.signature(), geometry.element());
+        let (terms, epsilon) = ((geometry.k() * output.components()) as f64, signature.accumulator().epsilon());
+        let rounds_inputs = signature.multiplied().component() == Element::F32 && accuracy == Accuracy::Tf32;
+        let (input_epsilon, root) = (if rounds_inputs { TF32_EPSILON } else { 0.0 }, terms.max(1.0).sqrt());
+        let activation = signature.epilogue.activation;
+        let is_approximate = output != output.accumulator() && activation.is_some_and(|kind| kind != Activation::Relu);
+        Self {
+            worst: 2.0 * (terms + 2.0) * epsilon.max(input_epsilon),
+            // Errors add like a random walk, √k roundings of partial sums that are themselves Σ|a·b| / √k in size.
+            typical: 4.0 * epsilon * (1.0 + 2.0 / root) + 2.0 * input_epsilon / root,
+            rounding: output.epsilon() / 2.0 + if is_approximate { SHORT_ACTIVATION_ERROR } else { 0.0 },
+            underflow: output.smallest_normal() + terms * signature.accumulator().smallest_normal(),
+            epsilon,
+            activation,
+        }
+    }
+
+    /// Whether whole numbers give a result that is exact until its one rounding.
+    pub fn can_be_exact(&self) -> bool {
+        self.activation.is_none_or(|activation| activation == Activation::Relu)
+    }
+
+    #[inline]
+    pub fn target(&self, sum: Expected, found: f64) -> Target {
+        let argument = sum.value.rounded();
+        let (expected, error, magnitude, evaluation) = match self.activation {
+            None => (argument, sum.value.error_of(found), sum.magnitude, 0.0),
+            Some(activation) => {
+                // At −Inf the formulas give NaN and their limit is 0. Either will do.
+                let expected =
+                    if argument == f64::NEG_INFINITY && found == 0.0 { 0.0 } else { activate(activation, argument) };
+                (
+                    expected,
+                    found - expected,
+                    STEEPEST * sum.magnitude,
+                    ACTIVATION_ROUNDINGS * self.epsilon * argument.abs(),
+                )
+            }
+        };
+        let slack = self.rounding * expected.abs() + self.underflow + evaluation;
+        Target { expected, error, worst: self.worst * magnitude + slack, typical: self.typical * magnitude + slack }
+    }
+}

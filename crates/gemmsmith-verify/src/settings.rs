@@ -1,0 +1,42 @@
+use gemmsmith_geometry::{Accuracy, Complex};
+
+use crate::GUARD;
+
+/// What a test call has beside its geometry.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Settings {
+    /// α; 1 by default.
+    pub alpha: f64,
+    /// β; 0 by default.
+    pub beta: f64,
+    /// The imaginary parts of α and β, which real types ignore.
+    #[serde(default)]
+    pub imaginary: [f64; 2],
+    /// The offsets of A, B and C, in elements. D and the bias take that of C.
+    pub offsets: [usize; 3],
+    /// Decides the data.
+    pub seed: u64,
+    /// The mode whose bounds apply.
+    pub accuracy: Accuracy,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { alpha: 1.0, beta: 0.0, imaginary: [0.0; 2], offsets: [0; 3], seed: 0, accuracy: Accuracy::Standard }
+    }
+}
+
+impl Settings {
+    /// α and β, whole.
+    #[doc(hidden)]
+    pub fn factors(&self) -> [Complex<f64>; 2] {
+        [Complex::new(self.alpha, self.imaginary[0]), Complex::new(self.beta, self.imaginary[1])]
+    }
+
+    /// The same, with a guard zone before each operand. Alignment does not change.
+    #[must_use]
+    pub fn guarded(self) -> Self {
+        Self { offsets: self.offsets.map(|offset| offset.saturating_add(GUARD)), ..self }
+    }
+}

@@ -1,0 +1,44 @@
+//! Tuning through an engine.
+
+use gemmsmith_geometry::Geometry;
+use gemmsmith_runtime::driver::Driver;
+use gemmsmith_tune::{Progress, TuneOptions, Tuned, Tuner};
+
+use crate::{Engine, Error};
+
+impl<D: Driver> Engine<D> {
+    /// Searches for the fastest kernel, verifies it, and remembers it. Later calls and new plans use it.
+    ///
+    /// # Errors
+    /// If the device cannot hold the problem, no kernel passes, or the tuning file cannot be written.
+    pub fn tune(&self, geometry: &Geometry, options: &TuneOptions) -> Result<Tuned, Error> {
+        let tuned = self.tuner(options)?.tune(&self.as_tuned(geometry), &mut |_| {})?;
+        self.plans.clear();
+        Ok(tuned)
+    }
+
+    /// Tunes a list, and tells `observe` of each step and of each problem's result.
+    ///
+    /// # Errors
+    /// If workers cannot be set up.
+    pub fn tune_all(
+        &self,
+        problems: &[Geometry],
+        options: &TuneOptions,
+        observe: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<(), Error> {
+        self.tuner(options)?
+            .tune_all(&problems.iter().map(|geometry| self.as_tuned(geometry)).collect::<Vec<_>>(), observe);
+        self.plans.clear();
+        Ok(())
+    }
+
+    fn tuner<'a>(&'a self, options: &'a TuneOptions) -> Result<Tuner<'a, D>, Error> {
+        Ok(Tuner::new(self.runtime(), self.store(), &self.options.policy, options)?)
+    }
+
+    /// A limit that the user set becomes part of the key, so that its winner does not replace an unlimited one.
+    fn as_tuned(&self, geometry: &Geometry) -> Geometry {
+        self.options.workspace_limit.map_or(*geometry, |bytes| geometry.within_workspace(bytes))
+    }
+}
