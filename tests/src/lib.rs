@@ -1,6 +1,7 @@
 //! What the tests and benchmarks share. Everything here panics if its set-up fails.
 
 mod driver;
+mod nvidia;
 mod programs;
 mod small;
 
@@ -12,6 +13,7 @@ use gemmsmith::{
         context::Context,
     },
 };
+pub use nvidia::MockNvidia;
 pub use programs::{artifacts, compile, gemmsmith, in_own_process, json_lines, run, source};
 pub use small::Small;
 

@@ -9,13 +9,14 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::shell::{cargo, root, run, target};
+use crate::shell::{COMMAND_AND_STAND_INS, cargo, root, run, target};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn make(debug: bool) -> Result<()> {
-    let packages = ["--package", "gemmsmith-cli", "--package", "gemmsmith-capi", "--package", "gemmsmith-clblast"];
-    run(cargo().args(["build", "--profile", if debug { "dev" } else { "release" }]).args(packages))?;
+    run(cargo()
+        .args(["build", "--profile", if debug { "dev" } else { "release" }, "--package=gemmsmith-capi"])
+        .args(COMMAND_AND_STAND_INS))?;
 
     let (name, directory) = (format!("gemmsmith-{VERSION}-{ARCH}-{OS}"), target().join("dist"));
     let (built, capi, tree) = (
@@ -34,9 +35,10 @@ pub fn make(debug: bool) -> Result<()> {
         anyhow::Ok(to)
     };
     place(&built.join(format!("gemmsmith{EXE_SUFFIX}")), "bin")?;
-    for library in [format!("gemmsmith{DLL_SUFFIX}"), format!("gemmsmith_clblast{DLL_SUFFIX}"), "gemmsmith.a".into()] {
-        place(&built.join(format!("{DLL_PREFIX}{library}")), "lib")?;
+    for library in ["gemmsmith", "gemmsmith_clblast", "gemmsmith_cublas"] {
+        place(&built.join(format!("{DLL_PREFIX}{library}{DLL_SUFFIX}")), "lib")?;
     }
+    place(&built.join(format!("{DLL_PREFIX}gemmsmith.a")), "lib")?;
     place(&capi.join("include/gemmsmith.h"), "include")?;
     for (file, folder) in [("gemmsmith.pc", "lib/pkgconfig"), ("gemmsmithConfig.cmake", "lib/cmake/gemmsmith")] {
         let copy = place(&capi.join("packaging").join(file), folder)?;

@@ -7,12 +7,12 @@ mod shell;
 use std::{env, ffi::OsString, process::ExitCode};
 
 use anyhow::{Result, bail};
-use shell::{cargo, run, target};
+use shell::{COMMAND_AND_STAND_INS, cargo, run, target};
 
 const HELP: &str = "\
 cargo xtask test [--yes] [--gpu] [ARGUMENTS]   runs the tests; with --gpu, those that need a GPU
 cargo xtask dist [--debug]                     makes a tarball of the binary, the libraries and the header
-cargo xtask SUBCOMMAND [--yes] [ARGUMENTS]     runs `gemmsmith SUBCOMMAND`: tune, bench, check, soak, help, …
+cargo xtask SUBCOMMAND [--yes] [ARGUMENTS]     runs `gemmsmith SUBCOMMAND`: run, tune, bench, check, soak, help, …
 
 --yes installs what is missing without asking. Other arguments of `test` go to `cargo test`.";
 
@@ -23,9 +23,10 @@ fn main() -> ExitCode {
     })
 }
 
-/// Removes a flag, and says whether it was there.
+/// Removes a flag, and says whether it was there. What follows `--` is another program's.
 fn take(arguments: &mut Vec<OsString>, flag: &str) -> bool {
-    arguments.extract_if(.., |argument| argument == flag).count() > 0
+    let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+    arguments.extract_if(..end, |argument| argument == flag).count() > 0
 }
 
 fn dispatch(mut arguments: Vec<OsString>) -> Result<ExitCode> {
@@ -47,6 +48,7 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<ExitCode> {
 
 fn test(mut arguments: Vec<OsString>, yes: bool) -> Result<()> {
     if take(&mut arguments, "--gpu") {
+        run(cargo().args(["build", "--release"]).args(COMMAND_AND_STAND_INS))?;
         let test = ["test", "--release", "--package", "gemmsmith-tests", "--features", "gpu", "--test", "gpu"];
         return run(cargo().args(test).args(arguments).env("RUST_TEST_NOCAPTURE", "1"));
     }
@@ -58,10 +60,12 @@ fn test(mut arguments: Vec<OsString>, yes: bool) -> Result<()> {
 }
 
 fn forward(arguments: &[OsString], yes: bool) -> Result<ExitCode> {
-    run(cargo().args(["build", "--release", "--package", "gemmsmith-cli"]))?;
+    run(cargo().args(["build", "--release"]).args(COMMAND_AND_STAND_INS))?;
     let binary = target().join("release").join(format!("gemmsmith{}", env::consts::EXE_SUFFIX));
     let has = |words: &[&str]| arguments.iter().any(|argument| words.iter().any(|word| argument == word));
-    if !has(&["help", "--help", "-h", "--version", "-V", "list", "merge", "import", "prune"]) {
+    let mut devices = arguments.iter().cloned().chain(env::var_os("GEMMSMITH_DEVICE"));
+    let is_for_cuda = devices.any(|word| word.to_string_lossy().trim_start_matches("--device=").starts_with("cuda"));
+    if !is_for_cuda && !has(&["run", "help", "--help", "-h", "--version", "-V", "list", "merge", "import", "prune"]) {
         setup::device(&binary, yes)?;
     }
     let mut command = std::process::Command::new(binary);

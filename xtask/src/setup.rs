@@ -25,11 +25,11 @@ const TESTS: &[&str] = &[
     "python3-dev",
     "python3-venv",
 ];
-const PYTHON: &[&str] = &["pyclblast", "pyopencl", "numpy"];
+const PYTHON: &[&str] = &["pyclblast", "pyopencl", "numpy", "nvidia-cuda-nvrtc==13.0.*"];
 
 /// Makes sure that there is an OpenCL device.
 pub fn device(gemmsmith: &Path, yes: bool) -> Result<()> {
-    if succeeds(Command::new(gemmsmith).arg("devices").env_remove("GEMMSMITH_DEVICE")) {
+    if succeeds(Command::new(gemmsmith).args(["devices", "--device", "0"])) {
         return Ok(());
     }
     eprintln!("There is no OpenCL device. For a GPU, install its vendor's driver; PoCL makes a device of the CPU.");
@@ -50,7 +50,7 @@ pub fn for_tests(yes: bool) -> Result<()> {
     if !missing.is_empty() {
         install(&missing, yes)?;
     }
-    if !succeeds(Command::new(python()).args(["-c", "import pyclblast"])) {
+    if !succeeds(Command::new(python()).args(["-c", "import pyclblast, nvidia.cu13"])) {
         confirm(&format!("Install {} into {}", PYTHON.join(", "), target().join("python").display()), yes)?;
         run(Command::new("python3").args(["-m", "venv"]).arg(target().join("python")))?;
         run(Command::new(python()).args(["-m", "pip", "install", "--quiet"]).args(PYTHON))?;

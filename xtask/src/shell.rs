@@ -8,6 +8,10 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
+/// `gemmsmith run` looks for the stand-ins beside itself.
+pub const COMMAND_AND_STAND_INS: [&str; 3] =
+    ["--package=gemmsmith-cli", "--package=gemmsmith-clblast", "--package=gemmsmith-cublas"];
+
 pub fn root() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
 }

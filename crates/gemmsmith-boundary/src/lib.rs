@@ -3,13 +3,20 @@
 
 #![doc(hidden)]
 
+pub mod contest;
 mod log;
 #[cfg(unix)]
 mod original;
+pub mod tally;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    fmt::Display,
+    panic::{AssertUnwindSafe, catch_unwind},
+    str::FromStr,
+};
 
-use gemmsmith::{Accuracy, EngineOptions};
+use bytesize::ByteSize;
+use gemmsmith::EngineOptions;
 #[cfg(unix)]
 pub use original::original;
 
@@ -24,8 +31,14 @@ pub fn guarded<R>(body: impl FnOnce() -> R) -> Option<R> {
 
 /// The options of an engine that serves a program written for another library, which has no way to pass any.
 pub fn drop_in_options() -> EngineOptions {
-    let given = std::env::var("GEMMSMITH_ACCURACY").ok().filter(|mode| !mode.is_empty());
-    let accuracy = given.map_or(Ok(Accuracy::default()), |mode| mode.parse());
-    let accuracy = accuracy.inspect_err(|error| tracing::warn!("GEMMSMITH_ACCURACY is ignored: {error}"));
-    EngineOptions::default().accuracy(accuracy.unwrap_or_default())
+    let options = EngineOptions::default().accuracy(variable("GEMMSMITH_ACCURACY").unwrap_or_default());
+    match variable::<ByteSize>("GEMMSMITH_WORKSPACE") {
+        Some(size) => options.workspace_limit(size.as_u64() as usize),
+        None => options,
+    }
+}
+
+fn variable<T: FromStr<Err: Display>>(name: &str) -> Option<T> {
+    let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
+    text.trim().parse().inspect_err(|error| tracing::warn!("{name} is ignored: {error}")).ok()
 }

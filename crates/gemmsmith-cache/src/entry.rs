@@ -65,6 +65,8 @@ pub struct Entry {
     pub evaluations: usize,
     /// The descents that its longest search made, if it was asked for a number of them.
     pub descents: Option<usize>,
+    /// Its speed over that of cuBLAS, if the two were timed side by side.
+    pub over_cublas: Option<f64>,
 }
 
 /// An entry with a key or a field that this version does not know.
@@ -93,6 +95,7 @@ impl Entry {
             effort: 0.0,
             evaluations: 0,
             descents: None,
+            over_cublas: None,
         }
     }
 

@@ -61,6 +61,8 @@ struct Line {
     evaluations: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     descents: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    over_cublas: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -83,16 +85,40 @@ impl Line {
             effort,
             evaluations,
             descents,
+            over_cublas,
             ..
         } = entry.clone();
-        Self { problem: geometry, constraints, accuracy, params, seconds, error, driver, effort, evaluations, descents }
+        Self {
+            problem: geometry,
+            constraints,
+            accuracy,
+            params,
+            seconds,
+            error,
+            driver,
+            effort,
+            evaluations,
+            descents,
+            over_cublas,
+        }
     }
 
     fn into_entry(self, device: DeviceKey) -> Entry {
-        let Self { problem, constraints, accuracy, params, seconds, error, driver, effort, evaluations, descents } =
-            self;
+        let Self {
+            problem,
+            constraints,
+            accuracy,
+            params,
+            seconds,
+            error,
+            driver,
+            effort,
+            evaluations,
+            descents,
+            over_cublas,
+        } = self;
         let (constraints, key) = (constraints.reflected_for(&problem), Entry::new(device, &problem, params));
-        Entry { constraints, accuracy, seconds, error, driver, effort, evaluations, descents, ..key }
+        Entry { constraints, accuracy, seconds, error, driver, effort, evaluations, descents, over_cublas, ..key }
     }
 }
 

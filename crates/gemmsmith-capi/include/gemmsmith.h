@@ -1,4 +1,4 @@
-/* gemmsmith: fast matrix multiplication on OpenCL devices. MIT OR Apache-2.0.
+/* gemmsmith: fast matrix multiplication on OpenCL and CUDA devices. MIT OR Apache-2.0.
  *
  * Start each structure from zeros, with its size: `gemmsmith_problem problem = {.size = sizeof problem};`
  */
@@ -10,11 +10,23 @@
 
 #include <stddef.h>
 #include <stdint.h>
-#ifdef __APPLE__
+#if defined(__APPLE__)
 #include <OpenCL/cl.h>
-#else
+#elif !defined(__has_include)
 #include <CL/cl.h>
+#elif __has_include(<CL/cl.h>)
+#include <CL/cl.h>
+#else
+/* A program that uses only CUDA needs none of OpenCL's headers. */
+typedef struct _cl_context *cl_context;
+typedef struct _cl_device_id *cl_device_id;
+typedef struct _cl_command_queue *cl_command_queue;
+typedef struct _cl_mem *cl_mem;
+typedef struct _cl_event *cl_event;
 #endif
+
+// In place of a GPU's number: the calling thread's current context, which must outlive the engine and its plans.
+#define GEMMSMITH_CURRENT_CONTEXT -1
 
 // The fastest arithmetic that is as accurate as f32 FMA, to within a rounding.
 #define GEMMSMITH_STANDARD 0
@@ -196,6 +208,36 @@ typedef struct gemmsmith_operands {
   size_t bias_offset;
 } gemmsmith_operands;
 
+// What one call computes on, in CUDA's memory. Nothing can check that the matrices are as large as the problem says.
+typedef struct gemmsmith_cuda_operands {
+  // `sizeof(gemmsmith_cuda_operands)`.
+  size_t size;
+  // The factor of op(A) * op(B). If it is 0, A and B are not read.
+  double alpha;
+  // The factor of C. If it is 0, C is not read.
+  double beta;
+  // The imaginary parts of alpha and beta, for complex types.
+  double imaginary[2];
+  // A.
+  const void *a;
+  // B.
+  const void *b;
+  // C.
+  void *c;
+  // D, if the output is separate. It may be C itself; and if beta is 0, C may be null.
+  void *output;
+  // The bias, if the problem has one. It has C's type, and a batch shares it.
+  const void *bias;
+  // Memory to use in place of the engine's pool, or null.
+  void *workspace;
+  // Its size.
+  size_t workspace_bytes;
+  // For `GEMMSMITH_LISTED`, one entry for each product, on the host; the factors above are then ignored.
+  const struct gemmsmith_list_entry *list;
+  // Null, or the imaginary parts of each entry's factors: two values for each.
+  const double *list_imaginary;
+} gemmsmith_cuda_operands;
+
 // The call did its work.
 #define GEMMSMITH_SUCCESS 0
 
@@ -211,7 +253,7 @@ typedef struct gemmsmith_operands {
 // There is not enough device memory or workspace.
 #define GEMMSMITH_ERROR_MEMORY 4
 
-// OpenCL refused a call.
+// OpenCL refused a call, or no kernel compiled.
 #define GEMMSMITH_ERROR_OPENCL 5
 
 // The tuning file could not be read or written.
@@ -220,11 +262,14 @@ typedef struct gemmsmith_operands {
 // Tuning found no kernel, or gemmsmith has a fault.
 #define GEMMSMITH_ERROR_INTERNAL 7
 
+// CUDA's driver or NVRTC is missing, or refused a call.
+#define GEMMSMITH_ERROR_CUDA 8
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-// Creates an engine for a device of a context, which it retains. `options` may be null.
+// Creates an engine for a device of an OpenCL context, which it retains. `options` may be null.
 //
 // # Safety
 // Every pointer, here and in the other functions, must be null or valid.
@@ -280,6 +325,33 @@ gemmsmith_status gemmsmith_plan_destroy(struct gemmsmith_plan *plan);
 gemmsmith_status gemmsmith_tune(const struct gemmsmith_engine *engine,
                                 const struct gemmsmith_problem *problem,
                                 double seconds);
+
+// Creates an engine in the primary context of the GPU with this number, which CUDA's runtime uses too; or in
+// `GEMMSMITH_CURRENT_CONTEXT`. `options` may be null.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_cuda_engine_create(int32_t device,
+                                              const struct gemmsmith_options *options,
+                                              struct gemmsmith_engine **engine);
+
+// Enqueues a product on a `cudaStream_t` or a `CUstream`, choosing and compiling its kernels if it is new. The stream
+// may be null, for the default one, and may be under capture.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_cuda_gemm(const struct gemmsmith_engine *engine,
+                                     void *stream,
+                                     const struct gemmsmith_problem *problem,
+                                     const struct gemmsmith_cuda_operands *operands);
+
+// Enqueues a plan's product. `stream` is as for `gemmsmith_cuda_gemm`.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_cuda_plan_enqueue(const struct gemmsmith_plan *plan,
+                                             void *stream,
+                                             const struct gemmsmith_cuda_operands *operands);
 
 // Why this thread's last failed call failed. The text stays valid until its next one does.
 const char *gemmsmith_last_error(void);

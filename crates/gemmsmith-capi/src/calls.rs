@@ -1,4 +1,4 @@
-//! The exported functions.
+//! The functions for OpenCL, and those for either back end.
 
 use std::{ptr::null_mut, time::Duration};
 
@@ -9,26 +9,14 @@ use facade::{
 
 use crate::{
     gemmsmith_engine, gemmsmith_operands, gemmsmith_options, gemmsmith_plan, gemmsmith_problem, gemmsmith_status,
-    handles::{ENGINES, PLANS},
+    handles::{ENGINES, Either, PLANS},
     operands::{cl_command_queue, cl_context, cl_device_id, cl_event},
     options::engine_options,
-    reading::{not_null, read},
+    reading::{deliver, not_null, read},
     status::{Failure, guarded},
 };
 
-/// Stores a result; or, if it cannot be had, `absent`.
-///
-/// # Safety
-/// `place` must be null or writable.
-unsafe fn deliver<T>(place: *mut T, absent: T, result: impl FnOnce() -> Result<T, Failure>) -> Result<(), Failure> {
-    not_null(place, "the place for the result")?;
-    // SAFETY: it is not null, so the caller vouches for it.
-    let store = |value| unsafe { place.write(value) };
-    store(absent);
-    result().map(store)
-}
-
-/// Creates an engine for a device of a context, which it retains. `options` may be null.
+/// Creates an engine for a device of an OpenCL context, which it retains. `options` may be null.
 ///
 /// # Safety
 /// Every pointer, here and in the other functions, must be null or valid.
@@ -44,7 +32,8 @@ pub unsafe extern "C" fn gemmsmith_engine_create(
         deliver(engine, null_mut(), || {
             not_null(context, "context").and(not_null(device, "device"))?;
             let options = engine_options(options)?;
-            Ok(ENGINES.add(Engine::with_options(ContextRef::from_raw(context), Device::from_raw(device), options)?))
+            let engine = Engine::with_options(ContextRef::from_raw(context), Device::from_raw(device), options)?;
+            Ok(ENGINES.add(Either::OpenCl(engine)))
         })
     })
 }
@@ -72,7 +61,7 @@ pub unsafe extern "C" fn gemmsmith_gemm(
     guarded(|| unsafe {
         let (engine, geometry, operands) =
             (ENGINES.get(engine)?, read(problem, "problem")?.geometry()?, read(operands, "operands")?);
-        let queue = not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?;
+        let (engine, queue) = (engine.opencl()?, not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?);
         if event.is_null() {
             return operands.lend(&geometry, |arguments| engine.submit_arguments(queue, &geometry, arguments));
         }
@@ -93,7 +82,13 @@ pub unsafe extern "C" fn gemmsmith_plan_create(
 ) -> gemmsmith_status {
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
-        deliver(plan, null_mut(), || Ok(PLANS.add(ENGINES.get(engine)?.plan(&read(problem, "problem")?.geometry()?)?)))
+        deliver(plan, null_mut(), || {
+            let (engine, geometry) = (ENGINES.get(engine)?, read(problem, "problem")?.geometry()?);
+            Ok(PLANS.add(match &*engine {
+                Either::OpenCl(engine) => Either::OpenCl(engine.plan(&geometry)?),
+                Either::Cuda(engine) => Either::Cuda(engine.plan(&geometry)?),
+            }))
+        })
     })
 }
 
@@ -106,8 +101,12 @@ pub unsafe extern "C" fn gemmsmith_plan_workspace_bytes(
     plan: *const gemmsmith_plan,
     bytes: *mut usize,
 ) -> gemmsmith_status {
+    let needed = || match &*PLANS.get(plan)? {
+        Either::OpenCl(plan) => Ok(plan.workspace_bytes()),
+        Either::Cuda(plan) => Ok(plan.workspace_bytes()),
+    };
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
-    guarded(|| unsafe { deliver(bytes, 0, || Ok(PLANS.get(plan)?.workspace_bytes())) })
+    guarded(|| unsafe { deliver(bytes, 0, needed) })
 }
 
 /// Enqueues a plan's product. `event` is as for `gemmsmith_gemm`.
@@ -125,7 +124,8 @@ pub unsafe extern "C" fn gemmsmith_plan_enqueue(
     guarded(|| unsafe {
         let (plan, operands) = (PLANS.get(plan)?, read(operands, "operands")?);
         let queue = not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?;
-        let (executable, geometry) = (plan.executable(), &plan.executable().bundle().derived.geometry);
+        let executable = plan.opencl()?.executable();
+        let geometry = &executable.bundle().derived.geometry;
         if event.is_null() {
             return operands.lend(geometry, |arguments| Ok(executable.submit_arguments(queue, arguments)?));
         }
@@ -154,6 +154,10 @@ pub unsafe extern "C" fn gemmsmith_tune(
         // SAFETY: the caller vouches for a problem that is not null.
         let geometry = unsafe { read(problem, "problem") }?.geometry()?;
         let options = TuneOptions::default().time(Duration::try_from_secs_f64(seconds).map_err(Failure::argument)?);
-        Ok(ENGINES.get(engine)?.tune(&geometry, &options).map(drop)?)
+        match &*ENGINES.get(engine)? {
+            Either::OpenCl(engine) => engine.tune(&geometry, &options)?,
+            Either::Cuda(engine) => engine.tune(&geometry, &options)?,
+        };
+        Ok(())
     })
 }

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use facade::{Engine, Plan};
+use facade::{Engine, Plan, cuda::Cuda};
 use parking_lot::RwLock;
 
 use crate::{GEMMSMITH_ERROR_HANDLE, status::Failure};
@@ -19,8 +19,30 @@ pub struct gemmsmith_engine(());
 /// The kernels for one problem, chosen and compiled. It may be used from many threads, and may outlive its engine.
 pub struct gemmsmith_plan(());
 
-pub(crate) static ENGINES: Registry<Engine> = Registry::new("engine");
-pub(crate) static PLANS: Registry<Plan> = Registry::new("plan");
+pub(crate) static ENGINES: Registry<Either<Engine, Engine<Cuda>>> = Registry::new("engine");
+pub(crate) static PLANS: Registry<Either<Plan, Plan<Cuda>>> = Registry::new("plan");
+
+/// An engine or a plan, of one back end or the other.
+pub(crate) enum Either<O, C> {
+    OpenCl(O),
+    Cuda(C),
+}
+
+impl<O, C> Either<O, C> {
+    pub fn opencl(&self) -> Result<&O, Failure> {
+        match self {
+            Self::OpenCl(object) => Ok(object),
+            Self::Cuda(_) => Err(Failure::argument("this handle is for CUDA: use the gemmsmith_cuda_ function")),
+        }
+    }
+
+    pub fn cuda(&self) -> Result<&C, Failure> {
+        match self {
+            Self::OpenCl(_) => Err(Failure::argument("this handle is for OpenCL, and the function is for CUDA")),
+            Self::Cuda(object) => Ok(object),
+        }
+    }
+}
 
 pub(crate) struct Registry<T> {
     kind: &'static str,

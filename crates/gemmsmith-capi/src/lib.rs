@@ -7,6 +7,7 @@
 #![allow(non_camel_case_types, reason = "the names are those of the header")]
 
 mod calls;
+mod cuda;
 mod handles;
 mod operands;
 mod options;
@@ -15,6 +16,7 @@ mod reading;
 mod status;
 
 pub use calls::*;
+pub use cuda::*;
 pub use handles::{gemmsmith_engine, gemmsmith_plan};
 pub use operands::*;
 pub use options::*;

@@ -100,6 +100,12 @@ pub(crate) fn factors(geometry: &Geometry, real: [f64; 2], imaginary: [f64; 2]) 
     [0, 1].map(|index| geometry.signature().accumulator().round(Complex::new(real[index], imaginary[index])))
 }
 
+/// What a slot holds. A buffer that the problem has no use for is passed on, to be refused with its name.
+pub(crate) fn in_slot(geometry: &Geometry, slot: Slot, memory: Memory, offset: usize) -> Option<Bound> {
+    let element = geometry.element_of(slot).or((!memory.token.0.is_null()).then(|| geometry.element()))?;
+    Some(Bound { memory, offset, element })
+}
+
 impl gemmsmith_operands {
     /// Runs `call` on these operands.
     ///
@@ -117,21 +123,20 @@ impl gemmsmith_operands {
                 array(self.waits.cast::<Token>(), self.wait_count, "waits")?,
             )
         };
-        let bound =
-            |buffer, offset, element| Bound { memory: Memory { token: Token(buffer), bytes: 0 }, offset, element };
-        let in_slot = |slot| {
+        // The driver knows how long a buffer is.
+        let memory = |buffer| Memory { token: Token(buffer), bytes: 0 };
+        let slots = Slot::ALL.map(|slot| {
             let (buffer, offset) = match slot {
                 Slot::A | Slot::B | Slot::C => (self.buffers[slot as usize], self.offsets[slot as usize]),
                 Slot::D => (self.output, self.output_offset),
                 Slot::Bias => (self.bias, self.bias_offset),
             };
-            // A buffer that the problem has no use for is passed on, and refused with its name.
-            let element = geometry.element_of(slot).or((!buffer.is_null()).then(|| geometry.element()))?;
-            Some(bound(buffer, offset, element))
-        };
+            in_slot(geometry, slot, memory(buffer), offset)
+        });
         let [alpha, beta] = factors(geometry, [self.alpha, self.beta], self.imaginary);
         let workspace =
-            (!self.workspace.is_null()).then(|| bound(self.workspace, self.workspace_offset, geometry.element()));
-        Ok(call(&Arguments { alpha, beta, slots: Slot::ALL.map(in_slot), workspace, waits, list: list.as_deref() })?)
+            Bound { memory: memory(self.workspace), offset: self.workspace_offset, element: geometry.element() };
+        let workspace = (!self.workspace.is_null()).then_some(workspace);
+        Ok(call(&Arguments { alpha, beta, slots, workspace, waits, list: list.as_deref() })?)
     }
 }

@@ -1,4 +1,4 @@
-//! Reading what a caller's pointers lead to.
+//! Following a caller's pointers.
 
 use std::{mem::MaybeUninit, slice};
 
@@ -48,6 +48,22 @@ pub(crate) unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -
     not_null(pointer, name)?;
     // SAFETY: the caller vouches for a pointer that is not null.
     Ok(unsafe { slice::from_raw_parts(pointer, count) })
+}
+
+/// Stores a result; or, if it cannot be had, `absent`.
+///
+/// # Safety
+/// `place` must be null or writable.
+pub(crate) unsafe fn deliver<T>(
+    place: *mut T,
+    absent: T,
+    result: impl FnOnce() -> Result<T, Failure>,
+) -> Result<(), Failure> {
+    not_null(place, "the place for the result")?;
+    // SAFETY: it is not null, so the caller vouches for it.
+    let store = |value| unsafe { place.write(value) };
+    store(absent);
+    result().map(store)
 }
 
 pub(crate) fn pick<T: Copy>(choices: &[T], code: i32, name: &str) -> Result<T, Failure> {

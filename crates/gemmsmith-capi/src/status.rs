@@ -17,12 +17,14 @@ pub const GEMMSMITH_ERROR_HANDLE: gemmsmith_status = 2;
 pub const GEMMSMITH_ERROR_UNSUPPORTED: gemmsmith_status = 3;
 /// There is not enough device memory or workspace.
 pub const GEMMSMITH_ERROR_MEMORY: gemmsmith_status = 4;
-/// OpenCL refused a call.
+/// OpenCL refused a call, or no kernel compiled.
 pub const GEMMSMITH_ERROR_OPENCL: gemmsmith_status = 5;
 /// The tuning file could not be read or written.
 pub const GEMMSMITH_ERROR_FILE: gemmsmith_status = 6;
 /// Tuning found no kernel, or gemmsmith has a fault.
 pub const GEMMSMITH_ERROR_INTERNAL: gemmsmith_status = 7;
+/// CUDA's driver or NVRTC is missing, or refused a call.
+pub const GEMMSMITH_ERROR_CUDA: gemmsmith_status = 8;
 
 const LONGEST_MESSAGE: usize = 2047;
 
@@ -52,16 +54,21 @@ impl From<Error> for Failure {
             Error::Geometry(_) => GEMMSMITH_ERROR_ARGUMENT,
             Error::NotDerivable(_) => GEMMSMITH_ERROR_UNSUPPORTED,
             Error::Cache(_) | Error::Tune(Tune::Cache(_)) => GEMMSMITH_ERROR_FILE,
-            Error::Runtime(error) | Error::Tune(Tune::Runtime(error)) => match error {
-                runtime::Error::OpenCl { .. } | runtime::Error::Build(_) | runtime::Error::Interrupted(_) => {
-                    GEMMSMITH_ERROR_OPENCL
-                }
-                runtime::Error::NoWorkspace { .. } | runtime::Error::TooLarge { .. } => GEMMSMITH_ERROR_MEMORY,
-                _ => GEMMSMITH_ERROR_ARGUMENT,
-            },
+            Error::Runtime(error) | Error::Tune(Tune::Runtime(error)) => status_of(error),
             _ => GEMMSMITH_ERROR_INTERNAL,
         };
         Self(status, error.to_string())
+    }
+}
+
+fn status_of(error: &runtime::Error) -> gemmsmith_status {
+    match error {
+        runtime::Error::OpenCl { .. } | runtime::Error::Build(_) => GEMMSMITH_ERROR_OPENCL,
+        runtime::Error::Cuda { .. } => GEMMSMITH_ERROR_CUDA,
+        runtime::Error::Interrupted(cause) if matches!(**cause, runtime::Error::Cuda { .. }) => GEMMSMITH_ERROR_CUDA,
+        runtime::Error::Interrupted(_) => GEMMSMITH_ERROR_OPENCL,
+        runtime::Error::NoWorkspace { .. } | runtime::Error::TooLarge { .. } => GEMMSMITH_ERROR_MEMORY,
+        _ => GEMMSMITH_ERROR_ARGUMENT,
     }
 }
 

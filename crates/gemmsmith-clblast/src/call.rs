@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use gemmsmith::{
     Geometry, Layout, ListEntry, Operand, Operands, Value, View, geometry::GeometryBuilder, runtime::QueueRef,
 };
+use gemmsmith_boundary::tally::{self, Outcome};
 
 use crate::{
     engines,
@@ -122,6 +123,7 @@ impl Shape {
             Some(event) => *event = engine.gemm(queue, &geometry, operands)?.into_raw(),
             None => engine.submit(queue, &geometry, operands)?,
         }
+        tally::count(Outcome::ServedForClblast);
         Ok(())
     }
 }

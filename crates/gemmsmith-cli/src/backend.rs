@@ -3,6 +3,7 @@
 use anyhow::Result;
 use gemmsmith::{
     Context, Device,
+    cuda::Cuda,
     runtime::{OpenCl, Runtime, driver::Driver},
     tune::Fixture,
 };
@@ -30,6 +31,16 @@ impl Backend for OpenCl {
 
     fn lend<'a>(fixture: &'a Fixture, job: &mut Job<'a>) {
         job.opencl = Some((fixture.buffers(), fixture.queue()));
+    }
+}
+
+impl Backend for Cuda {
+    fn find(name: Option<&str>) -> Result<Self> {
+        Ok(Self::open(name.unwrap_or("cuda"))?)
+    }
+
+    fn uuid(runtime: &Runtime<Self>) -> Option<[u8; 16]> {
+        runtime.driver().uuid().ok()
     }
 }
 

@@ -1,4 +1,5 @@
-//! Exit statuses: 0; 1 if the work failed; 2 for bad usage or input; 130 after Ctrl-C.
+//! Exit statuses: 0; 1 if the work failed; 2 for bad usage or input; 130 after Ctrl-C; and, as in a shell,
+//! 126 or 127 for a program that cannot be started.
 
 use std::{
     io::{self, Write},
@@ -20,6 +21,14 @@ pub const INTERRUPTED: u8 = 130;
 #[error("interrupted")]
 pub struct Interrupted;
 
+/// The program that `run` was given could not be started.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {error}", program.display())]
+pub struct NotStarted {
+    pub program: std::path::PathBuf,
+    pub error: io::Error,
+}
+
 /// Prints a line to standard error. Unlike `eprintln!`, it does not panic if nobody reads that any more.
 pub fn tell(text: impl std::fmt::Display) {
     writeln!(io::stderr(), "{text}").ok();
@@ -39,6 +48,9 @@ pub fn status(result: anyhow::Result<()>) -> ExitCode {
         return INTERRUPTED.into();
     }
     tell(format_args!("error: {error:#}"));
+    if let Some(NotStarted { error, .. }) = error.downcast_ref() {
+        return ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
+    }
     let (device, file) = match error.downcast_ref() {
         Some(Error::Runtime(error)) => (Some(error), None),
         Some(Error::Cache(error)) => (None, Some(error)),

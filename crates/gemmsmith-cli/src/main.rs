@@ -17,10 +17,10 @@ use std::process::ExitCode;
 use backend::Backend;
 use clap::{Parser, Subcommand};
 use commands::{bench, cache, check, devices, emit, explain, runcache, soak, tune, warm};
-use gemmsmith::runtime::OpenCl;
+use gemmsmith::{cuda::Cuda, runtime::OpenCl};
 use session::Session;
 
-/// Generates, tunes and runs OpenCL matrix-multiply kernels.
+/// Generates, tunes and runs matrix-multiply kernels, through OpenCL and CUDA.
 #[derive(Parser)]
 #[command(name = "gemmsmith", version)]
 struct Arguments {
@@ -32,6 +32,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Runs a program with gemmsmith in front of cuBLAS and CLBlast, and says what was served
+    #[cfg(unix)]
+    Run(commands::run::Arguments),
     /// Lists the devices, their limits and the kernel families that they can run
     Devices,
     /// Searches for the fastest kernels, verifies them and stores them
@@ -56,15 +59,26 @@ enum Command {
     /// Serves a tuner on standard input and output
     #[command(hide = true)]
     Worker,
+    /// Compiles what `run` is likeliest to need
+    #[cfg(unix)]
+    #[command(hide = true, name = commands::run::first_use::SUBCOMMAND)]
+    FirstUse,
 }
 
 fn main() -> ExitCode {
     let Arguments { command, session } = Arguments::parse();
-    exit::status(Session::new(session).and_then(|session| run::<OpenCl>(&session, &command)))
+    let on_device = |session: Session| {
+        if session.is_on_cuda() { run::<Cuda>(&session, &command) } else { run::<OpenCl>(&session, &command) }
+    };
+    exit::status(Session::new(session).and_then(on_device))
 }
 
 fn run<D: Backend>(session: &Session, command: &Command) -> anyhow::Result<()> {
     match command {
+        #[cfg(unix)]
+        Command::Run(arguments) => commands::run::run(session, arguments),
+        #[cfg(unix)]
+        Command::FirstUse => commands::run::first_use::compile(session),
         Command::Devices => devices::run(session),
         Command::Tune(arguments) => tune::run::<D>(session, arguments),
         Command::Warm(arguments) => warm::run::<D>(session, arguments),

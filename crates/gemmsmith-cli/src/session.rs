@@ -1,6 +1,7 @@
 //! The flags that all subcommands share, and where output goes.
 
 use std::{
+    ffi::OsString,
     fmt::Display,
     fs::File,
     io::{self, Write},
@@ -11,8 +12,8 @@ use std::{
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use gemmsmith::{
-    Accuracy, Complex, Element, Engine, EngineOptions, Geometry, Location, runtime::driver::Driver, tune::Fixture,
-    verify::Settings,
+    Accuracy, Complex, Element, Engine, EngineOptions, Geometry, Location, cuda::Cuda, runtime::driver::Driver,
+    tune::Fixture, verify::Settings,
 };
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::Level;
@@ -27,7 +28,7 @@ use crate::{
 #[command(next_help_heading = "Options of every subcommand")]
 #[group(skip)]
 pub struct Arguments {
-    /// An index, PLATFORM:DEVICE, or part of a name [env: GEMMSMITH_DEVICE]
+    /// For OpenCL, an index, PLATFORM:DEVICE or part of a name; or cuda:N [env: GEMMSMITH_DEVICE]
     #[arg(long, global = true)]
     device: Option<String>,
     /// The tuning file to read and write [env: GEMMSMITH_CACHE]
@@ -36,9 +37,9 @@ pub struct Arguments {
     /// Use no tuning file, not even the shipped ones
     #[arg(long, global = true, conflicts_with = "cache")]
     no_cache: bool,
-    /// The arithmetic of f32 products: standard, ieee or tf32
-    #[arg(long, global = true, default_value_t)]
-    accuracy: Accuracy,
+    /// The arithmetic of f32 products: standard, ieee or tf32 [default: standard]
+    #[arg(long, global = true)]
+    accuracy: Option<Accuracy>,
     /// Allow split-k by atomics where there is no workspace; results then vary from run to run
     #[arg(long, global = true)]
     atomics: bool,
@@ -88,7 +89,9 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(arguments: Arguments) -> Result<Self> {
+    pub fn new(mut arguments: Arguments) -> Result<Self> {
+        let variable = || std::env::var_os("GEMMSMITH_DEVICE").filter(|name| !name.is_empty());
+        arguments.device = arguments.device.or_else(|| Some(variable()?.to_string_lossy().into()));
         let (writer, level) = match &arguments.log {
             Some(path) => {
                 let file = File::options()
@@ -113,7 +116,7 @@ impl Session {
         let mut settings = Settings::default();
         (settings.alpha, settings.beta, settings.offsets) = (arguments.alpha.re, arguments.beta.re, arguments.offsets);
         settings.imaginary = [arguments.alpha.im, arguments.beta.im];
-        (settings.seed, settings.accuracy) = (arguments.seed, arguments.accuracy);
+        (settings.seed, settings.accuracy) = (arguments.seed, arguments.accuracy.unwrap_or_default());
         Ok(Self { arguments, settings })
     }
 
@@ -125,7 +128,7 @@ impl Session {
             arguments.cache.clone().map_or(Location::Default, Location::At)
         };
         let options = EngineOptions::default()
-            .accuracy(arguments.accuracy)
+            .accuracy(self.settings.accuracy)
             .atomics(arguments.atomics)
             .cache(cache)
             .record(Location::Nowhere);
@@ -135,9 +138,34 @@ impl Session {
         }
     }
 
-    /// The device that `--device` names.
+    /// The flags that were given, as the variables through which a stand-in takes them.
+    pub fn as_variables(&self) -> Result<Vec<(&'static str, OsString)>> {
+        let Arguments { accuracy, workspace, cache, no_cache, verbose, .. } = &self.arguments;
+        let cache = cache.as_deref().map(std::path::absolute).transpose()?.map(OsString::from);
+        let variables = [
+            ("GEMMSMITH_ACCURACY", accuracy.map(|accuracy| accuracy.to_string().into())),
+            ("GEMMSMITH_WORKSPACE", workspace.map(|size| size.as_u64().to_string().into())),
+            ("GEMMSMITH_CACHE", cache.or(no_cache.then(|| "none".into()))),
+            ("GEMMSMITH_LOG", (*verbose > 0).then(|| if *verbose == 1 { "info" } else { "debug" }.into())),
+        ];
+        Ok(variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())
+    }
+
+    /// The device that `--device` or its variable names.
     pub fn named_device(&self) -> Option<&str> {
         self.arguments.device.as_deref()
+    }
+
+    pub fn is_on_cuda(&self) -> bool {
+        self.named_device().is_some_and(Cuda::is_named_by)
+    }
+
+    pub fn is_quiet(&self) -> bool {
+        self.arguments.quiet
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.arguments.json
     }
 
     pub fn driver<D: Backend>(&self) -> Result<D> {
@@ -204,6 +232,6 @@ impl Session {
 }
 
 /// The command under which this program is its own worker.
-pub fn worker() -> Result<Vec<std::ffi::OsString>> {
+pub fn worker() -> Result<Vec<OsString>> {
     Ok(vec![std::env::current_exe()?.into(), "worker".into()])
 }

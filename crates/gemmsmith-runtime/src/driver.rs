@@ -26,6 +26,13 @@ pub struct Memory {
     pub bytes: usize,
 }
 
+impl Memory {
+    /// Memory of which a caller gives only the address, and vouches that it is long enough.
+    pub fn unbounded(token: Token) -> Self {
+        Self { token, bytes: usize::MAX / 4 }
+    }
+}
+
 /// What a driver says of a buffer.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Place {
@@ -195,9 +202,17 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
         false
     }
 
-    /// For a captured queue, workspace that begins with cleared counters and lives as long as the recording.
-    fn captured_workspace(&self, _queue: Self::QueueRef<'_>, bytes: usize) -> Result<Memory, Error> {
-        Err(Error::no_workspace(bytes, "the queue is being captured"))
+    /// Sees to it that a kernel which is being captured can still run when we are gone.
+    fn keep_for_capture(_kernel: &Self::Kernel) {}
+
+    /// For a captured queue, workspace of `least` to `most` bytes that lives as long as the recording, and whether it
+    /// is new.
+    fn captured_workspace(
+        &self,
+        _queue: Self::QueueRef<'_>,
+        [least, _most]: [usize; 2],
+    ) -> Result<(Memory, bool), Error> {
+        Err(Error::no_workspace(least, "the queue is being captured"))
     }
 }
 

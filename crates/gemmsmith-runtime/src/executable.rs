@@ -258,6 +258,9 @@ impl<D: Driver> Executable<D> {
                 events.push(None);
                 continue;
             }
+            if call.state.is_captured {
+                D::keep_for_capture(kernel);
+            }
             let earlier = launch.waits_for.iter().filter_map(|&index| events[index].as_ref().map(D::token));
             let earlier: Tokens = earlier.filter(|_| !call.state.is_in_order).collect();
             let waits = if earlier.is_empty() { first_waits } else { &earlier };

@@ -93,9 +93,15 @@ impl<D: Driver> Block<D> {
         D::memory(&self.buffer).bytes
     }
 
+    /// Whether its last use left no event, and none can be had because its queue is now being captured.
+    fn is_out_of_reach(&mut self, driver: &D) -> bool {
+        let is_captured = |queue| !driver.state(D::borrow(queue)).is_ok_and(|state| !state.is_captured);
+        self.last_use.get_mut().end.is_none() && self.queue.as_ref().is_some_and(is_captured)
+    }
+
     fn last_event(&mut self, driver: &D) -> Option<&D::Event> {
-        let end = &mut self.last_use.get_mut().end;
-        if let (None, Some(queue)) = (&end, &self.queue) {
+        let (is_out_of_reach, end) = (self.is_out_of_reach(driver), &mut self.last_use.get_mut().end);
+        if let (None, Some(queue), false) = (&end, &self.queue, is_out_of_reach) {
             // SAFETY: there are no events.
             *end = unsafe { driver.marker(D::borrow(queue), &[]) }.ok();
         }
@@ -103,7 +109,8 @@ impl<D: Driver> Block<D> {
     }
 
     fn is_idle(&mut self, driver: &D) -> bool {
-        self.last_event(driver).is_none_or(|event| driver.is_complete(event).unwrap_or(true))
+        !self.is_out_of_reach(driver)
+            && self.last_event(driver).is_none_or(|event| driver.is_complete(event).unwrap_or(true))
     }
 }
 
@@ -131,8 +138,7 @@ impl<D: Driver> Pool<D> {
         call: Enqueue<'_, D>,
     ) -> Result<Option<D::Event>, Error> {
         if request.state.is_captured && request.bytes <= self.limit {
-            let memory = driver.captured_workspace(request.queue, request.bytes)?;
-            return call(Loan { memory, ready: None, wants_event: false });
+            return call(self.captured_loan(driver, request)?);
         }
         let mut lend = |block: &Block<D>, last_use: &mut Use<D>| {
             // An event lets a large block be taken back promptly.
@@ -155,6 +161,17 @@ impl<D: Driver> Pool<D> {
         let outcome = lend(&block, &mut block.last_use.lock());
         blocks.push(block);
         outcome
+    }
+
+    /// A recording may run at any time, so it has memory of its own. Sizes double, so it outgrows few blocks.
+    fn captured_loan(&self, driver: &D, request: &Request<'_, '_, D>) -> Result<Loan, Error> {
+        let sizes = [request.bytes, generous(request.bytes).min(self.limit)];
+        let (memory, is_new) = driver.captured_workspace(request.queue, sizes)?;
+        if is_new {
+            // SAFETY: every request includes the counters, and there are no events.
+            unsafe { driver.clear(request.queue, memory.token, [0, COUNTER_BYTES], &[]) }?;
+        }
+        Ok(Loan { memory, ready: None, wants_event: false })
     }
 
     fn acquire(&self, driver: &D, blocks: &mut Vec<Block<D>>, request: &Request<'_, '_, D>) -> Result<Block<D>, Error> {
@@ -196,6 +213,10 @@ impl<D: Driver> Pool<D> {
     }
 }
 
+fn generous(bytes: usize) -> usize {
+    bytes.max(SMALLEST_BLOCK).next_power_of_two()
+}
+
 /// A new block's buffer, and the event after which its counters are zero.
 fn allocate<D: Driver>(
     driver: &D,
@@ -203,7 +224,7 @@ fn allocate<D: Driver>(
     bytes: usize,
     room: usize,
 ) -> Result<(D::Buffer, Option<D::Event>), Error> {
-    let generous = bytes.max(SMALLEST_BLOCK).next_power_of_two();
+    let generous = generous(bytes);
     let buffer = driver.allocate(if generous <= room / 2 { generous } else { bytes }, Some(queue))?;
     // This also makes a lazy driver find the memory now, before anything that writes C is enqueued.
     // SAFETY: every request includes the counters, and there are no events.

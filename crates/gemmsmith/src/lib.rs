@@ -1,4 +1,4 @@
-//! Generates, tunes and runs OpenCL matrix-multiply kernels: `C ← α·op(A)·op(B) + β·C`.
+//! Generates, tunes and runs matrix-multiply kernels, through OpenCL or, with the `cuda` feature, CUDA: `C ← α·op(A)·op(B) + β·C`.
 //!
 //! An [`Engine`] multiplies host slices with [`Engine::multiply`], and device buffers with [`Engine::gemm`] or a [`Plan`]:
 //!
@@ -17,6 +17,8 @@
 //! # Ok::<(), gemmsmith::Error>(())
 //! ```
 
+#[cfg(feature = "cuda")]
+pub mod cuda;
 mod device_matrix;
 mod device_view;
 mod engine;

@@ -127,7 +127,9 @@ impl EngineOptions {
         Ok(Store::new(Some(path), user, shipped))
     }
 
-    pub(crate) fn runtime(&self) -> RuntimeOptions {
+    /// What the engine's runtime is given.
+    #[doc(hidden)]
+    pub fn runtime(&self) -> RuntimeOptions {
         let mut options = RuntimeOptions::default();
         options.workspace_limit = self.workspace_limit;
         options.binary_cache = self
@@ -137,7 +139,9 @@ impl EngineOptions {
         options
     }
 
-    pub(crate) fn record_path(&self) -> Option<PathBuf> {
+    /// The file in which problems are recorded.
+    #[doc(hidden)]
+    pub fn record_path(&self) -> Option<PathBuf> {
         self.record.or_variable("GEMMSMITH_RECORD").path(|_| None)
     }
 }

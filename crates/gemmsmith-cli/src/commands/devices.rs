@@ -1,35 +1,76 @@
 use anyhow::Result;
 use bytesize::ByteSize;
 use gemmsmith::{
-    Context, Device,
+    Device,
+    cuda::Cuda,
     geometry::{DeviceKind, Family},
-    runtime::{Runtime, RuntimeOptions},
+    runtime::{Runtime, RuntimeOptions, driver::Driver},
 };
 use serde_json::json;
 
-use crate::session::Session;
+use crate::{backend::open_opencl, session::Session};
+
+/// How a device is listed.
+struct Listing {
+    index: usize,
+    /// What `--device` calls it.
+    place: String,
+    is_default: bool,
+}
 
 pub fn run(session: &Session) -> Result<()> {
+    if session.is_on_cuda() {
+        return list_cuda(session, Some(&session.driver::<Cuda>()?.name()?));
+    }
+    let outcome = list_opencl(session);
+    // Programs take any index in the JSON for an OpenCL device's.
+    if session.is_json() || session.named_device().is_some() || Cuda::device_count().is_err() {
+        return outcome;
+    }
+    if let Err(error) = outcome {
+        session.note(error);
+    }
+    list_cuda(session, None)
+}
+
+fn list_opencl(session: &Session) -> Result<()> {
     let default = session.named_device().map_or_else(Device::preferred, Device::find)?;
     let platforms = Device::by_platform()?.into_iter().enumerate();
     let devices = platforms.flat_map(|(platform, devices)| {
         devices.into_iter().enumerate().map(move |(number, device)| (format!("{platform}:{number}"), device))
     });
     for (index, (place, device)) in devices.enumerate() {
-        match Context::new(device).and_then(|context| Runtime::new(&context, device, &RuntimeOptions::default())) {
-            Ok(runtime) => describe(session, &runtime, index, &place, device == default)?,
-            Err(error) => session.print(
-                &json!({"index": index, "place": place, "failure": error.to_string()}),
-                format_args!("{index} ({place}): {error}"),
-            )?,
-        }
+        let (listing, heading) =
+            (Listing { index, is_default: device == default, place: place.clone() }, format!("{index} ({place})"));
+        list(session, open_opencl(device), &device.platform_name()?, &heading, &listing)?;
     }
     Ok(())
 }
 
-fn describe(session: &Session, runtime: &Runtime, index: usize, place: &str, is_default: bool) -> Result<()> {
-    let (profile, platform, failure) =
-        (runtime.profile(), runtime.device().platform_name()?, runtime.matrix_units_failure());
+fn list_cuda(session: &Session, default: Option<&str>) -> Result<()> {
+    (0..Cuda::device_count()?).try_for_each(|index| {
+        let place = format!("cuda:{index}");
+        let listing = Listing { index, is_default: default == Some(&place), place };
+        list(session, Cuda::primary(index).map_err(Into::into), "CUDA", &listing.place, &listing)
+    })
+}
+
+fn list(
+    session: &Session,
+    driver: Result<impl Driver>,
+    platform: &str,
+    heading: &str,
+    listing: &Listing,
+) -> Result<()> {
+    let &Listing { index, ref place, is_default } = listing;
+    let runtime = match driver.and_then(|driver| Ok(Runtime::with_driver(driver, &RuntimeOptions::default())?)) {
+        Ok(runtime) => runtime,
+        Err(error) => {
+            let json = json!({"index": index, "place": place, "failure": error.to_string()});
+            return session.print(&json, format_args!("{heading}: {error}"));
+        }
+    };
+    let (profile, failure) = (runtime.profile(), runtime.matrix_units_failure());
     let is_offered = |family: &&Family| match family {
         Family::Cpu => profile.kind == DeviceKind::Cpu,
         Family::Tensor => failure.is_none(),
@@ -54,7 +95,7 @@ fn describe(session: &Session, runtime: &Runtime, index: usize, place: &str, is_
         )
     };
     let lines = [
-        format!("{index} ({place}): {}{}", profile.name, if is_default { "  [default]" } else { "" }),
+        format!("{heading}: {}{}", profile.name, if is_default { "  [default]" } else { "" }),
         format!("{kind} on {platform}, driver {}", profile.driver),
         format!(
             "{} compute units at {} MHz, groups of up to {}, {}f64",

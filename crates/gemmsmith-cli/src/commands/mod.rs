@@ -8,6 +8,8 @@ pub mod emit;
 mod entries;
 pub mod explain;
 mod merge;
+#[cfg(unix)]
+pub mod run;
 pub mod runcache;
 pub mod soak;
 pub mod tune;

@@ -2,7 +2,8 @@ use std::{num::NonZeroUsize, sync::atomic::Ordering, time::Duration};
 
 use anyhow::{Result, ensure};
 use gemmsmith::{
-    Constraints, Engine, Geometry, TuneOptions, Tuned,
+    Accuracy, Constraints, Engine, Geometry, TuneOptions, Tuned,
+    cache::Entry,
     find::{Halt, Statistic},
     runtime::driver::Driver,
     select::Source,
@@ -145,9 +146,9 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
                     Ok(tuned) => describe(session, &engine, problem, tuned),
                     Err(error) => Row::new(&engine, problem, None).failed(error),
                 };
-                if let Some(params) = row.params.filter(|_| !arguments.against.is_empty()) {
-                    match bench.run(problem, &[(params, Source::Exact)]) {
-                        Ok(timed) => row.peers.extend(timed.into_iter().flat_map(|timed| timed.peers)),
+                if let (Ok(tuned), false) = (result, arguments.against.is_empty()) {
+                    match compare(&bench, &engine, problem, &tuned.entry) {
+                        Ok(timed) => row.peers = timed.peers,
                         Err(error) => session.note(format_args!("the peers were not timed: {error}")),
                     }
                 }
@@ -178,6 +179,22 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let report = arguments.report.write(&rows, engine.profile(), session.settings.accuracy);
     ensure!(!is_interrupted, Interrupted);
     report.and_then(|()| row::verdict(&rows))
+}
+
+/// Times a winner beside the peers. The stand-in for cuBLAS goes by its ratio to that one, so the entry keeps it.
+fn compare<D: Backend>(bench: &Bench<'_, D>, engine: &Engine<D>, problem: &Geometry, entry: &Entry) -> Result<Row> {
+    let row = bench.run(problem, &[(entry.params.reflected_for(problem), Source::Exact)])?.swap_remove(0);
+    // Beside `tf32`, cuBLAS does not run as it does for the calls that are served.
+    let cublas = row.peers.get(&Peer::Cublas.to_string()).filter(|_| entry.accuracy != Accuracy::Tf32);
+    if let Some((cublas, seconds)) = cublas.zip(row.seconds) {
+        engine.store().update(|tunings| {
+            if let Some(mut stored) = tunings.rival_of(entry).filter(|stored| stored.params == entry.params).cloned() {
+                stored.over_cublas = Some(cublas.seconds / seconds);
+                tunings.insert(stored);
+            }
+        })?;
+    }
+    Ok(row)
 }
 
 fn describe(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry, tuned: &Tuned) -> Row {

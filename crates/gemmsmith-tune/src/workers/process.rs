@@ -23,7 +23,8 @@ impl Process {
     pub fn start(command: &[OsString], setup: &Setup) -> io::Result<Self> {
         let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
-        command.envs(gemmsmith_runtime::Device::loader_environment());
+        // A worker that has several back ends takes the one of this device.
+        command.env("GEMMSMITH_DEVICE", &setup.device).envs(gemmsmith_runtime::Device::loader_environment());
         // In a group of its own, a worker does not get the terminal's Ctrl-C, and can still verify the best so far.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);

@@ -1,0 +1,61 @@
+//! Whether we would beat cuBLAS. The answer rests on the problem and the tuning files alone, never on a timing made
+//! meanwhile, so a call gives the same bits in every run.
+
+use gemmsmith::{
+    Accuracy, Element, Engine, Geometry,
+    cache::DeviceKey,
+    runtime::driver::Driver,
+    select::{Choice, Roofline},
+};
+
+use crate::tally::Outcome;
+
+/// The architectures on which the estimates below have been compared with cuBLAS.
+const TIMED_ARCHITECTURES: [u32; 1] = [90];
+/// With fewer multiply-adds than this, a product is all launch, and not even worth the time that choosing takes.
+const LEAST_WORK: f64 = 4e6;
+
+/// cuBLAS at its best: the shares that it reaches of the peaks of FMA and of memory, and the cost of its launch.
+const ARITHMETIC_SHARE: f64 = 0.78;
+const MEMORY_SHARE: f64 = 0.85;
+const LAUNCH_SECONDS: f64 = 4e-6;
+
+/// What can be said from a call's type alone, unless something has been measured.
+pub fn screen_type(element: Element) -> Result<(), Outcome> {
+    (element.component() == Element::F32).then_some(()).ok_or(Outcome::OtherType)
+}
+
+/// The same, from its m, n, k and batch.
+pub fn screen_sizes(sizes: [usize; 4]) -> Result<(), Outcome> {
+    (sizes.iter().map(|&size| size as f64).product::<f64>() >= LEAST_WORK).then_some(()).ok_or(Outcome::Slower)
+}
+
+/// The kernels with which to serve a problem, or why to leave it to cuBLAS.
+pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry, reads_c: bool) -> Result<Choice, Outcome> {
+    if let Some((choice, over_cublas)) = measured(engine, problem) {
+        return (over_cublas > 1.0).then_some(choice).ok_or(Outcome::Slower);
+    }
+    if !engine.profile().compute_capability.is_some_and(|capability| TIMED_ARCHITECTURES.contains(&capability)) {
+        return Err(Outcome::UntimedGpu);
+    }
+    problem.signature().elements().into_iter().try_for_each(screen_type)?;
+    screen_sizes([problem.m(), problem.n(), problem.k(), problem.batch()])?;
+
+    let choice = engine.choices(problem).map_err(|_| Outcome::Invalid)?.swap_remove(0);
+    let roofline = Roofline::new(problem, engine.profile(), Accuracy::Ieee);
+    let c_bytes = (problem.m() * problem.n() * problem.batch() * problem.element().bytes()) as f64;
+    let reading_c = if reads_c { c_bytes / roofline.bandwidth } else { 0.0 };
+    let arithmetic = problem.flops() / roofline.flops / ARITHMETIC_SHARE;
+    let memory = (roofline.bytes / roofline.bandwidth + reading_c) / MEMORY_SHARE;
+    let is_faster = choice.seconds + reading_c < LAUNCH_SECONDS + arithmetic.max(memory);
+    is_faster.then_some(choice).ok_or(Outcome::Slower)
+}
+
+/// The kernels that `tune` has timed beside cuBLAS for this very problem, and their speed over its.
+fn measured(engine: &Engine<impl Driver>, problem: &Geometry) -> Option<(Choice, f64)> {
+    let (entries, selector) = (engine.store().user(), engine.selector(problem));
+    entries.exact(&DeviceKey::from(engine.profile()), problem).into_iter().find_map(|entry| {
+        let over_cublas = entry.over_cublas?;
+        Some((selector.admit(&entry.params.reflected_for(problem))?, over_cublas))
+    })
+}

@@ -1,0 +1,117 @@
+//! Reading cuBLASLt's descriptors, whose bytes are its own affair.
+
+use std::{ptr::null_mut, sync::LazyLock};
+
+use gemmsmith_boundary::tally::Outcome;
+
+use crate::{
+    call::{COMPUTE_32F, Pointer, REAL_32F, require},
+    original::original,
+};
+
+/// No version comes near this number of attributes.
+const MOST_ATTRIBUTES: i32 = 128;
+const LARGEST_ATTRIBUTE: usize = 64;
+
+type Getter = unsafe extern "C" fn(Pointer, i32, *mut u8, usize, *mut usize) -> i32;
+
+/// A `cublasLtMatmulDesc_t` or a `cublasLtMatrixLayout_t`.
+#[derive(Clone, Copy)]
+pub struct Descriptor {
+    raw: Pointer,
+    getter: Getter,
+    defaults: &'static LazyLock<Option<Vec<Setting>>>,
+}
+
+/// An attribute, and its bytes.
+type Setting = (i32, Vec<u8>);
+
+impl Descriptor {
+    /// # Safety
+    /// It must be null, or a live `cublasLtMatmulDesc_t` for as long as the result is used.
+    pub unsafe fn of_operation(raw: Pointer) -> Result<Self, Outcome> {
+        static DEFAULTS: LazyLock<Option<Vec<Setting>>> = LazyLock::new(|| {
+            let (create, mut raw) = (original!("cublasLtMatmulDescCreate", (*mut Pointer, i32, i32))?, null_mut());
+            let destroy = original!("cublasLtMatmulDescDestroy", (Pointer))?;
+            // SAFETY: the types are those of `cublasLt.h`, and the descriptor is destroyed last.
+            unsafe {
+                create(&raw mut raw, COMPUTE_32F, REAL_32F);
+                let settings = Descriptor::of_operation(raw).ok()?.settings();
+                destroy(raw);
+                Some(settings)
+            }
+        });
+        Self::new(
+            raw,
+            original!("cublasLtMatmulDescGetAttribute", (Pointer, i32, *mut u8, usize, *mut usize)),
+            &DEFAULTS,
+        )
+    }
+
+    /// # Safety
+    /// It must be null, or a live `cublasLtMatrixLayout_t` for as long as the result is used.
+    pub unsafe fn of_layout(raw: Pointer) -> Result<Self, Outcome> {
+        static DEFAULTS: LazyLock<Option<Vec<Setting>>> = LazyLock::new(|| {
+            let (create, mut raw) =
+                (original!("cublasLtMatrixLayoutCreate", (*mut Pointer, i32, u64, u64, i64))?, null_mut());
+            let destroy = original!("cublasLtMatrixLayoutDestroy", (Pointer))?;
+            // SAFETY: the types are those of `cublasLt.h`, and the descriptor is destroyed last.
+            unsafe {
+                create(&raw mut raw, REAL_32F, 1, 1, 1);
+                let settings = Descriptor::of_layout(raw).ok()?.settings();
+                destroy(raw);
+                Some(settings)
+            }
+        });
+        Self::new(
+            raw,
+            original!("cublasLtMatrixLayoutGetAttribute", (Pointer, i32, *mut u8, usize, *mut usize)),
+            &DEFAULTS,
+        )
+    }
+
+    fn new(
+        raw: Pointer,
+        getter: Option<Getter>,
+        defaults: &'static LazyLock<Option<Vec<Setting>>>,
+    ) -> Result<Self, Outcome> {
+        getter.filter(|_| !raw.is_null()).map(|getter| Self { raw, getter, defaults }).ok_or(Outcome::Invalid)
+    }
+
+    /// Fills `bytes`, which must have the attribute's size. Without any, it returns that size.
+    fn read(self, attribute: i32, bytes: &mut [u8]) -> Result<usize, Outcome> {
+        let (mut size, place) = (0, if bytes.is_empty() { null_mut() } else { bytes.as_mut_ptr() });
+        // SAFETY: the descriptor is alive, and the library writes no more than it is told to.
+        let status = unsafe { (self.getter)(self.raw, attribute, place, bytes.len(), &raw mut size) };
+        require(status == 0, Outcome::UnknownOption).map(|()| size)
+    }
+
+    pub fn int(self, attribute: i32) -> Result<i32, Outcome> {
+        let mut bytes = [0; 4];
+        self.read(attribute, &mut bytes).map(|_| i32::from_ne_bytes(bytes))
+    }
+
+    pub fn long(self, attribute: i32) -> Result<i64, Outcome> {
+        let mut bytes = [0; 8];
+        self.read(attribute, &mut bytes).map(|_| i64::from_ne_bytes(bytes))
+    }
+
+    /// Every attribute that the loaded version has.
+    fn settings(self) -> Vec<Setting> {
+        let setting = |attribute| {
+            let mut bytes = vec![0; self.read(attribute, &mut []).ok()?];
+            self.read(attribute, &mut bytes).ok().map(|_| (attribute, bytes))
+        };
+        (0..MOST_ATTRIBUTES).filter_map(setting).collect()
+    }
+
+    /// Whether all attributes but these are as in a new descriptor. That covers those of versions later than we know.
+    pub fn sets_only(self, understood: &[i32]) -> bool {
+        let mut room = [0; LARGEST_ATTRIBUTE];
+        let is_harmless = |(attribute, default): &Setting| {
+            let is_default = |bytes: &mut [u8]| self.read(*attribute, bytes).is_ok() && bytes == default;
+            understood.contains(attribute) || room.get_mut(..default.len()).is_some_and(is_default)
+        };
+        self.defaults.as_ref().is_some_and(|defaults| defaults.iter().all(is_harmless))
+    }
+}

@@ -1,0 +1,146 @@
+//! Decoding `cublasLtMatmul`.
+
+use std::ptr::{null_mut, without_provenance_mut};
+
+use gemmsmith::{Activation, Bias, geometry::GeometryBuilder};
+use gemmsmith_boundary::tally::Outcome;
+
+use crate::{
+    call::{self, Call, Matrix, Pointer, require, size},
+    descriptors::Descriptor,
+    settings::SETTINGS,
+};
+
+/// Values of `cublasLtMatmulDescAttributes_t`.
+const COMPUTE_TYPE: i32 = 0;
+const SCALE_TYPE: i32 = 1;
+const POINTER_MODE: i32 = 2;
+const TRANSA: i32 = 3;
+const TRANSB: i32 = 4;
+const EPILOGUE: i32 = 7;
+const BIAS_POINTER: i32 = 8;
+const BIAS_DATA_TYPE: i32 = 26;
+const OF_OPERATION: [i32; 8] =
+    [COMPUTE_TYPE, SCALE_TYPE, POINTER_MODE, TRANSA, TRANSB, EPILOGUE, BIAS_POINTER, BIAS_DATA_TYPE];
+
+/// Values of `cublasLtMatrixLayoutAttribute_t`.
+const TYPE: i32 = 0;
+const ORDER: i32 = 1;
+const ROWS: i32 = 2;
+const COLS: i32 = 3;
+const LD: i32 = 4;
+const BATCH_COUNT: i32 = 5;
+const STRIDED_BATCH_OFFSET: i32 = 6;
+const OF_LAYOUT: [i32; 7] = [TYPE, ORDER, ROWS, COLS, LD, BATCH_COUNT, STRIDED_BATCH_OFFSET];
+
+const POINTER_MODE_HOST: i32 = 0;
+const ORDER_COL: i32 = 0;
+const ORDER_ROW: i32 = 1;
+/// The bias has D's type.
+const DEFAULT_BIAS_TYPE: i32 = -1;
+
+/// The arguments of `cublasLtMatmul`, without its algorithm and workspace, which only say how cuBLASLt would do it.
+pub struct Matmul {
+    pub operation: Pointer,
+    pub factors: [Pointer; 2],
+    /// Of A, B, C and D.
+    pub addresses: [Pointer; 4],
+    pub layouts: [Pointer; 4],
+    pub stream: Pointer,
+}
+
+impl Matmul {
+    /// # Safety
+    /// The pointers must be what cuBLASLt takes.
+    unsafe fn descriptors(&self) -> Result<(Descriptor, [Descriptor; 4]), Outcome> {
+        // SAFETY: the caller vouches for them.
+        let (operation, [a, b, c, d]) = unsafe {
+            (Descriptor::of_operation(self.operation), self.layouts.map(|layout| Descriptor::of_layout(layout)))
+        };
+        Ok((operation?, [a?, b?, c?, d?]))
+    }
+
+    /// Whether [`decode`](Self::decode) has seen all that the call says. It is the slower of the two.
+    ///
+    /// # Safety
+    /// The pointers must be what cuBLASLt takes.
+    pub unsafe fn is_understood(&self) -> bool {
+        // SAFETY: the caller vouches for them.
+        unsafe { self.descriptors() }.is_ok_and(|(operation, layouts)| {
+            operation.sets_only(&OF_OPERATION) && layouts.iter().all(|layout| layout.sets_only(&OF_LAYOUT))
+        })
+    }
+
+    /// # Safety
+    /// The pointers must be what cuBLASLt takes.
+    pub unsafe fn decode(&self) -> Result<Call, Outcome> {
+        // SAFETY: the caller vouches for them.
+        let (operation, layouts) = unsafe { self.descriptors() }?;
+        let input = call::element(layouts[0].int(TYPE)?)?;
+        SETTINGS.screen_type(input)?;
+        let operations = [operation.int(TRANSA)?, operation.int(TRANSB)?];
+        let ([m, k, batch], [b_rows, n, b_batch]) =
+            (shape(layouts[0], operations[0])?, shape(layouts[1], operations[1])?);
+        SETTINGS.screen_sizes([m, n, k, batch])?;
+
+        let sums = input.accumulator();
+        call::check_compute(operation.int(COMPUTE_TYPE)?, sums)?;
+        require(call::element(operation.int(SCALE_TYPE)?) == Ok(sums), Outcome::OtherMath)?;
+        require(operation.int(POINTER_MODE)? == POINTER_MODE_HOST, Outcome::FactorsOnDevice)?;
+        // SAFETY: in this pointer mode they are on the host, and they have the scale type.
+        let factors = unsafe { call::read_factors(self.factors, sums) }?;
+
+        let results_fit = shape(layouts[2], 0)? == [m, n, batch] && shape(layouts[3], 0)? == [m, n, batch];
+        require([b_rows, b_batch] == [k, batch] && results_fit, Outcome::Invalid)?;
+        let [a, b, c, d] = std::array::from_fn(|index| matrix(self.addresses[index], layouts[index]));
+        let [a, b, c, d] = [a?, b?, c?, d?];
+        require((c.data, c.is_row_major) == (d.data, d.is_row_major), Outcome::UnknownOption)?;
+        // A C that is not read may as well be D, which needs fewer programs.
+        let c = if factors[1] == 0.0.into() { d } else { c };
+        let mut builder = call::builder([m, n, k, batch], operations, [a, b, c])?;
+        if c != d {
+            builder = builder.separate_output(true).output_leading_dimension(size(d.leading)?);
+            builder = builder.output_batch_stride(if batch > 1 { size(d.stride)? } else { 0 });
+        }
+        let (builder, bias) = with_epilogue(builder, operation, d)?;
+        let problem = builder.build().map_err(|_| Outcome::Invalid)?;
+        let addresses = [a.address, b.address, c.address, d.address, bias];
+        Ok(Call { problem, factors, addresses, stream: self.stream })
+    }
+}
+
+/// The rows and the columns of op(matrix), and the batch.
+fn shape(layout: Descriptor, operation: i32) -> Result<[usize; 3], Outcome> {
+    let (rows, columns) = (size(layout.long(ROWS)?)?, size(layout.long(COLS)?)?);
+    let batch = size(layout.int(BATCH_COUNT)?.into())?;
+    Ok(if operation == 0 { [rows, columns, batch] } else { [columns, rows, batch] })
+}
+
+fn matrix(address: Pointer, layout: Descriptor) -> Result<Matrix, Outcome> {
+    let order = layout.int(ORDER)?;
+    require([ORDER_COL, ORDER_ROW].contains(&order), Outcome::UnknownOption)?;
+    let (leading, stride) = (layout.long(LD)?, layout.long(STRIDED_BATCH_OFFSET)?);
+    Ok(Matrix { address, data: layout.int(TYPE)?, is_row_major: order == ORDER_ROW, leading, stride })
+}
+
+/// Adds the operation's `cublasLtEpilogue_t`, and returns the address of its bias.
+fn with_epilogue(
+    builder: GeometryBuilder,
+    operation: Descriptor,
+    d: Matrix,
+) -> Result<(GeometryBuilder, Pointer), Outcome> {
+    let (activation, has_bias) = match operation.int(EPILOGUE)? {
+        1 => return Ok((builder, null_mut())),
+        2 => (Some(Activation::Relu), false),
+        4 => (None, true),
+        6 => (Some(Activation::Relu), true),
+        32 => (Some(Activation::GeluTanh), false),
+        36 => (Some(Activation::GeluTanh), true),
+        _ => return Err(Outcome::UnknownOption),
+    };
+    // cuBLASLt has no epilogue for the other order, or for complex values.
+    require(!d.is_row_major && !call::element(d.data)?.is_complex(), Outcome::UnknownOption)?;
+    require([DEFAULT_BIAS_TYPE, d.data].contains(&operation.int(BIAS_DATA_TYPE)?), Outcome::UnknownOption)?;
+    let bias = without_provenance_mut(operation.long(BIAS_POINTER)? as usize);
+    Ok((builder.activation(activation).bias(has_bias.then_some(Bias::Rows)), bias))
+}

@@ -1,0 +1,118 @@
+//! Serving decoded calls, with an engine for each context.
+
+use std::{
+    fmt::Display,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use gemmsmith::{
+    Engine, Geometry, Plan,
+    cuda::{Cuda, StreamRef, current_context_id},
+    geometry::Slot,
+    runtime::{
+        self,
+        arguments::{Arguments, Bound},
+        driver::{Memory, Token},
+    },
+};
+use gemmsmith_boundary::{contest, tally::Outcome};
+use parking_lot::RwLock;
+
+use crate::{call::Call, settings::SETTINGS};
+
+/// A factorisation alone has thousands of shapes.
+const VERDICTS_IN_MEMORY: usize = 1 << 14;
+
+/// By context. We are not told when one is destroyed, so a server is never dropped; but nor is its number used again.
+static SERVERS: RwLock<Vec<(u64, Result<&Server, Outcome>)>> = RwLock::new(Vec::new());
+
+struct Server {
+    engine: Engine<Cuda>,
+    /// By problem, and by whether C is read.
+    verdicts: quick_cache::sync::Cache<(Geometry, bool), Result<Plan<Cuda>, Outcome>>,
+}
+
+/// Why a call has not been served.
+pub enum Refusal {
+    /// C is untouched.
+    PassOn(Outcome),
+    /// It may not be, so cuBLAS cannot take over.
+    Broken,
+}
+
+impl From<Outcome> for Refusal {
+    fn from(outcome: Outcome) -> Self {
+        Self::PassOn(outcome)
+    }
+}
+
+/// One failure tends to bring thousands more, so only the first is a warning.
+pub fn failed(cause: impl Display) -> Outcome {
+    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+    if HAS_WARNED.swap(true, Ordering::Relaxed) {
+        tracing::info!("leaving a product to cuBLAS: {cause}");
+    } else {
+        tracing::warn!("leaving products to cuBLAS: {cause}");
+    }
+    Outcome::Failed
+}
+
+impl Server {
+    fn of_current_context() -> Result<&'static Self, Outcome> {
+        let context = current_context_id().map_err(failed)?;
+        let find = |servers: &[(u64, _)]| servers.iter().find(|(id, _)| *id == context).map(|&(_, server)| server);
+        let known = find(&SERVERS.read());
+        known.unwrap_or_else(|| {
+            let mut servers = SERVERS.write();
+            find(&servers).unwrap_or_else(|| {
+                let opened = Self::open().map(|server| &*Box::leak(server.into())).map_err(failed);
+                servers.push((context, opened));
+                opened
+            })
+        })
+    }
+
+    fn open() -> Result<Self, gemmsmith::Error> {
+        // SAFETY: a server is used only while its context is current, and is never dropped.
+        let engine = Engine::on_cuda(unsafe { Cuda::current() }?, SETTINGS.options.clone())?;
+        Ok(Self { engine, verdicts: quick_cache::sync::Cache::new(VERDICTS_IN_MEMORY) })
+    }
+
+    /// There is one plan or none. The engine's fall-backs would be slower than cuBLAS, and give yet other bits.
+    fn plan(&self, problem: &Geometry, reads_c: bool) -> Result<Plan<Cuda>, Outcome> {
+        let judge = || {
+            self.engine.record(problem);
+            let choice = contest::choose(&self.engine, problem, reads_c)?;
+            self.engine.plan_with(problem, &choice.derived.params).map_err(failed)
+        };
+        self.verdicts.get_or_insert_with(&(*problem, reads_c), || Ok::<_, Outcome>(judge()))?
+    }
+}
+
+/// Enqueues a call if we would be faster, and `is_understood` then agrees.
+///
+/// # Safety
+/// The stream must be alive, and the addresses those of the problem's matrices.
+pub unsafe fn serve(call: &Call, is_understood: impl FnOnce() -> bool) -> Result<(), Refusal> {
+    let Call { problem, factors: [alpha, beta], addresses, stream } = *call;
+    let plan = Server::of_current_context()?.plan(&problem, beta != 0.0.into())?;
+    crate::call::require(is_understood(), Outcome::UnknownOption)?;
+    let bound = |slot: Slot| {
+        let memory = Memory::unbounded(Token(addresses[slot as usize]));
+        problem.element_of(slot).map(|element| Bound { memory, offset: 0, element })
+    };
+    let arguments = Arguments { alpha, beta, slots: Slot::ALL.map(bound), ..Arguments::default() };
+    // SAFETY: the caller vouches for the stream and the memory.
+    match unsafe { plan.executable().submit_arguments(StreamRef::from_raw(stream), &arguments) } {
+        Ok(()) => {
+            tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
+            Ok(())
+        }
+        Err(runtime::Error::Argument(_) | runtime::Error::Overlap { .. }) => Err(Outcome::Invalid.into()),
+        Err(error @ runtime::Error::Interrupted(_)) => {
+            tracing::error!(%error, "a product failed");
+            Err(Refusal::Broken)
+        }
+        Err(error) => Err(failed(error).into()),
+    }
+}

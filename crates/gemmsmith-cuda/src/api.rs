@@ -1,0 +1,131 @@
+//! The functions of `cuda.h` that we call.
+
+use std::{
+    ffi::{CStr, c_char, c_void},
+    sync::LazyLock,
+};
+
+use gemmsmith_runtime::Error;
+use libloading::Library;
+
+/// A context, stream, event, module, function, graph or user object.
+pub(crate) type Handle = *mut c_void;
+/// A `CUdeviceptr`. Addresses are unified, so it is as wide as the host's.
+pub(crate) type Address = *mut c_void;
+
+pub(crate) const NOT_READY: i32 = 600;
+
+/// Declares a table of functions that return a status, and how to fill it from a library.
+macro_rules! functions {
+    ($table:ident { $($name:ident($($argument:ty),*);)* }) => {
+        #[allow(non_snake_case, reason = "the names are NVIDIA's")]
+        #[derive(Debug)]
+        pub(crate) struct $table {
+            $(pub $name: unsafe extern "C" fn($($argument),*) -> i32,)*
+        }
+
+        impl $table {
+            /// # Safety
+            /// The library's functions of these names must have these types.
+            unsafe fn of(library: &'static libloading::Library) -> Result<Self, &'static str> {
+                // SAFETY: the caller vouches for the types, and the library is never unloaded.
+                unsafe { Ok(Self { $($name: *library.get(stringify!($name)).map_err(|_| stringify!($name))?,)* }) }
+            }
+        }
+    };
+}
+pub(crate) use functions;
+
+functions!(Api {
+    cuInit(u32);
+    cuDriverGetVersion(*mut i32);
+    cuGetErrorString(i32, *mut *const c_char);
+    cuDeviceGetCount(*mut i32);
+    cuDeviceGet(*mut i32, i32);
+    cuDeviceGetName(*mut c_char, i32, i32);
+    cuDeviceGetUuid_v2(*mut [u8; 16], i32);
+    cuDeviceGetAttribute(*mut i32, i32, i32);
+    cuDeviceTotalMem_v2(*mut usize, i32);
+    cuDevicePrimaryCtxRetain(*mut Handle, i32);
+    cuDevicePrimaryCtxRelease_v2(i32);
+    cuCtxGetCurrent(*mut Handle);
+    cuCtxSetCurrent(Handle);
+    cuCtxGetDevice(*mut i32);
+    cuCtxGetId(Handle, *mut u64);
+    cuCtxSynchronize();
+    cuModuleLoadData(*mut Handle, *const u8);
+    cuModuleUnload(Handle);
+    cuModuleGetFunction(*mut Handle, Handle, *const c_char);
+    cuFuncGetAttribute(*mut i32, i32, Handle);
+    cuFuncSetAttribute(Handle, i32, i32);
+    cuLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *const *const c_void, *const c_void);
+    cuMemAlloc_v2(*mut Address, usize);
+    cuMemFree_v2(Address);
+    cuMemAllocAsync(*mut Address, usize, Handle);
+    cuMemFreeAsync(Address, Handle);
+    cuMemcpyHtoDAsync_v2(Address, *const u8, usize, Handle);
+    cuMemcpyDtoHAsync_v2(*mut u8, Address, usize, Handle);
+    cuMemsetD8Async(Address, u8, usize, Handle);
+    cuStreamCreate(*mut Handle, u32);
+    cuStreamDestroy_v2(Handle);
+    cuStreamSynchronize(Handle);
+    cuStreamWaitEvent(Handle, Handle, u32);
+    cuStreamGetId(Handle, *mut u64);
+    cuStreamGetCtx(Handle, *mut Handle);
+    cuStreamGetCaptureInfo_v2(Handle, *mut i32, *mut u64, *mut Handle, *mut Handle, *mut usize);
+    cuThreadExchangeStreamCaptureMode(*mut i32);
+    cuEventCreate(*mut Handle, u32);
+    cuEventDestroy_v2(Handle);
+    cuEventRecord(Handle, Handle);
+    cuEventQuery(Handle);
+    cuEventSynchronize(Handle);
+    cuEventElapsedTime(*mut f32, Handle, Handle);
+    cuUserObjectCreate(*mut Handle, *mut c_void, unsafe extern "C" fn(*mut c_void), u32, u32);
+    cuGraphRetainUserObject(Handle, Handle, u32, u32);
+});
+
+static API: LazyLock<Result<Api, Error>> = LazyLock::new(|| {
+    const NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+    let refuse = |reason| Error::cuda("loading CUDA's driver", reason);
+    // SAFETY: the driver's initialisers have no preconditions, and the types above are those of `cuda.h`.
+    unsafe {
+        let library =
+            Library::new(NAME).map_err(|_| refuse(format!("{NAME} was not found: install NVIDIA's driver")))?;
+        let api = Api::of(Box::leak(library.into()));
+        let api = api.map_err(|name| refuse(format!("it has no {name}: a driver for CUDA 12 or later is needed")))?;
+        api.check("cuInit", (api.cuInit)(0)).map(|()| api)
+    }
+});
+
+pub(crate) fn api() -> Result<&'static Api, Error> {
+    API.as_ref().map_err(Error::clone)
+}
+
+impl Api {
+    pub fn check(&self, call: &'static str, status: i32) -> Result<(), Error> {
+        if status == 0 {
+            return Ok(());
+        }
+        let mut text = std::ptr::null();
+        // SAFETY: for a status that it knows, the driver gives a static string.
+        let text = unsafe { ((self.cuGetErrorString)(status, &raw mut text) == 0).then(|| CStr::from_ptr(text)) };
+        Err(Error::cuda(call, format!("{} ({status})", text.unwrap_or(c"an unknown status").to_string_lossy())))
+    }
+}
+
+/// Calls the driver. Unsafe, as the function is.
+macro_rules! call {
+    ($name:ident($($argument:expr),*)) => {
+        $crate::api::api().and_then(|api| api.check(stringify!($name), (api.$name)($($argument),*)))
+    };
+}
+pub(crate) use call;
+
+/// Like `call!`, and returns what the function writes through the argument that is given as `&raw mut $result`.
+macro_rules! ask {
+    ($result:ident => $name:ident($($argument:expr),*)) => {{
+        let mut $result = Default::default();
+        $crate::api::call!($name($($argument),*)).map(|()| $result)
+    }};
+}
+pub(crate) use ask;

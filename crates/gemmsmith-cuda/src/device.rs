@@ -1,0 +1,146 @@
+//! Opening a device, and what is known of it.
+
+use std::{ffi::CStr, sync::Arc};
+
+use gemmsmith_geometry::{DeviceKind, DeviceProfile, Dialect, NvidiaUnits};
+use gemmsmith_runtime::Error;
+
+use crate::{
+    Stream,
+    api::{ask, call},
+    capture::Captured,
+    context::Context,
+    nvrtc::Nvrtc,
+};
+
+/// Values of `CUdevice_attribute`.
+const MAX_THREADS_PER_BLOCK: i32 = 1;
+const MAX_SHARED_MEMORY_PER_BLOCK: i32 = 8;
+const CLOCK_RATE: i32 = 13;
+const MULTIPROCESSOR_COUNT: i32 = 16;
+const COMPUTE_CAPABILITY_MAJOR: i32 = 75;
+const COMPUTE_CAPABILITY_MINOR: i32 = 76;
+const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: i32 = 97;
+
+/// The room beside a kernel's large array for its small ones, which the large one's alignment rounds up.
+const STATIC_SHARED_BYTES: usize = 1024;
+/// Earlier versions take a tensor map's stride in other units.
+const NVRTC_WITH_TENSOR_MAPS: [i32; 2] = [12, 6];
+
+/// The CUDA back end, on one context of one GPU. Its calls may come from any thread, whatever context is current there.
+#[derive(Debug)]
+pub struct Cuda {
+    pub(crate) captured: Captured,
+    /// For allocations and copies that must neither wait for the caller's work nor become part of a graph.
+    pub(crate) private: Stream,
+    pub(crate) nvrtc: &'static Nvrtc,
+    pub(crate) context: Arc<Context>,
+}
+
+impl Cuda {
+    /// How many GPUs the driver offers.
+    ///
+    /// # Errors
+    /// If there is no driver, or no GPU.
+    pub fn device_count() -> Result<usize, Error> {
+        // SAFETY: it only writes the result.
+        unsafe { ask!(count => cuDeviceGetCount(&raw mut count)) }.map(|count: i32| count as usize)
+    }
+
+    /// Works in a GPU's primary context, which CUDA's runtime and most libraries share.
+    ///
+    /// # Errors
+    /// If there is no such GPU, no driver or no NVRTC.
+    pub fn primary(ordinal: usize) -> Result<Self, Error> {
+        Self::find(&format!("cuda:{ordinal}"))
+    }
+
+    /// Works in the calling thread's current context.
+    ///
+    /// # Errors
+    /// If there is none, no driver or no NVRTC.
+    ///
+    /// # Safety
+    /// The context must outlive this, and all that is made from it.
+    pub unsafe fn current() -> Result<Self, Error> {
+        // SAFETY: the caller vouches for the context.
+        Self::new(unsafe { Context::current() }?)
+    }
+
+    /// Whether `--device` means a CUDA device by this.
+    #[doc(hidden)]
+    pub fn is_named_by(name: &str) -> bool {
+        name.split(':').next().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("cuda"))
+    }
+
+    /// Opens `cuda:N`; or `cuda`, which is the first.
+    pub(crate) fn find(name: &str) -> Result<Self, Error> {
+        let count = Self::device_count()? as i32;
+        let ordinal = name.split_once(':').map_or(Some(0), |(_, ordinal)| ordinal.trim().parse().ok());
+        let unknown = || Error::unknown_device(name, (0..count).map(|ordinal| format!("cuda:{ordinal}")).collect());
+        Self::new(Context::primary(ordinal.filter(|ordinal| (0..count).contains(ordinal)).ok_or_else(unknown)?)?)
+    }
+
+    fn new(context: Arc<Context>) -> Result<Self, Error> {
+        let nvrtc = Nvrtc::for_driver(driver_version()?[0])?;
+        let cuda = Self { captured: Captured::default(), private: Stream::apart(&context)?, nvrtc, context };
+        nvrtc.check_architecture(cuda.compute_capability()?).map(|()| cuda)
+    }
+
+    /// The identifier that other interfaces know the GPU by.
+    ///
+    /// # Errors
+    /// If the driver refuses.
+    #[doc(hidden)]
+    pub fn uuid(&self) -> Result<[u8; 16], Error> {
+        // SAFETY: it only writes the result.
+        unsafe { ask!(uuid => cuDeviceGetUuid_v2(&raw mut uuid, self.context.device)) }
+    }
+
+    fn attribute(&self, attribute: i32) -> Result<usize, Error> {
+        // SAFETY: it only writes the result.
+        unsafe { ask!(value => cuDeviceGetAttribute(&raw mut value, attribute, self.context.device)) }
+            .map(|value: i32| value as usize)
+    }
+
+    fn compute_capability(&self) -> Result<u32, Error> {
+        Ok((10 * self.attribute(COMPUTE_CAPABILITY_MAJOR)? + self.attribute(COMPUTE_CAPABILITY_MINOR)?) as u32)
+    }
+
+    pub(crate) fn describe(&self) -> Result<DeviceProfile, Error> {
+        let (mut name, device, [major, minor]) = ([0u8; 256], self.context.device, driver_version()?);
+        // SAFETY: it writes no more than it is told to.
+        let global_bytes = unsafe {
+            call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
+            ask!(bytes => cuDeviceTotalMem_v2(&raw mut bytes, device))?
+        };
+        let mut profile = DeviceProfile::generic(DeviceKind::Gpu);
+        // These two are as NVIDIA's OpenCL gives them, so that tuning entries serve both back ends.
+        profile.name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into();
+        profile.vendor = "NVIDIA Corporation".into();
+        (profile.driver, profile.dialect) = (format!("CUDA {major}.{minor}"), Dialect::Cuda);
+        profile.compute_units = self.attribute(MULTIPROCESSOR_COUNT)?;
+        profile.megahertz = self.attribute(CLOCK_RATE)? / 1000;
+        profile.largest_group = self.attribute(MAX_THREADS_PER_BLOCK)?;
+        profile.local_bytes = self.attribute(MAX_SHARED_MEMORY_PER_BLOCK)?;
+        (profile.global_bytes, profile.largest_buffer_bytes) = (global_bytes, global_bytes);
+        profile.compute_capability = Some(self.compute_capability()?);
+        profile.has_coherent_groups = profile.compute_capability >= Some(70);
+        Ok(profile)
+    }
+
+    /// CUDA documents all of this, so nothing is probed.
+    pub(crate) fn units(&self) -> Result<Option<NvidiaUnits>, Error> {
+        let capability = self.compute_capability()?;
+        let mut units = NvidiaUnits::new(self.attribute(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? - STATIC_SHARED_BYTES);
+        units.has_wgmma = capability == 90;
+        units.has_tensor_maps = units.has_wgmma && self.nvrtc.version >= NVRTC_WITH_TENSOR_MAPS;
+        Ok((capability >= 80).then_some(units))
+    }
+}
+
+fn driver_version() -> Result<[i32; 2], Error> {
+    // SAFETY: it only writes the result.
+    let version: i32 = unsafe { ask!(version => cuDriverGetVersion(&raw mut version)) }?;
+    Ok([version / 1000, version % 1000 / 10])
+}

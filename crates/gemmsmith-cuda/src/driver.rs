@@ -1,0 +1,224 @@
+//! CUDA, as the runtime sees a driver.
+
+use std::{sync::Arc, time::Duration};
+
+use gemmsmith_codegen::Program;
+use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
+use gemmsmith_runtime::{
+    Error,
+    driver::{Argument, Build, Driver, KernelShape, Launches, Memory, Place, QueueState, Token},
+};
+
+use crate::{
+    Cuda, Event, Stream, StreamRef,
+    api::{Handle, ask, call},
+    capture::Capture,
+    memory::Allocation,
+    module::{Function, Module},
+};
+
+impl Cuda {
+    /// Memory that every stream can use at once.
+    fn allocate_apart(&self, bytes: usize) -> Result<Allocation, Error> {
+        let allocation = Allocation::new(&self.context, bytes, Some((&self.private).into()))?;
+        self.private.finish().map(|()| allocation)
+    }
+}
+
+// SAFETY: `place` reports the address and the length that the owner of the memory has vouched for.
+unsafe impl Driver for Cuda {
+    type Program = Module;
+    type Kernel = Function;
+    type Buffer = Allocation;
+    type Queue = Stream;
+    type QueueRef<'a> = StreamRef<'a>;
+    type Event = Event;
+
+    const HAS_ONE_ADDRESS_SPACE: bool = true;
+
+    fn open(name: &str) -> Result<Self, Error> {
+        Self::find(name)
+    }
+
+    fn name(&self) -> Result<String, Error> {
+        Ok(format!("cuda:{}", self.context.device))
+    }
+
+    fn profile(&self) -> Result<DeviceProfile, Error> {
+        self.describe()
+    }
+
+    fn matrix_units(&self, _: &DeviceProfile, _: Build<'_, Module>) -> Result<NvidiaUnits, String> {
+        self.units().map_err(|error| error.to_string())?.ok_or_else(|| "it needs sm_80 or later".into())
+    }
+
+    fn compile(&self, program: &Program) -> Result<Module, Error> {
+        Module::load(&self.context, self.nvrtc.compile(program)?)
+    }
+
+    fn binary(module: &Module) -> Result<Vec<u8>, Error> {
+        Ok(module.cubin.clone())
+    }
+
+    fn load(&self, _: &Program, binary: &[u8]) -> Result<Module, Error> {
+        Module::load(&self.context, binary.into())
+    }
+
+    fn kernel(&self, module: &Arc<Module>, shape: KernelShape<'_>) -> Result<Function, Error> {
+        Function::find(module, shape)
+    }
+
+    fn allocate(&self, bytes: usize, stream: Option<StreamRef<'_>>) -> Result<Allocation, Error> {
+        Allocation::new(&self.context, bytes, stream)
+    }
+
+    /// A copy on the caller's stream could wait for its work, and in a graph it would read the host's bytes much later.
+    fn upload(&self, bytes: &[u8], _: StreamRef<'_>) -> Result<Allocation, Error> {
+        let allocation = self.allocate_apart(bytes.len())?;
+        allocation.write(&self.private, 0, bytes).map(|()| allocation)
+    }
+
+    fn free(&self, allocation: Allocation, stream: StreamRef<'_>) {
+        self.context.release(|| match Capture::of(stream)? {
+            Some(capture) => self.captured.give(capture, allocation, false),
+            None => {
+                allocation.free_on(stream);
+                Ok(())
+            }
+        });
+    }
+
+    fn memory(allocation: &Allocation) -> Memory {
+        allocation.memory
+    }
+
+    unsafe fn place(&self, Memory { token, bytes }: Memory) -> Result<Place, Error> {
+        Ok(Place { start: token.0.addr(), bytes, ..Place::default() })
+    }
+
+    fn read(&self, allocation: &Allocation, stream: &Stream, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        allocation.read(stream, offset, bytes)
+    }
+
+    fn queue(&self) -> Result<Stream, Error> {
+        Stream::new(self)
+    }
+
+    fn borrow(stream: &Stream) -> StreamRef<'_> {
+        stream.into()
+    }
+
+    fn retain(&self, stream: StreamRef<'_>) -> Result<Option<Stream>, Error> {
+        Ok(stream.keep(&self.context))
+    }
+
+    fn state(&self, stream: StreamRef<'_>) -> Result<QueueState, Error> {
+        self.captured.sweep((&self.private).into());
+        self.context.enter(|| {
+            // A stream that is being captured may not be asked anything else.
+            if Capture::of(stream)?.is_some() {
+                return Ok(QueueState { identity: 0, is_in_order: true, is_captured: true });
+            }
+            // SAFETY: the stream is alive.
+            let (context, identity): (Handle, _) = unsafe {
+                (
+                    ask!(context => cuStreamGetCtx(stream.raw(), &raw mut context))?,
+                    ask!(id => cuStreamGetId(stream.raw(), &raw mut id))?,
+                )
+            };
+            if context != self.context.raw.0 {
+                return Err(Error::Argument("the stream belongs to another context".into()));
+            }
+            Ok(QueueState { identity, is_in_order: true, is_captured: false })
+        })
+    }
+
+    fn finish(&self, stream: &Stream) -> Result<(), Error> {
+        stream.finish()
+    }
+
+    unsafe fn launch(
+        &self,
+        stream: StreamRef<'_>,
+        function: &mut Function,
+        groups: usize,
+        arguments: &[Argument<'_>],
+        waits: &[Token],
+        wants_event: bool,
+    ) -> Result<Option<Event>, Error> {
+        // SAFETY: the caller vouches for the arguments, the events and the kernel.
+        let launch = || unsafe { stream.wait_for(waits).and_then(|()| function.launch(stream, groups, arguments)) };
+        self.context.enter(|| {
+            if wants_event { Event::after(&self.context, stream, launch).map(Some) } else { launch().map(|()| None) }
+        })
+    }
+
+    unsafe fn clear(
+        &self,
+        stream: StreamRef<'_>,
+        memory: Token,
+        [start, bytes]: [usize; 2],
+        waits: &[Token],
+    ) -> Result<Option<Event>, Error> {
+        // SAFETY: the caller vouches for the memory and the events.
+        self.context.enter(|| unsafe {
+            stream.wait_for(waits)?;
+            call!(cuMemsetD8Async(memory.0.wrapping_byte_add(start), 0, bytes, stream.raw())).map(|()| None)
+        })
+    }
+
+    unsafe fn marker(&self, stream: StreamRef<'_>, waits: &[Token]) -> Result<Event, Error> {
+        // SAFETY: the caller vouches for the events.
+        self.context.enter(|| Event::after(&self.context, stream, || unsafe { stream.wait_for(waits) }))
+    }
+
+    fn time(&self, launches: &mut Launches<'_, Self>) -> Result<Vec<Duration>, Error> {
+        let mut stream = Stream::new(self)?;
+        stream.is_timed = true;
+        let events = launches((&stream).into())?;
+        stream.finish()?;
+        events.iter().map(Event::duration).collect()
+    }
+
+    fn token(event: &Event) -> Token {
+        Token(event.raw())
+    }
+
+    fn share(event: &Event) -> Result<Event, Error> {
+        Ok(event.clone())
+    }
+
+    unsafe fn hold(_: Token) -> Result<Event, Error> {
+        Err(Error::Argument("CUDA counts no references to an event, and its streams need none".into()))
+    }
+
+    fn is_complete(&self, event: &Event) -> Result<bool, Error> {
+        event.is_complete()
+    }
+
+    fn wait(&self, event: &Event) -> Result<(), Error> {
+        event.wait()
+    }
+
+    /// A call then runs the same kernels, and gives the same bits, whatever other streams are doing.
+    fn follow(&self, stream: StreamRef<'_>, event: &Event) -> bool {
+        // SAFETY: the event is ours.
+        self.context.enter(|| unsafe { stream.wait_for(&[Self::token(event)]) }).is_ok()
+    }
+
+    fn keep_for_capture(function: &Function) {
+        function.keep_loaded();
+    }
+
+    fn captured_workspace(&self, stream: StreamRef<'_>, [least, most]: [usize; 2]) -> Result<(Memory, bool), Error> {
+        self.context.enter_relaxed(|| {
+            let capture = Capture::of(stream)?.ok_or_else(|| Error::no_workspace(least, "the capture has ended"))?;
+            if let Some(memory) = self.captured.workspace(capture, least) {
+                return Ok((memory, false));
+            }
+            let allocation = self.allocate_apart(most).map_err(|error| Error::no_workspace(least, error))?;
+            let memory = allocation.memory;
+            self.captured.give(capture, allocation, true).map(|()| (memory, true))
+        })
+    }
+}

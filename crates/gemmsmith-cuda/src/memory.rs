@@ -1,0 +1,93 @@
+//! Bytes on the device.
+
+use std::sync::Arc;
+
+use gemmsmith_runtime::{
+    Error,
+    driver::{Memory, Token},
+};
+
+use crate::{
+    Stream, StreamRef,
+    api::{ask, call},
+    context::Context,
+};
+
+/// An allocation. Dropping it waits for the device.
+#[derive(Debug)]
+pub struct Allocation {
+    /// Null once it is freed, or forgotten.
+    pub(crate) memory: Memory,
+    is_stream_ordered: bool,
+    context: Arc<Context>,
+}
+
+impl Allocation {
+    /// Memory for any stream; or, with no wait for the device, for the later work of one that is not being captured.
+    pub(crate) fn new(context: &Arc<Context>, bytes: usize, stream: Option<StreamRef<'_>>) -> Result<Self, Error> {
+        // SAFETY: each only writes the result, and the stream is alive.
+        let address = context.enter_relaxed(|| unsafe {
+            match stream {
+                Some(stream) => ask!(address => cuMemAllocAsync(&raw mut address, bytes.max(1), stream.raw())),
+                None => ask!(address => cuMemAlloc_v2(&raw mut address, bytes.max(1))),
+            }
+        })?;
+        let memory = Memory { token: Token(address), bytes };
+        Ok(Self { memory, is_stream_ordered: stream.is_some(), context: context.clone() })
+    }
+
+    /// Frees it behind a stream's work, with no wait.
+    pub(crate) fn free_on(mut self, stream: StreamRef<'_>) {
+        if self.is_stream_ordered {
+            let address = std::mem::take(&mut self.memory).token;
+            // SAFETY: the address is ours, and the stream is alive.
+            self.context.release(|| unsafe { call!(cuMemFreeAsync(address.0, stream.raw())) });
+        }
+    }
+
+    /// Leaves the memory to the context.
+    pub(crate) fn forget(&mut self) {
+        self.memory = Memory::default();
+    }
+
+    /// Copies from the host after a stream's work, and waits.
+    pub(crate) fn write(&self, stream: &Stream, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        let to = self.address_of(offset, bytes.len())?;
+        // SAFETY: both ranges are valid until the wait ends.
+        let copy = || unsafe { call!(cuMemcpyHtoDAsync_v2(to.0, bytes.as_ptr(), bytes.len(), stream.raw())) };
+        stream.context.enter_relaxed(copy).and_then(|()| stream.finish())
+    }
+
+    /// Copies to the host after a stream's work, and waits.
+    pub(crate) fn read(&self, stream: &Stream, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        let from = self.address_of(offset, bytes.len())?;
+        // SAFETY: both ranges are valid until the wait ends.
+        let copy = || unsafe { call!(cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr(), from.0, bytes.len(), stream.raw())) };
+        stream.context.enter_relaxed(copy).and_then(|()| stream.finish())
+    }
+
+    fn address_of(&self, offset: usize, length: usize) -> Result<Token, Error> {
+        let Memory { token, bytes } = self.memory;
+        if offset.saturating_add(length) > bytes {
+            return Err(Error::Argument(format!(
+                "{length} bytes from byte {offset} on do not fit a buffer of {bytes}"
+            )));
+        }
+        Ok(Token(token.0.wrapping_byte_add(offset)))
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if self.memory.token.0.is_null() {
+            return;
+        }
+        // SAFETY: the address is ours, and its users are waited for. The driver does that only for `cuMemAlloc`'s.
+        self.context.release(|| unsafe {
+            if self.is_stream_ordered {
+                call!(cuCtxSynchronize())?;
+            }
+            call!(cuMemFree_v2(self.memory.token.0))
+        });
+    }
+}

@@ -1,0 +1,120 @@
+//! Loaded programs, and their kernels.
+
+use std::{
+    ffi::{CString, c_void},
+    ptr::null,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use gemmsmith_runtime::{
+    Error,
+    driver::{Argument, KernelShape, Token},
+};
+use smallvec::SmallVec;
+
+use crate::{
+    StreamRef,
+    api::{ask, call},
+    context::Context,
+};
+
+/// Values of `CUfunction_attribute`.
+const MAX_THREADS_PER_BLOCK: i32 = 0;
+const MAX_DYNAMIC_SHARED_SIZE_BYTES: i32 = 8;
+
+/// A cubin, loaded into a context.
+#[derive(Debug)]
+pub struct Module {
+    raw: Token,
+    pub(crate) cubin: Vec<u8>,
+    /// A graph does not keep the modules of its kernels loaded, and may outlive us.
+    is_in_graph: AtomicBool,
+    context: Arc<Context>,
+}
+
+impl Module {
+    pub(crate) fn load(context: &Arc<Context>, cubin: Vec<u8>) -> Result<Self, Error> {
+        // SAFETY: NVRTC made the bytes, or they have passed the checksum of those that it made.
+        let raw =
+            context.enter_relaxed(|| unsafe { ask!(module => cuModuleLoadData(&raw mut module, cubin.as_ptr())) })?;
+        Ok(Self { raw: Token(raw), cubin, is_in_graph: false.into(), context: context.clone() })
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        if !*self.is_in_graph.get_mut() {
+            // SAFETY: no `Function` of it is left, and the driver waits for those that run.
+            self.context.release(|| unsafe { call!(cuModuleUnload(self.raw.0)) });
+        }
+    }
+}
+
+/// A kernel, and the shape of its blocks.
+#[derive(Debug)]
+pub struct Function {
+    raw: Token,
+    threads: u32,
+    shared_bytes: u32,
+    module: Arc<Module>,
+}
+
+impl Function {
+    pub(crate) fn find(module: &Arc<Module>, shape: KernelShape<'_>) -> Result<Self, Error> {
+        let KernelShape { name, group_size, dynamic_local_bytes } = shape;
+        let c_name = CString::new(name).map_err(|error| Error::Build(error.to_string()))?;
+        // SAFETY: the module is alive, and the name is a C string.
+        let (raw, limit) = module.context.enter_relaxed(|| unsafe {
+            let raw = ask!(function => cuModuleGetFunction(&raw mut function, module.raw.0, c_name.as_ptr()))?;
+            if dynamic_local_bytes > 0 {
+                call!(cuFuncSetAttribute(raw, MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic_local_bytes as i32))?;
+            }
+            Ok((raw, ask!(limit => cuFuncGetAttribute(&raw mut limit, MAX_THREADS_PER_BLOCK, raw))?))
+        })?;
+        if group_size as i32 > limit {
+            return Err(Error::Build(format!("{name} needs blocks of {group_size}, and the driver allows it {limit}")));
+        }
+        let (threads, shared_bytes) = (group_size as u32, dynamic_local_bytes as u32);
+        Ok(Self { raw: Token(raw), threads, shared_bytes, module: module.clone() })
+    }
+
+    pub(crate) fn keep_loaded(&self) {
+        self.module.is_in_graph.store(true, Ordering::Relaxed);
+    }
+
+    /// # Safety
+    /// Its context must be current, the arguments must be its own, and it must stay inside their memory.
+    pub(crate) unsafe fn launch(
+        &self,
+        stream: StreamRef<'_>,
+        blocks: usize,
+        arguments: &[Argument<'_>],
+    ) -> Result<(), Error> {
+        let blocks = u32::try_from(blocks).map_err(|_| Error::Build(format!("a grid cannot have {blocks} blocks")))?;
+        let value_of = |argument: &Argument<'_>| match argument {
+            Argument::Memory(address) => std::ptr::from_ref(address).cast::<c_void>(),
+            Argument::Bytes(bytes) => bytes.as_ptr().cast(),
+        };
+        let values: SmallVec<[_; 9]> = arguments.iter().map(value_of).collect();
+        let Self { raw, threads, shared_bytes, .. } = *self;
+        // SAFETY: the caller vouches for the arguments, which the driver copies.
+        unsafe {
+            call!(cuLaunchKernel(
+                raw.0,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                shared_bytes,
+                stream.raw(),
+                values.as_ptr(),
+                null()
+            ))
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! `standard` against `ieee`, cuBLAS and exact answers.
+
+use gemmsmith::{
+    Buffer, HyperParams,
+    verify::{Data, product, relative_error},
+};
+use gemmsmith_peers::{Job, Peer};
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+
+use crate::{Factors, IEEE, STANDARD, signed};
+
+const EPSILON: f64 = f32::EPSILON as f64;
+
+/// Every way in which f32 reaches the units, alone and with k split.
+fn split_kernels() -> Vec<HyperParams> {
+    let atoms = if STANDARD.profile().nvidia_units.unwrap().has_wgmma { 0..2 } else { 0..1 };
+    let kernel = |atom, feed| {
+        format!("tensor_SID0_ATM{atom}_TFM0_WGS1_ROW1_COL32_STG3_RDY1_WFE{feed}_NFE{feed}_RES1_BND1_ICE1")
+            .parse::<HyperParams>()
+            .unwrap()
+    };
+    atoms
+        .flat_map(|atom| [0, 2].map(|feed| kernel(atom, feed)))
+        .flat_map(|params| [1, 3].map(|slices| params.with_slices(slices)))
+        .collect()
+}
+
+/// The norm-wise error; infinite if an element that should be Inf or NaN is anything else.
+fn error_where_finite(found: &[f32], reference: &[f64]) -> f64 {
+    let pairs = found.iter().map(|&value| f64::from(value)).zip(reference.iter().copied());
+    let (finite, others): (Vec<_>, Vec<_>) = pairs.partition(|(_, expected)| expected.is_finite());
+    let (found, expected): (Vec<_>, Vec<_>) = finite.into_iter().unzip();
+    let agree = others.iter().all(|(found, expected)| found == expected || found.is_nan() && expected.is_nan());
+    if agree { relative_error(found, &expected) } else { f64::INFINITY }
+}
+
+#[test]
+fn standard_is_as_accurate_as_ieee() {
+    type Draw = Box<dyn Fn([usize; 3]) -> Factors>;
+    let of_values =
+        |value: fn(&mut ChaCha8Rng, bool, usize) -> f32| -> Draw { Box::new(move |shape| Factors::draw(shape, value)) };
+    let mut kinds = vec![
+        ("positive", of_values(|random, _, _| signed(random).abs())),
+        ("wide-range", of_values(|random, _, _| signed(random) * random.random_range(-30.0..30.0f32).exp2())),
+        // Large products of alternating sign, whose sum is a thousandth of their size.
+        (
+            "cancelling",
+            of_values(|random, is_a, p| (1.0 + signed(random) / 1e3) * if is_a && p % 2 == 1 { -1.3 } else { 1.3 }),
+        ),
+        // Every sum is subnormal, or nearly.
+        ("underflowing", of_values(|random, _, _| signed(random) * 1e-20)),
+        // Some of the units' sums overflow and others do not.
+        ("large", of_values(|random, _, _| signed(random) * 2e12)),
+    ];
+    kinds.extend(
+        Data::ALL.iter().map(|&data| (data.name(), Box::new(move |shape| Factors::of_kind(shape, data)) as Draw)),
+    );
+    let (cublas, mut failures) = (Peer::Cublas.load(IEEE.runtime().device()).unwrap(), Vec::new());
+    println!("\n| data | k | standard | ieee | cuBLAS |\n|---|---|---|---|---|");
+    for (name, draw) in kinds {
+        for k in [1, 2, 16, 33, 256, 4096, 65_536, 500_000] {
+            let factors = draw(if k > 4096 { [64, 32, k] } else { [1024, 1024, k] });
+            let reference = factors.reference();
+            let error = |found: &[f32]| error_where_finite(found, &reference);
+            let [standard, ieee] = [&*STANDARD, &*IEEE].map(|engine| error(&factors.on(engine, None)));
+
+            let mut c = vec![0.0f32; reference.len()];
+            let buffers = [&factors.a, &factors.b, &c]
+                .map(|values| Buffer::from_slice(IEEE.context(), bytemuck::cast_slice::<_, u8>(values)).unwrap());
+            let mut run = cublas.prepare(&Job::new(&factors.geometry(), &buffers, IEEE.queue())).unwrap();
+            run.time(1).unwrap();
+            run.read_c(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
+
+            println!("| {name} | {k} | {standard:.1e} | {ieee:.1e} | {:.1e} |", error(&c));
+            // Where both take the FMA path, they may still add in different orders.
+            let as_good_as_ieee = standard <= (1.01 * ieee).max(2.0 * EPSILON);
+            if !as_good_as_ieee || !ieee.is_finite() || k > 4096 && standard > (2.0 * error(&c)).max(2.0 * EPSILON) {
+                failures.push((name, k));
+            }
+        }
+    }
+    assert_eq!(failures, []);
+}
+
+#[test]
+fn a_times_the_identity_and_small_integers_are_exact() {
+    let mut factors =
+        Factors::draw([200, 97, 97], |random, _, _| signed(random) * random.random_range(-60.0..60.0f32).exp2());
+    factors.b = (0..97 * 97).map(|at| f32::from(at % 98 == 0)).collect();
+    let integers = Factors::draw([70, 50, 1000], |random, _, _| random.random_range(-100..=100) as f32);
+    for params in split_kernels() {
+        for factors in [&factors, &integers] {
+            assert!(
+                factors.on(&STANDARD, Some(&params)).into_iter().map(f64::from).eq(factors.reference()),
+                "{params}"
+            );
+        }
+    }
+}
+
+#[test]
+fn values_at_the_ends_of_the_range_get_the_answer_of_fma() {
+    let specials = [
+        f32::INFINITY,
+        f32::NEG_INFINITY,
+        f32::NAN,
+        f32::from_bits(0x7fff_ffff),
+        f32::MAX,
+        3e38,
+        1.1e-33,
+        1.1e-38,
+        1e-41,
+        2f32.powi(-130),
+    ];
+    let mut factors = Factors::draw([150, 70, 200], |random, _, _| signed(random));
+    for (index, special) in specials.into_iter().enumerate() {
+        // Each is alone in its row, so that it decides the sums.
+        for (values, row) in [(&mut factors.a, 13 * index), (&mut factors.b, 6 * index + 1)] {
+            values[row * 200..][..200].fill(0.0);
+            values[row * 200 + 19 * index] = special;
+        }
+    }
+    let (expected, magnitudes) = (
+        factors.on(&IEEE, None),
+        [&factors.a, &factors.b].map(|values| values.iter().map(|&value| value.into()).collect::<Vec<f64>>()),
+    );
+    let [magnitudes, terms] =
+        [f64::abs, |value| f64::from(value != 0.0)].map(|map| product(&magnitudes[1], &magnitudes[0], 200, map));
+    assert!(
+        expected.iter().any(|value| value.is_nan())
+            && expected.iter().any(|value| value.is_infinite())
+            && expected.iter().any(|value| value.is_subnormal())
+    );
+    for params in split_kernels() {
+        for (at, found) in factors.on(&STANDARD, Some(&params)).into_iter().enumerate() {
+            // A subnormal sum is rounded twice, which may move its last place.
+            let allowed = (1.0 + terms[at].sqrt()) * EPSILON * magnitudes[at] + f64::from(f32::from_bits(1));
+            let is_close = f64::from(found - expected[at]).abs() <= allowed;
+            assert!(
+                found == expected[at] || found.is_nan() && expected[at].is_nan() || is_close && found.is_finite(),
+                "{params}: {found} at {at}, not {}",
+                expected[at]
+            );
+        }
+    }
+}
+
+#[test]
+fn tiny_values_come_through_exactly() {
+    let mut factors = Factors::draw([200, 97, 97], |random, _, _| {
+        signed(random) * random.random_range(-150.0..-90.0f64).exp2() as f32
+    });
+    for scale in [1.0, 2f32.powi(100)] {
+        factors.b = (0..97 * 97).map(|at| f32::from(at % 98 == 0) * scale).collect();
+        for params in split_kernels() {
+            assert!(
+                factors.on(&STANDARD, Some(&params)).into_iter().map(f64::from).eq(factors.reference()),
+                "{params}"
+            );
+        }
+    }
+}

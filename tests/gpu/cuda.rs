@@ -1,0 +1,76 @@
+//! The CUDA back end, and the stand-in for cuBLAS.
+
+use std::{fs, process::Command, sync::LazyLock};
+
+use gemmsmith::{
+    Engine, Location, Operands,
+    cuda::{Buffer, Cuda, Stream},
+    verify::Data,
+};
+use gemmsmith_tests::{artifacts, options, run};
+
+use crate::{Factors, STANDARD, kernels::verify_every_feature, signed};
+
+static CUDA: LazyLock<Engine<Cuda>> =
+    LazyLock::new(|| Engine::on_cuda(Cuda::primary(0).unwrap(), options().binary_cache(Location::Default)).unwrap());
+
+fn bits(values: Vec<f32>) -> Vec<u32> {
+    // The two compilers need not agree on a NaN's payload.
+    values.into_iter().map(|value| if value.is_nan() { f32::NAN } else { value }.to_bits()).collect()
+}
+
+/// Makes `calls` calls on a new stream, and returns the last one's result.
+fn on_cuda(factors: &Factors, plan: &gemmsmith::Plan<Cuda>, calls: usize) -> Vec<u32> {
+    let (geometry, stream) = (factors.geometry(), Stream::new(CUDA.cuda()).unwrap());
+    let [a, b] = [&factors.a, &factors.b].map(|values| Buffer::from_slice(CUDA.cuda(), values).unwrap());
+    let c = Buffer::new(CUDA.cuda(), geometry.m() * geometry.n()).unwrap();
+    (0..calls).for_each(|_| plan.submit(&stream, Operands::new(1.0, &a, &b, 0.0, &c)).unwrap());
+    bits(c.to_vec(&stream).unwrap())
+}
+
+#[test]
+fn the_best_kernel_of_each_family_is_right_for_every_feature() {
+    verify_every_feature(&CUDA);
+}
+
+#[test]
+fn both_back_ends_give_the_same_bits_on_every_kind_of_data() {
+    for (shape, &data) in [[1500, 1100, 300], [700, 90, 3000]]
+        .into_iter()
+        .flat_map(|shape| Data::ALL.iter().map(move |data| (shape, data)))
+    {
+        let factors = Factors::of_kind(shape, data);
+        let params = STANDARD.plan(&factors.geometry()).unwrap().params();
+        let found = on_cuda(&factors, &CUDA.plan_with(&factors.geometry(), &params).unwrap(), 1);
+        assert!(found == bits(factors.on(&STANDARD, Some(&params))), "{shape:?} {data} {params}");
+    }
+}
+
+#[test]
+fn many_streams_share_one_plan_and_its_workspace() {
+    let factors = Factors::draw([700, 90, 3000], |random, _, _| signed(random));
+    let plan = CUDA.plan(&factors.geometry()).unwrap();
+    assert!(plan.workspace_bytes() > 0);
+    let alone = on_cuda(&factors, &plan, 1);
+    std::thread::scope(|scope| {
+        for _ in 0..12 {
+            scope.spawn(|| assert!(on_cuda(&factors, &plan, 200) == alone));
+        }
+    });
+}
+
+#[test]
+fn a_program_written_for_cublas_is_served_on_streams_and_in_graphs() {
+    let directory = tempfile::tempdir().unwrap();
+    let [file, program] = ["real_cublas.cu", "program"].map(|name| directory.path().join(name));
+    fs::write(&file, include_str!("../programs/real_cublas.cu")).unwrap();
+    run(Command::new("nvcc").args(["-O2", "-lcublas", "-lcublasLt", "-o"]).args([&program, &file]), 0);
+
+    let mut command = Command::new(artifacts().join("gemmsmith"));
+    let (out, report) = run(command.args(["run", "--quiet", "--json", "--"]).arg(program), 0);
+    let (expected, counts): (u64, serde_json::Value) =
+        (out.trim().parse().unwrap(), serde_json::from_str(&report).unwrap());
+    // An architecture that has not been timed is served only after `tune`.
+    let outcome = if CUDA.profile().compute_capability == Some(90) { "served_for_cublas" } else { "untimed_gpu" };
+    assert_eq!(counts[outcome], expected, "{report}");
+}

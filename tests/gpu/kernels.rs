@@ -1,0 +1,116 @@
+//! Kernels, and sizes, that no CPU runs.
+
+use gemmsmith::{
+    Accuracy, Buffer, Engine, Geometry, Operand, Operands,
+    codegen::{derive, generate},
+    geometry::{Family, NvidiaUnits},
+    runtime::driver::Driver,
+    tune::verify_on,
+    verify::{Data, Settings},
+};
+use gemmsmith_tests::{SIGNATURES, Small};
+
+use crate::{Factors, IEEE, STANDARD, open, signed};
+
+/// The shapes have whole and shared tiles, ragged edges, several tiles for a group, and every way of lying.
+#[test]
+fn sums_are_repaired_in_every_kind_of_tile() {
+    let mut settings = Settings::default();
+    (settings.alpha, settings.beta) = (-0.7, 1.3);
+    for (problem, kernel) in [
+        ("3000x2000x100:NN", "SID1_ATM0_TFM0_WGS2_ROW1_COL104_STG3_RDY1_WFE0_NFE2"),
+        ("301x203x999:TN:batch2", "SID0_ATM0_TFM0_WGS1_ROW2_COL24_STG2_RDY1_WFE2_NFE0"),
+        ("3000x2000x70:NT", "SID0_ATM0_TFM1_WGS2_ROW1_COL72_STG2_RDY1_WFE2_NFE2"),
+        ("500x90x700:TT", "SID0_ATM0_TFM0_WGS3_ROW1_COL8_STG3_RDY2_WFE0_NFE0"),
+    ] {
+        let atoms = if STANDARD.profile().nvidia_units.unwrap().has_wgmma { 0..2 } else { 0..1 };
+        for (atom, data) in atoms.flat_map(|atom| [Data::NearOverflow, Data::Inf].map(|data| (atom, data))) {
+            let params = format!("tensor_{}_RES1_BND8_ICE3", kernel.replace("ATM0", &format!("ATM{atom}")));
+            let result =
+                verify_on(data, STANDARD.runtime(), &problem.parse().unwrap(), &params.parse().unwrap(), &settings);
+            assert!(result.is_ok(), "{problem} {params} {data}: {result:?}");
+        }
+    }
+}
+
+#[test]
+fn the_best_kernel_of_each_family_is_right_for_every_feature() {
+    verify_every_feature(&open(Accuracy::Standard, ""));
+}
+
+pub fn verify_every_feature(engine: &Engine<impl Driver>) {
+    let mut settings = Settings::default();
+    (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.4, -0.2]);
+    let problems =
+        ["1304x1304x200", "93x93x4001"].map(|sizes| SIGNATURES.map(|signature| format!("{sizes}:{signature}")));
+    for problem in problems.as_flattened() {
+        let geometry = problem.parse().unwrap();
+        let ranked: Vec<_> =
+            engine.choices(&geometry).unwrap().into_iter().map(|choice| choice.derived.params).collect();
+        for family in [Family::Tiled, Family::Skinny, Family::Tensor] {
+            let params = ranked.iter().find(|params| params.family() == family).unwrap();
+            let result = verify_on(Data::Random, engine.runtime(), &geometry, params, &settings);
+            assert!(result.is_ok(), "{problem} {params}: {result:?}");
+        }
+    }
+}
+
+#[test]
+fn the_instructions_of_sm_80_give_the_right_result() {
+    let mut profile = STANDARD.profile().clone();
+    (profile.compute_capability, profile.nvidia_units) = (Some(80), Some(NvidiaUnits::new(98 << 10)));
+    for (problem, tf32, feed) in [
+        ("NN", 0, 0),
+        ("TT", 0, 2),
+        ("NT", 1, 0),
+        ("NT:f16", 0, 0),
+        ("TN:bf16", 0, 2),
+        ("NN:f64", 0, 0),
+        ("TT:f64", 0, 0),
+    ] {
+        let params = format!("tensor_SID0_ATM0_TFM{tf32}_WGS2_ROW1_COL32_STG3_RDY1_WFE{feed}_NFE{feed}_RES1_BND8_ICE2")
+            .parse()
+            .unwrap();
+        let problem = format!("304x77x520:{problem}");
+        gemmsmith::geometry::with_scalar!(problem.parse::<Geometry>().unwrap().element(), T => {
+            let small = Small::<T>::new(&STANDARD, &problem);
+            let executable = STANDARD.runtime().load(generate(&derive(&small.geometry, &params, &profile).unwrap())).unwrap();
+            executable.submit(STANDARD.queue(), small.operands(2.0, -1.0)).unwrap();
+            small.assert_result(&STANDARD, 2.0, -1.0);
+        });
+    }
+}
+
+#[test]
+fn indices_pass_two_to_the_31() {
+    let engine = open(Accuracy::Standard, "");
+    let (tight, geometry) =
+        (Small::<f32>::new(&engine, "100x20x40"), "m100_n20_k40_lda60000000".parse::<Geometry>().unwrap());
+    let a = Buffer::new(engine.context(), geometry.footprint(Operand::A, 0).end()).unwrap();
+    assert!(a.len() > 1 << 31);
+    for (p, column) in Small::<f32>::values(&tight.geometry, Operand::A).chunks(100).enumerate() {
+        a.write(engine.queue(), p * 60_000_000, column).unwrap();
+    }
+    for family in [Family::Tiled, Family::Skinny, Family::Tensor] {
+        let choice = engine
+            .choices(&geometry)
+            .unwrap()
+            .into_iter()
+            .find(|choice| choice.derived.params.family() == family)
+            .unwrap();
+        tight.poison(&engine, Operand::C);
+        let plan = engine.plan_with(&geometry, &choice.derived.params).unwrap();
+        plan.submit(engine.queue(), Operands::new(1.0, &a, &tight.buffers[1], 0.0, &tight.buffers[2])).unwrap();
+        tight.assert_result(&engine, 1.0, 0.0);
+    }
+}
+
+#[test]
+fn a_shared_tile_gives_the_same_bits_every_time() {
+    let factors = Factors::draw([700, 90, 3000], |random, _, _| signed(random));
+    for engine in [&*STANDARD, &*IEEE] {
+        assert!(engine.plan(&factors.geometry()).unwrap().executable().bundle().derived.grid.slices > 1);
+        let first = factors.on(engine, None);
+        assert!((0..50).all(|_| factors.on(engine, None) == first));
+    }
+}

@@ -1,0 +1,72 @@
+//! What CI cannot test: the tensor family, the CUDA back end, and the evidence that `standard` deserves to be the default.
+//!
+//! It needs an NVIDIA GPU of sm_80 or later, with 12 GiB free, and the CUDA toolkit.
+
+mod accuracy;
+mod cuda;
+mod kernels;
+
+use std::sync::LazyLock;
+
+use gemmsmith::{
+    Accuracy, Buffer, Element, Engine, Geometry, HyperParams, Location, Operand, Operands,
+    verify::{Data, product},
+};
+use gemmsmith_tests::{engine, options};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+fn open(accuracy: Accuracy, constraints: &str) -> Engine {
+    let engine =
+        engine(options().binary_cache(Location::Default).accuracy(accuracy).constraints(constraints.parse().unwrap()));
+    assert_eq!(engine.runtime().matrix_units_failure(), None);
+    engine
+}
+
+/// `standard`, held to the matrix units even where an FMA kernel would be faster.
+static STANDARD: LazyLock<Engine> = LazyLock::new(|| open(Accuracy::Standard, "tensor"));
+static IEEE: LazyLock<Engine> = LazyLock::new(|| open(Accuracy::Ieee, ""));
+
+/// Rows of A and of B, each of length k.
+struct Factors {
+    a: Vec<f32>,
+    b: Vec<f32>,
+    k: usize,
+}
+
+impl Factors {
+    /// `value` is given the generator, whether the row is of A, and the place in it.
+    fn draw([m, n, k]: [usize; 3], mut value: impl FnMut(&mut ChaCha8Rng, bool, usize) -> f32) -> Self {
+        let mut random = ChaCha8Rng::seed_from_u64(k as u64);
+        let [a, b] = [(true, m), (false, n)]
+            .map(|(is_a, rows)| (0..rows * k).map(|at| value(&mut random, is_a, at % k)).collect());
+        Self { a, b, k }
+    }
+
+    fn of_kind(shape: [usize; 3], data: Data) -> Self {
+        let operand = |is_a| if is_a { Operand::A } else { Operand::B };
+        Self::draw(shape, |random, is_a, _| data.draw(operand(is_a), Element::F32, shape[2], false, random) as f32)
+    }
+
+    fn geometry(&self) -> Geometry {
+        format!("{}x{}x{}:TN", self.a.len() / self.k, self.b.len() / self.k, self.k).parse().unwrap()
+    }
+
+    fn reference(&self) -> Vec<f64> {
+        let [a, b] = [&self.a, &self.b].map(|values| values.iter().map(|&value| value.into()).collect::<Vec<f64>>());
+        product(&b, &a, self.k, |value| value)
+    }
+
+    fn on(&self, engine: &Engine, params: Option<&HyperParams>) -> Vec<f32> {
+        let (geometry, [a, b]) =
+            (self.geometry(), [&self.a, &self.b].map(|values| Buffer::from_slice(engine.context(), values).unwrap()));
+        let c = Buffer::new(engine.context(), geometry.m() * geometry.n()).unwrap();
+        let plan = params.map_or_else(|| engine.plan(&geometry), |params| engine.plan_with(&geometry, params)).unwrap();
+        plan.submit(engine.queue(), Operands::new(1.0, &a, &b, 0.0, &c)).unwrap();
+        c.to_vec(engine.queue()).unwrap()
+    }
+}
+
+fn signed(random: &mut ChaCha8Rng) -> f32 {
+    random.random_range(-1.0..1.0f64) as f32
+}

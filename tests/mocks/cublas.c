@@ -1,0 +1,58 @@
+/* Stands for cuBLAS and cuBLASLt. It computes nothing, and prints the first and the last arguments that reach it. */
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#include "mocks.h"
+
+#include <string.h>
+
+enum { INVALID_VALUE = 7 };
+
+#define PRODUCT(name, arguments, last) int name(arguments) { \
+    printf("theirs: %s %ld %ld %ld %ld\n", __func__, (long)m, (long)n, (long)k, (long)last); \
+    return m < 0 ? INVALID_VALUE : 0; \
+}
+#define PRODUCTS(suffix, Int) \
+    PRODUCT(cublasSgemm_v2##suffix, GEMM(Int), ldc) \
+    PRODUCT(cublasCgemm_v2##suffix, GEMM(Int), ldc) \
+    PRODUCT(cublasSgemmStridedBatched##suffix, BATCHED(Int), batch) \
+    PRODUCT(cublasCgemmStridedBatched##suffix, BATCHED(Int), batch) \
+    PRODUCT(cublasGemmEx##suffix, EXTENDED(Int), algorithm) \
+    PRODUCT(cublasGemmStridedBatchedEx##suffix, BATCHED_EXTENDED(Int), algorithm)
+
+PRODUCTS(, int)
+PRODUCTS(_64, int64_t)
+
+int cublasLtMatmul(MATMUL) { return printf("theirs: %s %zu %p\n", __func__, workspace_bytes, stream) < 0; }
+
+int cublasGetStream_v2(Handle *handle, void **stream) { return handle ? *stream = handle->stream, 0 : 1; }
+int cublasGetPointerMode_v2(Handle *handle, int *mode) { return handle ? *mode = handle->pointer_mode, 0 : 1; }
+int cublasGetMathMode(Handle *handle, int *mode) { return handle ? *mode = handle->math_mode, 0 : 1; }
+
+static int create(Attributes **made, Attributes values) { return *(*made = malloc(sizeof values)) = values, 0; }
+
+int cublasLtMatmulDescCreate(Attributes **operation, int compute, int scale_type) {
+    return create(operation, (Attributes){{compute, scale_type, [7] = 1, [26] = -1}});
+}
+
+int cublasLtMatrixLayoutCreate(Attributes **layout, int type, uint64_t rows, uint64_t columns, int64_t leading) {
+    return create(layout, (Attributes){{type, 0, rows, columns, leading, 1}});
+}
+
+int cublasLtMatmulDescDestroy(Attributes *operation) { return free(operation), 0; }
+int cublasLtMatrixLayoutDestroy(Attributes *layout) { return free(layout), 0; }
+
+/* Like the real one, it takes only an attribute's own size, and with none it says what that is. */
+static int get(Attributes *attributes, int which, size_t size, void *value, size_t room, size_t *written) {
+    if (which >= ATTRIBUTES || (room != 0 && room != size)) return INVALID_VALUE;
+    if (room) memcpy(value, &attributes->values[which], size);
+    return *written = size, 0;
+}
+
+int cublasLtMatmulDescGetAttribute(Attributes *operation, int which, void *value, size_t room, size_t *written) {
+    return get(operation, which, which == 8 || which == 17 ? 8 : 4, value, room, written);
+}
+
+int cublasLtMatrixLayoutGetAttribute(Attributes *layout, int which, void *value, size_t room, size_t *written) {
+    return get(layout, which, (which >= 2 && which <= 4) || which == 6 ? 8 : 4, value, room, written);
+}

@@ -1,0 +1,140 @@
+/* Stands for CUDA's driver and for NVRTC. It computes nothing, and prints what a test must see.
+ *
+ * MOCK_CAPABILITY is the GPU's, 90 by default. MOCK_FAIL names a function that always fails.
+ */
+
+#include "mocks.h"
+
+#include <string.h>
+
+#define FUNCTION(name, arguments, body) int name arguments { \
+    if (fails(#name)) return FAILURE; \
+    body; \
+    return 0; \
+}
+#define NOTHING(name) FUNCTION(name, (void), (void)0)
+
+enum { FAILURE = 2, MOST_GRAPH_OBJECTS = 64 };
+typedef unsigned long long Number;
+
+static __thread void *current;
+static __thread int capture_mode;
+static Number next_address = 1ull << 44, captures, live_bytes;
+static struct { Number address, bytes; } allocations[1024];
+static size_t allocation_count;
+static void *captured_stream;
+static struct { void (*destroy)(void *); void *data; } objects[MOST_GRAPH_OBJECTS];
+static size_t object_count;
+
+static int fails(const char *name) { return getenv("MOCK_FAIL") && strcmp(getenv("MOCK_FAIL"), name) == 0; }
+static int capability(void) { return getenv("MOCK_CAPABILITY") ? atoi(getenv("MOCK_CAPABILITY")) : 90; }
+
+/* What would spoil a capture is a fault of the test's subject. */
+static void outside_graphs(void) { EXPECT(!captured_stream || capture_mode == 2); }
+
+static int attribute(int which) {
+    switch (which) {
+    case 1: return 1024;
+    case 8: return 48 << 10;
+    case 13: return 1980000;
+    case 16: return 132;
+    case 75: return capability() / 10;
+    case 76: return capability() % 10;
+    case 97: return (capability() == 90 || capability() == 100 ? 227 : capability() == 80 ? 163 : capability() < 80 ? 64 : 99) << 10;
+    default: abort();
+    }
+}
+
+static void allocate(Number *address, size_t bytes) {
+    outside_graphs();
+    const size_t index = __atomic_fetch_add(&allocation_count, 1, __ATOMIC_SEQ_CST) % 1024;
+    *address = allocations[index].address = __atomic_fetch_add(&next_address, 1ull << 36, __ATOMIC_SEQ_CST);
+    __atomic_fetch_add(&live_bytes, allocations[index].bytes = bytes, __ATOMIC_SEQ_CST);
+}
+
+static void release(Number address) {
+    outside_graphs();
+    for (size_t index = 0; index < 1024; index++)
+        if (allocations[index].address == address) __atomic_fetch_sub(&live_bytes, allocations[index].bytes, __ATOMIC_SEQ_CST);
+}
+
+/* Its arguments are A, B, C, the workspace, the list and the call, whose fifth and sixth words are alpha and beta. */
+static void launch(const char *name, void *stream, void **arguments) {
+    if (strcmp(name, "multiply") != 0) return;
+    void *const a = *(void **)arguments[0], *const b = *(void **)arguments[1];
+    const float *call = arguments[5];
+    printf("ours: context %p stream %p factors %p %p result %p alpha %g beta %g\n", current, stream, a < b ? a : b, a < b ? b : a,
+           *(void **)arguments[2], call[8], call[10]);
+}
+
+size_t mock_live_bytes(void) { return live_bytes; }
+void mock_capture(void *stream) { captured_stream = stream, captures++; }
+void mock_destroy_graphs(void) {
+    while (object_count) object_count--, objects[object_count].destroy(objects[object_count].data);
+}
+
+NOTHING(cuInit)
+NOTHING(cuDeviceGetUuid_v2)
+NOTHING(cuDevicePrimaryCtxRelease_v2)
+NOTHING(cuModuleUnload)
+NOTHING(cuFuncSetAttribute)
+NOTHING(cuMemcpyHtoDAsync_v2)
+NOTHING(cuMemcpyDtoHAsync_v2)
+NOTHING(cuMemsetD8Async)
+NOTHING(cuStreamDestroy_v2)
+NOTHING(cuEventDestroy_v2)
+NOTHING(cuEventRecord)
+NOTHING(cuEventElapsedTime)
+NOTHING(cuGraphRetainUserObject)
+FUNCTION(cuDriverGetVersion, (int *version), *version = 13000)
+FUNCTION(cuGetErrorString, (int status, const char **text), *text = status == FAILURE ? "out of memory" : "unknown")
+FUNCTION(cuDeviceGetCount, (int *count), *count = 2)
+FUNCTION(cuDeviceGet, (int *device, int ordinal), *device = ordinal)
+FUNCTION(cuDeviceGetName, (char *name, int room), snprintf(name, room, "Mock sm_%d", capability()))
+FUNCTION(cuDeviceGetAttribute, (int *value, int which), *value = attribute(which))
+FUNCTION(cuDeviceTotalMem_v2, (size_t *bytes), *bytes = (size_t)79 << 30)
+FUNCTION(cuDevicePrimaryCtxRetain, (void **context, int device), *context = device ? SECOND_CONTEXT : FIRST_CONTEXT)
+FUNCTION(cuCtxGetCurrent, (void **context), *context = current)
+FUNCTION(cuCtxSetCurrent, (void *context), current = context)
+FUNCTION(cuCtxGetDevice, (int *device), if (!current) return 201; *device = current == SECOND_CONTEXT)
+FUNCTION(cuCtxGetId, (void *context, Number *id), *id = (size_t)(context ? context : current))
+FUNCTION(cuCtxSynchronize, (void), puts("waited for the device"))
+FUNCTION(cuModuleLoadData, (void **module), outside_graphs(); *module = module)
+FUNCTION(cuModuleGetFunction, (char **function, void *module, const char *name), (void)module; *function = strdup(name))
+FUNCTION(cuFuncGetAttribute, (int *value), *value = 1024)
+FUNCTION(cuLaunchKernel, (const char *name, unsigned x, unsigned y, unsigned z, unsigned items, unsigned height, unsigned depth,
+                          unsigned shared_bytes, void *stream, void **arguments),
+         EXPECT(x > 0 && items > 0 && y * z * height * depth == 1 && (int)shared_bytes <= attribute(97)); launch(name, stream, arguments))
+FUNCTION(cuMemAlloc_v2, (Number *address, size_t bytes), allocate(address, bytes))
+FUNCTION(cuMemAllocAsync, (Number *address, size_t bytes, void *stream), EXPECT(!stream || stream != captured_stream); allocate(address, bytes))
+FUNCTION(cuMemFree_v2, (Number address), release(address))
+FUNCTION(cuMemFreeAsync, (Number address), release(address))
+FUNCTION(cuStreamCreate, (void **stream), *stream = malloc(1))
+FUNCTION(cuStreamSynchronize, (void), outside_graphs())
+FUNCTION(cuStreamWaitEvent, (void *stream), printf("stream %p follows another\n", stream))
+FUNCTION(cuStreamGetId, (void *stream, Number *id), EXPECT(!stream || stream != captured_stream); *id = (size_t)stream)
+FUNCTION(cuStreamGetCtx, (void *stream, void **context), *context = stream == FOREIGN_STREAM ? stream : current)
+FUNCTION(cuStreamGetCaptureInfo_v2, (void *stream, int *status, Number *id), *status = stream && stream == captured_stream; *id = captures)
+FUNCTION(cuThreadExchangeStreamCaptureMode, (int *mode), const int old = capture_mode; capture_mode = *mode; *mode = old)
+FUNCTION(cuEventCreate, (void **event), *event = event)
+/* No work ever completes, unless it is waited for. */
+FUNCTION(cuEventQuery, (void), outside_graphs(); return 600)
+FUNCTION(cuEventSynchronize, (void), puts("waited for the device"))
+FUNCTION(cuUserObjectCreate, (void **object, void *data, void (*destroy)(void *)), EXPECT(object_count < MOST_GRAPH_OBJECTS);
+         objects[object_count].destroy = destroy; objects[object_count++].data = *object = data)
+
+static const unsigned architectures[] = {75, 80, 86, 89, 90, 100, 120};
+
+NOTHING(nvrtcCreateProgram)
+NOTHING(nvrtcDestroyProgram)
+NOTHING(nvrtcGetCUBIN)
+FUNCTION(nvrtcVersion, (int *major, int *minor), *major = 13; *minor = 0)
+FUNCTION(nvrtcGetNumSupportedArchs, (int *count), *count = sizeof architectures / sizeof *architectures)
+FUNCTION(nvrtcGetSupportedArchs, (unsigned *list), memcpy(list, architectures, sizeof architectures))
+FUNCTION(nvrtcCompileProgram, (void), if (getenv("MOCK_TRACE_COMPILES")) puts("compiled"))
+FUNCTION(nvrtcGetProgramLogSize, (void *program, size_t *bytes), (void)program; *bytes = sizeof "no good")
+FUNCTION(nvrtcGetProgramLog, (void *program, char *log), (void)program; strcpy(log, "no good"))
+FUNCTION(nvrtcGetCUBINSize, (void *program, size_t *bytes), (void)program; *bytes = 8)
+
+/* A real NVRTC calls this without asking whether it is there. */
+int cuGetExportTable(void) { return FAILURE; }

@@ -1,0 +1,54 @@
+/* What the mocks of NVIDIA's libraries share with the programs that use them. */
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define EXPECT(condition) ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition), exit(1)))
+
+#define FIRST_CONTEXT ((void *)0xc0)
+#define SECOND_CONTEXT ((void *)0xc1)
+/* It belongs to neither. */
+#define FOREIGN_STREAM ((void *)0xf0)
+
+/* Addresses on the device. */
+#define A ((void *)0xa000000000)
+#define B ((void *)0xb000000000)
+#define C ((void *)0xc000000000)
+#define D ((void *)0xd000000000)
+#define BIAS ((void *)0xe000000000)
+
+int cuCtxSetCurrent(void *context);
+
+/* The memory that is allocated now. */
+size_t mock_live_bytes(void);
+/* Begins to capture a stream; or, with null, ends that. */
+void mock_capture(void *stream);
+void mock_destroy_graphs(void);
+
+/* A cuBLAS handle. */
+typedef struct { void *stream; int pointer_mode, math_mode; } Handle;
+
+/* A cuBLASLt descriptor or layout: its attributes, by number. */
+enum { ATTRIBUTES = 48 };
+typedef struct { int64_t values[ATTRIBUTES]; } Attributes;
+
+#define TYPED(Int) Handle *handle, int a_operation, int b_operation, Int m, Int n, Int k, const void *alpha, void *a
+#define GEMM(Int) TYPED(Int), Int lda, void *b, Int ldb, const void *beta, void *c, Int ldc
+#define BATCHED(Int) TYPED(Int), Int lda, int64_t a_stride, void *b, Int ldb, int64_t b_stride, const void *beta, void *c, Int ldc, \
+    int64_t c_stride, Int batch
+#define EXTENDED(Int) TYPED(Int), int a_type, Int lda, void *b, int b_type, Int ldb, const void *beta, void *c, int c_type, Int ldc, \
+    int compute, int algorithm
+#define BATCHED_EXTENDED(Int) TYPED(Int), int a_type, Int lda, int64_t a_stride, void *b, int b_type, Int ldb, int64_t b_stride, \
+    const void *beta, void *c, int c_type, Int ldc, int64_t c_stride, Int batch, int compute, int algorithm
+#define MATMUL Handle *handle, Attributes *operation, const void *alpha, void *a, Attributes *a_layout, void *b, Attributes *b_layout, \
+    const void *beta, void *c, Attributes *c_layout, void *d, Attributes *d_layout, void *algorithm, void *workspace, \
+    size_t workspace_bytes, void *stream
+
+int cublasSgemm_v2(GEMM(int)), cublasCgemm_v2(GEMM(int)), cublasSgemm_v2_64(GEMM(int64_t)), cublasCgemm_v2_64(GEMM(int64_t));
+int cublasSgemmStridedBatched(BATCHED(int)), cublasSgemmStridedBatched_64(BATCHED(int64_t));
+int cublasCgemmStridedBatched(BATCHED(int)), cublasCgemmStridedBatched_64(BATCHED(int64_t));
+int cublasGemmEx(EXTENDED(int)), cublasGemmEx_64(EXTENDED(int64_t));
+int cublasGemmStridedBatchedEx(BATCHED_EXTENDED(int)), cublasGemmStridedBatchedEx_64(BATCHED_EXTENDED(int64_t));
+int cublasLtMatmul(MATMUL);
+int cublasLtMatmulDescCreate(Attributes **operation, int compute, int scale_type);
+int cublasLtMatrixLayoutCreate(Attributes **layout, int type, uint64_t rows, uint64_t columns, int64_t leading);

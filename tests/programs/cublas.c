@@ -1,0 +1,135 @@
+/* Calls the mock of cuBLAS, in the scene that its argument names. The mocks print where each call went. */
+
+#include "../mocks/mocks.h"
+
+#include <pthread.h>
+#include <string.h>
+
+enum { N, T, CONJUGATED };
+enum { F32 = 0, F64 = 1, C32 = 4, BF16 = 14, COMPUTE_32F = 68, COMPUTE_32F_FAST_TF32 = 77 };
+/* cuBLASLt's attributes and epilogues. */
+enum { POINTER_MODE = 2, TRANSA = 3, EPILOGUE = 7, BIAS_POINTER = 8, A_SCALE_POINTER = 17, UNHEARD_OF = 45 };
+enum { ORDER = 1, BATCH_COUNT = 5, STRIDED_BATCH_OFFSET = 6 };
+enum { NO_EPILOGUE = 1, RELU = 2, WITH_BIAS = 4, GELU = 32, AUXILIARY = 128 };
+
+static const float alpha[] = {2, 5}, beta[] = {3, 7}, zero[] = {0, 0};
+static Handle handle = {.stream = (void *)0x51};
+
+#define STRIDE (1 << 24)
+#define SIZES 2048, 1024, 3072
+#define PLAIN(a_operation, lda) &handle, a_operation, N, SIZES, alpha, A, lda, B, 3072, beta, C, 2048
+#define STRIDED &handle, N, T, SIZES, alpha, A, 2048, STRIDE, B, 1024, 0, beta, C, 2048, STRIDE, 3
+#define TYPED_AS(type, compute, algorithm) &handle, N, N, SIZES, alpha, A, type, 2048, B, type, 3072, beta, C, type, 2048, compute, algorithm
+#define STRIDED_AS(type) &handle, N, T, SIZES, alpha, A, type, 2048, STRIDE, B, type, 1024, 0, beta, C, type, 2048, STRIDE, 3, COMPUTE_32F, 99
+
+static void *product(void *on) {
+    EXPECT(!cublasSgemm_v2(on, N, N, SIZES, alpha, A, 2048, B, 3072, beta, C, 2048));
+    return NULL;
+}
+
+/* Makes a TN product, with one of the operation's attributes set. */
+static void matmul(int epilogue, int attribute, int64_t value, const float *c_factor, void *d) {
+    Attributes *operation, *a, *b, *c;
+    cublasLtMatmulDescCreate(&operation, COMPUTE_32F, F32);
+    operation->values[TRANSA] = T, operation->values[EPILOGUE] = epilogue, operation->values[attribute] = value;
+    cublasLtMatrixLayoutCreate(&a, F32, 3072, 2048, 3072);
+    cublasLtMatrixLayoutCreate(&b, F32, 3072, 1024, 3072);
+    cublasLtMatrixLayoutCreate(&c, F32, 2048, 1024, 2048);
+    EXPECT(!cublasLtMatmul(&handle, operation, alpha, A, a, B, b, c_factor, C, c, d, c, &handle, D, 4096, (void *)0x52));
+}
+
+static void row_major_batch(void) {
+    Attributes *operation, *layouts[3];
+    const int shapes[3][2] = {{2048, 3072}, {3072, 1024}, {2048, 1024}};
+    cublasLtMatmulDescCreate(&operation, COMPUTE_32F, F32);
+    for (int index = 0; index < 3; index++) {
+        cublasLtMatrixLayoutCreate(&layouts[index], F32, shapes[index][0], shapes[index][1], shapes[index][1]);
+        int64_t *values = layouts[index]->values;
+        values[ORDER] = 1, values[BATCH_COUNT] = 2, values[STRIDED_BATCH_OFFSET] = STRIDE;
+    }
+    EXPECT(!cublasLtMatmul(&handle, operation, alpha, A, layouts[0], B, layouts[1], beta, C, layouts[2], C, layouts[2], NULL, NULL, 0, NULL));
+}
+
+static void served(void) {
+    EXPECT(!cublasSgemm_v2(PLAIN(N, 2052)) && !cublasSgemm_v2_64(PLAIN(CONJUGATED, 3072)));
+    EXPECT(!cublasCgemm_v2(PLAIN(CONJUGATED, 3072)) && !cublasCgemm_v2_64(PLAIN(T, 3072)));
+    EXPECT(!cublasSgemmStridedBatched(STRIDED) && !cublasSgemmStridedBatched_64(STRIDED));
+    EXPECT(!cublasCgemmStridedBatched(STRIDED) && !cublasCgemmStridedBatched_64(STRIDED));
+    EXPECT(!cublasGemmEx(TYPED_AS(F32, COMPUTE_32F, -1)) && !cublasGemmEx_64(TYPED_AS(C32, COMPUTE_32F, 99)));
+    EXPECT(!cublasGemmStridedBatchedEx(STRIDED_AS(F32)) && !cublasGemmStridedBatchedEx_64(STRIDED_AS(C32)));
+    matmul(WITH_BIAS, BIAS_POINTER, (int64_t)BIAS, zero, D);
+    matmul(WITH_BIAS | GELU, BIAS_POINTER, (int64_t)BIAS, beta, D);
+    matmul(RELU, BIAS_POINTER, 0, beta, C);
+    row_major_batch();
+}
+
+static void passed_on(void) {
+    EXPECT(!cublasSgemm_v2(&handle, N, N, 8, 8, 8, alpha, A, 8, B, 8, beta, C, 8));
+    EXPECT(!cublasGemmStridedBatchedEx_64(STRIDED_AS(BF16)));
+    EXPECT(!cublasGemmEx(TYPED_AS(F32, COMPUTE_32F_FAST_TF32, -1)));
+    for (int mode = 2; mode <= 3; mode++) product(&(Handle){.math_mode = mode});
+    product(&(Handle){.pointer_mode = 1});
+    matmul(NO_EPILOGUE, POINTER_MODE, 1, beta, C);
+
+    EXPECT(!cublasGemmEx_64(TYPED_AS(F32, COMPUTE_32F, 5)));
+    matmul(GELU | AUXILIARY, BIAS_POINTER, 0, beta, C);
+    matmul(NO_EPILOGUE, A_SCALE_POINTER, (int64_t)BIAS, beta, C);
+    matmul(NO_EPILOGUE, UNHEARD_OF, 1, beta, C);
+
+    /* cuBLAS alone says what is an error. */
+    EXPECT(cublasSgemm_v2(&handle, N, N, -1, 1024, 3072, alpha, A, 2048, B, 3072, beta, C, 2048) == 7);
+    EXPECT(!cublasSgemm_v2(PLAIN(N, 2047)) && !cublasSgemm_v2(PLAIN(3, 2048)));
+    EXPECT(!cublasSgemm_v2(&handle, N, N, SIZES, NULL, A, 2048, B, 3072, beta, C, 2048));
+    EXPECT(!cublasSgemm_v2(&handle, N, N, SIZES, alpha, A, 2048, B, 3072, beta, A, 2048));
+    matmul(WITH_BIAS, BIAS_POINTER, 0, beta, C);
+    product(NULL);
+    product(&(Handle){.stream = FOREIGN_STREAM});
+}
+
+static void repeated(void) {
+    for (int call = 0; call < 3; call++) product(&handle);
+}
+
+static void *in_own_context(void *stream) {
+    cuCtxSetCurrent((size_t)stream % 2 ? SECOND_CONTEXT : FIRST_CONTEXT);
+    return product(&(Handle){.stream = stream});
+}
+
+static void threads(void) {
+    pthread_t all[8];
+    for (size_t index = 0; index < 8; index++) EXPECT(!pthread_create(&all[index], NULL, in_own_context, (void *)(0x60 + index)));
+    for (size_t index = 0; index < 8; index++) pthread_join(all[index], NULL);
+}
+
+/* No stream's work ever completes, so none gives its workspace back. */
+static void streams(void) {
+    for (size_t index = 0; index < 200; index++) {
+        product(&(Handle){.stream = (void *)(0x100 + index)});
+        printf("live: %zu\n", mock_live_bytes());
+    }
+}
+
+static void graph(void) {
+    mock_capture(handle.stream);
+    product(&handle);
+    const size_t of_graph = mock_live_bytes();
+    product(&handle);
+    EXPECT(of_graph > 0 && mock_live_bytes() == of_graph);
+    mock_capture(NULL);
+    product(&handle);
+    const size_t with_pool = mock_live_bytes();
+    EXPECT(with_pool > of_graph);
+    mock_destroy_graphs();
+    product(&handle);
+    EXPECT(mock_live_bytes() == with_pool - of_graph);
+}
+
+int main(int count, char **arguments) {
+    const struct { const char *name; void (*play)(void); } scenes[] = {
+        {"served", served}, {"passed_on", passed_on}, {"repeated", repeated}, {"threads", threads}, {"streams", streams}, {"graph", graph},
+    };
+    cuCtxSetCurrent(FIRST_CONTEXT);
+    for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)
+        if (strcmp(arguments[1], scenes[index].name) == 0) return scenes[index].play(), 0;
+    return 2;
+}

@@ -1,0 +1,54 @@
+//! A machine with an NVIDIA GPU, as far as mocks can make one.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use tempfile::TempDir;
+
+use crate::{compile, gemmsmith, source};
+
+/// A directory with mocks of CUDA's driver, NVRTC and cuBLAS.
+pub struct MockNvidia(TempDir);
+
+impl MockNvidia {
+    /// Builds the mocks, with this major version of cuBLAS.
+    pub fn with_cublas(major: u32) -> Self {
+        let machine = Self(tempfile::tempdir().unwrap());
+        for (file, name) in [("cuda.c", "libcuda.so.1".into()), ("cublas.c", format!("libcublas.so.{major}"))] {
+            let flags = ["-shared", "-fPIC", &format!("-Wl,-soname,{name}")];
+            compile(&source("tests/mocks").join(file), &machine.path().join(&name), &flags);
+        }
+        fs::hard_link(machine.path().join(format!("libcublas.so.{major}")), machine.path().join("libcublas.so"))
+            .unwrap();
+        machine
+    }
+
+    /// The directory.
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// Compiles one of `tests/programs` against the mocks.
+    pub fn compile(&self, file: &str, flags: &[&str]) -> PathBuf {
+        let (program, folder) = (self.path().join(file).with_extension(""), format!("-L{}", self.path().display()));
+        compile(&source("tests/programs").join(file), &program, &[&[&folder, "-l:libcuda.so.1"], flags].concat());
+        program
+    }
+
+    /// Makes a command find the mocks, and keep its files beside them.
+    pub fn hosts<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.current_dir(self.path()).env("LD_LIBRARY_PATH", self.path());
+        command.env("GEMMSMITH_NVRTC", self.path().join("libcuda.so.1"));
+        command.env("GEMMSMITH_CACHE", self.path().join("tunings.ron")).env("GEMMSMITH_BINARY_CACHE", "none")
+    }
+
+    /// The command line, with the words of `arguments`.
+    pub fn gemmsmith(&self, arguments: &str) -> Command {
+        let mut command = gemmsmith(self.path(), arguments);
+        self.hosts(&mut command);
+        command
+    }
+}

@@ -1,0 +1,97 @@
+//! The CUDA back end, on a mock of its driver.
+
+use std::{env, fs, path::Path, process::Command};
+
+use gemmsmith::{
+    Accuracy, Geometry,
+    codegen::generate,
+    cuda::nvrtc::Nvrtc,
+    geometry::{DeviceProfile, Dialect, Family, NvidiaUnits},
+    select::{Policy, Selector},
+};
+use gemmsmith_tests::{MockNvidia, in_own_process, json_lines, run};
+
+/// Between them, every part of each family's text, and every way of feeding the tensor cores.
+const KINDS: [(Family, &str); 11] = [
+    (Family::Tiled, "1000x700x900:NT"),
+    (Family::Tiled, "93x93x4001:CN:c64:lower"),
+    (Family::Tiled, "300x200x100:TN:f16-f32-bf16:colbias:silu:out"),
+    (Family::Skinny, "4096x1x4096:TN:bf16-f32-f32:rowbias"),
+    (Family::Skinny, "512x8x50000:f64:batch2"),
+    (Family::Tensor, "4096x4096x4096:TN:rowbias:gelutanh"),
+    (Family::Tensor, "1001x40x3001:NT"),
+    (Family::Tensor, "600x600x600:CN:c32:upper"),
+    (Family::Tensor, "4096x4096x4096:bf16:colbias:gelu"),
+    (Family::Tensor, "300x30x500:TT:f16-f16-f32:batch3"),
+    (Family::Tensor, "1024x1024x1024:f64"),
+];
+
+/// With the KiB of shared memory that a block may ask for.
+const ARCHITECTURES: [(u32, usize); 7] = [(75, 64), (80, 163), (86, 99), (89, 99), (90, 227), (100, 227), (120, 99)];
+
+fn profile(capability: u32, shared_kibibytes: usize) -> DeviceProfile {
+    let mut profile = DeviceProfile::hopper();
+    (profile.dialect, profile.compute_capability) = (Dialect::Cuda, Some(capability));
+    if capability != 90 {
+        profile.nvidia_units = (capability >= 80).then(|| NvidiaUnits::new((shared_kibibytes - 1) << 10));
+    }
+    profile
+}
+
+/// NVRTC is found as a user's is: in the Python environment that is on the path.
+fn with_python(_: &Path) -> Vec<(&'static str, String)> {
+    let python = env::var("PYTHON").unwrap_or_default();
+    vec![("PATH", format!("{}:{}", Path::new(&python).with_file_name("").display(), env::var("PATH").unwrap()))]
+}
+
+#[test]
+fn nvrtc_assembles_every_kind_of_kernel_for_every_architecture() {
+    in_own_process(with_python, || {
+        let (nvrtc, mut policy) = (Nvrtc::for_driver(13).unwrap(), Policy::default());
+        policy.accuracy = Accuracy::Standard;
+        for (capability, shared) in ARCHITECTURES {
+            let profile = profile(capability, shared);
+            for (family, problem) in KINDS {
+                let ranked = Selector::new(problem.parse::<Geometry>().unwrap(), &profile, &policy).rank(&[]);
+                let Some(choice) = ranked.iter().find(|choice| choice.derived.params.family() == family) else {
+                    assert!(family == Family::Tensor && capability < 80, "sm_{capability} has nothing for {problem}");
+                    continue;
+                };
+                let cubin = nvrtc.compile(&generate(&choice.derived).program);
+                let is_elf = cubin.as_ref().map(|cubin| cubin.starts_with(b"\x7fELF"));
+                assert_eq!(is_elf, Ok(true), "sm_{capability} {problem} {}", choice.derived.params);
+            }
+        }
+    });
+}
+
+#[test]
+fn the_c_interface_takes_pointers_and_streams_and_needs_no_opencl() {
+    let machine = MockNvidia::with_cublas(13);
+    let mut command = Command::new(machine.compile("cuda_library.c", &["-lgemmsmith"]));
+    let (out, _) = run(machine.hosts(&mut command).env("OCL_ICD_VENDORS", "/nowhere"), 0);
+    let launches: Vec<_> = out.lines().filter_map(|line| line.strip_prefix("ours: ")).collect();
+    let rest = "factors 0xa000000000 0xb000000000 result 0xc000000000 alpha 2 beta 3";
+    assert_eq!(launches, [format!("context 0xc1 stream 0x51 {rest}"), format!("context 0xc0 stream (nil) {rest}")]);
+}
+
+#[test]
+fn the_command_line_names_cuda_devices_and_needs_no_opencl() {
+    let machine = MockNvidia::with_cublas(13);
+    let command = |arguments: &str| {
+        let mut command = machine.gemmsmith(arguments);
+        command.env("OCL_ICD_VENDORS", "/nowhere").env("GEMMSMITH_BINARY_CACHE", machine.path().join("programs"));
+        command
+    };
+    let (listed, _) = run(&mut command("devices"), 0);
+    assert!(listed.contains("cuda:0") && listed.contains("cuda:1") && listed.contains("tensor"), "{listed}");
+    assert!(run(&mut command("devices --device cuda:2"), 2).1.contains("cuda:0, cuda:1"));
+
+    let warm = || json_lines(&mut command("warm --device cuda:1 4096x4096x4096 4096x1x4096"), 0).remove(0);
+    assert_eq!([&warm()["compiled"], &warm()["compiled"]], [2, 0]);
+    // The mock computes nothing.
+    assert!(run(&mut command("check --device cuda:0 64x64x64"), 1).0.contains("FAILED"));
+
+    run(&mut command("emit --device cuda:0 4096x4096x4096:rowbias --out out"), 0);
+    assert!(fs::read_to_string(machine.path().join("out/kernels.cu")).unwrap().contains("__global__"));
+}

@@ -1,0 +1,182 @@
+//! `libgemmsmith_cublas`, between a program and mocks of NVIDIA's libraries.
+
+use std::{collections::BTreeMap, fs, process::Command};
+
+use gemmsmith::Geometry;
+use gemmsmith_tests::{MockNvidia, artifacts, run};
+
+/// What the mock of the driver prints for most of the program's products.
+const OURS: &str =
+    "ours: context 0xc0 stream 0x51 factors 0xa000000000 0xb000000000 result 0xc000000000 alpha 2 beta 3";
+
+fn machine() -> MockNvidia {
+    let machine = MockNvidia::with_cublas(13);
+    machine.compile("cublas.c", &["-lcublas", "-pthread"]);
+    machine
+}
+
+/// What a scene of `cublas.c` printed under `gemmsmith run`.
+struct Played {
+    lines: Vec<String>,
+    log: Vec<String>,
+    counts: BTreeMap<String, u64>,
+}
+
+impl Played {
+    fn of(command: &mut Command) -> Self {
+        let (out, errors) = run(command, 0);
+        let [lines, mut log] = [out, errors].map(|text| text.lines().map(String::from).collect::<Vec<_>>());
+        let mut counts: BTreeMap<String, u64> = serde_json::from_str(&log.pop().unwrap()).unwrap();
+        counts.retain(|_, calls| *calls > 0);
+        Self { lines, log, counts }
+    }
+
+    #[track_caller]
+    fn assert_counts(&self, expected: &[(&str, u64)]) {
+        assert_eq!(self.counts, expected.iter().map(|&(name, calls)| (name.into(), calls)).collect(), "{:?}", self.log);
+    }
+}
+
+fn scene(machine: &MockNvidia, name: &str) -> Command {
+    machine.gemmsmith(&format!("run --json -- ./cublas {name}"))
+}
+
+#[test]
+fn every_function_is_decoded() {
+    let played = Played::of(scene(&machine(), "served").env("GEMMSMITH_LOG", "info"));
+    let strided = |element| format!("tB1_m2048_n1024_k3072_{element}_batch3_strideA16777216_strideB0_strideC16777216");
+    let expected = [
+        "m2048_n1024_k3072_lda2052",
+        "2048x1024x3072:TN",
+        "2048x1024x3072:CN:c32",
+        "2048x1024x3072:TN:c32",
+        &strided("f32"),
+        &strided("f32"),
+        &strided("c32"),
+        &strided("c32"),
+        "2048x1024x3072",
+        "2048x1024x3072:c32",
+        &strided("f32"),
+        &strided("c32"),
+        "2048x1024x3072:TN:rowbias",
+        "2048x1024x3072:TN:rowbias:gelutanh:out",
+        "2048x1024x3072:TN:relu",
+        "tA1_tB1_tC1_m2048_n1024_k3072_batch2_strideA16777216_strideB16777216_strideC16777216",
+    ];
+    let parse = |text: &str| text.parse::<Geometry>().unwrap();
+    let served = played.log.iter().filter_map(|line| line.split_once("served problem=")?.1.split(' ').next());
+    assert_eq!(served.map(parse).collect::<Vec<_>>(), expected.map(parse));
+    played.assert_counts(&[("served_for_cublas", 16)]);
+
+    assert_eq!(played.lines[..12], [OURS; 12]);
+    // With no C to read, D takes its place.
+    assert_eq!(played.lines[12], OURS.replace("0x51", "0x52").replace("0xc00", "0xd00").replace("beta 3", "beta 0"));
+}
+
+#[test]
+fn what_is_not_understood_or_not_won_is_passed_on_unchanged_and_silently() {
+    let machine = machine();
+    let played = Played::of(&mut scene(&machine, "passed_on"));
+    played.assert_counts(&[
+        ("slower", 1),
+        ("other_type", 1),
+        ("other_math", 3),
+        ("factors_on_device", 2),
+        ("unknown_option", 4),
+        ("invalid", 8),
+    ]);
+    assert!(played.log.is_empty() && played.lines.len() == 19, "{:?} {:?}", played.log, played.lines);
+    for line in [
+        "theirs: cublasSgemm_v2 8 8 8 8",
+        "theirs: cublasGemmStridedBatchedEx_64 2048 1024 3072 99",
+        "theirs: cublasGemmEx_64 2048 1024 3072 5",
+        "theirs: cublasLtMatmul 4096 0x52",
+    ] {
+        assert!(played.lines.iter().any(|found| found == line), "{line}");
+    }
+    let mut forced = scene(&machine, "repeated");
+    Played::of(forced.env("NVIDIA_TF32_OVERRIDE", "1")).assert_counts(&[("other_math", 3)]);
+}
+
+#[test]
+fn any_failure_leaves_the_program_on_cublas_with_one_warning() {
+    let machine = machine();
+    let functions =
+        ["cuInit", "cuCtxGetId", "nvrtcCompileProgram", "cuModuleLoadData", "cuMemAllocAsync", "cuLaunchKernel"];
+    let others = [("GEMMSMITH_NVRTC", "absent.so", "absent.so"), ("MOCK_CAPABILITY", "52", "sm_52")];
+    for (variable, value, cause) in
+        functions.map(|function| ("MOCK_FAIL", function, function)).into_iter().chain(others)
+    {
+        let played = Played::of(scene(&machine, "repeated").env(variable, value));
+        assert_eq!(played.lines, ["theirs: cublasSgemm_v2 2048 1024 3072 2048"; 3], "{value}");
+        assert!(played.log.len() == 1 && played.log[0].contains(cause), "{value}: {:?}", played.log);
+        played.assert_counts(&[("failed", 3)]);
+    }
+}
+
+#[test]
+fn each_thread_is_served_in_its_own_context_and_on_its_own_stream() {
+    let mut lines = Played::of(&mut scene(&machine(), "threads")).lines;
+    let place = |index| format!("context 0xc{} stream 0x6{index}", index % 2);
+    let mut expected: Vec<_> = (0..8).map(|index| OURS.replace("context 0xc0 stream 0x51", &place(index))).collect();
+    lines.sort();
+    expected.sort();
+    assert_eq!(lines, expected);
+}
+
+#[test]
+fn workspace_stays_bounded_and_the_host_never_waits_however_many_streams_there_are() {
+    let machine = machine();
+    for (setting, limit) in [("", 1 << 30), ("100MiB", 100 << 20)] {
+        let played = Played::of(scene(&machine, "streams").env("GEMMSMITH_WORKSPACE", setting));
+        played.assert_counts(&[("served_for_cublas", 200)]);
+        let most =
+            played.lines.iter().filter_map(|line| line.strip_prefix("live: ")?.parse::<usize>().ok()).max().unwrap();
+        assert!(limit / 2 < most && most <= limit, "{most}");
+        assert!(!played.lines.iter().any(|line| line.contains("waited")));
+    }
+}
+
+#[test]
+fn a_first_call_can_be_captured_and_its_workspace_goes_with_the_graph() {
+    assert_eq!(Played::of(&mut scene(&machine(), "graph")).lines, [OURS; 4]);
+}
+
+#[test]
+fn a_cublas_that_was_opened_privately_is_found_in_either_version() {
+    for major in [12, 13] {
+        let machine = MockNvidia::with_cublas(major);
+        machine.compile("cublas.c", &["-shared", "-fPIC", "-lcublas"]);
+        let mut python = Command::new("python3");
+        let script = "import ctypes; ctypes.CDLL('./cublas').main(2, (ctypes.c_char_p * 2)(b'', b'passed_on'))";
+        machine.hosts(&mut python).env("LD_PRELOAD", artifacts().join("libgemmsmith_cublas.so"));
+        let (out, log) = run(python.args(["-c", script]).env("GEMMSMITH_LOG", "debug"), 0);
+        assert_eq!([out.matches("theirs").count(), log.matches("passed on").count()], [19; 2], "{out}{log}");
+    }
+}
+
+#[test]
+fn an_untimed_gpu_is_served_only_what_was_measured_as_faster() {
+    let machine = machine();
+    let on_ampere = |arguments| {
+        let mut command = machine.gemmsmith(arguments);
+        command.env("MOCK_CAPABILITY", "80");
+        command
+    };
+    let (_, report) = run(&mut on_ampere("run --record shapes.csv -- ./cublas repeated"), 0);
+    assert!(report.contains("3 calls passed on: nothing says") && report.contains("--against cublas"), "{report}");
+    let record = fs::read_to_string(machine.path().join("shapes.csv")).unwrap();
+    assert!(record.lines().count() == 2 && record.contains("2048,1024,3072"), "{record}");
+
+    for (over_cublas, outcome) in
+        [("", "untimed_gpu"), ("over_cublas: Some(0.9)", "slower"), ("over_cublas: Some(1.3)", "served_for_cublas")]
+    {
+        let file = format!(
+            r#"(version: 1, devices: [(name: "Mock sm_80", vendor: "NVIDIA Corporation", architecture: "sm_80", entries: [
+                (problem: "2048x1024x3072", accuracy: "standard", driver: "", effort: 1.0, evaluations: 9,
+                 params: "tensor_SID0_ATM0_TFM0_WGS2_ROW1_COL32_STG3_RDY1_WFE0_NFE0_RES1_BND8_ICE1", {over_cublas})])])"#
+        );
+        fs::write(machine.path().join("tunings.ron"), file).unwrap();
+        Played::of(&mut on_ampere("run --json -- ./cublas repeated")).assert_counts(&[(outcome, 3)]);
+    }
+}
