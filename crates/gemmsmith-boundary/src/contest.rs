@@ -4,6 +4,7 @@
 use gemmsmith::{
     Accuracy, Element, Engine, Geometry,
     cache::DeviceKey,
+    geometry::DeviceProfile,
     runtime::driver::Driver,
     select::{Choice, Roofline},
 };
@@ -13,12 +14,14 @@ use crate::tally::Outcome;
 /// The architectures on which the estimates below have been compared with cuBLAS.
 const TIMED_ARCHITECTURES: [u32; 1] = [90];
 /// With fewer multiply-adds than this, a product is all launch, and not even worth the time that choosing takes.
-const LEAST_WORK: f64 = 4e6;
+const LEAST_WORK: f64 = 2e6;
 
-/// cuBLAS at its best: the shares that it reaches of the peaks of FMA and of memory, and the cost of its launch.
+/// cuBLAS at its best, fitted to 430 products on an H100: the shares that it reaches of the peaks of FMA and of memory,
+/// the side of its smallest tile, and the cost of its launch.
 const ARITHMETIC_SHARE: f64 = 0.78;
-const MEMORY_SHARE: f64 = 0.85;
-const LAUNCH_SECONDS: f64 = 4e-6;
+const MEMORY_SHARE: f64 = 0.95;
+const SMALLEST_TILE: usize = 32;
+const LAUNCH_SECONDS: f64 = 7e-6;
 
 /// What can be said from a call's type alone, unless something has been measured.
 pub fn screen_type(element: Element) -> Result<(), Outcome> {
@@ -31,7 +34,7 @@ pub fn screen_sizes(sizes: [usize; 4]) -> Result<(), Outcome> {
 }
 
 /// The kernels with which to serve a problem, or why to leave it to cuBLAS.
-pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry, reads_c: bool) -> Result<Choice, Outcome> {
+pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry) -> Result<Choice, Outcome> {
     if let Some((choice, over_cublas)) = measured(engine, problem) {
         return (over_cublas > 1.0).then_some(choice).ok_or(Outcome::Slower);
     }
@@ -42,13 +45,16 @@ pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry, reads_c: bool) -
     screen_sizes([problem.m(), problem.n(), problem.k(), problem.batch()])?;
 
     let choice = engine.choices(problem).map_err(|_| Outcome::Invalid)?.swap_remove(0);
-    let roofline = Roofline::new(problem, engine.profile(), Accuracy::Ieee);
-    let c_bytes = (problem.m() * problem.n() * problem.batch() * problem.element().bytes()) as f64;
-    let reading_c = if reads_c { c_bytes / roofline.bandwidth } else { 0.0 };
-    let arithmetic = problem.flops() / roofline.flops / ARITHMETIC_SHARE;
-    let memory = (roofline.bytes / roofline.bandwidth + reading_c) / MEMORY_SHARE;
-    let is_faster = choice.seconds + reading_c < LAUNCH_SECONDS + arithmetic.max(memory);
-    is_faster.then_some(choice).ok_or(Outcome::Slower)
+    (choice.seconds < cublas_seconds(problem, engine.profile())).then_some(choice).ok_or(Outcome::Slower)
+}
+
+/// Like the cost model, it leaves out the reading of C, which costs both sides the same.
+fn cublas_seconds(problem: &Geometry, profile: &DeviceProfile) -> f64 {
+    let roofline = Roofline::new(problem, profile, Accuracy::Ieee);
+    // A single row or column gets a kernel of its own.
+    let padding = |side: usize| if side == 1 { 1.0 } else { side.next_multiple_of(SMALLEST_TILE) as f64 / side as f64 };
+    let arithmetic = problem.flops() * padding(problem.m()) * padding(problem.n()) / roofline.flops;
+    LAUNCH_SECONDS + arithmetic / ARITHMETIC_SHARE + roofline.bytes / roofline.bandwidth / MEMORY_SHARE
 }
 
 /// The kernels that `tune` has timed beside cuBLAS for this very problem, and their speed over its.

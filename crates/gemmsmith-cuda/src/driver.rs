@@ -35,6 +35,7 @@ unsafe impl Driver for Cuda {
     type Event = Event;
 
     const HAS_ONE_ADDRESS_SPACE: bool = true;
+    const COMPILES_IN_THREADS: bool = true;
 
     fn open(name: &str) -> Result<Self, Error> {
         Self::find(name)

@@ -15,6 +15,7 @@ pub mod cpu;
 mod grid;
 mod product;
 mod refusal;
+mod sharing;
 pub mod skinny;
 pub mod tensor;
 pub mod tiled;
@@ -24,6 +25,7 @@ use gemmsmith_geometry::{DeviceKind, DeviceProfile, Dialect, Element, Geometry, 
 pub use grid::{Grid, Reduction};
 pub use product::{Input, Product};
 pub use refusal::NotDerivable;
+pub use sharing::Sharing;
 pub use workspace::{COUNTER_BYTES, WORKSPACE_ALIGNMENT, Workspace};
 
 /// Parameters that are known to fit a problem and a device. Only [`derive()`] makes one, and nothing changes it.

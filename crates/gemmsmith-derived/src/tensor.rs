@@ -6,7 +6,7 @@ use gemmsmith_geometry::{
 };
 
 use crate::{
-    Draft, Grid, NARROW_INDEX_LIMIT, NotDerivable, Product, Reduction,
+    Draft, Grid, NARROW_INDEX_LIMIT, NotDerivable, Product, Reduction, Sharing,
     workspace::{Needs, bytes},
 };
 
@@ -55,8 +55,11 @@ pub struct Kernel {
     pub needs_sm_90a: bool,
     /// Tiles that one group computes alone.
     pub whole_tiles: usize,
-    /// Groups that share the steps of the other tiles evenly.
+    /// Groups that share the steps of the other tiles.
     pub sharers: usize,
+    /// How they do.
+    #[doc(hidden)]
+    pub sharing: Sharing,
 }
 
 /// One operand's share of a stage, in bytes.
@@ -115,8 +118,8 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         Grid::new(&product, tile, depth, params.slices, WARPGROUP * (params.consumers + 1)).with_band(params.band);
     let resident = profile.compute_units.max(1) * params.resident_groups;
     let tail = grid.tile_count % resident;
-    let sharers = resident.min(tail * grid.slices);
-    let shared = if sharers > tail { tail } else { 0 };
+    let sharing = Sharing::new(tail, grid.steps, resident.min(tail * grid.slices));
+    let (shared, sharers) = (sharing.tiles, sharing.groups());
     (grid.groups, grid.slices) = (resident.min(grid.tile_count.max(sharers)), sharers.div_ceil(tail.max(1)).max(1));
     let whole_tiles = grid.tile_count - shared;
     if format == Format::Short {
@@ -129,8 +132,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     let needs = Needs {
         counters: shared > 0,
         inputs: [0, 1].map(|side| if feeds[side] == Feed::Packed { packed_bytes(side) } else { 0 }),
-        // The groups that share a tile write to the slots numbered tile + group.
-        partials: if shared > 0 { bytes([shared + sharers, tile[0], tile[1], product.sum_bytes()]) } else { 0 },
+        partials: bytes([sharing.slots(), tile[0], tile[1], product.sum_bytes()]),
         maps: if feeds.contains(&Feed::Mapped) { grid.groups * 2 * LINE } else { 0 },
     };
     Ok(Draft {
@@ -152,7 +154,8 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
             rebalanced,
             needs_sm_90a: params.atom == Atom::Wgmma || rebalanced.is_some() || feeds.contains(&Feed::Mapped),
             whole_tiles,
-            sharers: if shared > 0 { sharers } else { 0 },
+            sharers,
+            sharing,
         }),
     })
 }

@@ -105,6 +105,8 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
 
     /// Whether distinct buffers that share memory may be used together, so long as the elements differ.
     const HAS_ONE_ADDRESS_SPACE: bool;
+    /// Whether threads can compile at the same time, so that no worker processes are needed for that.
+    const COMPILES_IN_THREADS: bool;
 
     /// Opens the device that [`name`](Self::name) gave, perhaps in another process.
     fn open(name: &str) -> Result<Self, Error>;

@@ -52,8 +52,10 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let (items, columns, wide) =
         (grid.group_size as f64, params.columns as f64, (4 * params.rows * params.runs) as f64);
     let plain = waves::is_aligned(&product.inputs[0], 4) && product.k >= grid.depth;
+    // A complex value takes twice the reads of local memory.
+    let components = product.element.components() as f64;
     let narrow = if params.staged {
-        columns * (params.runs as f64 * STAGED_READ_ISSUE + grid.depth as f64 / items * NARROW_ISSUE)
+        columns * (params.runs as f64 * components * STAGED_READ_ISSUE + grid.depth as f64 / items * NARROW_ISSUE)
     } else {
         columns * 4.0 * params.runs as f64 * NARROW_ISSUE
     };
@@ -61,7 +63,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let step = wide * (products + if plain { WIDE_ISSUE } else { GUARDED_WIDE_ISSUE }) + narrow + SKINNY_STEP_ISSUE;
     let deliveries =
         ((grid.tile[0] * kernel.pass_columns) as f64 / items).ceil() * columns / kernel.pass_columns as f64;
-    let ends = SKINNY_SETUP_ISSUE + params.rows as f64 * columns * JOIN_ISSUE + deliveries * DELIVER_ISSUE;
+    let ends = SKINNY_SETUP_ISSUE + params.rows as f64 * columns * components * JOIN_ISSUE + deliveries * DELIVER_ISSUE;
 
     let issue = |instructions: f64| instructions * items.max(32.0) / machine.lanes;
     let short_runs = if product.inputs[0].element.bytes() == 2 { wide / 4.0 } else { 0.0 };

@@ -165,13 +165,8 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     );
 
     let whole = kernel.whole_tiles.div_ceil(grid.groups.max(1)) as f64;
-    let shared_steps = ((grid.tile_count - kernel.whole_tiles) * grid.steps).div_ceil(kernel.sharers.max(1)) as f64;
-    // Shares that do not start on a tile touch two.
-    let shared_tiles = if kernel.sharers == 0 {
-        0.0
-    } else {
-        2.0 - f64::from(kernel.sharers.is_multiple_of(grid.tile_count - kernel.whole_tiles))
-    };
+    let shared_steps = kernel.sharing.longest_run() as f64;
+    let shared_tiles = f64::from(kernel.sharers > 0);
     let finish = TILE_CYCLES
         + rows * columns * if product.ldc.is_multiple_of(2) { STORE_CYCLES } else { UNALIGNED_STORE_CYCLES };
     let start = START_CYCLES + if feeds.contains(&Feed::Mapped) { MAP_CYCLES } else { 0.0 };

@@ -13,6 +13,7 @@ typedef struct {
     uint length, lines;
     int diagonal;  // `along - line` on it
     Sum alpha, beta;
+    bool is_full;  // set where every element is known to exist, so that the tests of bounds compile to nothing
 } Output;
 
 INLINE Output output_of(Job job, Tile tile) {
@@ -25,12 +26,13 @@ INLINE Output output_of(Job job, Tile tile) {
         problem.d_matrix + (line * leading + along), problem.c_matrix + (line * old_leading + along),
         job.bias + (BIAS_ALONG_LINES ? along : line), leading, old_leading,
         ALONG(tile.a_count, tile.b_count), stays ? 0 : LINE(tile.a_count, tile.b_count),
-        (int)line - (int)along, problem.alpha, problem.beta,
+        (int)line - (int)along, problem.alpha, problem.beta, false,
     };
     return output;
 }
 
 INLINE bool exists(Output output, uint line, uint along) {
+    if (output.is_full) return true;
     const int below_diagonal = (int)along - (int)line - output.diagonal;
     return line < output.lines && along < output.length && (!LOWER || below_diagonal >= 0) && (!UPPER || below_diagonal <= 0);
 }
@@ -52,7 +54,8 @@ INLINE Sum scaled_c(Output output, uint line, uint along) {
 
 // It does not ask whether the element exists, so that the sums of a row or a column share one load.
 INLINE Sum bias_at(Output output, uint line, uint along) {
-    return c_widen(output.bias[BIAS_ALONG_LINES ? min(along, output.length - 1) : min(line, output.lines - 1)]);
+    const uint at = BIAS_ALONG_LINES ? along : line, end = BIAS_ALONG_LINES ? output.length : output.lines;
+    return c_widen(output.bias[output.is_full ? at : min(at, end - 1)]);
 }
 
 INLINE void write_run(Output output, uint line, uint along, const Sum *values, uint width, bool whole) {

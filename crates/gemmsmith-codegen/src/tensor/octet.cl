@@ -1,16 +1,18 @@
 // ---- One operand's way into planes, an octet at a time.
 
+// A row of a complex narrow operand gives two rows of the planes.
 #define SIDE_UNFOLDED (SIDE_NUMBER == 1 ? COMPONENTS : 1)
 #define SIDE_PLANE_ROWS (SIDE_TILE * SIDE_UNFOLDED)
+#define SIDE_PLANE_OCTETS (SIDE_PLANE_ROWS * OCTETS)
 // The elements of an octet that one load brings, if they lie along k.
 #define SIDE_OCTET_RUN (4 / COMPONENTS)
 
 #if SIDE_PLANE_BYTES
-// The real values of one of the rows that an octet unfolds into.
-INLINE void side_unfold(Multiplied *values, const side_Stored *stored, uint which) {
+// The real values that an octet gives to a row of the planes.
+INLINE void side_unfold(Multiplied *values, const side_Stored *stored, uint plane_row) {
     UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) {
 #if COMPONENTS == 2
-        const Sum value = SIDE_NUMBER == 1 ? unfold_narrow(stored[i], which) : stored[i];
+        const Sum value = SIDE_NUMBER == 1 ? unfold(stored[i], false, plane_row % 2) : stored[i];
         values[2 * i] = value.x, values[2 * i + 1] = value.y;
 #elif IS_SHORT
         values[i] = stored[i];
@@ -20,16 +22,12 @@ INLINE void side_unfold(Multiplied *values, const side_Stored *stored, uint whic
     }
 }
 
-#define SIDE_WRITE_OCTET(space, planes, row, octet, stored) do { \
-    UNROLL for (uint which = 0; which < SIDE_UNFOLDED; which++) { \
-        Multiplied unfolded[8]; \
-        uint words[OCTET_CHUNKS][4]; \
-        side_unfold(unfolded, stored, which); \
-        convert_octet(words, unfolded); \
-        UNROLL for (uint chunk = 0; chunk < OCTET_CHUNKS; chunk++) { \
-            const uint at = CHUNK_OF(octet, chunk) * SIDE_PLANE_ROWS + (row) * SIDE_UNFOLDED + which; \
-            WRITE_RUN(space, uint, (space uint *)(planes) + 4 * at, words[chunk], 4); \
-        } \
-    } \
+#define SIDE_WRITE_OCTET(space, planes, plane_row, octet, stored) do { \
+    Multiplied unfolded[8]; \
+    uint words[OCTET_CHUNKS][4]; \
+    side_unfold(unfolded, stored, plane_row); \
+    convert_octet(words, unfolded); \
+    UNROLL for (uint chunk = 0; chunk < OCTET_CHUNKS; chunk++) \
+        WRITE_RUN(space, uint, (space uint *)(planes) + 4 * (CHUNK_OF(octet, chunk) * SIDE_PLANE_ROWS + (plane_row)), words[chunk], 4); \
 } while (0)
 #endif

@@ -12,14 +12,15 @@ INLINE void side_pack(Job job, Index block) {
     const bool vectors = SIDE_ALONG_K && depth == DEPTH && IS_ALIGNED(origin, sizes.side_leading, SIDE_OCTET_RUN);
     __global uchar *planes = job.workspace + sizes.side_copy + (matrix * per_matrix + tile * sizes.steps + step) * SIDE_PLANE_BYTES;
 
-    side_Stored values[DIVIDE_UP(SIDE_TILE * OCTETS, HELPER_GROUP)][OCTET_ELEMENTS];
+    side_Stored values[DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)][OCTET_ELEMENTS];
     UNROLL for (uint pass = 0; pass < 2; pass++)  // all the loads, and then all the stores
-        UNROLL for (uint turn = 0; turn * HELPER_GROUP < SIDE_TILE * OCTETS; turn++) {
+        UNROLL for (uint turn = 0; turn * HELPER_GROUP < SIDE_PLANE_OCTETS; turn++) {
             const uint unit = turn * HELPER_GROUP + get_local_id(0);
-            const uint row = SIDE_ALONG_K ? unit / OCTETS : unit % SIDE_TILE, octet = SIDE_ALONG_K ? unit % OCTETS : unit / SIDE_TILE;
+            const uint plane_row = SIDE_ALONG_K ? unit / OCTETS : unit % SIDE_PLANE_ROWS, row = plane_row / SIDE_UNFOLDED;
+            const uint octet = SIDE_ALONG_K ? unit % OCTETS : unit / SIDE_PLANE_ROWS;
             const __global side_Stored *from = origin + offset_of(SIDE_ALONG_K, sizes.side_leading, row, OCTET_ELEMENTS * octet);
             if (pass == 1) {
-                if (unit < SIDE_TILE * OCTETS) SIDE_WRITE_OCTET(__global, planes, row, octet, values[turn]);
+                if (unit < SIDE_PLANE_OCTETS) SIDE_WRITE_OCTET(__global, planes, plane_row, octet, values[turn]);
             } else if (vectors && row < rows) {
                 UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += SIDE_OCTET_RUN) READ_RUN(__global, side_Stored, values[turn] + i, from + i, SIDE_OCTET_RUN);
             } else {

@@ -19,11 +19,13 @@
 #endif
 
 #if COMPONENTS == 2
-// The wide operand has (re, im) along k. So a column of the narrow one with (re, -im) gives the real parts of its sums,
-// and one with (im, re) their imaginary parts. That is Van Zee's 1m method. Both conjugations are signs here too.
-INLINE Sum unfold_narrow(Sum value, bool imaginary_column) {
-    const Sum b = conjugate_if(B_CONJUGATED, value);
-    return conjugate_if(A_CONJUGATED, imaginary_column ? complex_of(b.y, b.x) : complex_of(b.x, -b.y));
+// One operand has (re, im) along k, as it is stored. A value of the other unfolds into (re, -im), which gives the real
+// parts of the sums, and (im, re), which gives their imaginary parts. That is Van Zee's 1m method. Both operands'
+// conjugations are signs here too.
+INLINE Sum unfold(Sum stored, bool of_wide, bool for_imaginary) {
+    const Sum value = conjugate_if(of_wide ? A_CONJUGATED : B_CONJUGATED, stored);
+    const Sum unfolded = for_imaginary ? complex_of(value.y, value.x) : complex_of(value.x, -value.y);
+    return conjugate_if(of_wide ? B_CONJUGATED : A_CONJUGATED, unfolded);
 }
 #endif
 

@@ -54,6 +54,7 @@ unsafe impl Driver for OpenCl {
 
     // OpenCL leaves overlapping sub-buffers undefined, whichever elements are used.
     const HAS_ONE_ADDRESS_SPACE: bool = false;
+    const COMPILES_IN_THREADS: bool = false;
 
     fn open(name: &str) -> Result<Self, Error> {
         let device = Device::find(name)?;

@@ -32,7 +32,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 #[non_exhaustive]
 pub struct WarmOptions {
     /// A program, and its arguments, that calls [`serve`](crate::serve), such as `gemmsmith worker`. Without one, or
-    /// without a directory for compiled programs, threads compile, which most drivers make take turns.
+    /// without a directory for compiled programs, threads compile, which most OpenCL drivers make take turns.
+    /// CUDA needs none.
     pub worker: Option<Vec<OsString>>,
     /// How many compile at once; by default, about one for each core.
     pub jobs: Option<usize>,
@@ -52,8 +53,12 @@ pub struct Warmed {
     pub failed: usize,
 }
 
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 pub(super) fn fitting_compilers(profile: &DeviceProfile) -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = cores();
     // On a GPU, timing goes on beside compiling and needs cores of its own.
     let beside_gpu = cores.saturating_sub(2).min(profile.global_bytes / 4 / CONTEXT_BYTES);
     if profile.kind == DeviceKind::Cpu { cores } else { beside_gpu }
@@ -84,10 +89,11 @@ pub fn compile_all<D: Driver>(
     let mut warmed = Warmed { programs: seen.len(), present: seen.len() - missing.len(), ..Warmed::default() };
     observe(warmed);
 
-    let workers = match options.worker.as_deref().zip(writable_binary_cache(runtime)) {
-        Some((command, directory)) => Some((command, Setup::new(runtime, directory.into())?)),
-        None => None,
-    };
+    let workers =
+        match options.worker.as_deref().filter(|_| !D::COMPILES_IN_THREADS).zip(writable_binary_cache(runtime)) {
+            Some((command, directory)) => Some((command, Setup::new(runtime, directory.into())?)),
+            None => None,
+        };
     let (next, (sender, outcomes)) = (AtomicUsize::new(0), mpsc::channel());
     let take_turns = |sender: mpsc::Sender<_>| {
         let mut worker = None;
@@ -100,7 +106,8 @@ pub fn compile_all<D: Driver>(
         }
         Some(())
     };
-    let jobs = options.jobs.unwrap_or_else(|| fitting_compilers(runtime.profile())).max(1);
+    let fitting = || if D::COMPILES_IN_THREADS { cores() } else { fitting_compilers(runtime.profile()) };
+    let jobs = options.jobs.unwrap_or_else(fitting).max(1);
     std::thread::scope(|scope| {
         for sender in std::iter::repeat_n(sender, jobs.min(missing.len())) {
             scope.spawn(|| take_turns(sender));

@@ -23,7 +23,7 @@ use gemmsmith_boundary::{contest, drop_in_options};
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
-use crate::session::{Session, worker};
+use crate::session::Session;
 
 /// The hidden subcommand that calls [`compile`].
 pub const SUBCOMMAND: &str = "first-use";
@@ -31,9 +31,9 @@ pub const SUBCOMMAND: &str = "first-use";
 /// What frameworks ask for, and how often: a layer's product with and without its bias, its two gradients, and others.
 const FORMS: [(&str, u32); 7] =
     [("TN", 4), ("TN:rowbias", 4), ("NN", 4), ("NN:rowbias", 2), ("NT", 4), ("TT", 1), ("NN:c32", 1)];
-const SAMPLES: usize = 1500;
+const SAMPLES: usize = 1000;
 /// As many as a core compiles in about ten seconds.
-const PROGRAMS_FOR_EACH_CORE: usize = 5;
+const PROGRAMS_FOR_EACH_CORE: usize = 3;
 
 /// Has another process do it, unless it has been done. That one may look for NVRTC beside the program, and leaves no
 /// context on the GPU.
@@ -62,8 +62,7 @@ pub fn prepare(session: &Session, program: &Path, variables: &[(&str, OsString)]
 pub fn compile(session: &Session) -> ! {
     let attempt = || {
         let engine = Engine::on_cuda(Cuda::primary(0)?, drop_in_options().record(Location::Nowhere))?;
-        let (mut options, bar) = (WarmOptions::default(), session.progress(0));
-        options.worker = Some(worker()?);
+        let (options, bar) = (WarmOptions::default(), session.progress(0));
         let mut observe = |warmed: Warmed| {
             let missing = warmed.programs - warmed.present;
             if missing > 0 && warmed.compiled + warmed.failed == 0 {
@@ -86,7 +85,7 @@ fn likeliest(engine: &Engine<Cuda>) -> Result<Vec<Derived>> {
         let [m, n, k] = [(); 3].map(|()| (random.random_range(8.0..14.0f64).exp2() as usize).next_multiple_of(64));
         let form = FORMS.choose_weighted(&mut random, |&(_, weight)| weight)?.0;
         let problem: Geometry = format!("{m}x{n}x{k}:{form}").parse()?;
-        if let Ok(choice) = contest::choose(engine, &problem, false) {
+        if let Ok(choice) = contest::choose(engine, &problem) {
             let first_seen = picks.len();
             picks.entry(generate(&choice.derived).program.clone()).or_insert((0, first_seen, choice.derived)).0 += 1;
         }

@@ -14,29 +14,44 @@ INLINE uint2 place_of(Seat seat, uint i) {
 }
 #define PLACE(i) place_of(seat, i)
 
-INLINE bool is_shared(Sizes sizes, Work work) { return work.steps < sizes.steps; }
-INLINE Index own_slot(Sizes sizes, Work work) { return work.tile - sizes.whole_tiles + get_group_id(0); }
+// A strip is 32 real columns of one block.
+#define STRIP_SUMS (LESSER(BLOCK_SUMS, 16) / COMPONENTS)
+
+// Testing every bound in one unrolled stretch would double the time to compile. So this loop has one copy of the code,
+// and moves each strip's sums down to it, which keeps them in registers.
+INLINE void finish_in_strips(Output output, Tile tile, Sum *sums, Seat seat) {
+    UNROLL for (uint first = 0; first < SUM_COUNT; first += SUM_COUNT / ROW_BLOCKS) {
+        ROLLED for (uint column = 0; column < tile.b_count; column += 32 / COMPONENTS) {
+#define PLACE_IN_STRIP(i) (place_of(seat, first + (i)) + pair(LINE(0, column), ALONG(0, column)))
+            FINISH(output, sums + first, STRIP_SUMS, STORE_WIDTH, PLACE_IN_STRIP, false);
+            UNROLL for (uint i = STRIP_SUMS; i < SUM_COUNT / ROW_BLOCKS; i++) sums[first + i - STRIP_SUMS] = sums[first + i];
+        }
+    }
+}
 
 // Stores a whole tile in C, and a part of one in the workspace.
 INLINE void store_tile(Job job, Work work, Tile tile, Sum *sums, Seat seat) {
     if (is_shared(job.sizes, work)) {
         __global Sum *slot = slot_of(job, own_slot(job.sizes, work));
         STORE_PARTIALS(slot, sums, SUM_COUNT, STORE_WIDTH, PLACE);
+        return;
+    }
+    Output output = output_of(job, tile);
+    if (is_whole(output, STORE_WIDTH)) {
+        output.is_full = true;
+        FINISH(output, sums, SUM_COUNT, STORE_WIDTH, PLACE, true);
     } else {
-        const Output output = output_of(job, tile);
-        FINISH(output, sums, SUM_COUNT, STORE_WIDTH, PLACE, is_whole(output, STORE_WIDTH));
+        finish_in_strips(output, tile, sums, seat);
     }
 }
 
 // The last group to have stored its part of a tile adds the parts.
 INLINE void join_parts(Job job, Work work, Tile tile, __local uint *is_last, uint item) {
-    const Index shared = work.tile - job.sizes.whole_tiles;
-    const Index first = sharer_of(job.sizes, shared * job.sizes.steps);
-    const uint sharers = sharer_of(job.sizes, (shared + 1) * job.sizes.steps - 1) - first + 1;
+    const uint parts = parts_of(job.sizes, work);
     SYNC_SOME(2, REDUCERS);
-    if (item == 0) *is_last = arrives_last(job, shared, sharers);
+    if (item == 0) *is_last = arrives_last(job, work.tile - job.sizes.whole_tiles, parts);
     SYNC_SOME(2, REDUCERS);
-    if (*is_last) reduce_tile(job, tile, shared + first, sharers, item);
+    if (*is_last) reduce_tile(job, tile, first_slot(job.sizes, work), parts, item);
 }
 
 // If any of the warpgroup's sums is suspect, computes and stores them all afresh, in the stage that it still holds.

@@ -14,41 +14,49 @@ INLINE void multiply_atom(double *sums, const double *first, const double *secon
 }
 
 #if COMPONENTS == 2
-// The order of k is free: this one reads both operands without bank conflicts.
-INLINE uint own_depth(Seat seat, uint octet) { return 2 * (seat.lane % 2 + seat.lane / 2 % 2 * 4 + 2 * octet); }
-
-// A lane's two values of one of the eight real columns from `column` on.
-INLINE void read_narrow(double *right, const __local uchar *block, Seat seat, uint column, uint p) {
-    const uint at = b_raw_at(column / 2 % 8 + seat.lane / 8, p / 2) + column / 16 * 8 * 128;
-    const Sum value = unfold_narrow(*(const __local Sum *)(block + at), seat.lane / 4 % 2);
-    right[0] = value.x, right[1] = value.y;
+// The wide operand is the one that unfolds, since that costs f64 instructions, which hold the units up.
+INLINE void multiply_part(double *sums, bool imaginary, const Sum *rows, Sum narrow) {
+    const Sum upper = unfold(rows[0], true, imaginary), lower = unfold(rows[1], true, imaginary);
+    const double first[2] = {upper.x, upper.y}, second[2] = {lower.x, lower.y}, right[2] = {narrow.x, narrow.y};
+    // The instruction gives one part of a lane's sums in two columns, which are four columns apart.
+    double part[4];
+    UNROLL for (uint i = 0; i < 4; i++) part[i] = sums[i % 2 * 4 + i / 2 * 2 + imaginary];
+    multiply_atom(part, first, second, right);
+    UNROLL for (uint i = 0; i < 4; i++) sums[i % 2 * 4 + i / 2 * 2 + imaginary] = part[i];
 }
-#else
-// The order of k is free: this one reads the narrow operand without bank conflicts.
-INLINE uint own_depth(Seat seat, uint octet) { return B_ALONG_K ? seat.lane % 4 * 4 + 2 * octet : seat.lane % 4 * 2 + 8 * octet; }
-
-// A lane's two values of one of the eight columns from `column` on.
-INLINE void read_narrow(double *right, const __local uchar *block, Seat seat, uint column, uint p) {
-    const uint width = B_ALONG_K ? 2 : 1;
-    UNROLL for (uint i = 0; i < 2; i += width) {
-        const uint at = b_raw_at(column % 16 + seat.lane / 4, p + i) + column / 16 * 16 * 128;
-        READ_RUN(__local, double, right + i, (const __local double *)(block + at), width);
-    }
-}
-#endif
 
 INLINE void multiply_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
     UNROLL for (uint octet = 0; octet < OCTETS; octet++) {
-        const uint p = own_depth(seat, octet);
+        // The order of k is free: this one reads both operands without bank conflicts.
+        const uint p = (seat.lane % 2 + seat.lane / 2 % 2 * 6) ^ 2 * octet;
+        const uint narrow_at = B_OFFSET + b_raw_at(seat.lane / 8 + seat.lane / 4 % 2 * 4, p);
+        Sum wide[ROW_BLOCKS][2];
+        UNROLL for (uint i = 0; i < 2 * ROW_BLOCKS; i++)
+            wide[i / 2][i % 2] = *(const __local Sum *)(stage + a_raw_at(row_of(seat, i / 2, i % 2), p));
+        UNROLL for (uint column = 0; column < B_TILE; column += 8) {
+            const Sum narrow = *(const __local Sum *)(stage + narrow_at + column * 128);
+            UNROLL for (uint i = 0; i < 2 * ROW_BLOCKS; i++) multiply_part(sums[i / 2] + column, i % 2, wide[i / 2], narrow);
+        }
+    }
+}
+#else
+INLINE void multiply_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+    UNROLL for (uint octet = 0; octet < OCTETS; octet++) {
+        // The order of k is free: this one reads the narrow operand without bank conflicts.
+        const uint p = B_ALONG_K ? seat.lane % 4 * 4 + 2 * octet : seat.lane % 4 * 2 + 8 * octet, width = B_ALONG_K ? 2 : 1;
         double wide[ROW_BLOCKS][2][2];
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) read_square(wide[block][0], wide[block][1], stage, row_of(seat, block, 0), p);
         UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
             double right[2];
-            read_narrow(right, stage + B_OFFSET, seat, column, p);
+            UNROLL for (uint i = 0; i < 2; i += width) {
+                const uint at = B_OFFSET + b_raw_at(column % 16 + seat.lane / 4, p + i) + column / 16 * 16 * 128;
+                READ_RUN(__local, double, right + i, (const __local double *)(stage + at), width);
+            }
             UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) multiply_atom(sums[block] + column / 2, wide[block][0], wide[block][1], right);
         }
     }
 }
+#endif
 #else
 INLINE void multiply_atom(float *sums, const uint *left, const uint *right) {
     asm("mma.sync.aligned.m16n8" INSTRUCTION_DEPTH ".row.col.f32." INPUT_TYPES ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"

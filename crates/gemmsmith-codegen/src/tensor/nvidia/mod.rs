@@ -4,7 +4,7 @@ mod probe;
 mod rewrites;
 
 use gemmsmith_derived::{
-    Derived,
+    Derived, Sharing,
     tensor::{Format, Kernel},
 };
 use gemmsmith_geometry::{
@@ -32,7 +32,14 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         CONVERTS = kernel.converts,
         WIDE_IN_REGISTERS = kernel.wide_in_registers,
     );
-    writer.sizes([("whole_tiles", kernel.whole_tiles), ("sharers", kernel.sharers), ("maps", derived.workspace.maps)]);
+    let Sharing { leaders, led_steps, helpers, .. } = kernel.sharing;
+    writer.sizes([
+        ("whole_tiles", kernel.whole_tiles),
+        ("leaders", leaders),
+        ("led_steps", led_steps),
+        ("helpers", helpers),
+        ("maps", derived.workspace.maps),
+    ]);
     common::include_asynchronous_copies(writer);
     define_instruction_types(writer, derived, kernel);
     if derived.dialect == Dialect::OpenCl {

@@ -4,14 +4,16 @@
 
 #if CONVERTS
 INLINE void convert_narrow(__local uchar *block, uint item) {
-    _Pragma("unroll 2") for (uint first = 0; first < B_TILE * OCTETS; first += 128) {
-        const uint unit = first + item, row = unit % B_TILE, octet = unit / B_TILE, width = B_ALONG_K ? B_OCTET_RUN : 1;
-        if (B_TILE * OCTETS % 128 != 0 && unit >= B_TILE * OCTETS) break;
+    _Pragma("unroll 2") for (uint first = 0; first < B_PLANE_OCTETS; first += 128) {
+        const uint unit = first + item, plane_row = unit % B_PLANE_ROWS, octet = unit / B_PLANE_ROWS, width = B_ALONG_K ? B_OCTET_RUN : 1;
+        if (B_PLANE_OCTETS % 128 != 0 && unit >= B_PLANE_OCTETS) break;
         b_Stored values[OCTET_ELEMENTS];
-        UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += width)
-            READ_RUN(__local, b_Stored, values + i, (__local b_Stored *)(block + b_raw_at(row, OCTET_ELEMENTS * octet + i)), width);
-        B_WRITE_OCTET(__local, block + B_RAW_BYTES, row, octet, values);
-}
+        UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += width) {
+            const uint at = b_raw_at(plane_row / B_UNFOLDED, OCTET_ELEMENTS * octet + i);
+            READ_RUN(__local, b_Stored, values + i, (__local b_Stored *)(block + at), width);
+        }
+        B_WRITE_OCTET(__local, block + B_RAW_BYTES, plane_row, octet, values);
+    }
 }
 #endif
 
