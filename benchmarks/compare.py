@@ -36,7 +36,8 @@ def report(name: str, plain: Path, served: Path) -> bool:
     before, after = (json.loads((directory / f"{name}.json").read_text()) for directory in (plain, served))
     found = differences(name, plain, served)
     listed = ", ".join(f"{what} {difference:.0e}" for what, difference in found.items())
-    print(f"| {name} | {before * 1e3:.2f} | {after * 1e3:.2f} | {before / after:.2f} | {listed} |")
+    times = f"{before['median'] * 1e3:.2f} | {after['median'] * 1e3:.2f} | {before['median'] / after['median']:.2f}"
+    print(f"| {name} | {times} | {after['first'] - before['first']:+.1f} | {listed} |")
     return all(difference <= TOLERANCES.get(name, TOLERANCE) for difference in found.values())
 
 
@@ -52,7 +53,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as directory:
         plain = run([], names, Path(directory, "plain"))
         served = run([arguments.gemmsmith, "run", "--"], names, Path(directory, "served"))
-        print("| program | plain, ms | served, ms | ratio | difference |\n|---|--:|--:|--:|---|")
+        print("| program | plain, ms | served, ms | ratio | first step, s | difference |")
+        print("|---|--:|--:|--:|--:|---|")
         disagreeing = [name for name in names if not report(name, plain, served)]
     if disagreeing:
         sys.exit(f"the results differ: {', '.join(disagreeing)}")

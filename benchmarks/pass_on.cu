@@ -35,7 +35,8 @@ int main() {
     cublasLtMatmulDesc_t operation;
     MUST(cudaMalloc(&a, 1 << 20) || cudaMalloc(&c, 1 << 20) || cublasCreate(&handle));
     MUST(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
-    // The first is refused at sight. The second is decoded, and its verdict is looked up.
+    // The first is refused at sight. The second is decoded, and its verdict is looked up: it is passed on if
+    // GEMMSMITH_NVRTC names a file that is not there.
     for (const int n : {16, 128}) {
         cublasLtMatrixLayout_t layout;
         MUST(cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, n, n, n));

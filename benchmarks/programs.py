@@ -167,18 +167,22 @@ def step_times(step: Callable[[], object], seconds: float) -> list[float]:
     return times
 
 
+def even_sample(values: Tensor) -> Tensor:
+    return values.flatten()[:: values.numel() // 10**6 + 1].cpu()
+
+
 def measure(name: str, directory: Path) -> None:
-    """Saves a program's median step time, and an even sample of each of its results."""
+    """Saves the times of a program's first step and its median one, and an even sample of each of its results."""
     torch.manual_seed(0)
     with torch.device("cuda"):
         program = PROGRAMS[name]()
-    samples = {
-        what: values.flatten()[:: values.numel() // 10**6 + 1].cpu() for what, values in program.results().items()
-    }
+    start = time.perf_counter()
+    samples = {what: even_sample(values) for what, values in program.results().items()}
+    first = time.perf_counter() - start
     torch.save(samples, directory / f"{name}.pt")
     step_times(program.step, WARM_UP_SECONDS)
-    seconds = statistics.median(step_times(program.step, TIMED_SECONDS))
-    (directory / f"{name}.json").write_text(json.dumps(seconds))
+    median = statistics.median(step_times(program.step, TIMED_SECONDS))
+    (directory / f"{name}.json").write_text(json.dumps({"first": first, "median": median}))
 
 
 if __name__ == "__main__":

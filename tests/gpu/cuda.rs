@@ -7,7 +7,7 @@ use gemmsmith::{
     cuda::{Buffer, Cuda, Stream},
     verify::Data,
 };
-use gemmsmith_tests::{artifacts, options, run};
+use gemmsmith_tests::{artifacts, gemmsmith, options, run};
 
 use crate::{Factors, STANDARD, kernels::verify_every_feature, signed};
 
@@ -57,6 +57,15 @@ fn many_streams_share_one_plan_and_its_workspace() {
             scope.spawn(|| assert!(on_cuda(&factors, &plan, 200) == alone));
         }
     });
+}
+
+#[test]
+fn exported_kernels_run_with_only_the_toolkit() {
+    let directory = tempfile::tempdir().unwrap();
+    run(&mut gemmsmith(directory.path(), "emit --device cuda:0 1500x1100x900:TN:rowbias:gelutanh --out ."), 0);
+    run(Command::new("nvcc").args(["main.c", "-lcuda", "-lnvrtc", "-o", "gemm"]).current_dir(&directory), 0);
+    let (out, _) = run(Command::new(directory.path().join("gemm")).current_dir(&directory), 0);
+    assert_eq!(out, "the result is right\n");
 }
 
 #[test]

@@ -73,6 +73,22 @@ fn bench_gives_a_spread_and_does_not_race_a_kernel_against_itself() {
 }
 
 #[test]
+fn timings_are_added_to_a_file_with_what_a_fit_needs() {
+    let place = tempfile::tempdir().unwrap();
+    for arguments in
+        ["bench 64x64x2000 --candidates 1 --splits 1 --runs 1 --run-time 1ms --beta 2", "tune 8x8x8 --time 1s"]
+    {
+        run(&mut gemmsmith(place.path(), &format!("{arguments} --timings times.jsonl")), 0);
+    }
+    let text = fs::read_to_string(place.path().join("times.jsonl")).unwrap();
+    let lines: Vec<gemmsmith::select::Timings> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let [benched, tuned] = &lines[..] else { panic!("{text}") };
+    assert!(benched.reads_c && benched.problem.k() == 2000 && benched.seconds.len() == 2, "{text}");
+    assert!(!tuned.reads_c && !tuned.seconds.is_empty() && tuned.device == benched.device, "{text}");
+    assert!(run(&mut gemmsmith(place.path(), "bench 8x8x8 --timings absent/times.jsonl"), 2).1.contains("absent"));
+}
+
+#[test]
 fn a_closed_pipe_is_no_panic() {
     let (place, (reader, writer)) = (tempfile::tempdir().unwrap(), std::io::pipe().unwrap());
     drop(reader);

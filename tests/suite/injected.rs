@@ -40,7 +40,7 @@ fn refused_workspace_is_an_error_for_a_plan_and_a_new_plan_for_a_call() {
 fn a_kernel_that_does_not_build_or_launch_gives_way_to_the_next() {
     in_own_process(Driver::build, || {
         for kind in ["builds", "limits", "launches"] {
-            let engine = engine(options());
+            let engine = engine(options().reads_c(true));
             let small = Small::<f32>::new(&engine, "8x8x8");
             Driver::open().fail(kind, 0, 1);
             engine.submit(engine.queue(), &small.geometry, small.operands(1.0, 1.0)).unwrap();

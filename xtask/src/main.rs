@@ -12,6 +12,7 @@ use shell::{COMMAND_AND_STAND_INS, cargo, run, target};
 const HELP: &str = "\
 cargo xtask test [--yes] [--gpu] [ARGUMENTS]   runs the tests; with --gpu, those that need a GPU
 cargo xtask dist [--debug]                     makes a tarball of the binary, the libraries and the header
+cargo xtask fit [FILES] [--out FILE]           fits the cost model to recorded timings
 cargo xtask SUBCOMMAND [--yes] [ARGUMENTS]     runs `gemmsmith SUBCOMMAND`: run, tune, bench, check, soak, help, …
 
 --yes installs what is missing without asking. Other arguments of `test` go to `cargo test`.";
@@ -40,6 +41,12 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<ExitCode> {
                 bail!("dist does not take {extra:?}");
             }
             dist::make(debug)?;
+        }
+        Some("fit") => {
+            // It stays in the caller's directory, to which the paths are relative.
+            let mut command = cargo();
+            command.current_dir(env::current_dir()?).args(["run", "--release", "--package=gemmsmith-fit", "--"]);
+            run(command.args(&arguments[1..]))?;
         }
         Some(_) => return forward(&arguments, yes),
     }

@@ -20,7 +20,7 @@ const LEAST_WORK: f64 = 2e6;
 /// the side of its smallest tile, and the cost of its launch.
 const ARITHMETIC_SHARE: f64 = 0.78;
 const MEMORY_SHARE: f64 = 0.95;
-const SMALLEST_TILE: usize = 32;
+const SMALLEST_TILE: usize = 16;
 const LAUNCH_SECONDS: f64 = 7e-6;
 
 /// What can be said from a call's type alone, unless something has been measured.
@@ -34,7 +34,7 @@ pub fn screen_sizes(sizes: [usize; 4]) -> Result<(), Outcome> {
 }
 
 /// The kernels with which to serve a problem, or why to leave it to cuBLAS.
-pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry) -> Result<Choice, Outcome> {
+pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry, reads_c: bool) -> Result<Choice, Outcome> {
     if let Some((choice, over_cublas)) = measured(engine, problem) {
         return (over_cublas > 1.0).then_some(choice).ok_or(Outcome::Slower);
     }
@@ -44,17 +44,19 @@ pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry) -> Result<Choice
     problem.signature().elements().into_iter().try_for_each(screen_type)?;
     screen_sizes([problem.m(), problem.n(), problem.k(), problem.batch()])?;
 
-    let choice = engine.choices(problem).map_err(|_| Outcome::Invalid)?.swap_remove(0);
-    (choice.seconds < cublas_seconds(problem, engine.profile())).then_some(choice).ok_or(Outcome::Slower)
+    let choice =
+        engine.rank(&engine.selector(problem).reading_c(reads_c)).map_err(|_| Outcome::Invalid)?.swap_remove(0);
+    (choice.seconds < cublas_seconds(problem, engine.profile(), reads_c)).then_some(choice).ok_or(Outcome::Slower)
 }
 
-/// Like the cost model, it leaves out the reading of C, which costs both sides the same.
-fn cublas_seconds(problem: &Geometry, profile: &DeviceProfile) -> f64 {
+fn cublas_seconds(problem: &Geometry, profile: &DeviceProfile, reads_c: bool) -> f64 {
     let roofline = Roofline::new(problem, profile, Accuracy::Ieee);
     // A single row or column gets a kernel of its own.
     let padding = |side: usize| if side == 1 { 1.0 } else { side.next_multiple_of(SMALLEST_TILE) as f64 / side as f64 };
     let arithmetic = problem.flops() * padding(problem.m()) * padding(problem.n()) / roofline.flops;
-    LAUNCH_SECONDS + arithmetic / ARITHMETIC_SHARE + roofline.bytes / roofline.bandwidth / MEMORY_SHARE
+    let c_bytes = problem.m() * problem.n() * problem.batch() * problem.element().bytes();
+    let memory = (roofline.bytes + if reads_c { c_bytes as f64 } else { 0.0 }) / roofline.bandwidth;
+    LAUNCH_SECONDS + arithmetic / ARITHMETIC_SHARE + memory / MEMORY_SHARE
 }
 
 /// The kernels that `tune` has timed beside cuBLAS for this very problem, and their speed over its.

@@ -10,6 +10,7 @@ mod report;
 mod row;
 mod session;
 mod summary;
+mod timings;
 mod turns;
 
 use std::process::ExitCode;

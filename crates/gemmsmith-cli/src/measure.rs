@@ -37,17 +37,24 @@ pub struct Picks {
     /// Run the N best kernels of the cost model and the tuning files
     #[arg(long, value_name = "N", conflicts_with = "params")]
     candidates: Option<usize>,
+    /// Run each of those in N more ways of splitting k
+    #[arg(long, value_name = "N", requires = "candidates", default_value_t = 0, hide_default_value = true)]
+    splits: usize,
 }
 
 impl Picks {
     pub fn of(&self, engine: &Engine<impl Driver>, problem: &Geometry) -> Result<Vec<Pick>> {
         Ok(match self.candidates {
-            Some(count) => engine
-                .choices(problem)?
-                .iter()
-                .take(count)
-                .map(|choice| (choice.derived.params, choice.source))
-                .collect(),
+            Some(count) => {
+                let (selector, mut picks) = (engine.selector(problem), Vec::new());
+                for choice in engine.choices(problem)?.into_iter().take(count) {
+                    let others = selector.slicings(&choice.derived.params).into_iter();
+                    let others = others.filter(|other| other.derived.grid != choice.derived.grid).take(self.splits);
+                    picks.push((choice.derived.params, choice.source));
+                    picks.extend(others.map(|other| (other.derived.params, other.source)));
+                }
+                picks
+            }
             None if self.params.is_empty() => vec![engine.plan(problem).map(|plan| (plan.params(), plan.source()))?],
             None => self.params.iter().map(|&params| (params, Source::Given)).collect(),
         })

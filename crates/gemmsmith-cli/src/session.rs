@@ -130,6 +130,7 @@ impl Session {
         let options = EngineOptions::default()
             .accuracy(self.settings.accuracy)
             .atomics(arguments.atomics)
+            .reads_c(self.settings.factors()[1] != 0.0.into())
             .cache(cache)
             .record(Location::Nowhere);
         match arguments.workspace {

@@ -91,7 +91,11 @@ pub fn builder(
 /// Each pointer must be null, or to a value of this type on the host.
 pub unsafe fn read_factors([alpha, beta]: [Pointer; 2], element: Element) -> Result<[Complex<f64>; 2], Outcome> {
     require(!alpha.is_null() && !beta.is_null(), Outcome::Invalid)?;
-    // SAFETY: they are not null, so the caller vouches for them.
-    Ok([alpha, beta]
-        .map(|factor| with_value!(element, T => unsafe { factor.cast::<T>().read_unaligned() }.to_complex())))
+    let read = |factor: Pointer| {
+        with_value!(element, T => {
+            // SAFETY: it is not null, so the caller vouches for it.
+            unsafe { factor.cast::<T>().read_unaligned() }.to_complex()
+        })
+    };
+    Ok([alpha, beta].map(read))
 }

@@ -90,10 +90,15 @@ impl Matmul {
         // SAFETY: in this pointer mode they are on the host, and they have the scale type.
         let factors = unsafe { call::read_factors(self.factors, sums) }?;
 
-        let results_fit = shape(layouts[2], 0)? == [m, n, batch] && shape(layouts[3], 0)? == [m, n, batch];
-        require([b_rows, b_batch] == [k, batch] && results_fit, Outcome::Invalid)?;
-        let [a, b, c, d] = std::array::from_fn(|index| matrix(self.addresses[index], layouts[index]));
-        let [a, b, c, d] = [a?, b?, c?, d?];
+        let results = |index: usize| {
+            require(shape(layouts[index], 0)? == [m, n, batch], Outcome::Invalid)?;
+            matrix(self.addresses[index], layouts[index])
+        };
+        require([b_rows, b_batch] == [k, batch], Outcome::Invalid)?;
+        let (a, b, c) = (matrix(self.addresses[0], layouts[0])?, matrix(self.addresses[1], layouts[1])?, results(2)?);
+        // Most callers give C and D one layout, and reading attributes is most of the cost of a call that is passed on.
+        let d =
+            if self.layouts[3] == self.layouts[2] { Matrix { address: self.addresses[3], ..c } } else { results(3)? };
         require((c.data, c.is_row_major) == (d.data, d.is_row_major), Outcome::UnknownOption)?;
         // A C that is not read may as well be D, which needs fewer programs.
         let c = if factors[1] == 0.0.into() { d } else { c };

@@ -28,7 +28,8 @@ static SERVERS: RwLock<Vec<(u64, Result<&Server, Outcome>)>> = RwLock::new(Vec::
 
 struct Server {
     engine: Engine<Cuda>,
-    verdicts: quick_cache::sync::Cache<Geometry, Result<Plan<Cuda>, Outcome>>,
+    /// By problem, and by whether C is read.
+    verdicts: quick_cache::sync::Cache<(Geometry, bool), Result<Plan<Cuda>, Outcome>>,
 }
 
 /// Why a call has not been served.
@@ -78,13 +79,13 @@ impl Server {
     }
 
     /// There is one plan or none. The engine's fall-backs would be slower than cuBLAS, and give yet other bits.
-    fn plan(&self, problem: &Geometry) -> Result<Plan<Cuda>, Outcome> {
+    fn plan(&self, problem: &Geometry, reads_c: bool) -> Result<Plan<Cuda>, Outcome> {
         let judge = || {
             self.engine.record(problem);
-            let choice = contest::choose(&self.engine, problem)?;
+            let choice = contest::choose(&self.engine, problem, reads_c)?;
             self.engine.plan_with(problem, &choice.derived.params).map_err(failed)
         };
-        self.verdicts.get_or_insert_with(problem, || Ok::<_, Outcome>(judge()))?
+        self.verdicts.get_or_insert_with(&(*problem, reads_c), || Ok::<_, Outcome>(judge()))?
     }
 }
 
@@ -94,7 +95,7 @@ impl Server {
 /// The stream must be alive, and the addresses those of the problem's matrices.
 pub unsafe fn serve(call: &Call, is_understood: impl FnOnce() -> bool) -> Result<(), Refusal> {
     let Call { problem, factors: [alpha, beta], addresses, stream } = *call;
-    let plan = Server::of_current_context()?.plan(&problem)?;
+    let plan = Server::of_current_context()?.plan(&problem, beta != 0.0.into())?;
     crate::call::require(is_understood(), Outcome::UnknownOption)?;
     let bound = |slot: Slot| {
         let memory = Memory::unbounded(Token(addresses[slot as usize]));

@@ -78,5 +78,6 @@ fn stream_k_shares_out_only_the_last_wave() {
     let derived = attempt("1280x1792x4096", TENSOR, "tensor_ICE32", &DeviceProfile::hopper()).unwrap();
     let gemmsmith_derived::Kernel::Tensor(kernel) = derived.kernel else { panic!("{TENSOR} is a tensor kernel") };
     assert_eq!((derived.grid.tile_count, derived.grid.groups), (140, 132));
-    assert_eq!((kernel.whole_tiles, kernel.sharers), (132, 132));
+    // Sixteen for each of the eight. The four that are left would save less than they cost.
+    assert_eq!((kernel.whole_tiles, kernel.sharers), (132, 128));
 }

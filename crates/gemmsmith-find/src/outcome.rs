@@ -28,6 +28,9 @@ pub struct Outcome {
     pub incumbents: Vec<Option<f64>>,
     /// Each candidate that was the fastest so far.
     pub records: Vec<Timed>,
+    /// Every candidate that was timed.
+    #[doc(hidden)]
+    pub measured: Vec<Timed>,
     /// The best of each descent.
     pub descents: Vec<Timed>,
     /// Candidates tried.

@@ -17,6 +17,8 @@ use crate::{
 const HOPELESS: f64 = 1.5;
 /// A descent looks round the candidates that are this close to its best.
 const PROMISING: f64 = 1.08;
+/// A descent ends after this many candidates that do not beat its best. Where the launch binds, nearly all are promising.
+const MOST_IN_VAIN: usize = 300;
 /// The candidates that the evaluator may choose among, and so compile ahead.
 const WINDOW: usize = 64;
 
@@ -64,8 +66,9 @@ struct Search<'a> {
     /// Everything measured or in the frontier.
     seen: HashSet<HyperParams>,
     frontier: Vec<Lead>,
-    measured: Vec<Timed>,
     descent_best: Option<Timed>,
+    /// The candidates that have been timed since that one.
+    in_vain: usize,
     /// How long it last took to measure a candidate for a second time.
     lap: Duration,
     outcome: Outcome,
@@ -84,8 +87,8 @@ pub fn search(
         random: ChaCha8Rng::seed_from_u64(options.seed),
         seen: HashSet::new(),
         frontier: Vec::new(),
-        measured: Vec::new(),
         descent_best: None,
+        in_vain: 0,
         lap: Duration::ZERO,
         outcome: Outcome::default(),
     };
@@ -151,15 +154,17 @@ impl Search<'_> {
             Err(failure) => return self.outcome.failures.push((lead.params, failure)),
         };
         let timed = Timed { params: lead.params, seconds, found_after: self.evaluator.elapsed() };
-        self.measured.push(timed);
+        self.outcome.measured.push(timed);
         self.outcome.records.extend(Some(timed).filter(|_| seconds < record));
         let best = self.descent_best.filter(|best| best.seconds <= seconds).unwrap_or(timed);
         self.descent_best = Some(best);
+        self.in_vain = if best == timed { 0 } else { self.in_vain + 1 };
 
         if seconds <= best.seconds * PROMISING && seconds <= record * HOPELESS {
             self.add(neighbours(self.selector, &lead.params), Some((seconds, lead.predicted)));
         }
-        for dropped in self.frontier.extract_if(.., |lead| lead.parent_seconds > best.seconds * PROMISING) {
+        let is_over = self.in_vain >= MOST_IN_VAIN;
+        for dropped in self.frontier.extract_if(.., |lead| is_over || lead.parent_seconds > best.seconds * PROMISING) {
             self.seen.remove(&dropped.params);
         }
     }
@@ -179,7 +184,7 @@ impl Search<'_> {
     }
 
     fn conclude(mut self, options: &Options, fallback: Option<HyperParams>) -> Outcome {
-        let mut hopefuls = self.measured;
+        let mut hopefuls = self.outcome.measured.clone();
         hopefuls.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
         let unmeasured = |params| Timed { params, seconds: f64::INFINITY, found_after: Duration::ZERO };
         hopefuls.extend(fallback.filter(|_| hopefuls.is_empty()).map(unmeasured));

@@ -8,7 +8,7 @@ use std::{
 
 use gemmsmith_find::{Evaluator, Failure, Halt, Options, Outcome, Statistic, search};
 use gemmsmith_geometry::{Constraints, DeviceProfile, Geometry, HyperParams};
-use gemmsmith_select::{Policy, Selector};
+use gemmsmith_select::{Coefficients, Policy, Selector};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -57,8 +57,9 @@ impl Setting {
         setting
     }
 
+    /// The generic coefficients keep the simulated device as it is when Hopper's are fitted again.
     fn selector(&self) -> Selector<'_> {
-        Selector::new(self.geometry, &self.profile, &self.policy)
+        Selector::new(self.geometry, &self.profile, &self.policy).with_coefficients(Coefficients::generic())
     }
 
     /// The model's time, with a bias of up to 6% for each key's value, which the model does not know.
@@ -130,6 +131,13 @@ fn with_no_time_the_default_wins_and_minima_override_it() {
     assert_eq!((outcome.evaluations, outcome.winner.unwrap().params), (0, setting.options.incumbents[0]));
     setting.options.halt.min_runs = 2;
     assert_eq!(setting.run().0.descents.len(), 2);
+}
+
+#[test]
+fn a_descent_ends_where_every_kernel_is_as_fast() {
+    let mut setting = Setting::new(PROBLEM, 0);
+    setting.options.halt.min_runs = 1;
+    assert_eq!(setting.run_with(&|_, _| Ok(1e-5)).0.evaluations, 301);
 }
 
 #[test]

@@ -1,5 +1,7 @@
+use serde::{Deserialize, Serialize};
+
 /// The broad class of a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub enum DeviceKind {
     /// A GPU, or another accelerator that runs work-groups in lock step.
@@ -10,7 +12,7 @@ pub enum DeviceKind {
 
 /// The language that a device's driver compiles.
 #[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Dialect {
     /// OpenCL C 1.2.
     OpenCl,
@@ -19,7 +21,7 @@ pub enum Dialect {
 }
 
 /// What kernel generation and the cost model need to know of a device.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct DeviceProfile {
     /// The device's name, as its driver gives it.
@@ -104,7 +106,7 @@ impl DeviceProfile {
 }
 
 /// What an NVIDIA device can do beside `mma.sync`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct NvidiaUnits {
     /// The local memory that a kernel can declare, which is more than the driver reports.

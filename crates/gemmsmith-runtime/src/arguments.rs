@@ -51,7 +51,7 @@ pub struct Arguments<'a> {
 
 impl Arguments<'_> {
     /// Whether any product has a β that is not 0.
-    pub(crate) fn has_beta(&self) -> bool {
+    pub fn has_beta(&self) -> bool {
         let zero = Complex::default();
         self.list.map_or(self.beta != zero, |list| list.iter().any(|entry| entry.beta != zero))
     }

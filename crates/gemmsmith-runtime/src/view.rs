@@ -9,7 +9,8 @@ use crate::{OpenCl, arguments::Bound, driver::Memory};
 pub struct View<'a, T, D = OpenCl> {
     pub(crate) memory: Memory,
     offset: usize,
-    buffer: PhantomData<(&'a T, fn() -> D)>,
+    buffer: PhantomData<&'a T>,
+    driver: PhantomData<fn() -> D>,
 }
 
 impl<T, D> Clone for View<'_, T, D> {
@@ -32,7 +33,7 @@ impl<T, D> View<'_, T, D> {
     /// It must be null, or a live buffer of that driver for as long as the view is used.
     #[doc(hidden)]
     pub unsafe fn from_memory(memory: Memory) -> Self {
-        Self { memory, offset: 0, buffer: PhantomData }
+        Self { memory, offset: 0, buffer: PhantomData, driver: PhantomData }
     }
 
     /// The view of the same buffer that starts at element `offset`.

@@ -2,15 +2,20 @@
 
 use gemmsmith_derived::{Derived, Product, cpu::Kernel};
 use gemmsmith_geometry::{DeviceProfile, HyperParams, params::cpu::Cpu};
+use serde::{Deserialize, Serialize};
 
-use crate::machine::{Machine, operand_bytes};
+use crate::machine::Machine;
 
-/// Cycles to fetch one vector of A from beyond the core's own caches, and to transpose it.
-const FETCH_CYCLES: f64 = 10.0;
-const TRANSPOSE_CYCLES: f64 = 8.0;
-/// Cycles for each element of B that is copied one by one, and for each sum that is stored by itself.
-const ELEMENT_CYCLES: f64 = 1.5;
-const GROUP_CYCLES: f64 = 500.0;
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Costs {
+    /// Cycles to fetch one vector of A from beyond the core's own caches, and to transpose it.
+    fetch_cycles: f64,
+    transpose_cycles: f64,
+    /// Cycles for each element of B that is copied one by one, and for each sum that is stored by itself.
+    element_cycles: f64,
+    group_cycles: f64,
+}
+
 /// One work-item uses one lane of a GPU.
 const GPU_PENALTY: f64 = 1000.0;
 
@@ -60,6 +65,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
 }
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let costs = &machine.coefficients.cpu;
     let (product, grid, params) = (&derived.product, &derived.grid, kernel.params);
     let ([rows, columns], [a, b]) = (grid.block.map(|side| side as f64), product.inputs);
     let (width, depth) = (params.vector_width as f64, product.k as f64 / grid.slices as f64);
@@ -74,19 +80,24 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     } else {
         vectors / tall * columns / wide * tile_cycles
     };
-    let packing = if params.streaming { 0.0 } else { 2.0 + if a.along_k { TRANSPOSE_CYCLES } else { 0.0 } };
+    let packing = if params.streaming { 0.0 } else { 2.0 + if a.along_k { costs.transpose_cycles } else { 0.0 } };
     // Short runs defeat the prefetcher.
-    let line_start = if a.along_k { 0.0 } else { 2.0 * FETCH_CYCLES };
-    let narrow = columns * if b.along_k || !params.streaming { FETCH_CYCLES / width } else { ELEMENT_CYCLES };
+    let line_start = if a.along_k { 0.0 } else { 2.0 * costs.fetch_cycles };
+    let narrow =
+        columns * if b.along_k || !params.streaming { costs.fetch_cycles / width } else { costs.element_cycles };
     let steps = (grid.steps as f64 / grid.slices as f64).ceil();
-    let output = vectors * columns * (3.0 * steps + if kernel.stores_vectors { 0.0 } else { width * ELEMENT_CYCLES });
-    let group = depth * (multiply + vectors * (FETCH_CYCLES + packing) + line_start + narrow) + output + GROUP_CYCLES;
+    let output =
+        vectors * columns * (3.0 * steps + if kernel.stores_vectors { 0.0 } else { width * costs.element_cycles });
+    let group = depth * (multiply + vectors * (costs.fetch_cycles + packing) + line_start + narrow)
+        + output
+        + costs.group_cycles;
 
     let compute = (grid.groups as f64 / machine.units).ceil() * group / machine.hertz;
-    let partials =
-        grid.groups as f64 * (grid.tile[0] * grid.tile[1]) as f64 * ELEMENT_CYCLES / machine.hertz / machine.units;
+    let partials = grid.groups as f64 * (grid.tile[0] * grid.tile[1]) as f64 * costs.element_cycles
+        / machine.hertz
+        / machine.units;
     let reduction = if grid.slices > 1 { machine.launch + partials } else { 0.0 };
-    let memory = machine.stream(operand_bytes(product).iter().sum());
+    let memory = machine.stream_operands(product);
     machine.launch
         + reduction
         + crate::waves::overlapped(compute, memory) * if machine.is_cpu { 1.0 } else { GPU_PENALTY }

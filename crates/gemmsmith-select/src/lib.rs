@@ -10,6 +10,7 @@
 //! assert_eq!(best("4096x1x512"), Family::Skinny);
 //! ```
 
+mod coefficients;
 mod cpu;
 mod machine;
 mod repertoire;
@@ -17,9 +18,12 @@ mod selector;
 mod skinny;
 mod tensor;
 mod tiled;
+mod timings;
 mod waves;
 
+pub use coefficients::Coefficients;
 pub use machine::Roofline;
 #[doc(hidden)]
 pub use repertoire::repertoire;
 pub use selector::{Choice, Known, Policy, Selector, Source};
+pub use timings::Timings;

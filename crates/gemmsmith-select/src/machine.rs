@@ -2,9 +2,15 @@
 
 use gemmsmith_derived::{Input, Product};
 use gemmsmith_geometry::{Accuracy, DeviceKind, DeviceProfile, Element, Geometry};
+use serde::{Deserialize, Serialize};
+
+use crate::Coefficients;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Machine {
+pub(crate) struct Machine<'a> {
+    pub coefficients: &'a Coefficients,
+    /// Whether the calls have a β that is not 0.
+    pub reads_c: bool,
     pub is_cpu: bool,
     pub units: f64,
     pub hertz: f64,
@@ -22,13 +28,18 @@ pub(crate) struct Machine {
     pub launch: f64,
 }
 
-const GPU_LAUNCH: f64 = 2.0e-6;
-/// Bytes that a compute unit gets from the last cache in a cycle, and its share of what stays in that cache.
-const GPU_CACHE_BYTES: f64 = 22.0;
-const CACHE_BYTES_PER_UNIT: f64 = 260_000.0;
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Costs {
+    /// Seconds between one kernel of a GPU and the next.
+    launch: f64,
+    /// Bytes that a compute unit gets from the last cache in a cycle, and its share of what stays in that cache.
+    cache_rate: f64,
+    cache_bytes_per_unit: f64,
+}
 
-impl Machine {
-    pub fn new(profile: &DeviceProfile, element: Element) -> Self {
+impl<'a> Machine<'a> {
+    pub fn new(profile: &DeviceProfile, element: Element, coefficients: &'a Coefficients) -> Self {
+        let costs = &coefficients.machine;
         let (is_cpu, units) = (profile.kind == DeviceKind::Cpu, profile.compute_units.max(1) as f64);
         let hertz = 1e6 * profile.megahertz.max(500) as f64;
         // Lanes for f32 and f64, matrix lanes, bytes from memory, and local KiB: each for one unit and one cycle.
@@ -42,17 +53,26 @@ impl Machine {
             _ => [64.0, 8.0, 0.0, 5.0, 64.0],
         };
         Self {
+            coefficients,
+            reads_c: false,
             is_cpu,
             units,
             hertz,
             lanes: if element.component() == Element::F64 { double } else { single },
             matrix_lanes,
             memory_rate: memory * units * hertz,
-            cache_rate: if is_cpu { 8.0 } else { GPU_CACHE_BYTES } * units * hertz,
-            cache_bytes: units * if is_cpu { 1e6 } else { CACHE_BYTES_PER_UNIT },
+            cache_rate: if is_cpu { 8.0 } else { costs.cache_rate } * units * hertz,
+            cache_bytes: units * if is_cpu { 1e6 } else { costs.cache_bytes_per_unit },
             local_bytes: local * 1024.0,
-            launch: if is_cpu { 20e-6 } else { GPU_LAUNCH },
+            launch: if is_cpu { 20e-6 } else { costs.launch },
         }
+    }
+
+    /// Seconds to move A, B and C.
+    pub fn stream_operands(&self, product: &Product) -> f64 {
+        let [a, b, c] = operand_bytes(product);
+        let once = a + b + c;
+        self.stream(once) * if self.reads_c { 1.0 + c / once } else { 1.0 }
     }
 
     /// Seconds to move each of `bytes` once. What fits the cache is there already, in a stream of calls.
@@ -88,7 +108,7 @@ pub struct Roofline {
 impl Roofline {
     /// The roofline of a problem in an accuracy mode.
     pub fn new(geometry: &Geometry, profile: &DeviceProfile, accuracy: Accuracy) -> Self {
-        let machine = Machine::new(profile, geometry.element());
+        let machine = Machine::new(profile, geometry.element(), Coefficients::of(profile));
         let matrix_lanes = match (geometry.signature().multiplied().component(), accuracy) {
             _ if profile.nvidia_units.is_none() => 0.0,
             (Element::F32, Accuracy::Ieee) => 0.0,

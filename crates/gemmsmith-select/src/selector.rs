@@ -4,7 +4,7 @@ use gemmsmith_derived::{Derived, Kernel, NotDerivable, Product, Reduction, deriv
 use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Geometry, HyperParams};
 
 use crate::{
-    cpu,
+    Coefficients, cpu,
     machine::{Machine, Roofline},
     skinny, tensor, tiled,
 };
@@ -27,6 +27,9 @@ pub struct Policy {
     pub atomics: bool,
     /// Keys that are pinned, for the problem as it is stated.
     pub constraints: Constraints,
+    /// Whether the calls are expected to have a β that is not 0.
+    #[doc(hidden)]
+    pub reads_c: bool,
 }
 
 /// What tuning found for some problem.
@@ -94,20 +97,30 @@ pub struct Selector<'a> {
     geometry: Geometry,
     profile: &'a DeviceProfile,
     policy: &'a Policy,
-    machine: Machine,
+    machine: Machine<'a>,
     workspace_limit: usize,
 }
 
 impl<'a> Selector<'a> {
     /// The geometry's `ws` caps the workspace.
     pub fn new(geometry: Geometry, profile: &'a DeviceProfile, policy: &'a Policy) -> Self {
-        Self {
-            geometry,
-            profile,
-            policy,
-            machine: Machine::new(profile, geometry.element()),
-            workspace_limit: usize::MAX,
-        }
+        let machine = Machine::new(profile, geometry.element(), Coefficients::of(profile));
+        Self { geometry, profile, policy, machine, workspace_limit: usize::MAX }.reading_c(policy.reads_c)
+    }
+
+    /// Predicts for calls that read C, or that do not, whatever the policy expects.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn reading_c(self, reads_c: bool) -> Self {
+        Self { machine: Machine { reads_c, ..self.machine }, ..self }
+    }
+
+    /// Predicts with other coefficients than those of the device's architecture.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_coefficients(self, coefficients: &'a Coefficients) -> Self {
+        let machine = Machine::new(self.profile, self.geometry.element(), coefficients);
+        Self { machine: Machine { reads_c: self.machine.reads_c, ..machine }, ..self }
     }
 
     /// Caps the workspace at this many bytes too.

@@ -8,41 +8,65 @@ use gemmsmith_geometry::{
     Accuracy, DeviceProfile, Element, HyperParams,
     params::tensor::{Atom, Feed, Tensor},
 };
+use serde::{Deserialize, Serialize};
 
 use crate::{
     machine::{Machine, operand_bytes},
     waves::{self, Demand, overlapped},
 };
 
-/// The share of their peak that the units sustain, under each instruction.
-const WGMMA_SHARE: f64 = 0.81;
-const MMA_SHARE: f64 = 0.52;
-const DOUBLE_SHARE: f64 = 0.8;
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Costs {
+    /// The share of their peak that the units sustain, under each instruction.
+    wgmma_share: f64,
+    split_wgmma_share: f64,
+    mma_share: f64,
+    double_share: f64,
+    /// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
+    consumer_cycles: f64,
+    fragment_cycles: f64,
+    promotion_cycles: f64,
+    /// Cycles of the producer's step: fixed, and for each line that it copies or converts.
+    producer_cycles: f64,
+    straddling_line_cycles: f64,
+    chunk_line_cycles: f64,
+    element_line_cycles: f64,
+    short_element_line_cycles: f64,
+    convert_line_cycles: f64,
+    complex_convert_line_cycles: f64,
+    /// How much of that work, for each row and of the producer's, holds the units up.
+    fragment_share: f64,
+    mapped_fragment_share: f64,
+    producer_share: f64,
+    /// Cycles from a request to its data, which the stages in flight share.
+    fetch_latency: f64,
+    start_cycles: f64,
+    map_cycles: f64,
+    /// Cycles to finish a tile: fixed, and for each of its elements.
+    tile_cycles: f64,
+    store_cycles: f64,
+    unaligned_store_cycles: f64,
+    complex_store_cycles: f64,
+    /// What those cost more if the wide operand is B, since a warp then writes shorter runs: as is, and in 16 bits.
+    transposed_store_cycles: f64,
+    short_transposed_store_cycles: f64,
+    unaligned_transposed_store_cycles: f64,
+    /// What those cost more where C is read, and for each element with a bias, and with an activation.
+    read_c_cycles: f64,
+    load_cycles: f64,
+    unaligned_load_cycles: f64,
+    bias_cycles: f64,
+    activation_cycles: f64,
+    /// A factor on those, where the sums leave too few registers for all the loads to be in flight.
+    crowding: f64,
+    /// Cycles for each element of a tile that helpers have a share in.
+    helped_cycles: f64,
+    /// TMA's requests reach further than the cache's rate for ordinary loads.
+    fetch_discount: f64,
+}
+
 /// Fewer columns than this save the units no time.
 const LEAST_COLUMNS: f64 = 16.0;
-/// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
-const CONSUMER_CYCLES: f64 = 95.0;
-const FRAGMENT_CYCLES: f64 = 300.0;
-const PROMOTION_CYCLES: f64 = 0.9;
-/// Cycles of the producer's step: fixed, and for each line that it copies or converts.
-const PRODUCER_CYCLES: f64 = 160.0;
-const CHUNK_LINE_CYCLES: f64 = 1.82;
-const ELEMENT_LINE_CYCLES: f64 = 6.5;
-const SHORT_ELEMENT_LINE_CYCLES: f64 = 35.0;
-const CONVERT_LINE_CYCLES: f64 = 5.9;
-/// How much of that work, for each row and of the producer's, holds the units up.
-const FRAGMENT_SHARE: f64 = 0.0078;
-const PRODUCER_SHARE: f64 = 0.58;
-/// Cycles from a request to its data, which the stages in flight share.
-const FETCH_LATENCY: f64 = 2100.0;
-const START_CYCLES: f64 = 2000.0;
-const MAP_CYCLES: f64 = 2500.0;
-/// Cycles to finish a tile: fixed, and for each of its elements.
-const TILE_CYCLES: f64 = 1000.0;
-const STORE_CYCLES: f64 = 0.13;
-const UNALIGNED_STORE_CYCLES: f64 = 0.32;
-/// TMA's requests reach further than the cache's rate for ordinary loads.
-const FETCH_DISCOUNT: f64 = 0.66;
 
 /// Gives a kernel as many stages as its device has room for, up to the number that is of use.
 fn with_most_stages(mut params: Tensor, fits: &dyn Fn(&HyperParams) -> bool) -> Option<HyperParams> {
@@ -112,34 +136,46 @@ pub(crate) fn menu(
 }
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let costs = &machine.coefficients.tensor;
     let (product, grid, params) = (&derived.product, &derived.grid, kernel.params);
     // The units see a real product, in which a complex column and a complex value of k are two each.
     let (feeds, rows, columns) = ([params.wide_feed, params.narrow_feed], grid.tile[0] as f64, params.columns as f64);
     let depth = (grid.depth * product.element.components()) as f64;
-    let share = if params.atom == Atom::Wgmma { WGMMA_SHARE } else { MMA_SHARE };
+    let share = match (params.atom, kernel.format) {
+        (Atom::Wgmma, Format::Split) => costs.split_wgmma_share,
+        (Atom::Wgmma, _) => costs.wgmma_share,
+        _ => costs.mma_share,
+    };
     let lanes = match kernel.format {
-        Format::Double => 2.0 * machine.lanes * DOUBLE_SHARE,
+        Format::Double => 2.0 * machine.lanes * costs.double_share,
         Format::Split => machine.matrix_lanes / 6.0 * share,
         Format::Tf32 => machine.matrix_lanes / 2.0 * share,
         _ => machine.matrix_lanes * share,
     };
     let units = rows * columns.max(LEAST_COLUMNS) * depth / lanes.max(1.0);
-    let fragments =
-        if kernel.wide_in_registers && product.element.component() == Element::F32 { FRAGMENT_CYCLES } else { 0.0 };
-    let promotion = if kernel.format == Format::Split { columns * PROMOTION_CYCLES } else { 0.0 };
+    let fragments = if kernel.wide_in_registers && product.element.component() == Element::F32 {
+        costs.fragment_cycles
+    } else {
+        0.0
+    };
+    let promotion = if kernel.format == Format::Split { columns * costs.promotion_cycles } else { 0.0 };
     let consumer =
-        units / params.consumers as f64 + CONSUMER_CYCLES + params.row_blocks as f64 * (fragments + promotion);
+        units / params.consumers as f64 + costs.consumer_cycles + params.row_blocks as f64 * (fragments + promotion);
 
+    let converting =
+        if product.element.is_complex() { costs.complex_convert_line_cycles } else { costs.convert_line_cycles };
     let (mut producer, mut packed_bytes, mut fetched) =
-        (if kernel.converts { columns * CONVERT_LINE_CYCLES } else { 0.0 }, 0.0, 0.0);
+        (if kernel.converts { columns * converting } else { 0.0 }, 0.0, 0.0);
     for (side, input) in product.inputs.iter().enumerate() {
         let (block, aligned) = (kernel.blocks[side], waves::is_aligned(input, 16 / product.element.bytes()));
         let line_cycles = match feeds[side] {
             Feed::Packed => 0.0,
-            Feed::Mapped if aligned && product.batch == 1 => 0.0,
-            _ if aligned => CHUNK_LINE_CYCLES,
-            _ if kernel.format == Format::Short => SHORT_ELEMENT_LINE_CYCLES,
-            _ => ELEMENT_LINE_CYCLES,
+            Feed::Mapped if product.batch == 1 && waves::is_aligned(input, grid.depth) => 0.0,
+            // Each of these lines lies across two of the cache's.
+            Feed::Mapped if product.batch == 1 && aligned => costs.straddling_line_cycles,
+            _ if aligned => costs.chunk_line_cycles,
+            _ if kernel.format == Format::Short => costs.short_element_line_cycles,
+            _ => costs.element_line_cycles,
         };
         producer += line_cycles * block.raw as f64 / 128.0;
         let blocks = grid.tiles[side] as f64 * grid.steps as f64;
@@ -158,24 +194,55 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let in_flight = (params.stages - params.ready_stages) as f64;
     let neighbours = (grid.groups as f64 / machine.units).ceil();
     // Splitting and converting compete with the units for issue slots and for local memory.
-    let busy = units + rows * fragments * FRAGMENT_SHARE + producer * PRODUCER_SHARE;
+    let fragment_share = if feeds[0] == Feed::Mapped { costs.mapped_fragment_share } else { costs.fragment_share };
+    let busy = units + rows * fragments * fragment_share + producer * costs.producer_share;
     let step = overlapped(
         overlapped(neighbours * busy, consumer),
-        overlapped(producer + PRODUCER_CYCLES, FETCH_LATENCY / in_flight),
+        overlapped(producer + costs.producer_cycles, costs.fetch_latency / in_flight),
     );
 
     let whole = kernel.whole_tiles.div_ceil(grid.groups.max(1)) as f64;
     let shared_steps = kernel.sharing.longest_run() as f64;
     let shared_tiles = f64::from(kernel.sharers > 0);
-    let finish = TILE_CYCLES
-        + rows * columns * if product.ldc.is_multiple_of(2) { STORE_CYCLES } else { UNALIGNED_STORE_CYCLES };
-    let start = START_CYCLES + if feeds.contains(&Feed::Mapped) { MAP_CYCLES } else { 0.0 };
-    let cycles = start + (whole * grid.steps as f64 + shared_steps) * step + (whole + shared_tiles) * finish;
+    let finish = finish_cycles(derived, kernel, machine);
+    let helping = if kernel.sharing.helpers > 0 { rows * columns * costs.helped_cycles } else { 0.0 };
+    let start = costs.start_cycles + if feeds.contains(&Feed::Mapped) { costs.map_cycles } else { 0.0 };
+    let cycles = start + (whole * grid.steps as f64 + shared_steps) * step + (whole + shared_tiles) * finish + helping;
     let run_bytes = if product.inputs[0].along_k { 128.0 } else { rows * product.element.bytes() as f64 };
-    let (fetched_bytes, preparations) = (FETCH_DISCOUNT * fetched, feeds.contains(&Feed::Packed).into());
+    let (fetched_bytes, preparations) = (costs.fetch_discount * fetched, feeds.contains(&Feed::Packed).into());
     waves::seconds(
         derived,
         machine,
-        &Demand { cycles, fetched_bytes, run_bytes, preparations, prepared_bytes: packed_bytes },
+        &Demand {
+            cycles,
+            fetched_bytes,
+            run_bytes,
+            preparations,
+            prepared_bytes: packed_bytes,
+            sharers: Some(kernel.sharers),
+        },
     )
+}
+
+/// Cycles for a tile to reach memory.
+fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let (costs, product, params) = (&machine.coefficients.tensor, &derived.product, kernel.params);
+    let (values, is_aligned) = ((derived.grid.tile[0] * params.columns) as f64, product.ldc.is_multiple_of(2));
+    let store = match (is_aligned, product.c_transposed) {
+        _ if product.element.is_complex() => costs.complex_store_cycles,
+        (true, false) => costs.store_cycles,
+        (true, true) if product.output_element().bytes() == 2 => {
+            costs.store_cycles + costs.short_transposed_store_cycles
+        }
+        (true, true) => costs.store_cycles + costs.transposed_store_cycles,
+        (false, false) => costs.unaligned_store_cycles,
+        (false, true) => costs.unaligned_store_cycles + costs.unaligned_transposed_store_cycles,
+    };
+    let (epilogue, load) =
+        (product.signature.epilogue, if is_aligned { costs.load_cycles } else { costs.unaligned_load_cycles });
+    let reading = if machine.reads_c { costs.read_c_cycles + values * load } else { 0.0 };
+    let extras =
+        epilogue.bias.map_or(0.0, |_| costs.bias_cycles) + epilogue.activation.map_or(0.0, |_| costs.activation_cycles);
+    let crowding = if params.row_blocks * params.columns > 128 { costs.crowding } else { 1.0 };
+    costs.tile_cycles + values * store + crowding * (reading + values * extras)
 }

@@ -8,6 +8,7 @@ use gemmsmith_geometry::{
         Order, Source, Tiled,
     },
 };
+use serde::{Deserialize, Serialize};
 
 use crate::{
     machine::{Machine, operand_bytes},
@@ -48,39 +49,46 @@ const STAGED_SHAPES: &[Shape] = &[
 /// These fit any device.
 const LAST_RESORTS: &[Shape] = &[([2, 2], [4, 4], 4, 0, Double), ([2, 2], [1, 1], 2, 0, Double)];
 
-/// Issue slots for a vector read from local memory.
-const READ_ISSUE: f64 = 1.85;
-/// Issue slots for moving one value from global to local memory, through a register and straight.
-const LOAD_ISSUE: f64 = 9.2;
-const GUARDED_LOAD_ISSUE: f64 = 14.3;
-const TRANSPOSE_ISSUE: f64 = 1.3;
-const SEND_ISSUE: f64 = 6.7;
-const UNALIGNED_SEND_ISSUE: f64 = 9.0;
-const TRANSPOSED_SEND_ISSUE: f64 = 20.9;
-/// What a 16-bit value costs more, on its way in or out.
-const CONVERSION_ISSUE: f64 = 16.0;
-const STEP_ISSUE: f64 = 30.0;
-const STORE_ISSUE: f64 = 15.0;
-const UNALIGNED_STORE_ISSUE: f64 = 12.7;
-const SETUP_ISSUE: f64 = 240.0;
-/// Cycles that a lone warp takes for each instruction.
-const WARP_CYCLES: f64 = 1.9;
-/// The shortest step, when operands are fetched one step ahead and when they are sent two.
-const LOAD_LATENCY: f64 = 1280.0;
-const SEND_LATENCY: f64 = 830.0;
-const SETUP_LATENCY: f64 = 800.0;
-/// Registers beside the sums, the operands of one multiply and the loads in flight.
-const SPARE_REGISTERS: f64 = 48.0;
-/// What a step costs more for each register file's worth of values that does not fit.
-const SPILL_COST: f64 = 1.43;
-/// A pipelined kernel's step, in its fast loop and in the one that misaligned operands take; and an asynchronous one's.
-const PIPELINED_GAIN: f64 = 0.89;
-const UNPIPELINED_LOSS: f64 = 0.96;
-const ASYNCHRONOUS_GAIN: f64 = 0.844;
-/// What copying an operand costs, in passes over its bytes.
-const PREPARATION_TRAFFIC: f64 = 3.25;
-/// Cycles of the multiply-add lanes for each issue slot.
-const TILED_RATE: f64 = 1.117;
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Costs {
+    /// Issue slots for a vector read from local memory.
+    read_issue: f64,
+    /// Issue slots for moving one value from global to local memory, through a register and straight.
+    load_issue: f64,
+    guarded_load_issue: f64,
+    transpose_issue: f64,
+    send_issue: f64,
+    unaligned_send_issue: f64,
+    transposed_send_issue: f64,
+    /// What a 16-bit value costs more, on its way in or out.
+    conversion_issue: f64,
+    step_issue: f64,
+    store_issue: f64,
+    unaligned_store_issue: f64,
+    /// What a sum costs more where C is read, and with an activation.
+    read_c_issue: f64,
+    activation_issue: f64,
+    /// Issue slots for the rest of a tile.
+    setup_issue: f64,
+    /// Cycles that a lone warp takes for each instruction.
+    warp_cycles: f64,
+    /// The shortest step, when operands are fetched one step ahead and when they are sent two.
+    load_latency: f64,
+    send_latency: f64,
+    setup_latency: f64,
+    /// Registers beside the sums, the operands of one multiply and the loads in flight.
+    spare_registers: f64,
+    /// What a step costs more for each register file's worth of values that does not fit.
+    spill_cost: f64,
+    /// A pipelined kernel's step, in its fast loop and in the one that misaligned operands take; and an asynchronous one's.
+    pipelined_gain: f64,
+    unpipelined_loss: f64,
+    asynchronous_gain: f64,
+    /// What copying an operand costs, in passes over its bytes.
+    preparation_traffic: f64,
+    /// Cycles of the multiply-add lanes for each issue slot.
+    issue_cycles: f64,
+}
 
 /// `is_outrun` says that matrix units will take the large products.
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) -> Vec<HyperParams> {
@@ -126,58 +134,62 @@ fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [boo
 }
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let costs = &machine.coefficients.tiled;
     let (product, grid, sides) = (&derived.product, &derived.grid, [kernel.params.a, kernel.params.b]);
     let (depth, items, words) = (grid.depth as f64, grid.group_size as f64, product.sum_bytes() as f64 / 4.0);
     let sums = (sides[0].micro_tile * sides[1].micro_tile) as f64;
-    let conversion = |element: Element| if element == element.accumulator() { 0.0 } else { CONVERSION_ISSUE };
+    let conversion = |element: Element| if element == element.accumulator() { 0.0 } else { costs.conversion_issue };
 
     // Instructions of one work-item in one step.
     let is_sent = kernel.params.c.buffering == Asynchronous;
     let (mut step, mut live, mut demand) =
-        (depth * sums * product.real_products() as f64 + STEP_ISSUE, sums, Demand::default());
+        (depth * sums * product.real_products() as f64 + costs.step_issue, sums, Demand::default());
     let mut is_plain = true;
     for (index, (side, loader)) in sides.iter().zip(&kernel.loaders).enumerate() {
         let (input, moved) = (&product.inputs[index], grid.tile[index] as f64 * depth / items);
         let plain =
             side.vector_width > 1 && (side.source == Source::NormalForm || waves::is_aligned(input, side.vector_width));
         let moving = match (is_sent, loader.along_k, plain) {
-            (true, true, _) => TRANSPOSED_SEND_ISSUE,
-            (true, false, true) => SEND_ISSUE,
-            (true, false, false) => UNALIGNED_SEND_ISSUE,
+            (true, true, _) => costs.transposed_send_issue,
+            (true, false, true) => costs.send_issue,
+            (true, false, false) => costs.unaligned_send_issue,
             (false, along_k, _) => {
-                (if plain { LOAD_ISSUE } else { GUARDED_LOAD_ISSUE }) + if along_k { TRANSPOSE_ISSUE } else { 0.0 }
+                (if plain { costs.load_issue } else { costs.guarded_load_issue })
+                    + if along_k { costs.transpose_issue } else { 0.0 }
             }
         };
-        step +=
-            depth * (side.micro_tile / loader.run) as f64 * READ_ISSUE + moved * (moving + conversion(input.element));
+        step += depth * (side.micro_tile / loader.run) as f64 * costs.read_issue
+            + moved * (moving + conversion(input.element));
         is_plain &= plain || side.vector_width == 1;
         live += side.micro_tile as f64 + if is_sent { 0.0 } else { moved };
         if side.source != Source::InPlace {
             demand.preparations += 1;
-            demand.prepared_bytes += PREPARATION_TRAFFIC * operand_bytes(product)[index];
+            demand.prepared_bytes += costs.preparation_traffic * operand_bytes(product)[index];
         }
     }
     if is_sent {
-        step *= ASYNCHRONOUS_GAIN;
+        step *= costs.asynchronous_gain;
     } else if kernel.params.c.buffering == Pipelined {
         live += (sides[0].micro_tile + sides[1].micro_tile) as f64;
-        step *= if is_plain { PIPELINED_GAIN } else { UNPIPELINED_LOSS };
+        step *= if is_plain { costs.pipelined_gain } else { costs.unpipelined_loss };
     }
-    let wanted = live * words + SPARE_REGISTERS;
+    let wanted = live * words + costs.spare_registers;
     let registers = wanted.min(kernel.register_cap.unwrap_or(255) as f64);
-    step *= 1.0 + SPILL_COST * (wanted / registers - 1.0);
+    step *= 1.0 + costs.spill_cost * (wanted / registers - 1.0);
 
-    let storing = if product.ldc.is_multiple_of(4) { STORE_ISSUE } else { UNALIGNED_STORE_ISSUE };
-    let ends = SETUP_ISSUE + sums * (storing + conversion(product.output_element()));
-    let issue = |instructions: f64| TILED_RATE * instructions * items.max(32.0) / machine.lanes;
+    let storing = if product.ldc.is_multiple_of(4) { costs.store_issue } else { costs.unaligned_store_issue };
+    let reading = if machine.reads_c { costs.read_c_issue } else { 0.0 };
+    let activating = product.signature.epilogue.activation.map_or(0.0, |_| costs.activation_issue);
+    let ends = costs.setup_issue + sums * (storing + reading + activating + conversion(product.output_element()));
+    let issue = |instructions: f64| costs.issue_cycles * instructions * items.max(32.0) / machine.lanes;
     let exposed = if kernel.params.c.buffering == Single {
-        step * WARP_CYCLES + LOAD_LATENCY
+        step * costs.warp_cycles + costs.load_latency
     } else {
-        (step * WARP_CYCLES).max(if is_sent { SEND_LATENCY } else { LOAD_LATENCY })
+        (step * costs.warp_cycles).max(if is_sent { costs.send_latency } else { costs.load_latency })
     };
     let (step, ends) = (
         Phase { issue: issue(step), latency: exposed },
-        Phase { issue: issue(ends), latency: SETUP_LATENCY + ends * WARP_CYCLES },
+        Phase { issue: issue(ends), latency: costs.setup_latency + ends * costs.warp_cycles },
     );
     demand.cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     let larger = usize::from(product.inputs[1].rows > product.inputs[0].rows);

@@ -1,32 +1,37 @@
 //! What the GPU families' models share: groups run in waves, each bound by issue, by latency or by memory.
 
 use gemmsmith_derived::{Derived, Input, Reduction};
+use gemmsmith_geometry::Dialect;
+use serde::{Deserialize, Serialize};
 
-use crate::machine::{Machine, operand_bytes};
+use crate::machine::Machine;
 
-/// How sharply the larger of two overlapping costs hides the smaller.
-const OVERLAP: f64 = 4.0;
-/// Cycles for a group to publish its partial sums and count itself in.
-const ARRIVAL_CYCLES: f64 = 4400.0;
-/// Cycles for each round of loads in a reduction, and for each byte that its one group reads.
-const REDUCTION_ROUND_CYCLES: f64 = 630.0;
-const REDUCTION_BYTE_CYCLES: f64 = 0.025;
-/// Partial sums are written and read again, mostly in the cache.
-const PARTIAL_TRAFFIC: f64 = 1.32;
-/// With others idle, a compute unit fetches this many times its share of the cache's rate.
-const LONE_UNIT_SPEEDUP: f64 = 1.46;
-/// Memory is read at full speed only in long runs; each costs as much as this many bytes more.
-const RUN_OVERHEAD_BYTES: f64 = 12.0;
-/// How much slower than a plain copy a kernel that prepares an operand moves its bytes.
-const PREPARATION_SLOWNESS: f64 = 1.34;
-/// Seconds that the driver takes to enqueue a kernel.
-const HOST_LAUNCH: f64 = 7.0e-6;
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Costs {
+    /// Cycles for a group to publish its partial sums and count itself in.
+    arrival_cycles: f64,
+    /// Cycles for each round of loads in a reduction, and for each byte that its one group reads.
+    reduction_round_cycles: f64,
+    reduction_byte_cycles: f64,
+    /// Partial sums are written and read again, mostly in the cache.
+    partial_traffic: f64,
+    /// With others idle, a compute unit fetches this many times its share of the cache's rate.
+    lone_unit_speedup: f64,
+    /// Memory is read at full speed only in long runs; each costs as much as this many bytes more.
+    run_overhead_bytes: f64,
+    /// How much slower than a plain copy a kernel that prepares an operand moves its bytes.
+    preparation_slowness: f64,
+    /// Seconds that the driver takes to enqueue a kernel.
+    opencl_launch: f64,
+    cuda_launch: f64,
+}
+
 /// GPU kernels crawl on a CPU, where barriers cut their loops apart.
 const CPU_PENALTY: f64 = 30.0;
 
-/// The time of two costs that overlap, though never perfectly.
+/// The time of two costs that overlap, though never perfectly: their 4-norm.
 pub(crate) fn overlapped(one: f64, other: f64) -> f64 {
-    (one.powf(OVERLAP) + other.powf(OVERLAP)).powf(OVERLAP.recip())
+    (one.powi(4) + other.powi(4)).sqrt().sqrt()
 }
 
 /// A stretch of one group's work, in cycles.
@@ -77,28 +82,34 @@ pub(crate) struct Demand {
     /// Kernels that prepare operands, and the bytes that those move.
     pub preparations: usize,
     pub prepared_bytes: f64,
+    /// The groups that store partial sums if k is split, unless all do.
+    pub sharers: Option<usize>,
 }
 
 /// Seconds for the whole bundle.
 pub(crate) fn seconds(derived: &Derived, machine: &Machine, demand: &Demand) -> f64 {
+    let costs = &machine.coefficients.waves;
     let grid = &derived.grid;
     let busy_share = grid.groups as f64 / (grid.groups as f64 / machine.units).ceil() / machine.units;
-    let fetching = demand.fetched_bytes / machine.cache_rate / (busy_share * LONE_UNIT_SPEEDUP).min(1.0);
-    let streaming = machine.stream(operand_bytes(&derived.product).iter().sum());
-    let memory = overlapped(streaming * (1.0 + RUN_OVERHEAD_BYTES / demand.run_bytes), fetching);
+    let fetching = demand.fetched_bytes / machine.cache_rate / (busy_share * costs.lone_unit_speedup).min(1.0);
+    let streaming = machine.stream_operands(&derived.product);
+    let memory = overlapped(streaming * (1.0 + costs.run_overhead_bytes / demand.run_bytes), fetching);
     let compute = demand.cycles / machine.hertz * if machine.is_cpu { CPU_PENALTY } else { 1.0 };
 
     let tile_bytes = (grid.tile[0] * grid.tile[1] * derived.product.sum_bytes()) as f64;
     let (slices, is_fused) = (grid.slices as f64, derived.reduction == Reduction::Fused);
-    let last_group = if is_fused { ARRIVAL_CYCLES + slices * tile_bytes * REDUCTION_BYTE_CYCLES } else { 0.0 };
-    let partials = PARTIAL_TRAFFIC * grid.groups as f64 * tile_bytes / machine.cache_rate;
-    let reduction = partials + (last_group + (slices / 8.0).ceil() * REDUCTION_ROUND_CYCLES) / machine.hertz;
+    let last_group =
+        if is_fused { costs.arrival_cycles + slices * tile_bytes * costs.reduction_byte_cycles } else { 0.0 };
+    let partials =
+        costs.partial_traffic * demand.sharers.unwrap_or(grid.groups) as f64 * tile_bytes / machine.cache_rate;
+    let reduction = partials + (last_group + (slices / 8.0).ceil() * costs.reduction_round_cycles) / machine.hertz;
 
     let launches = (1 + demand.preparations + usize::from(grid.slices > 1 && !is_fused)) as f64;
-    let preparation = PREPARATION_SLOWNESS * machine.stream(demand.prepared_bytes);
+    let preparation = costs.preparation_slowness * machine.stream(demand.prepared_bytes);
     let device = launches * machine.launch + preparation + overlapped(compute, memory);
     // The host enqueues the next call meanwhile, and for small problems it is the slower of the two.
-    overlapped(device + if grid.slices > 1 { reduction } else { 0.0 }, launches * HOST_LAUNCH)
+    let host_launch = if derived.dialect == Dialect::Cuda { costs.cuda_launch } else { costs.opencl_launch };
+    overlapped(device + if grid.slices > 1 { reduction } else { 0.0 }, launches * host_launch)
 }
 
 /// The bytes of A and B that all groups fetch together.

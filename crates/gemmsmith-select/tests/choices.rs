@@ -146,3 +146,17 @@ fn the_repertoire_has_the_program_of_every_choice() {
         }
     }
 }
+
+#[test]
+fn reading_c_and_an_activation_cost_time() {
+    let (profile, policy) = (DeviceProfile::hopper(), Policy::default());
+    let seconds = |problem: &str, reads_c, family| {
+        let ranked = Selector::new(problem.parse().unwrap(), &profile, &policy).reading_c(reads_c).rank(&[]);
+        ranked.iter().find(|choice| choice.derived.params.family() == family).unwrap().seconds
+    };
+    for family in [Family::Tiled, Family::Tensor] {
+        let plain = seconds("8000x8000x32:NT", false, family);
+        assert!(seconds("8000x8000x32:NT", true, family) > 1.2 * plain);
+        assert!(seconds("8000x8000x32:NT:gelu", false, family) > plain);
+    }
+}

@@ -11,11 +11,18 @@ use crate::{EngineOptions, Error, Plan, record::Recorder};
 
 const PLANS_IN_MEMORY: usize = 1024;
 
+/// What a plan is chosen for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Request {
+    geometry: Geometry,
+    workspace_limit: usize,
+    reads_c: bool,
+}
+
 /// Multiplies on one device of one context. It owns its programs and workspace, and may be shared between threads.
 #[derive(Debug)]
 pub struct Engine<D: Driver = OpenCl> {
-    /// By problem, and by the most bytes of workspace that they may use.
-    pub(crate) plans: quick_cache::sync::Cache<(Geometry, usize), Plan<D>>,
+    pub(crate) plans: quick_cache::sync::Cache<Request, Plan<D>>,
     queue: D::Queue,
     runtime: Runtime<D>,
     pub(crate) options: EngineOptions,
@@ -121,13 +128,14 @@ impl<D: Driver> Engine<D> {
         arguments: &Arguments<'_>,
         call: impl Fn(&Executable<D>) -> Result<R, runtime::Error>,
     ) -> Result<R, Error> {
-        let (mut limit, mut refused) = (self.runtime.workspace_limit(), Vec::new());
-        let mut plan = match self.plans.get(&(*geometry, limit)) {
+        let (mut request, mut refused) =
+            (Request { reads_c: arguments.has_beta(), ..self.request(geometry) }, Vec::new());
+        let mut plan = match self.plans.get(&request) {
             Some(plan) => plan,
             None => {
                 // SAFETY: the caller vouches for the buffers.
                 unsafe { self.runtime.check_arguments(geometry, arguments) }?;
-                self.plan(geometry)?
+                self.plan_for(&request)?
             }
         };
         loop {
@@ -139,30 +147,40 @@ impl<D: Driver> Engine<D> {
                 Err(error) => error,
             };
             match error {
-                runtime::Error::WorkspaceTooShort { available, .. } => limit = available,
-                runtime::Error::NoWorkspace { .. } => limit = 0,
+                runtime::Error::WorkspaceTooShort { available, .. } => request.workspace_limit = available,
+                runtime::Error::NoWorkspace { .. } => request.workspace_limit = 0,
                 _ if error.is_kernel_fault() => {
                     refused.push(plan.params());
-                    self.plans.remove(&(*geometry, limit));
+                    self.plans.remove(&request);
                 }
                 _ => return Err(error.into()),
             }
             tracing::info!(%error, params = %plan.params(), "planning again");
-            let build = || self.build_first(&self.selector(geometry).within(limit), &refused);
-            plan = self.plans.get_or_insert_with(&(*geometry, limit), build).map_err(|_| error)?;
+            plan =
+                self.plans.get_or_insert_with(&request, || self.build_first(&request, &refused)).map_err(|_| error)?;
         }
     }
 
     /// Chooses and compiles the kernels for a problem: its tuned entry, else a near one, else the cost model's best.
+    /// It cannot see β, and goes by [`EngineOptions::reads_c`].
     ///
     /// # Errors
     /// If the device cannot hold the problem or lacks its type, or the engine's constraints leave no kernel.
     pub fn plan(&self, geometry: &Geometry) -> Result<Plan<D>, Error> {
-        self.plans.get_or_insert_with(&(*geometry, self.runtime.workspace_limit()), || {
-            let plan = self.build_first(&self.selector(geometry), &[])?;
-            self.record(geometry);
-            Ok(plan)
-        })
+        self.plan_for(&self.request(geometry))
+    }
+
+    fn request(&self, geometry: &Geometry) -> Request {
+        Request {
+            geometry: *geometry,
+            workspace_limit: self.runtime.workspace_limit(),
+            reads_c: self.options.policy.reads_c,
+        }
+    }
+
+    fn plan_for(&self, request: &Request) -> Result<Plan<D>, Error> {
+        self.plans
+            .get_or_insert_with(request, || self.build_first(request, &[]).inspect(|_| self.record(&request.geometry)))
     }
 
     /// Adds a problem to the record, if there is one.
@@ -200,7 +218,12 @@ impl<D: Driver> Engine<D> {
         self.rank(&self.selector(geometry))
     }
 
-    fn rank(&self, selector: &Selector<'_>) -> Result<Vec<Choice>, Error> {
+    /// The choices of one of the engine's selectors.
+    ///
+    /// # Errors
+    /// As for [`plan`](Self::plan).
+    #[doc(hidden)]
+    pub fn rank(&self, selector: &Selector<'_>) -> Result<Vec<Choice>, Error> {
         let geometry = selector.geometry();
         let sizes = geometry.bindings().map(|binding| binding.footprint.end() * binding.element.bytes());
         let largest = sizes.max().unwrap_or_default();
@@ -219,7 +242,8 @@ impl<D: Driver> Engine<D> {
         Ok(choices)
     }
 
-    fn build_first(&self, selector: &Selector<'_>, refused: &[HyperParams]) -> Result<Plan<D>, Error> {
+    fn build_first(&self, request: &Request, refused: &[HyperParams]) -> Result<Plan<D>, Error> {
+        let selector = &self.selector(&request.geometry).within(request.workspace_limit).reading_c(request.reads_c);
         let mut result = Err(NotDerivable::Conflict("the driver has refused every kernel").into());
         for choice in self.rank(selector)?.iter().filter(|choice| !refused.contains(&choice.derived.params)) {
             result = self.build(&choice.derived, choice.source);

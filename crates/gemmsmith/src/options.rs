@@ -68,6 +68,12 @@ impl EngineOptions {
         self
     }
 
+    /// Makes plans, and [`warm`](crate::Engine::warm), expect a β that is not 0. That changes only their speed.
+    pub fn reads_c(mut self, expected: bool) -> Self {
+        self.policy.reads_c = expected;
+        self
+    }
+
     /// Caps the pool of workspace. The default is 1 GiB or a sixteenth of the device, whichever is less.
     pub fn workspace_limit(mut self, bytes: usize) -> Self {
         self.workspace_limit = Some(bytes);

@@ -11,6 +11,7 @@ use crate::{
     row,
     session::Session,
     summary::summary,
+    timings::TimingsFile,
 };
 
 #[derive(clap::Args)]
@@ -39,11 +40,14 @@ pub struct Arguments {
     run_time: humantime::Duration,
     #[command(flatten)]
     report: Destination,
+    #[command(flatten)]
+    timings: TimingsFile,
 }
 
 pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
     arguments.report.check()?;
+    let recorder = arguments.timings.open()?;
     let engine = session.engine::<D>()?;
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
@@ -55,7 +59,11 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
         &engine,
         &problems,
         |problem| problem,
-        |problem| bench.run(problem, &arguments.picks.of(&engine, problem)?),
+        |problem| {
+            let rows = bench.run(problem, &arguments.picks.of(&engine, problem)?)?;
+            recorder.add(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds)))?;
+            Ok(rows)
+        },
     )?;
     summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
     arguments.report.write(&rows, engine.profile(), session.settings.accuracy)?;

@@ -20,6 +20,7 @@ use crate::{
     row::{self, Row, duration},
     session::{Session, worker},
     summary::summary,
+    timings::TimingsFile,
 };
 
 /// With the default time for each, these take about a minute.
@@ -78,6 +79,8 @@ pub struct Arguments {
     against: Vec<Peer>,
     #[command(flatten)]
     report: Destination,
+    #[command(flatten)]
+    timings: TimingsFile,
 }
 
 /// Options under which this program is its own worker.
@@ -114,6 +117,7 @@ impl Arguments {
 pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let (problems, options) = (arguments.problems.list(session, &DEFAULT_PROBLEMS)?, arguments.options(session)?);
     arguments.report.check()?;
+    let recorder = arguments.timings.open()?;
     let engine = session.engine_with(
         session.driver::<D>()?,
         session.options().constraints(arguments.constrain.clone().unwrap_or_default()),
@@ -151,6 +155,12 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
                         Ok(timed) => row.peers = timed.peers,
                         Err(error) => session.note(format_args!("the peers were not timed: {error}")),
                     }
+                }
+                if let Ok(Tuned { outcome: Some(outcome), .. }) = result {
+                    let times = outcome.measured.iter().map(|timed| (timed.params, timed.seconds));
+                    recorder
+                        .add(&engine, problem, times)
+                        .unwrap_or_else(|error| session.warn(format_args!("{error:#}")));
                 }
                 // The results are in the file, so a closed output is no reason to stop.
                 session.print(&row, &row).ok();

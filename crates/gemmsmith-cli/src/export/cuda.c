@@ -30,7 +30,11 @@ static void open_device(const char *source) {
     nvrtcProgram program;
     size_t bytes;
     CHECK(nvrtcCreateProgram(&program, source, SOURCE_FILE, 0, NULL, NULL));
-    const nvrtcResult status = nvrtcCompileProgram(program, 1, (const char *[]){BUILD_OPTIONS});
+    char words[] = BUILD_OPTIONS;
+    const char *options[sizeof words];
+    int count = 0;
+    for (char *word = strtok(words, " "); word; word = strtok(NULL, " ")) options[count++] = word;
+    const nvrtcResult status = nvrtcCompileProgram(program, count, options);
     if (status != NVRTC_SUCCESS && nvrtcGetProgramLogSize(program, &bytes) == NVRTC_SUCCESS) {
         char *log = allocate(bytes);
         CHECK(nvrtcGetProgramLog(program, log));

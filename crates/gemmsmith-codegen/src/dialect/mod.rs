@@ -11,13 +11,11 @@ pub(crate) fn prelude(dialect: Dialect) -> &'static str {
     }
 }
 
-/// NVRTC knows no device, so it is told the architecture.
+/// NVRTC knows no device, so it is told the architecture. It divides as OpenCL does, with no slow path in an activation.
 pub(crate) fn options(dialect: Dialect, compute_capability: Option<u32>) -> String {
-    match (dialect, compute_capability) {
-        (Dialect::Cuda, Some(90)) => "--gpu-architecture=sm_90a".into(),
-        (Dialect::Cuda, Some(capability)) => format!("--gpu-architecture=sm_{capability}"),
-        _ => String::new(),
-    }
+    let (Dialect::Cuda, Some(capability)) = (dialect, compute_capability) else { return String::new() };
+    let variant = if capability == 90 { "a" } else { "" };
+    format!("--gpu-architecture=sm_{capability}{variant} --prec-div=false")
 }
 
 impl Program {

@@ -85,7 +85,7 @@ fn likeliest(engine: &Engine<Cuda>) -> Result<Vec<Derived>> {
         let [m, n, k] = [(); 3].map(|()| (random.random_range(8.0..14.0f64).exp2() as usize).next_multiple_of(64));
         let form = FORMS.choose_weighted(&mut random, |&(_, weight)| weight)?.0;
         let problem: Geometry = format!("{m}x{n}x{k}:{form}").parse()?;
-        if let Ok(choice) = contest::choose(engine, &problem) {
+        if let Ok(choice) = contest::choose(engine, &problem, false) {
             let first_seen = picks.len();
             picks.entry(generate(&choice.derived).program.clone()).or_insert((0, first_seen, choice.derived)).0 += 1;
         }

@@ -1,0 +1,47 @@
+//! Recording what was measured, for fitting the cost model.
+
+use std::{fs::File, io::Write, path::PathBuf};
+
+use anyhow::{Context, Result};
+use gemmsmith::{Engine, Geometry, HyperParams, runtime::driver::Driver, select::Timings};
+
+use crate::exit::bad_input;
+
+#[derive(clap::Args)]
+pub struct TimingsFile {
+    /// Add the time of every kernel to this file, to fit the cost model to
+    #[arg(long, value_name = "FILE")]
+    timings: Option<PathBuf>,
+}
+
+impl TimingsFile {
+    /// Opens it before any time is spent.
+    pub fn open(&self) -> Result<Recorder> {
+        let open = |path: &PathBuf| {
+            let file = File::options().create(true).append(true).open(path);
+            file.map_err(|error| bad_input(format!("--timings {}: {error}", path.display())))
+        };
+        self.timings.as_ref().map(open).transpose().map(Recorder)
+    }
+}
+
+pub struct Recorder(Option<File>);
+
+impl Recorder {
+    pub fn add(
+        &self,
+        engine: &Engine<impl Driver>,
+        problem: &Geometry,
+        times: impl Iterator<Item = (HyperParams, f64)>,
+    ) -> Result<()> {
+        let Some(mut file) = self.0.as_ref() else { return Ok(()) };
+        let timings = Timings {
+            device: engine.profile().clone(),
+            problem: *problem,
+            reads_c: engine.selector(problem).policy().reads_c,
+            seconds: times.map(|(params, seconds)| (params, seconds as f32)).collect(),
+        };
+        // One write keeps the line whole, where several shards share the file.
+        file.write_all((serde_json::to_string(&timings)? + "\n").as_bytes()).context("the timings were not recorded")
+    }
+}

@@ -1,0 +1,63 @@
+//! Recorded timings, made ready to be predicted many times.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use flate2::read::MultiGzDecoder;
+use gemmsmith_derived::{Derived, derive};
+use gemmsmith_select::{Coefficients, Policy, Selector, Timings};
+
+/// One problem in this many is kept from the fit.
+const HELD_OUT: u8 = 4;
+
+/// One problem, with at least two kernels to choose between.
+pub struct Case {
+    pub timings: Timings,
+    kernels: Vec<Derived>,
+    /// The logarithms of their seconds.
+    pub measured: Vec<f64>,
+}
+
+impl Case {
+    /// Reads a file of `--timings`, which may be compressed with gzip.
+    pub fn read_all(path: &Path) -> Result<Vec<Self>> {
+        let file = File::open(path).with_context(|| path.display().to_string())?;
+        let is_compressed = path.extension().is_some_and(|extension| extension == "gz");
+        let text: Box<dyn Read> = if is_compressed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+        let mut cases = Vec::new();
+        for (index, line) in BufReader::new(text).lines().enumerate() {
+            let case = || Self::new(serde_json::from_str(&line?)?);
+            cases.push(case().with_context(|| format!("{}, line {}", path.display(), index + 1))?);
+        }
+        cases.retain(|case| case.kernels.len() > 1);
+        Ok(cases)
+    }
+
+    fn new(timings: Timings) -> Result<Self> {
+        let kernels = timings.seconds.iter().map(|(params, _)| derive(&timings.problem, params, &timings.device));
+        let measured = timings.seconds.iter().map(|&(_, seconds)| f64::from(seconds).ln()).collect();
+        Ok(Self { kernels: kernels.collect::<Result<_, _>>()?, measured, timings })
+    }
+
+    /// It goes by the sizes alone, so that a held-out shape is not seen in another type or on another device.
+    pub fn is_held_out(&self) -> bool {
+        let problem = &self.timings.problem;
+        blake3::hash(format!("{}x{}x{}", problem.m(), problem.n(), problem.k()).as_bytes()).as_bytes()[0]
+            .is_multiple_of(HELD_OUT)
+    }
+
+    /// The logarithms of the seconds that the model gives its kernels.
+    pub fn predicted(&self, coefficients: &Coefficients) -> Vec<f64> {
+        let (Timings { device, problem, reads_c, .. }, policy) = (&self.timings, Policy::default());
+        let selector = Selector::new(*problem, device, &policy).with_coefficients(coefficients).reading_c(*reads_c);
+        self.kernels.iter().map(|kernel| selector.predict(kernel).ln()).collect()
+    }
+}
+
+pub fn least(values: &[f64]) -> f64 {
+    values.iter().copied().fold(f64::INFINITY, f64::min)
+}

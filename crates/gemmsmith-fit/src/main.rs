@@ -1,0 +1,61 @@
+//! `cargo xtask fit`: fits the cost model's coefficients to recorded timings, and reports on shapes that it held out.
+
+mod case;
+mod descent;
+mod regret;
+
+use std::{collections::BTreeMap, fs, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use case::Case;
+use clap::Parser;
+use gemmsmith_select::Coefficients;
+use regret::Regret;
+
+const HEADING: &str = "// The cost model's coefficients. `cargo xtask fit` writes such files.";
+
+/// Fits the cost model to the timings of one architecture
+#[derive(Parser)]
+#[command(name = "cargo xtask fit")]
+struct Arguments {
+    /// Files that `tune --timings` or `bench --timings` wrote, which may be compressed with gzip
+    #[arg(value_name = "FILE", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/timings/sm_90.jsonl.gz"))]
+    files: Vec<PathBuf>,
+    /// Write the coefficients to this file
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+fn main() -> Result<()> {
+    let (arguments, mut cases) = (Arguments::parse(), Vec::new());
+    for file in &arguments.files {
+        cases.extend(Case::read_all(file)?);
+    }
+    let (held_out, seen): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.is_held_out());
+    ensure!(!held_out.is_empty() && !seen.is_empty(), "{} problems with a choice of kernels are too few", cases.len());
+    let architecture = |case: &Case| (case.timings.device.kind, case.timings.device.compute_capability);
+    ensure!(
+        cases.iter().all(|case| architecture(case) == architecture(seen[0])),
+        "the timings are of several architectures"
+    );
+
+    let fitted = descent::fit(&seen)?;
+    report(&held_out, &seen, &fitted);
+    let Some(path) = arguments.out else { return Ok(()) };
+    let text = ron::ser::to_string_pretty(&fitted, ron::ser::PrettyConfig::default())?;
+    fs::write(&path, format!("{HEADING}\n{text}\n")).with_context(|| path.display().to_string())
+}
+
+fn report(held_out: &[&Case], seen: &[&Case], fitted: &Coefficients) {
+    let mut by_type: BTreeMap<String, Vec<&Case>> = BTreeMap::new();
+    for &case in held_out {
+        by_type.entry(format!("held out, {}", case.timings.problem.element())).or_default().push(case);
+    }
+    let present = Coefficients::of(&seen[0].timings.device);
+    println!("The speed of the chosen kernel over the fastest that was timed: geometric mean (worst).\n");
+    println!("| problems | count | present | fitted |\n|---|--:|--:|--:|");
+    let by_type = by_type.iter().map(|(name, cases)| (name.as_str(), cases.as_slice()));
+    for (name, cases) in [("seen by the fit", seen), ("held out", held_out)].into_iter().chain(by_type) {
+        println!("| {name} | {} | {} | {} |", cases.len(), Regret::of(cases, present), Regret::of(cases, fitted));
+    }
+}
