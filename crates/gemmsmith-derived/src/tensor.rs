@@ -112,7 +112,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         NotDerivable::unless_within("rows in one mapped copy", tile[0], 256)?;
     }
     let wide_in_registers = params.atom != Atom::Wgmma || is_single && params.wide_feed != Feed::Packed;
-    let (registers, rebalanced) = registers(&params, format, wide_in_registers, &units)?;
+    let (registers, rebalanced) = registers(&params, format, wide_in_registers, profile)?;
 
     let mut grid =
         Grid::new(&product, tile, depth, params.slices, WARPGROUP * (params.consumers + 1)).with_band(params.band);
@@ -204,10 +204,11 @@ fn registers(
     params: &Tensor,
     format: Format,
     wide_in_registers: bool,
-    units: &NvidiaUnits,
+    profile: &DeviceProfile,
 ) -> Result<(usize, Option<[usize; 2]>), NotDerivable> {
     const ADDRESSES: usize = 24;
     const COMFORT: usize = 24;
+    const DOUBLE_MMA: usize = 64;
     // wgmma sums split parts in a second set of accumulators.
     let words = if format == Format::Double || format == Format::Split && params.atom == Atom::Wgmma { 2 } else { 1 };
     let fragments = usize::from(wide_in_registers) * if format == Format::Split { 24 } else { 16 };
@@ -219,10 +220,15 @@ fn registers(
         // The assembler wants room for one whole instruction before the roles trade registers.
         NotDerivable::unless_within("registers for one wgmma (lower COL)", params.columns / 2 + ADDRESSES + 2, launch)?;
     }
+    if format == Format::Double && profile.compute_capability >= Some(90) {
+        // The same goes for the larger f64 instruction of these architectures.
+        NotDerivable::unless_within("registers for one f64 mma (lower WGS or RES)", DOUBLE_MMA, launch)?;
+    }
     let consumers_get =
         |producer: usize| ((launch * warpgroups).saturating_sub(producer) / params.consumers).min(240) / 8 * 8;
     let producer = [88, 72, 56].into_iter().find(|&producer| consumers_get(producer) >= needed + COMFORT).unwrap_or(40);
-    let rebalance = units.has_wgmma && needed + COMFORT > launch && consumers_get(producer) > launch;
+    let can_trade = profile.nvidia_units.is_some_and(|units| units.has_wgmma);
+    let rebalance = can_trade && needed + COMFORT > launch && consumers_get(producer) > launch;
     let rebalanced = rebalance.then_some([producer, consumers_get(producer)]);
     NotDerivable::unless_within(
         "registers for each work-item",

@@ -37,6 +37,7 @@ fn refusals_name_the_cause() {
         ("64x64x64", TENSOR, "tensor_STG8", &hopper, "local memory"),
         ("64x64x64", TENSOR, "tensor_COL256", &hopper, "registers for each work-item"),
         ("64x64x64:f16", TENSOR, "tensor_WGS3_COL256", &hopper, "154 registers for one wgmma"),
+        ("64x64x64:f64", TENSOR, "tensor_ATM0_COL16_NFE0_RES3", &hopper, "64 registers for one f64 mma"),
         ("64x64x500000:bf16", TENSOR, "", &hopper, "raise ICE"),
         ("m4096_n4096_k4096_ws1000000", TENSOR, "", &hopper, "workspace"),
     ];

@@ -90,12 +90,14 @@ impl Geometry {
 
     /// All of its bindings.
     #[doc(hidden)]
+    #[inline]
     pub fn bindings(&self) -> impl Iterator<Item = Binding> {
         Slot::ALL.into_iter().filter_map(|slot| self.binding(slot))
     }
 
     /// Where the result goes.
     #[doc(hidden)]
+    #[inline]
     pub fn output_slot(&self) -> Slot {
         if self.signature().epilogue.separate_output { Slot::D } else { Slot::C }
     }

@@ -26,6 +26,7 @@ impl Footprint {
     }
 
     /// The length of the shortest buffer that holds it; 0 if it is empty. Saturates.
+    #[inline]
     pub fn end(&self) -> usize {
         if self.is_empty() {
             0

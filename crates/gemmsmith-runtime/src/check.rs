@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use crate::{
     Error,
-    arguments::{Arguments, Bound},
-    driver::{Driver, Place},
+    arguments::{Arguments, Bound, Listed},
+    driver::{Driver, Place, Token},
 };
 
 const WORKSPACE: &str = "the workspace";
@@ -20,13 +20,22 @@ pub(crate) struct Needs {
 }
 
 /// The memory that a call touches through one buffer.
-struct Region {
+struct Region<'a> {
     name: &'static str,
-    bound: Bound,
+    token: Token,
     place: Place,
     is_written: bool,
-    /// In bytes from the start of the root: one for each product of a listed batch, and else one for all.
-    footprints: SmallVec<[Footprint; 1]>,
+    /// In bytes from the start of the root. For a listed batch, that of a matrix with no offset of its own.
+    footprint: Footprint,
+    list: Option<Shifts<'a>>,
+}
+
+/// The offsets that a listed batch gives one slot.
+#[derive(Clone, Copy)]
+struct Shifts<'a> {
+    entries: &'a [Listed],
+    slot: Slot,
+    element_bytes: usize,
 }
 
 /// # Safety
@@ -41,7 +50,7 @@ pub(crate) unsafe fn check<D: Driver>(
     if geometry.is_empty() {
         return Ok(());
     }
-    let (reads_c, mut regions) = (needs.adds_to_c || arguments.has_beta(), SmallVec::<[Region; 6]>::new());
+    let (reads_c, mut regions) = (needs.adds_to_c || arguments.has_beta(), SmallVec::<[Region<'_>; 6]>::new());
     for binding in geometry.bindings() {
         let is_read = if binding.slot == Slot::C { reads_c } else { !binding.is_written };
         // With k = 0, A and B have no elements and need no buffers.
@@ -81,6 +90,7 @@ fn check_form(geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Erro
 
 /// # Safety
 /// The buffer must be null or alive.
+#[inline]
 unsafe fn usable_place<D: Driver>(
     driver: &D,
     bound: Bound,
@@ -104,39 +114,51 @@ unsafe fn usable_place<D: Driver>(
     }
 }
 
-fn operand_region(binding: Binding, bound: Bound, place: Place, arguments: &Arguments<'_>) -> Result<Region, Error> {
+#[inline]
+fn operand_region<'a>(
+    binding: Binding,
+    bound: Bound,
+    place: Place,
+    arguments: &Arguments<'a>,
+) -> Result<Region<'a>, Error> {
     let (Binding { slot, footprint, is_written, .. }, size) = (binding, bound.element.bytes());
-    let shifts: SmallVec<[usize; 1]> = match arguments.list.filter(|_| slot.follows().is_some()) {
-        Some(list) => list.iter().map(|entry| entry.shift(slot)).collect(),
-        None => [0].into(),
-    };
-    let furthest = bound.offset.saturating_add(shifts.iter().copied().max().unwrap_or_default());
-    let (needed, available) = (furthest.saturating_add(footprint.end()), place.bytes / size);
+    let entries = arguments.list.filter(|_| slot.follows().is_some());
+    let furthest_shift = entries.into_iter().flatten().map(|entry| entry.shift(slot)).max().unwrap_or_default();
+    let (needed, available) =
+        (bound.offset.saturating_add(furthest_shift).saturating_add(footprint.end()), place.bytes / size);
     if needed > available {
-        return Err(match slot.follows().filter(|&operand| Slot::from(operand) == slot) {
-            Some(operand) => Error::BufferTooShort { operand, needed, available },
-            None => Error::Argument(format!(
-                "{slot} needs a buffer of {needed} elements, offset included, but its buffer has {available}"
-            )),
-        });
+        return Err(too_short(slot, needed, available));
     }
-    let footprints = shifts.iter().map(|shift| footprint.in_bytes(size, bound.offset + shift, place.start)).collect();
-    Ok(Region { name: slot.name(), bound, place, is_written, footprints })
+    let (footprint, list) = (
+        footprint.in_bytes(size, bound.offset, place.start),
+        entries.map(|entries| Shifts { entries, slot, element_bytes: size }),
+    );
+    Ok(Region { name: slot.name(), token: bound.memory.token, place, is_written, footprint, list })
 }
 
-fn workspace_region(needed: usize, bound: Bound, place: Place) -> Result<Region, Error> {
+#[cold]
+fn too_short(slot: Slot, needed: usize, available: usize) -> Error {
+    match slot.follows().filter(|&operand| Slot::from(operand) == slot) {
+        Some(operand) => Error::BufferTooShort { operand, needed, available },
+        None => Error::Argument(format!(
+            "{slot} needs a buffer of {needed} elements, offset included, but its buffer has {available}"
+        )),
+    }
+}
+
+fn workspace_region(needed: usize, bound: Bound, place: Place) -> Result<Region<'static>, Error> {
     let size = bound.element.bytes();
     let available = (place.bytes / size).saturating_sub(bound.offset) * size;
     if available < needed {
         return Err(Error::WorkspaceTooShort { needed, available });
     }
-    let footprints = [Footprint::contiguous(place.start + bound.offset * size, needed)].into();
-    Ok(Region { name: WORKSPACE, bound, place, is_written: true, footprints })
+    let footprint = Footprint::contiguous(place.start + bound.offset * size, needed);
+    Ok(Region { name: WORKSPACE, token: bound.memory.token, place, is_written: true, footprint, list: None })
 }
 
-fn check_overlaps(regions: &[Region], has_one_address_space: bool) -> Result<(), Error> {
+fn check_overlaps(regions: &[Region<'_>], has_one_address_space: bool) -> Result<(), Error> {
     for (index, written) in regions.iter().enumerate().filter(|(_, region)| region.is_written) {
-        if written.footprints.len() > 1 && Footprint::any_conflict(&written.footprints, &[]) {
+        if written.list.is_some() && Footprint::any_conflict(&written.footprints(), &[]) {
             let written = if written.name == Slot::C.name() { "one matrix of C" } else { "one matrix of D" };
             return Err(Error::Overlap { written, other: "another" });
         }
@@ -151,18 +173,26 @@ fn check_overlaps(regions: &[Region], has_one_address_space: bool) -> Result<(),
     Ok(())
 }
 
-impl Region {
+impl Region<'_> {
+    /// One for each product of a listed batch, and else one for all.
+    fn footprints(&self) -> Vec<Footprint> {
+        let Some(Shifts { entries, slot, element_bytes }) = self.list else { return vec![self.footprint] };
+        entries.iter().map(|entry| self.footprint.in_bytes(1, 0, entry.shift(slot) * element_bytes)).collect()
+    }
+
     /// Whether it conflicts with another part of the same root.
     fn meets(&self, other: &Self, has_one_address_space: bool) -> bool {
         let (one, two) = (self.place, other.place);
-        if !has_one_address_space && self.bound.memory.token != other.bound.memory.token {
+        if !has_one_address_space && self.token != other.token {
             return one.start < two.start + two.bytes && two.start < one.start + one.bytes;
         }
-        match (&self.footprints[..], &other.footprints[..]) {
-            // Each element of C is read by the work-item that then writes the same element of D.
-            (one, two) if one == two && (self.name, other.name) == (Slot::D.name(), Slot::C.name()) => false,
-            ([one], [two]) => one.overlaps(two),
-            (one, two) => Footprint::any_conflict(one, two),
+        // Each element of C is read by the work-item that then writes the same element of D.
+        if self.footprint == other.footprint && (self.name, other.name) == (Slot::D.name(), Slot::C.name()) {
+            return false;
+        }
+        match (self.list, other.list) {
+            (None, None) => self.footprint.overlaps(&other.footprint),
+            _ => Footprint::any_conflict(&self.footprints(), &other.footprints()),
         }
     }
 }
