@@ -23,16 +23,11 @@ type DeviceResult<T> = Result<T, gemmsmith_runtime::Error>;
 ///
 /// # Errors
 /// If they cannot run, or the result is wrong.
-pub fn verify<D: Driver>(
-    runtime: &Runtime<D>,
-    geometry: &Geometry,
-    params: &HyperParams,
-    settings: &Settings,
-) -> Result<f64, Error> {
+pub fn verify(runtime: &Runtime, geometry: &Geometry, params: &HyperParams, settings: &Settings) -> Result<f64, Error> {
     verify_on(Data::Random, runtime, geometry, params, settings)
 }
 
-/// Like [`verify`], with another kind of data in place of the random one.
+/// Like [`verify`], on either back end, and with any kind of data in place of the random one.
 ///
 /// # Errors
 /// As for `verify`.

@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 use gemmsmith::{
     Location,
     geometry::Family,
-    tune::{Soak, verify},
+    tune::{Soak, verify_on},
+    verify::Data,
 };
 use serde_json::json;
 
@@ -56,7 +57,7 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
             // If the driver takes the process down, the log's last line says with what.
             tracing::debug!("{command}");
             calls += 1;
-            if let Err(error) = verify(engine.runtime(), problem, &soak.params, settings) {
+            if let Err(error) = verify_on(Data::Random, engine.runtime(), problem, &soak.params, settings) {
                 failures += 1;
                 let json = json!({"problem": problem, "params": soak.params, "ok": false, "failure": error.to_string(), "command": command});
                 session.print(&json, format_args!("FAILED: {error}\n    {command}"))?;
