@@ -15,13 +15,16 @@ use signal_hook::{
 
 use crate::exit::NotStarted;
 
+const WATCHED: [i32; 7] = [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+
 /// Runs the program to its end, and passes on the signals that other processes send us.
 pub fn supervise(command: &mut Command) -> Result<ExitStatus> {
     let not_started = |program, error: io::Error| NotStarted { program, error };
+    // The program must inherit what `nohup` has us ignore, so only those wait until it has started.
+    let (ignored, others): (Vec<_>, Vec<_>) = WATCHED.into_iter().partition(|&signal| is_ignored(signal));
+    let mut signals = SignalsInfo::<WithRawSiginfo>::new(others)?;
     let mut child = command.spawn().map_err(|error| not_started(command.get_program().into(), error))?;
-    // Only now, so that the program inherits what `nohup` has us ignore.
-    let mut signals =
-        SignalsInfo::<WithRawSiginfo>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+    ignored.into_iter().try_for_each(|signal| signals.add_signal(signal))?;
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok(status);
@@ -32,6 +35,14 @@ pub fn supervise(command: &mut Command) -> Result<ExitStatus> {
             // SAFETY: the child has not been waited for, so its number is still its own.
             unsafe { libc::kill(child.id() as libc::pid_t, signal.si_signo) };
         }
+    }
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: zeros are a valid action, and with no new one the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }
 
