@@ -4,7 +4,7 @@ use gemmsmith_geometry::{DeviceProfile, Dialect, params::cpu::Cpu};
 
 use crate::{Draft, Grid, NotDerivable, Product};
 
-/// Room for the driver to align each local array.
+/// Room for the driver to align the local array.
 const ALIGNMENT_BYTES: usize = 256;
 
 /// A cpu kernel.
@@ -22,6 +22,9 @@ pub struct Kernel {
     /// Whether they go from there to C in vectors, and not one by one.
     #[doc(hidden)]
     pub stores_vectors: bool,
+    /// The local memory that it declares. That is all there is, so that one program serves blocks of every size.
+    #[doc(hidden)]
+    pub arena_bytes: usize,
 }
 
 pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
@@ -52,16 +55,18 @@ pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> 
     let grid = Grid { tile, ..Grid::new(&product, block, params.depth, slices, 1) };
     let (reduction, needs) = grid.ordered_reduction(&product, false)?;
     let stores_vectors = !product.c_transposed && slices == 1 && product.has_plain_output();
+    let arena_bytes = profile.local_bytes.saturating_sub(ALIGNMENT_BYTES);
+    let kernel = Kernel { params, panel_rows, staged_columns, buffered: true, stores_vectors, arena_bytes };
     Ok(Draft {
         product,
         grid,
         reduction,
         workspace: needs.aligned(&product),
-        local_bytes: operand_bytes + tile[0] * tile[1] * product.sum_bytes(),
+        local_bytes: profile.local_bytes.max(operand_bytes + tile[0] * tile[1] * product.sum_bytes()),
         local_limit: profile.local_bytes,
         wide_indices: true,
         baked_sizes: params.baked_sizes,
-        kernel: crate::Kernel::Cpu(Kernel { params, panel_rows, staged_columns, buffered: true, stores_vectors }),
+        kernel: crate::Kernel::Cpu(kernel),
     })
 }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use gemmsmith_find::{Evaluator, Failure};
-use gemmsmith_geometry::HyperParams;
+use gemmsmith_geometry::{DeviceKind, HyperParams};
 use gemmsmith_runtime::{Runtime, driver::Driver};
 
 use crate::{
@@ -24,6 +24,8 @@ pub(crate) struct Judge<'a, D: Driver> {
     interrupt: &'a AtomicBool,
     started: Instant,
     verification_time: Duration,
+    /// The time spent on candidates that were already compiled, if compiling takes the device's own cores.
+    timing: Option<Duration>,
 }
 
 impl<'a, D: Driver> Judge<'a, D> {
@@ -40,16 +42,31 @@ impl<'a, D: Driver> Judge<'a, D> {
         if let Some(team) = &mut team {
             team.begin(task, verification_time)?;
         }
-        Ok(Self { trial: Trial::new(runtime, task), team, interrupt, started, verification_time })
+        let timing = (runtime.profile().kind == DeviceKind::Cpu).then_some(Duration::ZERO);
+        Ok(Self { trial: Trial::new(runtime, task), team, interrupt, started, verification_time, timing })
+    }
+
+    /// On a CPU, one compile costs as much as dozens of timings. So whenever compiling has had over half of the time,
+    /// a candidate that needs none goes before better ones.
+    fn first_compiled(&mut self, wanted: &[HyperParams]) -> Option<usize> {
+        self.timing.filter(|&timing| 2 * timing < self.started.elapsed())?;
+        match &mut self.team {
+            Some(team) => team.first_ready(wanted),
+            None => wanted.iter().position(|params| self.trial.is_built(params)),
+        }
     }
 }
 
 impl<D: Driver> Evaluator for Judge<'_, D> {
     fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Failure> {
+        let (started, is_compiled) = (Instant::now(), self.team.is_some() || self.trial.is_built(params));
         let result = match &mut self.team {
             Some(team) => team.measure(params, cutoff),
             None => self.trial.measure(params, cutoff).map_err(Failure::from),
         };
+        if let Some(timing) = self.timing.as_mut().filter(|_| is_compiled) {
+            *timing += started.elapsed();
+        }
         tracing::debug!(problem = %self.trial.task.geometry, %params, ?result, "measured");
         result
     }
@@ -66,7 +83,7 @@ impl<D: Driver> Evaluator for Judge<'_, D> {
     }
 
     fn pick(&mut self, wanted: &[HyperParams], patience: Duration) -> Option<usize> {
-        self.team.as_mut().map_or(Some(0), |team| team.pick(wanted, patience))
+        self.first_compiled(wanted).or_else(|| self.team.as_mut().map_or(Some(0), |team| team.pick(wanted, patience)))
     }
 
     fn verification_time(&self) -> Duration {

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use gemmsmith_codegen::generate;
+use gemmsmith_derived::derive_within;
 use gemmsmith_find::{Halt, Statistic};
 use gemmsmith_geometry::{Geometry, HyperParams, Operand};
 use gemmsmith_runtime::{Executable, Runtime, driver::Driver, timing::Contender};
@@ -35,6 +37,12 @@ pub(crate) struct Trial<D: Driver> {
 impl<D: Driver> Trial<D> {
     pub fn new(runtime: &Runtime<D>, task: Task) -> Self {
         Self { runtime: runtime.clone(), task, fixture: None, loaded: Vec::new() }
+    }
+
+    /// Whether a candidate can be timed with no compiling.
+    pub fn is_built(&self, params: &HyperParams) -> bool {
+        derive_within(self.runtime.workspace_limit(), &self.task.geometry, params, self.runtime.profile())
+            .is_ok_and(|derived| self.runtime.is_built(&generate(&derived).program))
     }
 
     pub fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Error> {

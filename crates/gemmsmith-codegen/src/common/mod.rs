@@ -13,18 +13,25 @@ pub(crate) const MOST_HELPER_GROUPS: usize = 1 << 20;
 
 pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
     let (product, grid) = (&derived.product, &derived.grid);
+    // The cpu family takes its blocks as arguments. Its tile only shapes the slots of partial sums, if it has any.
+    let is_cpu_family = matches!(derived.kernel, Kernel::Cpu(_));
+    let tile = if is_cpu_family && grid.slices == 1 { [1, 1] } else { grid.tile };
     define!(writer;
         IS_DOUBLE = product.element.component() == Element::F64,
         COMPONENTS = product.element.components(),
         WIDE_INDICES = derived.wide_indices,
         COMPUTE_CAPABILITY = derived.compute_capability.unwrap_or(0),
         // A CPU's compiler loops over the work-items, and takes minutes if their own loops are unrolled too.
-        UNROLL_LOOPS = derived.device_kind != DeviceKind::Cpu || matches!(derived.kernel, Kernel::Cpu(_)),
+        UNROLL_LOOPS = derived.device_kind != DeviceKind::Cpu || is_cpu_family,
         LISTED = product.listed,
         C_TRANSPOSED = product.c_transposed,
-        A_TILE = grid.tile[0],
-        B_TILE = grid.tile[1],
-        DEPTH = grid.depth,
+        A_TILE = tile[0],
+        B_TILE = tile[1],
+    );
+    if !is_cpu_family {
+        define!(writer; DEPTH = grid.depth);
+    }
+    define!(writer;
         GROUP = grid.group_size,
         HELPER_GROUP = derived.helper_group,
         SEPARATE_REDUCTION = derived.reduction == Reduction::Separate,
@@ -69,14 +76,22 @@ fn declare_storage(writer: &mut Writer, product: &Product) {
     let [a, b] = product.inputs;
     define!(writer; A_CONJUGATED = a.conjugated, B_CONJUGATED = b.conjugated);
     for (name, element) in [("a", a.element), ("b", b.element), ("c", product.output_element())] {
-        let is_short = element != element.accumulator();
-        let conversion = |verb: &str| if is_short { format!("{verb}_{element}") } else { "unchanged".into() };
-        writer.define(&format!("{}_IS_SHORT", name.to_uppercase()), u8::from(is_short));
-        writer.define(&format!("{name}_Stored"), if is_short { "ushort" } else { "Sum" });
-        writer.define(&format!("{name}_widen"), conversion("widen"));
+        let [stored, widen, narrow] = storage_names(element);
+        writer.define(&format!("{}_IS_SHORT", name.to_uppercase()), u8::from(element != element.accumulator()));
+        writer.define(&format!("{name}_Stored"), stored);
+        writer.define(&format!("{name}_widen"), widen);
         if name == "c" {
-            writer.define("c_narrow", conversion("narrow"));
+            writer.define("c_narrow", narrow);
         }
+    }
+}
+
+/// The type in which an element is stored, and the functions that turn it into a sum and back.
+pub(crate) fn storage_names(element: Element) -> [String; 3] {
+    if element == element.accumulator() {
+        ["Sum", "unchanged", "unchanged"].map(String::from)
+    } else {
+        ["ushort".into(), format!("widen_{element}"), format!("narrow_{element}")]
     }
 }
 

@@ -6,12 +6,14 @@ typedef struct {
     const __global b_Stored *b;
     Index a_leading, b_leading;
     Index rows, columns, depth;
+    Index totals_pitch;  // the vectors from one column of totals to the next
+    Index depth_pitch;   // the values of k that the panels and the sliver have room for
     bool is_first, is_last;
 } Block;
 
 // The sliver keeps B's orientation, unless dot products need it along k.
 #define SLIVER_ALONG_K (B_ALONG_K || (STREAMING && A_ALONG_K))
-#define SLIVER_AT(column, p) (SLIVER_ALONG_K ? (column) * DEPTH + (p) : (p) * STAGED_COLUMNS + (column))
+#define SLIVER_AT(column, p) (SLIVER_ALONG_K ? (column) * block.depth_pitch + (p) : (p) * STAGED_COLUMNS + (column))
 
 // Columns past the edge repeat the last, and are never stored.
 INLINE Index narrow_offset(Block block, Index column, Index p) {

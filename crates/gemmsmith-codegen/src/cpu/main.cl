@@ -1,12 +1,12 @@
 // ---- One work-item, alone in its group, computes a block of C.
 
 KERNEL(1) void multiply(ARGUMENTS) {
-    SHARED Vector totals[TILE_ELEMENTS / WIDTH];
-    SHARED Vector sliver[STAGED ? STAGED_COLUMNS * DEPTH / WIDTH : 1];
-#if !STREAMING
-    SHARED Vector panels[A_TILE / WIDTH * DEPTH];
-#endif
     const Job job = JOB;
+    // Blocks are sized by arguments, so that a search can try them all with one program.
+    SHARED Vector arena[ARENA_BYTES / sizeof(Vector)];
+    __local Vector *totals = arena, *sliver = totals + job.sizes.a_block / WIDTH * job.sizes.b_block;
+    __local Vector *panels = sliver + (STAGED ? job.sizes.depth / WIDTH * STAGED_COLUMNS : 0);
+
     const Share share = share_of_group(job.sizes);
     const Tile tile = locate(job.sizes, share.tile);
     const Problem problem = problem_of(job, tile.batch);
@@ -15,12 +15,12 @@ KERNEL(1) void multiply(ARGUMENTS) {
     // With nothing to multiply, one empty step still scales C.
     const Index steps = problem.k == 0 ? 1 : share.steps;
     for (Index step = 0; step < steps; step++) {
-        const Index start = min((share.first_step + step) * DEPTH, problem.k);
+        const Index start = min((share.first_step + step) * job.sizes.depth, problem.k);
         const Block block = {
             problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first, start),
             problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, start),
-            job.sizes.a_leading, job.sizes.b_leading, tile.a_count, tile.b_count, min(problem.k - start, (Index)DEPTH),
-            step == 0, step + 1 == steps,
+            job.sizes.a_leading, job.sizes.b_leading, tile.a_count, tile.b_count, min(problem.k - start, job.sizes.depth),
+            job.sizes.a_block / WIDTH, job.sizes.depth, step == 0, step + 1 == steps,
         };
 #if STREAMING
         stream_block(block, to, totals, (__local Sum *)sliver);

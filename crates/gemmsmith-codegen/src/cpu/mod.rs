@@ -20,8 +20,10 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         STAGED = params.staged,
         STAGED_COLUMNS = kernel.staged_columns,
         STORES_VECTORS = kernel.stores_vectors,
+        ARENA_BYTES = kernel.arena_bytes,
     );
-    writer.sizes([("a_block", derived.grid.block[0]), ("b_block", derived.grid.block[1])]);
+    let grid = &derived.grid;
+    writer.sizes([("a_block", grid.block[0]), ("b_block", grid.block[1]), ("depth", grid.depth)]);
     writer.define("A_BLOCK(sizes)", "(sizes).a_block");
     writer.define("B_BLOCK(sizes)", "(sizes).b_block");
     common::include_reduction(writer);

@@ -7,7 +7,7 @@ INLINE void pack(__local Vector *panels, Block block) {
     const Index padded_rows = DIVIDE_UP(block.rows, PANEL_ROWS) * PANEL_ROWS;
 #if A_ALONG_K && COMPONENTS == 2
     for (Index row = 0; row < padded_rows; row += WIDTH) {
-        __local Vector *to = panels + row / PANEL_ROWS * DEPTH * VECTORS + row % PANEL_ROWS / WIDTH;
+        __local Vector *to = panels + row / PANEL_ROWS * block.depth_pitch * VECTORS + row % PANEL_ROWS / WIDTH;
         for (Index p = 0; p < block.depth; p++) {
             Lanes column;
             UNROLL for (Index i = 0; i < WIDTH; i++) column.lanes[i] = a_load(block.a + min(row + i, block.rows - 1) * block.a_leading + p);
@@ -16,7 +16,7 @@ INLINE void pack(__local Vector *panels, Block block) {
     }
 #elif A_ALONG_K
     for (Index row = 0; row < padded_rows; row += WIDTH) {
-        __local Vector *to = panels + row / PANEL_ROWS * DEPTH * VECTORS + row % PANEL_ROWS / WIDTH;
+        __local Vector *to = panels + row / PANEL_ROWS * block.depth_pitch * VECTORS + row % PANEL_ROWS / WIDTH;
         for (Index p = 0; p < block.depth; p += WIDTH) {
             Vector square[WIDTH];
             UNROLL for (Index i = 0; i < WIDTH; i++)
@@ -39,7 +39,7 @@ INLINE void pack(__local Vector *panels, Block block) {
             UNROLL for (Index i = 0; i < VECTORS; i++) {
                 const __global a_Stored *from = block.a + p * block.a_leading + row + i * WIDTH;
                 PREFETCH(from + LINES_AHEAD * block.a_leading);
-                panels[(row / PANEL_ROWS * DEPTH + p) * VECTORS + i] = a_load_some(from, block.rows - row - i * WIDTH);
+                panels[(row / PANEL_ROWS * block.depth_pitch + p) * VECTORS + i] = a_load_some(from, block.rows - row - i * WIDTH);
             }
 #endif
 }
@@ -51,15 +51,15 @@ INLINE void multiply_block(Block block, Destination to, __local Vector *totals, 
         const __global b_Stored *factors[COLUMNS];
         UNROLL for (Index j = 0; j < COLUMNS; j++) factors[j] = block.b + narrow_offset(block, column + j, 0);
         if (STAGED && column % STAGED_COLUMNS == 0) stage(sliver, block, column);
-        __local Vector *strip = totals + (block.is_first && block.is_last ? 0 : column * A_TILE / WIDTH);
+        __local Vector *strip = totals + (block.is_first && block.is_last ? 0 : column * block.totals_pitch);
 
         for (Index row = 0; row < block.rows; row += PANEL_ROWS) {
-            const __local Vector *panel = panels + row / PANEL_ROWS * DEPTH * VECTORS;
+            const __local Vector *panel = panels + row / PANEL_ROWS * block.depth_pitch * VECTORS;
             Vector sums[COLUMNS][VECTORS];
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 UNROLL for (Index i = 0; i < VECTORS; i++) {
                     sums[j][i] = 0;
-                    PREFETCH(strip + (j * A_TILE + row) / WIDTH + i);
+                    PREFETCH(strip + j * block.totals_pitch + row / WIDTH + i);
                     if (!C_TRANSPOSED && block.is_last) PREFETCH(to.output.origin + (column + j) * to.output.leading + row + i * WIDTH);
                 }
             _Pragma("unroll 2") for (Index p = 0; p < block.depth; p++)
@@ -70,10 +70,10 @@ INLINE void multiply_block(Block block, Destination to, __local Vector *totals, 
                     }
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 UNROLL for (Index i = 0; i < VECTORS; i++) {
-                    __local Vector *total = strip + (j * A_TILE + row) / WIDTH + i;
+                    __local Vector *total = strip + j * block.totals_pitch + row / WIDTH + i;
                     *total = block.is_first ? sums[j][i] : *total + sums[j][i];
                 }
         }
-        if (block.is_last) deliver_columns(to, strip, block.rows, column, min(block.columns - column, (Index)COLUMNS));
+        if (block.is_last) deliver_columns(to, block, strip, column, min(block.columns - column, (Index)COLUMNS));
     }
 }

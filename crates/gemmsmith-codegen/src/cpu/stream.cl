@@ -8,7 +8,7 @@ INLINE Sum add_lanes(Vector vector) {
     return all.lanes[0];
 }
 
-INLINE void add_dots(Vector sums[COLUMNS][VECTORS], const __global a_Stored **lines, const __local Sum *sliver, Index p, long count) {
+INLINE void add_dots(Block block, Vector sums[COLUMNS][VECTORS], const __global a_Stored **lines, const __local Sum *sliver, Index p, long count) {
     UNROLL for (Index i = 0; i < VECTORS; i++) {
         const Vector left = a_load_some(lines[i] + p, count);
         EACH_COMPONENT
@@ -27,11 +27,11 @@ INLINE void stream(Block block, __local Vector *totals, const __local Sum *slive
             UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j][i] = 0;
         }
         Index p = 0;
-        for (; p + WIDTH <= block.depth; p += WIDTH) add_dots(sums, lines, sliver, p, WIDTH);
-        if (p < block.depth) add_dots(sums, lines, sliver, p, block.depth - p);
+        for (; p + WIDTH <= block.depth; p += WIDTH) add_dots(block, sums, lines, sliver, p, WIDTH);
+        if (p < block.depth) add_dots(block, sums, lines, sliver, p, block.depth - p);
         UNROLL for (Index i = 0; i < VECTORS; i++)
             UNROLL for (Index j = 0; j < COLUMNS; j++)
-                if (row + i < block.rows) ((__local Sum *)totals)[j * A_TILE + row + i] += add_lanes(sums[j][i]);
+                if (row + i < block.rows) ((__local Sum *)(totals + j * block.totals_pitch))[row + i] += add_lanes(sums[j][i]);
     }
 }
 #else
@@ -41,13 +41,13 @@ INLINE void add_lines(Block block, __local Vector *totals, const __local Sum *sl
         UNROLL for (Index j = 0; j < COLUMNS; j++) factors[i][j] = sliver[SLIVER_AT(j, p + i)];
     for (Index row = 0; row < block.rows; row += WIDTH) {
         Vector sums[COLUMNS];
-        UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] = totals[(j * A_TILE + row) / WIDTH];
+        UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] = totals[j * block.totals_pitch + row / WIDTH];
         UNROLL for (Index i = 0; i < lines; i++) {
             const Vector left = a_load_some(block.a + (p + i) * block.a_leading + row, block.rows - row);
             EACH_COMPONENT
                 UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] += turned(left, component) * component_of(factors[i][j], component);
         }
-        UNROLL for (Index j = 0; j < COLUMNS; j++) totals[(j * A_TILE + row) / WIDTH] = sums[j];
+        UNROLL for (Index j = 0; j < COLUMNS; j++) totals[j * block.totals_pitch + row / WIDTH] = sums[j];
     }
 }
 
@@ -61,8 +61,8 @@ INLINE void stream(Block block, __local Vector *totals, const __local Sum *slive
 
 INLINE void stream_block(Block block, Destination to, __local Vector *totals, __local Sum *sliver) {
     for (Index column = 0; block.is_first && column < COLUMNS; column++)
-        for (Index row = 0; row < block.rows; row += WIDTH) totals[(column * A_TILE + row) / WIDTH] = 0;
+        for (Index row = 0; row < block.rows; row += WIDTH) totals[column * block.totals_pitch + row / WIDTH] = 0;
     stage(sliver, block, 0);
     stream(block, totals, sliver);
-    if (block.is_last) deliver_columns(to, totals, block.rows, 0, block.columns);
+    if (block.is_last) deliver_columns(to, block, totals, 0, block.columns);
 }

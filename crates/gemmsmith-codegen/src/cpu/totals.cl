@@ -15,10 +15,10 @@ INLINE Vector times_all(Sum factor, Vector all) {
 #endif
 
 // Delivers `count` columns, from `first` on. Where `finish` would only scale and add, whole vectors take a short cut.
-INLINE void deliver_columns(Destination to, const __local Vector *totals, Index rows, Index first, Index count) {
+INLINE void deliver_columns(Destination to, Block block, const __local Vector *totals, Index first, Index count) {
     const Output output = to.output;
-    for (Index column = first; column < first + count; column++, totals += A_TILE / WIDTH)
-        for (Index row = 0; row < rows; row += WIDTH) {
+    for (Index column = first; column < first + count; column++, totals += block.totals_pitch)
+        for (Index row = 0; row < block.rows; row += WIDTH) {
 #if STORES_VECTORS
             if (exists_whole(output, column, row, WIDTH)) {
                 __global Unaligned *run = (__global Unaligned *)(output.origin + column * output.leading + row);
@@ -27,6 +27,6 @@ INLINE void deliver_columns(Destination to, const __local Vector *totals, Index 
                 continue;
             }
 #endif
-            ROLLED for (Index i = row; i < min(row + WIDTH, rows); i++) deliver(to.job, to.share, output, i, column, ((const __local Sum *)totals)[i]);
+            ROLLED for (Index i = row; i < min(row + WIDTH, block.rows); i++) deliver(to.job, to.share, output, i, column, ((const __local Sum *)totals)[i]);
         }
 }

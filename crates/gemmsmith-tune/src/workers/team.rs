@@ -101,6 +101,13 @@ impl<D: Driver> Team<D> {
         }
     }
 
+    /// The first of `wanted` that needs no compiling, unless the cores are busy with some.
+    pub fn first_ready(&mut self, wanted: &[HyperParams]) -> Option<usize> {
+        self.collect();
+        let is_quiet = self.compilers.iter().all(|compiler| compiler.job.is_none());
+        wanted.iter().position(|params| is_quiet && self.state(params).is_some_and(Option::is_some))
+    }
+
     pub fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Reply {
         if self.runtime.profile().kind == DeviceKind::Cpu {
             // Only the final race comes here while something compiles, and it needs the cores.
