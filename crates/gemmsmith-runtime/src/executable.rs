@@ -226,7 +226,9 @@ impl<D: Driver> Executable<D> {
             driver.upload(bytemuck::cast_slice(&words), call.queue)
         };
         let list = arguments.list.map(upload).transpose()?;
-        let words: SmallVec<[u64; 10]> = self.call_words(arguments, None, &scratch).collect();
+        // These are filled where they stand: collecting would copy each, which is a tenth of a whole call.
+        let (mut words, mut values) = (SmallVec::<[u64; 10]>::new(), SmallVec::<[_; 9]>::new());
+        self.call_words(arguments, None, &scratch).for_each(|word| words.push(word));
         let value_of = |parameter: &Parameter| match *parameter {
             Parameter::Buffer(slot) => {
                 Argument::Memory(arguments.slots[slot as usize].map(|bound| bound.memory.token).unwrap_or_default())
@@ -236,7 +238,7 @@ impl<D: Driver> Executable<D> {
             Parameter::Call => Argument::Bytes(bytemuck::cast_slice(&words)),
             Parameter::Sizes => Argument::Bytes(&self.sizes),
         };
-        let values: SmallVec<[_; 9]> = self.parameters.iter().map(value_of).collect();
+        self.parameters.iter().for_each(|parameter| values.push(value_of(parameter)));
         let ready = scratch.ready.filter(|_| !call.state.is_in_order);
         let first_waits: Tokens = arguments.waits.iter().copied().chain(ready).collect();
 
