@@ -11,7 +11,7 @@ use gemmsmith_tests::{artifacts, gemmsmith, options, run};
 
 use crate::{Factors, STANDARD, kernels::verify_every_feature, signed};
 
-static CUDA: LazyLock<Engine<Cuda>> =
+pub static CUDA: LazyLock<Engine<Cuda>> =
     LazyLock::new(|| Engine::on_cuda(Cuda::primary(0).unwrap(), options().binary_cache(Location::Default)).unwrap());
 
 fn bits(values: Vec<f32>) -> Vec<u32> {

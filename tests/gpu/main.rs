@@ -5,6 +5,7 @@
 mod accuracy;
 mod cuda;
 mod kernels;
+mod routines;
 
 use std::sync::LazyLock;
 

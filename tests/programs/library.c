@@ -87,6 +87,19 @@ int main(void) {
     FAILS(gemmsmith_gemm(engine, queue, &problem, &operands, NULL), GEMMSMITH_ERROR_ARGUMENT, "element cannot be 9");
     EXPECT(done == NULL && C_IS(PRODUCT(5), PRODUCT(3)));
 
+    /* A routine: B times the lower triangle of A, and back. */
+    gemmsmith_routine routine = {.size = sizeof routine, .kind = GEMMSMITH_TRMM, .m = 2, .n = 2, .right_side = 1};
+    const gemmsmith_operands plain = {.size = sizeof plain, .alpha = 1, .buffers = {operands.buffers[0], operands.buffers[1], operands.buffers[2]}};
+    FAILS(gemmsmith_blas(engine, queue, &routine, &plain, NULL), GEMMSMITH_ERROR_ARGUMENT, "triangle cannot be 0");
+    routine.triangle = GEMMSMITH_LOWER;
+    EXPECT(!gemmsmith_blas(engine, queue, &routine, &plain, NULL));
+    EXPECT(holds(queue, plain.buffers[1], (float[]){19, 22, 28, 32}, sizeof b));
+    routine.kind = GEMMSMITH_TRSM;
+    EXPECT(!gemmsmith_blas(engine, queue, &routine, &plain, &done) && !clWaitForEvents(1, &done) && !clReleaseEvent(done));
+    EXPECT(holds(queue, plain.buffers[1], b, sizeof b));
+    routine.kind = GEMMSMITH_GEMV, routine.leading[1] = 4;
+    FAILS(gemmsmith_blas(engine, queue, &routine, &plain, NULL), GEMMSMITH_ERROR_ARGUMENT, "x needs a buffer of 5");
+
     /* A plan outlives its engine, and stale handles are recognised. */
     EXPECT(!gemmsmith_engine_destroy(engine) && !gemmsmith_engine_destroy(NULL));
     FAILS(gemmsmith_engine_destroy(engine), GEMMSMITH_ERROR_HANDLE, "destroyed");

@@ -3,6 +3,7 @@
 mod driver;
 mod nvidia;
 mod programs;
+mod routines;
 mod small;
 
 pub use driver::Driver;
@@ -15,6 +16,7 @@ use gemmsmith::{
 };
 pub use nvidia::MockNvidia;
 pub use programs::{artifacts, compile, gemmsmith, in_own_process, json_lines, run, source};
+pub use routines::{every_routine, general_settings, verify_routine};
 pub use small::Small;
 
 /// The README's example is a test.

@@ -3,7 +3,7 @@
 use std::{env, fs, path::Path, process::Command};
 
 use gemmsmith::{
-    Accuracy, Geometry,
+    Accuracy, Element, Geometry,
     codegen::generate,
     cuda::nvrtc::Nvrtc,
     geometry::{DeviceProfile, Dialect, Family, NvidiaUnits},
@@ -66,13 +66,29 @@ fn nvrtc_assembles_every_kind_of_kernel_for_every_architecture() {
 }
 
 #[test]
+fn nvrtc_assembles_the_kernels_of_routines() {
+    in_own_process(with_python, || {
+        let nvrtc = Nvrtc::for_driver(13).unwrap();
+        for (&element, &(capability, shared)) in Element::KNOWN.iter().zip(ARCHITECTURES.iter().cycle()) {
+            for program in gemmsmith_blas::programs(&profile(capability, shared), element) {
+                assert_eq!(nvrtc.compile(&program).map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{element}");
+            }
+        }
+    });
+}
+
+#[test]
 fn the_c_interface_takes_pointers_and_streams_and_needs_no_opencl() {
     let machine = MockNvidia::with_cublas(13);
     let mut command = Command::new(machine.compile("cuda_library.c", &["-lgemmsmith"]));
     let (out, _) = run(machine.hosts(&mut command).env("OCL_ICD_VENDORS", "/nowhere"), 0);
     let launches: Vec<_> = out.lines().filter_map(|line| line.strip_prefix("ours: ")).collect();
     let rest = "factors 0xa000000000 0xb000000000 result 0xc000000000 alpha 2 beta 3";
-    assert_eq!(launches, [format!("context 0xc1 stream 0x51 {rest}"), format!("context 0xc0 stream (nil) {rest}")]);
+    let update = format!("context 0xc1 stream 0x52 {}", rest.replace("0xb", "0xa"));
+    assert_eq!(
+        launches,
+        [format!("context 0xc1 stream 0x51 {rest}"), format!("context 0xc0 stream (nil) {rest}"), update]
+    );
 }
 
 #[test]

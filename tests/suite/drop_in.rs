@@ -1,6 +1,10 @@
 //! Programs written for CLBlast, served by `libgemmsmith_clblast`.
 
-use std::{env, fs, process::Command};
+use std::{
+    env, fs,
+    io::{BufRead, BufReader},
+    process::{Command, Stdio},
+};
 
 use gemmsmith_tests::{artifacts, compile, run, source};
 
@@ -94,15 +98,37 @@ fn pyclblast_is_served() {
     assert_eq!(served(python.arg(source("tests/programs/clblast.py"))), 1);
 }
 
+/// Its programs have no flag for one type, so each is ended when it has counted its results for f32.
 #[test]
-fn every_gemm_symbol_of_clblast_is_exported() {
+fn clblast_passes_its_own_tests_with_us_in_front() {
+    for routine in ["gemv", "syrk", "trsm"] {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let mut command = preloaded(Command::new(format!("clblast_test_x{routine}")));
+        command.env("GEMMSMITH_LOG", "info").stdout(Stdio::piped()).stderr(log.reopen().unwrap());
+        let mut child = command.spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let [passed, failed] = [" test(s) passed", " test(s) failed"].map(|ending| {
+            let line = lines.find(|line| line.contains(ending)).unwrap();
+            line.split_whitespace().find_map(|word| word.parse::<usize>().ok()).unwrap()
+        });
+        child.kill().and_then(|()| child.wait()).unwrap();
+        let served = fs::read_to_string(log).unwrap().matches(&format!("routine={routine}")).count();
+        assert!(
+            failed == 0 && passed > 0 && served >= passed,
+            "{routine}: {passed} passed, {failed} failed, {served} served"
+        );
+    }
+}
+
+#[test]
+fn every_symbol_is_one_of_clblast() {
     let symbols = |library: &str| -> Vec<String> {
         let (table, _) = run(Command::new("nm").args(["--dynamic", "--defined-only", library]), 0);
         table.lines().filter_map(|line| Some(line.rsplit(' ').next()?.to_owned())).collect()
     };
     let (path, _) = run(Command::new("cc").arg("-print-file-name=libclblast.so"), 0);
     let (theirs, ours) = (symbols(path.trim()), symbols(artifacts().join("libgemmsmith_clblast.so").to_str().unwrap()));
-    // Five functions for each of five types and ClearCache; C++ has one function for two of those five.
-    assert_eq!(ours.len(), 26 + 21, "{ours:?}");
+    // GEMM has five functions for each of five types, of which C++ joins two. Then ClearCache, and 35 other routines.
+    assert_eq!(ours.len(), 26 + 21 + 2 * 35, "{ours:?}");
     assert!(ours.iter().all(|symbol| theirs.contains(symbol)), "{ours:?}");
 }

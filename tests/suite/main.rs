@@ -16,6 +16,8 @@ mod kernels;
 mod oclgrind;
 mod refusals;
 mod released;
+mod routine_calls;
+mod routines;
 mod run;
 mod shipped;
 mod signatures;

@@ -3,12 +3,12 @@
 use std::{env, fs, path::Path};
 
 use gemmsmith::{
-    Buffer, Engine,
+    Buffer, Element, Engine, Layout,
     codegen::Program,
     geometry::Family,
     tune::{Soak, verify},
 };
-use gemmsmith_tests::{Small, engine, in_own_process, options};
+use gemmsmith_tests::{Small, engine, every_routine, general_settings, in_own_process, options, verify_routine};
 
 /// Runs `body` in the simulator, which ends well whatever it finds. `judge` is given what it logged.
 fn simulate(limits: &[(&'static str, &str)], body: impl FnOnce(&Engine), judge: impl FnOnce(&str)) {
@@ -113,6 +113,20 @@ fn sent_and_packed_operands_stay_inside_buffers_that_have_no_guard_zones() {
         }
     };
     simulate(&[], body, is_clean);
+}
+
+/// The limits make blocks small enough for these sizes to have several.
+#[test]
+fn the_kernels_of_routines_are_sound() {
+    let body = |engine: &Engine| {
+        for (element, layout) in [(Element::F16, Layout::RowMajor), (Element::C32, Layout::ColumnMajor)] {
+            for problem in every_routine(element, layout, [21, 19]).iter().step_by(5) {
+                let result = verify_routine(engine, problem, &general_settings());
+                assert!(result.is_ok(), "{problem:?}: {result:?}");
+            }
+        }
+    };
+    simulate(&[("OCLGRIND_MAX_WGSIZE", "64"), ("OCLGRIND_LOCAL_MEM_SIZE", "8192")], body, is_clean);
 }
 
 #[test]

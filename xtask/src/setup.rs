@@ -16,6 +16,7 @@ const TESTS: &[&str] = &[
     "oclgrind",
     "ocl-icd-opencl-dev",
     "libclblast-dev",
+    "clblast-tests",
     "libopenblas-dev",
     "g++",
     "make",

@@ -88,6 +88,39 @@ typedef struct _cl_event *cl_event;
 // The elements whose row is at most their column.
 #define GEMMSMITH_UPPER 2
 
+// y = alpha * op(A) * x + beta * y, where A is m by n. x and y take the places of B and C.
+#define GEMMSMITH_GEMV 1
+
+// C = alpha * A * B + beta * C, or with B * A on the right side. A is symmetric, and C is m by n.
+#define GEMMSMITH_SYMM 2
+
+// The same, for a Hermitian A.
+#define GEMMSMITH_HEMM 3
+
+// A triangle of C = alpha * op(A) * op(A)^T + beta * C, where op(A) is n by k.
+#define GEMMSMITH_SYRK 4
+
+// The same with conjugate transposes. The imaginary parts of alpha and beta are ignored.
+#define GEMMSMITH_HERK 5
+
+// A triangle of C = alpha * op(A) * op(B)^T + alpha * op(B) * op(A)^T + beta * C, where op(A) and op(B) are n by k.
+#define GEMMSMITH_SYR2K 6
+
+// The same with conjugate transposes, and the second alpha conjugated. The imaginary part of beta is ignored.
+#define GEMMSMITH_HER2K 7
+
+// B = alpha * op(A) * B, or with B * op(A) on the right side. A is triangular, and B is m by n.
+#define GEMMSMITH_TRMM 8
+
+// The same, with the inverse of op(A).
+#define GEMMSMITH_TRSM 9
+
+// op(A) is the transpose of A.
+#define GEMMSMITH_TRANSPOSE 1
+
+// op(A) is the conjugate transpose of A.
+#define GEMMSMITH_CONJUGATE_TRANSPOSE 2
+
 // Multiplies on one device of one context. It may be used from many threads.
 typedef struct gemmsmith_engine gemmsmith_engine;
 
@@ -220,7 +253,7 @@ typedef struct gemmsmith_cuda_operands {
   double imaginary[2];
   // A.
   const void *a;
-  // B.
+  // B. TRMM and TRSM write it.
   const void *b;
   // C.
   void *c;
@@ -237,6 +270,36 @@ typedef struct gemmsmith_cuda_operands {
   // Null, or the imaginary parts of each entry's factors: two values for each.
   const double *list_imaginary;
 } gemmsmith_cuda_operands;
+
+// A BLAS routine, with the arguments that BLAS gives it. It ignores the fields that it does not have.
+typedef struct gemmsmith_routine {
+  // `sizeof(gemmsmith_routine)`.
+  size_t size;
+  // BLAS's m.
+  size_t m;
+  // BLAS's n.
+  size_t n;
+  // BLAS's k.
+  size_t k;
+  // The leading dimensions of A, B and C, or the increments of x and y; 0 means tightly packed.
+  size_t leading[3];
+  // `GEMMSMITH_GEMV`, `GEMMSMITH_SYMM` and so on.
+  int32_t kind;
+  // The type of all operands, as in `gemmsmith_problem`.
+  int32_t element;
+  // Whether rows are contiguous, and not columns.
+  int32_t row_major;
+  // 0 for none, `GEMMSMITH_TRANSPOSE` or `GEMMSMITH_CONJUGATE_TRANSPOSE`.
+  int32_t transpose;
+  // `GEMMSMITH_LOWER` or `GEMMSMITH_UPPER`: what is stored of a square A, or written of C.
+  int32_t triangle;
+  // Whether a square A is on the right side.
+  int32_t right_side;
+  // Whether the diagonal of a triangular A is all ones, and is not read.
+  int32_t unit_diagonal;
+  // Must be 0.
+  int32_t reserved;
+} gemmsmith_routine;
 
 // The call did its work.
 #define GEMMSMITH_SUCCESS 0
@@ -352,6 +415,25 @@ gemmsmith_status gemmsmith_cuda_gemm(const struct gemmsmith_engine *engine,
 gemmsmith_status gemmsmith_cuda_plan_enqueue(const struct gemmsmith_plan *plan,
                                              void *stream,
                                              const struct gemmsmith_cuda_operands *operands);
+
+// Enqueues a BLAS routine. Its operands have no output, bias, workspace or list. `event` is as for `gemmsmith_gemm`.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_blas(const struct gemmsmith_engine *engine,
+                                cl_command_queue queue,
+                                const struct gemmsmith_routine *routine,
+                                const struct gemmsmith_operands *operands,
+                                cl_event *event);
+
+// The same, on CUDA. `stream` is as for `gemmsmith_cuda_gemm`.
+//
+// # Safety
+// Every pointer must be null or valid.
+gemmsmith_status gemmsmith_cuda_blas(const struct gemmsmith_engine *engine,
+                                     void *stream,
+                                     const struct gemmsmith_routine *routine,
+                                     const struct gemmsmith_cuda_operands *operands);
 
 // Why this thread's last failed call failed. The text stays valid until its next one does.
 const char *gemmsmith_last_error(void);

@@ -38,7 +38,7 @@ pub struct gemmsmith_cuda_operands {
     pub imaginary: [f64; 2],
     /// A.
     pub a: *const c_void,
-    /// B.
+    /// B. TRMM and TRSM write it.
     pub b: *const c_void,
     /// C.
     pub c: *mut c_void,

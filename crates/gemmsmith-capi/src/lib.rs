@@ -13,6 +13,7 @@ mod operands;
 mod options;
 mod problem;
 mod reading;
+mod routine;
 mod status;
 
 pub use calls::*;
@@ -21,4 +22,5 @@ pub use handles::{gemmsmith_engine, gemmsmith_plan};
 pub use operands::*;
 pub use options::*;
 pub use problem::*;
+pub use routine::*;
 pub use status::*;

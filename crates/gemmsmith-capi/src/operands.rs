@@ -97,7 +97,11 @@ pub(crate) unsafe fn listed(
 
 /// α and β, as the kernels will see them.
 pub(crate) fn factors(geometry: &Geometry, real: [f64; 2], imaginary: [f64; 2]) -> [Complex<f64>; 2] {
-    [0, 1].map(|index| geometry.signature().accumulator().round(Complex::new(real[index], imaginary[index])))
+    whole_factors(real, imaginary).map(|factor| geometry.signature().accumulator().round(factor))
+}
+
+pub(crate) fn whole_factors(real: [f64; 2], imaginary: [f64; 2]) -> [Complex<f64>; 2] {
+    [0, 1].map(|index| Complex::new(real[index], imaginary[index]))
 }
 
 /// What a slot holds. A buffer that the problem has no use for is passed on, to be refused with its name.

@@ -90,7 +90,7 @@ pub struct gemmsmith_problem {
     pub output_stride: usize,
 }
 
-fn element(code: i32, name: &str) -> Result<Element, Failure> {
+pub(crate) fn element(code: i32, name: &str) -> Result<Element, Failure> {
     pick(&[Element::F32, Element::F64, Element::F16, Element::Bf16, Element::C32, Element::C64], code, name)
 }
 

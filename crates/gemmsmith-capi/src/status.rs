@@ -51,7 +51,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         use facade::tune::Error as Tune;
         let status = match &error {
-            Error::Geometry(_) => GEMMSMITH_ERROR_ARGUMENT,
+            Error::Geometry(_) | Error::Shape(_) => GEMMSMITH_ERROR_ARGUMENT,
             Error::NotDerivable(_) => GEMMSMITH_ERROR_UNSUPPORTED,
             Error::Cache(_) | Error::Tune(Tune::Cache(_)) => GEMMSMITH_ERROR_FILE,
             Error::Runtime(error) | Error::Tune(Tune::Runtime(error)) => status_of(error),

@@ -1,14 +1,17 @@
-//! One CLBlast call, in gemmsmith's terms.
+//! One call of GEMM, in gemmsmith's terms.
 
 use std::ffi::c_void;
 
 use gemmsmith::{
-    Geometry, Layout, ListEntry, Operand, Operands, Value, View, geometry::GeometryBuilder, runtime::QueueRef,
+    Geometry, ListEntry, Operand, Operands, Value, View,
+    geometry::{GeometryBuilder, routine::Transpose},
+    runtime::QueueRef,
 };
 use gemmsmith_boundary::tally::{self, Outcome};
 
 use crate::{
     engines,
+    options::{LAYOUTS, TRANSPOSES},
     status::{INVALID_MATRIX, INVALID_QUEUE, INVALID_VALUE, Status},
 };
 
@@ -32,23 +35,15 @@ pub enum Products<'a, T: Value> {
 
 impl Shape {
     fn builder<T: Value>(&self) -> Result<GeometryBuilder, Status> {
-        let layout = match self.layout {
-            101 => Layout::RowMajor,
-            102 => Layout::ColumnMajor,
-            _ => return Err(Status(INVALID_VALUE)),
-        };
-        // 111 is "no", 112 "yes", and 113 "conjugate".
-        if self.transposes.iter().any(|code| !(111..=113).contains(code)) {
-            return Err(Status(INVALID_VALUE));
-        }
-        let ([m, n, k], [a, b]) = (self.sizes, self.transposes.map(|code| code != 111));
+        let ([m, n, k], [a, b]) =
+            (self.sizes, [TRANSPOSES.decode(self.transposes[0])?, TRANSPOSES.decode(self.transposes[1])?]);
         let builder = Geometry::builder(m, n, k)
             .element(T::TYPE)
-            .layout(layout)
-            .transposed(Operand::A, a)
-            .transposed(Operand::B, b)
-            .conjugated(Operand::A, self.transposes[0] == 113)
-            .conjugated(Operand::B, self.transposes[1] == 113);
+            .layout(LAYOUTS.decode(self.layout)?)
+            .transposed(Operand::A, a != Transpose::No)
+            .transposed(Operand::B, b != Transpose::No)
+            .conjugated(Operand::A, a == Transpose::Conjugate)
+            .conjugated(Operand::B, b == Transpose::Conjugate);
         Ok(Operand::ALL
             .into_iter()
             .zip(self.leading)
@@ -130,7 +125,7 @@ impl Shape {
 
 /// # Safety
 /// The pointer must be null, or point to null or to a live queue.
-unsafe fn queue_at<'a>(queue: *const Handle) -> Result<QueueRef<'a>, Status> {
+pub unsafe fn queue_at<'a>(queue: *const Handle) -> Result<QueueRef<'a>, Status> {
     // SAFETY: the caller vouches for what is not null.
     unsafe { queue.as_ref().filter(|queue| !queue.is_null()).map(|&queue| QueueRef::from_raw(queue)) }
         .ok_or(Status(INVALID_QUEUE))

@@ -1,4 +1,4 @@
-//! `libgemmsmith_clblast`: CLBlast's GEMM functions, under their C and C++ names, served by gemmsmith.
+//! `libgemmsmith_clblast`: CLBlast's GEMV and level 3, under their C and C++ names, served by gemmsmith.
 //!
 //! Link it before CLBlast, or put it in front of a program that is already built:
 //!
@@ -11,4 +11,6 @@
 mod call;
 mod engines;
 mod exports;
+mod options;
+mod routine;
 mod status;

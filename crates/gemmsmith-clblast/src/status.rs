@@ -8,6 +8,10 @@ pub const INVALID_QUEUE: i32 = -36;
 pub const INVALID_MATRIX: i32 = -1022;
 const INVALID_LEADING_DIMENSION: i32 = -1016;
 const INSUFFICIENT_MEMORY: i32 = -1011;
+/// These three are x's; y's follow each.
+pub const INVALID_INCREMENT: i32 = -1013;
+const INVALID_VECTOR: i32 = -1019;
+const INSUFFICIENT_VECTOR_MEMORY: i32 = -1008;
 const ALLOCATION_FAILURE: i32 = -4;
 const BUILD_FAILURE: i32 = -11;
 const INVALID_DIMENSION: i32 = -1017;
@@ -16,6 +20,15 @@ const UNKNOWN_ERROR: i32 = -2040;
 const UNEXPECTED_ERROR: i32 = -2039;
 
 pub struct Status(pub i32);
+
+impl Status {
+    /// What it becomes where B and C are the vectors x and y.
+    pub fn for_vectors(self) -> Self {
+        let kinds = [(INVALID_MATRIX, INVALID_VECTOR), (INSUFFICIENT_MEMORY, INSUFFICIENT_VECTOR_MEMORY)];
+        let mut pairs = kinds.into_iter().flat_map(|(of_a, of_x)| [(of_a + 1, of_x), (of_a + 2, of_x + 1)]);
+        pairs.find(|&(of_matrix, _)| of_matrix == self.0).map_or(self, |(_, of_vector)| Self(of_vector))
+    }
+}
 
 impl<E: Into<Error>> From<E> for Status {
     fn from(error: E) -> Self {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use gemmsmith::{
-    Context, Device,
+    Context, Device, Queue,
     cuda::Cuda,
     runtime::{OpenCl, Runtime, driver::Driver},
     tune::Fixture,
@@ -18,6 +18,11 @@ pub trait Backend: Driver {
 
     /// Lets a peer work on the fixture's own buffers, if it can.
     fn lend<'a>(_fixture: &'a Fixture<Self>, _job: &mut Job<'a>) {}
+
+    /// The queue, if a peer that needs OpenCL can use it.
+    fn opencl_queue(_queue: &Self::Queue) -> Option<&Queue> {
+        None
+    }
 }
 
 impl Backend for OpenCl {
@@ -31,6 +36,10 @@ impl Backend for OpenCl {
 
     fn lend<'a>(fixture: &'a Fixture, job: &mut Job<'a>) {
         job.opencl = Some((fixture.buffers(), fixture.queue()));
+    }
+
+    fn opencl_queue(queue: &Queue) -> Option<&Queue> {
+        Some(queue)
     }
 }
 

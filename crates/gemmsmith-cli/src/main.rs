@@ -7,6 +7,7 @@ mod export;
 mod measure;
 mod problems;
 mod report;
+mod routines;
 mod row;
 mod session;
 mod summary;

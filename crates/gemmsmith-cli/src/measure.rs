@@ -89,9 +89,9 @@ pub fn check(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry
 
 /// How a benchmark is run.
 pub struct Bench<'a, D: Backend> {
-    session: &'a Session,
-    engine: &'a Engine<D>,
-    peers: Vec<(Peer, Box<dyn Library>)>,
+    pub session: &'a Session,
+    pub engine: &'a Engine<D>,
+    pub peers: Vec<(Peer, Box<dyn Library>)>,
     pub turns: Turns,
     pub data: Data,
     /// Whether to time the cost model's choice too.
@@ -158,14 +158,17 @@ impl<'a, D: Backend> Bench<'a, D> {
                     fixture.time_kernels(executable)?.into_iter().map(|(name, time)| (name, time.as_secs_f64())),
                 );
             }
-            if let Some(spread) = row.widest_spread().filter(|&spread| spread > WIDE_SPREAD) {
-                let percent = 100.0 * spread;
-                self.session
-                    .warn(format_args!("{problem:#}: timings spread by ±{percent:.0}%; raise --runs or --run-time"));
-            }
+            self.warn_of_spread(&row);
             Ok(row.timed(timings[index].map(|timing| timing.seconds), Some(*error)))
         };
         (0..picks.len()).map(row).collect()
+    }
+
+    pub fn warn_of_spread(&self, row: &Row) {
+        if let Some(spread) = row.widest_spread().filter(|&spread| spread > WIDE_SPREAD) {
+            let (label, percent) = (row.label(), 100.0 * spread);
+            self.session.warn(format_args!("{label}: timings spread by ±{percent:.0}%; raise --runs or --run-time"));
+        }
     }
 
     /// Parameters may differ in a key that changes nothing for this problem.
@@ -187,16 +190,27 @@ impl<'a, D: Backend> Bench<'a, D> {
         (job.alpha, job.beta, job.imaginary) = (settings.alpha, settings.beta, settings.imaginary);
         (job.offsets, job.accuracy) = (settings.offsets, settings.accuracy);
         fixture.reset(Operand::C)?;
-        let mut run = library.prepare(&job)?;
-        run.time(1)?;
-        std::thread::sleep(run.lingers());
-        match fixture.check_samples_of::<anyhow::Error>(|offset, bytes| Ok(run.read_c(offset, bytes)?)) {
-            Ok(error) => Ok((run, Some(error))),
-            Err(error) => match error.downcast()? {
-                Mismatch::Norm { error, .. } => Ok((run, Some(error))),
-                _ => Ok((run, None)),
-            },
-        }
+        let run = first_call(library.prepare(&job)?)?;
+        let verdict = match fixture.check_samples_of::<anyhow::Error>(|offset, bytes| Ok(run.read_c(offset, bytes)?)) {
+            Ok(error) => Ok(error),
+            Err(error) => Err(error.downcast()?),
+        };
+        Ok((run, error_of_peer(verdict)))
+    }
+}
+
+/// Calls a peer once, and waits until it has let go of the machine.
+pub fn first_call<'a>(mut run: Box<dyn Run + 'a>) -> Result<Box<dyn Run + 'a>> {
+    run.time(1)?;
+    std::thread::sleep(run.lingers());
+    Ok(run)
+}
+
+/// A peer is not held to our bound on the norm. `None` stands for a result that is wrong.
+pub fn error_of_peer(verdict: Result<f64, Mismatch>) -> Option<f64> {
+    match verdict {
+        Ok(error) | Err(Mismatch::Norm { error, .. }) => Some(error),
+        Err(_) => None,
     }
 }
 

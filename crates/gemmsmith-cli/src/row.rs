@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use gemmsmith::{
     Accuracy, Engine, Geometry, HyperParams,
-    geometry::DeviceProfile,
+    geometry::{DeviceProfile, routine::Variant},
     runtime::driver::Driver,
     select::{Roofline, Source},
 };
@@ -23,6 +23,8 @@ pub struct Measurement {
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
     pub problem: Geometry,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub routine: Option<String>,
     pub device: String,
     pub params: Option<HyperParams>,
     pub source: Option<String>,
@@ -56,6 +58,8 @@ pub struct Row {
     pub history: Vec<(f64, f64)>,
     #[serde(skip)]
     pub roofline: Roofline,
+    #[serde(skip)]
+    pub flops: f64,
 }
 
 impl Row {
@@ -70,6 +74,7 @@ impl Row {
     pub fn blank(problem: &Geometry, profile: &DeviceProfile, accuracy: Accuracy) -> Self {
         Self {
             problem: *problem,
+            routine: None,
             device: profile.name.clone(),
             params: None,
             source: None,
@@ -88,11 +93,32 @@ impl Row {
             failure: None,
             history: Vec::new(),
             roofline: Roofline::new(problem, profile, accuracy),
+            flops: problem.flops(),
         }
     }
 
+    /// The row of a routine that is nearest to this product, but may do only part of its work.
+    pub fn of_routine(mut self, variant: Variant, flops: f64) -> Self {
+        self.roofline.seconds = (flops / self.roofline.flops).max(self.roofline.bytes / self.roofline.bandwidth);
+        Self { routine: Some(variant.to_string()), flops, ..self }
+    }
+
+    /// What was run.
+    pub fn label(&self) -> String {
+        self.with_routine(format!("{:#}", self.problem))
+    }
+
+    /// What it has in common with the rows that it may be averaged with.
+    pub fn kind(&self) -> String {
+        self.with_routine(self.problem.signature().types())
+    }
+
+    fn with_routine(&self, text: String) -> String {
+        self.routine.as_ref().map_or(text.clone(), |routine| format!("{routine} {text}"))
+    }
+
     pub fn timed(self, seconds: Option<f64>, error: Option<f64>) -> Self {
-        Self { seconds, gflops: seconds.map(|seconds| self.problem.flops() / seconds / 1e9), error, ..self }
+        Self { seconds, gflops: seconds.map(|seconds| self.flops / seconds / 1e9), error, ..self }
     }
 
     pub fn failed(self, reason: impl fmt::Display) -> Self {
@@ -133,7 +159,7 @@ fn plus_or_minus(spread: Option<f64>) -> String {
 
 impl fmt::Display for Row {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:<28}", format!("{:#}", self.problem))?;
+        write!(formatter, "{:<28}", self.label())?;
         if let (Some(seconds), Some(gflops)) = (self.seconds, self.gflops) {
             write!(formatter, " {:>9}{} {gflops:>9.1} GFLOP/s", duration(seconds), plus_or_minus(self.spread))?;
         }

@@ -7,16 +7,13 @@ use crate::row::Row;
 /// Geometric means, and the worst case against each rival; `None` if nothing was timed. A mean over several types
 /// would describe none of them.
 pub fn summary(rows: &[Row]) -> Option<String> {
-    let all_types: BTreeSet<_> = rows.iter().map(|row| row.problem.signature().types()).collect();
-    let lines = all_types.into_iter().filter_map(|types| summary_of(rows, &types));
+    let kinds: BTreeSet<_> = rows.iter().map(Row::kind).collect();
+    let lines = kinds.into_iter().filter_map(|kind| summary_of(rows, &kind));
     lines.reduce(|all, next| format!("{all}\n{next}"))
 }
 
-fn summary_of(rows: &[Row], types: &str) -> Option<String> {
-    let timed = || {
-        rows.iter()
-            .filter(|row| row.problem.signature().types() == types && row.gflops.is_some_and(|gflops| gflops > 0.0))
-    };
+fn summary_of(rows: &[Row], kind: &str) -> Option<String> {
+    let timed = || rows.iter().filter(|row| row.kind() == kind && row.gflops.is_some_and(|gflops| gflops > 0.0));
     let gflops = mean(timed().filter_map(|row| row.gflops))?;
     let percent = 100.0 * mean(timed().filter_map(Row::of_roofline))?;
     let error = error(timed().filter_map(|row| row.error));
@@ -24,7 +21,7 @@ fn summary_of(rows: &[Row], types: &str) -> Option<String> {
     let rivals: String = rivals.into_iter().filter_map(|name| against(name, timed())).collect();
     let count = timed().count();
     Some(format!(
-        "geometric mean of {count} in {types}: {gflops:.1} GFLOP/s, {percent:.0}% of the roofline{error}{rivals}"
+        "geometric mean of {count} in {kind}: {gflops:.1} GFLOP/s, {percent:.0}% of the roofline{error}{rivals}"
     ))
 }
 

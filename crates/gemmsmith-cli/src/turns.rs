@@ -1,15 +1,11 @@
 //! Times contenders in turn, so that none gains from drift or suffers from the one before.
 
-use std::time::Duration;
+use std::{error::Error, time::Duration};
 
 use anyhow::Result;
 use gemmsmith::{
     find::Statistic,
-    runtime::{
-        driver::Driver,
-        timing::{self, Contender},
-    },
-    tune::Running,
+    runtime::timing::{self, Contender},
 };
 use gemmsmith_peers::Run;
 
@@ -22,7 +18,7 @@ pub struct Timer<'a> {
 }
 
 impl<'a> Timer<'a> {
-    pub fn of_ours(mut running: Running<'a, impl Driver>) -> Self {
+    pub fn of_ours(mut running: impl Contender<Error: Error + Send + Sync + 'static> + 'a) -> Self {
         Self { time: Box::new(move |calls| Ok(running.time(calls)?)), lingers: Duration::ZERO }
     }
 

@@ -20,6 +20,7 @@ mod call;
 mod common;
 mod cpu;
 mod dialect;
+mod helpers;
 mod skinny;
 mod tensor;
 mod tiled;

@@ -53,6 +53,8 @@ impl fmt::Display for Slot {
 pub struct Binding {
     /// The slot.
     pub slot: Slot,
+    /// What an error calls it.
+    pub name: &'static str,
     /// The type of its elements.
     pub element: Element,
     /// Whether it takes the result.
@@ -85,7 +87,7 @@ impl Geometry {
             Slot::Bias if self.signature().epilogue.bias == Some(Bias::Rows) => Footprint::contiguous(0, self.m()),
             Slot::Bias => Footprint::contiguous(0, self.n()),
         };
-        Some(Binding { slot, element, is_written: slot == self.output_slot(), footprint })
+        Some(Binding { slot, name: slot.name(), element, is_written: slot == self.output_slot(), footprint })
     }
 
     /// All of its bindings.

@@ -24,9 +24,14 @@ mod geometry;
 mod notation;
 pub mod params;
 mod profile;
+#[doc(hidden)]
+pub mod routine;
+mod sides;
 mod signature;
 pub mod suites;
 mod value;
+mod view;
+mod words;
 
 pub use accuracy::Accuracy;
 #[doc(hidden)]
@@ -45,8 +50,11 @@ pub use params::{Family, HyperParams};
 #[doc(hidden)]
 pub use profile::Dialect;
 pub use profile::{DeviceKind, DeviceProfile, NvidiaUnits};
+pub use sides::{Diagonal, Side};
 pub use signature::{Activation, Bias, Epilogue, Signature, Storage, Triangle};
 pub use value::{Scalar, Value};
+#[doc(hidden)]
+pub use view::ViewLayout;
 
 /// Stores a type in files and messages as its string.
 macro_rules! serde_as_text {

@@ -1,40 +1,6 @@
 //! What a problem computes, apart from its sizes and strides.
 
-use std::{fmt, str::FromStr};
-
-use crate::{Element, Error, error::choose};
-
-/// Declares an enum whose variants are words in problem strings.
-macro_rules! words {
-    ($(#[$attribute:meta])* $name:ident, $what:literal { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$attribute])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum $name { $($(#[$doc])* #[doc = concat!("\n\nIn strings, `", $word, "`.")] $variant,)* }
-
-        impl $name {
-            /// Every one that this version knows.
-            pub const KNOWN: &[Self] = &[$(Self::$variant),*];
-
-            fn word(self) -> &'static str {
-                match self { $(Self::$variant => $word,)* }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.pad(self.word())
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = Error;
-
-            fn from_str(text: &str) -> Result<Self, Error> {
-                choose($what, text, Self::KNOWN, Self::word)
-            }
-        }
-    };
-}
+use crate::{Element, Error, words::words};
 
 words! {
     /// A vector that is added to every matrix of the result.
@@ -120,6 +86,12 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// That of a plain product of one type.
+    #[doc(hidden)]
+    pub fn uniform(element: Element) -> Self {
+        Self { storage: [Storage { element, conjugated: false }; 3], ..Self::default() }
+    }
+
     /// The types of A, B and C.
     pub fn elements(&self) -> [Element; 3] {
         self.storage.map(|storage| storage.element)

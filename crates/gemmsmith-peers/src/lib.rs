@@ -24,6 +24,7 @@ mod cublas;
 mod job;
 mod library;
 mod openblas;
+mod routine;
 
 use std::{fmt, str::FromStr, time::Duration};
 
@@ -31,6 +32,8 @@ use gemmsmith_runtime::{Device, timing::Contender};
 pub use job::Job;
 #[doc(hidden)]
 pub use job::Source;
+#[doc(hidden)]
+pub use routine::RoutineJob;
 
 /// Why a peer could not be timed.
 #[derive(Debug, thiserror::Error)]
@@ -117,6 +120,15 @@ pub trait Library {
     /// # Errors
     /// If it does not compute this problem, or has no room.
     fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error>;
+
+    /// The same, for another routine.
+    ///
+    /// # Errors
+    /// As for [`prepare`](Self::prepare).
+    #[doc(hidden)]
+    fn prepare_routine<'a>(&'a self, _job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
+        Err(Error::Unsupported("routines other than GEMM"))
+    }
 }
 
 /// A peer that is ready to be timed on one problem.

@@ -28,13 +28,17 @@ impl Shared {
 /// Looks a function up, and makes a closure that calls it with these arguments and checks its status. Unsafe: the
 /// types must be those of the function, and the arguments valid whenever the closure is called.
 macro_rules! bind {
-    ($library:expr, $name:expr, ($($argument:expr => $type:ty),* $(,)?)) => {{
+    ($library:expr, $name:expr, $arguments:tt) => {{
         let name: &'static str = $name;
-        $library.function::<unsafe extern "C" fn($($type),*) -> i32>(name).map(|function| move || match function($($argument as $type),*) {
-            0 => Ok(()),
-            status => Err($crate::Error::Status(name, status)),
-        })
+        bind!($library, name, $arguments as name)
     }};
+    // For a name that is put together at run time, errors use another.
+    ($library:expr, $name:expr, ($($argument:expr => $type:ty),* $(,)?) as $label:expr) => {
+        $library.function::<unsafe extern "C" fn($($type),*) -> i32>($name).map(|function| move || match function($($argument as $type),*) {
+            0 => Ok(()),
+            status => Err($crate::Error::Status($label, status)),
+        })
+    };
 }
 pub(crate) use bind;
 

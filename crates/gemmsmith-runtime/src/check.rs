@@ -50,14 +50,26 @@ pub(crate) unsafe fn check<D: Driver>(
     if geometry.is_empty() {
         return Ok(());
     }
+    // SAFETY: the caller vouches for the buffers.
+    unsafe { check_bindings(driver, geometry.bindings(), needs, arguments) }
+}
+
+/// # Safety
+/// The buffers must be null or alive.
+pub(crate) unsafe fn check_bindings<D: Driver>(
+    driver: &D,
+    bindings: impl Iterator<Item = Binding>,
+    needs: Needs,
+    arguments: &Arguments<'_>,
+) -> Result<(), Error> {
     let (reads_c, mut regions) = (needs.adds_to_c || arguments.has_beta(), SmallVec::<[Region<'_>; 6]>::new());
-    for binding in geometry.bindings() {
-        let is_read = if binding.slot == Slot::C { reads_c } else { !binding.is_written };
+    for binding in bindings {
+        let is_read = if binding.slot == Slot::C { reads_c } else { binding.slot != Slot::D };
         // With k = 0, A and B have no elements and need no buffers.
         let is_used = (is_read || binding.is_written) && binding.footprint.end() > 0;
         if let Some(bound) = arguments.slots[binding.slot as usize].filter(|_| is_used) {
             // SAFETY: the caller vouches for the buffer.
-            let place = unsafe { usable_place(driver, bound, binding.slot.name(), is_read, binding.is_written) }?;
+            let place = unsafe { usable_place(driver, bound, binding.name, is_read, binding.is_written) }?;
             regions.push(operand_region(binding, bound, place, arguments)?);
         }
     }
@@ -121,25 +133,25 @@ fn operand_region<'a>(
     place: Place,
     arguments: &Arguments<'a>,
 ) -> Result<Region<'a>, Error> {
-    let (Binding { slot, footprint, is_written, .. }, size) = (binding, bound.element.bytes());
+    let (Binding { slot, name, footprint, is_written, .. }, size) = (binding, bound.element.bytes());
     let entries = arguments.list.filter(|_| slot.follows().is_some());
     let furthest_shift = entries.into_iter().flatten().map(|entry| entry.shift(slot)).max().unwrap_or_default();
     let (needed, available) =
         (bound.offset.saturating_add(furthest_shift).saturating_add(footprint.end()), place.bytes / size);
     if needed > available {
-        return Err(too_short(slot, needed, available));
+        return Err(too_short(slot, name, needed, available));
     }
     let (footprint, list) = (
         footprint.in_bytes(size, bound.offset, place.start),
         entries.map(|entries| Shifts { entries, slot, element_bytes: size }),
     );
-    Ok(Region { name: slot.name(), token: bound.memory.token, place, is_written, footprint, list })
+    Ok(Region { name, token: bound.memory.token, place, is_written, footprint, list })
 }
 
 #[cold]
-fn too_short(slot: Slot, needed: usize, available: usize) -> Error {
+fn too_short(slot: Slot, name: &'static str, needed: usize, available: usize) -> Error {
     match slot.follows().filter(|&operand| Slot::from(operand) == slot) {
-        Some(operand) => Error::BufferTooShort { operand, needed, available },
+        Some(operand) => Error::BufferTooShort { operand, name, needed, available },
         None => Error::Argument(format!(
             "{slot} needs a buffer of {needed} elements, offset included, but its buffer has {available}"
         )),

@@ -39,11 +39,14 @@ pub enum Error {
     #[error("a kernel did not build:\n{0}")]
     Build(String),
     /// A buffer does not hold its matrix.
-    #[error("{operand} needs a buffer of {needed} elements, offset included, but its buffer has {available}")]
+    #[error("{name} needs a buffer of {needed} elements, offset included, but its buffer has {available}")]
     #[non_exhaustive]
     BufferTooShort {
         /// The matrix.
         operand: Operand,
+        /// What its routine calls it.
+        #[doc(hidden)]
+        name: &'static str,
         /// Elements needed.
         needed: usize,
         /// Elements in the buffer.

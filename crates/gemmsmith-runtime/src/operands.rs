@@ -94,8 +94,7 @@ impl<'a, T: Value, D> Operands<'a, T, D> {
 impl<'a, T: Value> Operands<'a, T> {
     /// Starts only after these events.
     pub fn after(mut self, events: &'a [EventRef<'a>]) -> Self {
-        // SAFETY: both are transparent wrappers of a handle.
-        self.arguments.waits = unsafe { std::slice::from_raw_parts(events.as_ptr().cast(), events.len()) };
+        self.arguments.waits = EventRef::tokens(events);
         self
     }
 }

@@ -1,12 +1,12 @@
 use std::{path::PathBuf, sync::Arc};
 
 use gemmsmith_codegen::{self as codegen, Bundle};
-use gemmsmith_geometry::{DeviceProfile, Geometry, Value};
+use gemmsmith_geometry::{Binding, DeviceProfile, Geometry, Value};
 
 use crate::{
     ContextRef, Device, Error, Executable, OpenCl, Operands,
     arguments::Arguments,
-    check::{Needs, check},
+    check::{Needs, check, check_bindings},
     compiler::Compiler,
     driver::Driver,
     pool::Pool,
@@ -130,6 +130,16 @@ impl<D: Driver> Runtime<D> {
     pub unsafe fn check_arguments(&self, geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Error> {
         // SAFETY: the caller vouches for the buffers.
         unsafe { check(self.driver(), geometry, Needs::default(), arguments) }
+    }
+
+    /// The same checks, for work that is not one product.
+    ///
+    /// # Safety
+    /// The buffers must be null or alive.
+    #[doc(hidden)]
+    pub unsafe fn check_bindings(&self, bindings: &[Binding], arguments: &Arguments<'_>) -> Result<(), Error> {
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { check_bindings(self.driver(), bindings.iter().copied(), Needs::default(), arguments) }
     }
 
     /// Checks that buffers of these sizes fit the device, each and together.

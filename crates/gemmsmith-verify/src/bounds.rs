@@ -1,6 +1,6 @@
 //! How far a result may be from its reference.
 
-use gemmsmith_geometry::{Accuracy, Activation, Element, Geometry};
+use gemmsmith_geometry::{Accuracy, Activation, Element, Geometry, Operand, Signature};
 
 use crate::expected::{Expected, activate};
 
@@ -35,8 +35,25 @@ pub(crate) struct Target {
 
 impl Bounds {
     pub fn new(geometry: &Geometry, accuracy: Accuracy) -> Self {
-        let (signature, output) = (geometry.signature(), geometry.element());
-        let (terms, epsilon) = ((geometry.k() * output.components()) as f64, signature.accumulator().epsilon());
+        Self::of_signature(geometry.signature(), geometry.k(), accuracy)
+    }
+
+    pub fn of_plain_product(element: Element, k: usize, accuracy: Accuracy) -> Self {
+        Self::of_signature(&Signature::uniform(element), k, accuracy)
+    }
+
+    /// The bounds for a sum that passes through memory this many times on its way.
+    pub fn with_partial_results(mut self, element: Element, count: u32) -> Self {
+        if element != element.accumulator() {
+            self.worst += f64::from(count) * element.epsilon() / 2.0;
+            self.typical += f64::from(count.min(1)) * element.epsilon() / 2.0;
+        }
+        self
+    }
+
+    fn of_signature(signature: &Signature, k: usize, accuracy: Accuracy) -> Self {
+        let output = signature.elements()[Operand::C as usize];
+        let (terms, epsilon) = ((k * output.components()) as f64, signature.accumulator().epsilon());
         let rounds_inputs = signature.multiplied().component() == Element::F32 && accuracy == Accuracy::Tf32;
         let (input_epsilon, root) = (if rounds_inputs { TF32_EPSILON } else { 0.0 }, terms.max(1.0).sqrt());
         let activation = signature.epilogue.activation;

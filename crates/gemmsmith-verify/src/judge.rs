@@ -49,16 +49,27 @@ pub enum Mismatch {
     /// What was handed in is not the buffer, or the samples, of this case.
     #[error("the result does not have the expected length")]
     Length,
+    /// A solution does not satisfy one of its equations.
+    #[error("the solution leaves a residual of {residual} at [{row}, {column}]")]
+    #[non_exhaustive]
+    Residual {
+        /// The row of B.
+        row: usize,
+        /// Its column.
+        column: usize,
+        /// That element of `A·X − α·B`.
+        residual: f64,
+    },
 }
 
 /// Sums of squares: of the errors, of the reference, and of the errors that are allowed.
-type Squares = [f64; 3];
+pub(crate) type Squares = [f64; 3];
 
-fn add(one: Squares, other: Squares) -> Result<Squares, Mismatch> {
+pub(crate) fn add(one: Squares, other: Squares) -> Result<Squares, Mismatch> {
     Ok([0, 1, 2].map(|index| one[index] + other[index]))
 }
 
-fn conclude([error, size, allowed]: Squares) -> Result<f64, Mismatch> {
+pub(crate) fn conclude([error, size, allowed]: Squares) -> Result<f64, Mismatch> {
     let relative = |squares: f64| if squares == 0.0 { 0.0 } else { (squares / size).sqrt() };
     if error <= allowed {
         Ok(relative(error))

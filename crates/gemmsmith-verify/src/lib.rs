@@ -24,6 +24,7 @@ mod judge;
 mod pattern;
 mod precise;
 mod reference;
+mod routine;
 mod settings;
 
 pub use case::Case;
@@ -31,4 +32,6 @@ pub use data::Data;
 pub use judge::Mismatch;
 pub use pattern::{GUARD, Pattern, poison};
 pub use reference::{product, relative_error};
+#[doc(hidden)]
+pub use routine::{Conditioning, RoutineCase};
 pub use settings::Settings;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use gemmsmith_geometry::ViewLayout;
 use gemmsmith_runtime::{OpenCl, View};
 
 use crate::Error;
@@ -12,24 +13,6 @@ use crate::Error;
 pub struct DeviceView<'a, T, D = OpenCl> {
     pub(crate) start: View<'a, T, D>,
     pub(crate) layout: ViewLayout,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct ViewLayout {
-    pub shape: [usize; 2],
-    /// Whether rows are contiguous, and not columns.
-    pub is_by_rows: bool,
-    pub leading: usize,
-    pub is_conjugated: bool,
-    pub batch: usize,
-    /// 0 for one matrix, which a batch then shares.
-    pub stride: usize,
-}
-
-impl ViewLayout {
-    fn steps(&self) -> [usize; 2] {
-        if self.is_by_rows { [self.leading, 1] } else { [1, self.leading] }
-    }
 }
 
 impl<T, D> Clone for DeviceView<'_, T, D> {
@@ -48,15 +31,25 @@ impl<'a, T, D> DeviceView<'a, T, D> {
 
     /// A matrix whose columns follow each other.
     pub fn column_major(buffer: impl Into<View<'a, T, D>>, rows: usize, columns: usize) -> Self {
-        let layout = ViewLayout {
-            shape: [rows, columns],
-            is_by_rows: false,
-            leading: rows.max(1),
-            is_conjugated: false,
-            batch: 1,
-            stride: 0,
-        };
-        Self { start: buffer.into(), layout }
+        Self { start: buffer.into(), layout: ViewLayout::column_major([rows, columns]) }
+    }
+
+    /// One column, whose elements are `increment` apart.
+    pub fn vector(buffer: impl Into<View<'a, T, D>>, length: usize, increment: usize) -> Self {
+        Self { start: buffer.into(), layout: ViewLayout::vector(length, increment) }
+    }
+
+    /// The same matrix, with this distance between its contiguous rows or columns.
+    #[must_use]
+    pub fn with_leading_dimension(mut self, leading: usize) -> Self {
+        self.layout.leading = leading;
+        self
+    }
+
+    /// Where it starts, and how it lies.
+    #[doc(hidden)]
+    pub fn parts(self) -> (View<'a, T, D>, ViewLayout) {
+        (self.start, self.layout)
     }
 
     /// The rows and columns of each matrix.
@@ -71,17 +64,14 @@ impl<'a, T, D> DeviceView<'a, T, D> {
 
     /// The transpose of each matrix, in the same memory.
     #[must_use]
-    pub fn transposed(mut self) -> Self {
-        self.layout.shape.reverse();
-        self.layout.is_by_rows ^= true;
-        self
+    pub fn transposed(self) -> Self {
+        Self { layout: self.layout.transposed(), ..self }
     }
 
     /// The conjugate of each matrix, for use as a factor.
     #[must_use]
-    pub fn conjugated(mut self) -> Self {
-        self.layout.is_conjugated ^= true;
-        self
+    pub fn conjugated(self) -> Self {
+        Self { layout: self.layout.conjugated_if(true), ..self }
     }
 
     /// A block of each matrix.
@@ -89,14 +79,14 @@ impl<'a, T, D> DeviceView<'a, T, D> {
     /// # Errors
     /// If it does not lie within them.
     pub fn block(mut self, rows: Range<usize>, columns: Range<usize>) -> Result<Self, Error> {
-        let ([height, width], [down, across]) = (self.shape(), self.layout.steps());
+        let [height, width] = self.shape();
         if rows.start > rows.end || rows.end > height || columns.start > columns.end || columns.end > width {
             return Err(Error::Shape(format!(
                 "a {height} × {width} matrix has no block of rows {rows:?} and columns {columns:?}"
             )));
         }
         self.layout.shape = [rows.len(), columns.len()];
-        Ok(self.moved(rows.start.saturating_mul(down).saturating_add(columns.start.saturating_mul(across))))
+        Ok(self.moved(self.layout.offset_of(rows.start, columns.start)))
     }
 
     /// The batch of `count` equal blocks that lie one below the other.

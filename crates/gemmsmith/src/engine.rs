@@ -170,6 +170,15 @@ impl<D: Driver> Engine<D> {
         self.plan_for(&self.request(geometry))
     }
 
+    /// Plans ahead what a call with these arguments would.
+    ///
+    /// # Errors
+    /// As for [`plan`](Self::plan).
+    #[doc(hidden)]
+    pub fn plan_call(&self, geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Error> {
+        self.plan_for(&Request { reads_c: arguments.has_beta(), ..self.request(geometry) }).map(drop)
+    }
+
     fn request(&self, geometry: &Geometry) -> Request {
         Request {
             geometry: *geometry,

@@ -1,9 +1,9 @@
 //! A product of shaped matrices on the device.
 
-use gemmsmith_geometry::{Activation, Bias, Geometry, GeometryBuilder, Operand, Triangle, Value};
+use gemmsmith_geometry::{Activation, Bias, Geometry, Triangle, Value, ViewLayout};
 use gemmsmith_runtime::{OpenCl, Operands, View, driver::Driver};
 
-use crate::{DeviceView, Engine, Error, device_view::ViewLayout};
+use crate::{DeviceView, Engine, Error};
 
 /// `f(α·A·B + β·C + bias)` in the making. `A`, `B` and `C` are the types of the matrices, and the result has C's.
 ///
@@ -98,8 +98,11 @@ impl<'a, A: Value<Sum = C::Sum>, B: Value<Sum = C::Sum>, C: Value, D: Driver> Pr
         let (beta, c) = self.addend.unwrap_or((Value::from_complex(0.0.into()), result));
         let is_separate = (c.start.bound(), c.layout) != (result.start.bound(), result.layout);
         let bias = self.bias.map(|bias| side_of_bias(bias.layout, result.shape())).transpose()?;
-        let geometry = builder([self.a.layout, self.b.layout, c.layout], result.layout)?
-            .elements([A::TYPE, B::TYPE, C::TYPE])
+        let layouts = [self.a.layout, self.b.layout, c.layout];
+        check_shapes(layouts, result.layout)?;
+        let geometry = ViewLayout::product(layouts, [A::TYPE, B::TYPE, C::TYPE], result.batch())
+            .output_leading_dimension(result.layout.leading)
+            .output_batch_stride(result.layout.stride)
             .bias(bias)
             .activation(self.activation)
             .separate_output(is_separate)
@@ -122,7 +125,7 @@ fn describe(layout: ViewLayout) -> String {
     }
 }
 
-fn builder(operands @ [a, b, c]: [ViewLayout; 3], result: ViewLayout) -> Result<GeometryBuilder, Error> {
+fn check_shapes(operands @ [a, b, c]: [ViewLayout; 3], result: ViewLayout) -> Result<(), Error> {
     let ([m, k], [_, n]) = (a.shape, b.shape);
     let batches_agree = operands.iter().all(|operand| operand.batch == 1 || operand.batch == result.batch);
     if b.shape[0] != k || result.shape != [m, n] || c.shape != [m, n] || !batches_agree {
@@ -133,16 +136,7 @@ fn builder(operands @ [a, b, c]: [ViewLayout; 3], result: ViewLayout) -> Result<
     if c.is_by_rows != result.is_by_rows || result.is_conjugated {
         return Err(Error::Shape("the result must not be conjugated, and must be transposed just if C is".into()));
     }
-    let start = Geometry::builder(m, n, k).batch(result.batch);
-    let with_operand = |builder: GeometryBuilder, (operand, layout): (Operand, ViewLayout)| {
-        builder
-            .transposed(operand, layout.is_by_rows)
-            .conjugated(operand, layout.is_conjugated)
-            .leading_dimension(operand, layout.leading)
-            .batch_stride(operand, layout.stride)
-    };
-    let builder = Operand::ALL.into_iter().zip(operands).fold(start, with_operand);
-    Ok(builder.output_leading_dimension(result.leading).output_batch_stride(result.stride))
+    Ok(())
 }
 
 fn side_of_bias(bias: ViewLayout, [m, n]: [usize; 2]) -> Result<Bias, Error> {

@@ -1,6 +1,7 @@
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
+use gemmsmith::{Geometry, geometry::routine::Variant};
 use gemmsmith_peers::Peer;
 
 use crate::{
@@ -8,7 +9,8 @@ use crate::{
     measure::{Bench, Picks, Values},
     problems::Problems,
     report::Destination,
-    row,
+    routines,
+    row::{self, Row},
     session::Session,
     summary::summary,
     timings::TimingsFile,
@@ -23,6 +25,10 @@ pub struct Arguments {
     picks: Picks,
     #[command(flatten)]
     values: Values,
+    /// Run these routines in place of GEMM, such as gemv, syrk or trsm:right:upper:unit
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["params", "candidates", "data", "untuned", "kernels", "timings"])]
+    routine: Vec<Variant>,
     /// Also time these: cublas, clblast, openblas
     #[arg(long, value_name = "PEERS", value_delimiter = ',')]
     against: Vec<Peer>,
@@ -46,6 +52,7 @@ pub struct Arguments {
 
 pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
+    let tasks = routines::tasks(session, &arguments.routine, &problems)?;
     arguments.report.check()?;
     let recorder = arguments.timings.open()?;
     let engine = session.engine::<D>()?;
@@ -54,17 +61,16 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     (bench.turns.rounds, bench.turns.run_time) = (arguments.runs.get(), arguments.run_time.into());
     (bench.untuned, bench.kernels, bench.data) = (arguments.untuned, arguments.kernels, arguments.values.data);
 
-    let rows = super::each(
-        session,
-        &engine,
-        &problems,
-        |problem| problem,
-        |problem| {
-            let rows = bench.run(problem, &arguments.picks.of(&engine, problem)?)?;
-            recorder.add(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds)))?;
-            Ok(rows)
-        },
-    )?;
+    let time_product = |problem: &Geometry| {
+        let rows = bench.run(problem, &arguments.picks.of(&engine, problem)?)?;
+        recorder.add(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds)))?;
+        Ok(rows)
+    };
+    let rows = if tasks.is_empty() {
+        super::each(session, &problems, |problem| Row::new(&engine, problem, None), time_product)?
+    } else {
+        super::each(session, &tasks, |task| task.row(&engine), |task| Ok(vec![task.bench(&bench)?]))?
+    };
     summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
     arguments.report.write(&rows, engine.profile(), session.settings.accuracy)?;
     row::verdict(&rows)

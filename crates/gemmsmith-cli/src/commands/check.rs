@@ -1,11 +1,12 @@
 use anyhow::Result;
-use gemmsmith::Geometry;
+use gemmsmith::{Geometry, geometry::routine::Variant};
 
 use crate::{
     backend::Backend,
     measure::{Picks, Values, check},
     problems::Problems,
-    row,
+    routines,
+    row::{self, Row},
     session::Session,
 };
 
@@ -18,13 +19,17 @@ pub struct Arguments {
     picks: Picks,
     #[command(flatten)]
     values: Values,
+    /// Run these routines in place of GEMM, such as gemv, syrk or trsm:right:upper:unit
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', conflicts_with_all = ["params", "candidates", "data"])]
+    routine: Vec<Variant>,
 }
 
 pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
+    let tasks = routines::tasks(session, &arguments.routine, &problems)?;
     let engine = session.engine::<D>()?;
     session.check_room(&engine, &problems)?;
-    let rows = |problem: &Geometry| {
+    let check_product = |problem: &Geometry| {
         Ok(arguments
             .picks
             .of(&engine, problem)?
@@ -32,5 +37,9 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
             .map(|pick| check(session, &engine, problem, pick, arguments.values.data))
             .collect())
     };
-    row::verdict(&super::each(session, &engine, &problems, |problem| problem, rows)?)
+    row::verdict(&if tasks.is_empty() {
+        super::each(session, &problems, |problem| Row::new(&engine, problem, None), check_product)?
+    } else {
+        super::each(session, &tasks, |task| task.row(&engine), |task| Ok(vec![task.check(session, &engine)?]))?
+    })
 }

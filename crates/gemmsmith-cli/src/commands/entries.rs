@@ -14,7 +14,7 @@ use gemmsmith::{
 use crate::{
     backend::Backend,
     measure::{Bench, check},
-    row,
+    row::{self, Row},
     session::Session,
     summary::summary,
 };
@@ -111,7 +111,7 @@ pub fn run(
         rows.iter_mut().for_each(|row| row.ok = row.ok.or(verifies.then_some(true)));
         Ok(rows)
     };
-    let rows = super::each(session, engine, entries, |entry| &entry.geometry, run)?;
+    let rows = super::each(session, entries, |entry| Row::new(engine, &entry.geometry, None), run)?;
     summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
     row::verdict(&rows)
 }

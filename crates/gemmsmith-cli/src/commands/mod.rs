@@ -16,22 +16,22 @@ pub mod tune;
 pub mod warm;
 
 use anyhow::Result;
-use gemmsmith::{Engine, Geometry, runtime::driver::Driver};
 
 use crate::{row::Row, session::Session};
 
-/// Prints the rows of each item as they come, under a progress bar. An item that fails does not stop the rest.
+/// Prints the rows of each item as they come, under a progress bar. An item that fails does not stop the rest: its
+/// `blank` row says why.
 fn each<T>(
     session: &Session,
-    engine: &Engine<impl Driver>,
     items: &[T],
-    problem: fn(&T) -> &Geometry,
+    blank: impl Fn(&T) -> Row,
     run: impl Fn(&T) -> Result<Vec<Row>>,
 ) -> Result<Vec<Row>> {
     let (bar, mut rows) = (session.progress(items.len()), Vec::new());
     for item in items {
-        bar.set_message(format!("{:#}", problem(item)));
-        for row in run(item).unwrap_or_else(|error| vec![Row::new(engine, problem(item), None).failed(error)]) {
+        let blank = blank(item);
+        bar.set_message(blank.label());
+        for row in run(item).unwrap_or_else(|error| vec![blank.failed(error)]) {
             bar.suspend(|| session.print(&row, &row))?;
             rows.push(row);
         }

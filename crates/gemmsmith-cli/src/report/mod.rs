@@ -81,7 +81,7 @@ fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<Str
         .chain(rivals.iter().map(|name| format!("over {name}")));
     let cells = |row: &Row| {
         let figures = [
-            Some(format!("{:#}", row.problem)),
+            Some(row.label()),
             row.seconds.map(duration),
             row.gflops.map(|gflops| format!("{gflops:.1}")),
             row.of_roofline().map(|share| format!("{:.0}%", 100.0 * share)),

@@ -109,7 +109,7 @@ pub fn ratios(rows: &[Row]) -> Result<Option<String>> {
     let mut dots: BTreeMap<_, Points> = BTreeMap::new();
     for row in rows {
         for (name, ratio) in row.rivals().filter_map(|(name, _)| Some((name, row.over(name)?))) {
-            dots.entry(format!("over {name}")).or_default().push((row.problem.flops(), ratio));
+            dots.entry(format!("over {name}")).or_default().push((row.flops, ratio));
         }
     }
     let parity: Points =
@@ -125,9 +125,9 @@ pub fn ratios(rows: &[Row]) -> Result<Option<String>> {
 pub fn roofline(rows: &[Row]) -> Result<Option<String>> {
     let (mut dots, mut roofs) = (BTreeMap::<_, Points>::new(), BTreeMap::new());
     for (row, gflops) in rows.iter().filter_map(|row| Some((row, row.gflops?))) {
-        let (roof, flops) = (row.roofline, row.problem.flops());
-        dots.entry(row.problem.signature().types()).or_default().push((flops / roof.bytes, gflops));
-        roofs.insert(row.problem.signature().types(), roof);
+        let (roof, flops) = (row.roofline, row.flops);
+        dots.entry(row.kind()).or_default().push((flops / roof.bytes, gflops));
+        roofs.insert(row.kind(), roof);
     }
     let intensities = || dots.values().flatten().map(|point| point.0).filter(|&intensity| intensity > 0.0);
     let line = |roof: &Roofline| {

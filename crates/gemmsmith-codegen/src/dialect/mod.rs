@@ -1,8 +1,6 @@
 //! The kernels are written once, in OpenCL C and a few macros. A prelude makes them valid for each driver.
 
-use gemmsmith_geometry::{DeviceProfile, Dialect};
-
-use crate::Program;
+use gemmsmith_geometry::Dialect;
 
 pub(crate) fn prelude(dialect: Dialect) -> &'static str {
     match dialect {
@@ -16,13 +14,4 @@ pub(crate) fn options(dialect: Dialect, compute_capability: Option<u32>) -> Stri
     let (Dialect::Cuda, Some(capability)) = (dialect, compute_capability) else { return String::new() };
     let variant = if capability == 90 { "a" } else { "" };
     format!("--gpu-architecture=sm_{capability}{variant} --prec-div=false")
-}
-
-impl Program {
-    /// A program of kernels that are written as the generator's own are.
-    #[doc(hidden)]
-    pub fn for_device(profile: &DeviceProfile, code: &str) -> Self {
-        let options = options(profile.dialect, profile.compute_capability);
-        Self { source: [prelude(profile.dialect), code].join("\n"), options, ..Self::default() }
-    }
 }

@@ -29,11 +29,24 @@ impl Allocation {
         for start in (0..length).step_by(TRANSFER_BYTES) {
             let piece = &mut piece[..TRANSFER_BYTES.min(length - start)];
             job.read(slot, start, piece)?;
-            let (to, from, bytes) = (copy.address + start as u64, piece.as_ptr(), piece.len());
-            // SAFETY: the piece is alive, and ends within the allocation.
-            unsafe { bind!(driver, "cuMemcpyHtoD_v2", (to => u64, from => *const u8, bytes => usize))?() }?;
+            // SAFETY: the piece ends within the allocation.
+            unsafe { copy.write(start, piece) }?;
         }
         Ok(copy)
+    }
+
+    pub fn from_slice(driver: Shared, bytes: &[u8]) -> Result<Self, Error> {
+        let copy = Self::new(driver, bytes.len())?;
+        // SAFETY: the allocation is as long as the bytes.
+        unsafe { copy.write(0, bytes) }.map(|()| copy)
+    }
+
+    /// # Safety
+    /// The bytes must end within the allocation.
+    unsafe fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        let (to, from, length) = (self.address + offset as u64, bytes.as_ptr(), bytes.len());
+        // SAFETY: the types are those of `cuda.h`, and the caller vouches for the room.
+        unsafe { bind!(self.driver, "cuMemcpyHtoD_v2", (to => u64, from => *const u8, length => usize))?() }
     }
 
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {

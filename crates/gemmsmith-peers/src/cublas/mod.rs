@@ -2,6 +2,7 @@ mod classic;
 mod light;
 mod memory;
 mod operands;
+mod routines;
 
 use std::ptr::null_mut;
 
@@ -10,7 +11,7 @@ use gemmsmith_runtime::timing::Contender;
 
 use self::{memory::Allocation, operands::Operands};
 use crate::{
-    Error, Job, Library, Run,
+    Error, Job, Library, RoutineJob, Run,
     library::{Call, Handle, Shared, bind},
 };
 
@@ -77,6 +78,22 @@ impl Library for Cublas {
             }
         }?;
         Ok(Box::new(Prepared { driver: self.driver, call, copies, output: geometry.output_slot() }))
+    }
+
+    fn prepare_routine<'a>(&'a self, job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
+        let copies = job
+            .buffers
+            .iter()
+            .map(|bytes| Allocation::from_slice(self.driver, bytes))
+            .collect::<Result<Vec<_>, _>>()?;
+        // SAFETY: the handle lives until the process ends, and the copies as long as the call.
+        let call = unsafe { routines::bind_routine(self.blas, self.handle, job, &copies) }?;
+        Ok(Box::new(Prepared {
+            driver: self.driver,
+            call,
+            copies,
+            output: job.problem.variant.routine.output().into(),
+        }))
     }
 }
 

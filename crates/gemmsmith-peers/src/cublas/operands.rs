@@ -1,6 +1,6 @@
 //! A job, in the terms that cuBLAS and cuBLASLt share.
 
-use gemmsmith_geometry::{Accuracy, Element, Geometry, Slot, Value, with_value};
+use gemmsmith_geometry::{Accuracy, Complex, Element, Geometry, Slot, Value, with_value};
 
 use super::memory::Allocation;
 use crate::{Error, Job, job::Argument};
@@ -36,6 +36,14 @@ pub(super) struct Operands {
 #[repr(C, align(16))]
 pub(super) struct Factor([u8; 16]);
 
+impl Factor {
+    pub fn new(element: Element, value: Complex<f64>) -> Self {
+        let mut bytes = [0; 16];
+        with_value!(element, T => bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&T::from_complex(value))));
+        Self(bytes)
+    }
+}
+
 pub(super) fn data_type(element: Element) -> Result<i32, Error> {
     let codes = [
         (Element::F32, 0),
@@ -70,11 +78,7 @@ impl Operands {
         };
         let (leading, stride) = (geometry.output_leading_dimension(), geometry.output_batch_stride());
         let d = Argument { slot: geometry.output_slot(), leading, stride, ..c };
-        let factors = job.factors().map(|factor| {
-            let mut bytes = [0; 16];
-            with_value!(signature.accumulator(), T => bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&T::from_complex(factor))));
-            Factor(bytes)
-        });
+        let factors = job.factors().map(|factor| Factor::new(signature.accumulator(), factor));
         let compute = match a.element.component() {
             Element::F64 => COMPUTE_64F,
             Element::F32 if job.accuracy == Accuracy::Tf32 => COMPUTE_TF32,

@@ -81,3 +81,12 @@ pub(crate) fn enqueue_with_event_if(
 ) -> Result<Option<Event>, Error> {
     if wanted { enqueue_with_event(enqueue).map(Some) } else { enqueue(null_mut()).map(|()| None) }
 }
+
+impl EventRef<'_> {
+    /// The same events, as the code that knows no driver takes them.
+    #[doc(hidden)]
+    pub fn tokens(events: &[Self]) -> &[crate::driver::Token] {
+        // SAFETY: both are transparent wrappers of a handle.
+        unsafe { std::slice::from_raw_parts(events.as_ptr().cast(), events.len()) }
+    }
+}

@@ -1,10 +1,12 @@
+mod routines;
+
 use std::time::Duration;
 
 use gemmsmith_geometry::{Complex, Element, Geometry, Value};
 use gemmsmith_runtime::timing::Contender;
 
 use crate::{
-    Error, Job, Library, Run,
+    Error, Job, Library, RoutineJob, Run,
     job::{Argument, COLUMN_MAJOR},
     library::Shared,
 };
@@ -69,6 +71,10 @@ impl Library for Openblas {
             _ => Err(Error::Unsupported("this type")),
         }
     }
+
+    fn prepare_routine<'a>(&'a self, job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
+        routines::prepare(self.0, job)
+    }
 }
 
 impl<T: Value> Contender for Prepared<T> {
@@ -105,13 +111,16 @@ impl<T: Value> Contender for Prepared<T> {
 
 impl<T: Value> Run for Prepared<T> {
     fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        let rest =
-            bytemuck::cast_slice::<T, u8>(&self.values[2]).get(offset..).and_then(|rest| rest.get(..bytes.len()));
-        bytes.copy_from_slice(rest.ok_or(Error::Unsupported("past the end of a buffer"))?);
-        Ok(())
+        read_bytes(&self.values[2], offset, bytes)
     }
 
     fn lingers(&self) -> Duration {
         SPIN
     }
+}
+
+fn read_bytes<T: Value>(values: &[T], offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+    let rest = bytemuck::cast_slice::<T, u8>(values).get(offset..).and_then(|rest| rest.get(..bytes.len()));
+    bytes.copy_from_slice(rest.ok_or(Error::Unsupported("past the end of a buffer"))?);
+    Ok(())
 }

@@ -1,10 +1,12 @@
+mod routines;
+
 use std::ptr::null_mut;
 
 use gemmsmith_geometry::{Complex, Element, Value};
 use gemmsmith_runtime::{Buffer, Queue, QueueRef, timing::Contender};
 
 use crate::{
-    Error, Job, Library, Run,
+    Error, Job, Library, RoutineJob, Run,
     job::COLUMN_MAJOR,
     library::{Call, Handle, Shared, bind},
 };
@@ -14,9 +16,14 @@ pub(crate) struct Clblast(Shared);
 struct Prepared<'a> {
     call: Call<'a>,
     queue: &'a Queue,
-    c: &'a Buffer<u8>,
-    /// Without it, CLBlast would allocate in every call that is timed.
-    _scratch: Option<Buffer<u8>>,
+    /// The buffers that were made for the call.
+    own: Vec<Buffer<u8>>,
+    output: Output<'a>,
+}
+
+enum Output<'a> {
+    Lent(&'a Buffer<u8>),
+    Own(usize),
 }
 
 impl Clblast {
@@ -33,6 +40,7 @@ impl Library for Clblast {
             ([a, b, c].map(|matrix| buffers[matrix.slot as usize].at(0).raw()), QueueRef::from(own_queue).raw());
         let (m, n, k, batch, [alpha, beta]) =
             (geometry.m(), geometry.n(), geometry.k(), geometry.batch(), job.factors());
+        // Without it, CLBlast would allocate in every call that is timed.
         let mut scratch = None;
         macro_rules! call {
             ($prefix:literal, $value:ty) => {
@@ -72,7 +80,16 @@ impl Library for Clblast {
                 _ => return Err(Error::Unsupported("this type")),
             }
         };
-        Ok(Box::new(Prepared { call, queue: own_queue, c: &buffers[2], _scratch: scratch }))
+        Ok(Box::new(Prepared {
+            call,
+            queue: own_queue,
+            own: Vec::from_iter(scratch),
+            output: Output::Lent(&buffers[2]),
+        }))
+    }
+
+    fn prepare_routine<'a>(&'a self, job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
+        routines::prepare(self.0, job)
     }
 }
 
@@ -90,6 +107,10 @@ impl Contender for Prepared<'_> {
 
 impl Run for Prepared<'_> {
     fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        Ok(self.c.read(self.queue, offset, bytes)?)
+        let output = match self.output {
+            Output::Lent(buffer) => buffer,
+            Output::Own(index) => &self.own[index],
+        };
+        Ok(output.read(self.queue, offset, bytes)?)
     }
 }

@@ -1,26 +1,11 @@
-//! The symbols. The C++ names are those of the Itanium ABI for `clblast.h`, on systems whose `size_t` is a `long`.
+//! GEMM, single and batched.
 
 use std::ptr::null_mut;
 
 use gemmsmith::{Complex, f16};
 
-use crate::{
-    call::{Handle, Products, Shape, array},
-    engines,
-    status::guarded,
-};
-
-/// Exports one function under each of several names.
-macro_rules! export {
-    ([$($name:expr),*] $arguments:tt $body:block) => {$(
-        const _: () = {
-            #[unsafe(export_name = $name)]
-            unsafe extern "C" fn exported $arguments -> i32 {
-                guarded(|| $body)
-            }
-        };
-    )*};
-}
+use super::export;
+use crate::call::{Handle, Products, Shape, array};
 
 /// Exports every function for one type, given its letter in C names and its code in mangled ones. Those refer back to
 /// earlier parts of the name by number, and a complex type takes two more numbers than a real one.
@@ -99,5 +84,3 @@ export_type!(f16, "H", "t", ["S3_", "S4_", "S6_", "S8_", "SA_"]);
 // C's `cl_float2` and C++'s `std::complex<float>` are passed alike, as two floats.
 export_type!(Complex<f32>, "C", "St7complexIfE", ["S5_", "S6_", "S8_", "SA_", "SC_"]);
 export_type!(Complex<f64>, "Z", "St7complexIdE", ["S5_", "S6_", "S8_", "SA_", "SC_"]);
-
-export! { ["CLBlastClearCache", "_ZN7clblast10ClearCacheEv"] () { engines::clear() } }

@@ -1,0 +1,144 @@
+//! Turns a routine into steps. It knows no device.
+//!
+//! A square A is halved again and again. What lies off the diagonal is then an ordinary matrix within the stored
+//! triangle, and goes to a product. Only small blocks on the diagonal are left, so no routine needs a copy of anything.
+
+use std::ops::Range;
+
+use gemmsmith::{
+    Complex, Triangle,
+    geometry::{
+        Diagonal, Side,
+        routine::{Form, Routine, Variant},
+    },
+};
+
+use crate::{
+    call::Request,
+    matrix::Matrix,
+    step::{Helper, Step, Work},
+};
+
+const ZERO: Complex<f64> = Complex::ZERO;
+const ONE: Complex<f64> = Complex::ONE;
+
+/// The steps of a request that has passed its checks, in order. The helpers take `block` rows at a time.
+pub(crate) fn compose(request: &Request, block: usize) -> Vec<Step> {
+    let Request { variant: Variant { routine, side, triangle, diagonal }, alpha, beta, operands } = *request;
+    // On the right side, the transposes make a problem on the left.
+    let (triangle_on_left, on_left @ [a, b, c]) = match side {
+        Side::Left => (triangle, operands),
+        Side::Right => (triangle.transposed(), operands.map(Matrix::transposed)),
+    };
+    let mut halving = Halving { block, triangle: triangle_on_left, diagonal, operands: on_left, steps: Vec::new() };
+    match routine.form() {
+        _ if request.is_idle() => {}
+        Form::Vector => return vec![Step { work: Work::Product(None), alpha, beta, operands }],
+        Form::RankK | Form::Rank2K => return update(request),
+        Form::Symmetric if alpha == ZERO => return vec![scaling(beta, c)],
+        Form::Triangular if alpha == ZERO => return vec![scaling(ZERO, b)],
+        Form::Symmetric => halving.multiply_symmetric(alpha, beta, routine.is_hermitian()),
+        Form::Triangular if routine == Routine::Trsm => halving.solve(0..a.rows(), alpha),
+        Form::Triangular => halving.multiply(0..a.rows(), alpha),
+    }
+    halving.steps
+}
+
+/// `C ← β·C`, as a product with no terms.
+fn scaling(beta: Complex<f64>, c: Matrix) -> Step {
+    let (no_columns, no_rows) = (c.block(&(0..c.rows()), &(0..0)), c.block_of_rows(&(0..0)));
+    Step { work: Work::Product(None), alpha: ZERO, beta, operands: [no_columns, no_rows, c] }
+}
+
+fn update(request: &Request) -> Vec<Step> {
+    let Request { variant: Variant { routine, triangle, .. }, alpha, beta, operands: [a, b, c] } = *request;
+    let (is_hermitian, gains) = (routine.is_hermitian(), alpha != ZERO && a.columns() > 0);
+    let product = |alpha, left, right: Matrix, beta| Step {
+        work: Work::Product(Some(triangle)),
+        alpha,
+        beta,
+        operands: [left, right.mirrored(is_hermitian), c],
+    };
+    let mut steps = vec![product(alpha, a, b, beta)];
+    if routine.form() == Form::Rank2K && gains {
+        steps.push(product(if is_hermitian { alpha.conj() } else { alpha }, b, a, ONE));
+    }
+    if is_hermitian && c.start.element.is_complex() && (gains || beta != ONE) {
+        steps.push(Step { work: Work::Helper(Helper::MakeDiagonalReal), alpha, beta, operands: [c; 3] });
+    }
+    steps
+}
+
+/// The steps so far for a square A on the left.
+struct Halving {
+    block: usize,
+    triangle: Triangle,
+    diagonal: Diagonal,
+    operands: [Matrix; 3],
+    steps: Vec<Step>,
+}
+
+impl Halving {
+    /// Two halves of `rows`, such that A's stored triangle has the block with the second's rows and the first's columns.
+    /// One is a power of two of blocks, so that few distinct products arise.
+    fn halves(&self, rows: &Range<usize>) -> Option<[Range<usize>; 2]> {
+        let middle = rows.start + rows.len().div_ceil(self.block).next_power_of_two() / 2 * self.block;
+        let (top, bottom) = (rows.start..middle, middle..rows.end);
+        (!top.is_empty()).then_some(if self.triangle == Triangle::Lower { [top, bottom] } else { [bottom, top] })
+    }
+
+    /// `C[to] ← α·factor·B[from] + β·C[to]`.
+    fn add_product(
+        &mut self,
+        [alpha, beta]: [Complex<f64>; 2],
+        factor: Matrix,
+        from: &Range<usize>,
+        to: &Range<usize>,
+    ) {
+        let [_, b, c] = self.operands;
+        let operands = [factor, b.block_of_rows(from), c.block_of_rows(to)];
+        self.steps.push(Step { work: Work::Product(None), alpha, beta, operands });
+    }
+
+    fn add_triangular_block(&mut self, helper: Helper, alpha: Complex<f64>, rows: &Range<usize>) {
+        let (a, b) = (self.operands[0].block(rows, rows), self.operands[1].block_of_rows(rows));
+        self.steps.push(Step { work: Work::Helper(helper), alpha, beta: ZERO, operands: [a, b, b] });
+    }
+
+    fn solve(&mut self, rows: Range<usize>, alpha: Complex<f64>) {
+        let Some([first, second]) = self.halves(&rows) else {
+            return self.add_triangular_block(Helper::Solve(self.triangle, self.diagonal), alpha, &rows);
+        };
+        self.solve(first.clone(), alpha);
+        self.add_product([-ONE, alpha], self.operands[0].block(&second, &first), &first, &second);
+        self.solve(second, ONE);
+    }
+
+    /// The first half is overwritten last, because the second needs it as it was.
+    fn multiply(&mut self, rows: Range<usize>, alpha: Complex<f64>) {
+        let Some([first, second]) = self.halves(&rows) else {
+            return self.add_triangular_block(Helper::Multiply(self.triangle, self.diagonal), alpha, &rows);
+        };
+        self.multiply(second.clone(), alpha);
+        self.add_product([alpha, ONE], self.operands[0].block(&second, &first), &first, &second);
+        self.multiply(first, alpha);
+    }
+
+    fn multiply_symmetric(&mut self, alpha: Complex<f64>, beta: Complex<f64>, is_hermitian: bool) {
+        let [a, b, c] = self.operands;
+        let lower = if self.triangle == Triangle::Lower { a } else { a.mirrored(is_hermitian) };
+        let work = Work::Helper(Helper::MultiplySymmetric { is_hermitian });
+        self.steps.push(Step { work, alpha, beta, operands: [lower, b, c] });
+        self.add_mirrored_blocks(0..a.rows(), alpha, is_hermitian);
+    }
+
+    /// Adds all that lies off the diagonal blocks. The small parts go first, which keeps the rounding small.
+    fn add_mirrored_blocks(&mut self, rows: Range<usize>, alpha: Complex<f64>, is_hermitian: bool) {
+        let Some([first, second]) = self.halves(&rows) else { return };
+        self.add_mirrored_blocks(first.clone(), alpha, is_hermitian);
+        self.add_mirrored_blocks(second.clone(), alpha, is_hermitian);
+        let stored = self.operands[0].block(&second, &first);
+        self.add_product([alpha, ONE], stored, &first, &second);
+        self.add_product([alpha, ONE], stored.mirrored(is_hermitian), &second, &first);
+    }
+}

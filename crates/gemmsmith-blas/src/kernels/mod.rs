@@ -1,0 +1,127 @@
+//! The kernels for what is no product: the small blocks on the diagonal of a square matrix.
+
+mod tiling;
+
+use gemmsmith::{
+    Element, Triangle,
+    codegen::Program,
+    geometry::{DeviceProfile, Diagonal},
+    runtime::{
+        Error, Runtime,
+        driver::{Argument, Driver, KernelShape, Token},
+    },
+};
+pub(crate) use tiling::Tiling;
+
+use crate::{
+    matrix::Matrix,
+    step::{Helper, Step},
+};
+
+/// The kernel of one call. No routine needs two.
+pub(crate) struct Kernels<'a, D: Driver> {
+    runtime: &'a Runtime<D>,
+    element: Element,
+    tiling: Tiling,
+    is_captured: bool,
+    kernel: Option<(Helper, D::Kernel)>,
+}
+
+impl<'a, D: Driver> Kernels<'a, D> {
+    pub fn new(runtime: &'a Runtime<D>, element: Element, tiling: Tiling, is_captured: bool) -> Self {
+        Self { runtime, element, tiling, is_captured, kernel: None }
+    }
+
+    /// Builds it, unless it is at hand.
+    pub fn kernel(&mut self, helper: Helper) -> Result<&mut D::Kernel, Error> {
+        let kept = self.kernel.take().filter(|(kept, _)| *kept == helper);
+        let kernel = kept.map_or_else(|| self.build(helper), |(_, kernel)| Ok(kernel))?;
+        Ok(&mut self.kernel.insert((helper, kernel)).1)
+    }
+
+    fn build(&self, helper: Helper) -> Result<D::Kernel, Error> {
+        let (name, program) = program(self.runtime.profile(), self.element, helper);
+        let program = self.runtime.build(&program)?;
+        let shape = KernelShape { name, group_size: self.tiling.group, dynamic_local_bytes: 0 };
+        let kernel = self.runtime.driver().kernel(&program, shape)?;
+        if self.is_captured {
+            D::keep_for_capture(&kernel);
+        }
+        Ok(kernel)
+    }
+
+    /// # Safety
+    /// The step's buffers must be alive and hold its matrices, and the events must be alive.
+    pub unsafe fn launch(
+        &mut self,
+        queue: D::QueueRef<'_>,
+        helper: Helper,
+        step: &Step,
+        waits: &[Token],
+        wants_event: bool,
+    ) -> Result<Option<D::Event>, Error> {
+        let (driver, [rows, columns]) = (self.runtime.driver(), step.operands[2].layout.shape);
+        let sharers = self.tiling.sharers(columns);
+        let groups = match helper {
+            Helper::MakeDiagonalReal => self.tiling.sharers(rows),
+            _ => rows.div_ceil(self.tiling.block) * sharers,
+        };
+        let job = self.job(helper, step, sharers);
+        let [a, b, c] = step.operands.map(|matrix| Argument::Memory(matrix.start.memory.token));
+        let arguments = [a, b, c, Argument::Bytes(bytemuck::cast_slice(&job))];
+        // SAFETY: every kernel takes these arguments, and stays within the matrices that the job describes.
+        unsafe { driver.launch(queue, self.kernel(helper)?, groups, &arguments, waits, wants_event) }
+    }
+
+    /// The words of the kernels' `Job`.
+    fn job(&self, helper: Helper, step: &Step, sharers: usize) -> Vec<u64> {
+        let (triangle, is_unit) = match helper {
+            Helper::Multiply(triangle, diagonal) | Helper::Solve(triangle, diagonal) => {
+                (triangle, diagonal == Diagonal::Unit)
+            }
+            Helper::MultiplySymmetric { .. } | Helper::MakeDiagonalReal => (Triangle::Lower, false),
+        };
+        // With its rows and columns reversed, an upper triangle is a lower one.
+        let ([a, b, c], is_reversed) = (step.operands, triangle == Triangle::Upper);
+        let places = [place(a, [is_reversed; 2]), place(b, [is_reversed, false]), place(c, [is_reversed, false])];
+        let is_double = self.element.component() == Element::F64;
+        let bits = |value: f64| if is_double { value.to_bits() } else { (value as f32).to_bits().into() };
+        let factors = [step.alpha.re, step.alpha.im, step.beta.re, step.beta.im].map(bits);
+        let is_hermitian = helper == Helper::MultiplySymmetric { is_hermitian: true };
+        let counts = [c.rows(), c.columns(), sharers, is_unit.into(), is_hermitian.into()].map(|count| count as u64);
+        [places.as_flattened(), &factors, &counts].concat()
+    }
+}
+
+/// The programs that the routines need on a device, beside those of their products.
+pub fn programs(profile: &DeviceProfile, element: Element) -> Vec<Program> {
+    let (triangle, diagonal) = (Triangle::Lower, Diagonal::NonUnit);
+    let helpers = [
+        Helper::Multiply(triangle, diagonal),
+        Helper::Solve(triangle, diagonal),
+        Helper::MultiplySymmetric { is_hermitian: false },
+    ];
+    let helpers = helpers.into_iter().chain(element.is_complex().then_some(Helper::MakeDiagonalReal));
+    helpers.map(|helper| program(profile, element, helper).1).collect()
+}
+
+/// A helper's program, and the name of its kernel.
+fn program(profile: &DeviceProfile, element: Element, helper: Helper) -> (&'static str, Program) {
+    let (name, code) = match helper {
+        Helper::Multiply(..) | Helper::MultiplySymmetric { .. } => ("multiply_blocks", include_str!("multiply.cl")),
+        Helper::Solve(..) => ("solve_block", include_str!("solve.cl")),
+        Helper::MakeDiagonalReal => ("make_diagonal_real", include_str!("real_diagonal.cl")),
+    };
+    let mut constants = Tiling::new(profile, element).constants().to_vec();
+    constants.push(("SYMMETRIC", matches!(helper, Helper::MultiplySymmetric { .. }).into()));
+    (name, Program::for_element(profile, element, &constants, &[include_str!("blocks.cl"), code].join("\n")))
+}
+
+/// The words of a `Place`. A side that is reversed has a step that wraps round.
+fn place(matrix: Matrix, is_reversed: [bool; 2]) -> [u64; 4] {
+    let [row, column] = [0, 1].map(|side| if is_reversed[side] { matrix.layout.shape[side] - 1 } else { 0 });
+    let steps = matrix.layout.steps().map(|step| step as u64);
+    let [down, across] = [0, 1].map(|side| if is_reversed[side] { steps[side].wrapping_neg() } else { steps[side] });
+    let start = matrix.start.offset + matrix.layout.offset_of(row, column);
+    [start as u64, down, across, matrix.layout.is_conjugated.into()]
+}

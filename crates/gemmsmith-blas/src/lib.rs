@@ -1,0 +1,35 @@
+//! GEMV and the level-3 BLAS routines, composed from the products of a [`gemmsmith::Engine`], on either back end.
+//!
+//! Each function takes [`DeviceView`](gemmsmith::DeviceView)s, which carry the layout, transpose, conjugation, offset and
+//! leading dimension. It returns a [`Call`], which does nothing until it is enqueued.
+//!
+//! ```
+//! use gemmsmith::{DeviceMatrix, Engine, Matrix};
+//! use gemmsmith_blas::{Diagonal, Side, Triangle, trsm};
+//!
+//! let engine = Engine::open_default()?;
+//! let a = DeviceMatrix::upload(&engine, Matrix::row_major(&[2.0, f32::NAN, 1.0, 4.0], 2, 2)?)?;
+//! let b = DeviceMatrix::upload(&engine, Matrix::row_major(&[6.0f32, 11.0], 2, 1)?)?;
+//!
+//! trsm(Side::Left, Triangle::Lower, Diagonal::NonUnit, 1.0, &a, &b).submit(&engine, engine.queue())?;
+//! assert_eq!(b.to_vec(&engine)?, [3.0, 2.0]);
+//! # Ok::<(), gemmsmith::Error>(())
+//! ```
+
+mod call;
+mod check;
+mod compose;
+mod fixture;
+mod kernels;
+mod matrix;
+mod routines;
+mod run;
+mod step;
+
+pub use call::Call;
+#[doc(hidden)]
+pub use fixture::Fixture;
+pub use gemmsmith::geometry::{Diagonal, Side, Triangle};
+#[doc(hidden)]
+pub use kernels::programs;
+pub use routines::{gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm};

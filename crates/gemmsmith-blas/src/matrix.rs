@@ -1,0 +1,53 @@
+//! An operand whose type is known only at run time.
+
+use std::ops::Range;
+
+use gemmsmith::{DeviceView, Value, geometry::ViewLayout, runtime::arguments::Bound};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Matrix {
+    pub start: Bound,
+    pub layout: ViewLayout,
+}
+
+impl Matrix {
+    pub fn of<'a, T: Value, D>(view: impl Into<DeviceView<'a, T, D>>) -> Self {
+        let (start, layout) = view.into().parts();
+        Self { start: start.bound(), layout }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.layout.shape[0]
+    }
+
+    pub fn columns(&self) -> usize {
+        self.layout.shape[1]
+    }
+
+    pub fn transposed(self) -> Self {
+        Self { layout: self.layout.transposed(), ..self }
+    }
+
+    /// The transpose; conjugated too, if `is_hermitian`.
+    pub fn mirrored(self, is_hermitian: bool) -> Self {
+        Self { layout: self.layout.transposed().conjugated_if(is_hermitian), ..self }
+    }
+
+    /// A row or a column, as a column. One that is contiguous then makes the plain product, for which tunings ship.
+    pub fn into_column(self) -> Self {
+        let Self { start, layout } = if self.columns() == 1 { self } else { self.transposed() };
+        let ViewLayout { shape, is_conjugated, batch, .. } = layout;
+        let column = ViewLayout { is_conjugated, batch, ..ViewLayout::vector(shape[0], layout.steps()[0]) };
+        if shape[1] == 1 { Self { start, layout: column } } else { self }
+    }
+
+    pub fn block(mut self, rows: &Range<usize>, columns: &Range<usize>) -> Self {
+        self.start.offset += self.layout.offset_of(rows.start, columns.start);
+        self.layout.shape = [rows.len(), columns.len()];
+        self
+    }
+
+    pub fn block_of_rows(self, rows: &Range<usize>) -> Self {
+        self.block(rows, &(0..self.columns()))
+    }
+}

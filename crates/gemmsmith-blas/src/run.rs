@@ -1,0 +1,89 @@
+//! Enqueues the steps of a call, one after another.
+
+use gemmsmith::{
+    Engine, Error,
+    runtime::{
+        self,
+        driver::{Driver, Token},
+    },
+};
+
+use crate::{
+    call::Request,
+    check::check,
+    compose::compose,
+    kernels::{Kernels, Tiling},
+    step::{Step, Work},
+};
+
+/// Returns the event of the last step, if there is one and it is wanted.
+///
+/// # Safety
+/// The buffers must be null or alive, and the events alive.
+pub(crate) unsafe fn run<D: Driver>(
+    engine: &Engine<D>,
+    queue: D::QueueRef<'_>,
+    request: &Request,
+    waits: &[Token],
+    wants_event: bool,
+) -> Result<Option<D::Event>, Error> {
+    let (runtime, element) = (engine.runtime(), request.operands[0].start.element);
+    let state = runtime.driver().state(queue)?;
+    // SAFETY: the caller vouches for the buffers.
+    unsafe { check(runtime, request) }?;
+    let tiling = Tiling::new(runtime.profile(), element);
+    let (steps, mut kernels) =
+        (compose(request, tiling.block), Kernels::new(runtime, element, tiling, state.is_captured));
+    // Whatever cannot be compiled is found before anything is written.
+    for step in &steps {
+        match step.work {
+            Work::Product(triangle) => engine.plan_call(&step.geometry(triangle)?, &step.arguments(&[]))?,
+            Work::Helper(helper) => drop(kernels.kernel(helper)?),
+        }
+    }
+
+    let mut last: Option<D::Event> = None;
+    for (index, step) in steps.iter().enumerate() {
+        let before = last.as_ref().map(D::token);
+        let waits = if index == 0 { waits } else { before.as_slice() };
+        let wants_event = if index + 1 == steps.len() { wants_event } else { !state.is_in_order };
+        // SAFETY: every step lies within the operands, which have passed the check.
+        let outcome = unsafe { enqueue(engine, &mut kernels, queue, step, waits, wants_event) };
+        last = outcome.map_err(|error| if index == 0 { error } else { interrupted(error) })?;
+    }
+    tracing::info!(routine = %request.variant, %element, steps = steps.len(), "composed");
+    Ok(last)
+}
+
+/// # Safety
+/// The step's buffers must be alive and hold its matrices, and the events must be alive.
+unsafe fn enqueue<D: Driver>(
+    engine: &Engine<D>,
+    kernels: &mut Kernels<'_, D>,
+    queue: D::QueueRef<'_>,
+    step: &Step,
+    waits: &[Token],
+    wants_event: bool,
+) -> Result<Option<D::Event>, Error> {
+    // SAFETY: the caller vouches for the buffers and the events.
+    unsafe {
+        match step.work {
+            Work::Helper(helper) => Ok(kernels.launch(queue, helper, step, waits, wants_event)?),
+            Work::Product(triangle) if wants_event => {
+                engine.enqueue_arguments(queue, &step.geometry(triangle)?, &step.arguments(waits)).map(Some)
+            }
+            Work::Product(triangle) => {
+                engine.submit_arguments(queue, &step.geometry(triangle)?, &step.arguments(waits)).map(|()| None)
+            }
+        }
+    }
+}
+
+fn interrupted(error: Error) -> Error {
+    let cause = match error {
+        Error::Runtime(runtime::Error::Interrupted(cause)) => cause,
+        Error::Runtime(cause) => cause.into(),
+        other => runtime::Error::Build(other.to_string()).into(),
+    };
+    runtime::Error::Interrupted(cause).into()
+}

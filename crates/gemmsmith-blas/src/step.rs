@@ -1,0 +1,51 @@
+//! The parts that routines are made of.
+
+use gemmsmith::{
+    Complex, Error, Geometry, Triangle,
+    geometry::{Diagonal, ViewLayout},
+    runtime::{arguments::Arguments, driver::Token},
+};
+
+use crate::matrix::Matrix;
+
+/// One product of the engine's, or one launch of a kernel of ours: `C ← α·f(A, B) + β·C`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Step {
+    pub work: Work,
+    pub alpha: Complex<f64>,
+    pub beta: Complex<f64>,
+    pub operands: [Matrix; 3],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Work {
+    /// `A·B`, in all of C or in a triangle.
+    Product(Option<Triangle>),
+    /// Work that is no product.
+    Helper(Helper),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Helper {
+    /// `A·B`, for a triangular A of at most one block. C may be B.
+    Multiply(Triangle, Diagonal),
+    /// `A⁻¹·B`, likewise.
+    Solve(Triangle, Diagonal),
+    /// The product of B with only the diagonal blocks of a symmetric A, whose lower triangle is stored.
+    MultiplySymmetric { is_hermitian: bool },
+    /// Sets the imaginary parts of C's diagonal to zero.
+    MakeDiagonalReal,
+}
+
+impl Step {
+    pub fn geometry(&self, triangle: Option<Triangle>) -> Result<Geometry, Error> {
+        let (layouts, elements) =
+            (self.operands.map(|matrix| matrix.layout), self.operands.map(|matrix| matrix.start.element));
+        Ok(ViewLayout::product(layouts, elements, 1).triangle(triangle).build()?)
+    }
+
+    pub fn arguments<'a>(&self, waits: &'a [Token]) -> Arguments<'a> {
+        let [a, b, c] = self.operands.map(|matrix| Some(matrix.start));
+        Arguments { alpha: self.alpha, beta: self.beta, slots: [a, b, c, None, None], waits, ..Arguments::default() }
+    }
+}

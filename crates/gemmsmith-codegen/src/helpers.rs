@@ -1,0 +1,34 @@
+//! Programs for the kernels of other crates, which are written as the generator's own are.
+
+use gemmsmith_geometry::{DeviceProfile, Element};
+
+use crate::{Program, common::storage_names, dialect};
+
+impl Program {
+    /// A program of `code`, in the device's dialect.
+    #[doc(hidden)]
+    pub fn for_device(profile: &DeviceProfile, code: &str) -> Self {
+        let options = dialect::options(profile.dialect, profile.compute_capability);
+        Self { source: [dialect::prelude(profile.dialect), code].join("\n"), options, ..Self::default() }
+    }
+
+    /// The same, for code on one type. It may use `basics.cl` and `element.cl`, with `Stored`, `widen` and `narrow`.
+    #[doc(hidden)]
+    pub fn for_element(profile: &DeviceProfile, element: Element, constants: &[(&str, usize)], code: &str) -> Self {
+        let own = [
+            ("IS_DOUBLE", usize::from(element.component() == Element::F64)),
+            ("COMPONENTS", element.components()),
+            ("COMPUTE_CAPABILITY", profile.compute_capability.unwrap_or(0) as usize),
+            ("WIDE_INDICES", 1),
+            ("UNROLL_LOOPS", 1),
+            ("A_CONJUGATED", 0),
+            ("B_CONJUGATED", 0),
+        ];
+        let numbers = own.iter().chain(constants).map(|&(name, value)| (name, value.to_string()));
+        let names = ["Stored", "widen", "narrow"].into_iter().zip(storage_names(element));
+        let definitions: String =
+            numbers.chain(names).map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        let parts = [&definitions, include_str!("common/basics.cl"), include_str!("common/element.cl"), code];
+        Self::for_device(profile, &parts.join("\n"))
+    }
+}

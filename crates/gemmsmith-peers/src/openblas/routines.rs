@@ -1,0 +1,111 @@
+//! OpenBLAS's GEMV and level 3.
+
+use std::{ptr::from_ref, time::Duration};
+
+use gemmsmith_geometry::{
+    Complex, Element, Value,
+    routine::{Form, Routine},
+};
+use gemmsmith_runtime::timing::Contender;
+
+use super::{SPIN, read_bytes};
+use crate::{
+    Error, RoutineJob, Run,
+    library::Shared,
+    routine::{Arguments, Codes},
+};
+
+/// `Real` is the type of the parts of a `T`.
+struct Prepared<T, Real> {
+    library: Shared,
+    name: String,
+    arguments: Arguments,
+    factors: [T; 2],
+    real_factors: [Real; 2],
+    values: [Vec<T>; 3],
+    offsets: [usize; 3],
+}
+
+pub(super) fn prepare<'a>(library: Shared, job: &RoutineJob<'_>) -> Result<Box<dyn Run + 'a>, Error> {
+    let arguments = job.arguments()?;
+    Ok(match arguments.element {
+        Element::F32 => Box::new(Prepared::<f32, f32>::new(library, job, arguments)),
+        Element::F64 => Box::new(Prepared::<f64, f64>::new(library, job, arguments)),
+        Element::C32 => Box::new(Prepared::<Complex<f32>, f32>::new(library, job, arguments)),
+        Element::C64 => Box::new(Prepared::<Complex<f64>, f64>::new(library, job, arguments)),
+        _ => return Err(Error::Unsupported("this type")),
+    })
+}
+
+impl<T: Value, Real: Value> Prepared<T, Real> {
+    fn new(library: Shared, job: &RoutineJob<'_>, arguments: Arguments) -> Self {
+        Self {
+            library,
+            name: format!("cblas_{}", arguments.name()),
+            arguments,
+            factors: job.factors.map(T::from_complex),
+            real_factors: job.factors.map(Real::from_complex),
+            values: job.buffers.map(bytemuck::pod_collect_to_vec),
+            offsets: job.offsets,
+        }
+    }
+
+    /// # Safety
+    /// The factors must be passed as the routine takes them.
+    unsafe fn call<Alpha: Copy, Beta: Copy>(&mut self, alpha: Alpha, beta: Beta) -> Result<(), Error> {
+        let Codes { layout, side, triangle, transpose, diagonal } = self.arguments.codes();
+        let ([first, second], [lda, ldb, ldc]) =
+            (self.arguments.sizes.map(|size| size as i32), self.arguments.leading.map(|size| size as i32));
+        let [a, b, c] = [0, 1, 2].map(|index| self.values[index].as_mut_ptr().wrapping_add(self.offsets[index]));
+        macro_rules! call {
+            ($($argument:ident: $type:ty),*) => {
+                self.library.function::<unsafe extern "C" fn(i32, $($type),*)>(&self.name)?(layout, $($argument),*)
+            };
+            ([$($option:ident),*], $($rest:tt)*) => {
+                call!($($option: i32,)* first: i32, second: i32, alpha: Alpha, a: *mut T, lda: i32, $($rest)*)
+            };
+        }
+        // SAFETY: the types are those of `cblas.h`, and `RoutineJob::arguments` has checked that each operand lies
+        // inside its buffer, of which these are copies.
+        unsafe {
+            match self.arguments.routine.form() {
+                Form::Vector => call!([transpose], b: *mut T, ldb: i32, beta: Beta, c: *mut T, ldc: i32),
+                Form::Symmetric => call!([side, triangle], b: *mut T, ldb: i32, beta: Beta, c: *mut T, ldc: i32),
+                Form::Rank2K => call!([triangle, transpose], b: *mut T, ldb: i32, beta: Beta, c: *mut T, ldc: i32),
+                Form::RankK => call!([triangle, transpose], beta: Beta, c: *mut T, ldc: i32),
+                Form::Triangular => call!([side, triangle, transpose, diagonal], b: *mut T, ldb: i32),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<T: Value, Real: Value> Contender for Prepared<T, Real> {
+    type Error = Error;
+
+    fn start(&mut self) -> Result<(), Error> {
+        let ([alpha, beta], [real_alpha, real_beta]) = (self.factors, self.real_factors);
+        // SAFETY: CBLAS takes real factors by value, and complex ones by address.
+        unsafe {
+            match self.arguments.routine {
+                Routine::Her2k => self.call(from_ref(&alpha), real_beta),
+                routine if routine == Routine::Herk || !T::TYPE.is_complex() => self.call(real_alpha, real_beta),
+                _ => self.call(from_ref(&alpha), from_ref(&beta)),
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+impl<T: Value, Real: Value> Run for Prepared<T, Real> {
+    fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        read_bytes(&self.values[self.arguments.routine.output() as usize], offset, bytes)
+    }
+
+    fn lingers(&self) -> Duration {
+        SPIN
+    }
+}
