@@ -1,6 +1,9 @@
 //! Where NVRTC may be. Most users of CUDA have it only as a pip package, which the system's loader knows nothing of.
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 const OLDEST_MAJOR: i32 = 12;
 
@@ -8,7 +11,7 @@ const OLDEST_MAJOR: i32 = 12;
 pub(super) fn candidates(newest_major: i32) -> impl Iterator<Item = PathBuf> {
     let majors = move || (OLDEST_MAJOR..=newest_major).rev();
     // CUDA 12's packages have a folder each, and later ones share one.
-    let beside_cublas = majors().filter_map(folder_of_cublas);
+    let beside_cublas = majors().filter_map(loader::folder_of_cublas);
     let beside_cublas = beside_cublas.flat_map(|folder| [folder.clone(), folder.join("../../cuda_nvrtc/lib")]);
     let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).chain(["/usr/local/cuda".into()]);
     let loaders_own = PathBuf::new();
@@ -21,34 +24,62 @@ fn file_name(major: i32) -> String {
     if cfg!(windows) { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }
 }
 
-/// Those of each environment that has its programs on the path.
+/// Those of the environment that pip has put us in, and of each that has its programs on the path.
 fn pip_folders() -> impl Iterator<Item = PathBuf> {
-    let programs: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    let within = |programs: PathBuf| {
-        let root = glob::Pattern::escape(programs.parent().filter(|root| root.is_absolute())?.to_str()?);
-        glob::glob(&format!("{root}/lib/python3*/*-packages/nvidia/cu*/lib")).ok()
-    };
-    programs.into_iter().filter_map(within).flatten().flatten()
+    let escaped = |folder: &Path| folder.to_str().filter(|_| folder.is_absolute()).map(glob::Pattern::escape);
+    // Our files are in the package's own folder, or one below that.
+    let ours = loader::own_file().unwrap_or_default();
+    let mut packages: Vec<_> = ours.ancestors().skip(2).take(2).filter_map(escaped).collect();
+    let path = env::var_os("PATH").unwrap_or_default();
+    let roots = env::split_paths(&path).filter_map(|programs| escaped(programs.parent()?));
+    packages.extend(roots.map(|root| format!("{root}/lib/python3*/*-packages")));
+    packages.into_iter().filter_map(|folder| glob::glob(&format!("{folder}/nvidia/cu*/lib")).ok()).flatten().flatten()
 }
 
+/// What only the system's loader knows.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn folder_of_cublas(major: i32) -> Option<PathBuf> {
+mod loader {
     use std::{
         ffi::{CStr, CString, OsStr},
         os::unix::ffi::OsStrExt,
+        path::PathBuf,
     };
-    let name = CString::new(format!("libcublasLt.so.{major}")).ok()?;
-    let mut folder = [0u8; libc::PATH_MAX as usize];
-    // SAFETY: this loads nothing, and no path is longer than the array.
-    let is_known = unsafe {
-        let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        !library.is_null() && libc::dlinfo(library, libc::RTLD_DI_ORIGIN, folder.as_mut_ptr().cast()) == 0
-    };
-    let folder = CStr::from_bytes_until_nul(&folder).ok().filter(|_| is_known)?;
-    Some(OsStr::from_bytes(folder.to_bytes()).into())
+
+    pub fn folder_of_cublas(major: i32) -> Option<PathBuf> {
+        let name = CString::new(format!("libcublasLt.so.{major}")).ok()?;
+        let mut folder = [0u8; libc::PATH_MAX as usize];
+        // SAFETY: this loads nothing, and no path is longer than the array.
+        let is_known = unsafe {
+            let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            !library.is_null() && libc::dlinfo(library, libc::RTLD_DI_ORIGIN, folder.as_mut_ptr().cast()) == 0
+        };
+        CStr::from_bytes_until_nul(&folder).ok().filter(|_| is_known).map(path)
+    }
+
+    /// The program or the library that this code is part of.
+    pub fn own_file() -> Option<PathBuf> {
+        // SAFETY: zeros are a valid `Dl_info`, and the name lives as long as this code does.
+        unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(own_file as *const _, &raw mut found);
+            (!found.dli_fname.is_null()).then(|| path(CStr::from_ptr(found.dli_fname)))
+        }
+    }
+
+    fn path(name: &CStr) -> PathBuf {
+        OsStr::from_bytes(name.to_bytes()).into()
+    }
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn folder_of_cublas(_major: i32) -> Option<PathBuf> {
-    None
+mod loader {
+    use std::path::PathBuf;
+
+    pub fn folder_of_cublas(_major: i32) -> Option<PathBuf> {
+        None
+    }
+
+    pub fn own_file() -> Option<PathBuf> {
+        None
+    }
 }
