@@ -3,7 +3,7 @@
 use std::{
     env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX, OS},
     fs,
-    path::Path,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -13,7 +13,8 @@ use crate::shell::{COMMAND_AND_STAND_INS, cargo, root, run, target};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub fn make(debug: bool) -> Result<()> {
+/// Returns its path.
+pub fn make(debug: bool) -> Result<PathBuf> {
     run(cargo()
         .args(["build", "--profile", if debug { "dev" } else { "release" }, "--package=gemmsmith-capi"])
         .args(COMMAND_AND_STAND_INS))?;
@@ -53,6 +54,5 @@ pub fn make(debug: bool) -> Result<()> {
 
     let tarball = directory.join(format!("{name}.tar.gz"));
     run(Command::new("tar").arg("-czf").arg(&tarball).arg("-C").arg(&directory).arg(&name))?;
-    println!("{}", tarball.display());
-    Ok(())
+    Ok(tarball)
 }

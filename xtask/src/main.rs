@@ -1,6 +1,7 @@
 //! `cargo xtask`: set-up, tests and packaging. Any other subcommand goes to a release build of `gemmsmith`.
 
 mod dist;
+mod python;
 mod setup;
 mod shell;
 
@@ -11,11 +12,13 @@ use shell::{COMMAND_AND_STAND_INS, cargo, run, target};
 
 const HELP: &str = "\
 cargo xtask test [--yes] [--gpu] [ARGUMENTS]   runs the tests; with --gpu, those that need a GPU
+cargo xtask test [--yes] --python [ARGUMENTS]  builds the wheel, installs it, and runs pytest
+cargo xtask wheel [--yes] [--debug]            makes the Python package's wheel
 cargo xtask dist [--debug]                     makes a tarball of the binary, the libraries and the header
 cargo xtask fit [FILES] [--out FILE]           fits the cost model to recorded timings
 cargo xtask SUBCOMMAND [--yes] [ARGUMENTS]     runs `gemmsmith SUBCOMMAND`: run, tune, bench, check, soak, help, …
 
---yes installs what is missing without asking. Other arguments of `test` go to `cargo test`.";
+--yes installs what is missing without asking. Other arguments of `test` go to `cargo test`, or to pytest.";
 
 fn main() -> ExitCode {
     dispatch(env::args_os().skip(1).collect()).unwrap_or_else(|error| {
@@ -35,12 +38,12 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     match arguments.first().and_then(|first| first.to_str()) {
         None | Some("-h" | "--help") => println!("{HELP}"),
         Some("test") => test(arguments.split_off(1), yes)?,
-        Some("dist") => {
-            let debug = take(&mut arguments, "--debug");
-            if let Some(extra) = arguments.get(1) {
-                bail!("dist does not take {extra:?}");
+        Some(package @ ("dist" | "wheel")) => {
+            let (is_wheel, debug) = (package == "wheel", take(&mut arguments, "--debug"));
+            if let [package, extra, ..] = &arguments[..] {
+                bail!("{} does not take {extra:?}", package.display());
             }
-            dist::make(debug)?;
+            println!("{}", if is_wheel { python::wheel(debug, yes) } else { dist::make(debug) }?.display());
         }
         Some("fit") => {
             // It stays in the caller's directory, to which the paths are relative.
@@ -60,8 +63,12 @@ fn test(mut arguments: Vec<OsString>, yes: bool) -> Result<()> {
         return run(cargo().args(test).args(arguments).env("RUST_TEST_NOCAPTURE", "1"));
     }
     setup::for_tests(yes)?;
+    if take(&mut arguments, "--python") {
+        return python::test(&arguments, yes);
+    }
     // The tests run the binary and load the libraries, which `cargo test` would not build.
-    let everything = ["--workspace", "--exclude", "xtask", "--features", "gemmsmith/ndarray"];
+    let everything =
+        ["--workspace", "--exclude=xtask", "--exclude=gemmsmith-python", "--features", "gemmsmith/ndarray"];
     run(cargo().args(["build", "--lib", "--bins", "--tests"]).args(everything))?;
     run(cargo().args(["test", "--no-fail-fast"]).args(everything).args(arguments).envs(setup::test_environment()))
 }

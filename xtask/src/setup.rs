@@ -26,7 +26,8 @@ const TESTS: &[&str] = &[
     "python3-dev",
     "python3-venv",
 ];
-const PYTHON: &[&str] = &["pyclblast", "pyopencl", "numpy", "nvidia-cuda-nvrtc==13.0.*"];
+const PYTHON: &[&str] =
+    &["pyclblast", "pyopencl", "numpy", "ml_dtypes", "pytest", "hypothesis", "nvidia-cuda-nvrtc==13.0.*"];
 
 /// Makes sure that there is an OpenCL device.
 pub fn device(gemmsmith: &Path, yes: bool) -> Result<()> {
@@ -43,20 +44,33 @@ pub fn for_tests(yes: bool) -> Result<()> {
         eprintln!("The tests need what Debian calls {}; and a Python with {}.", needed.join(", "), PYTHON.join(", "));
         return Ok(());
     }
+    install_missing(&needed, yes)?;
+    let imports = "import pyclblast, ml_dtypes, pytest, hypothesis, nvidia.cu13";
+    if !succeeds(Command::new(python()).args(["-c", imports])) {
+        confirm(&format!("Install {} into {}", PYTHON.join(", "), target().join("python").display()), yes)?;
+        run(Command::new(for_wheels(yes)?).args(["-m", "pip", "install", "--quiet"]).args(PYTHON))?;
+    }
+    Ok(())
+}
+
+/// Makes sure that there is a Python with pip, and returns it.
+pub fn for_wheels(yes: bool) -> Result<PathBuf> {
+    if !succeeds(Command::new(python()).args(["-m", "pip", "--version"])) {
+        if !succeeds(Command::new("python3").args(["-c", "import ensurepip"])) {
+            install(&["python3-venv"], yes)?;
+        }
+        run(Command::new("python3").args(["-m", "venv"]).arg(target().join("python")))?;
+    }
+    Ok(python())
+}
+
+fn install_missing(packages: &[&str], yes: bool) -> Result<()> {
     let is_installed = |package: &&str| {
         let status = Command::new("dpkg-query").args(["--show", "--showformat=${db:Status-Status}", package]).output();
         status.is_ok_and(|output| output.stdout.starts_with(b"installed"))
     };
-    let missing: Vec<_> = needed.into_iter().filter(|package| !is_installed(package)).collect();
-    if !missing.is_empty() {
-        install(&missing, yes)?;
-    }
-    if !succeeds(Command::new(python()).args(["-c", "import pyclblast, nvidia.cu13"])) {
-        confirm(&format!("Install {} into {}", PYTHON.join(", "), target().join("python").display()), yes)?;
-        run(Command::new("python3").args(["-m", "venv"]).arg(target().join("python")))?;
-        run(Command::new(python()).args(["-m", "pip", "install", "--quiet"]).args(PYTHON))?;
-    }
-    Ok(())
+    let missing: Vec<_> = packages.iter().copied().filter(|package| !is_installed(package)).collect();
+    if missing.is_empty() { Ok(()) } else { install(&missing, yes) }
 }
 
 /// Keeps the tests on the CPU, and away from the user's files.
@@ -69,7 +83,8 @@ pub fn test_environment() -> Vec<(&'static str, OsString)> {
     variables
 }
 
-fn python() -> PathBuf {
+/// That of the project's own environment.
+pub fn python() -> PathBuf {
     target().join("python/bin/python")
 }
 

@@ -31,4 +31,16 @@ impl Program {
         let parts = [&definitions, include_str!("common/basics.cl"), include_str!("common/element.cl"), code];
         Self::for_device(profile, &parts.join("\n"))
     }
+
+    /// Defines `NAME_Stored`, `NAME_widen` and `NAME_narrow` for the real parts of an element, whatever the type of the sums.
+    #[doc(hidden)]
+    pub fn part_storage(name: &str, element: Element) -> String {
+        let [stored, widen, narrow] = storage_names(element.component());
+        let stored = match element.component() {
+            Element::F32 => "float",
+            Element::F64 => "double",
+            _ => &stored,
+        };
+        format!("#define {name}_Stored {stored}\n#define {name}_widen {widen}\n#define {name}_narrow {narrow}\n")
+    }
 }

@@ -12,7 +12,21 @@ impl<D: Driver> Engine<D> {
     /// # Errors
     /// If the device cannot hold the problem, no kernel passes, or the tuning file cannot be written.
     pub fn tune(&self, geometry: &Geometry, options: &TuneOptions) -> Result<Tuned, Error> {
-        let tuned = self.tuner(options)?.tune(&self.as_tuned(geometry), &mut |_| {})?;
+        self.tune_observed(geometry, options, &mut |_| {})
+    }
+
+    /// The same, and tells `observe` of each step.
+    ///
+    /// # Errors
+    /// As for [`tune`](Self::tune).
+    #[doc(hidden)]
+    pub fn tune_observed(
+        &self,
+        geometry: &Geometry,
+        options: &TuneOptions,
+        observe: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<Tuned, Error> {
+        let tuned = self.tuner(options)?.tune(&self.as_tuned(geometry), observe)?;
         self.plans.clear();
         Ok(tuned)
     }

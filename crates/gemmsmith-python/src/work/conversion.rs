@@ -1,0 +1,142 @@
+//! A copy between any strides and any types, for the arrays that a product cannot use where they lie.
+
+use gemmsmith::{
+    Element,
+    codegen::Program,
+    geometry::{DeviceKind, DeviceProfile},
+    runtime::{
+        Error, Runtime,
+        driver::{Argument, Driver, KernelShape},
+    },
+};
+use pyo3::prelude::*;
+
+use super::Call;
+use crate::error::Result;
+
+const MOST_DIMENSIONS: usize = 16;
+/// The elements of a line that a group takes at a time.
+const CHUNK: usize = 2048;
+const GROUPS_PER_UNIT: usize = 32;
+const NAMES: [&str; 2] = ["an array that is read", "an array that is written"];
+
+/// `target ← source + β·target`. Its operands are those two, which must not overlap.
+#[pyclass(frozen)]
+pub(crate) struct Conversion {
+    elements: [Element; 2],
+    /// Each size, with the strides of both operands. There is at least one, and none is 0.
+    dimensions: Vec<(usize, [isize; 2])>,
+}
+
+#[pymethods]
+impl Conversion {
+    #[new]
+    fn new(source: &str, target: &str, dimensions: Vec<(usize, [isize; 2])>) -> Result<Self> {
+        if !(1..=MOST_DIMENSIONS).contains(&dimensions.len()) {
+            let reason = format!("an array with more than {MOST_DIMENSIONS} separate dimensions cannot be copied");
+            return Err(Error::Argument(reason).into());
+        }
+        Ok(Self { elements: [source.parse()?, target.parse()?], dimensions })
+    }
+}
+
+impl Conversion {
+    /// # Safety
+    /// As for [`Work::enqueue`](super::Work::enqueue).
+    pub unsafe fn enqueue<D: Driver>(
+        &self,
+        runtime: &Runtime<D>,
+        queue: D::QueueRef<'_>,
+        call: &Call<'_>,
+    ) -> Result<Option<D::Event>> {
+        let (driver, profile) = (runtime.driver(), runtime.profile());
+        let state = driver.state(queue)?;
+        // SAFETY: the caller vouches for the buffers.
+        (0..2).try_for_each(|operand| unsafe { self.check(driver, operand, call) })?;
+
+        let group_size = if profile.kind == DeviceKind::Cpu { 1 } else { profile.largest_group.min(128) };
+        let program = runtime.build(&self.program(profile, group_size))?;
+        let mut kernel =
+            driver.kernel(&program, KernelShape { name: "convert", group_size, dynamic_local_bytes: 0 })?;
+        if state.is_captured {
+            D::keep_for_capture(&kernel);
+        }
+        let (groups, job) = (self.chunks().min(GROUPS_PER_UNIT * profile.compute_units), self.job(call));
+        let [source, target] = [0, 1].map(|operand| Argument::Memory(call.starts[operand].0.token));
+        let arguments = [source, target, Argument::Bytes(bytemuck::cast_slice(&job))];
+        // SAFETY: these are the kernel's arguments, and both buffers hold every element that it touches.
+        Ok(unsafe { driver.launch(queue, &mut kernel, groups, &arguments, call.waits, call.wants_event) }?)
+    }
+
+    /// # Safety
+    /// The operand's buffer must be null or alive.
+    unsafe fn check<D: Driver>(&self, driver: &D, operand: usize, call: &Call<'_>) -> Result<()> {
+        let ((memory, offset), size) = (call.starts[operand], self.elements[operand].bytes());
+        let refuse = |fault: &str| Err(Error::Argument(format!("{} {fault}", NAMES[operand])).into());
+        if memory.token.0.is_null() {
+            return refuse("has no memory");
+        }
+        let reaches = self.dimensions.iter().map(|&(size, strides)| (size as i128 - 1) * strides[operand] as i128);
+        let lowest = offset as i128 + reaches.clone().filter(|&reach| reach < 0).sum::<i128>();
+        let highest = offset as i128 + reaches.filter(|&reach| reach > 0).sum::<i128>();
+        let (is_written, is_read) = (operand == 1, operand == 0 || call.beta != 0.0.into());
+        // SAFETY: it is not null, so the caller vouches for it.
+        match unsafe { driver.place(memory) }? {
+            place if place.is_foreign => refuse("belongs to another context"),
+            place if place.is_read_only && is_written => refuse("is read-only"),
+            place if place.is_write_only && is_read => refuse("is write-only"),
+            place if !place.start.is_multiple_of(size) => refuse("is not aligned to the size of its elements"),
+            // An address may point into the middle of an allocation, and a handle cannot.
+            place if highest >= (place.bytes / size) as i128 || lowest < 0 && !D::HAS_ONE_ADDRESS_SPACE => {
+                refuse("does not fit its buffer")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn chunks(&self) -> usize {
+        let mut sizes = self.dimensions.iter().rev().map(|&(size, _)| size);
+        sizes.next().unwrap_or(1).div_ceil(CHUNK) * sizes.product::<usize>()
+    }
+
+    /// Values pass through f32, unless either type needs f64.
+    fn is_double(&self) -> bool {
+        self.elements.iter().any(|element| element.component() == Element::F64)
+    }
+
+    fn program(&self, profile: &DeviceProfile, group_size: usize) -> Program {
+        let [source, target] = self.elements;
+        let constants = [
+            ("GROUP", group_size),
+            ("CHUNK", CHUNK),
+            ("MOST_DIMENSIONS", MOST_DIMENSIONS),
+            ("SOURCE_IS_COMPLEX", source.is_complex().into()),
+            ("TARGET_IS_COMPLEX", target.is_complex().into()),
+        ];
+        let code = [
+            &Program::part_storage("source", source),
+            &Program::part_storage("target", target),
+            include_str!("conversion.cl"),
+        ];
+        Program::for_element(
+            profile,
+            if self.is_double() { Element::F64 } else { Element::F32 },
+            &constants,
+            &code.concat(),
+        )
+    }
+
+    /// The words of the kernel's `Job`. A negative stride wraps round.
+    fn job(&self, call: &Call<'_>) -> Vec<u64> {
+        let bits = |value: f64| if self.is_double() { value.to_bits() } else { (value as f32).to_bits().into() };
+        let counts = [self.dimensions.len(), self.chunks(), call.starts[0].1, call.starts[1].1];
+        let mut words: Vec<_> = counts.into_iter().map(|count| count as u64).collect();
+        words.extend([call.beta.re, call.beta.im].map(bits));
+        let length = words.len() + 3 * MOST_DIMENSIONS;
+        for &(size, [source, target]) in self.dimensions.iter().rev() {
+            words.extend([size as u64, source as u64, target as u64]);
+        }
+        words.resize(length, 0);
+        words
+    }
+}

@@ -1,0 +1,21 @@
+"""Fast matrix products for NumPy, PyOpenCL, PyTorch, CuPy and JAX arrays.
+
+>>> import numpy as np
+>>> matmul(np.array([[1.0, 2.0], [3.0, 4.0]]), np.array([10.0, 1.0]))
+array([12., 34.])
+"""
+
+import os
+import sys
+
+from . import _native
+from ._devices import Device, devices
+from ._matmul import matmul, syrk
+from ._trsm import trsm
+from ._tuning import Tuned, tune
+
+__all__ = ["Device", "Tuned", "devices", "matmul", "syrk", "trsm", "tune"]
+__version__: str = _native.VERSION
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=lambda: _native.note_fork("pyopencl" in sys.modules))

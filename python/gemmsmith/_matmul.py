@@ -1,0 +1,130 @@
+"""`matmul` and `syrk`."""
+
+from typing import Any, Literal, TypeVar
+
+from ._devices import Device
+from ._elements import element_of, factor
+from ._native import OverlapError
+from ._plan import Plan, Request, plan
+from ._spaces import Space, View, space_of
+
+Array = TypeVar("Array")
+Accuracy = Literal["ieee", "standard", "tf32"]
+Activation = Literal["relu", "gelu", "gelutanh", "silu"]
+Triangle = Literal["lower", "upper"]
+
+
+def matmul(
+    a: Array,
+    b: Array,
+    /,
+    out: Array | None = None,
+    *,
+    alpha: complex = 1,
+    beta: complex = 0,
+    bias: Array | None = None,
+    activation: Activation | None = None,
+    out_dtype: Any = None,
+    accuracy: Accuracy = "standard",
+    device: Device | str | int | None = None,
+) -> Array:
+    """Computes `activation(alpha * (a @ b) + beta * out + bias)`, with the shapes and types of `numpy.matmul`.
+
+    Arrays on a device are used where they lie, on their own queue or current stream. NumPy's are copied there and back.
+
+    Args:
+        a: A vector, a matrix or a stack of matrices, from NumPy, PyOpenCL, PyTorch, CuPy or JAX.
+        b: The same, from the same library.
+        out: Where the result goes. It may overlap the other arrays.
+        alpha: The factor of the product.
+        beta: The factor of what `out` holds. If it is 0, that is not read.
+        bias: An array that broadcasts to the result.
+        activation: "gelu" uses erf, and "gelutanh" is its approximation.
+        out_dtype: The type of the result. By default it is the narrowest that holds `a`, `b` and `bias`.
+        accuracy: The arithmetic of float32 and complex64 products.
+        device: Where NumPy arrays are multiplied: one of `devices()`, its `id`, or a part of its name.
+
+    Returns:
+        `out`, or a new array of the same library.
+
+    Raises:
+        TypeError: If a type cannot be multiplied or stored, or the arrays come from different libraries.
+        ValueError: If the shapes or the devices do not agree. `out` is then untouched.
+    """
+    space = space_of([a, b], [bias, out], device, accuracy)
+    element = None if out_dtype is None else element_of(out_dtype)
+    addend = None if bias is None else space.view(bias)
+    result: Array = multiply(space, space.view(a), space.view(b), addend, out, alpha, beta, element, activation, None)
+    return result
+
+
+def syrk(
+    a: Array,
+    /,
+    out: Array | None = None,
+    *,
+    alpha: complex = 1,
+    beta: complex = 0,
+    triangle: Triangle = "lower",
+    accuracy: Accuracy = "standard",
+    device: Device | str | int | None = None,
+) -> Array:
+    """Computes one triangle of `alpha * (a @ a.mT) + beta * out`, in about half the time of the whole.
+
+    The other triangle of `out` keeps its values, and that of a new array is 0. The rest is as for `matmul`.
+    """
+    space = space_of([a], [out], device, accuracy)
+    left = space.view(a)
+    if len(left.layout.shape) < 2:
+        raise ValueError(f"a has shape {left.layout.shape}, but needs at least two dimensions")
+    if out is None:
+        if factor("beta", beta):
+            raise ValueError("beta multiplies out, and there is none")
+        out = space.zeros(left.layout.element, left.layout.shape[:-1] + left.layout.shape[-2:-1])
+    right = View(left.layout.transposed(), left.start, left.owner)
+    result: Array = multiply(space, left, right, None, out, alpha, beta, None, None, str(triangle))
+    return result
+
+
+def multiply(
+    space: Space,
+    a: View,
+    b: View,
+    bias: View | None,
+    out: Any,
+    alpha: complex,
+    beta: complex,
+    element: str | None,
+    activation: str | None,
+    triangle: str | None,
+) -> Any:
+    alpha, beta = factor("alpha", alpha), factor("beta", beta)
+    target = None if out is None else space.output(out, is_read=bool(beta or triangle))
+    layouts = a.layout, b.layout, bias and bias.layout, target and target.layout
+    request = Request(*layouts, element, activation, triangle, bool(beta), bool(alpha.imag or beta.imag))
+    steps = plan(request)
+    target = target or space.allocate(steps.result)
+    try:
+        run(space, steps, a, b, bias, target, alpha, beta)
+    except OverlapError:
+        run(space, plan(request._replace(out_overlaps=True)), a, b, bias, target, alpha, beta)
+    return space.deliver(target, out)
+
+
+def run(
+    space: Space, steps: Plan, a: View, b: View, bias: View | None, out: View, alpha: complex, beta: complex
+) -> None:
+    if steps.is_empty:
+        return
+    target = space.allocate(steps.scratch) if steps.scratch else out
+    operands = [space.staged(a, steps.stage_a), space.staged(b, steps.stage_b), target]
+    if steps.load:
+        space.enqueue(steps.load, [out, target], target)
+    if bias and steps.add_bias:
+        space.enqueue(steps.add_bias, [bias, target], target, beta=beta)
+        beta = 1
+    elif bias:
+        operands.append(space.staged(bias, steps.stage_bias))
+    space.enqueue(steps.product, operands, target, alpha, beta)
+    if steps.store:
+        space.enqueue(steps.store, [target, out], out)

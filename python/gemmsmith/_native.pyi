@@ -1,0 +1,83 @@
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import final
+
+from typing_extensions import Self
+
+__all__ = [
+    "VERSION",
+    "Buffer",
+    "Conversion",
+    "Engine",
+    "OverlapError",
+    "Product",
+    "Solution",
+    "devices",
+    "note_fork",
+    "read_capsule",
+]
+
+VERSION: str
+
+class OverlapError(ValueError): ...
+
+@final
+class Product:
+    def __new__(
+        cls,
+        sizes: Sequence[int],
+        elements: Sequence[str],
+        lines: Sequence[tuple[bool, int]],
+        batch: Sequence[tuple[int, Sequence[int]]],
+        bias: str | None,
+        activation: str | None,
+        triangle: str | None,
+    ) -> Self: ...
+
+@final
+class Conversion:
+    def __new__(cls, source: str, target: str, dimensions: Sequence[tuple[int, Sequence[int]]]) -> Self: ...
+
+@final
+class Solution:
+    def __new__(
+        cls, sizes: Sequence[int], element: str, lines: tuple[bool, int], side: str, triangle: str, is_unit: bool
+    ) -> Self: ...
+
+@final
+class Buffer:
+    @property
+    def handle(self) -> int: ...
+
+@final
+class Engine:
+    @staticmethod
+    def open(device: str, accuracy: str) -> Engine: ...
+    @staticmethod
+    def in_context(context: int, device: int, accuracy: str) -> Engine: ...
+    @property
+    def queue(self) -> int: ...
+    def enqueue(
+        self,
+        work: Product | Conversion | Solution,
+        queue: int,
+        starts: list[tuple[int, int]],
+        alpha: complex,
+        beta: complex,
+        waits: Sequence[int] | None = None,
+    ) -> int: ...
+    def finish(self) -> None: ...
+    def allocate(self, bytes: int, address: int | None = None) -> Buffer: ...
+    def read(self, buffer: Buffer, bytes: int, address: int) -> None: ...
+    def tune(
+        self,
+        product: Product,
+        seconds: float,
+        reads_c: bool,
+        command: Path,
+        observe: Callable[[int, float | None], object],
+    ) -> tuple[str, str, float | None, float | None]: ...
+
+def devices() -> list[tuple[str, str, bool, int]]: ...
+def note_fork(is_started_elsewhere: bool) -> None: ...
+def read_capsule(capsule: object) -> tuple[int, tuple[int, int, int], tuple[int, ...], tuple[int, ...] | None]: ...

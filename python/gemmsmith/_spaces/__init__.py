@@ -1,0 +1,51 @@
+"""Each library's arrays, as an engine sees them."""
+
+import sys
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .._devices import Device
+from .cuda import AnyDlpack, Cupy, Torch
+from .host import Host
+from .space import Space, View
+
+__all__ = ["Space", "View", "space_of"]
+
+
+def space_of(arrays: list[Any], optional: list[Any], device: Device | str | int | None, accuracy: str) -> Space:
+    """Where a call on these arrays runs."""
+    given = arrays + [array for array in optional if array is not None]
+    kind = kind_of(arrays[0].__class__)
+    for array in given:
+        if kind_of(array.__class__) is not kind:
+            first, other = (f"{type(each).__module__}.{type(each).__name__}" for each in (arrays[0], array))
+            raise TypeError(f"the arrays must come from one library, but one is a {first} and another a {other}")
+    if kind is Host:
+        return Host(device, accuracy)
+    if device is not None:
+        raise ValueError("device= is for NumPy arrays: others are multiplied where they lie")
+    return kind(given, accuracy)
+
+
+@cache
+def kind_of(array_type: type) -> type[Space]:
+    """A library that is not imported has made no arrays, so none is imported here."""
+
+    def is_a(module: str, name: str) -> bool:
+        return module in sys.modules and issubclass(array_type, getattr(sys.modules[module], name))
+
+    if issubclass(array_type, (np.ndarray, np.generic, list, tuple)):
+        return Host
+    if is_a("pyopencl.array", "Array"):
+        from .opencl import OpenCl
+
+        return OpenCl
+    if is_a("torch", "Tensor"):
+        return Torch
+    if is_a("cupy", "ndarray"):
+        return Cupy
+    if hasattr(array_type, "__dlpack__") and hasattr(array_type, "__array_namespace__"):
+        return AnyDlpack
+    raise TypeError(f"expected an array of NumPy, PyOpenCL, PyTorch, CuPy or JAX, not {array_type.__name__}")

@@ -1,0 +1,69 @@
+"""What every library's side has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from .._layout import Layout, Shape, Staging
+from .._native import Conversion, Engine, Product, Solution
+
+Work = Product | Conversion | Solution
+
+open_engine = cache(Engine.open)
+
+
+class View(NamedTuple):
+    """An array on a device."""
+
+    layout: Layout
+    start: tuple[int, int]
+    """A buffer's handle or address, and the first element there."""
+    owner: Any
+    """What keeps the buffer alive."""
+
+    def at(self, index: Shape) -> "View":
+        """A part of it, by the indices of its first dimensions."""
+        (element, shape, strides), (buffer, first) = self.layout, self.start
+        first += sum(place * stride for place, stride in zip(index, strides, strict=False))
+        return View(Layout(element, shape[len(index) :], strides[len(index) :]), (buffer, first), self.owner)
+
+
+class Space(ABC):
+    """The library, the engine and the queue of one call."""
+
+    engine: Engine
+    queue: int
+
+    @abstractmethod
+    def __init__(self, arrays: Sequence[Any], accuracy: str) -> None: ...
+
+    @abstractmethod
+    def view(self, array: Any) -> View:
+        """An array to read."""
+
+    @abstractmethod
+    def output(self, array: Any, is_read: bool) -> View:
+        """An array to write, which `deliver` completes."""
+
+    @abstractmethod
+    def allocate(self, layout: Layout) -> View:
+        """A new array with a dense layout."""
+
+    @abstractmethod
+    def zeros(self, element: str, shape: Shape) -> Any:
+        """A new array that can be an output."""
+
+    @abstractmethod
+    def deliver(self, result: View, out: Any) -> Any:
+        """The caller's `out`, or else a new array, with the result in it."""
+
+    def enqueue(self, work: Work, operands: list[View], written: View, alpha: complex = 1, beta: complex = 0) -> None:
+        self.engine.enqueue(work, self.queue, [operand.start for operand in operands], alpha, beta)
+
+    def staged(self, source: View, staging: Staging | None) -> View:
+        if staging is None:
+            return source
+        copy = self.allocate(staging.layout)
+        self.enqueue(staging.conversion, [source, copy], copy)
+        return copy

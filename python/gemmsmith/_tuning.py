@@ -1,0 +1,87 @@
+"""`tune`."""
+
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from ._command import COMMAND
+from ._devices import Device
+from ._elements import element_of, factor
+from ._matmul import Accuracy, Activation, Array
+from ._plan import Request, plan
+from ._spaces import space_of
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """What a search has stored.
+
+    Attributes:
+        problem: The problem, as the command takes it.
+        params: The parameters of its fastest kernel.
+        seconds: The time of one call.
+        untuned_seconds: That of the cost model's choice; None if it was not timed.
+    """
+
+    problem: str
+    params: str
+    seconds: float | None
+    untuned_seconds: float | None
+
+
+def tune(
+    a: Array,
+    b: Array,
+    /,
+    out: Array | None = None,
+    *,
+    seconds: float = 10,
+    progress: bool = True,
+    beta: complex = 0,
+    bias: Array | None = None,
+    activation: Activation | None = None,
+    out_dtype: Any = None,
+    accuracy: Accuracy = "standard",
+    device: Device | str | int | None = None,
+) -> Tuned:
+    """Searches for the fastest kernel for what `matmul` would do with these arguments, and saves it.
+
+    Later calls use it, and so do other programs. No array is changed. A problem that has had this many `seconds`
+    already is not searched again. `progress` is shown on standard error. Ctrl-C saves the best so far, and then raises
+    KeyboardInterrupt.
+    """
+    space, has_beta = space_of([a, b], [bias, out], device, accuracy), bool(factor("beta", beta))
+    addend = None if bias is None else space.view(bias).layout
+    target = None if out is None else space.output(out, is_read=False).layout
+    element = None if out_dtype is None else element_of(out_dtype)
+    layouts = space.view(a).layout, space.view(b).layout, addend, target
+    steps = plan(Request(*layouts, element, activation, None, has_beta, has_complex_factors=False))
+    if steps.is_empty:
+        raise ValueError(f"the result has shape {steps.result.shape}, so there is nothing to tune")
+    line = ProgressLine(seconds, progress)
+    try:
+        return Tuned(*space.engine.tune(steps.product, seconds, has_beta or bool(steps.add_bias), COMMAND, line.show))
+    finally:
+        line.end()
+
+
+class ProgressLine:
+    """One line, which is written again each second."""
+
+    def __init__(self, seconds: float, is_shown: bool) -> None:
+        self.seconds, self.is_shown = seconds, is_shown
+        self.started = time.monotonic()
+        self.last_shown: int | None = None
+
+    def show(self, candidates: int, best: float | None) -> None:
+        elapsed = int(time.monotonic() - self.started)
+        if self.is_shown and elapsed != self.last_shown:
+            self.last_shown = elapsed
+            fastest = "" if best is None else f", best {best * 1e3:8.3f} ms"
+            text = f"tuning: {elapsed} of {self.seconds:g} s, {candidates} candidates{fastest}"
+            print("\r" + text, end="", file=sys.stderr, flush=True)
+
+    def end(self) -> None:
+        if self.last_shown is not None:
+            print(file=sys.stderr)

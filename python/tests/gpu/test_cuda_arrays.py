@@ -1,0 +1,74 @@
+"""PyTorch, CuPy and JAX on a real GPU: `pytest --noconftest python/tests/gpu`."""
+
+import cupy
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+
+import gemmsmith
+
+LIBRARIES = {
+    "torch": (lambda array: torch.from_numpy(array).cuda(), lambda tensor: tensor.cpu().numpy()),
+    "cupy": (cupy.asarray, cupy.asnumpy),
+    "jax": (jnp.asarray, np.asarray),
+}
+
+
+def values(*shape):
+    return np.random.default_rng(len(shape)).integers(-3, 4, shape).astype("float32")
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("dtype", ["float32", "float16", "complex64"])
+@pytest.mark.parametrize(
+    "left, right", [((700, 300), (300, 500)), ((2, 1, 9, 33), (3, 33, 5)), ((33,), (33,)), ((4, 0), (0, 5))]
+)
+def test_products(library, dtype, left, right):
+    send, fetch = LIBRARIES[library]
+    a, b = values(*left).astype(dtype), values(*right)
+    result = gemmsmith.matmul(send(a), send(b))
+    assert type(result) is type(send(a))
+    np.testing.assert_array_equal(fetch(result), a @ b, strict=True)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_routines(library):
+    send, fetch = LIBRARIES[library]
+    a, x = values(300, 300), values(300, 40)
+    np.testing.assert_array_equal(fetch(gemmsmith.syrk(send(a))), np.tril(a @ a.T))
+    lower = np.tril(a) + 512 * np.eye(300, dtype="float32")
+    np.testing.assert_allclose(fetch(gemmsmith.trsm(send(lower), send(lower @ x))), x, atol=1e-5)
+
+
+def test_reversed_and_overlapping_cupy_arrays_on_a_stream():
+    with cupy.cuda.Stream(non_blocking=True):
+        a = cupy.asarray(values(500, 500))
+        expected = a[::-1] @ a + a
+        assert bool((gemmsmith.matmul(a[::-1], a, out=a, beta=1) == expected).all())
+
+
+def test_torchs_views_and_gradients():
+    a = torch.randn(64, 64, dtype=torch.complex64, device="cuda")
+    torch.testing.assert_close(gemmsmith.matmul(a.mH, a), a.mH @ a, rtol=0, atol=1e-4)
+    weights = torch.ones(8, 8, dtype=torch.bfloat16, device="cuda", requires_grad=True)
+    with pytest.raises(ValueError, match="requires gradients"):
+        gemmsmith.matmul(weights, weights)
+    with torch.no_grad():
+        assert gemmsmith.matmul(weights, weights, out_dtype=torch.float32).eq(8).all()
+    with pytest.raises(ValueError, match="one CUDA device"):
+        gemmsmith.matmul(a, a.cpu())
+
+
+def test_a_graph_replays_a_call():
+    a, graph = torch.zeros(1024, 1024, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = gemmsmith.matmul(a, a[:, ::2], activation="relu")
+    a.fill_(2)
+    graph.replay()
+    assert result.eq(4096).all()
+
+
+def test_numpy_arrays_through_cuda():
+    a = values(300, 200)
+    np.testing.assert_array_equal(gemmsmith.matmul(a, a.T, device="cuda:0"), a @ a.T)

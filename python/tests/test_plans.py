@@ -1,0 +1,28 @@
+"""What is copied, and how many products a call takes."""
+
+import csv
+
+from helpers import run_python
+
+
+def problems_of(call, directory):
+    """The problems that an engine gets for a call on device arrays, which fails if any is copied."""
+    code = f"""
+import gemmsmith, gemmsmith._layout, pyopencl, pyopencl.array
+gemmsmith._layout.Conversion = None
+queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
+zeros = lambda *shape: pyopencl.array.zeros(queue, shape, "float32")
+gemmsmith.matmul({call}).finish()
+"""
+    run_python(code, directory, GEMMSMITH_RECORD=directory / "record.csv")
+    with open(directory / "record.csv") as record:
+        return [tuple(int(row[size]) for size in ("m", "n", "k", "batch")) for row in csv.DictReader(record)]
+
+
+def test_a_stack_with_shared_weights_is_one_tall_product(tmp_path):
+    assert problems_of("zeros(2, 3, 5, 7), zeros(4, 7).T, bias=zeros(4)", tmp_path) == [(30, 4, 7, 1)]
+
+
+def test_attention_heads_are_one_batch_where_they_lie(tmp_path):
+    call = "zeros(2, 5, 3, 8).transpose((0, 2, 1, 3)), zeros(2, 6, 3, 8).transpose((0, 2, 3, 1))"
+    assert problems_of(call, tmp_path) == [(5, 6, 8, 6)]
