@@ -11,4 +11,6 @@ hypothesis.settings.load_profile("steady")
 
 @pytest.fixture(scope="session")
 def queue():
-    return pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
+    # Leaving the block waits for the queue: PoCL can crash a process that exits while it still compiles.
+    with pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False)) as queue:
+        yield queue

@@ -46,7 +46,9 @@ other.start()
 sys.setswitchinterval(1000)
 go.set()
 gemmsmith.matmul(a, a, out, activation="relu")
-assert ran
+had_run = bool(ran)
+queue.finish()
+assert had_run
 """
     run_python(code, tmp_path)
 
