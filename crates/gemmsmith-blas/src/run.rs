@@ -69,11 +69,8 @@ unsafe fn enqueue<D: Driver>(
     unsafe {
         match step.work {
             Work::Helper(helper) => Ok(kernels.launch(queue, helper, step, waits, wants_event)?),
-            Work::Product(triangle) if wants_event => {
-                engine.enqueue_arguments(queue, &step.geometry(triangle)?, &step.arguments(waits)).map(Some)
-            }
             Work::Product(triangle) => {
-                engine.submit_arguments(queue, &step.geometry(triangle)?, &step.arguments(waits)).map(|()| None)
+                engine.launch_arguments(queue, &step.geometry(triangle)?, &step.arguments(waits), wants_event)
             }
         }
     }

@@ -40,12 +40,18 @@ pub struct CallValues {
     pub beta: Complex<f64>,
 }
 
+/// The word that `REAL_FROM_BITS` turns back into `value`, in a program for `element`.
+#[doc(hidden)]
+#[inline]
+pub fn real_bits(element: Element, value: f64) -> u64 {
+    if element.component() == Element::F64 { value.to_bits() } else { (value as f32).to_bits().into() }
+}
+
 /// The names and the words of a `Call`.
 #[inline]
 fn fields(product: &Product, values: &CallValues) -> impl Iterator<Item = (&'static str, u64)> + use<> {
     let offset = |slot| values.offsets[product.callers_slot(slot) as usize] as u64;
-    let is_double = product.element.component() == Element::F64;
-    let bits = |value: f64| if is_double { value.to_bits() } else { (value as f32).to_bits().into() };
+    let bits = |value| real_bits(product.element, value);
     let (is_complex, epilogue) = (product.element.is_complex(), product.signature.epilogue);
     let all = [
         (true, "a", offset(Slot::A)),

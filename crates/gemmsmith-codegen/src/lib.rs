@@ -29,7 +29,7 @@ mod writer;
 pub use bundle::{Bundle, Contents, Launch, Program, Role};
 pub use call::Call;
 #[doc(hidden)]
-pub use call::{CallValues, Parameter};
+pub use call::{CallValues, Parameter, real_bits};
 use gemmsmith_derived::Kernel;
 pub use gemmsmith_derived::{Derived, derive};
 pub use gemmsmith_geometry as geometry;

@@ -100,10 +100,15 @@ fn check_form(geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Erro
     Ok(())
 }
 
+/// Where a buffer lies, if a kernel may use it in this way.
+///
+/// # Errors
+/// Why it may not. The error calls it `name`.
+///
 /// # Safety
 /// The buffer must be null or alive.
 #[inline]
-unsafe fn usable_place<D: Driver>(
+pub unsafe fn usable_place<D: Driver>(
     driver: &D,
     bound: Bound,
     name: &str,

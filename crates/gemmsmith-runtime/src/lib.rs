@@ -37,6 +37,8 @@ mod runtime;
 pub mod timing;
 mod view;
 
+#[doc(hidden)]
+pub use check::usable_place;
 pub use error::Error;
 pub use executable::Executable;
 pub use opencl::{Buffer, Context, ContextRef, Device, Event, EventRef, Kernel, OpenCl, Program, Queue, QueueRef};

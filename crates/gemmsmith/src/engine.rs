@@ -118,6 +118,28 @@ impl<D: Driver> Engine<D> {
         unsafe { self.run(geometry, arguments, |executable| executable.submit_arguments(queue, arguments)) }
     }
 
+    /// Either of those two, for a caller that learns only at run time whether it needs the event.
+    ///
+    /// # Safety
+    /// The buffers must be null or alive, and the events alive.
+    #[doc(hidden)]
+    pub unsafe fn launch_arguments(
+        &self,
+        queue: D::QueueRef<'_>,
+        geometry: &Geometry,
+        arguments: &Arguments<'_>,
+        wants_event: bool,
+    ) -> Result<Option<D::Event>, Error> {
+        // SAFETY: the caller vouches for the buffers and the events.
+        unsafe {
+            if wants_event {
+                self.enqueue_arguments(queue, geometry, arguments).map(Some)
+            } else {
+                self.submit_arguments(queue, geometry, arguments).map(|()| None)
+            }
+        }
+    }
+
     /// Makes `call` with the problem's plan; and, if that lacks workspace or its kernels are refused, with another.
     ///
     /// # Safety

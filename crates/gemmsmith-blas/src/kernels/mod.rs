@@ -4,7 +4,7 @@ mod tiling;
 
 use gemmsmith::{
     Element, Triangle,
-    codegen::Program,
+    codegen::{Program, real_bits},
     geometry::{DeviceProfile, Diagonal},
     runtime::{
         Error, Runtime,
@@ -84,9 +84,8 @@ impl<'a, D: Driver> Kernels<'a, D> {
         // With its rows and columns reversed, an upper triangle is a lower one.
         let ([a, b, c], is_reversed) = (step.operands, triangle == Triangle::Upper);
         let places = [place(a, [is_reversed; 2]), place(b, [is_reversed, false]), place(c, [is_reversed, false])];
-        let is_double = self.element.component() == Element::F64;
-        let bits = |value: f64| if is_double { value.to_bits() } else { (value as f32).to_bits().into() };
-        let factors = [step.alpha.re, step.alpha.im, step.beta.re, step.beta.im].map(bits);
+        let factors =
+            [step.alpha.re, step.alpha.im, step.beta.re, step.beta.im].map(|part| real_bits(self.element, part));
         let is_hermitian = helper == Helper::MultiplySymmetric { is_hermitian: true };
         let counts = [c.rows(), c.columns(), sharers, is_unit.into(), is_hermitian.into()].map(|count| count as u64);
         [places.as_flattened(), &factors, &counts].concat()

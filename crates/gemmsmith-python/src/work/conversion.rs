@@ -2,11 +2,13 @@
 
 use gemmsmith::{
     Element,
-    codegen::Program,
+    codegen::{Program, real_bits},
     geometry::{DeviceKind, DeviceProfile},
     runtime::{
         Error, Runtime,
+        arguments::Bound,
         driver::{Argument, Driver, KernelShape},
+        usable_place,
     },
 };
 use pyo3::prelude::*;
@@ -71,27 +73,19 @@ impl Conversion {
     /// # Safety
     /// The operand's buffer must be null or alive.
     unsafe fn check<D: Driver>(&self, driver: &D, operand: usize, call: &Call<'_>) -> Result<()> {
-        let ((memory, offset), size) = (call.starts[operand], self.elements[operand].bytes());
-        let refuse = |fault: &str| Err(Error::Argument(format!("{} {fault}", NAMES[operand])).into());
-        if memory.token.0.is_null() {
-            return refuse("has no memory");
-        }
+        let ((memory, offset), element, name) = (call.starts[operand], self.elements[operand], NAMES[operand]);
+        let (is_written, is_read) = (operand == 1, operand == 0 || call.beta != 0.0.into());
+        // SAFETY: the caller vouches for the buffer.
+        let place = unsafe { usable_place(driver, Bound { memory, offset, element }, name, is_read, is_written) }?;
+
         let reaches = self.dimensions.iter().map(|&(size, strides)| (size as i128 - 1) * strides[operand] as i128);
         let lowest = offset as i128 + reaches.clone().filter(|&reach| reach < 0).sum::<i128>();
         let highest = offset as i128 + reaches.filter(|&reach| reach > 0).sum::<i128>();
-        let (is_written, is_read) = (operand == 1, operand == 0 || call.beta != 0.0.into());
-        // SAFETY: it is not null, so the caller vouches for it.
-        match unsafe { driver.place(memory) }? {
-            place if place.is_foreign => refuse("belongs to another context"),
-            place if place.is_read_only && is_written => refuse("is read-only"),
-            place if place.is_write_only && is_read => refuse("is write-only"),
-            place if !place.start.is_multiple_of(size) => refuse("is not aligned to the size of its elements"),
-            // An address may point into the middle of an allocation, and a handle cannot.
-            place if highest >= (place.bytes / size) as i128 || lowest < 0 && !D::HAS_ONE_ADDRESS_SPACE => {
-                refuse("does not fit its buffer")
-            }
-            _ => Ok(()),
+        // An address may point into the middle of an allocation, and a handle cannot.
+        if highest >= (place.bytes / element.bytes()) as i128 || lowest < 0 && !D::HAS_ONE_ADDRESS_SPACE {
+            return Err(Error::Argument(format!("{name} does not fit its buffer")).into());
         }
+        Ok(())
     }
 
     fn chunks(&self) -> usize {
@@ -100,8 +94,9 @@ impl Conversion {
     }
 
     /// Values pass through f32, unless either type needs f64.
-    fn is_double(&self) -> bool {
-        self.elements.iter().any(|element| element.component() == Element::F64)
+    fn carrier(&self) -> Element {
+        let is_double = self.elements.iter().any(|element| element.component() == Element::F64);
+        if is_double { Element::F64 } else { Element::F32 }
     }
 
     fn program(&self, profile: &DeviceProfile, group_size: usize) -> Program {
@@ -118,20 +113,14 @@ impl Conversion {
             &Program::part_storage("target", target),
             include_str!("conversion.cl"),
         ];
-        Program::for_element(
-            profile,
-            if self.is_double() { Element::F64 } else { Element::F32 },
-            &constants,
-            &code.concat(),
-        )
+        Program::for_element(profile, self.carrier(), &constants, &code.concat())
     }
 
     /// The words of the kernel's `Job`. A negative stride wraps round.
     fn job(&self, call: &Call<'_>) -> Vec<u64> {
-        let bits = |value: f64| if self.is_double() { value.to_bits() } else { (value as f32).to_bits().into() };
         let counts = [self.dimensions.len(), self.chunks(), call.starts[0].1, call.starts[1].1];
         let mut words: Vec<_> = counts.into_iter().map(|count| count as u64).collect();
-        words.extend([call.beta.re, call.beta.im].map(bits));
+        words.extend([call.beta.re, call.beta.im].map(|part| real_bits(self.carrier(), part)));
         let length = words.len() + 3 * MOST_DIMENSIONS;
         for &(size, [source, target]) in self.dimensions.iter().rev() {
             words.extend([size as u64, source as u64, target as u64]);

@@ -80,13 +80,7 @@ impl Product {
             arguments.slots[slot as usize] = geometry.element_of(slot).map(|element| Bound { memory, offset, element });
         }
         // SAFETY: the caller vouches for the buffers and the events.
-        unsafe {
-            if call.wants_event {
-                return Ok(Some(engine.enqueue_arguments(queue, geometry, &arguments)?));
-            }
-            engine.submit_arguments(queue, geometry, &arguments)?;
-        }
-        Ok(None)
+        Ok(unsafe { engine.launch_arguments(queue, geometry, &arguments, call.wants_event) }?)
     }
 }
 
