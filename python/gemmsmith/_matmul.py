@@ -9,7 +9,7 @@ from ._plan import Plan, Request, plan
 from ._spaces import Space, View, space_of
 
 Array = TypeVar("Array")
-Accuracy = Literal["ieee", "standard", "tf32"]
+Accuracy = Literal["ieee", "standard", "fast", "tf32"]
 Activation = Literal["relu", "gelu", "gelutanh", "silu"]
 Triangle = Literal["lower", "upper"]
 

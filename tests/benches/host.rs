@@ -120,7 +120,10 @@ fn main() {
     if let Ok(problem) = std::env::var(FIRST_CALL) {
         return first_call(&problem);
     }
-    first_calls();
+    // An argument that is not a flag picks some of criterion's benchmarks.
+    if std::env::args().skip(1).all(|argument| argument.starts_with('-')) {
+        first_calls();
+    }
     let directory = tempfile::tempdir().unwrap();
     for (name, value) in Driver::build(directory.path()) {
         // SAFETY: there is no other thread yet.

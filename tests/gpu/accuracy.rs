@@ -1,16 +1,9 @@
 //! `standard` against `ieee`, cuBLAS and exact answers.
 
-use gemmsmith::{
-    Buffer, HyperParams,
-    verify::{Data, product, relative_error},
-};
-use gemmsmith_peers::{Job, Peer};
+use gemmsmith::{HyperParams, verify::product};
 use rand::RngExt;
-use rand_chacha::ChaCha8Rng;
 
-use crate::{Factors, IEEE, STANDARD, signed};
-
-const EPSILON: f64 = f32::EPSILON as f64;
+use crate::{EPSILON, Factors, IEEE, STANDARD, error_where_finite, kinds_of_data, signed};
 
 /// Every way in which f32 reaches the units, alone and with k split.
 fn split_kernels() -> Vec<HyperParams> {
@@ -26,52 +19,18 @@ fn split_kernels() -> Vec<HyperParams> {
         .collect()
 }
 
-/// The norm-wise error; infinite if an element that should be Inf or NaN is anything else.
-fn error_where_finite(found: &[f32], reference: &[f64]) -> f64 {
-    let pairs = found.iter().map(|&value| f64::from(value)).zip(reference.iter().copied());
-    let (finite, others): (Vec<_>, Vec<_>) = pairs.partition(|(_, expected)| expected.is_finite());
-    let (found, expected): (Vec<_>, Vec<_>) = finite.into_iter().unzip();
-    let agree = others.iter().all(|(found, expected)| found == expected || found.is_nan() && expected.is_nan());
-    if agree { relative_error(found, &expected) } else { f64::INFINITY }
-}
-
 #[test]
 fn standard_is_as_accurate_as_ieee() {
-    type Draw = Box<dyn Fn([usize; 3]) -> Factors>;
-    let of_values =
-        |value: fn(&mut ChaCha8Rng, bool, usize) -> f32| -> Draw { Box::new(move |shape| Factors::draw(shape, value)) };
-    let mut kinds = vec![
-        ("positive", of_values(|random, _, _| signed(random).abs())),
-        ("wide-range", of_values(|random, _, _| signed(random) * random.random_range(-30.0..30.0f32).exp2())),
-        // Large products of alternating sign, whose sum is a thousandth of their size.
-        (
-            "cancelling",
-            of_values(|random, is_a, p| (1.0 + signed(random) / 1e3) * if is_a && p % 2 == 1 { -1.3 } else { 1.3 }),
-        ),
-        // Every sum is subnormal, or nearly.
-        ("underflowing", of_values(|random, _, _| signed(random) * 1e-20)),
-        // Some of the units' sums overflow and others do not.
-        ("large", of_values(|random, _, _| signed(random) * 2e12)),
-    ];
-    kinds.extend(
-        Data::ALL.iter().map(|&data| (data.name(), Box::new(move |shape| Factors::of_kind(shape, data)) as Draw)),
-    );
-    let (cublas, mut failures) = (Peer::Cublas.load(IEEE.runtime().device()).unwrap(), Vec::new());
+    let mut failures = Vec::new();
     println!("\n| data | k | standard | ieee | cuBLAS |\n|---|---|---|---|---|");
-    for (name, draw) in kinds {
+    for (name, draw) in kinds_of_data() {
         for k in [1, 2, 16, 33, 256, 4096, 65_536, 500_000] {
             let factors = draw(if k > 4096 { [64, 32, k] } else { [1024, 1024, k] });
             let reference = factors.reference();
             let error = |found: &[f32]| error_where_finite(found, &reference);
             let [standard, ieee] = [&*STANDARD, &*IEEE].map(|engine| error(&factors.on(engine, None)));
 
-            let mut c = vec![0.0f32; reference.len()];
-            let buffers = [&factors.a, &factors.b, &c]
-                .map(|values| Buffer::from_slice(IEEE.context(), bytemuck::cast_slice::<_, u8>(values)).unwrap());
-            let mut run = cublas.prepare(&Job::new(&factors.geometry(), &buffers, IEEE.queue())).unwrap();
-            run.time(1).unwrap();
-            run.read_c(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
-
+            let c = factors.on_cublas();
             println!("| {name} | {k} | {standard:.1e} | {ieee:.1e} | {:.1e} |", error(&c));
             // Where both take the FMA path, they may still add in different orders. A deep k is split more finely
             // for FMA, which can be worth a rounding.

@@ -9,7 +9,11 @@ use gemmsmith::{
 };
 use gemmsmith_tests::{artifacts, gemmsmith, options, run};
 
-use crate::{Factors, STANDARD, kernels::verify_every_feature, signed};
+use crate::{
+    Factors, STANDARD,
+    kernels::{verify_every_feature, verify_staging},
+    signed,
+};
 
 pub static CUDA: LazyLock<Engine<Cuda>> =
     LazyLock::new(|| Engine::on_cuda(Cuda::primary(0).unwrap(), options().binary_cache(Location::Default)).unwrap());
@@ -31,6 +35,11 @@ fn on_cuda(factors: &Factors, plan: &gemmsmith::Plan<Cuda>, calls: usize) -> Vec
 #[test]
 fn the_best_kernel_of_each_family_is_right_for_every_feature() {
     verify_every_feature(&CUDA);
+}
+
+#[test]
+fn clusters_are_right_at_every_edge() {
+    verify_staging(&CUDA, "_CLU2");
 }
 
 #[test]

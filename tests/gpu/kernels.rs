@@ -21,6 +21,8 @@ fn sums_are_repaired_in_every_kind_of_tile() {
         ("3000x2000x100:NN", "SID1_ATM0_TFM0_WGS2_ROW1_COL104_STG3_RDY1_WFE0_NFE2"),
         ("301x203x999:TN:batch2", "SID0_ATM0_TFM0_WGS1_ROW2_COL24_STG2_RDY1_WFE2_NFE0"),
         ("3000x2000x70:NT", "SID0_ATM0_TFM1_WGS2_ROW1_COL72_STG2_RDY1_WFE2_NFE2"),
+        ("700x300x999:NT", "SID0_ATM0_TFM0_WGS2_ROW1_COL64_STG3_RDY1_WFE0_NFE2_HLF1"),
+        ("300x700x999:CN:c32", "SID1_ATM0_TFM0_WGS2_ROW1_COL64_STG3_RDY1_WFE2_NFE2_HLF1"),
         ("500x90x700:TT", "SID0_ATM0_TFM0_WGS3_ROW1_COL8_STG3_RDY2_WFE0_NFE0"),
     ] {
         let atoms = if STANDARD.profile().nvidia_units.unwrap().has_wgmma { 0..2 } else { 0..1 };
@@ -38,6 +40,34 @@ fn the_best_kernel_of_each_family_is_right_for_every_feature() {
     verify_every_feature(&open(Accuracy::Standard, ""));
 }
 
+#[test]
+fn staged_results_are_right_at_every_edge() {
+    verify_staging(&STANDARD, "");
+}
+
+/// The leading dimensions suit TMA, and the sizes do not. The offsets then make the same kernels do without it.
+pub fn verify_staging(engine: &Engine<impl Driver>, more_keys: &str) {
+    let mut settings = Settings::default();
+    (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.4, -0.2]);
+    let cases = [
+        ("bf16_batch3_strideB0", "SID0_ATM1_ROW1_COL256_STG3_NFE1_OUT32"),
+        ("tA1_tB1_f16_colbias_relu_batch2", "SID1_ATM1_ROW2_COL80_STG4_NFE1_OUT8"),
+        ("tA1_bf16_upper", "SID1_ATM1_ROW1_COL160_STG4_NFE2_OUT16"),
+        ("f32_rowbias_lower", "SID0_ATM1_ROW1_COL160_STG4_NFE2_OUT16_HLF1"),
+        ("tB1_c32", "SID1_ATM1_ROW1_COL96_STG4_NFE2_OUT16_HLF1"),
+        ("f64", "SID0_ATM0_ROW1_COL64_STG4_NFE1_OUT16"),
+    ];
+    for (signature, keys) in cases.into_iter().filter(|_| engine.profile().nvidia_units.unwrap().has_tensor_maps) {
+        let params = format!("tensor_{keys}_TFM0_WGS2_RDY2_WFE1_RES1_BND8_ICE3{more_keys}").parse().unwrap();
+        for (size, k, offset) in [(2221, 333, 0), (312, 2001, 0), (301, 200, 1)] {
+            let problem = format!("m{size}_n{size}_k{k}_lda2224_ldb2232_ldc2240_{signature}");
+            settings.offsets = [offset; 3];
+            let result = verify_on(Data::Random, engine.runtime(), &problem.parse().unwrap(), &params, &settings);
+            assert!(result.is_ok(), "{problem} {params} {offset}: {result:?}");
+        }
+    }
+}
+
 pub fn verify_every_feature(engine: &Engine<impl Driver>) {
     let mut settings = Settings::default();
     (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.4, -0.2]);
@@ -52,6 +82,19 @@ pub fn verify_every_feature(engine: &Engine<impl Driver>) {
             let result = verify_on(Data::Random, engine.runtime(), &geometry, params, &settings);
             assert!(result.is_ok(), "{problem} {params}: {result:?}");
         }
+    }
+}
+
+#[test]
+fn both_of_nvidia_s_atoms_are_right_in_the_matrix_family() {
+    let mut settings = Settings::default();
+    (settings.alpha, settings.beta) = (-0.7, 1.3);
+    for (problem, atom) in
+        [("1304x776x520:NT:f16", 0), ("301x203x999:TN:bf16", 0), ("520x264x2000:NN:f16-f16-f32:rowbias", 1)]
+    {
+        let params = format!("matrix_SID0_ATM{atom}_ROW4_COL2_RSG2_CSG4_UNR32_BND8_ICE2_FUS1").parse().unwrap();
+        let result = verify_on(Data::Random, STANDARD.runtime(), &problem.parse().unwrap(), &params, &settings);
+        assert!(result.is_ok(), "{problem} {params}: {result:?}");
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod accuracy;
 mod cuda;
+mod fast;
 mod kernels;
 mod routines;
 
@@ -11,11 +12,14 @@ use std::sync::LazyLock;
 
 use gemmsmith::{
     Accuracy, Buffer, Element, Engine, Geometry, HyperParams, Location, Operand, Operands,
-    verify::{Data, product},
+    verify::{Data, product, relative_error},
 };
+use gemmsmith_peers::{Job, Peer};
 use gemmsmith_tests::{engine, options};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+
+const EPSILON: f64 = f32::EPSILON as f64;
 
 fn open(accuracy: Accuracy, constraints: &str) -> Engine {
     let engine =
@@ -58,6 +62,18 @@ impl Factors {
         product(&b, &a, self.k, |value| value)
     }
 
+    fn on_cublas(&self) -> Vec<f32> {
+        let geometry = self.geometry();
+        let (cublas, mut c) =
+            (Peer::Cublas.load(IEEE.runtime().device()).unwrap(), vec![0.0f32; geometry.m() * geometry.n()]);
+        let buffers = [&self.a, &self.b, &c]
+            .map(|values| Buffer::from_slice(IEEE.context(), bytemuck::cast_slice::<_, u8>(values)).unwrap());
+        let mut run = cublas.prepare(&Job::new(&geometry, &buffers, IEEE.queue())).unwrap();
+        run.time(1).unwrap();
+        run.read_c(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
+        c
+    }
+
     fn on(&self, engine: &Engine, params: Option<&HyperParams>) -> Vec<f32> {
         let (geometry, [a, b]) =
             (self.geometry(), [&self.a, &self.b].map(|values| Buffer::from_slice(engine.context(), values).unwrap()));
@@ -70,4 +86,38 @@ impl Factors {
 
 fn signed(random: &mut ChaCha8Rng) -> f32 {
     random.random_range(-1.0..1.0f64) as f32
+}
+
+/// The norm-wise error; infinite if an element that should be Inf or NaN is anything else.
+fn error_where_finite(found: &[f32], reference: &[f64]) -> f64 {
+    let pairs = found.iter().map(|&value| f64::from(value)).zip(reference.iter().copied());
+    let (finite, others): (Vec<_>, Vec<_>) = pairs.partition(|(_, expected)| expected.is_finite());
+    let (found, expected): (Vec<_>, Vec<_>) = finite.into_iter().unzip();
+    let agree = others.iter().all(|(found, expected)| found == expected || found.is_nan() && expected.is_nan());
+    if agree { relative_error(found, &expected) } else { f64::INFINITY }
+}
+
+type Draw = Box<dyn Fn([usize; 3]) -> Factors>;
+
+/// The command line's kinds of data, and some more.
+fn kinds_of_data() -> Vec<(&'static str, Draw)> {
+    let of_values =
+        |value: fn(&mut ChaCha8Rng, bool, usize) -> f32| -> Draw { Box::new(move |shape| Factors::draw(shape, value)) };
+    let mut kinds = vec![
+        ("positive", of_values(|random, _, _| signed(random).abs())),
+        ("wide-range", of_values(|random, _, _| signed(random) * random.random_range(-30.0..30.0f32).exp2())),
+        // Large products of alternating sign, whose sum is a thousandth of their size.
+        (
+            "cancelling",
+            of_values(|random, is_a, p| (1.0 + signed(random) / 1e3) * if is_a && p % 2 == 1 { -1.3 } else { 1.3 }),
+        ),
+        // Every sum is subnormal, or nearly.
+        ("underflowing", of_values(|random, _, _| signed(random) * 1e-20)),
+        // Some of the units' sums overflow and others do not.
+        ("large", of_values(|random, _, _| signed(random) * 2e12)),
+    ];
+    kinds.extend(
+        Data::ALL.iter().map(|&data| (data.name(), Box::new(move |shape| Factors::of_kind(shape, data)) as Draw)),
+    );
+    kinds
 }

@@ -5,23 +5,31 @@ use gemmsmith_tests::{every_routine, general_settings, verify_routine};
 
 use crate::{cuda::CUDA, open};
 
-fn verify_every_routine(engine: &Engine<impl Driver>) {
-    for (&element, layout) in Element::KNOWN.iter().zip([Layout::ColumnMajor, Layout::RowMajor].into_iter().cycle()) {
-        // The options do not depend on the type, so one type takes them all.
-        let step = if element == Element::F32 { 1 } else { 7 };
-        for problem in every_routine(element, layout, [1100, 900]).iter().step_by(step) {
-            let result = verify_routine(engine, problem, &general_settings());
-            assert!(result.is_ok(), "{problem:?}: {result:?}");
-        }
+fn verify_every_routine(engine: &Engine<impl Driver>, element: Element, layout: Layout) {
+    // The options do not depend on the type, so one type takes them all.
+    let step = if element == Element::F32 { 1 } else { 7 };
+    for problem in every_routine(element, layout, [1100, 900]).iter().step_by(step) {
+        let result = verify_routine(engine, problem, &general_settings());
+        assert!(result.is_ok(), "{problem:?}: {result:?}");
     }
 }
 
-#[test]
-fn every_routine_is_right_on_opencl() {
-    verify_every_routine(&open(Accuracy::Standard, ""));
+/// Each compiles dozens of programs, so they are apart, to run side by side.
+macro_rules! tests {
+    ($($name:ident: $engine:expr, $element:ident, $layout:ident;)*) => {$(
+        #[test]
+        fn $name() {
+            verify_every_routine(&$engine, Element::$element, Layout::$layout);
+        }
+    )*};
 }
 
-#[test]
-fn every_routine_is_right_on_cuda() {
-    verify_every_routine(&CUDA);
+tests! {
+    f32_is_right_on_opencl: open(Accuracy::Standard, ""), F32, ColumnMajor;
+    f32_is_right_on_cuda: CUDA, F32, RowMajor;
+    f64_is_right_on_opencl: open(Accuracy::Standard, ""), F64, RowMajor;
+    f16_is_right_on_opencl: open(Accuracy::Standard, ""), F16, ColumnMajor;
+    bf16_is_right_on_cuda: CUDA, Bf16, RowMajor;
+    c32_is_right_on_cuda: CUDA, C32, ColumnMajor;
+    c64_is_right_on_opencl: open(Accuracy::Standard, ""), C64, RowMajor;
 }

@@ -12,7 +12,12 @@ enum { INVALID_VALUE = 7 };
     printf("theirs: %s %ld %ld %ld %ld\n", __func__, (long)m, (long)n, (long)k, (long)last); \
     return m < 0 ? INVALID_VALUE : 0; \
 }
+#define ROUTINE(name, arguments, last) int name(arguments) { return printf("theirs: %s %ld %ld\n", __func__, (long)n, (long)last) < 0; }
 #define PRODUCTS(suffix, Int) \
+    ROUTINE(cublasSsyrk_v2##suffix, SYRK(Int), ldc) \
+    ROUTINE(cublasCsyrk_v2##suffix, SYRK(Int), ldc) \
+    ROUTINE(cublasStrsm_v2##suffix, TRSM(Int), ldb) \
+    ROUTINE(cublasCtrsm_v2##suffix, TRSM(Int), ldb) \
     PRODUCT(cublasSgemm_v2##suffix, GEMM(Int), ldc) \
     PRODUCT(cublasCgemm_v2##suffix, GEMM(Int), ldc) \
     PRODUCT(cublasSgemmStridedBatched##suffix, BATCHED(Int), batch) \

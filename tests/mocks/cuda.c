@@ -102,9 +102,10 @@ FUNCTION(cuCtxSynchronize, (void), puts("waited for the device"))
 FUNCTION(cuModuleLoadData, (void **module), outside_graphs(); *module = module)
 FUNCTION(cuModuleGetFunction, (char **function, void *module, const char *name), (void)module; *function = strdup(name))
 FUNCTION(cuFuncGetAttribute, (int *value), *value = 1024)
-FUNCTION(cuLaunchKernel, (const char *name, unsigned x, unsigned y, unsigned z, unsigned items, unsigned height, unsigned depth,
-                          unsigned shared_bytes, void *stream, void **arguments),
-         EXPECT(x > 0 && items > 0 && y * z * height * depth == 1 && (int)shared_bytes <= attribute(97)); launch(name, stream, arguments))
+typedef struct { unsigned x, y, z, items, height, depth, shared_bytes; void *stream; } Config;
+FUNCTION(cuLaunchKernelEx, (const Config *config, const char *name, void **arguments),
+         EXPECT(config->x > 0 && config->items > 0 && config->y * config->z * config->height * config->depth == 1);
+         EXPECT((int)config->shared_bytes <= attribute(97)); launch(name, config->stream, arguments))
 FUNCTION(cuMemAlloc_v2, (Number *address, size_t bytes), allocate(address, bytes))
 FUNCTION(cuMemAllocAsync, (Number *address, size_t bytes, void *stream), EXPECT(!stream || stream != captured_stream); allocate(address, bytes))
 FUNCTION(cuMemFree_v2, (Number address), release(address))

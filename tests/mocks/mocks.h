@@ -40,6 +40,9 @@ typedef struct { int64_t values[ATTRIBUTES]; } Attributes;
     int compute, int algorithm
 #define BATCHED_EXTENDED(Int) TYPED(Int), int a_type, Int lda, int64_t a_stride, void *b, int b_type, Int ldb, int64_t b_stride, \
     const void *beta, void *c, int c_type, Int ldc, int64_t c_stride, Int batch, int compute, int algorithm
+#define SYRK(Int) Handle *handle, int fill, int operation, Int n, Int k, const void *alpha, void *a, Int lda, const void *beta, void *c, Int ldc
+#define TRSM(Int) Handle *handle, int side, int fill, int operation, int diagonal, Int m, Int n, const void *alpha, void *a, Int lda, \
+    void *b, Int ldb
 #define MATMUL Handle *handle, Attributes *operation, const void *alpha, void *a, Attributes *a_layout, void *b, Attributes *b_layout, \
     const void *beta, void *c, Attributes *c_layout, void *d, Attributes *d_layout, void *algorithm, void *workspace, \
     size_t workspace_bytes, void *stream
@@ -49,6 +52,8 @@ int cublasSgemmStridedBatched(BATCHED(int)), cublasSgemmStridedBatched_64(BATCHE
 int cublasCgemmStridedBatched(BATCHED(int)), cublasCgemmStridedBatched_64(BATCHED(int64_t));
 int cublasGemmEx(EXTENDED(int)), cublasGemmEx_64(EXTENDED(int64_t));
 int cublasGemmStridedBatchedEx(BATCHED_EXTENDED(int)), cublasGemmStridedBatchedEx_64(BATCHED_EXTENDED(int64_t));
+int cublasSsyrk_v2(SYRK(int)), cublasCsyrk_v2(SYRK(int)), cublasSsyrk_v2_64(SYRK(int64_t)), cublasCsyrk_v2_64(SYRK(int64_t));
+int cublasStrsm_v2(TRSM(int)), cublasCtrsm_v2(TRSM(int)), cublasStrsm_v2_64(TRSM(int64_t)), cublasCtrsm_v2_64(TRSM(int64_t));
 int cublasLtMatmul(MATMUL);
 int cublasLtMatmulDescCreate(Attributes **operation, int compute, int scale_type);
 int cublasLtMatrixLayoutCreate(Attributes **layout, int type, uint64_t rows, uint64_t columns, int64_t leading);

@@ -6,6 +6,9 @@
 #include <string.h>
 
 enum { N, T, CONJUGATED };
+enum { LOWER, UPPER };
+enum { LEFT, RIGHT };
+enum { NON_UNIT, UNIT };
 enum { F32 = 0, F64 = 1, C32 = 4, BF16 = 14, COMPUTE_32F = 68, COMPUTE_32F_FAST_TF32 = 77 };
 /* cuBLASLt's attributes and epilogues. */
 enum { POINTER_MODE = 2, TRANSA = 3, EPILOGUE = 7, BIAS_POINTER = 8, A_SCALE_POINTER = 17, UNHEARD_OF = 45 };
@@ -86,6 +89,20 @@ static void passed_on(void) {
     product(&(Handle){.stream = FOREIGN_STREAM});
 }
 
+static void routines(void) {
+    EXPECT(!cublasSsyrk_v2(&handle, LOWER, N, 2048, 3072, alpha, A, 2048, beta, C, 2048));
+    EXPECT(!cublasSsyrk_v2_64(&handle, UPPER, CONJUGATED, 2048, 3072, alpha, A, 3072, beta, C, 2048));
+    EXPECT(!cublasCsyrk_v2(&handle, UPPER, T, 2048, 3072, alpha, A, 3072, beta, C, 2048));
+    EXPECT(!cublasStrsm_v2(&handle, LEFT, UPPER, N, UNIT, 4096, 8192, alpha, A, 4096, B, 4096));
+    EXPECT(!cublasCtrsm_v2_64(&handle, RIGHT, UPPER, CONJUGATED, NON_UNIT, 8192, 4096, alpha, A, 4096, B, 8192));
+
+    EXPECT(!cublasStrsm_v2_64(&handle, LEFT, LOWER, N, UNIT, 4096, 16, alpha, A, 4096, B, 4096));
+    EXPECT(!cublasCsyrk_v2_64(&handle, LOWER, CONJUGATED, 2048, 3072, alpha, A, 3072, beta, C, 2048));
+    EXPECT(!cublasSsyrk_v2(&handle, 2, N, 2048, 3072, alpha, A, 2048, beta, C, 2048));
+    EXPECT(!cublasCtrsm_v2(&handle, RIGHT, LOWER, N, UNIT, 4096, 8192, alpha, A, 4096, B, 4096));
+    EXPECT(!cublasStrsm_v2(&handle, LEFT, LOWER, N, UNIT, 4096, 8192, alpha, A, 4096, A, 4096));
+}
+
 static void repeated(void) {
     for (int call = 0; call < 3; call++) product(&handle);
 }
@@ -127,6 +144,7 @@ static void graph(void) {
 int main(int count, char **arguments) {
     const struct { const char *name; void (*play)(void); } scenes[] = {
         {"served", served}, {"passed_on", passed_on}, {"repeated", repeated}, {"threads", threads}, {"streams", streams}, {"graph", graph},
+        {"routines", routines},
     };
     cuCtxSetCurrent(FIRST_CONTEXT);
     for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)

@@ -101,6 +101,40 @@ static void classic() {
     calls += 4;
 }
 
+static void update() {
+    const Product<float> p;
+    const Matrix<float> c(M * M);
+    MUST(cublasSsyrk(p.handle, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_T, M, K, &ONE, p.a.device, K, &ONE, c.device, M));
+    const std::vector<float> found = c.read(p.stream);
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        const int row = sample * 37 % M, column = sample * 53 % M;
+        float expected = c.host[column * M + row];
+        for (int at = 0; at < K && row <= column; at++) expected += p.a.host[row * K + at] * p.a.host[column * K + at];
+        EXPECT(found[column * M + row] == expected);
+    }
+    calls++;
+}
+
+// X * A^T = 2 * B, with a diagonal so large that the system is well conditioned.
+static void solution() {
+    constexpr int ORDER = 4200, SIDES = 4100;
+    const Product<float> p;
+    Matrix<float> a(ORDER * ORDER), b(SIDES * ORDER);
+    for (int row = 0; row < ORDER; row++) a.host[row * ORDER + row] = 512;
+    MUST(cudaMemcpyAsync(a.device, a.host.data(), a.host.size() * sizeof(float), cudaMemcpyDefault, p.stream));
+    const float alpha = 2;
+    MUST(cublasStrsm(p.handle, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT, SIDES, ORDER, &alpha, a.device,
+                     ORDER, b.device, SIDES));
+    const std::vector<float> x = b.read(p.stream);
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        const int row = sample * 37 % SIDES, column = ORDER - 1 - sample * 53 % ORDER;
+        double sum = 0;
+        for (int at = 0; at <= column; at++) sum += double(x[at * SIDES + row]) * a.host[at * ORDER + column];
+        EXPECT(std::abs(sum - alpha * b.host[column * SIDES + row]) < 1e-5);
+    }
+    calls++;
+}
+
 static void light(cublasLtEpilogue_t epilogue, float (*activation)(float)) {
     const Product<float> p;
     const Matrix<float> bias(M), d(M * N);
@@ -159,6 +193,8 @@ int main() {
     // First, so that the engine is opened and its kernels are loaded under capture.
     graph();
     classic();
+    update();
+    solution();
     light(CUBLASLT_EPILOGUE_BIAS, [](float x) { return x; });
     light(CUBLASLT_EPILOGUE_RELU_BIAS, [](float x) { return std::max(x, 0.0f); });
     light(CUBLASLT_EPILOGUE_GELU_BIAS, [](float x) { return x / 2 * (1 + tanhf(0.79788456f * (x + 0.044715f * x * x * x))); });

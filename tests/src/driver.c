@@ -9,9 +9,11 @@
 
 /* How many of each have been asked for, and the range of those counts that fails. */
 typedef struct { long calls, fail_from, fail_until; } Counter;
-Counter buffers, fills, builds, limits, launches;
+Counter buffers, fills, builds, limits, spills, launches;
 /* When set, launches succeed and do nothing. */
 long idle;
+/* When set, the device claims to be one of AMD's GPUs. */
+long disguised;
 
 static int fails(Counter *counter) {
     const long number = __atomic_fetch_add(&counter->calls, 1, __ATOMIC_RELAXED);
@@ -34,8 +36,25 @@ int clBuildProgram(void *program, unsigned count, void *devices, const char *opt
     return fails(&builds) ? BUILD_FAILURE : REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }
 
-/* A failure here is a kernel that allows no work-items at all. */
+static int answer(const void *bytes, size_t count, void *value, size_t *size) {
+    if (value) memcpy(value, bytes, count);
+    if (size) *size = count;
+    return 0;
+}
+
+int clGetDeviceInfo(void *device, unsigned name, size_t room, void *value, size_t *size) {
+    enum { TYPE = 0x1000, NAME = 0x102B, EXTENSIONS = 0x1030 };
+    const unsigned long gpu = 4;
+    const char *text = name == NAME ? "gfx1103:xnack-" : name == EXTENSIONS ? "cl_amd_device_attribute_query" : NULL;
+    if (disguised && name == TYPE) return answer(&gpu, sizeof gpu, value, size);
+    if (disguised && text) return answer(text, strlen(text) + 1, value, size);
+    return REAL(clGetDeviceInfo)(device, name, room, value, size);
+}
+
+/* A failure here is a kernel that uses scratch memory, or that allows no work-items at all. */
 int clGetKernelWorkGroupInfo(void *kernel, void *device, unsigned name, size_t room, void *value, size_t *size) {
+    enum { PRIVATE_MEM_SIZE = 0x11B4 };
+    if (name == PRIVATE_MEM_SIZE) return answer(&(unsigned long){fails(&spills) ? 440 : 0}, sizeof(long), value, size);
     if (fails(&limits)) return memset(value, 0, room), 0;
     return REAL(clGetKernelWorkGroupInfo)(kernel, device, name, room, value, size);
 }

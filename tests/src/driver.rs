@@ -8,8 +8,8 @@ use crate::run;
 
 const VARIABLE: &str = "OPENCL_DYLIB_PATH";
 
-/// The controls of `driver.c`, which counts `buffers`, `fills`, `builds`, `limits` and `launches`, and fails them on
-/// request.
+/// The controls of `driver.c`, which counts `buffers`, `fills`, `builds`, `limits`, `spills` and `launches`, and
+/// fails them on request.
 pub struct Driver(libloading::Library);
 
 impl Driver {
@@ -43,6 +43,11 @@ impl Driver {
         let [calls, from, until] = self.words(kind);
         from.store(calls.load(SeqCst) + after, SeqCst);
         until.store(calls.load(SeqCst) + after + count, SeqCst);
+    }
+
+    /// Makes the device claim to be an AMD GPU, gfx1103.
+    pub fn disguise(&self) {
+        self.words::<1>("disguised")[0].store(1, SeqCst);
     }
 
     /// Makes launches that want no event do nothing.

@@ -4,7 +4,7 @@ use std::{env, fs, path::Path, process::Command};
 
 use gemmsmith::{
     Accuracy, Element, Geometry,
-    codegen::generate,
+    codegen::{derive, generate},
     cuda::nvrtc::Nvrtc,
     geometry::{DeviceProfile, Dialect, Family, NvidiaUnits},
     select::{Policy, Selector},
@@ -61,6 +61,40 @@ fn nvrtc_assembles_every_kind_of_kernel_for_every_architecture() {
                 let is_elf = cubin.as_ref().map(|cubin| cubin.starts_with(b"\x7fELF"));
                 assert_eq!(is_elf, Ok(true), "sm_{capability} {problem} {}", choice.derived.params);
             }
+        }
+    });
+}
+
+#[test]
+fn nvrtc_assembles_two_parts_staged_results_and_clusters() {
+    in_own_process(with_python, || {
+        let nvrtc = Nvrtc::for_driver(13).unwrap();
+        for (architecture, problem, keys) in [
+            (ARCHITECTURES[1], "700x300x900:NT", "SID0_ATM0_WFE0_NFE2_HLF1"),
+            (ARCHITECTURES[6], "700x300x900:CN:c32", "SID1_ATM0_WFE2_NFE2_HLF1"),
+            (ARCHITECTURES[4], "700x300x900:batch2", "SID0_ATM1_WFE1_NFE2_HLF1_OUT8_CLU2"),
+            (ARCHITECTURES[4], "700x300x900:TT:f16", "SID1_ATM1_WFE1_NFE1_OUT16_CLU2"),
+        ] {
+            let params = format!("tensor_{keys}_TFM0_WGS2_ROW1_COL64_STG3_RDY1_RES1_BND8_ICE2").parse().unwrap();
+            let derived = derive(&problem.parse().unwrap(), &params, &profile(architecture.0, architecture.1));
+            let cubin = nvrtc.compile(&generate(&derived.unwrap()).program);
+            assert_eq!(cubin.map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{problem} {params}");
+        }
+    });
+}
+
+#[test]
+fn nvrtc_assembles_the_matrix_family() {
+    in_own_process(with_python, || {
+        let (nvrtc, mut policy) = (Nvrtc::for_driver(13).unwrap(), Policy::default());
+        policy.constraints = "matrix".parse().unwrap();
+        for ((capability, shared), problem) in
+            [(ARCHITECTURES[0], "4096x4096x4096:f16"), (ARCHITECTURES[4], "300x30x5000:TT:bf16-bf16-f32:rowbias")]
+        {
+            let profile = profile(capability, shared);
+            let best = Selector::new(problem.parse().unwrap(), &profile, &policy).rank(&[]).swap_remove(0);
+            let cubin = nvrtc.compile(&generate(&best.derived).program);
+            assert_eq!(cubin.map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{problem}");
         }
     });
 }

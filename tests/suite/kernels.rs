@@ -3,7 +3,7 @@
 use gemmsmith::{
     Buffer, Element, Engine, Geometry,
     codegen::{derive, generate},
-    geometry::{Family, NvidiaUnits},
+    geometry::{Family, NvidiaUnits, params::matrix::Atom},
     runtime::Runtime,
     tune::{Soak, verify, verify_on},
     verify::{Data, Settings},
@@ -44,8 +44,29 @@ proptest! {
     }
 
     #[test]
+    fn random_matrix_kernels(seed: u64) {
+        soak(seed, Family::Matrix);
+    }
+
+    #[test]
     fn random_cpu_kernels(seed: u64) {
         soak(seed, Family::Cpu);
+    }
+}
+
+#[test]
+fn the_emulation_of_every_atom_passes_its_probe() {
+    let engine = engine(options());
+    for (atom, element) in [
+        (Atom::MmaSync16, Element::Bf16),
+        (Atom::MmaSync8, Element::F16),
+        (Atom::Mfma, Element::Bf16),
+        (Atom::Wmma11, Element::F16),
+        (Atom::Wmma12, Element::Bf16),
+        (Atom::Dpas8, Element::F16),
+        (Atom::Dpas16, Element::Bf16),
+    ] {
+        assert_eq!(engine.runtime().check_atom(atom, element), Ok(()), "{atom:?}");
     }
 }
 
@@ -77,7 +98,7 @@ fn every_kind_of_data_is_right_in_every_type() {
 /// Runs only the tensor family's pack kernel, which is plain OpenCL C, and returns A's planes as bf16 bits.
 fn pack(runtime: &Runtime, geometry: &Geometry, a: &[f32]) -> Vec<u16> {
     let mut profile = runtime.profile().clone();
-    profile.nvidia_units = Some(NvidiaUnits::new(98 << 10));
+    (profile.nvidia_units, profile.has_coherent_groups) = (Some(NvidiaUnits::new(98 << 10)), true);
     let params = "tensor_SID0_ATM0_TFM0_WGS1_ROW1_COL8_STG2_RDY1_WFE2_NFE0_RES1_BND1_ICE1".parse().unwrap();
     let bundle = generate(&derive(geometry, &params, &profile).unwrap());
     let (context, launch) = (runtime.context(), &bundle.launches[0]);

@@ -14,6 +14,7 @@ mod host;
 mod injected;
 mod kernels;
 mod oclgrind;
+mod profiles;
 mod refusals;
 mod released;
 mod routine_calls;

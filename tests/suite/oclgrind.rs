@@ -5,7 +5,7 @@ use std::{env, fs, path::Path};
 use gemmsmith::{
     Buffer, Element, Engine, Layout,
     codegen::Program,
-    geometry::Family,
+    geometry::{Family, architecture::GENERIC},
     tune::{Soak, verify},
 };
 use gemmsmith_tests::{Small, engine, every_routine, general_settings, in_own_process, options, verify_routine};
@@ -57,6 +57,23 @@ fn tiled_kernels_are_sound() {
 #[test]
 fn skinny_kernels_are_sound() {
     simulate(&[], |engine| soak(engine, Family::Skinny, 8), is_clean);
+}
+
+#[test]
+fn matrix_kernels_are_sound() {
+    let body = |_: &Engine| {
+        // The simulator calls itself a GPU, on which only an imitation emulates an instruction.
+        let engine = &engine(options().imitating(Some(&GENERIC)));
+        // One vendor's atom after another, on whole and broken chunks, both ways of lying, and a split of k.
+        for (atom, problem) in [(0, "17x9x72:NT"), (2, "18x17x35:TN"), (3, "16x8x64:NN"), (6, "9x20x40:TT")] {
+            let small = Small::<half::f16>::new(engine, &format!("{problem}:f16"));
+            let params = format!("matrix_SID0_ATM{atom}_ROW1_COL1_RSG2_CSG1_UNR32_BND1_ICE{}_FUS0", 2 - atom % 2);
+            let plan = engine.plan_with(&small.geometry, &params.parse().unwrap()).unwrap();
+            plan.submit(engine.queue(), small.operands(2.0, -1.0)).unwrap();
+            small.assert_result(engine, 2.0, -1.0);
+        }
+    };
+    simulate(&[], body, is_clean);
 }
 
 #[test]

@@ -115,3 +115,15 @@ fn a_thousand_shapes_still_need_at_most_forty_programs() {
         }
     }
 }
+
+#[test]
+fn a_shipped_calibration_serves_until_the_user_makes_one() {
+    let key = DeviceKey::from(&device("A calibrated GPU", 86));
+    let table = |rate: f64| [("rates".into(), [("f32".into(), rate)].into())].into();
+    let mut sent = Tunings::default();
+    sent.set_calibration(&key, Some(table(1.0)));
+    let store = Store::new(None, Tunings::default(), vec![("sent.ron", &*sent.to_string().leak())].leak());
+    assert_eq!(store.calibration(&key), Some(table(1.0)));
+    store.update(|tunings| tunings.set_calibration(&key, Some(table(2.0)))).unwrap();
+    assert_eq!(store.calibration(&key), Some(table(2.0)));
+}

@@ -74,6 +74,22 @@ fn every_function_is_decoded() {
 }
 
 #[test]
+fn updates_and_large_solutions_are_served() {
+    let played = Played::of(scene(&machine(), "routines").env("GEMMSMITH_LOG", "info"));
+    played.assert_counts(&[("served_for_cublas", 5), ("slower", 1), ("invalid", 4)]);
+    for text in [
+        "problem=2048x2048x3072:NT:f32:lower",
+        "problem=2048x2048x3072:TN:f32:upper",
+        "problem=2048x2048x3072:TN:c32:upper",
+        "routine=trsm:left:upper:unit element=f32",
+        "routine=trsm:right:lower:nonunit element=c32",
+    ] {
+        assert!(played.log.iter().any(|line| line.contains(text)), "{text}: {:?}", played.log);
+    }
+    assert!(played.lines.contains(&"theirs: cublasStrsm_v2_64 16 4096".into()));
+}
+
+#[test]
 fn what_is_not_understood_or_not_won_is_passed_on_unchanged_and_silently() {
     let machine = machine();
     let played = Played::of(&mut scene(&machine, "passed_on"));
@@ -102,7 +118,7 @@ fn what_is_not_understood_or_not_won_is_passed_on_unchanged_and_silently() {
 fn any_failure_leaves_the_program_on_cublas_with_one_warning() {
     let machine = machine();
     let functions =
-        ["cuInit", "cuCtxGetId", "nvrtcCompileProgram", "cuModuleLoadData", "cuMemAllocAsync", "cuLaunchKernel"];
+        ["cuInit", "cuCtxGetId", "nvrtcCompileProgram", "cuModuleLoadData", "cuMemAllocAsync", "cuLaunchKernelEx"];
     let others = [("GEMMSMITH_NVRTC", "absent.so", "absent.so"), ("MOCK_CAPABILITY", "52", "sm_52")];
     for (variable, value, cause) in
         functions.map(|function| ("MOCK_FAIL", function, function)).into_iter().chain(others)

@@ -12,6 +12,14 @@ use anyhow::{Context, Result};
 use crate::shell::{COMMAND_AND_STAND_INS, cargo, root, run, target};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Windows looks for a shared library beside the program.
+const SHARED_FOLDER: &str = if cfg!(windows) { "bin" } else { "lib" };
+/// The static library, and what a linker needs to import the shared one.
+const LINKED_LIBRARIES: &[&str] = match (cfg!(windows), cfg!(target_env = "msvc")) {
+    (true, true) => &["gemmsmith.lib", "gemmsmith.dll.lib"],
+    (true, false) => &["libgemmsmith.a", "libgemmsmith.dll.a"],
+    (false, _) => &["libgemmsmith.a"],
+};
 
 /// Returns its path.
 pub fn make(debug: bool) -> Result<PathBuf> {
@@ -37,9 +45,16 @@ pub fn make(debug: bool) -> Result<PathBuf> {
     };
     place(&built.join(format!("gemmsmith{EXE_SUFFIX}")), "bin")?;
     for library in ["gemmsmith", "gemmsmith_clblast", "gemmsmith_cublas"] {
-        place(&built.join(format!("{DLL_PREFIX}{library}{DLL_SUFFIX}")), "lib")?;
+        place(&built.join(format!("{DLL_PREFIX}{library}{DLL_SUFFIX}")), SHARED_FOLDER)?;
     }
-    place(&built.join(format!("{DLL_PREFIX}gemmsmith.a")), "lib")?;
+    if cfg!(windows) {
+        // Nothing can be preloaded there, and programs load CLBlast by this name.
+        let copy = place(&built.join("gemmsmith_clblast.dll"), "drop-in")?;
+        fs::rename(&copy, copy.with_file_name("clblast.dll"))?;
+    }
+    for library in LINKED_LIBRARIES {
+        place(&built.join(library), "lib")?;
+    }
     place(&capi.join("include/gemmsmith.h"), "include")?;
     for (file, folder) in [("gemmsmith.pc", "lib/pkgconfig"), ("gemmsmithConfig.cmake", "lib/cmake/gemmsmith")] {
         let copy = place(&capi.join("packaging").join(file), folder)?;

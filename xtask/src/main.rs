@@ -4,6 +4,7 @@ mod dist;
 mod python;
 mod setup;
 mod shell;
+mod vendors;
 
 use std::{env, ffi::OsString, process::ExitCode};
 
@@ -12,10 +13,12 @@ use shell::{COMMAND_AND_STAND_INS, cargo, run, target};
 
 const HELP: &str = "\
 cargo xtask test [--yes] [--gpu] [ARGUMENTS]   runs the tests; with --gpu, those that need a GPU
+cargo xtask test [--yes] --intel [ARGUMENTS]   runs the kernels' tests on Intel's CPU runtime
 cargo xtask test [--yes] --python [ARGUMENTS]  builds the wheel, installs it, and runs pytest
 cargo xtask wheel [--yes] [--debug]            makes the Python package's wheel
 cargo xtask dist [--debug]                     makes a tarball of the binary, the libraries and the header
 cargo xtask fit [FILES] [--out FILE]           fits the cost model to recorded timings
+cargo xtask vendors [--yes] [PROBLEMS]         compiles the model's picks for AMD's and Intel's GPUs
 cargo xtask SUBCOMMAND [--yes] [ARGUMENTS]     runs `gemmsmith SUBCOMMAND`: run, tune, bench, check, soak, help, …
 
 --yes installs what is missing without asking. Other arguments of `test` go to `cargo test`, or to pytest.";
@@ -51,6 +54,10 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<ExitCode> {
             command.current_dir(env::current_dir()?).args(["run", "--release", "--package=gemmsmith-fit", "--"]);
             run(command.args(&arguments[1..]))?;
         }
+        Some("vendors") => {
+            let problems: Vec<_> = arguments[1..].iter().map(|problem| problem.display().to_string()).collect();
+            vendors::check(&problems, yes)?;
+        }
         Some(_) => return forward(&arguments, yes),
     }
     Ok(ExitCode::SUCCESS)
@@ -66,11 +73,18 @@ fn test(mut arguments: Vec<OsString>, yes: bool) -> Result<()> {
     if take(&mut arguments, "--python") {
         return python::test(&arguments, yes);
     }
+    let (driver, filters) = if take(&mut arguments, "--intel") {
+        (Some(setup::intel_cpu_runtime(yes)?), &["--test=suite", "kernels::"][..])
+    } else {
+        (None, &[][..])
+    };
     // The tests run the binary and load the libraries, which `cargo test` would not build.
     let everything =
         ["--workspace", "--exclude=xtask", "--exclude=gemmsmith-python", "--features", "gemmsmith/ndarray"];
     run(cargo().args(["build", "--lib", "--bins", "--tests"]).args(everything))?;
-    run(cargo().args(["test", "--no-fail-fast"]).args(everything).args(arguments).envs(setup::test_environment()))
+    let mut command = cargo();
+    command.args(["test", "--no-fail-fast"]).args(everything).args(filters).args(arguments);
+    run(command.envs(setup::test_environment()).envs(driver.map(|library| ("OCL_ICD_VENDORS", library))))
 }
 
 fn forward(arguments: &[OsString], yes: bool) -> Result<ExitCode> {

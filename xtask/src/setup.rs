@@ -53,6 +53,18 @@ pub fn for_tests(yes: bool) -> Result<()> {
     Ok(())
 }
 
+/// Makes sure that Intel's OpenCL runtime for CPUs is there, and returns its library.
+pub fn intel_cpu_runtime(yes: bool) -> Result<PathBuf> {
+    // The first needs the libraries of the second, but does not say so.
+    const PACKAGES: [&str; 2] = ["intel-opencl-rt==2026.*", "intel-cmplr-lib-rt==2026.*"];
+    let library = target().join("python/lib/libintelocl.so");
+    if !library.exists() {
+        confirm(&format!("Install {} into {}", PACKAGES.join(", "), target().join("python").display()), yes)?;
+        run(Command::new(for_wheels(yes)?).args(["-m", "pip", "install", "--quiet"]).args(PACKAGES))?;
+    }
+    Ok(library)
+}
+
 /// Makes sure that there is a Python with pip, and returns it.
 pub fn for_wheels(yes: bool) -> Result<PathBuf> {
     if !succeeds(Command::new(python()).args(["-m", "pip", "--version"])) {
@@ -64,7 +76,7 @@ pub fn for_wheels(yes: bool) -> Result<PathBuf> {
     Ok(python())
 }
 
-fn install_missing(packages: &[&str], yes: bool) -> Result<()> {
+pub fn install_missing(packages: &[&str], yes: bool) -> Result<()> {
     let is_installed = |package: &&str| {
         let status = Command::new("dpkg-query").args(["--show", "--showformat=${db:Status-Status}", package]).output();
         status.is_ok_and(|output| output.stdout.starts_with(b"installed"))

@@ -15,6 +15,7 @@ use gemmsmith::{
 
 use crate::{
     call::Request,
+    kernels::Tiling,
     matrix::Matrix,
     step::{Helper, Step, Work},
 };
@@ -22,15 +23,15 @@ use crate::{
 const ZERO: Complex<f64> = Complex::ZERO;
 const ONE: Complex<f64> = Complex::ONE;
 
-/// The steps of a request that has passed its checks, in order. The helpers take `block` rows at a time.
-pub(crate) fn compose(request: &Request, block: usize) -> Vec<Step> {
+/// The steps of a request that has passed its checks, in order.
+pub(crate) fn compose(request: &Request, tiling: Tiling) -> Vec<Step> {
     let Request { variant: Variant { routine, side, triangle, diagonal }, alpha, beta, operands } = *request;
     // On the right side, the transposes make a problem on the left.
     let (triangle_on_left, on_left @ [a, b, c]) = match side {
         Side::Left => (triangle, operands),
         Side::Right => (triangle.transposed(), operands.map(Matrix::transposed)),
     };
-    let mut halving = Halving { block, triangle: triangle_on_left, diagonal, operands: on_left, steps: Vec::new() };
+    let mut halving = Halving { tiling, triangle: triangle_on_left, diagonal, operands: on_left, steps: Vec::new() };
     match routine.form() {
         _ if request.is_idle() => {}
         Form::Vector => return vec![Step { work: Work::Product(None), alpha, beta, operands }],
@@ -71,7 +72,7 @@ fn update(request: &Request) -> Vec<Step> {
 
 /// The steps so far for a square A on the left.
 struct Halving {
-    block: usize,
+    tiling: Tiling,
     triangle: Triangle,
     diagonal: Diagonal,
     operands: [Matrix; 3],
@@ -79,25 +80,28 @@ struct Halving {
 }
 
 impl Halving {
-    /// Two halves of `rows`, such that A's stored triangle has the block with the second's rows and the first's columns.
-    /// One is a power of two of blocks, so that few distinct products arise.
+    /// Two halves of `rows`. One is a power of two of panels, so that few distinct products arise.
     fn halves(&self, rows: &Range<usize>) -> Option<[Range<usize>; 2]> {
-        let middle = rows.start + rows.len().div_ceil(self.block).next_power_of_two() / 2 * self.block;
-        let (top, bottom) = (rows.start..middle, middle..rows.end);
-        (!top.is_empty()).then_some(if self.triangle == Triangle::Lower { [top, bottom] } else { [bottom, top] })
+        let panel = self.tiling.panel;
+        let middle = rows.start + rows.len().div_ceil(panel).next_power_of_two() / 2 * panel;
+        (middle > rows.start).then(|| self.in_order(rows.start..middle, middle..rows.end))
+    }
+
+    /// Such that A's stored triangle has the block with the second's rows and the first's columns.
+    fn in_order(&self, top: Range<usize>, bottom: Range<usize>) -> [Range<usize>; 2] {
+        if self.triangle == Triangle::Lower { [top, bottom] } else { [bottom, top] }
     }
 
     /// `C[to] ← α·factor·B[from] + β·C[to]`.
-    fn add_product(
-        &mut self,
+    fn product(
+        &self,
         [alpha, beta]: [Complex<f64>; 2],
         factor: Matrix,
         from: &Range<usize>,
         to: &Range<usize>,
-    ) {
+    ) -> Step {
         let [_, b, c] = self.operands;
-        let operands = [factor, b.block_of_rows(from), c.block_of_rows(to)];
-        self.steps.push(Step { work: Work::Product(None), alpha, beta, operands });
+        Step { work: Work::Product(None), alpha, beta, operands: [factor, b.block_of_rows(from), c.block_of_rows(to)] }
     }
 
     fn add_triangular_block(&mut self, helper: Helper, alpha: Complex<f64>, rows: &Range<usize>) {
@@ -110,7 +114,7 @@ impl Halving {
             return self.add_triangular_block(Helper::Solve(self.triangle, self.diagonal), alpha, &rows);
         };
         self.solve(first.clone(), alpha);
-        self.add_product([-ONE, alpha], self.operands[0].block(&second, &first), &first, &second);
+        self.steps.push(self.product([-ONE, alpha], self.operands[0].block(&second, &first), &first, &second));
         self.solve(second, ONE);
     }
 
@@ -120,7 +124,7 @@ impl Halving {
             return self.add_triangular_block(Helper::Multiply(self.triangle, self.diagonal), alpha, &rows);
         };
         self.multiply(second.clone(), alpha);
-        self.add_product([alpha, ONE], self.operands[0].block(&second, &first), &first, &second);
+        self.steps.push(self.product([alpha, ONE], self.operands[0].block(&second, &first), &first, &second));
         self.multiply(first, alpha);
     }
 
@@ -129,16 +133,35 @@ impl Halving {
         let lower = if self.triangle == Triangle::Lower { a } else { a.mirrored(is_hermitian) };
         let work = Work::Helper(Helper::MultiplySymmetric { is_hermitian });
         self.steps.push(Step { work, alpha, beta, operands: [lower, b, c] });
-        self.add_mirrored_blocks(0..a.rows(), alpha, is_hermitian);
+        // The small parts go first, which keeps the rounding small.
+        let sizes = std::iter::successors(Some(self.tiling.block), |half| Some(2 * half));
+        for half in sizes.take_while(|&half| half < a.rows()) {
+            let (pairs, rest) = (a.rows() / (2 * half), a.rows() % (2 * half));
+            if pairs > 0 {
+                self.add_mirrored_blocks(0..2 * half, half, pairs, alpha, is_hermitian);
+            }
+            if rest > half {
+                self.add_mirrored_blocks(a.rows() - rest..a.rows(), half, 1, alpha, is_hermitian);
+            }
+        }
     }
 
-    /// Adds all that lies off the diagonal blocks. The small parts go first, which keeps the rounding small.
-    fn add_mirrored_blocks(&mut self, rows: Range<usize>, alpha: Complex<f64>, is_hermitian: bool) {
-        let Some([first, second]) = self.halves(&rows) else { return };
-        self.add_mirrored_blocks(first.clone(), alpha, is_hermitian);
-        self.add_mirrored_blocks(second.clone(), alpha, is_hermitian);
+    /// Adds the two blocks that lie between the first `half` of `rows` and the others. A batch does that for `count`
+    /// such ranges, one after another.
+    fn add_mirrored_blocks(
+        &mut self,
+        rows: Range<usize>,
+        half: usize,
+        count: usize,
+        alpha: Complex<f64>,
+        is_hermitian: bool,
+    ) {
+        let [first, second] = self.in_order(rows.start..rows.start + half, rows.start + half..rows.end);
         let stored = self.operands[0].block(&second, &first);
-        self.add_product([alpha, ONE], stored, &first, &second);
-        self.add_product([alpha, ONE], stored.mirrored(is_hermitian), &second, &first);
+        for (factor, from, to) in [(stored, &first, &second), (stored.mirrored(is_hermitian), &second, &first)] {
+            let step @ Step { operands: [a, b, c], .. } = self.product([alpha, ONE], factor, from, to);
+            let [b, c] = [b, c].map(|matrix| matrix.repeated(count, [rows.len(), 0]));
+            self.steps.push(Step { operands: [a.repeated(count, [rows.len(); 2]), b, c], ..step });
+        }
     }
 }

@@ -47,6 +47,13 @@ impl Matrix {
         self
     }
 
+    /// A batch of such blocks, each some rows and columns on from the one before.
+    pub fn repeated(mut self, batch: usize, [rows, columns]: [usize; 2]) -> Self {
+        (self.layout.batch, self.layout.stride) =
+            (batch, if batch > 1 { self.layout.offset_of(rows, columns) } else { 0 });
+        self
+    }
+
     pub fn block_of_rows(self, rows: &Range<usize>) -> Self {
         self.block(rows, &(0..self.columns()))
     }

@@ -32,8 +32,7 @@ pub(crate) unsafe fn run<D: Driver>(
     // SAFETY: the caller vouches for the buffers.
     unsafe { check(runtime, request) }?;
     let tiling = Tiling::new(runtime.profile(), element);
-    let (steps, mut kernels) =
-        (compose(request, tiling.block), Kernels::new(runtime, element, tiling, state.is_captured));
+    let (steps, mut kernels) = (compose(request, tiling), Kernels::new(runtime, element, tiling, state.is_captured));
     // Whatever cannot be compiled is found before anything is written.
     for step in &steps {
         match step.work {

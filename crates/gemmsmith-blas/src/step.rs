@@ -27,7 +27,7 @@ pub(crate) enum Work {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Helper {
-    /// `A·B`, for a triangular A of at most one block. C may be B.
+    /// `A·B`, for a triangular A of at most one panel. C may be B.
     Multiply(Triangle, Diagonal),
     /// `A⁻¹·B`, likewise.
     Solve(Triangle, Diagonal),
@@ -41,7 +41,7 @@ impl Step {
     pub fn geometry(&self, triangle: Option<Triangle>) -> Result<Geometry, Error> {
         let (layouts, elements) =
             (self.operands.map(|matrix| matrix.layout), self.operands.map(|matrix| matrix.start.element));
-        Ok(ViewLayout::product(layouts, elements, 1).triangle(triangle).build()?)
+        Ok(ViewLayout::product(layouts, elements, layouts[2].batch).triangle(triangle).build()?)
     }
 
     pub fn arguments<'a>(&self, waits: &'a [Token]) -> Arguments<'a> {

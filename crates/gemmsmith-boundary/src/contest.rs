@@ -4,7 +4,7 @@
 use gemmsmith::{
     Accuracy, Element, Engine, Geometry,
     cache::DeviceKey,
-    geometry::DeviceProfile,
+    geometry::{DeviceProfile, routine::Problem},
     runtime::driver::Driver,
     select::{Choice, Roofline},
 };
@@ -23,6 +23,9 @@ const MEMORY_SHARE: f64 = 0.95;
 const SMALLEST_TILE: usize = 16;
 const LAUNCH_SECONDS: f64 = 7e-6;
 
+/// The least order of a triangle, and the fewest right-hand sides, at which our TRSM was faster on an H100.
+const LEAST_SOLUTION: [usize; 2] = [4096, 4096];
+
 /// What can be said from a call's type alone, unless something has been measured.
 pub fn screen_type(element: Element) -> Result<(), Outcome> {
     (element.component() == Element::F32).then_some(()).ok_or(Outcome::OtherType)
@@ -33,14 +36,26 @@ pub fn screen_sizes(sizes: [usize; 4]) -> Result<(), Outcome> {
     (sizes.iter().map(|&size| size as f64).product::<f64>() >= LEAST_WORK).then_some(()).ok_or(Outcome::Slower)
 }
 
+/// The same, for TRSM. Its many small steps pay only where most of its work is in large products.
+pub fn screen_solution(problem: &Problem) -> Result<(), Outcome> {
+    screen_type(problem.element)?;
+    let side = problem.variant.side as usize;
+    let is_large = problem.sizes[side] >= LEAST_SOLUTION[0] && problem.sizes[1 - side] >= LEAST_SOLUTION[1];
+    is_large.then_some(()).ok_or(Outcome::Slower)
+}
+
+/// Whether anything is known of cuBLAS's speed on a GPU.
+pub fn screen_architecture(profile: &DeviceProfile) -> Result<(), Outcome> {
+    let is_timed = profile.compute_capability.is_some_and(|capability| TIMED_ARCHITECTURES.contains(&capability));
+    is_timed.then_some(()).ok_or(Outcome::UntimedGpu)
+}
+
 /// The kernels with which to serve a problem, or why to leave it to cuBLAS.
 pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry, reads_c: bool) -> Result<Choice, Outcome> {
     if let Some((choice, over_cublas)) = measured(engine, problem) {
         return (over_cublas > 1.0).then_some(choice).ok_or(Outcome::Slower);
     }
-    if !engine.profile().compute_capability.is_some_and(|capability| TIMED_ARCHITECTURES.contains(&capability)) {
-        return Err(Outcome::UntimedGpu);
-    }
+    screen_architecture(engine.profile())?;
     problem.signature().elements().into_iter().try_for_each(screen_type)?;
     screen_sizes([problem.m(), problem.n(), problem.k(), problem.batch()])?;
 

@@ -28,7 +28,10 @@ impl DeviceKey {
 
 impl From<&DeviceProfile> for DeviceKey {
     fn from(profile: &DeviceProfile) -> Self {
-        let architecture = profile.compute_capability.map(|capability| format!("sm_{capability}")).unwrap_or_default();
+        let architecture =
+            profile.compute_capability.map_or(profile.target.clone(), |capability| format!("sm_{capability}"));
+        // An imitation's timings say nothing of the architecture itself.
+        let architecture = if profile.is_imitation { String::new() } else { architecture };
         Self { architecture: architecture.into(), ..Self::new(&profile.name, &profile.vendor) }
     }
 }

@@ -75,10 +75,11 @@ impl Tunings {
         let (lock_path, draft_path) = (beside(path, ".lock"), beside(path, ".new"));
         let _lock = lock(&lock_path).map_err(Error::at(&lock_path))?;
         let mut tunings = Self::load_or_empty(path)?;
-        let unknown = tunings.unknown.clone();
+        let (unknown, calibrations) = (tunings.unknown.clone(), tunings.calibrations.clone());
         change(&mut tunings);
-        // A caller who collects the entries anew has never seen the unknown ones, and does not mean to drop them.
+        // A caller who collects the entries anew has never seen the rest, and does not mean to drop it.
         tunings.unknown = tunings.unknown.or(unknown);
+        tunings.calibrations = tunings.calibrations.or(calibrations);
         let draft = write_draft(&draft_path, path, &tunings.to_string()).map_err(Error::at(&draft_path))?;
         draft.persist(path).map_err(|failure| Error::at(path)(failure.error))?;
         Ok(tunings)
@@ -105,12 +106,13 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
 }
 
 /// The lock has a file of its own, because the tuning file is replaced. The system drops it if we die.
+/// The standard library cannot lock on Android.
 fn lock(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // Another account's file cannot be written, and reading is enough to lock it.
     let opened = File::options().create(true).write(true).truncate(false).open(path);
     let lock = opened.or_else(|error| File::open(path).map_err(|_| error))?;
-    lock.lock().map(|()| lock)
+    fs4::fs_std::FileExt::lock_exclusive(&lock).map(|()| lock)
 }
 
 /// One name will do under the lock, and then a killed writer leaves no litter behind the next.

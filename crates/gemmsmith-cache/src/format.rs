@@ -6,7 +6,7 @@ use gemmsmith_geometry::{Accuracy, Constraints, Geometry, HyperParams};
 use ron::{Options, extensions::Extensions, ser::PrettyConfig, value::RawValue};
 use serde::{Deserialize, Serialize};
 
-use crate::{DeviceKey, Entry, Error, Tunings, UnknownEntry};
+use crate::{Calibration, DeviceKey, Entry, Error, Tunings, UnknownEntry};
 
 const VERSION: u32 = 1;
 
@@ -38,6 +38,8 @@ struct Device<L> {
     vendor: String,
     #[serde(default)]
     architecture: String,
+    #[serde(default, skip_serializing_if = "Calibration::is_empty")]
+    calibration: Calibration,
     entries: Vec<L>,
 }
 
@@ -144,9 +146,12 @@ impl Tunings {
             column: error.span.end.col,
             reason: error.code.to_string(),
         })?;
-        let (mut entries, mut unknown) = (Vec::new(), Vec::new());
-        for Device { name, vendor, architecture, entries: lines } in file.devices {
+        let (mut entries, mut unknown, mut calibrations) = (Vec::new(), Vec::new(), Vec::new());
+        for Device { name, vendor, architecture, calibration, entries: lines } in file.devices {
             let device = DeviceKey { architecture: architecture.into(), ..DeviceKey::new(&name, &vendor) };
+            if !calibration.is_empty() {
+                calibrations.push((device.clone(), calibration));
+            }
             for text in lines {
                 match options.from_str::<Line>(text.get_ron()) {
                     Ok(line) => entries.push(line.into_entry(device.clone())),
@@ -158,7 +163,7 @@ impl Tunings {
             }
         }
         let mut tunings: Self = entries.into_iter().collect();
-        tunings.unknown = Some(unknown);
+        (tunings.unknown, tunings.calibrations) = (Some(unknown), Some(calibrations));
         Ok(tunings)
     }
 }
@@ -168,18 +173,21 @@ impl fmt::Display for Tunings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let known = self.entries().iter().map(|entry| (&entry.device, SavedLine::Known(Line::new(entry).into())));
         let unknown = self.unknown().iter().map(|entry| (&entry.device, SavedLine::Unknown(&entry.text)));
+        let lines = known.chain(unknown).map(|(device, line)| (device, Some(line)));
         let mut devices = BTreeMap::new();
-        for (DeviceKey { name, vendor, architecture }, line) in known.chain(unknown) {
+        for (key, line) in lines.chain(self.calibrations().iter().map(|(device, _)| (device, None))) {
+            let DeviceKey { name, vendor, architecture } = key;
             let device = devices.entry((name, vendor)).or_insert_with(|| Device {
                 name: name.to_string(),
                 vendor: vendor.to_string(),
                 architecture: String::new(),
+                calibration: self.calibration(key).cloned().unwrap_or_default(),
                 entries: Vec::new(),
             });
             if **architecture > *device.architecture {
                 device.architecture = architecture.to_string();
             }
-            device.entries.push(line);
+            device.entries.extend(line);
         }
         let file = File { version: Version(VERSION), devices: devices.into_values().collect() };
         let layout = PrettyConfig::new().depth_limit(4).indentor("  ").new_line("\n");

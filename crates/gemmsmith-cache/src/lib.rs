@@ -16,6 +16,7 @@
 //! ```
 
 mod cachetxt;
+mod calibration;
 mod entry;
 mod error;
 mod file;
@@ -26,6 +27,7 @@ mod shipped;
 mod store;
 mod tunings;
 
+pub use calibration::Calibration;
 #[doc(hidden)]
 pub use entry::UnknownEntry;
 pub use entry::{DeviceKey, Entry};

@@ -1,8 +1,8 @@
 //! What the tuning files say about a problem.
 
-use gemmsmith_geometry::{Geometry, HyperParams};
+use gemmsmith_geometry::{Accuracy, Geometry, HyperParams};
 
-use crate::{DeviceKey, Store};
+use crate::{DeviceKey, Entry, Store};
 
 const NEAREST: usize = 4;
 /// Distances to shipped entries count this many times over. There are so many that, at full reach, a program with
@@ -14,10 +14,17 @@ impl Store {
     /// nearest, with their distances. Those of the plain product of the same shape count as near ones. In a layer where
     /// a device has none of its own, those of its architecture serve.
     #[doc(hidden)]
-    pub fn look_up(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<(HyperParams, Option<f64>)> {
+    pub fn look_up(
+        &self,
+        device: &DeviceKey,
+        geometry: &Geometry,
+        accuracy: Accuracy,
+    ) -> Vec<(HyperParams, Option<f64>)> {
         let (layers, plain) = (self.layers_for(device), geometry.plain());
         let exact = layers.iter().flat_map(|layer| layer.exact(device, geometry));
-        let mut found: Vec<_> = exact.map(|entry| (entry.params, None)).collect();
+        // A search in a stricter mode never met the kernels of `fast`, so the model may still prefer one of those.
+        let is_outdone = |entry: &Entry| accuracy == Accuracy::Fast && entry.accuracy < accuracy;
+        let mut found: Vec<_> = exact.map(|entry| (entry.params, is_outdone(entry).then_some(0.0))).collect();
         for problem in [*geometry].into_iter().chain((plain != *geometry).then_some(plain)) {
             for (layer, scale) in layers.iter().zip([1.0, SHIPPED_DISTANCE]) {
                 let mut near = layer.nearest(&problem, NEAREST, |other| other == device);

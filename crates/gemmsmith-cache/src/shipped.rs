@@ -48,5 +48,9 @@ impl Shipped {
 
 fn read(files: &[ShippedFile]) -> Arc<Tunings> {
     let parse = |&(name, text): &ShippedFile| Tunings::parse(text, Path::new(name)).expect("the tests parse each file");
-    Arc::new(files.iter().flat_map(|file| parse(file).entries).collect())
+    let parsed: Vec<_> = files.iter().map(parse).collect();
+    let calibrations = parsed.iter().flat_map(Tunings::calibrations).cloned().collect();
+    let mut all: Tunings = parsed.into_iter().flat_map(|file| file.entries).collect();
+    all.calibrations = Some(calibrations);
+    Arc::new(all)
 }

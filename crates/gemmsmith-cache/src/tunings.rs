@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 use gemmsmith_geometry::Geometry;
 
 use crate::{
-    DeviceKey, Entry, UnknownEntry,
+    Calibration, DeviceKey, Entry, UnknownEntry,
     nearest::{Index, is_comparable},
 };
 
@@ -13,6 +13,8 @@ pub struct Tunings {
     pub(crate) entries: Vec<Entry>,
     /// `None` unless these come from a file.
     pub(crate) unknown: Option<Vec<UnknownEntry>>,
+    /// The same, unless one was set.
+    pub(crate) calibrations: Option<Vec<(DeviceKey, Calibration)>>,
     index: OnceLock<Index>,
 }
 
@@ -101,6 +103,6 @@ impl FromIterator<Entry> for Tunings {
         let mut entries: Vec<_> = entries.into_iter().collect();
         entries.sort_by(|one, other| one.key().cmp(&other.key()).then(one.time().total_cmp(&other.time())));
         entries.dedup_by(|next, last| next.conflicts_with(last));
-        Self { entries, unknown: None, index: OnceLock::new() }
+        Self { entries, ..Self::default() }
     }
 }

@@ -37,6 +37,9 @@ typedef struct _cl_event *cl_event;
 // f32 operands may be rounded to TF32.
 #define GEMMSMITH_TF32 2
 
+// Each row and column of an f32 result is about as accurate as with FMA, but operands may lose their last bits.
+#define GEMMSMITH_FAST 3
+
 // `float`.
 #define GEMMSMITH_F32 0
 
@@ -140,7 +143,7 @@ typedef struct gemmsmith_options {
   size_t workspace_bytes;
   // Whether `workspace_bytes` replaces the default limit.
   int32_t limit_workspace;
-  // `GEMMSMITH_STANDARD`, `GEMMSMITH_IEEE` or `GEMMSMITH_TF32`.
+  // `GEMMSMITH_STANDARD`, `GEMMSMITH_IEEE`, `GEMMSMITH_FAST` or `GEMMSMITH_TF32`.
   int32_t accuracy;
   // Whether split-k may use atomics where there is no workspace. Results then vary from run to run.
   int32_t atomics;

@@ -19,4 +19,11 @@ if(NOT TARGET gemmsmith::gemmsmith)
     IMPORTED_LOCATION "${_gemmsmith_prefix}/lib/${CMAKE_STATIC_LIBRARY_PREFIX}gemmsmith${CMAKE_STATIC_LIBRARY_SUFFIX}"
     INTERFACE_INCLUDE_DIRECTORIES "${_gemmsmith_prefix}/include"
     INTERFACE_LINK_LIBRARIES "OpenCL::OpenCL;Threads::Threads;${CMAKE_DL_LIBS};m")
+
+  if(WIN32)
+    set_target_properties(gemmsmith::gemmsmith PROPERTIES
+      IMPORTED_LOCATION "${_gemmsmith_prefix}/bin/gemmsmith.dll"
+      IMPORTED_IMPLIB "${_gemmsmith_prefix}/lib/${CMAKE_STATIC_LIBRARY_PREFIX}gemmsmith.dll${CMAKE_STATIC_LIBRARY_SUFFIX}")
+    set_target_properties(gemmsmith::static PROPERTIES INTERFACE_LINK_LIBRARIES "OpenCL::OpenCL;ntdll;userenv;ws2_32")
+  endif()
 endif()

@@ -13,6 +13,8 @@ pub const GEMMSMITH_STANDARD: i32 = 0;
 pub const GEMMSMITH_IEEE: i32 = 1;
 /// f32 operands may be rounded to TF32.
 pub const GEMMSMITH_TF32: i32 = 2;
+/// Each row and column of an f32 result is about as accurate as with FMA, but operands may lose their last bits.
+pub const GEMMSMITH_FAST: i32 = 3;
 
 /// How an engine chooses kernels, and what it may use.
 #[repr(C)]
@@ -26,7 +28,7 @@ pub struct gemmsmith_options {
     pub workspace_bytes: usize,
     /// Whether `workspace_bytes` replaces the default limit.
     pub limit_workspace: i32,
-    /// `GEMMSMITH_STANDARD`, `GEMMSMITH_IEEE` or `GEMMSMITH_TF32`.
+    /// `GEMMSMITH_STANDARD`, `GEMMSMITH_IEEE`, `GEMMSMITH_FAST` or `GEMMSMITH_TF32`.
     pub accuracy: i32,
     /// Whether split-k may use atomics where there is no workspace. Results then vary from run to run.
     pub atomics: i32,
@@ -49,7 +51,8 @@ impl gemmsmith_options {
                 Location::Default,
                 |path| if path == "none" { Location::Nowhere } else { Location::At(path.into()) },
             );
-        let accuracy = pick(&[Accuracy::Standard, Accuracy::Ieee, Accuracy::Tf32], self.accuracy, "accuracy")?;
+        let accuracy =
+            pick(&[Accuracy::Standard, Accuracy::Ieee, Accuracy::Tf32, Accuracy::Fast], self.accuracy, "accuracy")?;
         let options = EngineOptions::default().accuracy(accuracy).atomics(self.atomics != 0).cache(cache);
         Ok(if self.limit_workspace == 0 { options } else { options.workspace_limit(self.workspace_bytes) })
     }

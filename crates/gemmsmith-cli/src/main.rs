@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 use backend::Backend;
 use clap::{Parser, Subcommand};
-use commands::{bench, cache, check, devices, emit, explain, runcache, soak, tune, warm};
+use commands::{bench, cache, calibrate, check, devices, emit, explain, runcache, soak, tune, warm};
 use gemmsmith::{cuda::Cuda, runtime::OpenCl};
 use session::Session;
 
@@ -41,6 +41,8 @@ enum Command {
     Devices,
     /// Searches for the fastest kernels, verifies them and stores them
     Tune(Box<tune::Arguments>),
+    /// Measures the device for a few minutes, so that kernels for every shape are chosen from measurements
+    Calibrate(calibrate::Arguments),
     /// Compiles ahead, in parallel, the programs for some problems or for a whole type
     Warm(warm::Arguments),
     /// Times what a call would run
@@ -83,6 +85,7 @@ fn run<D: Backend>(session: &Session, command: &Command) -> anyhow::Result<()> {
         Command::FirstUse => commands::run::first_use::compile(session),
         Command::Devices => devices::run(session),
         Command::Tune(arguments) => tune::run::<D>(session, arguments),
+        Command::Calibrate(arguments) => calibrate::run::<D>(session, arguments),
         Command::Warm(arguments) => warm::run::<D>(session, arguments),
         Command::Bench(arguments) => bench::run::<D>(session, arguments),
         Command::Check(arguments) => check::run::<D>(session, arguments),

@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gemmsmith::{
     Engine, Geometry, HyperParams, Operand,
     codegen::generate,
+    geometry::Slot,
     runtime::Executable,
     runtime::driver::Driver,
     select::Source,
@@ -24,6 +25,9 @@ use crate::{
 
 /// With a spread above this, a ratio says more about the machine than about the kernels.
 const WIDE_SPREAD: f64 = 0.1;
+
+/// Several times the last cache of a large GPU.
+const COLD_BYTES: usize = 192 << 20;
 
 /// Parameters, and where they come from.
 pub type Pick = (HyperParams, Source);
@@ -98,6 +102,10 @@ pub struct Bench<'a, D: Backend> {
     pub untuned: bool,
     /// Whether to time each kernel.
     pub kernels: bool,
+    /// Whether the larger input is to come from memory in every call.
+    pub cold: bool,
+    /// Whether timings may spread with no warning, because there are many.
+    pub tolerates_spread: bool,
 }
 
 impl<'a, D: Backend> Bench<'a, D> {
@@ -112,12 +120,16 @@ impl<'a, D: Backend> Bench<'a, D> {
             data: Data::Random,
             untuned: false,
             kernels: false,
+            cold: false,
+            tolerates_spread: false,
         })
     }
 
     /// One row for each pick. All of them and the peers take turns, and each one's median counts.
     pub fn run(&self, problem: &Geometry, picks: &[Pick]) -> Result<Vec<Row>> {
-        let fixture = &Fixture::new(self.engine.runtime(), problem, self.data, &self.session.settings)?;
+        let mut fixture = Fixture::new(self.engine.runtime(), problem, self.data, &self.session.settings)?;
+        let rotation = self.cold.then(|| fixture.rotate(COLD_BYTES)).transpose()?;
+        let fixture = &fixture;
         let mut runners: Vec<_> = picks.iter().map(|pick| pick.0).collect();
         // Timing one kernel twice would only pass noise off as a ratio.
         let untuned = untuned(self.engine, problem).filter(|_| self.untuned).map(|params| {
@@ -129,7 +141,7 @@ impl<'a, D: Backend> Bench<'a, D> {
         let ours: Vec<_> = runners.iter().map(|params| warm_up(fixture, params)).collect();
         let (copies, mut theirs) = (Copies(AssertUnwindSafe(fixture)), Vec::new());
         for (peer, library) in &self.peers {
-            match self.warm_up_peer(&copies, library.as_ref()) {
+            match self.warm_up_peer(&copies, rotation, library.as_ref()) {
                 Ok((run, error)) => theirs.push((peer.to_string(), error, run)),
                 Err(error) => self.session.note(format_args!("{peer} is left out of {problem:#}: {error}")),
             }
@@ -165,7 +177,7 @@ impl<'a, D: Backend> Bench<'a, D> {
     }
 
     pub fn warn_of_spread(&self, row: &Row) {
-        if let Some(spread) = row.widest_spread().filter(|&spread| spread > WIDE_SPREAD) {
+        if let Some(spread) = row.widest_spread().filter(|&spread| spread > WIDE_SPREAD && !self.tolerates_spread) {
             let (label, percent) = (row.label(), 100.0 * spread);
             self.session.warn(format_args!("{label}: timings spread by ±{percent:.0}%; raise --runs or --run-time"));
         }
@@ -182,13 +194,14 @@ impl<'a, D: Backend> Bench<'a, D> {
     fn warm_up_peer<'b>(
         &self,
         copies: &'b Copies<'b, D>,
+        rotation: Option<(Slot, usize)>,
         library: &'b dyn Library,
     ) -> Result<(Box<dyn Run + 'b>, Option<f64>)> {
         let (fixture, settings) = (*copies.0, copies.0.case().settings());
         let mut job = Job::from_source(fixture.case().geometry(), copies);
         D::lend(fixture, &mut job);
         (job.alpha, job.beta, job.imaginary) = (settings.alpha, settings.beta, settings.imaginary);
-        (job.offsets, job.accuracy) = (settings.offsets, settings.accuracy);
+        (job.offsets, job.accuracy, job.rotation) = (settings.offsets, settings.accuracy, rotation);
         fixture.reset(Operand::C)?;
         let run = first_call(library.prepare(&job)?)?;
         let verdict = match fixture.check_samples_of::<anyhow::Error>(|offset, bytes| Ok(run.read_c(offset, bytes)?)) {

@@ -11,9 +11,17 @@ use std::{
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gemmsmith::{
-    Accuracy, Complex, Element, Engine, EngineOptions, Geometry, Location, cuda::Cuda, runtime::driver::Driver,
-    tune::Fixture, verify::Settings,
+    Accuracy, Complex, Element, Engine, EngineOptions, Geometry, Location,
+    cuda::Cuda,
+    geometry::{
+        DeviceProfile,
+        architecture::{self, Architecture},
+    },
+    runtime::driver::Driver,
+    tune::Fixture,
+    verify::Settings,
 };
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::Level;
@@ -31,13 +39,16 @@ pub struct Arguments {
     /// For OpenCL, an index, PLATFORM:DEVICE or part of a name; or cuda:N [env: GEMMSMITH_DEVICE]
     #[arg(long, global = true)]
     device: Option<String>,
+    /// Choose kernels as for this architecture. Without --device, explain and emit then need no device
+    #[arg(long, global = true, value_name = "NAME", ignore_case = true, value_parser = architectures())]
+    profile: Option<&'static Architecture>,
     /// The tuning file to read and write [env: GEMMSMITH_CACHE]
     #[arg(long, global = true, value_name = "FILE")]
     cache: Option<PathBuf>,
     /// Use no tuning file, not even the shipped ones
     #[arg(long, global = true, conflicts_with = "cache")]
     no_cache: bool,
-    /// The arithmetic of f32 products: standard, ieee or tf32 [default: standard]
+    /// The arithmetic of f32 products: standard, ieee, fast or tf32 [default: standard]
     #[arg(long, global = true)]
     accuracy: Option<Accuracy>,
     /// Allow split-k by atomics where there is no workspace; results then vary from run to run
@@ -72,6 +83,11 @@ pub struct Arguments {
     log: Option<PathBuf>,
 }
 
+fn architectures() -> impl TypedValueParser<Value = &'static Architecture> {
+    let names = PossibleValuesParser::new(architecture::ALL.iter().map(|architecture| architecture.name));
+    names.try_map(|name| Architecture::named(&name).ok_or("there is no such profile"))
+}
+
 fn factor(text: &str) -> Result<Complex<f64>, &'static str> {
     // The parser of complex numbers does not take every spelling of a real one.
     let value = text.parse::<f64>().map(Complex::from).ok().or_else(|| text.parse().ok());
@@ -86,10 +102,13 @@ fn offsets(text: &str) -> Result<[usize; 3], &'static str> {
 pub struct Session {
     arguments: Arguments,
     pub settings: Settings,
+    /// The device that `--profile` stands for, unless `--device` names a real one.
+    pub sample: Option<DeviceProfile>,
 }
 
 impl Session {
     pub fn new(mut arguments: Arguments) -> Result<Self> {
+        let sample = arguments.profile.filter(|_| arguments.device.is_none()).map(DeviceProfile::sample);
         let variable = || std::env::var_os("GEMMSMITH_DEVICE").filter(|name| !name.is_empty());
         arguments.device = arguments.device.or_else(|| Some(variable()?.to_string_lossy().into()));
         let (writer, level) = match &arguments.log {
@@ -117,7 +136,7 @@ impl Session {
         (settings.alpha, settings.beta, settings.offsets) = (arguments.alpha.re, arguments.beta.re, arguments.offsets);
         settings.imaginary = [arguments.alpha.im, arguments.beta.im];
         (settings.seed, settings.accuracy) = (arguments.seed, arguments.accuracy.unwrap_or_default());
-        Ok(Self { arguments, settings })
+        Ok(Self { arguments, settings, sample })
     }
 
     pub fn options(&self) -> EngineOptions {
@@ -131,6 +150,7 @@ impl Session {
             .accuracy(self.settings.accuracy)
             .atomics(arguments.atomics)
             .reads_c(self.settings.factors()[1] != 0.0.into())
+            .imitating(arguments.profile)
             .cache(cache)
             .record(Location::Nowhere);
         match arguments.workspace {
@@ -140,8 +160,12 @@ impl Session {
     }
 
     /// The flags that were given, as the variables through which a stand-in takes them.
+    #[cfg(unix)]
     pub fn as_variables(&self) -> Result<Vec<(&'static str, OsString)>> {
-        let Arguments { accuracy, workspace, cache, no_cache, verbose, .. } = &self.arguments;
+        let Arguments { accuracy, workspace, cache, no_cache, verbose, profile, .. } = &self.arguments;
+        if profile.is_some() {
+            return Err(bad_input("another program cannot be given --profile"));
+        }
         let cache = cache.as_deref().map(std::path::absolute).transpose()?.map(OsString::from);
         let variables = [
             ("GEMMSMITH_ACCURACY", accuracy.map(|accuracy| accuracy.to_string().into())),
@@ -157,10 +181,18 @@ impl Session {
         self.arguments.device.as_deref()
     }
 
+    /// What a command that we suggest needs in order to run on the same device, each after a space.
+    pub fn device_flags(&self) -> String {
+        let device = self.named_device().map(|device| format!(" --device '{}'", device.replace('\'', r"'\''")));
+        let profile = self.arguments.profile.map(|architecture| format!(" --profile {}", architecture.name));
+        device.into_iter().chain(profile).collect()
+    }
+
     pub fn is_on_cuda(&self) -> bool {
         self.named_device().is_some_and(Cuda::is_named_by)
     }
 
+    #[cfg(unix)]
     pub fn is_quiet(&self) -> bool {
         self.arguments.quiet
     }
@@ -170,6 +202,9 @@ impl Session {
     }
 
     pub fn driver<D: Backend>(&self) -> Result<D> {
+        if self.is_on_cuda() && self.arguments.profile.is_some() {
+            return Err(bad_input("--profile needs an OpenCL device"));
+        }
         D::find(self.named_device())
     }
 

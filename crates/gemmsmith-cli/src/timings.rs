@@ -28,20 +28,23 @@ impl TimingsFile {
 pub struct Recorder(Option<File>);
 
 impl Recorder {
-    pub fn add(
-        &self,
-        engine: &Engine<impl Driver>,
-        problem: &Geometry,
-        times: impl Iterator<Item = (HyperParams, f64)>,
-    ) -> Result<()> {
+    pub fn write(&self, timings: &Timings) -> Result<()> {
         let Some(mut file) = self.0.as_ref() else { return Ok(()) };
-        let timings = Timings {
-            device: engine.profile().clone(),
-            problem: *problem,
-            reads_c: engine.selector(problem).policy().reads_c,
-            seconds: times.map(|(params, seconds)| (params, seconds as f32)).collect(),
-        };
         // One write keeps the line whole, where several shards share the file.
-        file.write_all((serde_json::to_string(&timings)? + "\n").as_bytes()).context("the timings were not recorded")
+        file.write_all((serde_json::to_string(timings)? + "\n").as_bytes()).context("the timings were not recorded")
+    }
+}
+
+/// The times of some kernels on an engine's device.
+pub fn of(
+    engine: &Engine<impl Driver>,
+    problem: &Geometry,
+    times: impl Iterator<Item = (HyperParams, f64)>,
+) -> Timings {
+    Timings {
+        device: engine.profile().clone(),
+        problem: *problem,
+        reads_c: engine.selector(problem).policy().reads_c,
+        seconds: times.map(|(params, seconds)| (params, seconds as f32)).collect(),
     }
 }

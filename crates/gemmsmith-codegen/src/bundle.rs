@@ -70,6 +70,10 @@ pub struct Launch {
     /// The local memory that the launch must provide, beside what the kernel declares.
     #[doc(hidden)]
     pub dynamic_local_bytes: usize,
+    /// Whether it may start before the work ahead of it has ended, because it waits for that itself (CUDA's
+    /// programmatic dependent launch).
+    #[doc(hidden)]
+    pub is_dependent: bool,
 }
 
 /// A kernel's part in the product.

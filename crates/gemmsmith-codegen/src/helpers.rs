@@ -1,6 +1,6 @@
 //! Programs for the kernels of other crates, which are written as the generator's own are.
 
-use gemmsmith_geometry::{DeviceProfile, Element};
+use gemmsmith_geometry::{DeviceProfile, Dialect, Element};
 
 use crate::{Program, common::storage_names, dialect};
 
@@ -30,6 +30,14 @@ impl Program {
             numbers.chain(names).map(|(name, value)| format!("#define {name} {value}\n")).collect();
         let parts = [&definitions, include_str!("common/basics.cl"), include_str!("common/element.cl"), code];
         Self::for_device(profile, &parts.join("\n"))
+    }
+
+    /// Sets the cap of a `CAPPED_KERNEL` where that takes a build option.
+    #[doc(hidden)]
+    pub fn cap_registers(&mut self, dialect: Dialect, compute_capability: Option<u32>, registers: usize) {
+        if dialect == Dialect::OpenCl && compute_capability.is_some() {
+            self.options = format!("-cl-nv-maxrregcount={registers}");
+        }
     }
 
     /// Defines `NAME_Stored`, `NAME_widen` and `NAME_narrow` for the real parts of an element, whatever the type of the sums.

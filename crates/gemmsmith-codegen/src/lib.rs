@@ -21,6 +21,7 @@ mod common;
 mod cpu;
 mod dialect;
 mod helpers;
+mod matrix;
 mod skinny;
 mod tensor;
 mod tiled;
@@ -45,6 +46,7 @@ pub fn generate(derived: &Derived) -> Bundle {
         Kernel::Skinny(kernel) => skinny::write(&mut writer, derived, kernel),
         Kernel::Cpu(kernel) => cpu::write(&mut writer, derived, kernel),
         Kernel::Tensor(kernel) => tensor::write(&mut writer, derived, kernel),
+        Kernel::Matrix(kernel) => matrix::write(&mut writer, derived, kernel),
         _ => unreachable!("this crate is released with the one that derives, and knows the same families"),
     }
     common::launch(&mut writer, derived);

@@ -1,5 +1,7 @@
 //! Assembles a program from `#define`s and `.cl` files.
 
+use std::ops::Range;
+
 use gemmsmith_derived::Derived;
 
 use crate::{Bundle, Contents, Launch, Program, Role};
@@ -10,6 +12,8 @@ pub(crate) struct Writer {
     code: String,
     /// The bytes of the main kernel's `LARGE_SHARED` array, if the launch must provide them.
     pub dynamic_local_bytes: usize,
+    /// Whether every kernel begins with `follow_earlier_kernels`.
+    pub has_dependent_launches: bool,
 }
 
 /// Defines macros whose values are numbers, flags or enums: `define!(writer, "A_"; WIDTH = 4, ALONG_K = true)`.
@@ -28,7 +32,13 @@ impl Writer {
     pub fn new(derived: &Derived) -> Self {
         let contents =
             Contents { derived: derived.clone(), program: Program::default(), launches: Vec::new(), sizes: Vec::new() };
-        Self { contents, definitions: String::new(), code: String::new(), dynamic_local_bytes: 0 }
+        Self {
+            contents,
+            definitions: String::new(),
+            code: String::new(),
+            dynamic_local_bytes: 0,
+            has_dependent_launches: false,
+        }
     }
 
     pub fn define(&mut self, name: &str, value: impl std::fmt::Display) {
@@ -55,15 +65,32 @@ impl Writer {
 
     /// Adds a launch, unless it has nothing to do. Preparing and scaling wait for nothing; the rest, for all before.
     pub fn launch(&mut self, name: &'static str, role: Role, groups: usize, group_size: usize) {
-        let launches = &mut self.contents.launches;
+        let earlier = self.contents.launches.len();
         let waits_for = match role {
-            Role::Prepare | Role::Scale => Vec::new(),
-            Role::Multiply => (0..launches.len()).collect(),
-            Role::Reduce => launches.len().checked_sub(1).into_iter().collect(),
+            Role::Prepare | Role::Scale => 0..0,
+            Role::Multiply => 0..earlier,
+            Role::Reduce => earlier.saturating_sub(1)..earlier,
         };
+        self.push_launch(waits_for, name, role, [groups, group_size]);
+    }
+
+    /// Adds a launch that prepares an operand from what the earlier ones have found.
+    pub fn launch_in_turn(&mut self, name: &'static str, groups: usize, group_size: usize) {
+        self.push_launch(0..self.contents.launches.len(), name, Role::Prepare, [groups, group_size]);
+    }
+
+    fn push_launch(
+        &mut self,
+        waits_for: Range<usize>,
+        name: &'static str,
+        role: Role,
+        [groups, group_size]: [usize; 2],
+    ) {
         if groups > 0 && !self.contents.derived.geometry.is_empty() {
             let dynamic_local_bytes = if role == Role::Multiply { self.dynamic_local_bytes } else { 0 };
-            launches.push(Launch { name, role, groups, group_size, waits_for, dynamic_local_bytes });
+            let (waits_for, is_dependent) = (waits_for.collect(), self.has_dependent_launches);
+            let launch = Launch { name, role, groups, group_size, waits_for, dynamic_local_bytes, is_dependent };
+            self.contents.launches.push(launch);
         }
     }
 

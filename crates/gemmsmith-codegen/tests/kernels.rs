@@ -7,7 +7,7 @@ use std::{
 
 use gemmsmith_codegen::{
     Bundle, Program, derive, generate,
-    geometry::{DeviceProfile, HyperParams},
+    geometry::{DeviceProfile, Dialect, Family, Geometry, HyperParams},
     probes,
 };
 
@@ -15,15 +15,22 @@ const TILED: &str = "A_MIC4_PAD1_PLU0_LIW0_MIW1_WOS2_VEW2__B_MIC4_PAD1_PLU1_LIW0
     C_UNR16_GAL3_PUN1_ICE3_IWI0_SZT0_MAD0_NAW64_UFO0_MAC64_SKW10_AFI0_MIA0";
 const SKINNY: &str = "skinny_SID0_ROW4_COL8_RLN32_KLN8_RUN2_STG1_ICE4_FUS1";
 const CPU: &str = "cpu_SID0_STR0_VEW8_VEC2_COL6_BLM32_BLN48_UNR32_STG1_ICE1";
+const MATRIX: &str = "matrix_SID0_ATM0_ROW2_COL2_RSG2_CSG2_UNR32_BND8_ICE2_FUS1";
 const TENSOR: &str = "tensor_SID0_ATM1_TFM0_WGS2_ROW1_COL128_STG4_RDY2_WFE1_NFE2_RES1_BND8_ICE2";
 
+/// The sizes, in a type that the family takes.
+fn problem_for(sizes: &str, params: &HyperParams) -> Geometry {
+    let element = if params.family() == Family::Matrix { ":f16" } else { "" };
+    format!("{sizes}{element}").parse().unwrap()
+}
+
 fn bundle(problem: &str, params: &HyperParams) -> Option<Bundle> {
-    derive(&problem.parse().unwrap(), params, &DeviceProfile::hopper()).ok().map(|derived| generate(&derived))
+    derive(&problem_for(problem, params), params, &DeviceProfile::hopper()).ok().map(|derived| generate(&derived))
 }
 
 #[test]
 fn snapshots() {
-    for params in [TILED, SKINNY, CPU, TENSOR].map(|text| text.parse::<HyperParams>().unwrap()) {
+    for params in [TILED, SKINNY, CPU, MATRIX, TENSOR].map(|text| text.parse::<HyperParams>().unwrap()) {
         let bundle = bundle("1000x700x900:NT", &params).unwrap();
         let text = format!("{bundle}\nrewrites: {:?}\n\n{}", bundle.program.rewrites, bundle.program.source);
         insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!(params.family().name(), text) });
@@ -46,9 +53,12 @@ fn preprocessed(source: &str) -> Vec<u8> {
 #[test]
 fn every_key_changes_what_runs() {
     let small_tensor = TENSOR.replace("COL128", "COL16");
-    for base in [TILED, SKINNY, CPU, &small_tensor].map(|text| text.parse::<HyperParams>().unwrap()) {
+    for base in [TILED, SKINNY, CPU, MATRIX, &small_tensor].map(|text| text.parse::<HyperParams>().unwrap()) {
+        // Only CUDA has clusters.
+        let mut profile = DeviceProfile::hopper();
+        profile.dialect = if base.family() == Family::Tensor { Dialect::Cuda } else { Dialect::OpenCl };
         let what_runs = |params: &HyperParams| {
-            let bundle = bundle("1000x700x900", params)?;
+            let bundle = generate(&derive(&problem_for("1000x700x900", params), params, &profile).ok()?);
             let Program { source, options, rewrites, .. } = bundle.program.clone();
             Some((preprocessed(&source), options, rewrites, bundle.to_string()))
         };
@@ -79,7 +89,7 @@ fn every_macro_of_the_heading_is_used() {
 
 #[test]
 fn sizes_are_arguments_unless_they_are_baked() {
-    for base in [TILED, SKINNY, CPU, TENSOR] {
+    for base in [TILED, SKINNY, CPU, MATRIX, TENSOR] {
         for (suffix, shared) in [("", true), ("_BAK1", false)] {
             let params = format!("{base}{suffix}").parse().unwrap();
             let [one, other] = ["1000x700x900", "513x77x3001:batch2"].map(|problem| bundle(problem, &params).unwrap());

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use gemmsmith::{
     Complex, Element, Geometry, Operand, Value,
-    geometry::{GeometryBuilder, Slot, with_value},
+    geometry::{GeometryBuilder, Slot, routine::Problem, with_value},
 };
 use gemmsmith_boundary::tally::Outcome;
 
@@ -25,6 +25,15 @@ pub struct Call {
     /// α and β.
     pub factors: [Complex<f64>; 2],
     pub addresses: [Pointer; Slot::ALL.len()],
+    pub stream: Pointer,
+}
+
+/// A call of TRSM.
+pub struct Solution {
+    pub problem: Problem,
+    pub alpha: Complex<f64>,
+    /// Of A and B.
+    pub addresses: [Pointer; 2],
     pub stream: Pointer,
 }
 

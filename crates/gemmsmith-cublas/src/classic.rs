@@ -2,10 +2,17 @@
 
 use std::ptr::null_mut;
 
-use gemmsmith_boundary::tally::Outcome;
+use gemmsmith::{
+    Complex, Element, Layout, Triangle,
+    geometry::{
+        Diagonal, Side,
+        routine::{Problem, Routine, Transpose, Variant},
+    },
+};
+use gemmsmith_boundary::{contest, tally::Outcome};
 
 use crate::{
-    call::{self, Call, Matrix, Pointer, require, size},
+    call::{self, Call, Matrix, Pointer, Solution, require, size},
     original::original,
     settings::SETTINGS,
 };
@@ -26,6 +33,25 @@ pub struct Gemm {
     pub matrices: [Matrix; 3],
     pub compute: i32,
     pub algorithm: i32,
+    /// For an update of a triangle, its `cublasFillMode_t`.
+    pub fill: Option<i32>,
+}
+
+/// The arguments of `cublasStrsm_v2_64` and `cublasCtrsm_v2_64`.
+pub struct Trsm {
+    pub handle: Pointer,
+    /// The side, the fill mode, the operation and the diagonal.
+    pub options: [i32; 4],
+    pub sizes: [i64; 2],
+    pub alpha: Pointer,
+    pub matrices: [Matrix; 2],
+}
+
+/// The values of `cublasFillMode_t`, in order.
+const TRIANGLES: [Triangle; 2] = [Triangle::Lower, Triangle::Upper];
+
+fn option<T: Copy>(values: &[T], code: i32) -> Result<T, Outcome> {
+    values.get(size(code.into())?).copied().ok_or(Outcome::Invalid)
 }
 
 /// Asks a handle for one of its settings.
@@ -38,6 +64,21 @@ macro_rules! setting {
     }};
 }
 
+/// The factors of a call, and its stream, if the handle's modes are the usual ones.
+///
+/// # Safety
+/// The pointers must be what cuBLAS takes, with factors of this type.
+unsafe fn read_handle(
+    handle: Pointer,
+    factors: [Pointer; 2],
+    element: Element,
+) -> Result<([Complex<f64>; 2], Pointer), Outcome> {
+    require(setting!(handle, "cublasGetMathMode" -> i32)? & !FULL_PRECISION_REDUCTION == 0, Outcome::OtherMath)?;
+    require(setting!(handle, "cublasGetPointerMode_v2" -> i32)? == POINTER_MODE_HOST, Outcome::FactorsOnDevice)?;
+    // SAFETY: in this pointer mode they are on the host.
+    Ok((unsafe { call::read_factors(factors, element) }?, setting!(handle, "cublasGetStream_v2" -> Pointer)?))
+}
+
 impl Gemm {
     /// # Safety
     /// The pointers must be what cuBLAS takes.
@@ -47,18 +88,41 @@ impl Gemm {
         let sizes = [size(m)?, size(n)?, size(k)?, size(batch)?];
         SETTINGS.screen_sizes(sizes)?;
 
-        let problem = call::builder(sizes, self.operations, matrices)?.build().map_err(|_| Outcome::Invalid)?;
+        let triangle = self.fill.map(|fill| option(&TRIANGLES, fill)).transpose()?;
+        let builder = call::builder(sizes, self.operations, matrices)?.triangle(triangle);
+        let problem = builder.build().map_err(|_| Outcome::Invalid)?;
         let sums = problem.signature().accumulator();
         call::check_compute(self.compute, sums)?;
         require(DEFAULT_ALGORITHMS.contains(&self.algorithm), Outcome::UnknownOption)?;
-        require(setting!(handle, "cublasGetMathMode" -> i32)? & !FULL_PRECISION_REDUCTION == 0, Outcome::OtherMath)?;
-        require(setting!(handle, "cublasGetPointerMode_v2" -> i32)? == POINTER_MODE_HOST, Outcome::FactorsOnDevice)?;
-        Ok(Call {
-            problem,
-            // SAFETY: in this pointer mode they are on the host, and with this compute type they have the sums' type.
-            factors: unsafe { call::read_factors(self.factors, sums) }?,
-            addresses: [a.address, b.address, c.address, null_mut(), null_mut()],
-            stream: setting!(handle, "cublasGetStream_v2" -> Pointer)?,
-        })
+        // SAFETY: the caller vouches for them, and with this compute type the factors have the sums' type.
+        let (factors, stream) = unsafe { read_handle(handle, self.factors, sums) }?;
+        Ok(Call { problem, factors, addresses: [a.address, b.address, c.address, null_mut(), null_mut()], stream })
+    }
+}
+
+impl Trsm {
+    /// # Safety
+    /// The pointers must be what cuBLAS takes.
+    pub unsafe fn decode(&self) -> Result<Solution, Outcome> {
+        let Self { handle, options: [side, fill, operation, diagonal], sizes: [m, n], alpha, matrices: [a, b] } = *self;
+        let problem = Problem {
+            variant: Variant {
+                routine: Routine::Trsm,
+                side: option(&[Side::Left, Side::Right], side)?,
+                triangle: option(&TRIANGLES, fill)?,
+                diagonal: option(&[Diagonal::NonUnit, Diagonal::Unit], diagonal)?,
+            },
+            element: call::element(a.data)?,
+            layout: Layout::ColumnMajor,
+            transpose: option(&[Transpose::No, Transpose::Yes, Transpose::Conjugate], operation)?,
+            sizes: [size(m)?, size(n)?],
+            leading: [Some(size(a.leading)?), Some(size(b.leading)?), None],
+        };
+        contest::screen_solution(&problem)?;
+        require(a.leading >= if side == 0 { m } else { n } && b.leading >= m, Outcome::Invalid)?;
+        call::check_compute(call::COMPUTE_32F, problem.element)?;
+        // SAFETY: the caller vouches for them.
+        let ([alpha, _], stream) = unsafe { read_handle(handle, [alpha; 2], problem.element) }?;
+        Ok(Solution { problem, alpha, addresses: [a.address, b.address], stream })
     }
 }

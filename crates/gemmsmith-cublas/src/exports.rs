@@ -6,10 +6,10 @@ use gemmsmith_boundary::tally::{self, Outcome};
 
 use crate::{
     call::{COMPLEX_32F, COMPUTE_32F, Matrix, Pointer, REAL_32F},
-    classic::{DEFAULT_ALGORITHMS, Gemm},
+    classic::{DEFAULT_ALGORITHMS, Gemm, Trsm},
     light::Matmul,
     original::original,
-    server::{Refusal, failed, serve},
+    server::{Refusal, failed, serve, solve},
 };
 
 /// Values of `cublasStatus_t`.
@@ -61,6 +61,15 @@ fn matrix(address: Pointer, data: i32, leading: impl Into<i64>, stride: i64) -> 
     Matrix { address, data, is_row_major: false, leading: leading.into(), stride }
 }
 
+/// Those of A and of its mirror image, in a symmetric update. Only a real one may be asked to conjugate.
+fn operations_of_update(operation: i32, data: i32) -> Result<[i32; 2], Outcome> {
+    match (operation, data) {
+        (0, _) => Ok([0, 1]),
+        (1, _) | (2, REAL_32F) => Ok([1, 0]),
+        _ => Err(Outcome::Invalid),
+    }
+}
+
 /// # Safety
 /// The pointers must be what cuBLAS takes.
 unsafe fn attempt(gemm: Gemm) -> Result<(), Refusal> {
@@ -77,7 +86,7 @@ macro_rules! export_typed {
         ) => attempt(Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0), matrix(c, $data, ldc, 0)],
-            compute: COMPUTE_32F, algorithm: DEFAULT_ALGORITHMS[0],
+            compute: COMPUTE_32F, algorithm: DEFAULT_ALGORITHMS[0], fill: None,
         }));
 
         export!(concat!("cublas", $letter, "gemmStridedBatched", $suffix), (
@@ -87,8 +96,25 @@ macro_rules! export_typed {
         ) => attempt(Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, a_stride), matrix(b, $data, ldb, b_stride), matrix(c, $data, ldc, c_stride)],
-            compute: COMPUTE_32F, algorithm: DEFAULT_ALGORITHMS[0],
+            compute: COMPUTE_32F, algorithm: DEFAULT_ALGORITHMS[0], fill: None,
         }));
+
+        export!(concat!("cublas", $letter, "syrk_v2", $suffix), (
+            handle: Pointer, fill: i32, operation: i32, n: $int, k: $int, alpha: Pointer, a: Pointer, lda: $int,
+            beta: Pointer, c: Pointer, ldc: $int,
+        ) => attempt(Gemm {
+            handle, operations: operations_of_update(operation, $data)?, sizes: [n, n, k, 1].map(i64::from), factors: [alpha, beta],
+            matrices: [matrix(a, $data, lda, 0), matrix(a, $data, lda, 0), matrix(c, $data, ldc, 0)],
+            compute: COMPUTE_32F, algorithm: DEFAULT_ALGORITHMS[0], fill: Some(fill),
+        }));
+
+        export!(concat!("cublas", $letter, "trsm_v2", $suffix), (
+            handle: Pointer, side: i32, fill: i32, operation: i32, diagonal: i32, m: $int, n: $int, alpha: Pointer,
+            a: Pointer, lda: $int, b: Pointer, ldb: $int,
+        ) => solve(&Trsm {
+            handle, options: [side, fill, operation, diagonal], sizes: [m, n].map(i64::from), alpha,
+            matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0)],
+        }.decode()?));
     };
 }
 
@@ -105,7 +131,7 @@ macro_rules! export_all {
         ) => attempt(Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, a_data, lda, 0), matrix(b, b_data, ldb, 0), matrix(c, c_data, ldc, 0)],
-            compute, algorithm,
+            compute, algorithm, fill: None,
         }));
 
         export!(concat!("cublasGemmStridedBatchedEx", $suffix), (
@@ -115,7 +141,7 @@ macro_rules! export_all {
         ) => attempt(Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, a_data, lda, a_stride), matrix(b, b_data, ldb, b_stride), matrix(c, c_data, ldc, c_stride)],
-            compute, algorithm,
+            compute, algorithm, fill: None,
         }));
     };
 }

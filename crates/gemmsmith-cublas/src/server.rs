@@ -18,7 +18,10 @@ use gemmsmith::{
 use gemmsmith_boundary::{contest, tally::Outcome};
 use parking_lot::RwLock;
 
-use crate::{call::Call, settings::SETTINGS};
+use crate::{
+    call::{Call, Solution},
+    settings::SETTINGS,
+};
 
 /// A factorisation alone has thousands of shapes.
 const VERDICTS_IN_MEMORY: usize = 1 << 14;
@@ -43,6 +46,19 @@ pub enum Refusal {
 impl From<Outcome> for Refusal {
     fn from(outcome: Outcome) -> Self {
         Self::PassOn(outcome)
+    }
+}
+
+impl From<runtime::Error> for Refusal {
+    fn from(error: runtime::Error) -> Self {
+        match error {
+            runtime::Error::Argument(_) | runtime::Error::Overlap { .. } => Outcome::Invalid.into(),
+            runtime::Error::Interrupted(_) => {
+                tracing::error!(%error, "a call failed");
+                Self::Broken
+            }
+            _ => failed(error).into(),
+        }
     }
 }
 
@@ -103,16 +119,26 @@ pub unsafe fn serve(call: &Call, is_understood: impl FnOnce() -> bool) -> Result
     };
     let arguments = Arguments { alpha, beta, slots: Slot::ALL.map(bound), ..Arguments::default() };
     // SAFETY: the caller vouches for the stream and the memory.
-    match unsafe { plan.executable().submit_arguments(StreamRef::from_raw(stream), &arguments) } {
-        Ok(()) => {
-            tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
-            Ok(())
-        }
-        Err(runtime::Error::Argument(_) | runtime::Error::Overlap { .. }) => Err(Outcome::Invalid.into()),
-        Err(error @ runtime::Error::Interrupted(_)) => {
-            tracing::error!(%error, "a product failed");
-            Err(Refusal::Broken)
-        }
-        Err(error) => Err(failed(error).into()),
-    }
+    unsafe { plan.executable().submit_arguments(StreamRef::from_raw(stream), &arguments) }?;
+    tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
+    Ok(())
+}
+
+/// Enqueues a call of TRSM that is large enough for us to be faster.
+///
+/// # Safety
+/// As for [`serve`].
+pub unsafe fn solve(solution: &Solution) -> Result<(), Refusal> {
+    let Solution { problem, alpha, addresses: [a, b], stream } = *solution;
+    let engine = &Server::of_current_context()?.engine;
+    contest::screen_architecture(engine.profile())?;
+    let starts = [a, b, b].map(|address| (Memory::unbounded(Token(address)), 0));
+    // SAFETY: the caller vouches for the stream and the memory.
+    let (call, stream) = unsafe {
+        (gemmsmith_blas::Call::of_problem(&problem, [alpha, 0.0.into()], starts, &[]), StreamRef::from_raw(stream))
+    };
+    call.submit(engine, stream).map_err(|error| match error {
+        gemmsmith::Error::Runtime(error) => error.into(),
+        other => failed(other).into(),
+    })
 }

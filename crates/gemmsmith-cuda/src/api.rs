@@ -15,6 +15,27 @@ pub(crate) type Address = *mut c_void;
 
 pub(crate) const NOT_READY: i32 = 600;
 
+/// A `CUlaunchConfig`.
+#[repr(C)]
+pub(crate) struct LaunchConfig {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub stream: Handle,
+    pub attributes: *const LaunchAttribute,
+    pub attribute_count: u32,
+}
+
+/// A `CUlaunchAttribute`.
+#[repr(C)]
+pub(crate) struct LaunchAttribute {
+    id: u64,
+    value: [u64; 8],
+}
+
+/// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, allowed.
+pub(crate) static DEPENDENT_LAUNCH: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+
 /// Declares a table of functions that return a status, and how to fill it from a library.
 macro_rules! functions {
     ($table:ident { $($name:ident($($argument:ty),*);)* }) => {
@@ -58,7 +79,7 @@ functions!(Api {
     cuModuleGetFunction(*mut Handle, Handle, *const c_char);
     cuFuncGetAttribute(*mut i32, i32, Handle);
     cuFuncSetAttribute(Handle, i32, i32);
-    cuLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *const *const c_void, *const c_void);
+    cuLaunchKernelEx(*const LaunchConfig, Handle, *const *const c_void, *const c_void);
     cuMemAlloc_v2(*mut Address, usize);
     cuMemFree_v2(Address);
     cuMemAllocAsync(*mut Address, usize, Handle);

@@ -139,7 +139,7 @@ impl Cuda {
     }
 }
 
-fn driver_version() -> Result<[i32; 2], Error> {
+pub(crate) fn driver_version() -> Result<[i32; 2], Error> {
     // SAFETY: it only writes the result.
     let version: i32 = unsafe { ask!(version => cuDriverGetVersion(&raw mut version)) }?;
     Ok([version / 1000, version % 1000 / 10])

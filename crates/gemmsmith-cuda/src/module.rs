@@ -17,13 +17,17 @@ use smallvec::SmallVec;
 
 use crate::{
     StreamRef,
-    api::{ask, call},
+    api::{DEPENDENT_LAUNCH, LaunchConfig, ask, call},
     context::Context,
+    device::driver_version,
 };
 
 /// Values of `CUfunction_attribute`.
 const MAX_THREADS_PER_BLOCK: i32 = 0;
 const MAX_DYNAMIC_SHARED_SIZE_BYTES: i32 = 8;
+
+/// Earlier drivers cannot capture a dependent launch in a graph.
+const DRIVER_WITH_DEPENDENT_LAUNCHES: [i32; 2] = [12, 3];
 
 /// A cubin, loaded into a context.
 #[derive(Debug)]
@@ -59,12 +63,13 @@ pub struct Function {
     raw: Token,
     threads: u32,
     shared_bytes: u32,
+    is_dependent: bool,
     module: Arc<Module>,
 }
 
 impl Function {
     pub(crate) fn find(module: &Arc<Module>, shape: KernelShape<'_>) -> Result<Self, Error> {
-        let KernelShape { name, group_size, dynamic_local_bytes } = shape;
+        let KernelShape { name, group_size, dynamic_local_bytes, is_dependent } = shape;
         let c_name = CString::new(name).map_err(|error| Error::Build(error.to_string()))?;
         // SAFETY: the module is alive, and the name is a C string.
         let (raw, limit) = module.context.enter_relaxed(|| unsafe {
@@ -78,7 +83,8 @@ impl Function {
             return Err(Error::Build(format!("{name} needs blocks of {group_size}, and the driver allows it {limit}")));
         }
         let (threads, shared_bytes) = (group_size as u32, dynamic_local_bytes as u32);
-        Ok(Self { raw: Token(raw), threads, shared_bytes, module: module.clone() })
+        let is_dependent = is_dependent && driver_version()? >= DRIVER_WITH_DEPENDENT_LAUNCHES;
+        Ok(Self { raw: Token(raw), threads, shared_bytes, is_dependent, module: module.clone() })
     }
 
     pub(crate) fn keep_loaded(&self) {
@@ -99,22 +105,15 @@ impl Function {
             Argument::Bytes(bytes) => bytes.as_ptr().cast(),
         };
         let values: SmallVec<[_; 9]> = arguments.iter().map(value_of).collect();
-        let Self { raw, threads, shared_bytes, .. } = *self;
+        let config = LaunchConfig {
+            grid: [blocks, 1, 1],
+            block: [self.threads, 1, 1],
+            shared_bytes: self.shared_bytes,
+            stream: stream.raw(),
+            attributes: &raw const DEPENDENT_LAUNCH,
+            attribute_count: self.is_dependent.into(),
+        };
         // SAFETY: the caller vouches for the arguments, which the driver copies.
-        unsafe {
-            call!(cuLaunchKernel(
-                raw.0,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                shared_bytes,
-                stream.raw(),
-                values.as_ptr(),
-                null()
-            ))
-        }
+        unsafe { call!(cuLaunchKernelEx(&raw const config, self.raw.0, values.as_ptr(), null())) }
     }
 }

@@ -64,6 +64,7 @@ pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> 
         workspace: needs.aligned(&product),
         local_bytes: profile.local_bytes.max(operand_bytes + tile[0] * tile[1] * product.sum_bytes()),
         local_limit: profile.local_bytes,
+        live_registers: 0,
         wide_indices: true,
         baked_sizes: params.baked_sizes,
         kernel: crate::Kernel::Cpu(kernel),

@@ -11,7 +11,8 @@ use crate::{
 pub struct Grid {
     /// The rows and columns of C that a group has room for.
     pub tile: [usize; 2],
-    /// Those that it takes: the same, except on a CPU, where blocks shrink to balance the cores.
+    /// Those that it takes: the same, except on a CPU, where blocks shrink to balance the cores. Groups in a cluster
+    /// take a block together.
     pub block: [usize; 2],
     /// Tiles down and across one C.
     pub tiles: [usize; 2],

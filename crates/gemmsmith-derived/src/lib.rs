@@ -13,6 +13,7 @@
 
 pub mod cpu;
 mod grid;
+pub mod matrix;
 mod product;
 mod refusal;
 mod sharing;
@@ -21,7 +22,10 @@ pub mod tensor;
 pub mod tiled;
 mod workspace;
 
-use gemmsmith_geometry::{DeviceKind, DeviceProfile, Dialect, Element, Geometry, HyperParams, Operand};
+use gemmsmith_geometry::{
+    DeviceKind, DeviceProfile, Dialect, Element, Geometry, HyperParams, Operand,
+    architecture::{Architecture, Vendor},
+};
 pub use grid::{Grid, Reduction};
 pub use product::{Input, Product};
 pub use refusal::NotDerivable;
@@ -41,6 +45,12 @@ impl std::ops::Deref for Derived {
 }
 
 impl Derived {
+    /// Whether the kernels need Intel's large-GRF mode.
+    #[doc(hidden)]
+    pub fn has_large_registers(&self) -> bool {
+        self.architecture.large_live_registers.is_some() && self.live_registers > self.architecture.live_registers
+    }
+
     /// Checks that the kernels rest on nothing that a device lacks, whichever profile they were derived for.
     ///
     /// # Errors
@@ -54,11 +64,14 @@ impl Derived {
         let is_ordered = profile.compute_capability.is_none() || self.compute_capability >= Some(70);
         lacks(self.reduction == Reduction::Fused && !(profile.has_coherent_groups && is_ordered), "a fused reduction")?;
         NotDerivable::unless_within("work-items in a group", self.grid.group_size, profile.largest_group)?;
+        if let Kernel::Matrix(kernel) = &self.kernel {
+            lacks(!kernel.is_emulated && !profile.has_atom(kernel.params.atom), "that matrix instruction")?;
+        }
         let mut local_limit = profile.local_bytes;
         if let Kernel::Tensor(kernel) = &self.kernel {
             let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
             lacks(kernel.needs_sm_90a && !units.has_wgmma, "the instructions of sm_90a")?;
-            tensor::check_choices(&kernel.params, kernel.format, &units)?;
+            tensor::check_choices(&kernel.params, kernel.format, profile)?;
             local_limit = units.local_bytes;
         }
         NotDerivable::unless_within("bytes of local memory", self.local_bytes, local_limit)
@@ -96,6 +109,14 @@ pub struct Values {
     /// The language of the kernels.
     #[doc(hidden)]
     pub dialect: Dialect,
+    /// The architecture that they are for, and whose extensions they may use.
+    #[doc(hidden)]
+    pub architecture: &'static Architecture,
+    #[doc(hidden)]
+    pub compiler: Vendor,
+    /// The 32-bit values that a work-item keeps in registers at once; 0 in the families that plan their own.
+    #[doc(hidden)]
+    pub live_registers: usize,
     /// What is particular to the family.
     pub kernel: Kernel,
 }
@@ -112,6 +133,8 @@ pub enum Kernel {
     Cpu(cpu::Kernel),
     /// The tensor family's.
     Tensor(tensor::Kernel),
+    /// The matrix family's.
+    Matrix(matrix::Kernel),
 }
 
 /// What a family works out, before the checks that all families share.
@@ -122,6 +145,7 @@ struct Draft {
     workspace: Workspace,
     local_bytes: usize,
     local_limit: usize,
+    live_registers: usize,
     wide_indices: bool,
     baked_sizes: bool,
     kernel: Kernel,
@@ -165,6 +189,7 @@ pub fn derive_within(
         HyperParams::Skinny(params) => skinny::derive(product, params, profile),
         HyperParams::Cpu(params) => cpu::derive(product, params, profile),
         HyperParams::Tensor(params) => tensor::derive(product, params, profile),
+        HyperParams::Matrix(params) => matrix::derive(product, params, profile),
         _ => Err(NotDerivable::Unsupported("this family")),
     }?;
     check_limits(&draft, profile, cap)?;
@@ -187,6 +212,9 @@ pub fn derive_within(
         device_kind: profile.kind,
         compute_capability: profile.compute_capability,
         dialect: profile.dialect,
+        architecture: profile.architecture(),
+        compiler: profile.compiler(),
+        live_registers: draft.live_registers,
         kernel: draft.kernel,
     }))
 }

@@ -5,9 +5,6 @@
 //! number of leaders, which go through k in step with those of the other tiles. Only the groups that are left over, the
 //! helpers, cut their runs freely, out of the last steps of each tile.
 
-/// What it costs a helper to hand in one more part of a tile, in steps.
-const PART_STEPS: usize = 3;
-
 /// The division of the shared tiles. By default there are none.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,12 +19,13 @@ pub struct Sharing {
 }
 
 impl Sharing {
-    /// Divides tiles of `steps` steps among at most `groups` groups, which are no more than all the steps.
-    pub(crate) fn new(tiles: usize, steps: usize, groups: usize) -> Self {
+    /// Divides tiles of `steps` steps among at most `groups` groups, which are no more than all the steps. To
+    /// hand in one more part of a tile costs a helper as much as `part_steps`.
+    pub(crate) fn new(tiles: usize, steps: usize, groups: usize, part_steps: usize) -> Self {
         let Some(leaders) = groups.checked_div(tiles) else { return Self::default() };
         let spare = groups % tiles;
-        // A leader's time, (steps - helped) / leaders, is to equal a helper's, (helped + PART_STEPS) * tiles / spare.
-        let helped = (steps * spare).saturating_sub(PART_STEPS * tiles * leaders) / groups;
+        // A leader's time, (steps - helped) / leaders, is to equal a helper's, (helped + part_steps) * tiles / spare.
+        let helped = (steps * spare).saturating_sub(part_steps * tiles * leaders) / groups;
         let helpers = if helped > 0 { spare } else { 0 };
         if leaders == 1 && helpers == 0 {
             Self::default()
@@ -58,13 +56,13 @@ mod tests {
     #[test]
     fn every_group_has_work_and_no_helper_outlasts_the_leaders() {
         for (tiles, steps) in (1..132).flat_map(|tiles| [2, 3, 7, 40, 1000].map(|steps| (tiles, steps))) {
-            let sharing = Sharing::new(tiles, steps, 132.min(tiles * steps));
+            let sharing = Sharing::new(tiles, steps, 132.min(tiles * steps), 3);
             assert!(sharing.groups() <= 132 && sharing.leaders <= sharing.led_steps, "{sharing:?}");
             if sharing.helpers > 0 {
                 let helped = (tiles * (steps - sharing.led_steps)).div_ceil(sharing.helpers);
                 assert!(sharing.helpers < tiles && (1..=sharing.longest_run()).contains(&helped), "{sharing:?}");
             }
         }
-        assert_eq!(Sharing::new(88, 300, 132), Sharing { tiles: 88, leaders: 1, led_steps: 202, helpers: 44 });
+        assert_eq!(Sharing::new(88, 300, 132, 3), Sharing { tiles: 88, leaders: 1, led_steps: 202, helpers: 44 });
     }
 }

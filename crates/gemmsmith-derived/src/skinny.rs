@@ -60,6 +60,7 @@ pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) 
         workspace: needs.aligned(&product),
         local_bytes: local_elements * product.sum_bytes() + 16,
         local_limit: profile.local_bytes,
+        live_registers: live_values * product.sum_bytes() / 4,
         wide_indices: false,
         baked_sizes: params.baked_sizes,
         kernel: crate::Kernel::Skinny(Kernel { params, pass_columns, last_lanes, local_elements, live_values }),

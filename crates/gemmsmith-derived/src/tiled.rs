@@ -113,10 +113,23 @@ pub(crate) fn derive(
         workspace,
         local_bytes: tile_bytes + if reduction == Reduction::Fused { 16 } else { 0 },
         local_limit: profile.local_bytes,
+        live_registers: live_values(&params, tile) * product.sum_bytes() / 4,
         wide_indices: schedule.wide_indices,
         baked_sizes: schedule.baked_sizes,
         kernel: crate::Kernel::Tiled(Kernel { params, loaders, buffers, register_cap }),
     })
+}
+
+/// The sums, the operands of the multiplies in hand, and the loads in flight.
+fn live_values(params: &Tiled, tile: [usize; 2]) -> usize {
+    let (a, b, schedule) = (params.a.micro_tile, params.b.micro_tile, params.c);
+    let loaded = (tile[0] + tile[1]) * schedule.depth / schedule.group_size;
+    match schedule.buffering {
+        Buffering::Asynchronous => a * b + a + b,
+        Buffering::Pipelined => a * b + 2 * (a + b) + loaded,
+        Buffering::Single => a * b + loaded.max(a + b),
+        _ => a * b + a + b + loaded,
+    }
 }
 
 fn loader(product: &Product, index: usize, params: &Tiled, side: Side, lanes: usize) -> Result<Loader, NotDerivable> {

@@ -21,6 +21,9 @@ pub struct Workspace {
     pub partials: usize,
     /// Tensor maps: descriptions of the operands for the tensor memory accelerator.
     pub maps: usize,
+    /// The scales of the rows of A and of B.
+    #[doc(hidden)]
+    pub scales: [usize; 2],
 }
 
 /// The size in bytes of each thing that a kernel keeps in the workspace.
@@ -30,6 +33,7 @@ pub(crate) struct Needs {
     pub inputs: [usize; 2],
     pub partials: usize,
     pub maps: usize,
+    pub scales: [usize; 2],
 }
 
 /// A product of sizes, clamped far above any device's memory and far below overflow.
@@ -40,13 +44,22 @@ pub(crate) fn bytes<const N: usize>(factors: [usize; N]) -> usize {
 impl Needs {
     pub fn lay_out(self, alignment: usize, element_bytes: usize) -> Workspace {
         let mut end = if self.counters { COUNTER_BYTES } else { 0 };
-        let [a, b, partials, maps] = [self.inputs[0], self.inputs[1], self.partials, self.maps].map(|size| {
+        let sizes = [self.inputs[0], self.inputs[1], self.partials, self.maps, self.scales[0], self.scales[1]];
+        let [a, b, partials, maps, a_scales, b_scales] = sizes.map(|size| {
             let start = end;
             end += size.next_multiple_of(alignment);
             start
         });
         let bytes = if end == 0 { 0 } else { end + alignment - element_bytes };
-        Workspace { bytes, alignment, has_counters: self.counters, inputs: [a, b], partials, maps }
+        Workspace {
+            bytes,
+            alignment,
+            has_counters: self.counters,
+            inputs: [a, b],
+            partials,
+            maps,
+            scales: [a_scales, b_scales],
+        }
     }
 
     pub fn aligned(self, product: &crate::Product) -> Workspace {

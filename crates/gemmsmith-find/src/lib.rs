@@ -36,6 +36,7 @@ mod cpu;
 mod evaluator;
 mod finals;
 mod halt;
+mod matrix;
 mod moves;
 mod neighbours;
 mod outcome;

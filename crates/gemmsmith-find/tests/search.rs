@@ -8,7 +8,7 @@ use std::{
 
 use gemmsmith_find::{Evaluator, Failure, Halt, Options, Outcome, Statistic, search};
 use gemmsmith_geometry::{Constraints, DeviceProfile, Geometry, HyperParams};
-use gemmsmith_select::{Coefficients, Policy, Selector};
+use gemmsmith_select::{Calibration, Coefficients, Policy, Selector};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -50,16 +50,17 @@ struct Setting {
 
 impl Setting {
     fn new(problem: &str, laps: u32) -> Self {
-        let (geometry, profile, policy) = (problem.parse().unwrap(), DeviceProfile::hopper(), Policy::default());
+        let (geometry, profile, mut policy) = (problem.parse().unwrap(), DeviceProfile::hopper(), Policy::default());
+        // The generic coefficients keep the simulated device as it is when Hopper's are fitted again.
+        policy.calibration = Some(Calibration::new(&profile, &Coefficients::generic().to_table()).into());
         let mut setting = Self { geometry, profile, policy, options: Options::default(), wrong: HashSet::new() };
         setting.options.halt = Halt::within(LAP * laps);
         setting.options.incumbents = vec![setting.selector().rank(&[])[0].derived.params];
         setting
     }
 
-    /// The generic coefficients keep the simulated device as it is when Hopper's are fitted again.
     fn selector(&self) -> Selector<'_> {
-        Selector::new(self.geometry, &self.profile, &self.policy).with_coefficients(Coefficients::generic())
+        Selector::new(self.geometry, &self.profile, &self.policy)
     }
 
     /// The model's time, with a bias of up to 6% for each key's value, which the model does not know.

@@ -9,17 +9,17 @@ use std::{
 use anyhow::{Context, Result};
 use flate2::read::MultiGzDecoder;
 use gemmsmith_derived::{Derived, derive};
-use gemmsmith_select::{Coefficients, Policy, Selector, Timings};
+use gemmsmith_select::{Policy, Selector, Timings};
 
 /// One problem in this many is kept from the fit.
 const HELD_OUT: u8 = 4;
 
-/// One problem, with at least two kernels to choose between.
+/// One problem, and the kernels that were timed on it.
 pub struct Case {
     pub timings: Timings,
     kernels: Vec<Derived>,
     /// The logarithms of their seconds.
-    pub measured: Vec<f64>,
+    pub(crate) measured: Vec<f64>,
 }
 
 impl Case {
@@ -33,14 +33,19 @@ impl Case {
             let case = || Self::new(serde_json::from_str(&line?)?);
             cases.push(case().with_context(|| format!("{}, line {}", path.display(), index + 1))?);
         }
-        cases.retain(|case| case.kernels.len() > 1);
+        cases.retain(Self::has_choice);
         Ok(cases)
     }
 
-    fn new(timings: Timings) -> Result<Self> {
+    /// It fails if the kernels do not derive.
+    pub fn new(timings: Timings) -> Result<Self> {
         let kernels = timings.seconds.iter().map(|(params, _)| derive(&timings.problem, params, &timings.device));
         let measured = timings.seconds.iter().map(|&(_, seconds)| f64::from(seconds).ln()).collect();
         Ok(Self { kernels: kernels.collect::<Result<_, _>>()?, measured, timings })
+    }
+
+    pub fn has_choice(&self) -> bool {
+        self.kernels.len() > 1
     }
 
     /// It goes by the sizes alone, so that a held-out shape is not seen in another type or on another device.
@@ -51,13 +56,13 @@ impl Case {
     }
 
     /// The logarithms of the seconds that the model gives its kernels.
-    pub fn predicted(&self, coefficients: &Coefficients) -> Vec<f64> {
-        let (Timings { device, problem, reads_c, .. }, policy) = (&self.timings, Policy::default());
-        let selector = Selector::new(*problem, device, &policy).with_coefficients(coefficients).reading_c(*reads_c);
+    pub(crate) fn predicted(&self, policy: &Policy) -> Vec<f64> {
+        let Timings { device, problem, reads_c, .. } = &self.timings;
+        let selector = Selector::new(*problem, device, policy).reading_c(*reads_c);
         self.kernels.iter().map(|kernel| selector.predict(kernel).ln()).collect()
     }
 }
 
-pub fn least(values: &[f64]) -> f64 {
+pub(crate) fn least(values: &[f64]) -> f64 {
     values.iter().copied().fold(f64::INFINITY, f64::min)
 }

@@ -1,16 +1,11 @@
 //! `cargo xtask fit`: fits the cost model's coefficients to recorded timings, and reports on shapes that it held out.
 
-mod case;
-mod descent;
-mod regret;
-
 use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use case::Case;
 use clap::Parser;
-use gemmsmith_select::Coefficients;
-use regret::Regret;
+use gemmsmith_fit::{Case, Regret, fit};
+use gemmsmith_select::{Coefficients, Table};
 
 const HEADING: &str = "// The cost model's coefficients. `cargo xtask fit` writes such files.";
 
@@ -33,25 +28,25 @@ fn main() -> Result<()> {
     }
     let (held_out, seen): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.is_held_out());
     ensure!(!held_out.is_empty() && !seen.is_empty(), "{} problems with a choice of kernels are too few", cases.len());
-    let architecture = |case: &Case| (case.timings.device.kind, case.timings.device.compute_capability);
+    let architecture = |case: &Case| (case.timings.device.kind, case.timings.device.architecture());
     ensure!(
         cases.iter().all(|case| architecture(case) == architecture(seen[0])),
         "the timings are of several architectures"
     );
 
-    let fitted = descent::fit(&seen)?;
+    let fitted = fit(&seen, &Coefficients::generic().to_table());
     report(&held_out, &seen, &fitted);
     let Some(path) = arguments.out else { return Ok(()) };
-    let text = ron::ser::to_string_pretty(&fitted, ron::ser::PrettyConfig::default())?;
+    let text = ron::ser::to_string_pretty(&Coefficients::generic().with(&fitted), ron::ser::PrettyConfig::default())?;
     fs::write(&path, format!("{HEADING}\n{text}\n")).with_context(|| path.display().to_string())
 }
 
-fn report(held_out: &[&Case], seen: &[&Case], fitted: &Coefficients) {
+fn report(held_out: &[&Case], seen: &[&Case], fitted: &Table) {
     let mut by_type: BTreeMap<String, Vec<&Case>> = BTreeMap::new();
     for &case in held_out {
         by_type.entry(format!("held out, {}", case.timings.problem.element())).or_default().push(case);
     }
-    let present = Coefficients::of(&seen[0].timings.device);
+    let present = &Table::new();
     println!("The speed of the chosen kernel over the fastest that was timed: geometric mean (worst).\n");
     println!("| problems | count | present | fitted |\n|---|--:|--:|--:|");
     let by_type = by_type.iter().map(|(name, cases)| (name.as_str(), cases.as_slice()));

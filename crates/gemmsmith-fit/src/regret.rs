@@ -2,9 +2,12 @@
 
 use std::fmt;
 
-use gemmsmith_select::Coefficients;
+use gemmsmith_select::Table;
 
-use crate::case::{Case, least};
+use crate::{
+    case::{Case, least},
+    model::Model,
+};
 
 /// The speed of the chosen kernels, over that of the fastest that were timed.
 #[derive(Clone, Copy, Debug)]
@@ -15,9 +18,11 @@ pub struct Regret {
 }
 
 impl Regret {
-    pub fn of(cases: &[&Case], coefficients: &Coefficients) -> Self {
+    /// With an empty table, it is that of the built-in model.
+    pub fn of(cases: &[&Case], table: &Table) -> Self {
+        let model = Model::new(cases, table);
         let loss = |case: &&Case| {
-            let predicted = case.predicted(coefficients);
+            let predicted = model.predict(case);
             let chosen = predicted.iter().position(|&time| time == least(&predicted)).unwrap_or_default();
             least(&case.measured) - case.measured[chosen]
         };
@@ -36,7 +41,7 @@ impl fmt::Display for Regret {
 mod tests {
     use std::{collections::HashSet, path::Path};
 
-    use gemmsmith_geometry::{DeviceProfile, Element};
+    use gemmsmith_geometry::Element;
 
     use super::*;
 
@@ -46,7 +51,7 @@ mod tests {
         let held_out: Vec<_> = cases.iter().filter(|case| case.is_held_out()).collect();
         let types: HashSet<_> = held_out.iter().map(|case| case.timings.problem.element()).collect();
         assert!(held_out.len() > 100 && Element::ALL.iter().all(|element| types.contains(element)));
-        let regret = Regret::of(&held_out, Coefficients::of(&DeviceProfile::hopper()));
+        let regret = Regret::of(&held_out, &Table::new());
         assert!(regret.mean > 0.96 && regret.worst > 0.7, "{regret}");
     }
 }

@@ -1,9 +1,11 @@
-use std::{fmt, str::FromStr};
+use std::{cmp::Ordering, fmt, str::FromStr};
 
 use crate::{Error, error::choose};
 
 /// The arithmetic that an f32 product may use. The other types have one mode each, and ignore this.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+///
+/// Modes are ordered from the strictest to the loosest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Accuracy {
     /// f32 fused multiply-adds only.
@@ -13,6 +15,9 @@ pub enum Accuracy {
     Standard,
     /// Operands may be rounded to TF32, which keeps 11 of their 24 bits.
     Tf32,
+    /// Between `Standard` and `Tf32`: each row and column of the result is about as accurate as with `Ieee`, but operands
+    /// may lose their last bit, and more if they are far smaller than their neighbours along k.
+    Fast,
 }
 
 impl Accuracy {
@@ -21,12 +26,34 @@ impl Accuracy {
         arithmetic <= self
     }
 
+    fn looseness(self) -> u8 {
+        match self {
+            Self::Ieee => 0,
+            Self::Standard => 1,
+            Self::Fast => 2,
+            Self::Tf32 => 3,
+        }
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Ieee => "ieee",
             Self::Standard => "standard",
             Self::Tf32 => "tf32",
+            Self::Fast => "fast",
         }
+    }
+}
+
+impl Ord for Accuracy {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.looseness().cmp(&other.looseness())
+    }
+}
+
+impl PartialOrd for Accuracy {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -40,6 +67,6 @@ impl FromStr for Accuracy {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        choose("an accuracy mode", text, &[Self::Standard, Self::Ieee, Self::Tf32], Self::name)
+        choose("an accuracy mode", text, &[Self::Standard, Self::Ieee, Self::Fast, Self::Tf32], Self::name)
     }
 }

@@ -14,6 +14,8 @@
 //! ```
 
 mod accuracy;
+#[doc(hidden)]
+pub mod architecture;
 mod binding;
 mod builder;
 mod constraints;

@@ -1,5 +1,10 @@
 use serde::{Deserialize, Serialize};
 
+use crate::{
+    architecture::{self, Architecture, Vendor},
+    params::matrix::Atom,
+};
+
 /// The broad class of a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[non_exhaustive]
@@ -59,6 +64,20 @@ pub struct DeviceProfile {
     /// The language of its kernels.
     #[doc(hidden)]
     pub dialect: Dialect,
+    /// What its vendor's compiler calls it, such as `gfx1103` or `dg2`. It is empty for a CPU, for an unknown GPU, and
+    /// where `compute_capability` tells.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub target: String,
+    /// Whether `target` only chooses the kernels, which must use nothing of its vendor's.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_imitation: bool,
+}
+
+/// On a 32-bit host, as much as can be addressed.
+const fn gibibytes(count: usize) -> usize {
+    count.saturating_mul(1 << 30)
 }
 
 impl DeviceProfile {
@@ -74,8 +93,8 @@ impl DeviceProfile {
             megahertz: if cpu { 3000 } else { 1500 },
             largest_group: 256,
             local_bytes: if cpu { 512 << 10 } else { 64 << 10 },
-            global_bytes: 16 << 30,
-            largest_buffer_bytes: 4 << 30,
+            global_bytes: gibibytes(16),
+            largest_buffer_bytes: gibibytes(4),
             vector_bytes: if cpu { 32 } else { 4 },
             has_f64: true,
             has_wide_atomics: true,
@@ -83,6 +102,8 @@ impl DeviceProfile {
             compute_capability: None,
             nvidia_units: None,
             dialect: Dialect::OpenCl,
+            target: String::new(),
+            is_imitation: false,
         }
     }
 
@@ -95,13 +116,89 @@ impl DeviceProfile {
             megahertz: 1980,
             largest_group: 1024,
             local_bytes: 48 << 10,
-            global_bytes: 79 << 30,
-            largest_buffer_bytes: 19 << 30,
+            global_bytes: gibibytes(79),
+            largest_buffer_bytes: gibibytes(19),
             has_coherent_groups: true,
             compute_capability: Some(90),
             nvidia_units: Some(NvidiaUnits { has_wgmma: true, has_tensor_maps: true, ..NvidiaUnits::new(226 << 10) }),
             ..Self::generic(DeviceKind::Gpu)
         }
+    }
+
+    /// The sample device of an architecture, whose probes have passed.
+    #[doc(hidden)]
+    pub fn sample(architecture: &Architecture) -> Self {
+        let (Architecture { sample, core, vendor, .. }, capability) = (architecture, architecture.compute_capability());
+        if capability == Some(90) {
+            return Self::hopper();
+        }
+        // Each resident group of NVIDIA's takes 1 KiB for the system, and the probe leaves another.
+        let nvidia_units = (capability >= Some(80)).then(|| NvidiaUnits::new(core.local_bytes - (2 << 10)));
+        Self {
+            name: sample.name.into(),
+            compute_units: sample.cores * core.compute_units,
+            megahertz: sample.megahertz,
+            local_bytes: match vendor {
+                Vendor::Amd | Vendor::Intel => 64 << 10,
+                Vendor::Nvidia => 48 << 10,
+                Vendor::Other => 32 << 10,
+            },
+            has_f64: core.lanes[1] > 0.0,
+            has_coherent_groups: capability.is_some(),
+            compute_capability: capability,
+            nvidia_units,
+            target: if capability.is_some() { String::new() } else { architecture.name.into() },
+            ..Self::generic(DeviceKind::Gpu)
+        }
+    }
+
+    /// This device, with the kernels of another architecture in portable OpenCL C. Its name changes, so that what is tuned
+    /// for the one is never used for the other.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn imitating(self, architecture: &Architecture) -> Self {
+        Self {
+            name: format!("{} as {}", self.name, architecture.name),
+            compute_units: self.cores() * architecture.core.compute_units,
+            has_coherent_groups: false,
+            compute_capability: None,
+            nvidia_units: None,
+            target: architecture.name.into(),
+            is_imitation: true,
+            ..self
+        }
+    }
+
+    /// What is known of GPUs like it; for one that is unknown, and for a CPU, the generic figures.
+    #[doc(hidden)]
+    pub fn architecture(&self) -> &'static Architecture {
+        let by_target = || Architecture::named(&self.target).or_else(|| Architecture::of_amd(&self.target));
+        self.compute_capability.map(Architecture::of_nvidia).or_else(by_target).unwrap_or(&architecture::GENERIC)
+    }
+
+    /// Whose extensions and build options its kernels may use.
+    #[doc(hidden)]
+    pub fn compiler(&self) -> Vendor {
+        if self.is_imitation { Vendor::Other } else { self.architecture().vendor }
+    }
+
+    /// How many groups can run with no share of each other's lanes.
+    #[doc(hidden)]
+    pub fn cores(&self) -> usize {
+        (self.compute_units / self.architecture().core.compute_units).max(1)
+    }
+
+    /// Whether the cpu family suits it. Not every CPU device's driver gives a work-item a core's vectors to itself.
+    #[doc(hidden)]
+    pub fn wants_cpu_kernels(&self) -> bool {
+        self.kind == DeviceKind::Cpu && self.target.is_empty()
+    }
+
+    /// Whether its architecture has an instruction. A probe must still find that the driver reaches it.
+    #[doc(hidden)]
+    pub fn has_atom(&self, atom: Atom) -> bool {
+        let own = self.architecture().matrix_unit.filter(|_| !self.is_imitation).map(|unit| unit.atom);
+        own == Some(atom) || (own, atom) == (Some(Atom::MmaSync16), Atom::MmaSync8)
     }
 }
 

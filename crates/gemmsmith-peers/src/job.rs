@@ -37,6 +37,9 @@ pub struct Job<'a> {
     pub offsets: [usize; 3],
     /// The mode that the peer should match.
     pub accuracy: Accuracy,
+    /// An input, and the number of its copies that calls are to take in turn.
+    #[doc(hidden)]
+    pub rotation: Option<(Slot, usize)>,
 }
 
 /// One matrix of a job, in BLAS's column-major terms.
@@ -66,7 +69,17 @@ impl<'a> Job<'a> {
 
     fn blank(geometry: &Geometry) -> Self {
         let (alpha, beta, imaginary, accuracy) = (1.0, 0.0, [0.0; 2], Accuracy::Standard);
-        Self { geometry: *geometry, opencl: None, source: None, alpha, beta, imaginary, offsets: [0; 3], accuracy }
+        Self {
+            geometry: *geometry,
+            opencl: None,
+            source: None,
+            alpha,
+            beta,
+            imaginary,
+            offsets: [0; 3],
+            accuracy,
+            rotation: None,
+        }
     }
 
     pub(crate) fn factors(&self) -> [Complex<f64>; 2] {
@@ -128,6 +141,7 @@ impl<'a> Job<'a> {
             (signature.elements() != [signature.accumulator(); 3], "16-bit types with f32 sums"),
             (*epilogue != Default::default(), "an epilogue"),
             (triangle.is_some(), "a triangle of a general product"),
+            (self.rotation.is_some(), "cold operands"),
         ])?;
         self.arguments()
     }

@@ -79,6 +79,15 @@ pub struct KernelShape<'a> {
     pub group_size: usize,
     /// Local memory beside what it declares.
     pub dynamic_local_bytes: usize,
+    /// Whether it may start before the work ahead of it has ended.
+    pub is_dependent: bool,
+}
+
+impl<'a> KernelShape<'a> {
+    /// A kernel that needs nothing special of its launch.
+    pub fn plain(name: &'a str, group_size: usize) -> Self {
+        Self { name, group_size, dynamic_local_bytes: 0, is_dependent: false }
+    }
 }
 
 /// Builds a program through the runtime's caches.
@@ -125,6 +134,10 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     fn load(&self, program: &codegen::Program, binary: &[u8]) -> Result<Self::Program, Error>;
     /// Finds a kernel. It is a failure to build if it cannot have this shape.
     fn kernel(&self, program: &Arc<Self::Program>, shape: KernelShape<'_>) -> Result<Self::Kernel, Error>;
+    /// Whether the driver reports that a kernel's values do not fit its registers.
+    fn spills(&self, _kernel: &Self::Kernel, _profile: &DeviceProfile) -> bool {
+        false
+    }
 
     /// Allocates a buffer for use on any queue; or, with no wait for the device, for later commands of one.
     fn allocate(&self, bytes: usize, queue: Option<Self::QueueRef<'_>>) -> Result<Self::Buffer, Error>;

@@ -58,9 +58,9 @@ impl<D: Driver> Executable<D> {
         let mut kernels = Vec::new();
         if !bundle.launches.is_empty() {
             let program = resources.compiler.build(&bundle.program)?;
-            for &Launch { name, group_size, dynamic_local_bytes, .. } in &bundle.launches {
-                kernels
-                    .push(resources.driver().kernel(&program, KernelShape { name, group_size, dynamic_local_bytes })?);
+            for &Launch { name, group_size, dynamic_local_bytes, is_dependent, .. } in &bundle.launches {
+                let shape = KernelShape { name, group_size, dynamic_local_bytes, is_dependent };
+                kernels.push(resources.driver().kernel(&program, shape)?);
             }
         }
         Ok(Self {
@@ -75,6 +75,15 @@ impl<D: Driver> Executable<D> {
     /// What it runs.
     pub fn bundle(&self) -> &Bundle {
         &self.bundle
+    }
+
+    /// Whether the driver reports that the main kernel's values do not fit its registers.
+    #[doc(hidden)]
+    pub fn spills(&self) -> bool {
+        let (kernels, compiler) = (self.kernels.lock(), &self.resources.compiler);
+        let mut main =
+            self.bundle.launches.iter().zip(kernels.iter()).filter(|(launch, _)| launch.role == Role::Multiply);
+        main.any(|(_, kernel)| compiler.driver.spills(kernel, &compiler.profile))
     }
 
     /// Checks the operands and enqueues the product. The event covers all of its kernels.

@@ -22,6 +22,7 @@
 
 #[doc(hidden)]
 pub mod arguments;
+mod atoms;
 mod binaries;
 mod check;
 mod compiler;

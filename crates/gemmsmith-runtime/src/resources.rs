@@ -1,4 +1,4 @@
-use crate::{compiler::Compiler, driver::Driver, pool::Pool};
+use crate::{atoms::Verdicts, compiler::Compiler, driver::Driver, pool::Pool};
 
 /// What a runtime shares with its executables, which may outlive it.
 #[derive(Debug)]
@@ -6,6 +6,7 @@ pub(crate) struct Resources<D: Driver> {
     pub pool: Pool<D>,
     pub compiler: Compiler<D>,
     pub matrix_units_failure: Option<String>,
+    pub atoms: Verdicts,
 }
 
 impl<D: Driver> Resources<D> {

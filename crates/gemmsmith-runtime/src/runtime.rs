@@ -1,11 +1,15 @@
 use std::{path::PathBuf, sync::Arc};
 
 use gemmsmith_codegen::{self as codegen, Bundle};
-use gemmsmith_geometry::{Binding, DeviceProfile, Geometry, Value};
+use gemmsmith_derived::{Derived, Kernel};
+use gemmsmith_geometry::{
+    Binding, DeviceProfile, Dialect, Element, Geometry, Value, architecture::Architecture, params::matrix::Atom,
+};
 
 use crate::{
     ContextRef, Device, Error, Executable, OpenCl, Operands,
     arguments::Arguments,
+    atoms,
     check::{Needs, check, check_bindings},
     compiler::Compiler,
     driver::Driver,
@@ -21,6 +25,9 @@ pub struct RuntimeOptions {
     pub workspace_limit: Option<usize>,
     /// A directory in which to keep compiled programs.
     pub binary_cache: Option<PathBuf>,
+    /// The architecture whose kernels to run, in place of the device's own.
+    #[doc(hidden)]
+    pub imitation: Option<&'static Architecture>,
 }
 
 /// One device of one context, with its programs and its pool of workspace. Clones share them.
@@ -61,10 +68,16 @@ impl<D: Driver> Runtime<D> {
     #[doc(hidden)]
     pub fn with_driver(driver: D, options: &RuntimeOptions) -> Result<Self, Error> {
         let mut compiler = Compiler::new(driver, options.binary_cache.clone())?;
+        if let Some(architecture) = options.imitation {
+            if compiler.profile.dialect != Dialect::OpenCl {
+                return Err(Error::Argument("only an OpenCL device can take another's profile".into()));
+            }
+            compiler.profile = compiler.profile.imitating(architecture);
+        }
         let units = compiler.driver.matrix_units(&compiler.profile, &|program| compiler.build(program));
         compiler.profile.nvidia_units = units.as_ref().ok().copied();
         let pool = Pool::new(options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30)));
-        Ok(Self(Arc::new(Resources { compiler, pool, matrix_units_failure: units.err() })))
+        Ok(Self(Arc::new(Resources { compiler, pool, matrix_units_failure: units.err(), atoms: Default::default() })))
     }
 
     #[doc(hidden)]
@@ -80,6 +93,26 @@ impl<D: Driver> Runtime<D> {
     /// Why the tensor family is not offered, if it is not.
     pub fn matrix_units_failure(&self) -> Option<&str> {
         self.0.matrix_units_failure.as_deref()
+    }
+
+    /// Probes a matrix instruction, unless that has been done.
+    ///
+    /// # Errors
+    /// Why it cannot be used.
+    #[doc(hidden)]
+    pub fn check_atom(&self, atom: Atom, element: Element) -> Result<(), String> {
+        // CUDA documents its instructions, and a call there must not wait for the device.
+        if self.profile().dialect == Dialect::Cuda { Ok(()) } else { atoms::check(&self.0, atom, element) }
+    }
+
+    /// The same, for the instruction that some kernels rest on, if any.
+    ///
+    /// # Errors
+    /// Why they cannot be used.
+    #[doc(hidden)]
+    pub fn check_atom_of(&self, derived: &Derived) -> Result<(), String> {
+        let Kernel::Matrix(kernel) = derived.kernel else { return Ok(()) };
+        self.check_atom(kernel.params.atom, derived.product.element)
     }
 
     /// Builds a program, unless it is in memory or on disk.
@@ -112,6 +145,7 @@ impl<D: Driver> Runtime<D> {
     pub fn load(&self, bundle: Bundle) -> Result<Executable<D>, Error> {
         let is_foreign = |reason| Error::Argument(format!("these kernels were derived for another device: {reason}"));
         bundle.derived.check_device(self.profile()).map_err(is_foreign)?;
+        self.check_atom_of(&bundle.derived).map_err(Error::Build)?;
         Executable::new(self.0.clone(), bundle)
     }
 

@@ -1,21 +1,26 @@
 //! The cost model's coefficients, which are data: one file for each architecture that has been timed.
 
-use std::sync::LazyLock;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use gemmsmith_geometry::DeviceProfile;
 use serde::{Deserialize, Serialize};
 
-use crate::{cpu, machine, skinny, tensor, tiled, waves};
+use crate::{cpu, machine, matrix, skinny, tensor, tiled, waves};
+
+/// Positive numbers by part and name: the form in which the model is fitted, and kept in tuning files.
+#[doc(hidden)]
+pub type Table = BTreeMap<String, BTreeMap<String, f64>>;
 
 /// All are positive. Each part of the model says what its own mean.
 #[doc(hidden)]
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Coefficients {
     pub(crate) machine: machine::Costs,
     pub(crate) waves: waves::Costs,
     pub(crate) tiled: tiled::Costs,
     pub(crate) skinny: skinny::Costs,
     pub(crate) tensor: tensor::Costs,
+    pub(crate) matrix: matrix::Costs,
     pub(crate) cpu: cpu::Costs,
 }
 
@@ -31,8 +36,28 @@ impl Coefficients {
         static GENERIC: LazyLock<Coefficients> = LazyLock::new(|| parse(include_str!("../coefficients/generic.ron")));
         &GENERIC
     }
+
+    pub fn to_table(&self) -> Table {
+        serde_json::to_value(self).and_then(serde_json::from_value).expect("each part has only numbers")
+    }
+
+    /// These, with the values that a table has for them. One from another version may lack some, or have others.
+    #[must_use]
+    pub fn with(&self, table: &Table) -> Self {
+        let mut own = self.to_table();
+        for (part, values) in &mut own {
+            values.extend(usable_values(table, part).map(|(name, value)| (name.to_owned(), value)));
+        }
+        serde_json::to_value(own).and_then(serde_json::from_value).expect("no coefficient was removed")
+    }
 }
 
 fn parse(text: &str) -> Coefficients {
     ron::from_str(text).expect("a built-in file has every coefficient")
+}
+
+/// The values of one part of a table that are positive and finite.
+pub(crate) fn usable_values<'a>(table: &'a Table, part: &str) -> impl Iterator<Item = (&'a str, f64)> + use<'a> {
+    let values = table.get(part).into_iter().flatten().map(|(name, &value)| (name.as_str(), value));
+    values.filter(|(_, value)| value.is_finite() && *value > 0.0)
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::machine::Machine;
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Costs {
     /// Cycles to fetch one vector of A from beyond the core's own caches, and to transpose it.
     fetch_cycles: f64,
@@ -31,7 +31,8 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
 
     let mut menu = Vec::new();
     let short = product.inputs[1].element != product.element.accumulator();
-    for &[vectors, columns] in register_tiles {
+    for &[vectors, real_columns] in register_tiles {
+        let columns = real_columns / product.element.components();
         let (block_columns, depth) = (1536, 2048 / product.sum_bytes());
         // Drivers report the L2 cache as local memory, and the packed block should fill no more than half of it.
         let blocks = match profile.local_bytes >> 10 {
@@ -73,8 +74,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 
     // For each value of k, a register tile is bound by its multiply-adds, by its loads, or by the latency of a sum.
     let (tall, wide) = (params.vectors as f64, params.columns as f64);
+    let loads = tall + wide * product.element.components() as f64;
     let tile_cycles =
-        (tall * wide * width * product.real_products() as f64 / machine.lanes).max(0.7 * (tall + wide)).max(4.0) + 1.0;
+        (tall * wide * width * product.real_products() as f64 / machine.lanes).max(0.7 * loads).max(4.0) + 1.0;
     let multiply = if params.streaming {
         vectors * (0.5 + 0.7 * wide * product.element.components() as f64)
     } else {

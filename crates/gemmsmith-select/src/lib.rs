@@ -10,9 +10,11 @@
 //! assert_eq!(best("4096x1x512"), Family::Skinny);
 //! ```
 
+mod calibration;
 mod coefficients;
 mod cpu;
 mod machine;
+mod matrix;
 mod repertoire;
 mod selector;
 mod skinny;
@@ -21,7 +23,9 @@ mod tiled;
 mod timings;
 mod waves;
 
-pub use coefficients::Coefficients;
+#[doc(hidden)]
+pub use calibration::{Calibration, menu_item};
+pub use coefficients::{Coefficients, Table};
 pub use machine::Roofline;
 #[doc(hidden)]
 pub use repertoire::repertoire;

@@ -1,7 +1,7 @@
-//! A device's rates. OpenCL reports few of them, so the rest are estimated from its kind and size.
+//! A device's rates. Drivers report few of them, so the rest are those of its architecture, or measured.
 
-use gemmsmith_derived::{Input, Product};
-use gemmsmith_geometry::{Accuracy, DeviceKind, DeviceProfile, Element, Geometry};
+use gemmsmith_derived::{Derived, Grid, Input, Product};
+use gemmsmith_geometry::{Accuracy, DeviceProfile, Element, Geometry, architecture::Architecture};
 use serde::{Deserialize, Serialize};
 
 use crate::Coefficients;
@@ -11,7 +11,10 @@ pub(crate) struct Machine<'a> {
     pub coefficients: &'a Coefficients,
     /// Whether the calls have a β that is not 0.
     pub reads_c: bool,
+    pub architecture: &'static Architecture,
+    /// Whether the cpu family suits it.
     pub is_cpu: bool,
+    /// Cores, which the model calls compute units.
     pub units: f64,
     pub hertz: f64,
     /// Multiply-adds of one compute unit in one cycle, in the precision of the problem's sums.
@@ -22,13 +25,11 @@ pub(crate) struct Machine<'a> {
     pub memory_rate: f64,
     pub cache_rate: f64,
     pub cache_bytes: f64,
-    /// Local memory of one compute unit.
-    pub local_bytes: f64,
     /// Seconds that a launch adds to a stream of them.
     pub launch: f64,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Costs {
     /// Seconds between one kernel of a GPU and the next.
     launch: f64,
@@ -37,35 +38,78 @@ pub(crate) struct Costs {
     cache_bytes_per_unit: f64,
 }
 
+/// What one core does in a cycle: multiply-adds of f32, of f64 and on its matrix units, and bytes from memory.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Rates {
+    pub single: f64,
+    pub double: f64,
+    pub matrix: f64,
+    pub memory: f64,
+}
+
+impl Rates {
+    pub fn of(profile: &DeviceProfile) -> Self {
+        if profile.wants_cpu_kernels() {
+            let single = profile.vector_bytes as f64 / 2.0;
+            return Self { single, double: single / 2.0, matrix: 0.0, memory: 4.0 };
+        }
+        let Architecture { name, core, matrix_unit, .. } = profile.architecture();
+        // The parts with more memory have a later, faster kind.
+        let has_later_memory = *name == "sm_90" && profile.global_bytes >> 30 >= 90;
+        Self {
+            single: core.lanes[0],
+            // Where the lanes have no f64, a driver may still emulate it.
+            double: core.lanes[1].max(1.0),
+            matrix: matrix_unit.map_or(0.0, |unit| unit.lanes),
+            memory: if has_later_memory { 17.5 } else { core.memory_rate },
+        }
+    }
+
+    /// With their names in a tuning file.
+    pub fn by_name(&mut self) -> [(&'static str, &mut f64); 4] {
+        [
+            ("f32", &mut self.single),
+            ("f64", &mut self.double),
+            ("matrix", &mut self.matrix),
+            ("memory", &mut self.memory),
+        ]
+    }
+}
+
 impl<'a> Machine<'a> {
-    pub fn new(profile: &DeviceProfile, element: Element, coefficients: &'a Coefficients) -> Self {
+    pub fn new(profile: &DeviceProfile, element: Element, coefficients: &'a Coefficients, rates: Rates) -> Self {
         let costs = &coefficients.machine;
-        let (is_cpu, units) = (profile.kind == DeviceKind::Cpu, profile.compute_units.max(1) as f64);
+        let (is_cpu, units) = (profile.wants_cpu_kernels(), profile.cores() as f64);
         let hertz = 1e6 * profile.megahertz.max(500) as f64;
-        // Lanes for f32 and f64, matrix lanes, bytes from memory, and local KiB: each for one unit and one cycle.
-        let [single, double, matrix_lanes, memory, local] = match profile.compute_capability {
-            _ if is_cpu => [profile.vector_bytes as f64 / 2.0, profile.vector_bytes as f64 / 4.0, 0.0, 4.0, 1024.0],
-            // The parts with more memory have a later, faster kind.
-            Some(90 | 100) if profile.global_bytes > 90 << 30 => [128.0, 64.0, 2048.0, 17.5, 228.0],
-            Some(90 | 100) => [128.0, 64.0, 2048.0, 12.0, 228.0],
-            Some(80) => [64.0, 32.0, 1024.0, 10.0, 164.0],
-            Some(86..) => [128.0, 2.0, 256.0, 5.0, 100.0],
-            _ => [64.0, 8.0, 0.0, 5.0, 64.0],
-        };
         Self {
             coefficients,
             reads_c: false,
+            architecture: profile.architecture(),
             is_cpu,
             units,
             hertz,
-            lanes: if element.component() == Element::F64 { double } else { single },
-            matrix_lanes,
-            memory_rate: memory * units * hertz,
+            lanes: if element.component() == Element::F64 { rates.double } else { rates.single },
+            matrix_lanes: rates.matrix,
+            memory_rate: rates.memory * units * hertz,
             cache_rate: if is_cpu { 8.0 } else { costs.cache_rate } * units * hertz,
             cache_bytes: units * if is_cpu { 1e6 } else { costs.cache_bytes_per_unit },
-            local_bytes: local * 1024.0,
             launch: if is_cpu { 20e-6 } else { costs.launch },
         }
+    }
+
+    /// The lanes that a group occupies, which are a whole sub-group's however few work-items it has.
+    pub fn occupied_lanes(&self, grid: &Grid) -> f64 {
+        grid.group_size.max(self.architecture.sub_group) as f64
+    }
+
+    /// The registers that each work-item of a kernel can have.
+    pub fn most_registers(&self, derived: &Derived) -> f64 {
+        self.architecture.registers as f64 * if derived.has_large_registers() { 2.0 } else { 1.0 }
+    }
+
+    /// Cycles of a compute unit for each work-item of a group to issue some instructions.
+    pub fn issue_cycles(&self, instructions: f64, grid: &Grid) -> f64 {
+        instructions * self.occupied_lanes(grid) / self.lanes
     }
 
     /// Seconds to move A, B and C.
@@ -108,14 +152,15 @@ pub struct Roofline {
 impl Roofline {
     /// The roofline of a problem in an accuracy mode.
     pub fn new(geometry: &Geometry, profile: &DeviceProfile, accuracy: Accuracy) -> Self {
-        let machine = Machine::new(profile, geometry.element(), Coefficients::of(profile));
+        let machine = Machine::new(profile, geometry.element(), Coefficients::of(profile), Rates::of(profile));
         let matrix_lanes = match (geometry.signature().multiplied().component(), accuracy) {
+            (Element::F16 | Element::Bf16, _) => machine.matrix_lanes,
             _ if profile.nvidia_units.is_none() => 0.0,
             (Element::F32, Accuracy::Ieee) => 0.0,
             (Element::F32, Accuracy::Tf32) => machine.matrix_lanes / 2.0,
+            (Element::F32, Accuracy::Fast) => machine.matrix_lanes / 3.0,
             (Element::F32, _) => machine.matrix_lanes / 6.0,
             (Element::F64, _) => 2.0 * machine.lanes,
-            (Element::F16 | Element::Bf16, _) => machine.matrix_lanes,
             _ => 0.0,
         };
         let flops = 2.0 * machine.lanes.max(matrix_lanes) * machine.units * machine.hertz;

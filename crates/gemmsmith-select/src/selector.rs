@@ -1,12 +1,12 @@
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use gemmsmith_derived::{Derived, Kernel, NotDerivable, Product, Reduction, derive, derive_within};
-use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Geometry, HyperParams};
+use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Family, Geometry, HyperParams};
 
 use crate::{
-    Coefficients, cpu,
-    machine::{Machine, Roofline},
-    skinny, tensor, tiled,
+    Calibration, Coefficients, cpu,
+    machine::{Machine, Rates, Roofline},
+    matrix, skinny, tensor, tiled,
 };
 
 /// A tuned entry further away than this, in doublings of the sizes, says less than the model does.
@@ -30,6 +30,9 @@ pub struct Policy {
     /// Whether the calls are expected to have a β that is not 0.
     #[doc(hidden)]
     pub reads_c: bool,
+    /// What was measured on the device.
+    #[doc(hidden)]
+    pub calibration: Option<Arc<Calibration>>,
 }
 
 /// What tuning found for some problem.
@@ -104,7 +107,11 @@ pub struct Selector<'a> {
 impl<'a> Selector<'a> {
     /// The geometry's `ws` caps the workspace.
     pub fn new(geometry: Geometry, profile: &'a DeviceProfile, policy: &'a Policy) -> Self {
-        let machine = Machine::new(profile, geometry.element(), Coefficients::of(profile));
+        let (coefficients, rates) = match &policy.calibration {
+            Some(calibration) => (&calibration.coefficients, calibration.rates),
+            None => (Coefficients::of(profile), Rates::of(profile)),
+        };
+        let machine = Machine::new(profile, geometry.element(), coefficients, rates);
         Self { geometry, profile, policy, machine, workspace_limit: usize::MAX }.reading_c(policy.reads_c)
     }
 
@@ -113,14 +120,6 @@ impl<'a> Selector<'a> {
     #[must_use]
     pub fn reading_c(self, reads_c: bool) -> Self {
         Self { machine: Machine { reads_c, ..self.machine }, ..self }
-    }
-
-    /// Predicts with other coefficients than those of the device's architecture.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_coefficients(self, coefficients: &'a Coefficients) -> Self {
-        let machine = Machine::new(self.profile, self.geometry.element(), coefficients);
-        Self { machine: Machine { reads_c: self.machine.reads_c, ..machine }, ..self }
     }
 
     /// Caps the workspace at this many bytes too.
@@ -144,6 +143,12 @@ impl<'a> Selector<'a> {
         &self.geometry
     }
 
+    /// The device.
+    #[doc(hidden)]
+    pub fn profile(&self) -> &DeviceProfile {
+        self.profile
+    }
+
     /// The policy.
     pub fn policy(&self) -> &Policy {
         self.policy
@@ -160,14 +165,20 @@ impl<'a> Selector<'a> {
 
     /// The seconds that a call would take, in a stream of calls.
     pub fn predict(&self, derived: &Derived) -> f64 {
-        match &derived.kernel {
+        let seconds = match &derived.kernel {
             _ if derived.geometry.is_empty() => 0.0,
             Kernel::Tiled(kernel) => tiled::seconds(derived, kernel, &self.machine),
             Kernel::Skinny(kernel) => skinny::seconds(derived, kernel, &self.machine),
             Kernel::Cpu(kernel) => cpu::seconds(derived, kernel, &self.machine),
             Kernel::Tensor(kernel) => tensor::seconds(derived, kernel, &self.machine),
+            Kernel::Matrix(kernel) => matrix::seconds(derived, kernel, &self.machine),
             _ => f64::INFINITY,
-        }
+        };
+        seconds * self.measured_factor(derived).unwrap_or(1.0)
+    }
+
+    fn measured_factor(&self, derived: &Derived) -> Option<f64> {
+        self.policy.calibration.as_ref()?.factor(derived)
     }
 
     /// The admitted ways to split k for these parameters that fill the device, best first.
@@ -175,7 +186,7 @@ impl<'a> Selector<'a> {
         let Ok(plain) = derive(&self.geometry.with_workspace(None), &params.with_slices(1), self.profile) else {
             return self.admit(params).into_iter().collect();
         };
-        let (tiles, units) = (plain.grid.tile_count.max(1), self.profile.compute_units.max(1));
+        let (tiles, units) = (plain.grid.tile_count.max(1), self.profile.cores());
         let mut counts = vec![1];
         if tiles < 64 * units {
             let last_wave = (tiles - 1) % units + 1;
@@ -194,17 +205,38 @@ impl<'a> Selector<'a> {
 
     /// Every family's menu, for the problem as it is stated. It is short, so that few programs are ever compiled.
     pub fn menu(&self) -> Vec<HyperParams> {
+        let (mut menu, architecture) = (self.whole_menu(), self.machine.architecture);
+        let budget = architecture.most_live_registers();
+        if budget < usize::MAX && !self.machine.is_cpu {
+            let problem = self.geometry.with_workspace(None);
+            let is_safe = |derived: Derived| {
+                // A group that is alone on its core has nothing to hide its barriers behind.
+                let has_company = 2 * derived.local_bytes <= architecture.core.local_bytes;
+                let fits = derived.live_registers <= budget && (has_company || derived.params.family() == Family::Cpu);
+                fits || self.measured_factor(&derived).is_some()
+            };
+            menu.retain(|params| derive(&problem, params, self.profile).is_ok_and(is_safe));
+        }
+        menu
+    }
+
+    /// The menu, with the kernels that may not fit the device unless a calibration has timed them.
+    #[doc(hidden)]
+    pub fn whole_menu(&self) -> Vec<HyperParams> {
         let (canonical, profile) = (self.geometry.canonical().with_workspace(None), self.profile);
         let product = Product::new(&canonical);
         // Asked of a product of nothing, so that only the device's limits decide, and not the sizes.
         let shell = canonical.to_builder().batch(0).build().unwrap_or(canonical);
         let fits = |params: &HyperParams| derive(&shell, params, profile).is_ok();
         let peak = |accuracy| Roofline::new(&canonical, profile, accuracy).flops;
+        // The tensor family does all that the matrix family does, and faster.
+        let wants_matrix = profile.nvidia_units.is_none() || self.policy.constraints.family() == Some(Family::Matrix);
         let menus = [
             cpu::menu(&product, profile),
             skinny::menu(&product, profile),
             tiled::menu(&product, profile, peak(self.policy.accuracy) > peak(Accuracy::Ieee)),
             tensor::menu(&product, profile, self.policy.accuracy, &fits),
+            if wants_matrix { matrix::menu(&product, profile) } else { Vec::new() },
         ];
         menus.into_iter().flatten().map(|params| params.reflected_for(&self.geometry)).collect()
     }

@@ -1,7 +1,7 @@
 //! The skinny family's menu and cost.
 
 use gemmsmith_derived::{Derived, Product, skinny::Kernel};
-use gemmsmith_geometry::{DeviceProfile, HyperParams, params::skinny::Skinny};
+use gemmsmith_geometry::{DeviceProfile, HyperParams, architecture::Vendor, params::skinny::Skinny};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -15,8 +15,32 @@ const ALONG_ROWS: &[[usize; 5]] =
 /// The same, for one that is contiguous along k.
 const ALONG_K: &[[usize; 5]] =
     &[[1, 1, 4, 64, 4], [2, 2, 4, 32, 2], [4, 4, 4, 32, 1], [8, 4, 4, 32, 1], [16, 4, 16, 8, 1], [16, 2, 8, 16, 2]];
+/// Both again, for GPUs whose work-items may have fewer registers than NVIDIA's.
+const PORTABLE_ALONG_ROWS: &[[usize; 5]] = &[
+    [1, 4, 8, 32, 2],
+    [1, 4, 8, 32, 1],
+    [1, 2, 16, 16, 1],
+    [2, 4, 8, 32, 1],
+    [4, 4, 8, 32, 2],
+    [4, 4, 8, 16, 1],
+    [8, 4, 8, 32, 2],
+    [8, 2, 16, 16, 1],
+    [16, 4, 8, 16, 1],
+    [16, 2, 16, 8, 1],
+];
+const PORTABLE_ALONG_K: &[[usize; 5]] = &[
+    [1, 1, 4, 64, 4],
+    [1, 1, 4, 64, 2],
+    [1, 1, 4, 64, 1],
+    [2, 2, 4, 32, 1],
+    [4, 4, 4, 32, 1],
+    [8, 4, 4, 32, 1],
+    [8, 2, 8, 16, 1],
+    [16, 4, 16, 8, 1],
+    [16, 2, 16, 8, 1],
+];
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Costs {
     /// Issue slots for each value of the wide operand, for each of the narrow one, and for a read from local memory.
     wide_issue: f64,
@@ -44,7 +68,9 @@ pub(crate) struct Costs {
 
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
     let wide_is_b = product.inputs[1].rows > product.inputs[0].rows;
-    let shapes = if product.inputs[usize::from(wide_is_b)].along_k { ALONG_K } else { ALONG_ROWS };
+    let along_k = product.inputs[usize::from(wide_is_b)].along_k;
+    let is_other_gpu = profile.architecture().vendor != Vendor::Nvidia && !profile.wants_cpu_kernels();
+    let menus = if is_other_gpu { [PORTABLE_ALONG_ROWS, PORTABLE_ALONG_K] } else { [ALONG_ROWS, ALONG_K] };
     let build = |shape: &[usize; 5]| {
         let mut params = Skinny::default();
         [params.columns, params.rows, params.row_lanes, params.depth_lanes, params.runs] = *shape;
@@ -52,7 +78,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
             (wide_is_b, params.columns > 2, profile.has_coherent_groups);
         HyperParams::Skinny(params)
     };
-    shapes.iter().map(build).collect()
+    menus[usize::from(along_k)].iter().map(build).collect()
 }
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
@@ -79,7 +105,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         + params.rows as f64 * columns * components * costs.join_issue
         + deliveries * costs.deliver_issue;
 
-    let issue = |instructions: f64| instructions * items.max(32.0) / machine.lanes;
+    let issue = |instructions: f64| machine.issue_cycles(instructions, grid);
     let run_latency = match product.inputs[0].element.bytes() {
         2 => costs.short_run_latency,
         4 => 0.0,
@@ -89,7 +115,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let step = Phase { issue: issue(step), latency: waves::overlapped(step * costs.warp_cycles, loads) };
     let join = deliveries * (kernel.last_lanes + params.depth_lanes / kernel.last_lanes - 1) as f64 * costs.lane_cycles;
     let ends = Phase { issue: issue(ends), latency: costs.setup_latency + ends * costs.warp_cycles + join };
-    let registers = (kernel.live_values * product.sum_bytes() / 4) as f64 + costs.spare_registers;
+    let registers = derived.live_registers as f64 + costs.spare_registers;
     let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     let run_bytes =
         (if product.inputs[0].along_k { grid.depth } else { grid.tile[0] } * product.inputs[0].element.bytes()) as f64;

@@ -3,6 +3,7 @@
 use gemmsmith_derived::{Derived, Product, tiled::Kernel};
 use gemmsmith_geometry::{
     DeviceProfile, Element, HyperParams,
+    architecture::Vendor,
     params::tiled::{
         Buffering::{self, Asynchronous, Double, Pipelined, Single},
         Order, Source, Tiled,
@@ -34,7 +35,7 @@ const ASYNCHRONOUS_SHAPES: &[Shape] = &[
     ([4, 4], [8, 8], 32, 0, Asynchronous),
     ([2, 2], [8, 8], 32, 0, Asynchronous),
 ];
-/// For other types and devices.
+/// For other types on NVIDIA's devices.
 const STAGED_SHAPES: &[Shape] = &[
     ([8, 16], [16, 16], 8, 1, Pipelined),
     ([8, 8], [16, 8], 16, 3, Pipelined),
@@ -46,10 +47,23 @@ const STAGED_SHAPES: &[Shape] = &[
     ([4, 4], [8, 8], 16, 0, Double),
     ([2, 2], [8, 8], 16, 0, Double),
 ];
+/// For other vendors', whose compilers spill where the operands of two multiplies are held at once.
+const PORTABLE_SHAPES: &[Shape] = &[
+    ([8, 8], [16, 16], 16, 0, Double),
+    ([8, 8], [16, 16], 16, 0, Single),
+    ([8, 8], [16, 8], 16, 0, Single),
+    ([8, 4], [16, 16], 16, 0, Double),
+    ([8, 4], [8, 16], 16, 0, Double),
+    ([4, 8], [16, 8], 16, 0, Double),
+    ([4, 4], [16, 16], 16, 0, Double),
+    ([4, 4], [16, 8], 16, 0, Double),
+    ([4, 2], [16, 16], 16, 0, Double),
+    ([2, 2], [8, 8], 16, 0, Double),
+];
 /// These fit any device.
 const LAST_RESORTS: &[Shape] = &[([2, 2], [4, 4], 4, 0, Double), ([2, 2], [1, 1], 2, 0, Double)];
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Costs {
     /// Issue slots for a vector read from local memory.
     read_issue: f64,
@@ -95,7 +109,12 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) 
     let can_send =
         profile.compute_capability >= Some(80) && product.inputs.iter().all(|input| input.element == Element::F32);
     let large = if can_send && !is_outrun { LARGE_SHAPES } else { &[] };
-    let shapes = [large, if can_send { ASYNCHRONOUS_SHAPES } else { STAGED_SHAPES }, LAST_RESORTS];
+    let usual = match profile.architecture().vendor {
+        Vendor::Nvidia if can_send => ASYNCHRONOUS_SHAPES,
+        Vendor::Nvidia => STAGED_SHAPES,
+        _ => PORTABLE_SHAPES,
+    };
+    let shapes = [large, usual, LAST_RESORTS];
     let in_place = shapes.into_iter().flatten().map(|shape| (shape, [false; 2]));
     // Transposing is the dearest way to send. For an operand that many groups read, it pays to do it once, beforehand.
     let packed = [[true, false], [false, true], [true, true]]
@@ -136,14 +155,13 @@ fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [boo
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let costs = &machine.coefficients.tiled;
     let (product, grid, sides) = (&derived.product, &derived.grid, [kernel.params.a, kernel.params.b]);
-    let (depth, items, words) = (grid.depth as f64, grid.group_size as f64, product.sum_bytes() as f64 / 4.0);
+    let (depth, items) = (grid.depth as f64, grid.group_size as f64);
     let sums = (sides[0].micro_tile * sides[1].micro_tile) as f64;
     let conversion = |element: Element| if element == element.accumulator() { 0.0 } else { costs.conversion_issue };
 
     // Instructions of one work-item in one step.
     let is_sent = kernel.params.c.buffering == Asynchronous;
-    let (mut step, mut live, mut demand) =
-        (depth * sums * product.real_products() as f64 + costs.step_issue, sums, Demand::default());
+    let (mut step, mut demand) = (depth * sums * product.real_products() as f64 + costs.step_issue, Demand::default());
     let mut is_plain = true;
     for (index, (side, loader)) in sides.iter().zip(&kernel.loaders).enumerate() {
         let (input, moved) = (&product.inputs[index], grid.tile[index] as f64 * depth / items);
@@ -161,7 +179,6 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         step += depth * (side.micro_tile / loader.run) as f64 * costs.read_issue
             + moved * (moving + conversion(input.element));
         is_plain &= plain || side.vector_width == 1;
-        live += side.micro_tile as f64 + if is_sent { 0.0 } else { moved };
         if side.source != Source::InPlace {
             demand.preparations += 1;
             demand.prepared_bytes += costs.preparation_traffic * operand_bytes(product)[index];
@@ -170,18 +187,17 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     if is_sent {
         step *= costs.asynchronous_gain;
     } else if kernel.params.c.buffering == Pipelined {
-        live += (sides[0].micro_tile + sides[1].micro_tile) as f64;
         step *= if is_plain { costs.pipelined_gain } else { costs.unpipelined_loss };
     }
-    let wanted = live * words + costs.spare_registers;
-    let registers = wanted.min(kernel.register_cap.unwrap_or(255) as f64);
+    let wanted = derived.live_registers as f64 + costs.spare_registers;
+    let registers = wanted.min(kernel.register_cap.map_or(machine.most_registers(derived), |cap| cap as f64));
     step *= 1.0 + costs.spill_cost * (wanted / registers - 1.0);
 
     let storing = if product.ldc.is_multiple_of(4) { costs.store_issue } else { costs.unaligned_store_issue };
     let reading = if machine.reads_c { costs.read_c_issue } else { 0.0 };
     let activating = product.signature.epilogue.activation.map_or(0.0, |_| costs.activation_issue);
     let ends = costs.setup_issue + sums * (storing + reading + activating + conversion(product.output_element()));
-    let issue = |instructions: f64| costs.issue_cycles * instructions * items.max(32.0) / machine.lanes;
+    let issue = |instructions: f64| costs.issue_cycles * machine.issue_cycles(instructions, grid);
     let exposed = if kernel.params.c.buffering == Single {
         step * costs.warp_cycles + costs.load_latency
     } else {

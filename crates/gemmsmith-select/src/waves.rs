@@ -1,12 +1,12 @@
 //! What the GPU families' models share: groups run in waves, each bound by issue, by latency or by memory.
 
 use gemmsmith_derived::{Derived, Input, Reduction};
-use gemmsmith_geometry::Dialect;
+use gemmsmith_geometry::{Dialect, architecture::Vendor};
 use serde::{Deserialize, Serialize};
 
 use crate::machine::Machine;
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Costs {
     /// Cycles for a group to publish its partial sums and count itself in.
     arrival_cycles: f64,
@@ -50,11 +50,16 @@ pub(crate) fn is_aligned(input: &Input, width: usize) -> bool {
 
 /// The groups that fit on a compute unit.
 pub(crate) fn resident_groups(derived: &Derived, machine: &Machine, registers: f64) -> f64 {
-    let items = derived.grid.group_size.max(32) as f64;
+    let (core, items) = (machine.architecture.core, machine.occupied_lanes(&derived.grid));
+    // Intel's threads have all of their registers, whether they use them or not.
+    let registers = match machine.architecture.vendor {
+        Vendor::Intel => machine.most_registers(derived),
+        _ => registers,
+    };
     let limits = [
-        65_536.0 / (registers * items),
-        machine.local_bytes / (derived.local_bytes + 1024) as f64,
-        2048.0 / items,
+        core.register_file as f64 / (registers * items),
+        core.local_bytes as f64 / (derived.local_bytes + 1024) as f64,
+        core.resident_items as f64 / items,
         32.0,
     ];
     limits.into_iter().fold(f64::MAX, f64::min).floor().max(1.0)
@@ -84,6 +89,8 @@ pub(crate) struct Demand {
     pub prepared_bytes: f64,
     /// The groups that store partial sums if k is split, unless all do.
     pub sharers: Option<usize>,
+    /// The share of the usual gap between kernels that its launches have, unless that is all of it.
+    pub launch_share: Option<f64>,
 }
 
 /// Seconds for the whole bundle.
@@ -106,7 +113,8 @@ pub(crate) fn seconds(derived: &Derived, machine: &Machine, demand: &Demand) -> 
 
     let launches = (1 + demand.preparations + usize::from(grid.slices > 1 && !is_fused)) as f64;
     let preparation = costs.preparation_slowness * machine.stream(demand.prepared_bytes);
-    let device = launches * machine.launch + preparation + overlapped(compute, memory);
+    let device =
+        launches * machine.launch * demand.launch_share.unwrap_or(1.0) + preparation + overlapped(compute, memory);
     // The host enqueues the next call meanwhile, and for small problems it is the slower of the two.
     let host_launch = if derived.dialect == Dialect::Cuda { costs.cuda_launch } else { costs.opencl_launch };
     overlapped(device + if grid.slices > 1 { reduction } else { 0.0 }, launches * host_launch)

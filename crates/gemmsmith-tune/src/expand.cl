@@ -1,11 +1,12 @@
 // Fills an operand's buffer with poison, and then writes a test pattern into it: each row is a row of the table, negated
 // or not. Both work on real parts, of 2, 4 or 8 bytes.
 
+typedef struct { ulong count, bits; } Fill;
 typedef struct { ulong rows, length, count, offset, row_step, along_step, stride, components, lower, upper; } Layout;
 
 #define KERNELS(bytes, Bits) \
-KERNEL(GROUP) void poison_##bytes(__global Bits *buffer, ulong count, ulong bits) { \
-    for (ulong at = get_global_id(0); at < count; at += get_global_size(0)) buffer[at] = (Bits)bits; \
+KERNEL(GROUP) void poison_##bytes(__global Bits *buffer, Fill fill) { \
+    for (ulong at = get_global_id(0); at < fill.count; at += get_global_size(0)) buffer[at] = (Bits)fill.bits; \
 } \
 KERNEL(GROUP) void expand_##bytes(__global Bits *buffer, const __global Bits *table, const __global uint *labels, Layout layout) { \
     const ulong rows = layout.rows, length = layout.length; \

@@ -22,7 +22,7 @@ pub(crate) fn expand<D: Driver>(
     let program = runtime.build(&Program::for_device(runtime.profile(), &code))?;
     let launch = |name: &str, items: usize, arguments: &[Argument<'_>]| {
         let name = &format!("{name}_{}", part.bytes());
-        let mut kernel = driver.kernel(&program, KernelShape { name, group_size, dynamic_local_bytes: 0 })?;
+        let mut kernel = driver.kernel(&program, KernelShape::plain(name, group_size))?;
         let groups = items.div_ceil(group_size).clamp(1, 1 << 20);
         // SAFETY: each call below passes its kernel's arguments. They write the buffer's own length, or the pattern's
         // elements, for which it was sized, and read the classes that the labels name.
@@ -32,11 +32,7 @@ pub(crate) fn expand<D: Driver>(
 
     let parts = pattern.buffer_length * pattern.components;
     let bits = with_scalar!(part, T => bits_of(poison::<T>()));
-    launch(
-        "poison",
-        parts,
-        &[memory(buffer), Argument::Bytes(&(parts as u64).to_ne_bytes()), Argument::Bytes(&bits.to_ne_bytes())],
-    )?;
+    launch("poison", parts, &[memory(buffer), Argument::Bytes(bytemuck::cast_slice(&[parts as u64, bits]))])?;
     if pattern.labels.is_empty() {
         return driver.finish(queue);
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gemmsmith_codegen::generate;
 use gemmsmith_derived::derive_within;
-use gemmsmith_geometry::{Geometry, HyperParams, Operand, Slot, Value, with_value};
+use gemmsmith_geometry::{Element, Geometry, HyperParams, Operand, Slot, Value, with_value};
 use gemmsmith_runtime::{
     Executable, OpenCl, Runtime,
     arguments::{Arguments, Bound, Listed},
@@ -15,6 +15,9 @@ use gemmsmith_verify::{Case, Data, Settings, poison};
 use rayon::prelude::*;
 
 use crate::{Error, expand::expand};
+
+/// Smaller inputs than this makes cold stay in a cache in real use too.
+const MOST_COPIES: usize = 256;
 
 type DeviceResult<T> = Result<T, gemmsmith_runtime::Error>;
 
@@ -54,6 +57,8 @@ pub struct Fixture<D: Driver = OpenCl> {
     buffers: [D::Buffer; 3],
     /// Those of D and the bias, where the problem has them.
     others: [Option<D::Buffer>; 2],
+    /// More copies of the larger input, which calls take in turn.
+    spares: Vec<D::Buffer>,
     queue: D::Queue,
     runtime: Runtime<D>,
     case: Case,
@@ -76,6 +81,7 @@ impl<D: Driver> Fixture<D> {
         let fixture = Self {
             buffers: [a?, b?, c?],
             others: [d?, bias?],
+            spares: Vec::new(),
             queue: driver.queue()?,
             runtime: runtime.clone(),
             case,
@@ -83,6 +89,31 @@ impl<D: Driver> Fixture<D> {
         };
         Slot::ALL.into_iter().try_for_each(|slot| fixture.fill(slot))?;
         Ok(fixture)
+    }
+
+    /// Makes timed calls go through copies of the larger input, until these fill `bytes`, so that no cache keeps it.
+    /// Returns its slot, and the number of its copies.
+    ///
+    /// # Errors
+    /// If the device cannot hold them.
+    #[doc(hidden)]
+    pub fn rotate(&mut self, bytes: usize) -> DeviceResult<(Slot, usize)> {
+        let (slot, element, length) = self.larger_input();
+        let copies = bytes.div_ceil(length).min(MOST_COPIES);
+        for _ in 1..copies {
+            let spare = self.runtime.driver().allocate(length, None)?;
+            expand(&self.runtime, &self.queue, self.case.pattern_of(slot), element, &spare)?;
+            self.spares.push(spare);
+        }
+        Ok((slot, copies))
+    }
+
+    /// Its slot, its type and its bytes.
+    fn larger_input(&self) -> (Slot, Element, usize) {
+        let (geometry, settings) = (self.case.geometry(), self.case.settings());
+        let [a, b] = [Slot::A, Slot::B]
+            .map(|slot| (slot, geometry.signature().elements()[slot as usize], buffer_bytes(geometry, slot, settings)));
+        if a.2 >= b.2 { a } else { b }
     }
 
     /// The bytes of the three buffers.
@@ -163,7 +194,7 @@ impl<D: Driver> Fixture<D> {
 
     /// The kernels on these operands, for timing.
     pub fn running<'a>(&'a self, executable: &'a Executable<D>) -> Running<'a, D> {
-        Running { fixture: self, executable, arguments: self.arguments() }
+        Running { fixture: self, executable, arguments: self.arguments(), turn: 0 }
     }
 
     /// Runs the kernels once, and waits.
@@ -230,13 +261,21 @@ pub struct Running<'a, D: Driver = OpenCl> {
     fixture: &'a Fixture<D>,
     executable: &'a Executable<D>,
     arguments: Arguments<'a>,
+    /// The calls so far.
+    turn: usize,
 }
 
 impl<D: Driver> Contender for Running<'_, D> {
     type Error = gemmsmith_runtime::Error;
 
     fn start(&mut self) -> DeviceResult<()> {
-        let Self { fixture, executable, arguments } = self;
+        let Self { fixture, executable, arguments, turn } = self;
+        if !fixture.spares.is_empty() {
+            let slot = fixture.larger_input().0 as usize;
+            let buffer = fixture.spares.get(*turn % (fixture.spares.len() + 1)).unwrap_or(&fixture.buffers[slot]);
+            arguments.slots[slot].iter_mut().for_each(|bound| bound.memory = D::memory(buffer));
+            *turn += 1;
+        }
         // SAFETY: the buffers are the fixture's.
         let submit = || unsafe { executable.submit_arguments(D::borrow(&fixture.queue), arguments) };
         match submit() {

@@ -50,16 +50,20 @@ impl<'a, D: Driver> Judge<'a, D> {
     /// a candidate that needs none goes before better ones.
     fn first_compiled(&mut self, wanted: &[HyperParams]) -> Option<usize> {
         self.timing.filter(|&timing| 2 * timing < self.started.elapsed())?;
+        wanted.iter().position(|params| self.is_compiled(params))
+    }
+
+    fn is_compiled(&mut self, params: &HyperParams) -> bool {
         match &mut self.team {
-            Some(team) => team.first_ready(wanted),
-            None => wanted.iter().position(|params| self.trial.is_built(params)),
+            Some(team) => team.is_ready(params),
+            None => self.trial.is_built(params),
         }
     }
 }
 
 impl<D: Driver> Evaluator for Judge<'_, D> {
     fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Failure> {
-        let (started, is_compiled) = (Instant::now(), self.team.is_some() || self.trial.is_built(params));
+        let (started, is_compiled) = (Instant::now(), self.timing.is_some() && self.is_compiled(params));
         let result = match &mut self.team {
             Some(team) => team.measure(params, cutoff),
             None => self.trial.measure(params, cutoff).map_err(Failure::from),

@@ -40,17 +40,19 @@ impl Soak {
     ) -> Option<Self> {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         let offered = if is_general { Element::KNOWN } else { Element::ALL }.iter().copied();
-        let elements: Vec<_> = offered
-            .filter(|element| element.component() != Element::F64 || profile.has_f64)
-            .chain([Element::F32])
-            .collect();
+        let offered = offered.filter(|element| element.component() != Element::F64 || profile.has_f64);
+        let elements = match (family, profile.architecture().matrix_unit) {
+            (Family::Matrix, Some(unit)) if !unit.atom.shape().has_bf16 => vec![Element::F16],
+            (Family::Matrix, _) => vec![Element::F16, Element::Bf16],
+            _ => offered.chain([Element::F32]).collect(),
+        };
         let layout = if random.random() { Layout::ColumnMajor } else { Layout::RowMajor };
         let form = Operand::ALL
             .into_iter()
             .fold(Geometry::builder(1, 1, 1), |form, operand| form.transposed(operand, random.random()));
         let element = *elements.choose(random)?;
         let form = form.element(element).layout(layout);
-        let form = if is_general { with_any_signature(form, element, random) } else { form };
+        let form = if is_general { with_any_signature(form, element, family, random) } else { form };
         let form = if random.random_ratio(1, 6) { form.listed_batch(1) } else { form }.build().ok()?;
 
         let params = (0..100_000).find_map(|_| {
@@ -72,13 +74,19 @@ impl Soak {
 }
 
 /// Each feature is there about a third of the time.
-fn with_any_signature(mut form: GeometryBuilder, element: Element, random: &mut ChaCha8Rng) -> GeometryBuilder {
+fn with_any_signature(
+    mut form: GeometryBuilder,
+    element: Element,
+    family: Family,
+    random: &mut ChaCha8Rng,
+) -> GeometryBuilder {
     fn sometimes<T: Copy>(choices: &[T], random: &mut ChaCha8Rng) -> Option<T> {
         choices.choose(random).copied().filter(|_| random.random_ratio(1, 3))
     }
     let alike: Vec<_> =
         Element::KNOWN.iter().copied().filter(|other| other.accumulator() == element.accumulator()).collect();
-    form = form.elements([(); 3].map(|()| sometimes(&alike, random).unwrap_or(element)));
+    let [a, b, c] = [(); 3].map(|()| sometimes(&alike, random).unwrap_or(element));
+    form = form.elements(if family == Family::Matrix { [element, element, c] } else { [a, b, c] });
     form.conjugated(Operand::A, random.random())
         .conjugated(Operand::B, random.random())
         .bias(sometimes(Bias::KNOWN, random))

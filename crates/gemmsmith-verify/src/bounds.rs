@@ -5,6 +5,8 @@ use gemmsmith_geometry::{Accuracy, Activation, Element, Geometry, Operand, Signa
 use crate::expected::{Expected, activate};
 
 const TF32_EPSILON: f64 = 1.0 / 1024.0;
+/// In `fast`, what a term may lose to the short range of f16, as a share of the largest term that there could be.
+const FAST_UNDERFLOW: f64 = 1.0 / (1u64 << 38) as f64;
 /// No activation is steeper than this.
 const STEEPEST: f64 = 1.13;
 /// The error of evaluating one, in roundings of its argument; and, for a 16-bit result, relative to that result.
@@ -20,6 +22,9 @@ pub(crate) struct Bounds {
     /// That of rounding the result.
     rounding: f64,
     underflow: f64,
+    /// What scaled parts may add to an element's error: for each unit of the largest term, and in all.
+    scaling: f64,
+    scaling_error: f64,
     epsilon: f64,
     activation: Option<Activation>,
 }
@@ -42,6 +47,11 @@ impl Bounds {
         Self::of_signature(&Signature::uniform(element), k, accuracy)
     }
 
+    /// The bounds where no value of `α·A` times one of B is larger than this.
+    pub fn with_largest_term(self, size: f64) -> Self {
+        if self.scaling > 0.0 { Self { scaling_error: self.scaling * size, ..self } } else { self }
+    }
+
     /// The bounds for a sum that passes through memory this many times on its way.
     pub fn with_partial_results(mut self, element: Element, count: u32) -> Self {
         if element != element.accumulator() {
@@ -54,7 +64,8 @@ impl Bounds {
     fn of_signature(signature: &Signature, k: usize, accuracy: Accuracy) -> Self {
         let output = signature.elements()[Operand::C as usize];
         let (terms, epsilon) = ((k * output.components()) as f64, signature.accumulator().epsilon());
-        let rounds_inputs = signature.multiplied().component() == Element::F32 && accuracy == Accuracy::Tf32;
+        let accuracy = if signature.multiplied().component() == Element::F32 { accuracy } else { Accuracy::Ieee };
+        let rounds_inputs = accuracy == Accuracy::Tf32;
         let (input_epsilon, root) = (if rounds_inputs { TF32_EPSILON } else { 0.0 }, terms.max(1.0).sqrt());
         let activation = signature.epilogue.activation;
         let is_approximate = output != output.accumulator() && activation.is_some_and(|kind| kind != Activation::Relu);
@@ -64,6 +75,8 @@ impl Bounds {
             typical: 4.0 * epsilon * (1.0 + 2.0 / root) + 2.0 * input_epsilon / root,
             rounding: output.epsilon() / 2.0 + if is_approximate { SHORT_ACTIVATION_ERROR } else { 0.0 },
             underflow: output.smallest_normal() + terms * signature.accumulator().smallest_normal(),
+            scaling: if accuracy == Accuracy::Fast { STEEPEST * terms * FAST_UNDERFLOW } else { 0.0 },
+            scaling_error: 0.0,
             epsilon,
             activation,
         }
@@ -92,6 +105,7 @@ impl Bounds {
             }
         };
         let slack = self.rounding * expected.abs() + self.underflow + evaluation;
-        Target { expected, error, worst: self.worst * magnitude + slack, typical: self.typical * magnitude + slack }
+        let worst = self.worst * magnitude + slack + self.scaling_error;
+        Target { expected, error, worst, typical: self.typical * magnitude + slack }
     }
 }

@@ -18,6 +18,8 @@ pub(crate) struct Sums {
     per_class_of_a: usize,
     /// The largest finite magnitude.
     pub largest: f64,
+    /// The largest finite value of A times that of B.
+    pub largest_term: f64,
 }
 
 /// One part of one element, before any activation.
@@ -41,8 +43,11 @@ impl Sums {
             product(a, b, depth, |value| value).into_iter().map(Precise::from).collect()
         };
         let magnitudes = product(a, b, depth, f64::abs);
-        let largest = magnitudes.iter().copied().filter(|magnitude| magnitude.is_finite()).fold(0.0, f64::max);
-        Self { values, magnitudes, components, per_class_of_a: b.len() / depth.max(1), largest }
+        let largest_of = |values: &[f64]| {
+            values.iter().map(|value| value.abs()).filter(|value| value.is_finite()).fold(0.0, f64::max)
+        };
+        let (largest, largest_term) = (largest_of(&magnitudes), largest_of(a) * largest_of(b));
+        Self { values, magnitudes, components, per_class_of_a: b.len() / depth.max(1), largest, largest_term }
     }
 
     /// The parts of the sum for two classes.

@@ -175,6 +175,7 @@ impl Case {
             (self.data == Data::Integers && bounds.can_be_exact(), self.geometry.signature());
         // Errors are squared in units of about the largest result, so that they neither overflow nor vanish.
         let [alpha, beta] = self.settings.factors().map(|factor| factor.l1_norm());
+        let bounds = bounds.with_largest_term(alpha * self.sums.largest_term);
         let bias = f64::from(u8::from(signature.epilogue.bias.is_some()));
         let unit = (alpha * self.sums.largest).max(beta).max(bias).clamp(f64::MIN_POSITIVE, f64::MAX);
 
@@ -205,7 +206,7 @@ impl Case {
 
 #[cfg(test)]
 mod tests {
-    use gemmsmith_geometry::Operand;
+    use gemmsmith_geometry::{Accuracy, Operand};
 
     use super::*;
     use crate::Settings;
@@ -266,6 +267,19 @@ mod tests {
                 assert!(matches!(result, Err(Mismatch::Element { row: 0, column: 0, .. })), "{data}: {result:?}");
             }
             assert_eq!(case.check(&multiply(&case, 100)).is_ok(), data == Data::Zeros, "{data}");
+        }
+    }
+
+    #[test]
+    fn only_fast_may_lose_a_term_that_is_far_below_the_largest() {
+        for (accuracy, passes) in [(Accuracy::Standard, false), (Accuracy::Fast, true)] {
+            let case =
+                Case::new(&"50x9x1".parse().unwrap(), Data::Softmax, &Settings { accuracy, ..Settings::default() });
+            let flushed = |floor: f32| -> Vec<_> {
+                multiply(&case, 0).into_iter().map(|value| if value.abs() < floor { 0.0 } else { value }).collect()
+            };
+            assert_eq!(case.check(&flushed(1e-20)).is_ok(), passes, "{accuracy}");
+            assert!(case.check(&flushed(1e-6)).is_err(), "{accuracy}");
         }
     }
 

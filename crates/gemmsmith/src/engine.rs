@@ -5,11 +5,13 @@ use gemmsmith_codegen::generate;
 use gemmsmith_derived::{Derived, NotDerivable};
 use gemmsmith_geometry::{DeviceProfile, Geometry, HyperParams, Value};
 use gemmsmith_runtime::{self as runtime, Executable, OpenCl, Operands, Runtime, arguments::Arguments, driver::Driver};
-use gemmsmith_select::{Choice, Known, Selector, Source};
+use gemmsmith_select::{Calibration, Choice, Selector, Source};
 
 use crate::{EngineOptions, Error, Plan, record::Recorder};
 
 const PLANS_IN_MEMORY: usize = 1024;
+/// A kernel that spills is passed over for any that does not, and is predicted to take at most this many times as long.
+const SPILL_SLOWNESS: f64 = 2.0;
 
 /// What a plan is chosen for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,12 +34,16 @@ pub struct Engine<D: Driver = OpenCl> {
 
 impl<D: Driver> Engine<D> {
     #[doc(hidden)]
-    pub fn with_driver(driver: D, options: EngineOptions) -> Result<Self, Error> {
+    pub fn with_driver(driver: D, mut options: EngineOptions) -> Result<Self, Error> {
         tracing::info!(accuracy = %options.policy.accuracy, "opening an engine");
+        let (store, queue) = (options.engine_store()?, driver.queue()?);
+        let runtime = Runtime::with_driver(driver, &options.runtime())?;
+        let calibrated = |table| Calibration::new(runtime.profile(), &table).into();
+        options.policy.calibration = store.calibration(&DeviceKey::from(runtime.profile())).map(calibrated);
         Ok(Self {
-            store: options.engine_store()?,
-            queue: driver.queue()?,
-            runtime: Runtime::with_driver(driver, &options.runtime())?,
+            store,
+            queue,
+            runtime,
             plans: quick_cache::sync::Cache::new(PLANS_IN_MEMORY),
             recorder: options.record_path().map(Recorder::new),
             options,
@@ -262,26 +268,42 @@ impl<D: Driver> Engine<D> {
         if largest > self.profile().global_bytes && !geometry.is_empty() {
             self.runtime.check_room(&[largest])?;
         }
-        let entries = self.store.look_up(&DeviceKey::from(self.profile()), geometry);
-        let choices = selector.rank(&entries.into_iter().map(Known::from).collect::<Vec<_>>());
-        if choices.is_empty() {
-            let mut pinned =
-                selector.menu().into_iter().filter_map(|params| selector.policy().constraints.impose(&params));
-            let in_general = NotDerivable::Conflict("the constraints leave no kernel that this device and mode allow");
-            return Err(pinned.find_map(|params| selector.derive(&params).err()).unwrap_or(in_general).into());
+        let mut choices = crate::rank(selector, &self.store)?;
+        // A kernel that no probe lets in is an error only where there is no other.
+        let mut failure = None;
+        choices.retain(|choice| {
+            self.runtime.check_atom_of(&choice.derived).map_err(|reason| failure = Some(reason)).is_ok()
+        });
+        match failure {
+            Some(reason) if choices.is_empty() => Err(runtime::Error::Build(reason).into()),
+            _ => Ok(choices),
         }
-        Ok(choices)
     }
 
     fn build_first(&self, request: &Request, refused: &[HyperParams]) -> Result<Plan<D>, Error> {
         let selector = &self.selector(&request.geometry).within(request.workspace_limit).reading_c(request.reads_c);
-        let mut result = Err(NotDerivable::Conflict("the driver has refused every kernel").into());
+        let mut failure = NotDerivable::Conflict("the driver has refused every kernel").into();
+        // The first that spills, and its predicted time.
+        let mut spilling: Option<(Plan<D>, f64)> = None;
         for choice in self.rank(selector)?.iter().filter(|choice| !refused.contains(&choice.derived.params)) {
-            result = self.build(&choice.derived, choice.source);
-            let Err(error) = &result else { break };
-            tracing::warn!(%error, params = %choice.derived.params, "trying the next kernel");
+            if spilling.as_ref().is_some_and(|(_, seconds)| choice.seconds > SPILL_SLOWNESS * seconds) {
+                break;
+            }
+            let params = choice.derived.params;
+            match self.build(&choice.derived, choice.source) {
+                // One that won a search is fast, whatever it spills.
+                Ok(plan) if choice.source == Source::Exact || !plan.executable.spills() => return Ok(plan),
+                Ok(plan) => {
+                    tracing::info!(%params, "it spills registers; trying the next kernel");
+                    spilling.get_or_insert((plan, choice.seconds));
+                }
+                Err(error) => {
+                    tracing::warn!(%error, %params, "trying the next kernel");
+                    failure = error;
+                }
+            }
         }
-        result
+        spilling.map(|(plan, _)| plan).ok_or(failure)
     }
 
     fn build(&self, derived: &Derived, source: Source) -> Result<Plan<D>, Error> {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use directories::ProjectDirs;
 use gemmsmith_cache::{Store, Tunings};
-use gemmsmith_geometry::{Accuracy, Constraints};
+use gemmsmith_geometry::{Accuracy, Constraints, architecture::Architecture};
 use gemmsmith_runtime::RuntimeOptions;
 use gemmsmith_select::Policy;
 
@@ -47,6 +47,7 @@ pub struct EngineOptions {
     cache: Location,
     binary_cache: Location,
     record: Location,
+    imitation: Option<&'static Architecture>,
 }
 
 impl EngineOptions {
@@ -100,6 +101,19 @@ impl EngineOptions {
         self
     }
 
+    /// Runs the kernels of another architecture, with nothing of any vendor's.
+    #[doc(hidden)]
+    pub fn imitating(mut self, architecture: Option<&'static Architecture>) -> Self {
+        self.imitation = architecture;
+        self
+    }
+
+    /// Which kernels it accepts.
+    #[doc(hidden)]
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
     /// Reads the tuning entries that an engine with these options would use. It needs no device.
     ///
     /// # Errors
@@ -137,7 +151,7 @@ impl EngineOptions {
     #[doc(hidden)]
     pub fn runtime(&self) -> RuntimeOptions {
         let mut options = RuntimeOptions::default();
-        options.workspace_limit = self.workspace_limit;
+        (options.workspace_limit, options.imitation) = (self.workspace_limit, self.imitation);
         options.binary_cache = self
             .binary_cache
             .or_variable("GEMMSMITH_BINARY_CACHE")

@@ -43,7 +43,8 @@ impl Recorder {
             return Ok(());
         }
         let mut file = File::options().create(true).read(true).write(true).truncate(false).open(&self.path)?;
-        file.lock()?;
+        // The standard library cannot lock on Android.
+        fs4::fs_std::FileExt::lock_exclusive(&file)?;
         file.seek(io::SeekFrom::Start(*covered))?;
         let (mut reader, mut line) = (BufReader::new((&file).take(LARGEST_FILE)), String::new());
         while lines.len() <= MOST_PROBLEMS && reader.read_line(&mut line)? > 0 && line.ends_with('\n') {

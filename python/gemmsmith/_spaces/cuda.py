@@ -1,5 +1,6 @@
 """Arrays in CUDA's memory. DLPack says where they lie; streams and allocation are each library's own."""
 
+import ctypes
 import sys
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -150,4 +151,8 @@ def layout_of(data_type: tuple[int, int, int], shape: Shape, strides: Shape | No
     element = f"{TYPE_CODES.get(code, 'a type of width ')}{bits}" + (f"x{lanes}" if lanes != 1 else "")
     if element not in ELEMENTS:
         raise unsupported(element)
-    return Layout.dense(element, shape) if strides is None else Layout.of(element, shape, strides)
+    if strides is None:
+        return Layout.dense(element, shape)
+    # CuPy divides a negative stride's bytes as an unsigned number.
+    size = bits // 8
+    return Layout.of(element, shape, tuple(ctypes.c_int64(stride * size).value // size for stride in strides))

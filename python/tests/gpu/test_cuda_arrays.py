@@ -62,7 +62,8 @@ def test_torchs_views_and_gradients():
 
 def test_a_graph_replays_a_call():
     a, graph = torch.zeros(1024, 1024, device="cuda"), torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    # JAX has a thread that polls its streams, which would spoil a capture in the default mode.
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
         result = gemmsmith.matmul(a, a[:, ::2], activation="relu")
     a.fill_(2)
     graph.replay()

@@ -42,7 +42,7 @@ impl<'a, D: Driver> Kernels<'a, D> {
     fn build(&self, helper: Helper) -> Result<D::Kernel, Error> {
         let (name, program) = program(self.runtime.profile(), self.element, helper);
         let program = self.runtime.build(&program)?;
-        let shape = KernelShape { name, group_size: self.tiling.group, dynamic_local_bytes: 0 };
+        let shape = KernelShape::plain(name, self.tiling.group);
         let kernel = self.runtime.driver().kernel(&program, shape)?;
         if self.is_captured {
             D::keep_for_capture(&kernel);
@@ -64,7 +64,8 @@ impl<'a, D: Driver> Kernels<'a, D> {
         let sharers = self.tiling.sharers(columns);
         let groups = match helper {
             Helper::MakeDiagonalReal => self.tiling.sharers(rows),
-            _ => rows.div_ceil(self.tiling.block) * sharers,
+            Helper::MultiplySymmetric { .. } => rows.div_ceil(self.tiling.block) * sharers,
+            Helper::Multiply(..) | Helper::Solve(..) => sharers,
         };
         let job = self.job(helper, step, sharers);
         let [a, b, c] = step.operands.map(|matrix| Argument::Memory(matrix.start.memory.token));
@@ -111,9 +112,16 @@ fn program(profile: &DeviceProfile, element: Element, helper: Helper) -> (&'stat
         Helper::Solve(..) => ("solve_block", include_str!("solve.cl")),
         Helper::MakeDiagonalReal => ("make_diagonal_real", include_str!("real_diagonal.cl")),
     };
-    let mut constants = Tiling::new(profile, element).constants().to_vec();
-    constants.push(("SYMMETRIC", matches!(helper, Helper::MultiplySymmetric { .. }).into()));
-    (name, Program::for_element(profile, element, &constants, &[include_str!("blocks.cl"), code].join("\n")))
+    let tiling = Tiling::new(profile, element);
+    let resident_groups = if element.accumulator().bytes() > 4 { 2 } else { 4 };
+    let own = [
+        ("SYMMETRIC", matches!(helper, Helper::MultiplySymmetric { .. }).into()),
+        ("RESIDENT_GROUPS", resident_groups),
+    ];
+    let (constants, code) = ([&tiling.constants()[..], &own].concat(), [include_str!("blocks.cl"), code].join("\n"));
+    let mut program = Program::for_element(profile, element, &constants, &code);
+    program.cap_registers(profile.dialect, profile.compute_capability, (64 << 10) / (tiling.group * resident_groups));
+    (name, program)
 }
 
 /// The words of a `Place`. A side that is reversed has a step that wraps round.

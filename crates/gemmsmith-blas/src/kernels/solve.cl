@@ -1,4 +1,4 @@
-// ---- Solves block * X = alpha * B by substitution. Multiplying by the block's inverse would not be backward stable.
+// ---- Solves A * X = alpha * B for a panel, by substitution. Multiplying by a block's inverse would not be backward stable.
 
 #if COMPONENTS == 2
 // Smith's method, whose squares cannot overflow.
@@ -15,9 +15,10 @@ INLINE Sum reciprocal(Sum value) {
 #define divided(value, divisor) ((value) / (divisor))
 #endif
 
-INLINE void solve_rows(__local Sum *columns, const __local Sum *block, uint first, Sum alpha) {
+INLINE void solve_rows(__local Sum *columns, const __local Sum *block, const __local Sum *earlier, uint first, bool follows, Sum alpha) {
     Sum known[ROWS][LANES];
     sum_rows(known, block, columns, first, first);
+    if (follows) EACH_ROW EACH_LANE known[i][lane] += earlier[STRIP_AT(first + i, lane)];
     UNROLL for (uint p = 0; p < ROWS; p++) {
         const Sum divisor = divisor_for(block[BLOCK_AT(first + p, first + p)]);
         Sum solved[LANES];
@@ -28,19 +29,19 @@ INLINE void solve_rows(__local Sum *columns, const __local Sum *block, uint firs
     }
 }
 
-KERNEL(GROUP) void solve_block(ARGUMENTS) {
-    SHARED Sum block[BLOCK * BLOCK], strip[BLOCK * PITCH];
+BLOCK_KERNEL void solve_block(ARGUMENTS) {
+    LOCAL_ARRAYS;
     const Share share = share_of_group(job);
-    load_block(block, a, job, share);
-    for (ulong first_column = share.first_column; first_column < share.end_column; first_column += STRIP) {
-        const uint columns = LESSER(share.end_column - first_column, STRIP);
-        load_strip(strip, b, moved(job.b, 0, first_column), share.rows, columns);
-        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-        // Each row needs those before it, so one team does them all.
-        for (uint first = 0; first < share.rows && get_local_id(0) < TEAM; first += ROWS)
-            solve_rows(strip + get_local_id(0) * LANES, block, first, FACTOR(alpha));
-        barrier(CLK_LOCAL_MEM_FENCE);
-        store_strip(c, moved(job.c, 0, first_column), strip, share.rows, columns, ZERO);
-        barrier(CLK_LOCAL_MEM_FENCE);
+    for (ulong first_column = share.first; first_column < share.end; first_column += STRIP) {
+        for (uint top = 0; top < (HAS_PANELS ? job.rows : 1); top += BLOCK) {
+            const Piece piece = piece_at(job, share, top, first_column);
+            open_piece(results, block, strip, a, b, job, share, piece, top > 0);
+            // Each row needs those before it, so one team does them all.
+            for (uint first = 0; first < piece.rows && get_local_id(0) < TEAM; first += ROWS)
+                solve_rows(strip + OWN_COLUMN, block, results + OWN_COLUMN, first, top > 0, FACTOR(alpha));
+            barrier(CLK_LOCAL_MEM_FENCE);
+            store_strip(c, job, piece, strip, ZERO);
+            barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     row::{self, Row},
     session::Session,
     summary::summary,
-    timings::TimingsFile,
+    timings::{self, TimingsFile},
 };
 
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct Arguments {
     values: Values,
     /// Run these routines in place of GEMM, such as gemv, syrk or trsm:right:upper:unit
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    #[arg(conflicts_with_all = ["params", "candidates", "data", "untuned", "kernels", "timings"])]
+    #[arg(conflicts_with_all = ["params", "candidates", "data", "untuned", "kernels", "cold", "timings"])]
     routine: Vec<Variant>,
     /// Also time these: cublas, clblast, openblas
     #[arg(long, value_name = "PEERS", value_delimiter = ',')]
@@ -38,6 +38,9 @@ pub struct Arguments {
     /// Add the time of each kernel
     #[arg(long)]
     kernels: bool,
+    /// Read the larger input from memory in every call, as a model reads its weights
+    #[arg(long)]
+    cold: bool,
     /// Timings of each contender, whose median counts
     #[arg(long, value_name = "N", default_value = "5")]
     runs: NonZeroUsize,
@@ -60,10 +63,11 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
     (bench.turns.rounds, bench.turns.run_time) = (arguments.runs.get(), arguments.run_time.into());
     (bench.untuned, bench.kernels, bench.data) = (arguments.untuned, arguments.kernels, arguments.values.data);
+    bench.cold = arguments.cold;
 
     let time_product = |problem: &Geometry| {
         let rows = bench.run(problem, &arguments.picks.of(&engine, problem)?)?;
-        recorder.add(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds)))?;
+        recorder.write(&timings::of(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds))))?;
         Ok(rows)
     };
     let rows = if tasks.is_empty() {

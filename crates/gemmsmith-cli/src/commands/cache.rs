@@ -66,7 +66,7 @@ pub fn run<D: Backend>(session: &Session, command: &Command) -> Result<()> {
         Command::Import { files, trim_workspace } => {
             let mut entries = load(files, Tunings::import)?.entries;
             entries.iter_mut().filter(|_| *trim_workspace).for_each(trim);
-            merge::run(session, &writable(session)?, &Incoming { entries, unknown: Vec::new() })
+            merge::run(session, &writable(session)?, &Incoming { entries, ..Incoming::default() })
         }
         Command::Prune { files, filter, unknown } => prune(session, load(files, Tunings::load)?, filter, *unknown),
     }
@@ -77,10 +77,11 @@ fn load(files: &[PathBuf], read: fn(&Path) -> Result<Tunings, gemmsmith::cache::
     Ok(Incoming {
         entries: all.iter().flat_map(Tunings::entries).cloned().collect(),
         unknown: all.iter().flat_map(Tunings::unknown).cloned().collect(),
+        calibrations: all.iter().flat_map(Tunings::calibrations).cloned().collect(),
     })
 }
 
-fn writable(session: &Session) -> Result<Store> {
+pub fn writable(session: &Session) -> Result<Store> {
     Some(session.options().open_store()?)
         .filter(|store| store.path().is_some())
         .ok_or_else(|| bad_input("name the file to write with --cache"))

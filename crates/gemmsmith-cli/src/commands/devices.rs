@@ -1,10 +1,13 @@
 use anyhow::Result;
 use bytesize::ByteSize;
 use gemmsmith::{
-    Device,
+    Device, Element, Location,
     cuda::Cuda,
-    geometry::{DeviceKind, Family},
-    runtime::{Runtime, RuntimeOptions, driver::Driver},
+    geometry::{
+        Family,
+        architecture::{Architecture, MatrixUnit},
+    },
+    runtime::{Runtime, driver::Driver},
 };
 use serde_json::json;
 
@@ -63,7 +66,8 @@ fn list(
     listing: &Listing,
 ) -> Result<()> {
     let &Listing { index, ref place, is_default } = listing;
-    let runtime = match driver.and_then(|driver| Ok(Runtime::with_driver(driver, &RuntimeOptions::default())?)) {
+    let options = session.options().binary_cache(Location::Nowhere).runtime();
+    let runtime = match driver.and_then(|driver| Ok(Runtime::with_driver(driver, &options)?)) {
         Ok(runtime) => runtime,
         Err(error) => {
             let json = json!({"index": index, "place": place, "failure": error.to_string()});
@@ -71,18 +75,22 @@ fn list(
         }
     };
     let (profile, failure) = (runtime.profile(), runtime.matrix_units_failure());
+    let matrix_types = probe_matrix_unit(&runtime);
     let is_offered = |family: &&Family| match family {
-        Family::Cpu => profile.kind == DeviceKind::Cpu,
+        Family::Cpu => profile.wants_cpu_kernels(),
         Family::Tensor => failure.is_none(),
+        Family::Matrix => matrix_types.iter().any(|(_, verdict)| verdict.is_ok()),
         _ => true,
     };
     let families: Vec<_> = Family::ALL.iter().filter(is_offered).map(|family| family.name()).collect();
+    let architecture = (!profile.wants_cpu_kernels()).then(|| profile.architecture());
     let kind = format!("{:?}", profile.kind).to_uppercase();
     let json = json!({
         "index": index, "place": place, "device": profile.name, "vendor": profile.vendor, "platform": platform, "driver": profile.driver,
         "kind": kind, "default": is_default, "compute_units": profile.compute_units, "megahertz": profile.megahertz,
         "largest_group": profile.largest_group, "local_bytes": profile.local_bytes, "global_bytes": profile.global_bytes,
         "largest_buffer_bytes": profile.largest_buffer_bytes, "f64": profile.has_f64, "families": families, "no_tensor_because": failure,
+        "profile": architecture.map(|architecture| architecture.name),
     });
 
     let [local, global, buffer] =
@@ -94,7 +102,7 @@ fn list(
             ByteSize(units.local_bytes as u64)
         )
     };
-    let lines = [
+    let mut lines = vec![
         format!("{heading}: {}{}", profile.name, if is_default { "  [default]" } else { "" }),
         format!("{kind} on {platform}, driver {}", profile.driver),
         format!(
@@ -108,5 +116,19 @@ fn list(
         format!("families: {}", families.join(", ")),
         profile.nvidia_units.map_or_else(|| format!("no tensor family: {}", failure.unwrap_or_default()), units),
     ];
+    lines.extend(architecture.map(|Architecture { name, sub_group, registers, .. }| {
+        format!("profile {name}: sub-groups of {sub_group}, {registers} registers for each work-item")
+    }));
+    lines.extend(matrix_types.into_iter().map(|(element, verdict)| match verdict {
+        Ok(instruction) => format!("matrix: {instruction} on {element}"),
+        Err(reason) => format!("no matrix family on {element}: {reason}"),
+    }));
     session.print(&json, lines.join("\n    "))
+}
+
+/// For each type of the device's matrix unit, the name of its instruction, or why that cannot be used.
+fn probe_matrix_unit(runtime: &Runtime<impl Driver>) -> Vec<(Element, Result<&'static str, String>)> {
+    let Some(MatrixUnit { atom, .. }) = runtime.profile().architecture().matrix_unit else { return Vec::new() };
+    let types = [Element::F16].into_iter().chain(atom.shape().has_bf16.then_some(Element::Bf16));
+    types.map(|element| (element, runtime.check_atom(atom, element).map(|()| atom.shape().name))).collect()
 }

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::explain::Chosen;
 use crate::{backend::Backend, export, session::Session};
 
 #[derive(clap::Args)]
@@ -15,14 +16,13 @@ pub struct Arguments {
 }
 
 pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
-    let engine = session.engine::<D>()?;
-    let (bundle, device) = (arguments.kernels.bundle(&engine)?.0, &engine.profile().name);
-    let mut json = export::plan_json(&bundle, device);
+    let Chosen { bundle, device, .. } = arguments.kernels.choose::<D>(session)?;
+    let mut json = export::plan_json(&bundle, &device);
     let Some(directory) = &arguments.out else {
         json["kernel_source"] = bundle.program.source.as_str().into();
         return session.print(&json, export::source(&bundle));
     };
-    export::write(directory, &bundle, device)?;
+    export::write(directory, &bundle, &device)?;
     let (directory, libraries) = (directory.display(), export::Target::of(&bundle).libraries);
     session.print(&json, format_args!("wrote {directory}; in it, run: cc main.c {libraries} -o gemm && ./gemm"))
 }

@@ -1,9 +1,8 @@
 use anyhow::Result;
 use gemmsmith::{
-    Engine, Geometry, HyperParams,
+    Error, Geometry, HyperParams,
     codegen::{Bundle, generate},
-    runtime::driver::Driver,
-    select::Source,
+    select::{Choice, Selector, Source},
 };
 use serde_json::json;
 
@@ -21,35 +20,48 @@ pub struct Arguments {
     params: Option<HyperParams>,
 }
 
+/// The kernels that would run, not yet compiled.
+pub struct Chosen {
+    pub bundle: Bundle,
+    pub device: String,
+    source: Source,
+    predicted: f64,
+    /// What would run if no parameters were named, best first.
+    ranked: Vec<Choice>,
+}
+
 impl Arguments {
-    /// The kernels that would run, without compiling them.
-    pub fn bundle(&self, engine: &Engine<impl Driver>) -> Result<(Bundle, Source)> {
-        Ok(match &self.params {
-            Some(params) => {
-                (generate(&engine.derive(&self.problem, params).map_err(gemmsmith::Error::from)?), Source::Given)
-            }
-            None => engine.choices(&self.problem).map(|choices| (generate(&choices[0].derived), choices[0].source))?,
-        })
+    pub fn choose<D: Backend>(&self, session: &Session) -> Result<Chosen> {
+        let Some(profile) = &session.sample else {
+            let engine = session.engine::<D>()?;
+            return self.choose_from(&engine.selector(&self.problem), engine.choices(&self.problem));
+        };
+        let options = session.options();
+        let limit = options.runtime().workspace_limit.unwrap_or(usize::MAX);
+        let selector = Selector::new(self.problem, profile, options.policy()).within(limit);
+        self.choose_from(&selector, gemmsmith::rank(&selector, &options.open_store()?).map_err(Error::from))
+    }
+
+    fn choose_from(&self, selector: &Selector<'_>, ranked: Result<Vec<Choice>, Error>) -> Result<Chosen> {
+        let (derived, source, ranked) = match &self.params {
+            Some(params) => (selector.derive(params).map_err(Error::from)?, Source::Given, ranked.unwrap_or_default()),
+            None => ranked.map(|ranked| (ranked[0].derived.clone(), ranked[0].source, ranked))?,
+        };
+        let (device, predicted) = (selector.profile().name.clone(), selector.predict(&derived));
+        Ok(Chosen { bundle: generate(&derived), device, source, predicted, ranked })
     }
 }
 
 pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
-    let (engine, problem) = (session.engine::<D>()?, &arguments.problem);
-    let (bundle, source) = arguments.bundle(&engine)?;
-    let (derived, grid, predicted) =
-        (&bundle.derived, &bundle.derived.grid, engine.selector(problem).predict(&bundle.derived));
+    let Chosen { bundle, device, source, predicted, ranked } = arguments.choose::<D>(session)?;
+    let (problem, derived, grid) = (&arguments.problem, &bundle.derived, &bundle.derived.grid);
     let why = match source {
         Source::Exact => "it was tuned for this problem on this device",
         Source::Nearest => "it was tuned for a similar problem, and the cost model finds nothing clearly better",
         Source::Model => "no tuning entry applies, and the cost model ranks it first",
         _ => "it was named with --params",
     };
-    let others = engine
-        .choices(problem)
-        .unwrap_or_default()
-        .into_iter()
-        .filter(|choice| choice.derived.params != derived.params)
-        .take(ALTERNATIVES);
+    let others = ranked.into_iter().filter(|choice| choice.derived.params != derived.params).take(ALTERNATIVES);
     let others: Vec<_> = others
         .map(|choice| format!("{} ({}): {}", duration(choice.seconds), choice.source, choice.derived.params))
         .collect();
@@ -71,7 +83,7 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
         format!("kernels:     {}", indented(bundle.to_string())),
         format!("next best:   {}", indented(others.join("\n"))),
     ];
-    let mut json = plan_json(&bundle, &engine.profile().name);
+    let mut json = plan_json(&bundle, &device);
     (json["problem"], json["source"], json["predicted_seconds"]) =
         (json!(problem), json!(source.to_string()), json!(predicted));
     session.print(&json, lines.join("\n"))

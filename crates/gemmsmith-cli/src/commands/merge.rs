@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use gemmsmith::{
     Device, Engine, Location,
-    cache::{DeviceKey, Entry, Store, Tunings, UnknownEntry},
+    cache::{Calibration, DeviceKey, Entry, Store, Tunings, UnknownEntry},
     select::Policy,
     tune::Tuner,
 };
@@ -14,17 +14,23 @@ use serde_json::json;
 use crate::{backend::open_opencl, session::Session};
 
 /// What other files hold.
+#[derive(Default)]
 pub struct Incoming {
     pub entries: Vec<Entry>,
     pub unknown: Vec<UnknownEntry>,
+    pub calibrations: Vec<(DeviceKey, Calibration)>,
 }
 
 impl Incoming {
-    /// Where two entries have one key, the faster recorded time wins.
+    /// Where two entries have one key, the faster recorded time wins. A device keeps the calibration that it has.
     pub fn add_to(&self, tunings: &mut Tunings) {
         let unknown = [tunings.unknown(), &self.unknown].concat();
+        let calibrations = [&self.calibrations, tunings.calibrations()].concat();
         *tunings = tunings.entries().iter().chain(&self.entries).cloned().collect();
         tunings.set_unknown(unknown);
+        for (device, calibration) in calibrations {
+            tunings.set_calibration(&device, Some(calibration));
+        }
     }
 }
 

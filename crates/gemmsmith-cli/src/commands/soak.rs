@@ -44,16 +44,13 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
         };
         programs += 1;
         for (problem, settings) in &soak.calls {
-            let ([a, b, c], device) = (
-                settings.offsets,
-                session.named_device().map(|device| format!(" --device '{}'", device.replace('\'', r"'\''"))),
-            );
+            let [a, b, c] = settings.offsets;
             let [alpha, beta] = settings
                 .factors()
                 .map(|factor| if factor.im == 0.0 { factor.re.to_string() } else { factor.to_string() });
             let flags = format!("--alpha {alpha} --beta {beta} --offsets {a},{b},{c} --seed {}", settings.seed);
             let command =
-                format!("gemmsmith check {problem} --params {} {flags}{}", soak.params, device.unwrap_or_default());
+                format!("gemmsmith check {problem} --params {} {flags}{}", soak.params, session.device_flags());
             // If the driver takes the process down, the log's last line says with what.
             tracing::debug!("{command}");
             calls += 1;

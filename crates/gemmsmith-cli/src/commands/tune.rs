@@ -20,7 +20,7 @@ use crate::{
     row::{self, Row, duration},
     session::{Session, worker},
     summary::summary,
-    timings::TimingsFile,
+    timings::{self, TimingsFile},
 };
 
 /// With the default time for each, these take about a minute.
@@ -159,7 +159,7 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
                 if let Ok(Tuned { outcome: Some(outcome), .. }) = result {
                     let times = outcome.measured.iter().map(|timed| (timed.params, timed.seconds));
                     recorder
-                        .add(&engine, problem, times)
+                        .write(&timings::of(&engine, problem, times))
                         .unwrap_or_else(|error| session.warn(format_args!("{error:#}")));
                 }
                 // The results are in the file, so a closed output is no reason to stop.

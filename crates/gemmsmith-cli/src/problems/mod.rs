@@ -89,7 +89,7 @@ impl Problems {
 }
 
 /// Sizes are log-uniform from 128 to 8192, so nearly all are odd in some way. In a third, m or n is from 1 to 128.
-fn random(seed: u64, signature: Signature) -> impl Iterator<Item = Geometry> {
+pub fn random(seed: u64, signature: Signature) -> impl Iterator<Item = Geometry> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     std::iter::from_fn(move || {
         let narrow_side = random.random_range(0..6);

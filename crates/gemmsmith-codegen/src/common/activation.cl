@@ -1,7 +1,16 @@
-// ---- Activations. A 16-bit result is rounded so coarsely that the device's approximate instructions will do for it.
+// ---- Activations. A 16-bit result is rounded so coarsely that approximations will do for it.
 
 #if C_IS_SHORT
-INLINE Real logistic_times(Real factor, Real x) { return native_divide(factor, 1 + native_exp2(-1.44269504f * x)); }
+// OpenCL promises nothing of these. NVIDIA documents their errors, and Intel's CPU runtime keeps only about 12 bits.
+#if COMPUTE_CAPABILITY
+#define QUICK_EXP2 native_exp2
+#define QUICK_DIVIDE native_divide
+#else
+#define QUICK_EXP2 exp2
+#define QUICK_DIVIDE(dividend, divisor) ((dividend) / (divisor))
+#endif
+
+INLINE Real logistic_times(Real factor, Real x) { return QUICK_DIVIDE(factor, 1 + QUICK_EXP2(-1.44269504f * x)); }
 
 // x * P(x) is max(x, 0) - |x| * P(-|x|). The polynomial is a fit to the logarithm of that tail, which keeps its
 // relative error under 1e-5. Beyond its reach, the tail is below what f16 holds.
@@ -9,7 +18,7 @@ INLINE Real gelu(Real x) {
     const Real size = fmin(fabs(x), 6.0f);
     const Real high = ((-1.88951446e-06f * size + 6.26789770e-05f) * size - 9.38846904e-04f) * size + 8.53936840e-03f;
     const Real exponent = (((high * size - 5.40204681e-02f) * size - 4.58410054e-01f) * size - 1.15126896e+00f) * size - 9.99994338e-01f;
-    return (x < 0 ? 0 : x) - (x < -6 ? 0 : size) * native_exp2(exponent);
+    return (x < 0 ? 0 : x) - (x < -6 ? 0 : size) * QUICK_EXP2(exponent);
 }
 #else
 INLINE Real logistic_times(Real factor, Real x) { return factor / (1 + exp(-x)); }

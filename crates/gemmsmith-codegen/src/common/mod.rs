@@ -1,7 +1,10 @@
 //! What all families share: element types, the tile scheduler, the epilogue and split-k.
 
 use gemmsmith_derived::{Derived, Kernel, Product, Reduction};
-use gemmsmith_geometry::{Bias, DeviceKind, Element, Epilogue, Signature, Triangle};
+use gemmsmith_geometry::{
+    Bias, DeviceKind, Element, Epilogue, Signature, Triangle,
+    architecture::{LLVMPIPE, Vendor},
+};
 
 use crate::{
     Role, dialect,
@@ -21,8 +24,8 @@ pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
         COMPONENTS = product.element.components(),
         WIDE_INDICES = derived.wide_indices,
         COMPUTE_CAPABILITY = derived.compute_capability.unwrap_or(0),
-        // A CPU's compiler loops over the work-items, and takes minutes if their own loops are unrolled too.
-        UNROLL_LOOPS = derived.device_kind != DeviceKind::Cpu || is_cpu_family,
+        // Most CPUs' compilers loop over the work-items, and take minutes if their own loops are unrolled too.
+        UNROLL_LOOPS = derived.device_kind != DeviceKind::Cpu || is_cpu_family || *derived.architecture == LLVMPIPE,
         LISTED = product.listed,
         C_TRANSPOSED = product.c_transposed,
         A_TILE = tile[0],
@@ -60,6 +63,9 @@ pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
     declare_storage(writer, product);
     declare_epilogue(writer, derived);
     writer.program().options = dialect::options(derived.dialect, derived.compute_capability);
+    if derived.compiler == Vendor::Intel {
+        declare_intel_registers(writer, derived);
+    }
     writer.include(dialect::prelude(derived.dialect));
     writer.include(include_str!("basics.cl"));
     writer.include(include_str!("element.cl"));
@@ -69,6 +75,14 @@ pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
         writer.include(include_str!("activation.cl"));
     }
     writer.include(include_str!("output.cl"));
+}
+
+/// A sub-group shares the registers of one hardware thread, of which there are two sizes.
+fn declare_intel_registers(writer: &mut Writer, derived: &Derived) {
+    define!(writer; REQUIRED_SUB_GROUP = derived.architecture.sub_group);
+    if derived.has_large_registers() {
+        writer.program().options = "-cl-intel-256-GRF-per-thread".into();
+    }
 }
 
 /// Gives each operand its type, and the functions that turn it into a sum and back.
@@ -117,7 +131,13 @@ fn declare_epilogue(writer: &mut Writer, derived: &Derived) {
 
 /// Includes the code that adds partial sums. A family calls this before its main kernel.
 pub(crate) fn include_reduction(writer: &mut Writer) {
+    include_arrivals(writer);
     writer.include(include_str!("reduce.cl"));
+}
+
+/// Includes the code that finds the last of some groups to have done its part.
+pub(crate) fn include_arrivals(writer: &mut Writer) {
+    writer.include(include_str!("arrivals.cl"));
 }
 
 /// Includes the code that waits for asynchronous copies to local memory.

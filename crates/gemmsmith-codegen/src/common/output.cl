@@ -42,10 +42,13 @@ INLINE bool exists_whole(Output output, uint line, uint along, uint width) {
     return exists(output, line, along + width - 1) && (!LOWER || exists(output, line, along));
 }
 
+INLINE bool crosses_diagonal(Output output) {
+    return (LOWER && !exists(output, output.lines - 1, 0)) || (UPPER && !exists(output, 0, output.length - 1));
+}
+
 // Whether the tile can be written in vectors, with no bounds.
 INLINE bool is_whole(Output output, uint width) {
-    const bool misses_corner = (LOWER && !exists(output, output.lines - 1, 0)) || (UPPER && !exists(output, 0, output.length - 1));
-    return output.length * output.lines == TILE_ELEMENTS && !misses_corner && IS_ALIGNED(output.origin, output.leading, width);
+    return output.length * output.lines == TILE_ELEMENTS && !crosses_diagonal(output) && IS_ALIGNED(output.origin, output.leading, width);
 }
 
 INLINE Sum scaled_c(Output output, uint line, uint along) {
@@ -70,11 +73,10 @@ INLINE void write_run(Output output, uint line, uint along, const Sum *values, u
     }
 }
 
-// Every whole sum reaches memory through this: D = activate(alpha * sum + beta * C + bias), rounded once.
-// `count` sums lie in runs of `width`, and the run that starts at sums[i] goes to place(i), a (line, along). `whole`
-// says that all the runs exist and are aligned. All loads come before any store, so that they overlap.
+// Every whole sum goes through this: D = activate(alpha * sum + beta * C + bias). `count` sums lie in runs of `width`,
+// and the run that starts at sums[i] belongs at place(i), a (line, along).
 #define PLACE_IN_RUN(place, i, width) place(i - i % (width)).x, place(i - i % (width)).y + i % (width)
-#define FINISH(output, sums, count, width, place, whole) do { \
+#define COMPLETE(output, sums, count, width, place) do { \
     UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = times((output).alpha, (sums)[i]); \
     if (!equals((output).beta, 0)) { \
         UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += scaled_c(output, PLACE_IN_RUN(place, i, width)); \
@@ -83,6 +85,12 @@ INLINE void write_run(Output output, uint line, uint along, const Sum *values, u
         UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += bias_at(output, PLACE_IN_RUN(place, i, width)); \
     } \
     UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = activate((sums)[i]); \
+} while (0)
+
+// Completes sums, rounds them once and stores them. `whole` says that all the runs exist and are aligned. All loads
+// come before any store, so that they overlap.
+#define FINISH(output, sums, count, width, place, whole) do { \
+    COMPLETE(output, sums, count, width, place); \
     if (whole) { \
         UNROLL for (uint i = 0; i < (count); i += (width)) write_run(output, place(i).x, place(i).y, (sums) + i, width, true); \
     } else { \

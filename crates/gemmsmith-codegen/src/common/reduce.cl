@@ -2,39 +2,26 @@
 
 #define IS_SPLIT(sizes) (SEPARATE_REDUCTION || (FUSED_REDUCTION && (sizes).slices > 1))
 
-INLINE __global Sum *slot_of(Job job, Index slot) {
-    return (__global Sum *)(job.workspace + job.sizes.partials) + slot * TILE_ELEMENTS;
-}
-
 // The counterpart of FINISH.
 #define STORE_PARTIALS(slot, sums, count, width, place) do { \
     UNROLL for (uint i = 0; i < (count); i += (width)) \
         WRITE_RUN(__global, Sum, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
 } while (0)
 
-// Sends one sum to a slot if it is partial, and else to C.
-INLINE void deliver_to(Job job, bool is_partial, Index slot, Output output, uint row, uint column, Sum sum) {
+// Sends one sum to its group's slot if it is partial, and else to C.
+INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Sum sum) {
     const uint line = LINE(row, column), along = ALONG(row, column);
-    if (is_partial) slot_of(job, slot)[line * TILE_LENGTH + along] = sum;
+    if (IS_SPLIT(job.sizes)) slot_of(job, share.tile * job.sizes.slices + share.slice)[line * TILE_LENGTH + along] = sum;
     else finish(output, line, along, sum);
 }
 
-// The same, where there is one group for each slice of each tile.
-INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Sum sum) {
-    deliver_to(job, IS_SPLIT(job.sizes), share.tile * job.sizes.slices + share.slice, output, row, column, sum);
-}
-
 #if SEPARATE_REDUCTION || FUSED_REDUCTION
-#ifndef REDUCERS
 #define REDUCERS (SEPARATE_REDUCTION ? DIVIDE_UP(TILE_ELEMENTS, 4 * HELPER_GROUP) * HELPER_GROUP : GROUP)
-#endif
 #define REDUCE_WIDTH (TILE_LENGTH % 4 == 0 && TILE_ELEMENTS >= 4 * REDUCERS ? 4 : 1)
 // Runs and slots in flight for each work-item: the loop is bound by latency.
 #define REDUCE_RUNS LESSER(DIVIDE_UP(TILE_ELEMENTS, REDUCE_WIDTH * REDUCERS), 4 / COMPONENTS)
 #define REDUCE_COUNT (REDUCE_RUNS * REDUCE_WIDTH)
-#ifndef REDUCE_ROOM
 #define REDUCE_ROOM 32  // real values
-#endif
 #define REDUCE_SLOTS (REDUCE_COUNT * COMPONENTS * 4 > REDUCE_ROOM ? 2 : REDUCE_COUNT * COMPONENTS * 8 > REDUCE_ROOM ? 4 : 8)
 
 // Adds `slots` neighbouring slots in their own order, so that the result does not depend on timing.
@@ -72,21 +59,6 @@ KERNEL(HELPER_GROUP) void reduce(ARGUMENTS) {
 #endif
 
 #if FUSED_REDUCTION
-// Publishes the group's writes, and says whether it is the last of `expected`. The last sets the counter to 0 again.
-INLINE bool arrives_last(Job job, Index counter, uint expected) {
-    __global uint *arrivals = (__global uint *)job.workspace + counter;
-    uint before;
-#if COMPUTE_CAPABILITY >= 70
-    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(arrivals), "r"(expected - 1) : "memory");
-#else
-    mem_fence(CLK_GLOBAL_MEM_FENCE);
-    before = atomic_inc(arrivals);
-    if (before + 1 == expected) atomic_xchg(arrivals, 0);
-    mem_fence(CLK_GLOBAL_MEM_FENCE);
-#endif
-    return before + 1 == expected;
-}
-
 // All of the group calls this once it has delivered its sums.
 INLINE void reduce_if_last(Job job, Share share, Tile tile, __local uint *is_last) {
     barrier(CLK_GLOBAL_MEM_FENCE);

@@ -44,6 +44,15 @@ INLINE void pack(__local Vector *panels, Block block) {
 #endif
 }
 
+// It is not conjugated, so that it can be broadcast straight from memory.
+INLINE Real stored_component(const __global b_Stored *from, uint component) {
+#if COMPONENTS == 2
+    return ((const __global Real *)from)[component];
+#else
+    return b_widen(*from);
+#endif
+}
+
 // Adds the block's product to the totals. In its last step, each strip of them goes on to C while it is in the cache.
 INLINE void multiply_block(Block block, Destination to, __local Vector *totals, __local Sum *sliver, __local Vector *panels) {
     pack(panels, block);
@@ -55,23 +64,29 @@ INLINE void multiply_block(Block block, Destination to, __local Vector *totals, 
 
         for (Index row = 0; row < block.rows; row += PANEL_ROWS) {
             const __local Vector *panel = panels + row / PANEL_ROWS * block.depth_pitch * VECTORS;
-            Vector sums[COLUMNS][VECTORS];
+            // The products with each component of B are summed apart, so that the loop is that of a real product.
+            Vector sums[COMPONENTS][COLUMNS][VECTORS];
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 UNROLL for (Index i = 0; i < VECTORS; i++) {
-                    sums[j][i] = 0;
+                    EACH_COMPONENT sums[component][j][i] = 0;
                     PREFETCH(strip + j * block.totals_pitch + row / WIDTH + i);
                     if (!C_TRANSPOSED && block.is_last) PREFETCH(to.output.origin + (column + j) * to.output.leading + row + i * WIDTH);
                 }
             _Pragma("unroll 2") for (Index p = 0; p < block.depth; p++)
-                EACH_COMPONENT
-                    UNROLL for (Index j = 0; j < COLUMNS; j++) {
-                        const Sum factor = STAGED ? sliver[SLIVER_AT(column % STAGED_COLUMNS + j, p)] : b_load(factors[j] + offset_of(B_ALONG_K, block.b_leading, 0, p));
-                        UNROLL for (Index i = 0; i < VECTORS; i++) sums[j][i] += turned(panel[p * VECTORS + i], component) * component_of(factor, component);
+                UNROLL for (Index j = 0; j < COLUMNS; j++)
+                    EACH_COMPONENT {
+                        const Real factor = STAGED ? ((const __local Real *)(sliver + SLIVER_AT(column % STAGED_COLUMNS + j, p)))[component]
+                                                   : stored_component(factors[j] + offset_of(B_ALONG_K, block.b_leading, 0, p), component);
+                        UNROLL for (Index i = 0; i < VECTORS; i++) sums[component][j][i] += panel[p * VECTORS + i] * factor;
                     }
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 UNROLL for (Index i = 0; i < VECTORS; i++) {
+                    Vector sum = sums[0][j][i];
+#if COMPONENTS == 2
+                    sum += turned(sums[1][j][i], 1) * (Real)(B_CONJUGATED && !STAGED ? -1 : 1);
+#endif
                     __local Vector *total = strip + j * block.totals_pitch + row / WIDTH + i;
-                    *total = block.is_first ? sums[j][i] : *total + sums[j][i];
+                    *total = block.is_first ? sum : *total + sum;
                 }
         }
         if (block.is_last) deliver_columns(to, block, strip, column, min(block.columns - column, (Index)COLUMNS));

@@ -10,7 +10,21 @@ typedef unsigned int uint;
 
 // Kernels whose registers are capped so that `groups` of them fit a multiprocessor.
 #define CAPPED_KERNEL(items, groups) extern "C" __global__ __launch_bounds__(items, groups)
+#if CLUSTER > 1
+#define PERSISTENT_KERNEL(items, groups) CAPPED_KERNEL(items, groups) __cluster_dims__(CLUSTER, 1, 1)
+#else
 #define PERSISTENT_KERNEL CAPPED_KERNEL
+#endif
+
+// A dependent launch may start before the work ahead of it has ended, and must touch no memory until it has waited. The
+// assembler would move loads through `restrict` pointers above that wait.
+#if DEPENDENT_LAUNCHES
+#define follow_earlier_kernels() asm volatile("griddepcontrol.wait;\ngriddepcontrol.launch_dependents;" ::: "memory")
+#define restrict
+#else
+#define follow_earlier_kernels()
+#define restrict __restrict__
+#endif
 
 // Declares a kernel's shared memory. More than 48 KiB must be asked for by the launch.
 #define SHARED __shared__
@@ -19,7 +33,6 @@ typedef unsigned int uint;
 
 #define __global
 #define __local
-#define restrict __restrict__
 #define INFINITY __int_as_float(0x7f800000)
 
 #define get_local_id(dimension) threadIdx.x

@@ -1,12 +1,28 @@
 // ---- What the kernels need to be OpenCL C.
 
 #define INLINE static inline __attribute__((always_inline))
+
+// Left to itself, Intel's compiler may take wider sub-groups, whose work-items have fewer registers.
+#ifdef REQUIRED_SUB_GROUP
+#define KERNEL(items) __kernel __attribute__((reqd_work_group_size(items, 1, 1), intel_reqd_sub_group_size(REQUIRED_SUB_GROUP)))
+#else
 #define KERNEL(items) __kernel __attribute__((reqd_work_group_size(items, 1, 1)))
+#endif
+
+// An embedded profile may lack 64-bit integers. This reads the low half of each that the host passes in a structure,
+// which holds any offset on such a device, and the bits of an f32.
+#if defined(__EMBEDDED_PROFILE__) && !defined(cles_khr_int64)
+typedef uint LowHalf __attribute__((aligned(8)));
+#define ulong LowHalf
+#endif
 
 // Kernels whose registers are capped so that `groups` of them fit a compute unit. The host sets the cap, by a build
 // option or in the PTX. NVIDIA's compiler ignores the option if a kernel states the size of its group.
 #define CAPPED_KERNEL(items, groups) __kernel
 #define PERSISTENT_KERNEL(items, groups) KERNEL(items)
+
+// The queue sees to that.
+#define follow_earlier_kernels()
 
 // Declares a kernel's local memory.
 #define SHARED __local

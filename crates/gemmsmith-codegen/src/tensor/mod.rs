@@ -4,9 +4,9 @@ mod nvidia;
 
 use gemmsmith_derived::{
     Derived,
-    tensor::{Format, Kernel},
+    tensor::{Format, Kernel, Scaling},
 };
-use gemmsmith_geometry::params::tensor::Feed;
+use gemmsmith_geometry::{Dialect, params::tensor::Feed};
 pub use nvidia::{Probe, probes};
 
 use crate::{
@@ -15,14 +15,19 @@ use crate::{
 };
 
 pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
-    define!(writer; SPLIT = kernel.format == Format::Split, TF32 = kernel.format == Format::Tf32, IS_SHORT = kernel.format == Format::Short, REDUCERS = 128 * kernel.params.consumers);
-    // A reduction with more values in flight is quicker, and its chain of roundings is shorter.
-    if kernel.rebalanced.map_or(kernel.registers, |[_, consumers]| consumers)
-        >= 32 * derived.product.element.accumulator().component().bytes()
-    {
-        define!(writer; REDUCE_ROOM = 64);
-    }
+    writer.has_dependent_launches = derived.dialect == Dialect::Cuda && derived.compute_capability >= Some(90);
+    define!(writer;
+        SPLIT = kernel.format == Format::Split,
+        HALVES = kernel.format == Format::Halves,
+        TF32 = kernel.format == Format::Tf32,
+        IS_SHORT = kernel.format == Format::Short,
+        DEPENDENT_LAUNCHES = writer.has_dependent_launches,
+    );
+    common::include_arrivals(writer);
     writer.include(include_str!("planes.cl"));
+    if kernel.format == Format::Halves {
+        write_measure(writer, derived, kernel);
+    }
 
     let packed = [kernel.params.wide_feed, kernel.params.narrow_feed].map(|feed| feed == Feed::Packed);
     let mut blocks = 0;
@@ -37,11 +42,26 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     if packed.contains(&true) {
         common::declare_copies(writer, derived);
         writer.include(include_str!("pack.cl"));
-        writer.launch("pack", Role::Prepare, blocks, derived.helper_group);
+        writer.launch_in_turn("pack", blocks, derived.helper_group);
     }
 
-    common::include_reduction(writer);
     writer.include("#if COMPUTE_CAPABILITY >= 80");
     nvidia::write(writer, derived, kernel);
     writer.include("#endif\n");
+}
+
+fn write_measure(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+    const SIZE_NAMES: [[&str; 3]; 2] = [["a_scales", "a_bundles", "a_spans"], ["b_scales", "b_bundles", "b_spans"]];
+    writer.include(include_str!("scales.cl"));
+    let mut groups = 0;
+    for (side, scaling) in kernel.scalings.into_iter().enumerate() {
+        let Some(Scaling { rows, bundles, spans }) = scaling else { continue };
+        let [start_name, bundles_name, spans_name] = SIZE_NAMES[side];
+        define!(writer, SIDES[side]; BUNDLE_ROWS = rows);
+        writer.sizes([(start_name, derived.workspace.scales[side]), (bundles_name, bundles), (spans_name, spans)]);
+        writer.include_for(side, include_str!("measure_bundle.cl"));
+        groups += derived.product.inputs[side].matrices * bundles * spans;
+    }
+    writer.include(include_str!("measure.cl"));
+    writer.launch("measure", Role::Prepare, groups, derived.helper_group);
 }

@@ -13,6 +13,9 @@ INLINE void side_pack(Job job, Index block) {
     __global uchar *planes = job.workspace + sizes.side_copy + (matrix * per_matrix + tile * sizes.steps + step) * SIDE_PLANE_BYTES;
 
     side_Stored values[DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)][OCTET_ELEMENTS];
+#if HALVES
+    float scales[DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)];
+#endif
     UNROLL for (uint pass = 0; pass < 2; pass++)  // all the loads, and then all the stores
         UNROLL for (uint turn = 0; turn * HELPER_GROUP < SIDE_PLANE_OCTETS; turn++) {
             const uint unit = turn * HELPER_GROUP + get_local_id(0);
@@ -20,8 +23,17 @@ INLINE void side_pack(Job job, Index block) {
             const uint octet = SIDE_ALONG_K ? unit % OCTETS : unit / SIDE_PLANE_ROWS;
             const __global side_Stored *from = origin + offset_of(SIDE_ALONG_K, sizes.side_leading, row, OCTET_ELEMENTS * octet);
             if (pass == 1) {
-                if (unit < SIDE_PLANE_OCTETS) SIDE_WRITE_OCTET(__global, planes, plane_row, octet, values[turn]);
-            } else if (vectors && row < rows) {
+                if (unit >= SIDE_PLANE_OCTETS) continue;
+#if HALVES
+                UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[turn][i] = scaled(values[turn][i], scales[turn]);
+#endif
+                SIDE_WRITE_OCTET(__global, planes, plane_row, octet, values[turn]);
+                continue;
+            }
+#if HALVES
+            scales[turn] = row < rows ? side_scales_of(job, matrix)[tile * SIDE_TILE + row] : 0;
+#endif
+            if (vectors && row < rows) {
                 UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += SIDE_OCTET_RUN) READ_RUN(__global, side_Stored, values[turn] + i, from + i, SIDE_OCTET_RUN);
             } else {
                 UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++)

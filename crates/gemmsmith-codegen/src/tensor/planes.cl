@@ -1,15 +1,15 @@
 // ---- Planes: a step of an operand in the matrix units' format, laid out as [chunk][row][16 bytes along k].
 // The units multiply real numbers: a complex value of k counts as two.
-// f32 is split into three bf16 parts of four chunks each, or rounded to TF32.
+// f32 is split into three bf16 parts or two f16 parts, of four chunks each, or rounded to TF32.
 
-#define PARTS (SPLIT ? 3 : 1)
-#define PART_CHUNKS (SPLIT ? 4 : 8)
+#define PARTS (SPLIT ? 3 : HALVES ? 2 : 1)
+#define PART_CHUNKS (PARTS > 1 ? 4 : 8)
 #define CHUNKS (PARTS * PART_CHUNKS)
 // Eight values of k, an octet, give this many chunks.
-#define OCTET_CHUNKS (SPLIT ? 3 : TF32 ? 2 : 1)
+#define OCTET_CHUNKS (TF32 ? 2 : PARTS)
 #define OCTET_ELEMENTS (8 / COMPONENTS)
 #define OCTETS (DEPTH / OCTET_ELEMENTS)
-#define CHUNK_OF(octet, i) (SPLIT ? (i) * PART_CHUNKS + (octet) : (octet) * OCTET_CHUNKS + (i))
+#define CHUNK_OF(octet, i) (PARTS > 1 ? (i) * PART_CHUNKS + (octet) : (octet) * OCTET_CHUNKS + (i))
 
 // What is converted to the units' format.
 #if IS_SHORT
@@ -52,6 +52,36 @@ INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8
     UNROLL for (uint i = 0; i < 4; i++) {
         float low = LIFT * values[2 * i], high = LIFT * values[2 * i + 1];
         UNROLL for (uint part = 0; part < PARTS; part++) words[part][i] = peel(&low, &high);
+    }
+}
+#elif HALVES
+// Values that share a scale are divided by a power of two that leaves the largest of them with this exponent, just under
+// f16's limit. Those that are DEEP below it then keep only half of their bits, or none.
+#define TOP_EXPONENT 14
+#define DEEP 0x1p-26f
+
+// The least magnitude among some values, apart from zeros, is the least of these keys.
+INLINE uint key_of(float value) { return 2 * as_uint(value) - 1; }
+INLINE bool has_deep_value(float largest, uint least_key) { return least_key < 2 * as_uint(DEEP * largest); }
+
+INLINE float reciprocal_of_power(float power) { return as_float((254u << 23) - as_uint(power)); }
+
+INLINE uint pair_of_f16(float low, float high) {
+#if COMPUTE_CAPABILITY
+    uint both;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+    return both;
+#else
+    return narrow_f16(low) | (uint)narrow_f16(high) << 16;
+#endif
+}
+
+// The values have been scaled.
+INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {
+    UNROLL for (uint i = 0; i < 4; i++) {
+        const float low = values[2 * i], high = values[2 * i + 1];
+        words[0][i] = pair_of_f16(low, high);
+        words[1][i] = pair_of_f16(low - widen_f16(words[0][i]), high - widen_f16(words[0][i] >> 16));
     }
 }
 #elif TF32

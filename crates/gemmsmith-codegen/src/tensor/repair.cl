@@ -2,8 +2,8 @@
 // again, 64 at a time, as a tiled kernel would. It has no local memory of its own, so it borrows its rows of a stage.
 
 // The parts of Inf and NaN mean nothing, and near overflow the units round in their own way. So they do near underflow,
-// which lifted values never reach.
-INLINE bool is_suspect_part(Real part) { return !(fabs(part) < 0x1p126f) | (!SPLIT & (part != 0) & (fabs(part) < 0x1p-100f)); }
+// which lifted and scaled values never reach.
+INLINE bool is_suspect_part(Real part) { return !(fabs(part) < 0x1p126f) | (TF32 & (part != 0) & (fabs(part) < 0x1p-100f)); }
 #if COMPONENTS == 2
 INLINE bool is_suspect(Sum sum) { return is_suspect_part(sum.x) | is_suspect_part(sum.y); }
 #else
@@ -98,7 +98,8 @@ INLINE void repair_rows(Job job, Tile tile, Repair repair, __local uchar *stage,
         const Output output = output_of(job, tile);
         ROLLED for (uint i = 0; i < 4 * PATCH_OCTETS; i++) {
             const uint row = corner.x + item % 16 * 4 + i % 4, column = corner.y + item / 16 + i / 4 * 8;
-            if (column < B_TILE) deliver_to(job, repair.is_shared, repair.slot, output, row, column, totals[0]);
+            if (column < B_TILE && repair.is_shared) slot_of(job, repair.slot)[index_in_slot(row, column)] = totals[0];
+            else if (column < B_TILE) finish(output, LINE(row, column), ALONG(row, column), totals[0]);
             UNROLL for (uint j = 1; j < 4 * PATCH_OCTETS; j++) totals[j - 1] = totals[j];
         }
     }

@@ -1,10 +1,7 @@
 //! The tiled family.
 
 use gemmsmith_derived::{Derived, Reduction, tiled::Kernel};
-use gemmsmith_geometry::{
-    Dialect,
-    params::tiled::{Buffering, Source},
-};
+use gemmsmith_geometry::params::tiled::{Buffering, Source};
 
 use crate::{
     Role, common,
@@ -29,8 +26,8 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         WARP_WIDTH = schedule.warp_width,
         RESIDENT_GROUPS = schedule.resident_groups,
     );
-    if let Some(registers) = kernel.register_cap.filter(|_| derived.dialect == Dialect::OpenCl) {
-        writer.program().options = format!("-cl-nv-maxrregcount={registers}");
+    if let Some(registers) = kernel.register_cap {
+        writer.program().cap_registers(derived.dialect, derived.compute_capability, registers);
     }
     common::include_reduction(writer);
     if derived.reduction == Reduction::Atomic {

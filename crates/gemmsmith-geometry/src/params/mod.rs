@@ -2,6 +2,7 @@
 
 pub mod cpu;
 mod key;
+pub mod matrix;
 pub mod skinny;
 pub mod tensor;
 pub(crate) mod text;
@@ -13,6 +14,7 @@ pub use key::Key;
 
 use self::{
     cpu::Cpu,
+    matrix::Matrix,
     skinny::Skinny,
     tensor::Tensor,
     tiled::{Schedule, Side, Tiled},
@@ -31,24 +33,26 @@ pub enum Family {
     Cpu,
     /// See [`Tensor`].
     Tensor,
+    /// See [`Matrix`].
+    Matrix,
 }
 
 impl Family {
     /// Every family.
-    pub const ALL: &[Self] = &[Self::Tiled, Self::Skinny, Self::Cpu, Self::Tensor];
+    pub const ALL: &[Self] = &[Self::Tiled, Self::Skinny, Self::Cpu, Self::Tensor, Self::Matrix];
 
     /// The family's keys, in the order of its strings and of [`HyperParams::values`].
     pub fn keys(self) -> &'static [Key] {
-        static KEYS: LazyLock<[Vec<Key>; 4]> = LazyLock::new(|| {
+        static KEYS: LazyLock<[Vec<Key>; 5]> = LazyLock::new(|| {
             let tiled = [Side::keys("A"), Side::keys("B"), Schedule::keys("C")].concat();
-            [tiled, Skinny::keys("skinny"), Cpu::keys("cpu"), Tensor::keys("tensor")]
+            [tiled, Skinny::keys("skinny"), Cpu::keys("cpu"), Tensor::keys("tensor"), Matrix::keys("matrix")]
         });
         &KEYS[self as usize]
     }
 
     /// The family's name, in lower case.
     pub fn name(self) -> &'static str {
-        ["tiled", "skinny", "cpu", "tensor"][self as usize]
+        ["tiled", "skinny", "cpu", "tensor", "matrix"][self as usize]
     }
 }
 
@@ -70,6 +74,8 @@ pub enum HyperParams {
     Cpu(Cpu),
     /// `tensor_…`
     Tensor(Tensor),
+    /// `matrix_…`
+    Matrix(Matrix),
 }
 
 impl HyperParams {
@@ -80,6 +86,7 @@ impl HyperParams {
             Self::Skinny(_) => Family::Skinny,
             Self::Cpu(_) => Family::Cpu,
             Self::Tensor(_) => Family::Tensor,
+            Self::Matrix(_) => Family::Matrix,
         }
     }
 
@@ -95,15 +102,19 @@ impl HyperParams {
             Self::Skinny(params) => params.encode(&mut codes),
             Self::Cpu(params) => params.encode(&mut codes),
             Self::Tensor(params) => params.encode(&mut codes),
+            Self::Matrix(params) => params.encode(&mut codes),
         }
         codes
     }
 
-    /// The inverse of [`values`](Self::values); `None` unless each key accepts its value.
+    /// The inverse of [`values`](Self::values); `None` unless each key accepts its value. Optional keys at the end may
+    /// be left out.
     pub fn from_values(family: Family, values: &[u32]) -> Option<Self> {
         let keys = family.keys();
-        let valid = keys.len() == values.len() && keys.iter().zip(values).all(|(key, &value)| key.accepts(value));
-        let codes = &mut values.iter().copied();
+        let left_out = keys.get(values.len()..)?;
+        let valid = keys.iter().zip(values).all(|(key, &value)| key.accepts(value))
+            && left_out.iter().all(|key| key.default.is_some());
+        let codes = &mut values.iter().copied().chain(left_out.iter().filter_map(|key| key.default));
         valid.then(|| match family {
             Family::Tiled => {
                 Self::Tiled(Tiled { a: Side::decode(codes), b: Side::decode(codes), c: Schedule::decode(codes) })
@@ -111,6 +122,7 @@ impl HyperParams {
             Family::Skinny => Self::Skinny(Skinny::decode(codes)),
             Family::Cpu => Self::Cpu(Cpu::decode(codes)),
             Family::Tensor => Self::Tensor(Tensor::decode(codes)),
+            Family::Matrix => Self::Matrix(Matrix::decode(codes)),
         })
     }
 
@@ -122,6 +134,7 @@ impl HyperParams {
             Self::Skinny(params) => Self::Skinny(Skinny { wide_is_b: !params.wide_is_b, ..params }),
             Self::Cpu(params) => Self::Cpu(Cpu { wide_is_b: !params.wide_is_b, ..params }),
             Self::Tensor(params) => Self::Tensor(Tensor { wide_is_b: !params.wide_is_b, ..params }),
+            Self::Matrix(params) => Self::Matrix(Matrix { wide_is_b: !params.wide_is_b, ..params }),
         }
     }
 
@@ -139,6 +152,7 @@ impl HyperParams {
             Self::Skinny(params) => params.slices = slices,
             Self::Cpu(params) => params.slices = slices,
             Self::Tensor(params) => params.slices = slices,
+            Self::Matrix(params) => params.slices = slices,
         }
         self
     }
@@ -147,6 +161,7 @@ impl HyperParams {
     pub fn arithmetic(&self, element: Element) -> Accuracy {
         match self {
             Self::Tensor(params) if element.component() == Element::F32 && params.tf32 => Accuracy::Tf32,
+            Self::Tensor(params) if element.component() == Element::F32 && params.halves => Accuracy::Fast,
             Self::Tensor(_) if element.component() == Element::F32 => Accuracy::Standard,
             _ => Accuracy::Ieee,
         }

@@ -17,7 +17,7 @@ choices! {
     Feed {
         /// The producer's work-items copy it from where it lies.
         Direct = 0,
-        /// The tensor memory accelerator (TMA) fetches it from where it lies. Misaligned and batched operands are fed as `Direct`.
+        /// The tensor memory accelerator (TMA) fetches it from where it lies. Misaligned and listed operands are fed as `Direct`.
         Mapped = 1,
         /// A kernel first packs it into the workspace, in the form that the instruction reads.
         Packed = 2,
@@ -55,5 +55,11 @@ keyed! {
         slices: usize = "ICE" in SLICES, any true;
         /// Whether the sizes are compiled into the kernel.
         baked_sizes: bool = "BAK" in FLAG, or 0;
+        /// Whether f32 operands are scaled, and split into two f16 parts, as `Accuracy::Fast` allows.
+        halves: bool = "HLF" in FLAG, or 0;
+        /// KiB of local memory through which each multiplying warpgroup hands its results to TMA; 0 stores from registers.
+        staging_kibibytes: usize = "OUT" in [0, 8, 16, 32], or 0;
+        /// Groups in a cluster, which share the narrow operand by multicast. Only CUDA can launch more than one.
+        cluster: usize = "CLU" in [1, 2], or 1;
     }
 }

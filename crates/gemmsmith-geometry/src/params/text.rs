@@ -19,8 +19,9 @@ pub(crate) fn read(text: &str) -> Result<(Family, Vec<Option<u32>>), String> {
         let mut fields = section.split('_');
         let part = fields.next().unwrap_or_default();
         let start = keys.iter().position(|key| key.part.eq_ignore_ascii_case(part));
-        let start =
-            start.ok_or_else(|| format!("{part:?} is not a part: use A, B and C, or one of skinny, cpu and tensor"))?;
+        let start = start.ok_or_else(|| {
+            format!("{part:?} is not a part: use A, B and C, or one of skinny, cpu, tensor and matrix")
+        })?;
         let known = &keys[start..start + keys[start..].iter().take_while(|key| key.part == keys[start].part).count()];
         for (position, field) in fields.enumerate() {
             let (name, value) = split_field(field)?;
@@ -61,8 +62,7 @@ impl FromStr for HyperParams {
     fn from_str(text: &str) -> Result<Self, Error> {
         let refuse = |reason| Error::syntax("kernel parameters", text, reason);
         let (family, given) = read(text.trim()).map_err(refuse)?;
-        let values: Vec<_> =
-            family.keys().iter().zip(&given).filter_map(|(key, value)| value.or(key.default)).collect();
+        let values: Vec<_> = family.keys().iter().zip(&given).map_while(|(key, value)| value.or(key.default)).collect();
         Self::from_values(family, &values).ok_or_else(|| {
             let missing = family.keys().iter().zip(given).filter(|(key, value)| value.or(key.default).is_none());
             let names: Vec<_> = missing.map(|(key, _)| format!("{}_{}", key.part, key.name)).collect();

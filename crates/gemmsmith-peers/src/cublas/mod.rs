@@ -24,8 +24,10 @@ pub(crate) struct Cublas {
 
 struct Prepared {
     driver: Shared,
-    call: Call<'static>,
-    /// By slot.
+    /// These take turns.
+    calls: Vec<Call<'static>>,
+    turn: usize,
+    /// By slot, and then any more copies of an input.
     copies: Vec<Allocation>,
     output: Slot,
 }
@@ -60,24 +62,36 @@ impl Cublas {
         }
         Ok(Self { driver, blas, handle })
     }
-}
 
-impl Library for Cublas {
-    fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        let (geometry, _) = job.arguments()?;
-        let copies =
-            Slot::ALL.iter().map(|&slot| Allocation::copy_of(self.driver, job, slot)).collect::<Result<Vec<_>, _>>()?;
-        let (operands, signature) = (Operands::new(job, &copies)?, geometry.signature());
-        // SAFETY: the handle lives until the process ends, and the copies as long as the call.
-        let call = unsafe {
+    /// # Safety
+    /// The operands' memory must outlive the call.
+    unsafe fn bind(&self, operands: Operands) -> Result<Call<'static>, Error> {
+        let signature = operands.geometry.signature();
+        // SAFETY: the handle lives until the process ends, and the caller vouches for the memory.
+        unsafe {
             match (signature.triangle, signature.epilogue == Epilogue::default()) {
                 (None, true) => classic::bind_gemm(self.blas, self.handle, operands),
                 (None, false) => light::bind_matmul(self.driver, self.handle, operands),
                 (Some(triangle), true) => classic::bind_triangle(self.blas, self.handle, operands, triangle),
                 (Some(_), false) => Err(Error::Unsupported("a triangle with an epilogue")),
             }
-        }?;
-        Ok(Box::new(Prepared { driver: self.driver, call, copies, output: geometry.output_slot() }))
+        }
+    }
+}
+
+impl Library for Cublas {
+    fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
+        let ((geometry, _), (rotated, count)) = (job.arguments()?, job.rotation.unwrap_or((Slot::A, 1)));
+        let slots = Slot::ALL.into_iter().chain(std::iter::repeat_n(rotated, count - 1));
+        let copies = slots.map(|slot| Allocation::copy_of(self.driver, job, slot)).collect::<Result<Vec<_>, _>>()?;
+        let call_on = |copy: &Allocation| {
+            let addresses = Slot::ALL.map(|slot| if slot == rotated { copy } else { &copies[slot as usize] }.address);
+            // SAFETY: the copies live as long as the call.
+            unsafe { self.bind(Operands::new(job, addresses)?) }
+        };
+        let turns = std::iter::once(&copies[rotated as usize]).chain(&copies[Slot::ALL.len()..]);
+        let calls = turns.map(call_on).collect::<Result<_, _>>()?;
+        Ok(Box::new(Prepared { driver: self.driver, calls, turn: 0, copies, output: geometry.output_slot() }))
     }
 
     fn prepare_routine<'a>(&'a self, job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
@@ -90,7 +104,8 @@ impl Library for Cublas {
         let call = unsafe { routines::bind_routine(self.blas, self.handle, job, &copies) }?;
         Ok(Box::new(Prepared {
             driver: self.driver,
-            call,
+            calls: vec![call],
+            turn: 0,
             copies,
             output: job.problem.variant.routine.output().into(),
         }))
@@ -101,7 +116,8 @@ impl Contender for Prepared {
     type Error = Error;
 
     fn start(&mut self) -> Result<(), Error> {
-        (self.call)()
+        self.turn = (self.turn + 1) % self.calls.len();
+        self.calls[self.turn]()
     }
 
     fn finish(&mut self) -> Result<(), Error> {

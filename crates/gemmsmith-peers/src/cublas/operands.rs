@@ -2,7 +2,6 @@
 
 use gemmsmith_geometry::{Accuracy, Complex, Element, Geometry, Slot, Value, with_value};
 
-use super::memory::Allocation;
 use crate::{Error, Job, job::Argument};
 
 /// `CUBLAS_COMPUTE_32F`, `CUBLAS_COMPUTE_64F` and `CUBLAS_COMPUTE_32F_FAST_TF32`.
@@ -57,16 +56,15 @@ pub(super) fn data_type(element: Element) -> Result<i32, Error> {
 }
 
 impl Operands {
-    /// `copies` holds each slot of the job.
-    pub fn new(job: &Job<'_>, copies: &[Allocation]) -> Result<Self, Error> {
+    /// `addresses` are those of copies of the job's slots.
+    pub fn new(job: &Job<'_>, addresses: [u64; Slot::ALL.len()]) -> Result<Self, Error> {
         let (geometry, [a, b, c]) = job.arguments()?;
         let signature = geometry.signature();
         let mixes = a.element != b.element || ![a.element, signature.accumulator()].contains(&c.element);
         Error::refuse_any([(mixes, "this mix of types")])?;
 
-        let address = |slot: Slot, matrix: Argument| {
-            copies[slot as usize].address + (matrix.offset * matrix.element.bytes()) as u64
-        };
+        let address =
+            |slot: Slot, matrix: Argument| addresses[slot as usize] + (matrix.offset * matrix.element.bytes()) as u64;
         let matrix = |argument @ Argument { slot, element, operation, leading, stride, .. }| {
             Ok::<_, Error>(Matrix {
                 address: address(slot, argument),

@@ -3,7 +3,7 @@
 use gemmsmith::{
     Element,
     codegen::{Program, real_bits},
-    geometry::{DeviceKind, DeviceProfile},
+    geometry::DeviceProfile,
     runtime::{
         Error, Runtime,
         arguments::Bound,
@@ -56,10 +56,9 @@ impl Conversion {
         // SAFETY: the caller vouches for the buffers.
         (0..2).try_for_each(|operand| unsafe { self.check(driver, operand, call) })?;
 
-        let group_size = if profile.kind == DeviceKind::Cpu { 1 } else { profile.largest_group.min(128) };
+        let group_size = if profile.wants_cpu_kernels() { 1 } else { profile.largest_group.min(128) };
         let program = runtime.build(&self.program(profile, group_size))?;
-        let mut kernel =
-            driver.kernel(&program, KernelShape { name: "convert", group_size, dynamic_local_bytes: 0 })?;
+        let mut kernel = driver.kernel(&program, KernelShape::plain("convert", group_size))?;
         if state.is_captured {
             D::keep_for_capture(&kernel);
         }

@@ -1,17 +1,27 @@
 //! OpenCL's C functions as `Result`s, and owned handles. The wrappers of `opencl3` panic when a release fails, and
 //! its queries allocate, so the runtime uses these.
 
-use std::{ffi::c_void, marker::PhantomData};
+use std::{ffi::c_void, marker::PhantomData, sync::LazyLock};
 
 use crate::Error;
 
 /// A handle, as the C functions take it.
 pub(crate) type Raw = *mut c_void;
 
+/// The loader, or whatever `OPENCL_DYLIB_PATH` names.
+#[inline]
+pub(crate) fn library() -> Option<&'static cl3::OpenClRuntime> {
+    // Android's has no version in its name, which cl3 does not know.
+    // SAFETY: it is the system's OpenCL.
+    static ANDROID: LazyLock<Option<cl3::OpenClRuntime>> =
+        LazyLock::new(|| unsafe { cl3::OpenClRuntime::load("libOpenCL.so") }.ok());
+    cl3::load_library().as_ref().ok().or_else(|| if cfg!(target_os = "android") { ANDROID.as_ref() } else { None })
+}
+
 /// Calls a function that returns a status. The caller vouches for the arguments.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::opencl::api::status(stringify!($function), cl3::load_library().as_ref().map_or(Some(-2000), |library| library.$function($($argument),*)))
+        $crate::opencl::api::status(stringify!($function), $crate::opencl::api::library().map_or(Some(-2000), |library| library.$function($($argument),*)))
     };
 }
 
@@ -19,7 +29,7 @@ macro_rules! call {
 macro_rules! create {
     ($function:ident($($argument:expr),* $(,)?)) => {{
         let mut code = -2001;
-        let raw = cl3::load_library().as_ref().ok().and_then(|library| library.$function($($argument,)* &raw mut code));
+        let raw = $crate::opencl::api::library().and_then(|library| library.$function($($argument,)* &raw mut code));
         $crate::opencl::api::status(stringify!($function), Some(code)).map(|()| $crate::opencl::api::Handle::adopt(raw.unwrap_or_default()))
     }};
 }

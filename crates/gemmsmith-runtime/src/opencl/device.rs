@@ -1,13 +1,11 @@
 use std::{ffi::OsString, ptr::null_mut, sync::OnceLock};
 
 use cl3::device as cl;
-use gemmsmith_geometry::{DeviceKind, DeviceProfile};
+use gemmsmith_geometry::DeviceKind;
 
 use super::api::{Raw, call, query, query_text};
 use crate::Error;
 
-/// `CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV` and `…_MINOR_NV`.
-const COMPUTE_CAPABILITY: [u32; 2] = [0x4000, 0x4001];
 const NO_PLATFORM: i32 = -1001;
 
 /// An OpenCL device.
@@ -71,7 +69,7 @@ impl Device {
         let rated = Self::by_platform()?.concat().into_iter().filter_map(|device| {
             let profile = device.profile().ok()?;
             let discrete = query!(clGetDeviceInfo(device.0, cl::CL_DEVICE_HOST_UNIFIED_MEMORY) -> u32) == Ok(0);
-            Some(((profile.kind == DeviceKind::Gpu, discrete, profile.compute_units * profile.megahertz), device))
+            Some(((profile.kind == DeviceKind::Gpu, discrete, profile.cores() * profile.megahertz), device))
         });
         rated.rev().max_by_key(|&(rating, _)| rating).map(|(_, device)| device).ok_or(Error::NoDevice)
     }
@@ -141,46 +139,6 @@ impl Device {
     pub fn platform_name(self) -> Result<String, Error> {
         let platform = query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_PLATFORM) -> Raw)?;
         query_text!(clGetPlatformInfo(platform, cl3::platform::CL_PLATFORM_NAME))
-    }
-
-    /// What the driver says of the device. Matrix units are found only by a [`Runtime`](crate::Runtime).
-    ///
-    /// # Errors
-    /// If the driver refuses a query.
-    pub fn profile(self) -> Result<DeviceProfile, Error> {
-        let text = |name| query_text!(clGetDeviceInfo(self.0, name));
-        let small = |name| query!(clGetDeviceInfo(self.0, name) -> u32).map(|value| value as usize);
-        let large = |name| query!(clGetDeviceInfo(self.0, name) -> u64).map(|value| value as usize);
-        let extensions = text(cl::CL_DEVICE_EXTENSIONS)?;
-        let has = |extension| extensions.split_whitespace().any(|offered| offered == extension);
-        let is_cpu = large(cl::CL_DEVICE_TYPE)? as u64 & (cl::CL_DEVICE_TYPE_CPU | cl::CL_DEVICE_TYPE_GPU)
-            == cl::CL_DEVICE_TYPE_CPU;
-
-        let mut profile = DeviceProfile::generic(if is_cpu { DeviceKind::Cpu } else { DeviceKind::Gpu });
-        profile.name = self.name()?;
-        profile.vendor = text(cl::CL_DEVICE_VENDOR)?;
-        profile.driver = text(cl::CL_DRIVER_VERSION)?;
-        profile.compute_units = small(cl::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1);
-        profile.megahertz = small(cl::CL_DEVICE_MAX_CLOCK_FREQUENCY)?;
-        let longest_side = query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_MAX_WORK_ITEM_SIZES) -> [usize; 8])?[0];
-        profile.largest_group =
-            query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_MAX_WORK_GROUP_SIZE) -> usize)?.min(longest_side);
-        profile.local_bytes = large(cl::CL_DEVICE_LOCAL_MEM_SIZE)?;
-        profile.global_bytes = large(cl::CL_DEVICE_GLOBAL_MEM_SIZE)?;
-        profile.largest_buffer_bytes = large(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?;
-        profile.vector_bytes = 4 * small(cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?.max(1);
-        profile.has_f64 = has("cl_khr_fp64");
-        profile.has_wide_atomics = has("cl_khr_int64_base_atomics");
-
-        let platform = self.platform_name()?;
-        if platform.starts_with("NVIDIA") && has("cl_nv_device_attribute_query") {
-            profile.compute_capability =
-                Some((10 * small(COMPUTE_CAPABILITY[0])? + small(COMPUTE_CAPABILITY[1])?) as u32);
-        }
-        // PTX has acquire and release from sm_70 on, and x86 orders all memory round an atomic.
-        let threads_on_x86 = is_cpu && cfg!(target_arch = "x86_64") && platform == "Portable Computing Language";
-        profile.has_coherent_groups = profile.compute_capability >= Some(70) || threads_on_x86;
-        Ok(profile)
     }
 }
 

@@ -106,6 +106,10 @@ unsafe impl Driver for OpenCl {
         Err(Error::Build(format!("{name} needs groups of {group_size}, and the driver allows it {limit}")))
     }
 
+    fn spills(&self, (kernel, _): &Self::Kernel, profile: &DeviceProfile) -> bool {
+        kernel.spilled_bytes(self.device, profile.compiler()).is_ok_and(|bytes| bytes > 0)
+    }
+
     fn allocate(&self, bytes: usize, _: Option<QueueRef<'_>>) -> Result<Buffer<u8>, Error> {
         Buffer::new(&self.context, bytes)
     }

@@ -7,6 +7,7 @@ mod device;
 mod driver;
 mod event;
 mod probe;
+mod profile;
 mod program;
 
 pub use buffer::Buffer;

@@ -7,6 +7,7 @@ use std::{
 
 use bytemuck::Pod;
 use cl3::program as cl;
+use gemmsmith_geometry::architecture::Vendor;
 
 use super::{
     api::{Handle, OfKernel, OfProgram, Raw, call, create, query, query_text},
@@ -136,6 +137,18 @@ impl Kernel {
     /// The most work-items that a group of this kernel may have.
     pub(crate) fn largest_group(&self, device: Device) -> Result<usize, Error> {
         query!(clGetKernelWorkGroupInfo(self.0.raw(), device.raw(), cl3::kernel::CL_KERNEL_WORK_GROUP_SIZE) -> usize)
+    }
+
+    /// The bytes of each work-item's values that did not fit its registers, where the driver is known to tell.
+    pub(crate) fn spilled_bytes(&self, device: Device, compiler: Vendor) -> Result<u64, Error> {
+        const SPILL_MEM_SIZE_INTEL: u32 = 0x4109;
+        let name = match compiler {
+            Vendor::Intel => SPILL_MEM_SIZE_INTEL,
+            // It counts scratch memory alone. Other drivers count private variables that are in registers too.
+            Vendor::Amd => cl3::kernel::CL_KERNEL_PRIVATE_MEM_SIZE,
+            Vendor::Nvidia | Vendor::Other => return Ok(0),
+        };
+        query!(clGetKernelWorkGroupInfo(self.0.raw(), device.raw(), name) -> u64)
     }
 
     pub(crate) fn set_memory(&mut self, index: u32, memory: Raw) -> Result<(), Error> {

@@ -16,6 +16,8 @@ const MARK: &str = "gemmsmith-reply ";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Setup {
     pub device: String,
+    /// The architecture that it imitates, if any.
+    pub imitation: Option<String>,
     pub workspace_limit: Option<usize>,
     /// Where compiled programs pass from one worker to another.
     pub binary_cache: PathBuf,
@@ -25,7 +27,9 @@ impl Setup {
     pub fn new<D: Driver>(runtime: &Runtime<D>, binary_cache: PathBuf) -> Result<Self, Error> {
         let device = runtime.driver().name().map_err(|error| Error::Worker(error.to_string()))?;
         let workspace_limit = Some(runtime.workspace_limit() + gemmsmith_derived::COUNTER_BYTES);
-        Ok(Self { device, workspace_limit, binary_cache })
+        let imitation =
+            Some(runtime.profile()).filter(|profile| profile.is_imitation).map(|profile| profile.target.clone());
+        Ok(Self { device, imitation, workspace_limit, binary_cache })
     }
 }
 

@@ -8,6 +8,7 @@ use std::{
 use gemmsmith_codegen::generate;
 use gemmsmith_derived::derive_within;
 use gemmsmith_find::Failure;
+use gemmsmith_geometry::architecture::Architecture;
 use gemmsmith_runtime::{OpenCl, Runtime, RuntimeOptions, driver::Driver};
 
 use super::protocol::{Reply, Request, Setup, write_reply};
@@ -58,6 +59,7 @@ fn reply(reply: &Reply) -> io::Result<()> {
 fn open<D: Driver>(setup: Setup) -> Result<Runtime<D>, Error> {
     let mut options = RuntimeOptions::default();
     (options.workspace_limit, options.binary_cache) = (setup.workspace_limit, Some(setup.binary_cache));
+    options.imitation = setup.imitation.as_deref().and_then(Architecture::named);
     Ok(Runtime::with_driver(D::open(&setup.device)?, &options)?)
 }
 

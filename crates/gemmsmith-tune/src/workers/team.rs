@@ -1,7 +1,7 @@
 //! Hands candidates to the workers.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     ffi::OsString,
     hash::{BuildHasher, RandomState},
     time::{Duration, Instant},
@@ -44,6 +44,8 @@ pub(crate) struct Team<D: Driver> {
     hasher: RandomState,
     /// The programs that have been asked for, with the answer once there is one.
     programs: HashMap<ProgramId, Option<Reply>>,
+    /// Those that have been run. A CPU's driver may put off much of its compiling until then.
+    launched: HashSet<ProgramId>,
     /// The programs of the current problem's candidates.
     candidates: HashMap<HyperParams, ProgramId>,
     task: Option<(Task, Duration)>,
@@ -66,6 +68,7 @@ impl<D: Driver> Team<D> {
             timer: None,
             hasher: RandomState::new(),
             programs: HashMap::new(),
+            launched: HashSet::new(),
             candidates: HashMap::new(),
             task: None,
             scratch,
@@ -101,11 +104,11 @@ impl<D: Driver> Team<D> {
         }
     }
 
-    /// The first of `wanted` that needs no compiling, unless the cores are busy with some.
-    pub fn first_ready(&mut self, wanted: &[HyperParams]) -> Option<usize> {
+    /// Whether a candidate can be timed at once: its program has run before, and the cores are not compiling another.
+    pub fn is_ready(&mut self, params: &HyperParams) -> bool {
         self.collect();
         let is_quiet = self.compilers.iter().all(|compiler| compiler.job.is_none());
-        wanted.iter().position(|params| is_quiet && self.state(params).is_some_and(Option::is_some))
+        is_quiet && self.state(params).is_some() && self.launched.contains(&self.candidates[params])
     }
 
     pub fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Reply {
@@ -161,7 +164,10 @@ impl<D: Driver> Team<D> {
             .receive(parts.into_iter().fold(Duration::ZERO, Duration::saturating_add))
             .unwrap_or(Err(Failure::Hung));
         match &reply {
-            Ok(_) => drop(self.programs.insert(self.candidates[params], Some(Ok(0.0)))),
+            Ok(_) => {
+                self.programs.insert(self.candidates[params], Some(Ok(0.0)));
+                self.launched.insert(self.candidates[params]);
+            }
             // After a wrong result, the operands may be damaged too.
             Err(failure @ (Failure::Hung | Failure::Crashed(_) | Failure::Wrong(_))) => {
                 tracing::warn!(problem = %task.geometry, %params, "a candidate is skipped: {failure}");

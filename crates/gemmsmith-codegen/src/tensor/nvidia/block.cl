@@ -12,23 +12,31 @@ INLINE uint side_raw_at(uint row, uint p) {
 // Whether TMA brings this operand, so that the producer's work-items need not.
 INLINE bool side_by_tma(Job job) {
     if (SIDE_PACKED) return HAS_TMA;
+#if SIDE_MAPPED
     const Problem problem = problem_of(job, 0);
-    return SIDE_MAPPED && !WIDE_INDICES && job.sizes.tile_count == tiles_in_matrix(job.sizes) && problem.k > 0
-        && IS_ALIGNED(problem.side_matrix, job.sizes.side_leading, 16 / sizeof(side_Stored));
+    return IS_MAPPABLE(problem.side_matrix, job.sizes.side_leading, job.sizes.side_stride) && problem.k > 0;
+#else
+    return false;
+#endif
 }
 
-#if SIDE_MAPPED
-INLINE __global uchar *side_map(Job job) { return job.workspace + job.sizes.maps + (2 * get_group_id(0) + SIDE_NUMBER) * 128; }
+// Each operand has a warp of the producer to itself, so that both maps are written at once.
+#define SIDE_REQUESTER (32 * SIDE_NUMBER)
+// TMA brings a block in pieces: one for each square, or else for each group that has a use for it.
+#define SIDE_PIECES (!SIDE_PACKED && !SIDE_ALONG_K ? SIDE_LINES / DEPTH : SIDE_NUMBER == 1 ? CLUSTER : 1)
+#define SIDE_BOX_ROWS (SIDE_LINES / SIDE_PIECES)
 
+#if SIDE_MAPPED
 INLINE void side_write_map(Job job, __local uint *draft) {
     const Index rows = job.sizes.side_rows, k = job.sizes.k;
-    write_map(side_map(job), draft, problem_of(job, 0).side_matrix, SIDE_ALONG_K ? k : rows, SIDE_ALONG_K ? rows : k,
-              job.sizes.side_leading, SIDE_ALONG_K ? SIDE_TILE : DEPTH);
+    const Mapped batch = mapped(job, problem_of(job, 0).side_matrix, sizeof(side_Stored), SIDE_ALONG_K ? k : rows, SIDE_ALONG_K ? rows : k,
+                                job.sizes.side_leading, job.sizes.side_stride);
+    WRITE_MAP(map_of(job, SIDE_NUMBER), draft, batch, sizeof(side_Stored), 128, SIDE_BOX_ROWS);
 }
 #endif
 
 INLINE Source side_open(Job job, Problem problem, Tile tile) {
-    Source source = {0, tile.side_first, tile.side_count, true};
+    Source source = {0, (uint)tile.side_first, tile.side_count, job.sizes.side_stride == 0 ? 0 : (uint)tile.batch, true};
 #if SIDE_PACKED
     const Index blocks = (min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_tiles + tile.side_index) * job.sizes.steps;
     source.origin = job.workspace + job.sizes.side_copy + blocks * SIDE_PLANE_BYTES;
@@ -84,26 +92,38 @@ INLINE void side_copy_elements(__local uchar *block, const __global side_Stored 
 }
 #endif
 
+#if SIDE_MAPPED || (SIDE_PACKED && HAS_TMA)
+// With multicast, the groups of a cluster each ask for some of the pieces of a block.
+INLINE void side_request_of_tma(Job job, Source source, Index step, uint to, uint mbarrier, bool multicast) {
+    expect_bytes(mbarrier, SIDE_RAW_BYTES + SIDE_PLANE_BYTES);
+    UNROLL for (uint piece = 0; piece < SIDE_PIECES; piece++) {
+        if (multicast && piece % CLUSTER != rank_in_cluster()) continue;
+#if SIDE_PACKED
+        const uint bytes = SIDE_PLANE_BYTES / SIDE_PIECES;
+        copy_bulk(to + piece * bytes, source.origin + step * SIDE_PLANE_BYTES + piece * bytes, bytes, mbarrier, multicast);
+#else
+        const uint row = source.first + piece * SIDE_BOX_ROWS, p = step * DEPTH;
+        const Corner corner = {SIDE_ALONG_K ? p : row, SIDE_ALONG_K ? row : p, source.matrix};
+        load_box(to + piece * SIDE_BOX_ROWS * 128, map_of(job, SIDE_NUMBER), corner, mbarrier, multicast);
+#endif
+    }
+}
+#endif
+
 // Starts one step of the operand on its way to `block`.
-INLINE void side_request(Job job, Source source, Index step, __local uchar *block, uint mbarrier, bool by_tma, uint item) {
+INLINE void side_request(Job job, Source source, Index step, __local uchar *block, uint mbarrier, bool by_tma, bool multicast, uint item) {
     const uint to = address_of(block);
-#if SIDE_PACKED && HAS_TMA
-    if (item == 0) copy_bulk(to, source.origin + step * SIDE_PLANE_BYTES, SIDE_PLANE_BYTES, mbarrier);
-#elif SIDE_PACKED
+#if SIDE_MAPPED || (SIDE_PACKED && HAS_TMA)
+    if (by_tma) {
+        if (item == SIDE_REQUESTER) side_request_of_tma(job, source, step, to, mbarrier, multicast);
+        return;
+    }
+#endif
+#if SIDE_PACKED
     UNROLL for (uint first = 0; first < SIDE_PLANE_BYTES; first += 128 * 16)
         if (first + item * 16 < SIDE_PLANE_BYTES) copy_chunk(to + first + item * 16, source.origin + step * SIDE_PLANE_BYTES + first + item * 16);
 #else
     const Index start = step * DEPTH, leading = job.sizes.side_leading;
-#if SIDE_MAPPED
-    if (by_tma) {
-        if (item != 0) return;
-        expect_bytes(mbarrier, SIDE_RAW_BYTES);
-        if (SIDE_ALONG_K) copy_box(to, side_map(job), start, source.first, mbarrier);
-        UNROLL for (uint row = 0; !SIDE_ALONG_K && row < SIDE_TILE; row += DEPTH)
-            copy_box(to + row * 128, side_map(job), source.first + row, start, mbarrier);
-        return;
-    }
-#endif
     const __global side_Stored *from = (const __global side_Stored *)source.origin + offset_of(SIDE_ALONG_K, leading, 0, start);
     const uint depth = min(job.sizes.k - start, (Index)DEPTH);
     if (sizeof(side_Stored) < 16 && !source.aligned) side_copy_elements(block, from, leading, source.count, depth, item);

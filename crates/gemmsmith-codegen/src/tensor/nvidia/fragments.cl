@@ -23,17 +23,26 @@ INLINE void read_square(Real *first, Real *second, const __local uchar *stage, u
 #endif
 
 #if WIDE_IN_REGISTERS && !IS_DOUBLE
+#if PAIRED_ROWS
+// A lane's share of a step, for its two rows. Four neighbouring lanes hold all of those rows.
+INLINE void read_wide(Real values[2][8], const __local uchar *stage, Seat seat, uint block) {
+    UNROLL for (uint octet = 0; octet < 4; octet++)
+        read_square(values[0] + 2 * octet, values[1] + 2 * octet, stage, row_of(seat, block, 0), 8 * octet + seat.lane % 4 * 2);
+}
+
+INLINE void convert_wide(uint words[2 * CHUNKS], const Real values[8], uint second) {
+    uint converted[OCTET_CHUNKS][4];
+    convert_octet(converted, values);
+    UNROLL for (uint i = 0; i < 4 * OCTET_CHUNKS; i++) words[2 * CHUNK_OF(i % 4, i / 4) + second] = converted[i / 4][i % 4];
+}
+#endif
+
 // A lane's word of each chunk, for its two rows. An instruction takes two chunks: four neighbouring words.
 INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, Seat seat, uint block) {
 #if PAIRED_ROWS
     Real values[2][8];
-    UNROLL for (uint octet = 0; octet < 4; octet++)
-        read_square(values[0] + 2 * octet, values[1] + 2 * octet, stage, row_of(seat, block, 0), 8 * octet + seat.lane % 4 * 2);
-    UNROLL for (uint second = 0; second < 2; second++) {
-        uint converted[OCTET_CHUNKS][4];
-        convert_octet(converted, values[second]);
-        UNROLL for (uint i = 0; i < 4 * OCTET_CHUNKS; i++) words[2 * CHUNK_OF(i % 4, i / 4) + second] = converted[i / 4][i % 4];
-    }
+    read_wide(values, stage, seat, block);
+    UNROLL for (uint second = 0; second < 2; second++) convert_wide(words, values[second], second);
 #else
     const uint row = seat.warp_row + 64 * block + seat.lane / 8 % 2 * 8;
     UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 2)
@@ -42,24 +51,28 @@ INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, Seat s
 }
 #endif
 
-// The six largest products of parts, of which part 0 is the leading one. The units truncate as they add, so the small
+// The largest products of parts, of which part 0 is the leading one. The units truncate as they add, so the small
 // products come first, and the sum of one step is then added to an ordinary f32.
 //
-//   product       0      1      2      3     4     5
-//   wide part     0      2      1      0     1     0
-//   narrow part   2      0      1      1     0     0
-//   size          2^-16  2^-16  2^-16  2^-8  2^-8  1
-#define PRODUCTS (SPLIT ? 6 : 1)
+//   three bf16 parts                                         two f16 parts
+//   wide part     0      2      1      0     1     0         0      1      0
+//   narrow part   2      0      1      1     0     0         1      0      0
+//   size          2^-16  2^-16  2^-16  2^-8  2^-8  1         2^-11  2^-11  1
+#define PRODUCTS (PARTS * (PARTS + 1) / 2)
 INLINE uint wide_part(uint product) {
     const uint parts[] = {0, 2, 1, 0, 1, 0};
-    return SPLIT ? parts[product] : 0;
+    return parts[6 - PRODUCTS + product];
 }
 INLINE uint narrow_part(uint product) {
     const uint parts[] = {2, 0, 1, 1, 0, 0};
-    return SPLIT ? parts[product] : 0;
+    return parts[6 - PRODUCTS + product];
 }
 
 INLINE void release(Ring ring, Cursor cursor, Seat seat) {
     if (WIDE_IN_REGISTERS) sync_warp();
+#if CLUSTER > 1
+    if (ring.multicast ? seat.lane < CLUSTER : seat.lane == rank_in_cluster()) arrive_in_group(empty_mbarrier(ring, cursor), seat.lane);
+#else
     if (seat.lane == 0) arrive_at(empty_mbarrier(ring, cursor));
+#endif
 }

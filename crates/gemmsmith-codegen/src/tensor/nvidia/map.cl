@@ -1,36 +1,81 @@
 // ---- Tensor maps. OpenCL has no call that makes one, so each group writes its own ("tensormap.replace").
 
-#define ELEMENT_BYTES (128 / DEPTH)
+// A strided batch of matrices, each of `lines` lines. Sizes count elements, and steps count bytes.
+typedef struct {
+    const __global void *origin;
+    uint length, lines, matrices;
+    ulong line_step, matrix_step;
+} Mapped;
+
+INLINE Mapped mapped(Job job, const __global void *origin, uint element_bytes, Index length, Index lines, Index leading, Index stride) {
+    const Index matrices = stride == 0 ? 1 : job.sizes.tile_count / tiles_in_matrix(job.sizes);
+    const Mapped batch = {origin, (uint)length, (uint)lines, (uint)matrices, (ulong)leading * element_bytes, (ulong)stride * element_bytes};
+    return batch;
+}
+
+#define IS_MAPPABLE(origin, leading, stride) \
+    (!WIDE_INDICES && !LISTED && IS_ALIGNED(origin, (leading) | (stride), 16 / sizeof *(origin)))
+
+// A group has a map of each input, and then one of the output for each consumer.
+INLINE __global uchar *map_of(Job job, uint number) {
+    return job.workspace + job.sizes.maps + ((2 + CONSUMERS) * get_group_id(0) + number) * 128;
+}
+
 #define REPLACE(field, type, value) SM_90A("tensormap.replace.tile." field ".shared::cta.b1024." type " [%0], " value ";")
 
-// The element type is the unsigned integer of that size, and swizzle mode 3 is that of 128 bytes.
-// A whole warp describes a matrix to TMA, in boxes of `box_lines` swizzled lines.
-INLINE void write_map(__global uchar *map, __local uint *draft, const __global void *matrix, uint length, uint lines,
-                      ulong leading, uint box_lines) {
-    const uint lane = get_local_id(0) % 32, at = address_of(draft);
+INLINE void draft_map(__local uint *draft, Mapped batch, uint box_length, uint box_lines) {
+    const uint lane = get_local_id(0) % 32;
     draft[lane] = 0;
     sync_warp();
-    if (lane == 0) {
-        asm volatile(REPLACE("global_address", "b64", "%1") REPLACE("rank", "b32", "1")
-                     REPLACE("global_dim", "b32", "0, %2") REPLACE("global_dim", "b32", "1, %3")
-                     REPLACE("global_stride", "b64", "0, %4")
-                     REPLACE("box_dim", "b32", "0, %5") REPLACE("box_dim", "b32", "1, %6")
-                     REPLACE("element_stride", "b32", "0, %7") REPLACE("element_stride", "b32", "1, %7")
-                     REPLACE("elemtype", "b32", "%8") REPLACE("interleave_layout", "b32", "0")
-                     REPLACE("swizzle_mode", "b32", "3") REPLACE("fill_mode", "b32", "0")
-                     ::"r"(at), "l"(matrix), "r"(length), "r"(lines), "l"(leading * ELEMENT_BYTES), "r"(DEPTH), "r"(box_lines),
-                       "r"(1), "n"(ELEMENT_BYTES / 2) : "memory");
-    }
+    if (lane != 0) return;
+    asm volatile(REPLACE("global_address", "b64", "%1") REPLACE("rank", "b32", "2")
+                 REPLACE("global_dim", "b32", "0, %2") REPLACE("global_dim", "b32", "1, %3") REPLACE("global_dim", "b32", "2, %4")
+                 REPLACE("global_stride", "b64", "0, %5") REPLACE("global_stride", "b64", "1, %6")
+                 REPLACE("box_dim", "b32", "0, %7") REPLACE("box_dim", "b32", "1, %8") REPLACE("box_dim", "b32", "2, %9")
+                 REPLACE("element_stride", "b32", "0, %9") REPLACE("element_stride", "b32", "1, %9") REPLACE("element_stride", "b32", "2, %9")
+                 REPLACE("interleave_layout", "b32", "0") REPLACE("fill_mode", "b32", "0")
+                 ::"r"(address_of(draft)), "l"(batch.origin), "r"(batch.length), "r"(batch.lines), "r"(batch.matrices),
+                   "l"(batch.line_step), "l"(batch.matrix_step), "r"(box_length), "r"(box_lines), "r"(1) : "memory");
+}
+
+INLINE void publish_map(__global uchar *map, __local uint *draft) {
     sync_warp();
     asm volatile(SM_90A("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;")
-                 SM_90A("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;") ::"l"(map), "r"(at) : "memory");
+                 SM_90A("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;") ::"l"(map), "r"(address_of(draft)) : "memory");
     // The fence only starts to drop what TMA remembers of this address. This waits until it has.
-    asm volatile("cp.async.bulk.commit_group;\ncp.async.bulk.wait_group.read 0;" ::: "memory");
+    close_bulk_copies();
+    AWAIT_BULK_READS(0);
     sync_warp();
 }
 
+// A whole warp describes a batch to TMA, in boxes of swizzled lines. The element type is the unsigned integer of that size.
+// Swizzle modes 1, 2 and 3 are for lines of 32, 64 and 128 bytes.
+#define WRITE_MAP(map, draft, batch, element_bytes, line_bytes, box_lines) do { \
+    draft_map(draft, batch, (line_bytes) / (element_bytes), box_lines); \
+    if (get_local_id(0) % 32 == 0) \
+        asm volatile(REPLACE("elemtype", "b32", "%1") REPLACE("swizzle_mode", "b32", "%2") \
+                     ::"r"(address_of(draft)), "n"((int)(element_bytes) / 2), "n"(LESSER((line_bytes) / 32, 3)) : "memory"); \
+    publish_map(map, draft); \
+} while (0)
+
+typedef struct { uint along, line, matrix; } Corner;
+
 // What lies past the matrix's edges arrives as zeros.
-INLINE void copy_box(uint to, const __global uchar *map, uint along, uint line, uint mbarrier) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];"
-                 ::"r"(to), "l"(map), "r"(along), "r"(line), "r"(mbarrier) : "memory");
+INLINE void load_box(uint to, const __global uchar *map, Corner corner, uint mbarrier, bool multicast) {
+#define LOAD_BOX "cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes"
+#if CLUSTER > 1
+    if (multicast) {
+        asm volatile(LOAD_BOX ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;"
+                     ::"r"(to), "l"(map), "r"(corner.along), "r"(corner.line), "r"(corner.matrix), "r"(mbarrier), "h"(WHOLE_CLUSTER) : "memory");
+        return;
+    }
+#endif
+    asm volatile(LOAD_BOX " [%0], [%1, {%2, %3, %4}], [%5];"
+                 ::"r"(to), "l"(map), "r"(corner.along), "r"(corner.line), "r"(corner.matrix), "r"(mbarrier) : "memory");
+}
+
+// Chunks of 16 bytes that lie past the matrix's edges are left out.
+INLINE void store_box(const __global uchar *map, Corner corner, uint from) {
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.tile.bulk_group [%0, {%1, %2, %3}], [%4];"
+                 ::"l"(map), "r"(corner.along), "r"(corner.line), "r"(corner.matrix), "r"(from) : "memory");
 }

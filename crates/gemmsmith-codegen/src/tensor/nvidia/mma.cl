@@ -25,7 +25,7 @@ INLINE void multiply_part(double *sums, bool imaginary, const Sum *rows, Sum nar
     UNROLL for (uint i = 0; i < 4; i++) sums[i % 2 * 4 + i / 2 * 2 + imaginary] = part[i];
 }
 
-INLINE void multiply_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
     UNROLL for (uint octet = 0; octet < OCTETS; octet++) {
         // The order of k is free: this one reads both operands without bank conflicts.
         const uint p = (seat.lane % 2 + seat.lane / 2 % 2 * 6) ^ 2 * octet;
@@ -40,7 +40,7 @@ INLINE void multiply_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uch
     }
 }
 #else
-INLINE void multiply_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
     UNROLL for (uint octet = 0; octet < OCTETS; octet++) {
         // The order of k is free: this one reads the narrow operand without bank conflicts.
         const uint p = B_ALONG_K ? seat.lane % 4 * 4 + 2 * octet : seat.lane % 4 * 2 + 8 * octet, width = B_ALONG_K ? 2 : 1;
@@ -64,9 +64,8 @@ INLINE void multiply_atom(float *sums, const uint *left, const uint *right) {
         : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
 }
 
-INLINE void multiply_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
-    uint wide[ROW_BLOCKS][2 * CHUNKS];
-    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, seat, block);
+// The products of one step. Those of two parts replace the sums, and others add to them.
+INLINE void start_products(float sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS], const __local uchar *stage, Seat seat) {
     UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
         uint right[CHUNKS];
         UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 4)
@@ -75,23 +74,35 @@ INLINE void multiply_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local ucha
             float partials[4] = {0}, *totals = sums[block] + column / 2;
             UNROLL for (uint product = 0; product < PRODUCTS; product++)
                 UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
-                    multiply_atom(SPLIT ? partials : totals, wide[block] + 2 * (wide_part(product) * PART_CHUNKS + chunk),
+                    multiply_atom(PARTS > 1 ? partials : totals, wide[block] + 2 * (wide_part(product) * PART_CHUNKS + chunk),
                                   right + narrow_part(product) * PART_CHUNKS + chunk);
 #if SPLIT
             UNROLL for (uint i = 0; i < 4; i++) totals[i] = add_lowered(totals[i], partials[i]);
+#elif HALVES
+            UNROLL for (uint i = 0; i < 4; i++) totals[i] = partials[i];
 #endif
         }
     }
 }
+
+INLINE void start_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+    uint wide[ROW_BLOCKS][2 * CHUNKS];
+    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, seat, block);
+    start_products(sums, wide, stage, seat);
+}
 #endif
+
+// TMA's writes are not ordered after loads that are still on their way.
+INLINE void await_products(Real sums[ROW_BLOCKS][BLOCK_SUMS]) {
+    if (A_MAPPED || B_MAPPED || A_PACKED || B_PACKED) fence_async_proxy();
+}
 
 // Leaves the last stage for the caller to release.
 INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
     ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
         wait_at(full_mbarrier(ring, *cursor), cursor->phase);
-        multiply_step(sums, stage_at(ring, *cursor), seat);
-        // TMA's writes are not ordered after loads that are still on their way.
-        if (A_MAPPED || B_MAPPED || A_PACKED || B_PACKED) fence_async_proxy();
+        start_step(sums, stage_at(ring, *cursor), seat);
+        await_products(sums);
         if (step + 1 < steps) release(ring, *cursor, seat);
     }
 }

@@ -5,7 +5,7 @@ mod rewrites;
 
 use gemmsmith_derived::{
     Derived, Sharing,
-    tensor::{Format, Kernel},
+    tensor::{Format, Kernel, Staging},
 };
 use gemmsmith_geometry::{
     Dialect, Element,
@@ -24,6 +24,8 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     define!(writer;
         WGMMA = params.atom == Atom::Wgmma,
         CONSUMERS = params.consumers,
+        CLUSTER = params.cluster,
+        STAGING_BYTES = params.staging_kibibytes << 10,
         COLUMNS = params.columns,
         RESIDENT_GROUPS = params.resident_groups,
         ROW_BLOCKS = params.row_blocks,
@@ -32,6 +34,8 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         CONVERTS = kernel.converts,
         WIDE_IN_REGISTERS = kernel.wide_in_registers,
     );
+    writer.define("A_BLOCK(sizes)", "(CLUSTER * A_TILE)");
+    writer.define("B_BLOCK(sizes)", "B_TILE");
     let Sharing { leaders, led_steps, helpers, .. } = kernel.sharing;
     writer.sizes([
         ("whole_tiles", kernel.whole_tiles),
@@ -46,16 +50,14 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         writer.include(rewrites::MARKS);
         writer.program().rewrites = rewrites::rewrites(kernel.needs_sm_90a, derived.grid.group_size, kernel.registers);
     } else {
-        writer.dynamic_local_bytes = params.stages * (kernel.blocks[0].bytes() + kernel.blocks[1].bytes());
+        writer.dynamic_local_bytes = kernel.buffer_bytes();
     }
     writer.include(include_str!("ptx.cl"));
-    if matches!(kernel.format, Format::Split | Format::Tf32) {
-        writer.include(include_str!("../repair.cl"));
-    }
-    if feeds.contains(&Feed::Mapped) {
+    if feeds.contains(&Feed::Mapped) || kernel.staging.is_some() {
         writer.include(include_str!("map.cl"));
     }
     writer.include(include_str!("ring.cl"));
+    writer.include(include_str!("agenda.cl"));
     for (side, block) in kernel.blocks.iter().enumerate() {
         define!(writer, SIDES[side]; MAPPED = feeds[side] == Feed::Mapped, RAW_BYTES = block.raw, BYTES = block.bytes());
         writer.include_for(side, include_str!("block.cl"));
@@ -68,6 +70,10 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     } else {
         writer.include(include_str!("mma.cl"));
     }
+    if kernel.format == Format::Halves {
+        writer.include(include_str!("halves.cl"));
+    }
+    write_epilogue(writer, kernel);
     writer.include(include_str!("main.cl"));
 
     if let Some([producer, consumers]) = kernel.rebalanced {
@@ -75,9 +81,25 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     }
 }
 
+fn write_epilogue(writer: &mut Writer, kernel: &Kernel) {
+    writer.include(include_str!("store.cl"));
+    if let Some(Staging { strip_columns, slots, line_bytes }) = kernel.staging {
+        define!(writer, "STAGED_"; COLUMNS = strip_columns, SLOTS = slots, LINE_BYTES = line_bytes);
+        writer.include(include_str!("staging.cl"));
+    }
+    let registers = kernel.rebalanced.map_or(kernel.registers, |[_, consumers]| consumers);
+    define!(writer; JOIN_REGISTERS = if registers >= 168 { 96 } else { 32 });
+    writer.include(include_str!("join.cl"));
+    if kernel.format.is_of_f32() {
+        writer.include(include_str!("../repair.cl"));
+    }
+}
+
 fn define_instruction_types(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+    writer.define("OUTPUT_TYPE", format!("\"{}\"", derived.product.output_element()));
     let (input, depth) = match kernel.format {
         Format::Split => (Element::Bf16.to_string(), 16),
+        Format::Halves => (Element::F16.to_string(), 16),
         Format::Tf32 => ("tf32".into(), 8),
         Format::Short => (derived.product.element.to_string(), 16),
         _ => return,

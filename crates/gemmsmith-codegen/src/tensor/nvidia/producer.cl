@@ -33,26 +33,26 @@ INLINE void hand_over(Ring ring, Cursor *oldest, uint item) {
 INLINE void produce(Job job, Ring ring, __local uint *draft, uint item) {
     const bool a_tma = a_by_tma(job), b_tma = b_by_tma(job), by_hand = !a_tma || !b_tma;
 #if A_MAPPED
-    if (a_tma && item < 32) a_write_map(job, draft);
+    if (a_tma && uniform(item / 32) == A_REQUESTER / 32) a_write_map(job, draft);
 #endif
 #if B_MAPPED
-    if (b_tma && item < 32) b_write_map(job, draft + 32);
+    if (b_tma && uniform(item / 32) == B_REQUESTER / 32) b_write_map(job, draft + 32);
 #endif
-    if (!by_hand && item != 0) return;
+    if (!by_hand && item != A_REQUESTER && item != B_REQUESTER) return;
 
     Cursor newest = {0, 1}, oldest = {0, 0};  // at first every stage is empty
     uint in_flight = 0;
     Work work;
     for (Agenda agenda = agenda_of_group(job.sizes); take(&agenda, job.sizes, &work);) {
-        const Tile tile = locate(job.sizes, work.tile);
+        const Tile tile = own_tile(job.sizes, work);
         const Problem problem = problem_of(job, tile.batch);
         const Source a_source = a_open(job, problem, tile), b_source = b_open(job, problem, tile);
         const Index end = problem.k == 0 ? 0 : work.first_step + work.steps;
         ROLLED for (Index step = work.first_step; step < end; step++, advance(&newest)) {
             if (by_hand && in_flight == IN_FLIGHT) hand_over(ring, &oldest, item), in_flight--;
             wait_at(empty_mbarrier(ring, newest), newest.phase);
-            a_request(job, a_source, step, stage_at(ring, newest), full_mbarrier(ring, newest), a_tma, item);
-            b_request(job, b_source, step, stage_at(ring, newest) + B_OFFSET, full_mbarrier(ring, newest), b_tma, item);
+            a_request(job, a_source, step, stage_at(ring, newest), full_mbarrier(ring, newest), a_tma, false, item);
+            b_request(job, b_source, step, stage_at(ring, newest) + B_OFFSET, full_mbarrier(ring, newest), b_tma, ring.multicast, item);
             if (by_hand) close_copies(), in_flight++;
             else arrive_at(full_mbarrier(ring, newest));
         }
@@ -60,4 +60,6 @@ INLINE void produce(Job job, Ring ring, __local uint *draft, uint item) {
     // Empty groups of copies push the last ones out.
     for (uint i = in_flight; by_hand && i < IN_FLIGHT; i++) close_copies();
     ROLLED for (; in_flight > 0; in_flight--) hand_over(ring, &oldest, item), close_copies();
+    // A group must not end while another of its cluster has still to arrive at one of its mbarriers.
+    ROLLED for (uint i = 0; ring.multicast && i < STAGES; i++, advance(&newest)) wait_at(empty_mbarrier(ring, newest), newest.phase);
 }

@@ -12,15 +12,23 @@ INLINE uint uniform(uint value) {
     return value;
 }
 
-// The consumers' own barriers come after those of the group, the producer and the reducers.
-INLINE void sync_warpgroup(uint warpgroup) { asm volatile("bar.sync %0, 128;" ::"r"(3 + warpgroup) : "memory"); }
+// The consumers' own barriers come after those of the group and the producer.
+INLINE void sync_warpgroup(uint warpgroup) { asm volatile("bar.sync %0, 128;" ::"r"(2 + warpgroup) : "memory"); }
 
 INLINE bool any_in_warpgroup(uint warpgroup, bool vote) {
     uint any = vote;
     asm volatile("{\n.reg .pred any;\nsetp.ne.u32 any, %0, 0;\nbar.red.or.pred any, %1, 128, any;\nselp.u32 %0, 1, 0, any;\n}"
-                 : "+r"(any) : "r"(3 + warpgroup) : "memory");
+                 : "+r"(any) : "r"(2 + warpgroup) : "memory");
     return uniform(any);
 }
+
+// The value of the lane whose number differs from this one's in `bits`.
+INLINE uint from_lane_across(uint value, uint bits) {
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(value) : "r"(bits));
+    return value;
+}
+
+INLINE void prefetch_line(const __global void *place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); }
 
 // Hides where a value comes from, so that addresses made from it are not computed ahead and held in registers.
 INLINE uint opaque(uint value) {
@@ -36,6 +44,18 @@ INLINE void init_mbarrier(uint mbarrier, uint arrivals) {
 INLINE void arrive_at(uint mbarrier) {
     asm volatile("{\n.reg .b64 state;\nmbarrier.arrive.shared.b64 state, [%0];\n}" ::"r"(mbarrier) : "memory");
 }
+
+#if CLUSTER > 1
+INLINE void sync_cluster(void) {
+    asm volatile("fence.mbarrier_init.release.cluster;\nbarrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
+}
+
+// Arrives at the same mbarrier of any group of the cluster.
+INLINE void arrive_in_group(uint mbarrier, uint rank) {
+    asm volatile("{\n.reg .b32 remote;\nmapa.shared::cluster.u32 remote, %0, %1;\nmbarrier.arrive.shared::cluster.b64 _, [remote];\n}"
+                 ::"r"(mbarrier), "r"(rank) : "memory");
+}
+#endif
 
 #if COMPUTE_CAPABILITY >= 90
 #define WAIT "try_wait"
@@ -84,11 +104,24 @@ INLINE void expect_bytes(uint mbarrier, uint bytes) {
     asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(mbarrier), "r"(bytes) : "memory");
 }
 
-INLINE void copy_bulk(uint to, const __global void *from, uint bytes, uint mbarrier) {
-    expect_bytes(mbarrier, bytes);
+// A multicast copy goes to the same place, and counts towards the same mbarrier, in every group of the cluster.
+#define WHOLE_CLUSTER ((ushort)((1 << CLUSTER) - 1))
+
+INLINE void copy_bulk(uint to, const __global void *from, uint bytes, uint mbarrier, bool multicast) {
+#if CLUSTER > 1
+    if (multicast) {
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], %2, [%3], %4;"
+                     ::"r"(to), "l"(from), "r"(bytes), "r"(mbarrier), "h"(WHOLE_CLUSTER) : "memory");
+        return;
+    }
+#endif
     asm volatile("cp.async.bulk." BULK_DESTINATION ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
                  ::"r"(to), "l"(from), "r"(bytes), "r"(mbarrier) : "memory");
 }
+
+// A work-item waits until TMA has read the sources of its stores, in sets: all but the newest `still_open`.
+INLINE void close_bulk_copies(void) { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+#define AWAIT_BULK_READS(still_open) asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(still_open) : "memory")
 #endif
 
 // Four 8 x 8 matrices of 16-bit values. Lanes 8i to 8i + 7 give the lines of matrix i.

@@ -16,28 +16,54 @@ INLINE void pin(float sums[ROW_BLOCKS][BLOCK_SUMS]) {
     UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) asm volatile("" : SUMS(sums[block]) :: "memory");
 }
 
-INLINE void start_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *memory, Seat seat) {
+// Left to themselves, warpgroups that add up every step fall into step with each other, and the units idle while all of
+// them add. So they start their products in turn, unless those are long enough to keep them apart.
+#define TAKES_TURNS (CONSUMERS > 1 && COLUMNS >= 64 && (HALVES || (SPLIT && COLUMNS < 128)))
+
+INLINE uint turn_barrier(Seat seat, uint later) { return 2 + CONSUMERS + (seat.group_row / (64 * ROW_BLOCKS) + later) % CONSUMERS; }
+
+INLINE void await_turn(Seat seat) {
+    if (TAKES_TURNS) asm volatile("bar.sync %0, 256;" ::"r"(turn_barrier(seat, 0)) : "memory");
+}
+
+INLINE void pass_turn(Seat seat) {
+    if (TAKES_TURNS) asm volatile("bar.arrive %0, 256;" ::"r"(turn_barrier(seat, 1)) : "memory");
+}
+
+// Starts the products of one step. Those of parts replace the sums, and others add to them.
+INLINE void start_products(float sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS], const __local uchar *memory, Seat seat) {
     const uint stage = address_of(memory);
 #if WIDE_IN_REGISTERS
-    uint wide[ROW_BLOCKS][2 * CHUNKS];
-    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
-        load_wide(wide[block], memory, seat, block);
-        UNROLL for (uint i = 0; i < 2 * CHUNKS; i++) asm volatile("" : "+r"(wide[block][i]));
-    }
+    UNROLL for (uint i = 0; i < ROW_BLOCKS * 2 * CHUNKS; i++) asm volatile("" : "+r"(wide[i / (2 * CHUNKS)][i % (2 * CHUNKS)]));
 #endif
+    await_turn(seat);
     pin(sums);
     asm volatile(SM_90A("wgmma.fence.sync.aligned;") ::: "memory");
     UNROLL for (uint product = 0; product < PRODUCTS; product++)
         UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
             UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
                 const uint wide_chunk = wide_part(product) * PART_CHUNKS + chunk, narrow_chunk = narrow_part(product) * PART_CHUNKS + chunk;
-                if (SPLIT && product == 0 && chunk == 0) MULTIPLY(sums[block], 0);
+                if (PARTS > 1 && product == 0 && chunk == 0) MULTIPLY(sums[block], 0);
                 else MULTIPLY(sums[block], 1);
             }
     asm volatile(SM_90A("wgmma.commit_group.sync.aligned;") ::: "memory");
+    pass_turn(seat);
 }
 
 #define AWAIT_STEPS(still_running) asm volatile(SM_90A("wgmma.wait_group.sync.aligned " #still_running ";") ::: "memory")
+
+INLINE void await_products(float sums[ROW_BLOCKS][BLOCK_SUMS]) {
+    AWAIT_STEPS(0);
+    pin(sums);
+}
+
+INLINE void start_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+    uint wide[ROW_BLOCKS][2 * CHUNKS];
+#if WIDE_IN_REGISTERS
+    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, seat, block);
+#endif
+    start_products(sums, wide, stage, seat);
+}
 
 // Leaves the last stage for the caller to release.
 INLINE void multiply_steps(float sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
@@ -47,8 +73,7 @@ INLINE void multiply_steps(float sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor
     ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
         wait_at(full_mbarrier(ring, *cursor), cursor->phase);
         start_step(SPLIT ? partials : sums, stage_at(ring, *cursor), seat);
-        AWAIT_STEPS(0);
-        pin(SPLIT ? partials : sums);
+        await_products(SPLIT ? partials : sums);
         if (step + 1 < steps) release(ring, *cursor, seat);
 #if SPLIT
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
@@ -68,7 +93,6 @@ INLINE void multiply_steps(float sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor
         previous = *cursor;
         advance(cursor);
     } while (++step < steps);
-    AWAIT_STEPS(0);
-    pin(sums);
+    await_products(sums);
 #endif
 }

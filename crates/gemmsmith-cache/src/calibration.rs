@@ -1,0 +1,36 @@
+//! What `gemmsmith calibrate` has measured. It is kept with a device's entries, and only the cost model knows its meaning.
+
+use std::collections::BTreeMap;
+
+use crate::{DeviceKey, Store, Tunings};
+
+/// Numbers, by part and name.
+#[doc(hidden)]
+pub type Calibration = BTreeMap<String, BTreeMap<String, f64>>;
+
+#[doc(hidden)]
+impl Tunings {
+    /// Those of all devices.
+    pub fn calibrations(&self) -> &[(DeviceKey, Calibration)] {
+        self.calibrations.as_deref().unwrap_or_default()
+    }
+
+    pub fn calibration(&self, device: &DeviceKey) -> Option<&Calibration> {
+        self.calibrations().iter().find(|(own, _)| own == device).map(|(_, calibration)| calibration)
+    }
+
+    /// Replaces a device's calibration, or removes it.
+    pub fn set_calibration(&mut self, device: &DeviceKey, calibration: Option<Calibration>) {
+        let all = self.calibrations.get_or_insert_default();
+        all.retain(|(own, _)| own != device);
+        all.extend(calibration.map(|calibration| (device.clone(), calibration)));
+    }
+}
+
+#[doc(hidden)]
+impl Store {
+    /// The user's calibration of a device, or else the shipped one.
+    pub fn calibration(&self, device: &DeviceKey) -> Option<Calibration> {
+        self.layers_for(device).iter().find_map(|layer| layer.calibration(device).cloned())
+    }
+}

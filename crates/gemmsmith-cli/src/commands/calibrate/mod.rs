@@ -1,0 +1,76 @@
+//! Fits the cost model to the device.
+
+mod survey;
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use gemmsmith::{
+    Location,
+    cache::DeviceKey,
+    select::{Calibration, Table},
+};
+use gemmsmith_fit::{Case, Regret, fit};
+use serde_json::json;
+use survey::Survey;
+
+use crate::{backend::Backend, session::Session, timings::TimingsFile};
+
+/// Fewer problems would teach the model their own accidents.
+const LEAST_PROBLEMS: usize = 8;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// How long to measure
+    #[arg(long, default_value = "3m")]
+    time: humantime::Duration,
+    /// Remove the device's calibration, and measure nothing
+    #[arg(long, conflicts_with_all = ["time", "timings"])]
+    forget: bool,
+    #[command(flatten)]
+    timings: TimingsFile,
+}
+
+pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+    let (store, recorder) = (super::cache::writable(session)?, arguments.timings.open()?);
+    // A file that cannot be written is found out before any time is spent.
+    store.update(|_| {})?;
+    let engine = session.engine_with(session.driver::<D>()?, session.options().cache(Location::Nowhere))?;
+    let (profile, started) = (engine.profile(), Instant::now());
+    let device = DeviceKey::from(profile);
+    if arguments.forget {
+        store.update(|tunings| tunings.set_calibration(&device, None))?;
+        return session.conclude(format_args!("{} has no calibration now", profile.name));
+    }
+
+    let (mut survey, mut cases) = (Survey::new(session, &engine)?, Vec::new());
+    let bar = session.progress(arguments.time.as_secs() as usize);
+    while started.elapsed() < *arguments.time || cases.len() < LEAST_PROBLEMS {
+        let timings = survey.next_problem()?;
+        ensure!(!timings.seconds.is_empty(), "no kernel runs {:#} on this device", timings.problem);
+        recorder.write(&timings)?;
+        bar.set_position(started.elapsed().as_secs());
+        bar.set_message(format!("{:#}", timings.problem));
+        cases.push(Case::new(timings)?);
+    }
+    bar.set_message("fitting");
+
+    let all: Vec<_> = cases.iter().collect();
+    let timings: Vec<_> = cases.iter().map(|case| &case.timings).collect();
+    let table = fit(&all, &Calibration::first_guess(profile, &timings));
+    store.update(|tunings| tunings.set_calibration(&device, Some(table.clone())))?;
+    drop(bar);
+
+    let [before, after] = [&Table::new(), &table].map(|table| Regret::of(&all, table));
+    let timed: usize = cases.iter().map(|case| case.timings.seconds.len()).sum();
+    let json = json!({
+        "device": profile.name, "problems": cases.len(), "timings": timed, "rates": table["rates"],
+        "before": {"mean": before.mean, "worst": before.worst}, "after": {"mean": after.mean, "worst": after.worst},
+    });
+    let text = format!(
+        "{timed} timings of {} problems. On those, the model's choice had {before} of the best speed, and now has {after}.",
+        cases.len()
+    );
+    session.print(&json, text)
+}

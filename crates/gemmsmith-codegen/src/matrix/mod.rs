@@ -1,0 +1,52 @@
+//! The matrix family.
+
+use gemmsmith_derived::{Derived, matrix::Kernel};
+use gemmsmith_geometry::{Element, params::matrix::Atom};
+
+use crate::{
+    common,
+    writer::{SIDES, Writer, define},
+};
+
+pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+    let (params, atom) = (kernel.params, kernel.params.atom.shape());
+    define!(writer;
+        IS_BF16 = derived.product.element == Element::Bf16,
+        EMULATED = kernel.is_emulated,
+        SUB_GROUP = atom.sub_group,
+        ATOM_DEPTH = atom.depth,
+        A_SUB_GROUPS = params.row_sub_groups,
+    );
+    for (side, atoms) in [params.row_atoms, params.column_atoms].into_iter().enumerate() {
+        define!(writer, SIDES[side];
+            ALONG_K = derived.product.inputs[side].along_k,
+            PITCH = kernel.pitches[side],
+            ATOMS = atoms,
+            ATOM_ROWS = atom.tile[side],
+            ATOM_WORDS = atom.words[side],
+        );
+    }
+    let instruction = match params.atom {
+        Atom::MmaSync16 | Atom::MmaSync8 => {
+            define!(writer; INSTRUCTION_DEPTH = if params.atom == Atom::MmaSync8 { 8 } else { 16 });
+            include_str!("atoms/mma.cl")
+        }
+        Atom::Mfma => include_str!("atoms/mfma.cl"),
+        Atom::Wmma11 | Atom::Wmma12 => {
+            define!(writer; IS_GFX12 = params.atom == Atom::Wmma12);
+            include_str!("atoms/wmma.cl")
+        }
+        Atom::Dpas8 | Atom::Dpas16 => include_str!("atoms/dpas.cl"),
+        _ => unreachable!("this crate is released with the one that derives, and knows the same atoms"),
+    };
+    common::include_reduction(writer);
+    writer.include(include_str!("tiles.cl"));
+    writer.include(instruction);
+    if kernel.is_emulated {
+        writer.include(include_str!("emulation.cl"));
+    }
+    for side in 0..2 {
+        writer.include_for(side, include_str!("loader.cl"));
+    }
+    writer.include(include_str!("main.cl"));
+}

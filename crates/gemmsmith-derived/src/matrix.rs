@@ -1,0 +1,72 @@
+//! The matrix family: the sub-groups' tiles, and the layout of local memory.
+
+use gemmsmith_geometry::{DeviceKind, DeviceProfile, Element, params::matrix::Matrix};
+
+use crate::{Draft, Grid, NotDerivable, Product};
+
+/// The 16-bit values in the 16 bytes that are moved at once.
+const CHUNK: usize = 8;
+/// Rows that are left empty after each tile's, so that the chunks of one row lie in different banks.
+const PADDING: usize = 2;
+/// The most words that a work-item gives to an emulated instruction.
+const EXCHANGED_WORDS: usize = 16;
+
+/// A matrix kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The parameters, for the canonical problem.
+    pub params: Matrix,
+    /// Whether OpenCL C stands in for the instruction, which the device lacks.
+    pub is_emulated: bool,
+    /// The rows from one chunk of k to the next in the local tiles of A and B.
+    #[doc(hidden)]
+    pub pitches: [usize; 2],
+}
+
+pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+    let (product, atom) = (product.transposed_if(params.wide_is_b), params.atom.shape());
+    let is_bf16 = product.element == Element::Bf16;
+    NotDerivable::conflict_if(
+        !is_bf16 && product.element != Element::F16,
+        "the matrix family needs A and B both in f16, or both in bf16",
+    )?;
+    NotDerivable::conflict_if(is_bf16 && !atom.has_bf16, "this ATM has no bf16")?;
+    let is_emulated = !profile.has_atom(params.atom);
+    if is_emulated && profile.kind != DeviceKind::Cpu && !profile.is_imitation {
+        return Err(NotDerivable::Unsupported("the matrix instruction that ATM names"));
+    }
+
+    let tile = [
+        atom.tile[0] * params.row_atoms * params.row_sub_groups,
+        atom.tile[1] * params.column_atoms * params.column_sub_groups,
+    ];
+    let group_size = atom.sub_group * params.row_sub_groups * params.column_sub_groups;
+    let grid = Grid::new(&product, tile, params.depth, params.slices, group_size).with_band(params.band);
+    let (reduction, needs) = grid.ordered_reduction(&product, params.fused_reduction)?;
+
+    // An operand that is not contiguous along k is loaded two rows at a time.
+    let loaded_words = |side: usize| {
+        let unit = if product.inputs[side].along_k { CHUNK } else { 2 * CHUNK };
+        (tile[side] * params.depth / unit).div_ceil(group_size) * unit / 2
+    };
+    let fragment_words = params.row_atoms * atom.words[0] + atom.words[1];
+    let live_registers = tile[0] * tile[1] / group_size + loaded_words(0) + loaded_words(1) + fragment_words;
+    NotDerivable::unless_within("registers for each work-item", live_registers, 224)?;
+
+    let pitches = tile.map(|rows| rows + PADDING);
+    let tile_bytes = (pitches[0] + pitches[1]) * params.depth * product.element.bytes();
+    let exchange_bytes = if is_emulated { 4 * EXCHANGED_WORDS * group_size } else { 0 };
+    Ok(Draft {
+        product,
+        grid,
+        reduction,
+        workspace: needs.aligned(&product),
+        local_bytes: 2 * tile_bytes + exchange_bytes + 16,
+        local_limit: profile.local_bytes,
+        live_registers,
+        wide_indices: false,
+        baked_sizes: params.baked_sizes,
+        kernel: crate::Kernel::Matrix(Kernel { params, is_emulated, pitches }),
+    })
+}

@@ -1,0 +1,61 @@
+//! The parameters that do not go together, or with a problem or a device.
+
+use gemmsmith_geometry::{
+    DeviceProfile, Dialect,
+    params::tensor::{Atom, Feed, Tensor},
+};
+
+use super::Format;
+use crate::{NotDerivable, Product};
+
+pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DeviceProfile) -> Result<(), NotDerivable> {
+    let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
+    let feeds = [params.wide_feed, params.narrow_feed];
+    if params.atom == Atom::Wgmma && !units.has_wgmma {
+        return Err(NotDerivable::Unsupported("wgmma (set ATM0)"));
+    }
+    if feeds.contains(&Feed::Mapped) && !units.has_tensor_maps {
+        return Err(NotDerivable::Unsupported("tensor maps (set WFE and NFE to 0 or 2)"));
+    }
+    if params.staging_kibibytes > 0 && !units.has_tensor_maps {
+        return Err(NotDerivable::Unsupported("tensor maps (set OUT0)"));
+    }
+    if params.cluster > 1 && profile.dialect != Dialect::Cuda {
+        return Err(NotDerivable::Unsupported("clusters, which need CUDA (set CLU1)"));
+    }
+    let (double, single) = (format == Format::Double, format.is_of_f32());
+    let has_feeds_of_cluster = params.wide_feed == Feed::Mapped && params.narrow_feed != Feed::Direct;
+    let conflicts = [
+        (params.tf32 && !single, "TFM1 is for f32 only"),
+        (params.halves && format != Format::Halves, "HLF1 is for f32 only, with TFM0"),
+        (params.halves && params.narrow_feed != Feed::Packed, "HLF1 needs NFE2"),
+        (params.halves && params.row_blocks > 1, "HLF1 needs ROW1"),
+        (params.cluster > 1 && !has_feeds_of_cluster, "a cluster needs WFE1, and NFE1 or NFE2"),
+        (params.cluster > 1 && !params.columns.is_multiple_of(16), "a cluster needs a COL that is a multiple of 16"),
+        (double && params.atom == Atom::Wgmma, "wgmma has no f64 form: set ATM0"),
+        (double && feeds.contains(&Feed::Packed), "f64 operands are never packed: set WFE and NFE to 0 or 1"),
+        (single && params.narrow_feed == Feed::Mapped, "a narrow f32 operand must be converted: set NFE to 0 or 2"),
+        (params.ready_stages >= params.stages, "RDY must be less than STG"),
+    ];
+    conflicts.into_iter().try_for_each(|(conflict, message)| NotDerivable::conflict_if(conflict, message))
+}
+
+pub(super) fn check_feeds(product: &Product, params: &Tensor) -> Result<(), NotDerivable> {
+    let splits_a_column = product.element.is_complex() && !params.columns.is_multiple_of(16);
+    NotDerivable::conflict_if(splits_a_column, "complex types need a COL that is a multiple of 16")?;
+    for (input, feed) in product.inputs.iter().zip([params.wide_feed, params.narrow_feed]) {
+        let slides = input.leading < if input.along_k { product.k } else { input.rows };
+        let is_narrower = input.element != product.element;
+        let conflicts = [
+            (feed == Feed::Mapped && slides, "lines that overlap cannot be mapped: set WFE and NFE to 0 or 2"),
+            (feed == Feed::Mapped && input.element.bytes() > 8, "c64 cannot be mapped: set WFE and NFE to 0"),
+            (
+                feed != Feed::Packed && is_narrower,
+                "a 16-bit operand beside another type must be packed: set its feed to 2",
+            ),
+            ((params.tf32 || params.halves) && is_narrower, "TFM1 and HLF1 are for f32 only"),
+        ];
+        conflicts.into_iter().try_for_each(|(conflict, message)| NotDerivable::conflict_if(conflict, message))?;
+    }
+    Ok(())
+}

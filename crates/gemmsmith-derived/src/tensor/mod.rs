@@ -1,0 +1,222 @@
+//! The tensor family on NVIDIA's matrix units: the ring of stages, the registers of each role, and stream-k.
+
+mod choices;
+mod registers;
+mod scaling;
+mod staging;
+
+pub(crate) use choices::check_choices;
+use gemmsmith_geometry::{
+    DeviceProfile, Element,
+    params::tensor::{Atom, Feed, Tensor},
+};
+pub use scaling::Scaling;
+pub use staging::Staging;
+
+use crate::{
+    Draft, Grid, NARROW_INDEX_LIMIT, NotDerivable, Product, Reduction, Sharing,
+    workspace::{Needs, bytes},
+};
+
+const WARPGROUP: usize = 128;
+/// The bytes of a swizzled line, which is also one step of k.
+const LINE: usize = 128;
+/// Swizzled blocks start on a multiple of this, and each resident group costs as much again.
+const PAGE: usize = 1024;
+/// The matrix units truncate as they add. Past this depth the bias would show in a 16-bit result.
+const DEEPEST_TRUNCATED_SUM: usize = 1 << 17;
+
+/// The numbers that the matrix units multiply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// f32 as three bf16 parts.
+    Split,
+    /// f32 rounded to TF32.
+    Tf32,
+    /// f16 or bf16, as stored.
+    Short,
+    /// f64, as stored.
+    Double,
+    /// f32, scaled, as two f16 parts.
+    Halves,
+}
+
+impl Format {
+    /// Whether the operands are f32, and so must be converted.
+    #[doc(hidden)]
+    pub fn is_of_f32(self) -> bool {
+        matches!(self, Self::Split | Self::Tf32 | Self::Halves)
+    }
+}
+
+/// A tensor kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The parameters, for the canonical problem.
+    pub params: Tensor,
+    /// The numbers that are multiplied.
+    pub format: Format,
+    /// The wide and the narrow operand's share of a stage.
+    pub blocks: [Block; 2],
+    /// Whether the producer converts the narrow operand to the instruction's format.
+    pub converts: bool,
+    /// Whether the wide operand goes through the consumers' registers.
+    pub wide_in_registers: bool,
+    /// Registers of each work-item at launch.
+    pub registers: usize,
+    /// Registers of the producer and of the consumers, if the one hands some to the others.
+    pub rebalanced: Option<[usize; 2]>,
+    /// Whether the kernel uses instructions of `sm_90a`.
+    pub needs_sm_90a: bool,
+    /// Tiles that one group computes alone. The groups of a cluster count as one here, and so do their tiles.
+    pub whole_tiles: usize,
+    /// Groups that share the steps of the other tiles.
+    pub sharers: usize,
+    /// How they do.
+    #[doc(hidden)]
+    pub sharing: Sharing,
+    /// How results reach TMA, if they do.
+    #[doc(hidden)]
+    pub staging: Option<Staging>,
+    /// How each operand gets its scales, if it is packed with any.
+    #[doc(hidden)]
+    pub scalings: [Option<Scaling>; 2],
+}
+
+impl Kernel {
+    /// The local memory of the stages, and of the results on their way out.
+    #[doc(hidden)]
+    pub fn buffer_bytes(&self) -> usize {
+        let stage = self.blocks[0].bytes() + self.blocks[1].bytes();
+        self.params.stages * stage + self.params.consumers * (self.params.staging_kibibytes << 10)
+    }
+}
+
+/// One operand's share of a stage, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Block {
+    /// Its elements as they are stored.
+    pub raw: usize,
+    /// Its elements in the instruction's format.
+    pub planes: usize,
+}
+
+impl Block {
+    /// Both parts, each on a page of its own.
+    pub fn bytes(&self) -> usize {
+        self.raw + self.planes.next_multiple_of(PAGE)
+    }
+}
+
+pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+    let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
+    let product = product.transposed_if(params.wide_is_b);
+    let format = match product.element.component() {
+        Element::F32 if params.tf32 => Format::Tf32,
+        Element::F32 if params.halves => Format::Halves,
+        Element::F32 => Format::Split,
+        Element::F64 => Format::Double,
+        Element::F16 | Element::Bf16 => Format::Short,
+        _ => return Err(NotDerivable::Unsupported("matrix units for this type")),
+    };
+    let feeds = [params.wide_feed, params.narrow_feed];
+    check_choices(&params, format, profile)?;
+    choices::check_feeds(&product, &params)?;
+
+    let (grid, sharing) = divide(&product, &params, profile);
+    let whole_tiles = grid.tile_count - sharing.tiles;
+    if params.wide_feed == Feed::Mapped {
+        NotDerivable::unless_within("rows in one mapped copy", grid.tile[0], 256)?;
+    }
+    if format == Format::Short {
+        let deepest = if whole_tiles > 0 { product.k } else { product.k / grid.slices };
+        NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", deepest, DEEPEST_TRUNCATED_SUM)?;
+    }
+
+    let converts = format.is_of_f32() && params.narrow_feed != Feed::Packed;
+    let blocks = [0, 1].map(|side| {
+        let rows = grid.tile[side];
+        let lines = if product.inputs[side].along_k { rows } else { rows.next_multiple_of(grid.depth) };
+        let (packed, row_bytes) =
+            (feeds[side] == Feed::Packed, if format == Format::Split { LINE * 3 / 2 } else { LINE });
+        let has_planes = packed || side == 1 && converts;
+        Block {
+            raw: if packed { 0 } else { lines * LINE },
+            planes: if has_planes { [rows, params.columns][side] * row_bytes } else { 0 },
+        }
+    });
+    let wide_in_registers = params.atom != Atom::Wgmma || format.is_of_f32() && params.wide_feed != Feed::Packed;
+    let (registers, rebalanced) = registers::registers(&params, format, wide_in_registers, profile)?;
+    let staging = Staging::new(&product, &params)?;
+    let kernel = Kernel {
+        params,
+        format,
+        blocks,
+        converts,
+        wide_in_registers,
+        registers,
+        rebalanced,
+        needs_sm_90a: params.atom == Atom::Wgmma || rebalanced.is_some() || has_maps(&params),
+        whole_tiles,
+        sharers: sharing.groups() * params.cluster,
+        sharing,
+        staging,
+        scalings: [0, 1].map(|side| {
+            (params.halves && feeds[side] == Feed::Packed).then(|| Scaling::new(side, &product, &grid, profile))
+        }),
+    };
+    Ok(Draft {
+        product,
+        grid,
+        reduction: Reduction::Fused,
+        workspace: needs(&product, &grid, &kernel).aligned(&product),
+        local_bytes: kernel.buffer_bytes() + PAGE,
+        local_limit: ((units.local_bytes + PAGE) / params.resident_groups).saturating_sub(PAGE),
+        live_registers: 0,
+        wide_indices: bytes([sharing.tiles, grid.steps, kernel.sharers + 1]) >= NARROW_INDEX_LIMIT,
+        baked_sizes: params.baked_sizes,
+        kernel: crate::Kernel::Tensor(kernel),
+    })
+}
+
+fn has_maps(params: &Tensor) -> bool {
+    params.staging_kibibytes > 0 || [params.wide_feed, params.narrow_feed].contains(&Feed::Mapped)
+}
+
+/// Divides the product among the groups. A cluster is scheduled as one group, with its tiles one above the other.
+fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> (Grid, Sharing) {
+    // A complex column of the narrow operand unfolds into two real ones, which give the two parts of its sums.
+    let tile = [64 * params.row_blocks * params.consumers, params.columns / product.element.components()];
+    let (block, depth) = ([tile[0] * params.cluster, tile[1]], LINE / product.element.bytes());
+    let grid =
+        Grid::new(product, block, depth, params.slices, WARPGROUP * (params.consumers + 1)).with_band(params.band);
+    let resident = (profile.compute_units / params.cluster).max(1) * params.resident_groups;
+    let tail = grid.tile_count % resident;
+    // A step of one product is over soon, beside the time that it takes to hand in a large part of a tile.
+    let is_quick = product.element.bytes() == 2 || params.tf32;
+    let part_steps = if is_quick && params.columns * params.row_blocks >= 128 { 9 } else { 3 };
+    let sharing = Sharing::new(tail, grid.steps, resident.min(tail * grid.slices), part_steps);
+    let groups = params.cluster * resident.min(grid.tile_count.max(sharing.groups()));
+    (Grid { tile, groups, slices: sharing.groups().div_ceil(tail.max(1)).max(1), ..grid }, sharing)
+}
+
+fn needs(product: &Product, grid: &Grid, kernel: &Kernel) -> Needs {
+    let params = &kernel.params;
+    let packed_bytes = |(side, feed): (usize, Feed)| {
+        let blocks = bytes([grid.tiles[side], grid.steps, product.inputs[side].matrices]);
+        if feed == Feed::Packed { bytes([kernel.blocks[side].planes, blocks]) } else { 0 }
+    };
+    Needs {
+        counters: kernel.sharing.tiles > 0 || kernel.scalings.iter().flatten().any(|scaling| scaling.spans > 1),
+        inputs: [(0, params.wide_feed), (1, params.narrow_feed)].map(packed_bytes),
+        partials: bytes([kernel.sharing.slots(), grid.block[0], grid.block[1], product.sum_bytes()]),
+        // One for each input, and one of the output for each consumer.
+        maps: if has_maps(params) { grid.groups * (2 + params.consumers) * LINE } else { 0 },
+        scales: [0, 1].map(|side| {
+            kernel.scalings[side].map_or(0, |scaling| scaling.workspace_bytes(product.inputs[side].matrices))
+        }),
+    }
+}

@@ -1,0 +1,57 @@
+//! The registers of the producer and of the consumers.
+
+use gemmsmith_geometry::{
+    DeviceProfile,
+    params::tensor::{Atom, Tensor},
+};
+
+use super::{Format, WARPGROUP};
+use crate::NotDerivable;
+
+const REGISTER_FILE: usize = 64 << 10;
+
+/// The registers at launch, and those of the two roles if the consumers need more than that.
+pub(super) fn registers(
+    params: &Tensor,
+    format: Format,
+    wide_in_registers: bool,
+    profile: &DeviceProfile,
+) -> Result<(usize, Option<[usize; 2]>), NotDerivable> {
+    const ADDRESSES: usize = 24;
+    const COMFORT: usize = 24;
+    const DOUBLE_MMA: usize = 64;
+    // Split parts are summed in a second set of accumulators.
+    let has_partials = format == Format::Halves || format == Format::Split && params.atom == Atom::Wgmma;
+    let words = if format == Format::Double || has_partials { 2 } else { 1 };
+    let fragments = match format {
+        _ if !wide_in_registers => 0,
+        Format::Split => 24,
+        // The next step's values are read while the units have this step's.
+        Format::Halves => 32,
+        _ => 16,
+    };
+    let needed = params.row_blocks * (params.columns / 2 * words + fragments) + ADDRESSES;
+
+    let warpgroups = params.consumers + 1;
+    let launch = (REGISTER_FILE / (WARPGROUP * warpgroups * params.resident_groups)).min(255) / 8 * 8;
+    if params.atom == Atom::Wgmma {
+        // The assembler wants room for one whole instruction before the roles trade registers.
+        NotDerivable::unless_within("registers for one wgmma (lower COL)", params.columns / 2 + ADDRESSES + 2, launch)?;
+    }
+    if format == Format::Double && profile.compute_capability >= Some(90) {
+        // The same goes for the larger f64 instruction of these architectures.
+        NotDerivable::unless_within("registers for one f64 mma (lower WGS or RES)", DOUBLE_MMA, launch)?;
+    }
+    let consumers_get =
+        |producer: usize| ((launch * warpgroups).saturating_sub(producer) / params.consumers).min(240) / 8 * 8;
+    let producer = [88, 72, 56].into_iter().find(|&producer| consumers_get(producer) >= needed + COMFORT).unwrap_or(40);
+    let can_trade = profile.nvidia_units.is_some_and(|units| units.has_wgmma);
+    let rebalance = can_trade && needed + COMFORT > launch && consumers_get(producer) > launch;
+    let rebalanced = rebalance.then_some([producer, consumers_get(producer)]);
+    NotDerivable::unless_within(
+        "registers for each work-item",
+        needed,
+        rebalanced.map_or(launch, |[_, consumers]| consumers),
+    )?;
+    Ok((launch, rebalanced))
+}

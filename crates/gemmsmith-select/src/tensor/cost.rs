@@ -1,0 +1,255 @@
+//! The time of a tensor kernel.
+
+use gemmsmith_derived::{
+    Derived,
+    tensor::{Format, Kernel},
+};
+use gemmsmith_geometry::{
+    Dialect,
+    params::tensor::{Atom, Feed},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    machine::{Machine, operand_bytes},
+    waves::{self, Demand, overlapped},
+};
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) struct Costs {
+    /// The share of their peak that the units sustain, under each instruction.
+    wgmma_share: f64,
+    split_wgmma_share: f64,
+    halves_wgmma_share: f64,
+    mma_share: f64,
+    double_share: f64,
+    /// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
+    consumer_cycles: f64,
+    fragment_cycles: f64,
+    scaled_fragment_cycles: f64,
+    promotion_cycles: f64,
+    /// Cycles of the producer's step: fixed, and for each line that it copies or converts.
+    producer_cycles: f64,
+    straddling_line_cycles: f64,
+    chunk_line_cycles: f64,
+    element_line_cycles: f64,
+    short_element_line_cycles: f64,
+    convert_line_cycles: f64,
+    complex_convert_line_cycles: f64,
+    /// How much of that work, for each row and of the producer's, holds the units up.
+    fragment_share: f64,
+    mapped_fragment_share: f64,
+    producer_share: f64,
+    /// Cycles from a request to its data, which the stages in flight share.
+    fetch_latency: f64,
+    /// Cycles for each line of a stage to arrive, and what one past the edge of a mapped operand adds.
+    arrival_line_cycles: f64,
+    missing_line_cycles: f64,
+    start_cycles: f64,
+    map_cycles: f64,
+    /// Cycles to finish a tile: fixed, and for each of its elements.
+    tile_cycles: f64,
+    store_cycles: f64,
+    unaligned_store_cycles: f64,
+    complex_store_cycles: f64,
+    staged_store_cycles: f64,
+    /// Cycles for each element to undo its scales.
+    unscaling_cycles: f64,
+    /// What those cost more if the wide operand is B, since a warp then writes shorter runs: as is, and in 16 bits.
+    transposed_store_cycles: f64,
+    short_transposed_store_cycles: f64,
+    unaligned_transposed_store_cycles: f64,
+    /// What those cost more where C is read, and for each element with a bias, and with an activation.
+    read_c_cycles: f64,
+    load_cycles: f64,
+    unaligned_load_cycles: f64,
+    bias_cycles: f64,
+    activation_cycles: f64,
+    /// A factor on those, where the sums leave too few registers for all the loads to be in flight.
+    crowding: f64,
+    /// Cycles for each element of a tile that helpers have a share in.
+    helped_cycles: f64,
+    /// How much longer shared steps take for each share of them that helpers take, since those read on their own.
+    helped_slowness: f64,
+    /// Cycles for each word of a shared tile, to store it as a part.
+    part_cycles: f64,
+    /// How much longer a step takes in a cluster, whose groups wait for each other.
+    cluster_slowness: f64,
+    /// The same with three consumers of 16-bit operands, and what the epilogue of f64 costs over that of f32.
+    third_consumer_slowness: f64,
+    double_finish: f64,
+    /// The share of the gap between kernels that a dependent launch leaves.
+    dependent_launch_share: f64,
+    /// Asynchronous copies reach further than the cache's rate for ordinary loads: TMA's, and the producer's own.
+    fetch_discount: f64,
+    direct_fetch_discount: f64,
+}
+
+/// Fewer columns than this save the units no time.
+const LEAST_COLUMNS: f64 = 16.0;
+
+pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let (costs, product, grid) = (&machine.coefficients.tensor, &derived.product, &derived.grid);
+    let (params, sharing) = (kernel.params, kernel.sharing);
+    let feeds = [params.wide_feed, params.narrow_feed];
+    let (step, values) = (step_cycles(derived, kernel, machine), (grid.tile[0] * params.columns) as f64);
+
+    let whole_tiles = kernel.whole_tiles.div_ceil((grid.groups / params.cluster).max(1)) as f64;
+    let helped_share = 1.0 - sharing.led_steps as f64 / grid.steps as f64;
+    let shared_steps = sharing.longest_run() as f64 * (1.0 + costs.helped_slowness * helped_share);
+    let words = values * (product.sum_bytes() / product.element.components() / 4) as f64;
+    let joining = words * (costs.part_cycles + if sharing.helpers > 0 { costs.helped_cycles } else { 0.0 });
+    let finish = finish_cycles(derived, kernel, machine);
+    let shared = if sharing.tiles > 0 { shared_steps * step + joining + finish } else { 0.0 };
+    let start = costs.start_cycles + if feeds.contains(&Feed::Mapped) { costs.map_cycles } else { 0.0 };
+
+    let [wide, narrow] = [0, 1].map(|side| traffic(derived, kernel, side));
+    let is_dependent = derived.dialect == Dialect::Cuda && derived.compute_capability >= Some(90);
+    let discounts =
+        feeds.map(|feed| if feed == Feed::Direct { costs.direct_fetch_discount } else { costs.fetch_discount });
+    let demand = Demand {
+        cycles: start + whole_tiles * (grid.steps as f64 * step + finish) + shared,
+        fetched_bytes: discounts[0] * wide.fetched + discounts[1] * narrow.fetched,
+        run_bytes: if product.inputs[0].along_k { 128.0 } else { (grid.tile[0] * product.element.bytes()) as f64 },
+        preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(params.halves),
+        prepared_bytes: wide.prepared + narrow.prepared,
+        sharers: Some(kernel.sharers),
+        launch_share: is_dependent.then_some(costs.dependent_launch_share),
+    };
+    waves::seconds(derived, machine, &demand)
+}
+
+/// The bytes of one operand that the main kernel fetches, and those that earlier kernels move.
+struct Traffic {
+    fetched: f64,
+    prepared: f64,
+}
+
+fn traffic(derived: &Derived, kernel: &Kernel, side: usize) -> Traffic {
+    let (grid, stored) = (&derived.grid, operand_bytes(&derived.product)[side]);
+    let (matrices, readers) = (derived.product.inputs[side].matrices.max(1) as f64, waves::readers(derived, side));
+    if [kernel.params.wide_feed, kernel.params.narrow_feed][side] != Feed::Packed {
+        return Traffic { fetched: stored / matrices * readers, prepared: 0.0 };
+    }
+    let packed = grid.tiles[side] as f64 * grid.steps as f64 * kernel.blocks[side].planes as f64;
+    let readings = if kernel.scalings[side].is_some() { 2.0 } else { 1.0 };
+    Traffic { fetched: packed * readers, prepared: readings * stored + packed * matrices }
+}
+
+/// Cycles for one step of one tile: the longest of the units', a consumer's and the producer's.
+fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let (costs, grid, params) = (&machine.coefficients.tensor, &derived.grid, kernel.params);
+    let (rows, columns) = (grid.tile[0] as f64, params.columns as f64);
+    // The units see a real product, in which a complex column and a complex value of k are two each.
+    let depth = (grid.depth * derived.product.element.components()) as f64;
+    let units = rows * columns.max(LEAST_COLUMNS) * depth / lanes(kernel, machine).max(1.0);
+    let fragments = match kernel.format {
+        _ if !kernel.wide_in_registers => 0.0,
+        Format::Halves => costs.scaled_fragment_cycles,
+        Format::Split | Format::Tf32 => costs.fragment_cycles,
+        _ => 0.0,
+    };
+    let has_parts = matches!(kernel.format, Format::Split | Format::Halves);
+    let promotion = if has_parts { columns * costs.promotion_cycles } else { 0.0 };
+    let consumer =
+        units / params.consumers as f64 + costs.consumer_cycles + params.row_blocks as f64 * (fragments + promotion);
+
+    // Splitting and converting compete with the units for issue slots and for local memory.
+    let producer = producer_cycles(derived, kernel, costs);
+    let fragment_share =
+        if params.wide_feed == Feed::Mapped { costs.mapped_fragment_share } else { costs.fragment_share };
+    let busy = units + rows * fragments * fragment_share + producer * costs.producer_share;
+    let neighbours = (grid.groups as f64 / machine.units).ceil();
+    let latency = costs.fetch_latency / (params.stages - params.ready_stages) as f64;
+    let arrival = neighbours * arrival_cycles(derived, kernel, costs);
+    let feeding = overlapped(overlapped(producer + costs.producer_cycles, latency), arrival);
+    let slowness = match (params.cluster, params.consumers, kernel.format) {
+        (2.., ..) => costs.cluster_slowness,
+        (_, 3.., Format::Short) => costs.third_consumer_slowness,
+        _ => 1.0,
+    };
+    slowness * overlapped(overlapped(neighbours * busy, consumer), feeding)
+}
+
+/// The multiply-adds of the problem that one compute unit sustains in a cycle.
+fn lanes(kernel: &Kernel, machine: &Machine) -> f64 {
+    let costs = &machine.coefficients.tensor;
+    let (products, wgmma_share) = match kernel.format {
+        Format::Double => return 2.0 * machine.lanes * costs.double_share,
+        Format::Split => (6.0, costs.split_wgmma_share),
+        Format::Halves => (3.0, costs.halves_wgmma_share),
+        Format::Tf32 => (2.0, costs.wgmma_share),
+        _ => (1.0, costs.wgmma_share),
+    };
+    machine.matrix_lanes / products * if kernel.params.atom == Atom::Wgmma { wgmma_share } else { costs.mma_share }
+}
+
+/// Cycles that the producer spends on the lines of a step.
+fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
+    let (product, params) = (&derived.product, kernel.params);
+    let copying = |(side, feed): (usize, Feed)| {
+        let input = &product.inputs[side];
+        let is_aligned = waves::is_aligned(input, 16 / product.element.bytes());
+        let line_cycles = match feed {
+            Feed::Packed => 0.0,
+            Feed::Mapped if !product.listed && waves::is_aligned(input, derived.grid.depth) => 0.0,
+            // Each of these lines lies across two of the cache's.
+            Feed::Mapped if !product.listed && is_aligned => costs.straddling_line_cycles,
+            _ if is_aligned => costs.chunk_line_cycles,
+            _ if kernel.format == Format::Short => costs.short_element_line_cycles,
+            _ => costs.element_line_cycles,
+        };
+        line_cycles * kernel.blocks[side].raw as f64 / 128.0
+    };
+    let converting = match (kernel.converts, product.element.is_complex()) {
+        (false, _) => 0.0,
+        (true, false) => costs.convert_line_cycles,
+        (true, true) => costs.complex_convert_line_cycles,
+    };
+    copying((0, params.wide_feed)) + copying((1, params.narrow_feed)) + params.columns as f64 * converting
+}
+
+/// Cycles for a stage to reach its compute unit.
+fn arrival_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
+    let grid = &derived.grid;
+    let of_side = |(side, feed): (usize, Feed)| {
+        let block = kernel.blocks[side];
+        let lines = if feed == Feed::Packed { block.planes } else { block.raw } as f64 / 128.0;
+        let missing = (grid.tiles[side] * grid.block[side] - derived.product.inputs[side].rows).min(grid.tile[side]);
+        // A group that has a tile at the edge has others too, if there are several waves.
+        let share =
+            (grid.groups as f64 / grid.tile_count.max(1) as f64).clamp(1.0 / grid.tiles[side].max(1) as f64, 1.0);
+        let missing = if feed == Feed::Mapped { share * missing as f64 } else { 0.0 };
+        lines * costs.arrival_line_cycles + missing * costs.missing_line_cycles
+    };
+    of_side((0, kernel.params.wide_feed)) + of_side((1, kernel.params.narrow_feed))
+}
+
+/// Cycles for a tile to reach memory.
+fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let (costs, product, params) = (&machine.coefficients.tensor, &derived.product, kernel.params);
+    let values = (derived.grid.tile[0] * params.columns) as f64;
+    // A kernel that stages its results has no other quick way to store them.
+    let width = if kernel.staging.is_some() { 16 / product.output_element().bytes() } else { 2 };
+    let is_aligned = product.ldc.is_multiple_of(width) && !(product.listed && kernel.staging.is_some());
+    let store = match (is_aligned, product.c_transposed) {
+        (true, _) if kernel.staging.is_some() => costs.staged_store_cycles,
+        _ if product.element.is_complex() => costs.complex_store_cycles,
+        (true, false) => costs.store_cycles,
+        (true, true) if product.output_element().bytes() == 2 => {
+            costs.store_cycles + costs.short_transposed_store_cycles
+        }
+        (true, true) => costs.store_cycles + costs.transposed_store_cycles,
+        (false, false) => costs.unaligned_store_cycles,
+        (false, true) => costs.unaligned_store_cycles + costs.unaligned_transposed_store_cycles,
+    };
+    let (epilogue, load) =
+        (product.signature.epilogue, if is_aligned { costs.load_cycles } else { costs.unaligned_load_cycles });
+    let reading = if machine.reads_c { costs.read_c_cycles + values * load } else { 0.0 };
+    let extras =
+        epilogue.bias.map_or(0.0, |_| costs.bias_cycles) + epilogue.activation.map_or(0.0, |_| costs.activation_cycles);
+    let crowding = if params.row_blocks * params.columns > 128 { costs.crowding } else { 1.0 };
+    let unscaling = if params.halves { costs.unscaling_cycles } else { 0.0 };
+    let size = if kernel.format == Format::Double { costs.double_finish } else { 1.0 };
+    costs.tile_cycles + size * (values * (store + unscaling) + crowding * (reading + values * extras))
+}

@@ -1,0 +1,120 @@
+//! The tensor kernels that the model chooses from.
+
+use gemmsmith_derived::Product;
+use gemmsmith_geometry::{
+    Accuracy, DeviceProfile, Element, HyperParams, NvidiaUnits,
+    params::tensor::{
+        Atom,
+        Feed::{self, Direct, Mapped, Packed},
+        Tensor,
+    },
+};
+
+/// A kernel with a tile of `[rows, columns]`, as it would be on sm_90.
+fn tile([rows, columns]: [usize; 2], [wide_feed, narrow_feed]: [Feed; 2]) -> Tensor {
+    let mut params = Tensor::default();
+    (params.consumers, params.row_blocks) = if rows > 192 { (rows / 128, 2) } else { (rows / 64, 1) };
+    (params.columns, params.wide_feed, params.narrow_feed) = (columns, wide_feed, narrow_feed);
+    (params.atom, params.band) = (Atom::Wgmma, 8);
+    params
+}
+
+fn tiles<const N: usize>(shapes: [[usize; 2]; N], feeds: [Feed; 2]) -> impl Iterator<Item = Tensor> {
+    shapes.into_iter().map(move |shape| tile(shape, feeds))
+}
+
+fn changed(mut params: Tensor, change: impl FnOnce(&mut Tensor)) -> Tensor {
+    change(&mut params);
+    params
+}
+
+/// These need no workspace, and serve every type.
+fn direct() -> impl Iterator<Item = Tensor> {
+    let crowded = [([128, 16], 2), ([64, 16], 3)]
+        .map(|(shape, groups)| changed(tile(shape, [Direct; 2]), |params| params.resident_groups = groups));
+    crowded.into_iter().chain(tiles([[128, 32], [128, 40], [128, 64], [128, 128]], [Direct; 2]))
+}
+
+fn for_three_parts() -> impl Iterator<Item = Tensor> {
+    tiles([[192, 64], [128, 128], [128, 160]], [Mapped, Packed]).chain(tiles([[128, 128], [128, 160]], [Packed; 2]))
+}
+
+fn for_two_parts() -> impl Iterator<Item = Tensor> {
+    let narrow_packed = tiles([[128, 128], [128, 160]], [Mapped, Packed]);
+    let all = narrow_packed.chain(tiles([[128, 128], [128, 160]], [Packed; 2]));
+    all.map(|params| changed(params, |params| params.halves = true))
+}
+
+fn for_tf32() -> impl Iterator<Item = Tensor> {
+    tiles([[128, 128], [128, 256]], [Mapped, Packed]).chain(tiles([[128, 256]], [Packed; 2]))
+}
+
+/// To share tiles costs much beside their short steps, so there are many shapes, of which one may fill the last wave.
+fn for_16_bits() -> impl Iterator<Item = Tensor> {
+    let small = [[64, 64], [128, 64], [128, 96]];
+    let large = [[128, 128], [128, 160], [128, 192], [128, 224], [128, 256], [192, 128], [256, 128]];
+    let in_clusters =
+        tiles([[128, 192], [128, 256]], [Mapped; 2]).map(|params| changed(params, |params| params.cluster = 2));
+    let packed = tiles([[128, 64], [128, 128], [128, 256]], [Packed; 2]);
+    let staged = tiles(small, [Mapped; 2]).chain(tiles(large, [Mapped; 2])).chain(in_clusters).chain(packed);
+    let staged = staged
+        .map(|params| changed(params, |params| params.staging_kibibytes = if params.consumers > 2 { 8 } else { 16 }));
+    tiles([[64, 32], [64, 64]], [Direct; 2]).chain(staged)
+}
+
+/// Does without what a device or a type lacks.
+fn adapt(params: &mut Tensor, units: NvidiaUnits, component: Element) {
+    if !units.has_wgmma || component == Element::F64 {
+        params.atom = Atom::MmaSync;
+    }
+    if !units.has_tensor_maps {
+        let unmapped = |feed| if feed == Mapped { Direct } else { feed };
+        (params.wide_feed, params.narrow_feed) = (unmapped(params.wide_feed), unmapped(params.narrow_feed));
+        params.staging_kibibytes = 0;
+    }
+}
+
+/// Gives a kernel as many stages as its device has room for, up to the number that is of use.
+fn with_most_stages(mut params: Tensor, fits: &dyn Fn(&HyperParams) -> bool) -> Option<HyperParams> {
+    [8, 6, 5, 4, 3, 2].into_iter().find_map(|stages| {
+        (params.stages, params.ready_stages) = (stages, if stages > 3 { 2 } else { 1 });
+        Some(HyperParams::Tensor(params)).filter(fits)
+    })
+}
+
+pub(crate) fn menu(
+    product: &Product,
+    profile: &DeviceProfile,
+    accuracy: Accuracy,
+    fits: &dyn Fn(&HyperParams) -> bool,
+) -> Vec<HyperParams> {
+    let Some(units) = profile.nvidia_units else { return Vec::new() };
+    let component = product.element.component();
+    let is_single = product.inputs.iter().all(|input| input.element.component() == Element::F32);
+    let is_tf32 = is_single && accuracy == Accuracy::Tf32;
+
+    let mut kernels: Vec<_> = direct().collect();
+    match component {
+        Element::F64 => kernels.push(tile([128, 96], [Direct; 2])),
+        Element::F32 if is_tf32 => kernels.extend(for_tf32()),
+        Element::F32 => kernels.extend(for_three_parts()),
+        Element::F16 | Element::Bf16 => kernels.extend(for_16_bits()),
+        _ => {}
+    }
+    if is_single && accuracy == Accuracy::Fast {
+        kernels.extend(for_two_parts());
+    }
+    if product.inputs[0].element != product.inputs[1].element {
+        kernels.push(tile([128, 64], [Packed; 2]));
+    }
+
+    let build = |mut params: Tensor, wide_is_b| {
+        adapt(&mut params, units, component);
+        (params.wide_is_b, params.tf32) = (wide_is_b, is_tf32);
+        // A square tile with both operands packed is its own mirror image.
+        let is_square = params.columns == 64 * params.consumers * product.element.components();
+        let is_repeat = wide_is_b && is_square && [params.wide_feed, params.narrow_feed] == [Packed; 2];
+        with_most_stages(params, fits).filter(|_| !is_repeat)
+    };
+    kernels.into_iter().flat_map(|params| [false, true].map(|wide_is_b| build(params, wide_is_b))).flatten().collect()
+}
