@@ -11,10 +11,11 @@ import sys
 from . import _native
 from ._devices import Device, devices
 from ._matmul import matmul, syrk
+from ._quantized import Quantized
 from ._trsm import trsm
 from ._tuning import Tuned, tune
 
-__all__ = ["Device", "Tuned", "devices", "matmul", "syrk", "trsm", "tune"]
+__all__ = ["Device", "Quantized", "Tuned", "devices", "matmul", "syrk", "trsm", "tune"]
 __version__: str = _native.VERSION
 
 if sys.platform != "win32":

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from math import prod
 from typing import NamedTuple
 
+from ._elements import BLOCKS
 from ._native import Conversion
 
 Shape = tuple[int, ...]
@@ -103,7 +104,7 @@ class Staging(NamedTuple):
 
 def as_matrices(layout: Layout, element: str) -> tuple[Layout, Staging | None]:
     """The layout in which kernels get a stack of matrices, and the copy that makes it, if one is needed."""
-    if layout.size == 0 or (layout.element == element and layout.lines()):
+    if layout.size == 0 or element in BLOCKS or (layout.element == element and layout.lines()):
         return layout._replace(element=element), None
     staging = Staging.of(layout.without_repeated_matrices(), element)
     return staging.layout.broadcast_to(layout.shape), staging

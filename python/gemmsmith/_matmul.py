@@ -1,27 +1,52 @@
 """`matmul` and `syrk`."""
 
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from ._devices import Device
-from ._elements import element_of, factor
+from ._elements import check_whole, element_of, factor, promote
 from ._native import OverlapError
 from ._plan import Plan, Request, plan
+from ._quantized import Array, Quantized, array_of, view_of
 from ._spaces import Space, View, space_of
 
-Array = TypeVar("Array")
 Accuracy = Literal["ieee", "standard", "fast", "tf32"]
 Activation = Literal["relu", "gelu", "gelutanh", "silu"]
 Triangle = Literal["lower", "upper"]
 
 
+class Inputs(NamedTuple):
+    """What a product reads, apart from `out`."""
+
+    a: View
+    b: View
+    bias: View | None = None
+    a_scale: View | None = None
+    b_scale: View | None = None
+
+    def request(self, out: View | None, *rest: Any) -> Request:
+        a, b, bias, a_scale, b_scale = self
+        scales = a_scale and a_scale.layout, b_scale and b_scale.layout
+        return Request(a.layout, b.layout, bias and bias.layout, scales, out and out.layout, *rest)
+
+
+def open_inputs(a: Any, b: Any, bias: Any, scales: Any, out: Any, device: Any, accuracy: str) -> tuple[Space, Inputs]:
+    if scales is not None and not (isinstance(scales, (tuple, list)) and len(scales) == 2):
+        raise TypeError("scales must be a pair: those of a, and those of b")
+    optional = [bias, *(scales or ())]
+    space = space_of([array_of(a), array_of(b)], [*optional, out], device, accuracy)
+    views = [None if array is None else space.view(array) for array in optional]
+    return space, Inputs(view_of(space, a, is_left=True), view_of(space, b, is_left=False), *views)
+
+
 def matmul(
-    a: Array,
-    b: Array,
+    a: Array | Quantized[Array],
+    b: Array | Quantized[Array],
     /,
     out: Array | None = None,
     *,
     alpha: complex = 1,
     beta: complex = 0,
+    scales: tuple[Array | None, Array | None] | None = None,
     bias: Array | None = None,
     activation: Activation | None = None,
     out_dtype: Any = None,
@@ -33,14 +58,17 @@ def matmul(
     Arrays on a device are used where they lie, on their own queue or current stream. NumPy's are copied there and back.
 
     Args:
-        a: A vector, a matrix or a stack of matrices, from NumPy, PyOpenCL, PyTorch, CuPy or JAX.
+        a: A vector, a matrix or a stack of matrices, from NumPy, PyOpenCL, PyTorch, CuPy or JAX; or `Quantized`.
         b: The same, from the same library.
         out: Where the result goes. It may overlap the other arrays.
         alpha: The factor of the product.
         beta: The factor of what `out` holds. If it is 0, that is not read.
+        scales: For each of `a` and `b` that is fp8, an array that it is multiplied by, and None for any other. That of
+            `a` broadcasts to its rows, as `(..., m, 1)`, and that of `b` to its columns, as `(..., 1, n)`.
         bias: An array that broadcasts to the result.
         activation: "gelu" uses erf, and "gelutanh" is its approximation.
-        out_dtype: The type of the result. By default it is the narrowest that holds `a`, `b` and `bias`.
+        out_dtype: The type of the result. By default it is the narrowest that holds `a`, `b` and `bias`. fp8 and
+            `Quantized` take the type of what they meet, or else float32. int8 gives int32.
         accuracy: The arithmetic of float32 and complex64 products.
         device: Where NumPy arrays are multiplied: one of `devices()`, its `id`, or a part of its name.
 
@@ -51,10 +79,9 @@ def matmul(
         TypeError: If a type cannot be multiplied or stored, or the arrays come from different libraries.
         ValueError: If the shapes or the devices do not agree. `out` is then untouched.
     """
-    space = space_of([a, b], [bias, out], device, accuracy)
+    space, inputs = open_inputs(a, b, bias, scales, out, device, accuracy)
     element = None if out_dtype is None else element_of(out_dtype)
-    addend = None if bias is None else space.view(bias)
-    result: Array = multiply(space, space.view(a), space.view(b), addend, out, alpha, beta, element, activation, None)
+    result: Array = multiply(space, inputs, out, alpha, beta, element, activation, None)
     return result
 
 
@@ -80,17 +107,15 @@ def syrk(
     if out is None:
         if factor("beta", beta):
             raise ValueError("beta multiplies out, and there is none")
-        out = space.zeros(left.layout.element, left.layout.shape[:-1] + left.layout.shape[-2:-1])
+        out = space.zeros(promote(left.layout.element), left.layout.shape[:-1] + left.layout.shape[-2:-1])
     right = View(left.layout.transposed(), left.start, left.owner)
-    result: Array = multiply(space, left, right, None, out, alpha, beta, None, None, str(triangle))
+    result: Array = multiply(space, Inputs(left, right), out, alpha, beta, None, None, str(triangle))
     return result
 
 
 def multiply(
     space: Space,
-    a: View,
-    b: View,
-    bias: View | None,
+    inputs: Inputs,
     out: Any,
     alpha: complex,
     beta: complex,
@@ -100,22 +125,23 @@ def multiply(
 ) -> Any:
     alpha, beta = factor("alpha", alpha), factor("beta", beta)
     target = None if out is None else space.output(out, is_read=bool(beta or triangle))
-    layouts = a.layout, b.layout, bias and bias.layout, target and target.layout
-    request = Request(*layouts, element, activation, triangle, bool(beta), bool(alpha.imag or beta.imag))
+    request = inputs.request(target, element, activation, triangle, bool(beta), bool(alpha.imag or beta.imag))
     steps = plan(request)
+    if steps.result.element == "int32":
+        check_whole("alpha", alpha)
+        check_whole("beta", beta)
     target = target or space.allocate(steps.result)
     try:
-        run(space, steps, a, b, bias, target, alpha, beta)
+        run(space, steps, inputs, target, alpha, beta)
     except OverlapError:
-        run(space, plan(request._replace(out_overlaps=True)), a, b, bias, target, alpha, beta)
+        run(space, plan(request._replace(out_overlaps=True)), inputs, target, alpha, beta)
     return space.deliver(target, out)
 
 
-def run(
-    space: Space, steps: Plan, a: View, b: View, bias: View | None, out: View, alpha: complex, beta: complex
-) -> None:
+def run(space: Space, steps: Plan, inputs: Inputs, out: View, alpha: complex, beta: complex) -> None:
     if steps.is_empty:
         return
+    a, b, bias, a_scale, b_scale = inputs
     target = space.allocate(steps.scratch) if steps.scratch else out
     operands = [space.staged(a, steps.stage_a), space.staged(b, steps.stage_b), target]
     if steps.load:
@@ -125,6 +151,10 @@ def run(
         beta = 1
     elif bias:
         operands.append(space.staged(bias, steps.stage_bias))
+    if a_scale:
+        operands.append(space.staged(a_scale, steps.stage_scales[0]))
+    if b_scale:
+        operands.append(space.staged(b_scale, steps.stage_scales[1]))
     space.enqueue(steps.product, operands, target, alpha, beta)
     if steps.store:
         space.enqueue(steps.store, [target, out], out)

@@ -29,9 +29,7 @@ class Product:
         elements: Sequence[str],
         lines: Sequence[tuple[bool, int]],
         batch: Sequence[tuple[int, Sequence[int]]],
-        bias: str | None,
-        activation: str | None,
-        triangle: str | None,
+        words: Sequence[str | None],
     ) -> Self: ...
 
 @final

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from ._elements import ELEMENTS, check_holds, is_complex, promote, summed_as
-from ._layout import Dimension, Layout, Staging, as_matrices, conversion, dimensions, merged
+from ._batch import Batch
+from ._elements import ELEMENTS, check_holds, check_input, is_complex, promote, summed_as
+from ._layout import Layout, Staging, as_matrices, conversion
 from ._native import Conversion, Product
-from ._shapes import check_bias, check_output, product_shape
+from ._scales import Scales, kind_of, spread, staging_of
+from ._shapes import check_broadcasts, check_output, product_shape
 
 
 class Request(NamedTuple):
@@ -16,6 +18,7 @@ class Request(NamedTuple):
     a: Layout
     b: Layout
     bias: Layout | None
+    scales: Scales
     out: Layout | None
     element: str | None
     """The type that is asked of the result."""
@@ -36,6 +39,7 @@ class Plan:
     stage_a: Staging | None = None
     stage_b: Staging | None = None
     stage_bias: Staging | None = None
+    stage_scales: tuple[Staging | None, Staging | None] = None, None
     scratch: Layout | None = None
     """Where the product goes, if it cannot go to the result."""
     load: Conversion | None = None
@@ -73,7 +77,11 @@ def plan(request: Request) -> Plan:
     may_overlap = request.out_overlaps or bool(addend and request.out)
     scratch = Layout.dense(written, out.shape) if may_overlap or written != out.element or not out.lines() else None
 
-    steps = Plan(result, product(request, a, b, scratch or out, bias_kind), False, stage_a, stage_b, scratch=scratch)
+    scales = spread(request.scales, a, b, out.shape[:-2])
+    batch = Batch.of(a, b, scratch or out, scales, keeps_rows=bias_kind == "rowbias" or bool(request.triangle))
+    product = batch.product((kind_of(scales), bias_kind, request.activation, request.triangle))
+    steps = Plan(result, product, False, stage_a, stage_b, scratch=scratch)
+    steps.stage_scales = stage_scales(scales, batch, scratch or out)
     if bias_vector and bias_vector != Layout.dense(written, bias_vector.shape):
         steps.stage_bias = Staging.of(bias_vector, written)
     if addend:
@@ -86,10 +94,12 @@ def plan(request: Request) -> Plan:
 
 def result_of(request: Request) -> tuple[Layout, str]:
     """Checks the request, and gives the layout of the result and the type of the sums."""
+    check_input(request.a.element)
+    check_input(request.b.element)
     shape, out = product_shape(request.a, request.b), request.out
     promoted = promote(*(layout.element for layout in (request.a, request.b, request.bias) if layout))
     if request.bias:
-        check_bias(request.bias, shape)
+        check_broadcasts("bias", request.bias, shape)
     if out:
         check_output(out, shape)
         if request.element not in (None, out.element):
@@ -114,26 +124,16 @@ def as_vector(bias: Layout) -> tuple[str, Layout] | tuple[None, None]:
 
 def nothing(request: Request, sums: str) -> Product:
     """A product with no elements, which still checks the request's words."""
-    return Product((0, 0, 0), [sums] * 3, [(True, 1)] * 3, [], None, request.activation, request.triangle)
+    inputs = "int8" if sums == "int32" else sums
+    words = None, None, request.activation, request.triangle
+    return Product((0, 0, 0), [inputs, inputs, sums], [(True, 1)] * 3, [], words)
 
 
-def product(request: Request, a: Layout, b: Layout, c: Layout, bias: str | None) -> Product:
-    stack = c.shape[:-2]
-    stacks = [Layout(layout.element, layout.shape[:-2], layout.strides[:-2]) for layout in (a, b, c)]
-    batch = merged(dimensions(*(layout.broadcast_to(stack) for layout in stacks)))
-    a, b, c = (Layout(layout.element, layout.shape[-2:], layout.strides[-2:]) for layout in (a, b, c))
-    if batch and bias != "rowbias" and not request.triangle and (taller := as_rows(batch[-1], a, c)):
-        (a, c), batch = taller, batch[:-1]
-    operands = a, b, c
-    lines = [lines for layout in operands if (lines := layout.lines())]
-    elements = [layout.element for layout in operands]
-    return Product((*c.shape, a.shape[1]), elements, lines, batch, bias, request.activation, request.triangle)
+def stage_scales(scales: Scales, batch: Batch, result: Layout) -> tuple[Staging | None, Staging | None]:
+    kind, has_taken_rows = kind_of(scales), batch.c.shape != result.shape[-2:]
 
+    def of(side: int, scale: Layout | None) -> Staging | None:
+        is_one_set = batch.has_one(side) and not (side == 0 and kind == "rowscaled" and has_taken_rows)
+        return scale and staging_of(scale, kind, result, is_one_set)
 
-def as_rows(dimension: Dimension, a: Layout, c: Layout) -> tuple[Layout, Layout] | None:
-    """Makes a dimension of the batch more rows of A and C, if its products share B. One tall product is faster."""
-    rows = merged([dimension, (c.shape[0], (a.strides[0], 0, c.strides[0]))])
-    count, (a_down, b_stride, c_down) = rows[0]
-    a = Layout(a.element, (count, a.shape[1]), (a_down, a.strides[1]))
-    c = Layout(c.element, (count, c.shape[1]), (c_down, c.strides[1]))
-    return (a, c) if len(rows) == 1 and b_stride == 0 and a.lines() and c.lines() else None
+    return of(0, scales[0]), of(1, scales[1])

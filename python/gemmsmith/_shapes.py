@@ -22,10 +22,10 @@ def product_shape(a: Layout, b: Layout) -> Shape:
     return stack_shape(a, b) + a.shape[-2:-1] + b.shape[1:][-1:]
 
 
-def check_bias(bias: Layout, shape: Shape) -> None:
-    sizes = zip(reversed(bias.shape), reversed(shape), strict=False)
-    if len(bias.shape) > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
-        raise ValueError(f"bias has shape {bias.shape}, which does not broadcast to the result's {shape}")
+def check_broadcasts(name: str, layout: Layout, shape: Shape) -> None:
+    sizes = zip(reversed(layout.shape), reversed(shape), strict=False)
+    if len(layout.shape) > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
+        raise ValueError(f"{name} has shape {layout.shape}, which does not broadcast to {shape}")
 
 
 def check_output(out: Layout, shape: Shape) -> None:

@@ -5,10 +5,11 @@ from typing import Literal
 import numpy as np
 
 from ._devices import Device
-from ._elements import check_holds, factor, is_complex, promote
+from ._elements import FLOATS, check_holds, factor, is_complex, promote
 from ._layout import Layout, as_matrices, conversion
-from ._matmul import Accuracy, Array, Triangle
+from ._matmul import Accuracy, Triangle
 from ._native import Solution
+from ._quantized import Array
 from ._shapes import check_output, stack_shape
 from ._spaces import Space, View, space_of
 
@@ -37,6 +38,8 @@ def trsm(
     square, known = space.view(a), space.view(b)
     check_shapes(square.layout, known.layout, side)
     element = promote(square.layout.element, known.layout.element)
+    if element not in FLOATS:
+        raise TypeError(f"a system of {square.layout.element} cannot be solved: convert it to floating point")
     if alpha.imag and not is_complex(element):
         raise TypeError(f"alpha must be real for a result of {element}")
     result = Layout.dense(element, stack_shape(square.layout, known.layout) + known.layout.shape[-2:])

@@ -8,9 +8,9 @@ from typing import Any
 from ._command import COMMAND
 from ._devices import Device
 from ._elements import element_of, factor
-from ._matmul import Accuracy, Activation, Array
-from ._plan import Request, plan
-from ._spaces import space_of
+from ._matmul import Accuracy, Activation, open_inputs
+from ._plan import plan
+from ._quantized import Array, Quantized
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,15 @@ class Tuned:
 
 
 def tune(
-    a: Array,
-    b: Array,
+    a: Array | Quantized[Array],
+    b: Array | Quantized[Array],
     /,
     out: Array | None = None,
     *,
     seconds: float = 10,
     progress: bool = True,
     beta: complex = 0,
+    scales: tuple[Array | None, Array | None] | None = None,
     bias: Array | None = None,
     activation: Activation | None = None,
     out_dtype: Any = None,
@@ -51,12 +52,10 @@ def tune(
     already is not searched again. `progress` is shown on standard error. Ctrl-C saves the best so far, and then raises
     KeyboardInterrupt.
     """
-    space, has_beta = space_of([a, b], [bias, out], device, accuracy), bool(factor("beta", beta))
-    addend = None if bias is None else space.view(bias).layout
-    target = None if out is None else space.output(out, is_read=False).layout
+    space, inputs = open_inputs(a, b, bias, scales, out, device, accuracy)
+    has_beta, target = bool(factor("beta", beta)), None if out is None else space.output(out, is_read=False)
     element = None if out_dtype is None else element_of(out_dtype)
-    layouts = space.view(a).layout, space.view(b).layout, addend, target
-    steps = plan(Request(*layouts, element, activation, None, has_beta, has_complex_factors=False))
+    steps = plan(inputs.request(target, element, activation, None, has_beta, False))
     if steps.is_empty:
         raise ValueError(f"the result has shape {steps.result.shape}, so there is nothing to tune")
     line = ProgressLine(seconds, progress)

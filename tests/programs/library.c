@@ -64,6 +64,27 @@ int main(void) {
     layer.n = 1;
     FAILS(gemmsmith_gemm(engine, queue, &layer, &weights, NULL), GEMMSMITH_ERROR_ARGUMENT, "needs a square C");
 
+    /* The second of two blocks of q4_0, whose first weight is 2 * (11 - 8). */
+    gemmsmith_problem small = {.size = sizeof small, .m = 1, .n = 1, .k = 32, .transposed = {1}, .mixed = 1, .input_elements = {GEMMSMITH_Q4_0}};
+    gemmsmith_operands few = {
+        .size = sizeof few, .alpha = 1, .offsets = {32},
+        .buffers = {upload(context, (uint8_t[36]){[19] = 0x40, 11}, 36), upload(context, (float[32]){5}, 128), d},
+    };
+    EXPECT(!gemmsmith_gemm(engine, queue, &small, &few, NULL) && holds(queue, d, (float[]){30}, 4));
+
+    /* The byte 0x40 is 2 in e4m3, and here it has a scale of 3. */
+    small.k = 1, small.input_elements[0] = GEMMSMITH_E4M3, small.scales = GEMMSMITH_MATRIX_SCALES, few.offsets[0] = 19, few.alpha = 0.5;
+    FAILS(gemmsmith_gemm(engine, queue, &small, &few, NULL), GEMMSMITH_ERROR_ARGUMENT, "the scale of A is null");
+    few.scales[0] = operands.buffers[0], few.scale_offsets[0] = 2;
+    EXPECT(!gemmsmith_gemm(engine, queue, &small, &few, NULL) && holds(queue, d, (float[]){15}, 4));
+
+    /* As an integer it is 64. */
+    small.element = GEMMSMITH_I32, small.input_elements[0] = small.input_elements[1] = GEMMSMITH_I8, small.scales = 0;
+    few.scales[0] = NULL, few.buffers[1] = few.buffers[0], few.offsets[1] = 20;
+    FAILS(gemmsmith_gemm(engine, queue, &small, &few, NULL), GEMMSMITH_ERROR_ARGUMENT, "alpha is 0.5");
+    few.alpha = -1;
+    EXPECT(!gemmsmith_gemm(engine, queue, &small, &few, NULL) && holds(queue, d, (int32_t[]){-704}, 4));
+
     /* A structure of an earlier header is shorter, and what lies behind it is not read. */
     gemmsmith_problem earlier = {.size = offsetof(gemmsmith_problem, element), .m = 2, .n = 2, .k = 2, .element = 99};
     gemmsmith_plan *short_plan;
@@ -97,7 +118,9 @@ int main(void) {
     routine.kind = GEMMSMITH_TRSM;
     EXPECT(!gemmsmith_blas(engine, queue, &routine, &plain, &done) && !clWaitForEvents(1, &done) && !clReleaseEvent(done));
     EXPECT(holds(queue, plain.buffers[1], b, sizeof b));
-    routine.kind = GEMMSMITH_GEMV, routine.leading[1] = 4;
+    routine.element = GEMMSMITH_I8;
+    FAILS(gemmsmith_blas(engine, queue, &routine, &plain, NULL), GEMMSMITH_ERROR_ARGUMENT, "and not i8");
+    routine.element = GEMMSMITH_F32, routine.kind = GEMMSMITH_GEMV, routine.leading[1] = 4;
     FAILS(gemmsmith_blas(engine, queue, &routine, &plain, NULL), GEMMSMITH_ERROR_ARGUMENT, "x needs a buffer of 5");
 
     /* A plan outlives its engine, and stale handles are recognised. */

@@ -75,5 +75,18 @@ pub const SIGNATURES: [&str; 12] = [
     "NT:lower:out",
 ];
 
+/// The same for the small types, whose k must be a multiple of 32.
+pub const SMALL_SIGNATURES: [&str; 9] = [
+    "TN:q4_0-f32-f32",
+    "TN:q4_0-f16-f16:rowbias:silu:batch2",
+    "NN:bf16-q8_0-f32:out",
+    "NT:f32-q8_0-f16:rowmajor",
+    "TN:i8-i8-i32",
+    "NT:i8-i8-i32:colbias:relu:lower",
+    "TN:e4m3-e4m3-bf16:rowscaled:batch3",
+    "NT:e5m2-e4m3-f32:scaled:rowmajor",
+    "TN:e4m3-f32-f32:rowscaled",
+];
+
 /// A skinny kernel that splits k in one launch, and so needs counters.
 pub const FUSED: &str = "skinny_SID0_ROW2_COL2_RLN4_KLN1_RUN1_STG1_ICE3_FUS1";

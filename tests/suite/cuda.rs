@@ -103,7 +103,7 @@ fn nvrtc_assembles_the_matrix_family() {
 fn nvrtc_assembles_the_kernels_of_routines() {
     in_own_process(with_python, || {
         let nvrtc = Nvrtc::for_driver(13).unwrap();
-        for (&element, &(capability, shared)) in Element::KNOWN.iter().zip(ARCHITECTURES.iter().cycle()) {
+        for (&element, &(capability, shared)) in Element::UNIFORM.iter().zip(ARCHITECTURES.iter().cycle()) {
             for program in gemmsmith_blas::programs(&profile(capability, shared), element) {
                 assert_eq!(nvrtc.compile(&program).map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{element}");
             }

@@ -13,10 +13,10 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-/// One plain signature, and one of any kind.
+/// One plain signature, one of any kind, and one of small types.
 fn soak(seed: u64, family: Family) {
     let engine = engine(options());
-    for draw in [Soak::draw, Soak::draw_any] {
+    for draw in [Soak::draw, Soak::draw_any, Soak::draw_small] {
         check_calls(&engine, draw(seed, family, engine.profile(), 150, 12).unwrap());
     }
 }

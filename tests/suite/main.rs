@@ -22,6 +22,7 @@ mod routines;
 mod run;
 mod shipped;
 mod signatures;
+mod small_types;
 mod stand_in;
 mod tuner;
 mod warm;

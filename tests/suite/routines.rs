@@ -55,7 +55,7 @@ fn every_option_of_every_routine_is_right() {
 
 fn any_problem() -> impl Strategy<Value = Problem> {
     let size = || prop_oneof![1 => 0..3usize, 3 => 3..70usize, 3 => 60..270usize];
-    let kinds = (select(Element::KNOWN), select(&[Layout::ColumnMajor, Layout::RowMajor][..]), [size(), size()]);
+    let kinds = (select(Element::UNIFORM), select(&[Layout::ColumnMajor, Layout::RowMajor][..]), [size(), size()]);
     let tight = kinds.prop_flat_map(|(element, layout, sizes)| select(every_routine(element, layout, sizes)));
     (tight, [0..3usize, 0..3, 0..3]).prop_map(|(problem, padding)| {
         let leading = Operand::ALL.map(|operand| {

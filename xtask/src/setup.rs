@@ -27,7 +27,7 @@ const TESTS: &[&str] = &[
     "python3-venv",
 ];
 const PYTHON: &[&str] =
-    &["pyclblast", "pyopencl", "numpy", "ml_dtypes", "pytest", "hypothesis", "nvidia-cuda-nvrtc==13.0.*"];
+    &["pyclblast", "pyopencl", "numpy", "ml_dtypes", "gguf", "pytest", "hypothesis", "nvidia-cuda-nvrtc==13.0.*"];
 
 /// Makes sure that there is an OpenCL device.
 pub fn device(gemmsmith: &Path, yes: bool) -> Result<()> {
@@ -45,7 +45,7 @@ pub fn for_tests(yes: bool) -> Result<()> {
         return Ok(());
     }
     install_missing(&needed, yes)?;
-    let imports = "import pyclblast, ml_dtypes, pytest, hypothesis, nvidia.cu13";
+    let imports = "import pyclblast, ml_dtypes, gguf, pytest, hypothesis, nvidia.cu13";
     if !succeeds(Command::new(python()).args(["-c", imports])) {
         confirm(&format!("Install {} into {}", PYTHON.join(", "), target().join("python").display()), yes)?;
         run(Command::new(for_wheels(yes)?).args(["-m", "pip", "install", "--quiet"]).args(PYTHON))?;

@@ -13,6 +13,11 @@ use crate::call::Request;
 /// The buffers must be null or alive.
 pub(crate) unsafe fn check<D: Driver>(runtime: &Runtime<D>, request: &Request) -> Result<(), Error> {
     let (routine, element) = (request.variant.routine, request.operands[0].start.element);
+    if !Element::UNIFORM.contains(&element) {
+        return Err(Error::Shape(format!(
+            "{routine} takes floating-point types of 16 bits or more, and not {element}"
+        )));
+    }
     check_shapes(request)?;
     if element.component() == Element::F64 && !runtime.profile().has_f64 {
         return Err(NotDerivable::Unsupported("f64").into());

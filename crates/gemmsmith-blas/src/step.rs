@@ -46,6 +46,8 @@ impl Step {
 
     pub fn arguments<'a>(&self, waits: &'a [Token]) -> Arguments<'a> {
         let [a, b, c] = self.operands.map(|matrix| Some(matrix.start));
-        Arguments { alpha: self.alpha, beta: self.beta, slots: [a, b, c, None, None], waits, ..Arguments::default() }
+        let mut arguments = Arguments { alpha: self.alpha, beta: self.beta, waits, ..Arguments::default() };
+        arguments.slots[..3].copy_from_slice(&[a, b, c]);
+        arguments
     }
 }

@@ -13,9 +13,9 @@ fn point(geometry: &Geometry) -> Point {
     let size = |size: usize| (size.max(1) as f32).log2();
     // Alignment matters up to that of a 16-byte load.
     let alignment = |operand: Operand| {
-        0.15 * (geometry.leading_dimension(operand) * geometry.signature().elements()[operand as usize].bytes())
-            .trailing_zeros()
-            .min(4) as f32
+        let line_bytes =
+            geometry.signature().elements()[operand as usize].bytes_of(geometry.leading_dimension(operand));
+        0.15 * line_bytes.trailing_zeros().min(4) as f32
     };
     let [a, b, c] = Operand::ALL.map(alignment);
     let workspace = if geometry.workspace() == Some(0) { 0.25 } else { 0.0 };

@@ -58,6 +58,31 @@ typedef struct _cl_event *cl_event;
 // Two `double`s, with the real part first.
 #define GEMMSMITH_C64 5
 
+// `int8_t`. Both A and B have it, and C has `GEMMSMITH_I32`.
+#define GEMMSMITH_I8 16
+
+// `int32_t`, whose arithmetic wraps. Alpha and beta must be values of it.
+#define GEMMSMITH_I32 17
+
+// fp8 with 3 bits of fraction, and no Inf. Only A and B may have it.
+#define GEMMSMITH_E4M3 18
+
+// fp8 with 2 bits of fraction. Only A and B may have it.
+#define GEMMSMITH_E5M2 19
+
+// GGUF's blocks of 32 weights in 18 bytes, for one of A and B, which must be contiguous along k. Its leading dimension,
+// stride and offsets count weights, in whole blocks.
+#define GEMMSMITH_Q4_0 20
+
+// The same, with 32 weights in 34 bytes.
+#define GEMMSMITH_Q8_0 21
+
+// Each matrix of fp8 is multiplied by one `float`.
+#define GEMMSMITH_MATRIX_SCALES 1
+
+// Each row of op(A), and each column of op(B), is multiplied by a `float` of its own, if it is fp8.
+#define GEMMSMITH_ROW_SCALES 2
+
 // One product.
 #define GEMMSMITH_SINGLE 0
 
@@ -168,7 +193,7 @@ typedef struct gemmsmith_problem {
   size_t batch;
   // For `GEMMSMITH_STRIDED`, the distances between the matrices of A, B and C; 0 shares one A or B.
   size_t strides[3];
-  // `GEMMSMITH_F32`, `GEMMSMITH_F64`, `GEMMSMITH_F16`, `GEMMSMITH_BF16`, `GEMMSMITH_C32` or `GEMMSMITH_C64`.
+  // `GEMMSMITH_F32`, `GEMMSMITH_F64` and so on.
   int32_t element;
   // Whether rows are contiguous, and not columns.
   int32_t row_major;
@@ -178,7 +203,8 @@ typedef struct gemmsmith_problem {
   int32_t batching;
   // Whether `input_elements` gives the types of A and B, and `element` only that of C, D and the bias.
   int32_t mixed;
-  // The types of A and B. `GEMMSMITH_F16`, `GEMMSMITH_BF16` and `GEMMSMITH_F32` may be mixed in any way.
+  // The types of A and B. `GEMMSMITH_F16`, `GEMMSMITH_BF16` and `GEMMSMITH_F32` may be mixed in any way, and may
+  // meet fp8 or blocks.
   int32_t input_elements[2];
   // Whether A and B are conjugated.
   int32_t conjugated[2];
@@ -190,8 +216,8 @@ typedef struct gemmsmith_problem {
   int32_t triangle;
   // Whether the result goes to D, and C is only read.
   int32_t separate_output;
-  // Must be 0.
-  int32_t reserved;
+  // 0 for none, `GEMMSMITH_MATRIX_SCALES` or `GEMMSMITH_ROW_SCALES`.
+  int32_t scales;
   // The leading dimension of D; 0 means that of C.
   size_t output_leading;
   // The distance between the matrices of D; 0 means that of C, or tightly packed if D does not lie as C does.
@@ -242,6 +268,10 @@ typedef struct gemmsmith_operands {
   cl_mem bias;
   // Where that starts.
   size_t bias_offset;
+  // The `float` scales of A and of B, for each that is scaled fp8. Those of a batch's matrices follow each other.
+  cl_mem scales[2];
+  // Where they start.
+  size_t scale_offsets[2];
 } gemmsmith_operands;
 
 // What one call computes on, in CUDA's memory. Nothing can check that the matrices are as large as the problem says.
@@ -272,6 +302,8 @@ typedef struct gemmsmith_cuda_operands {
   const struct gemmsmith_list_entry *list;
   // Null, or the imaginary parts of each entry's factors: two values for each.
   const double *list_imaginary;
+  // The scales of A and of B, for each that is scaled fp8. Those of a batch's matrices follow each other.
+  const float *scales[2];
 } gemmsmith_cuda_operands;
 
 // A BLAS routine, with the arguments that BLAS gives it. It ignores the fields that it does not have.

@@ -54,6 +54,8 @@ pub struct gemmsmith_cuda_operands {
     pub list: *const gemmsmith_list_entry,
     /// Null, or the imaginary parts of each entry's factors: two values for each.
     pub list_imaginary: *const f64,
+    /// The scales of A and of B, for each that is scaled fp8. Those of a batch's matrices follow each other.
+    pub scales: [*const f32; 2],
 }
 
 impl gemmsmith_cuda_operands {
@@ -68,7 +70,9 @@ impl gemmsmith_cuda_operands {
     ) -> Result<(), Failure> {
         // SAFETY: the caller vouches for the lists.
         let list = unsafe { listed(geometry, self.list, self.list_imaginary) }?;
-        let addresses = [self.a.cast_mut(), self.b.cast_mut(), self.c, self.output, self.bias.cast_mut()];
+        let [a_scales, b_scales] = self.scales.map(|scales| scales.cast_mut().cast());
+        let addresses =
+            [self.a.cast_mut(), self.b.cast_mut(), self.c, self.output, self.bias.cast_mut(), a_scales, b_scales];
         let slots =
             Slot::ALL.map(|slot| in_slot(geometry, slot, Memory::unbounded(Token(addresses[slot as usize])), 0));
         let [alpha, beta] = factors(geometry, [self.alpha, self.beta], self.imaginary);

@@ -65,6 +65,10 @@ pub struct gemmsmith_operands {
     pub bias: cl_mem,
     /// Where that starts.
     pub bias_offset: usize,
+    /// The `float` scales of A and of B, for each that is scaled fp8. Those of a batch's matrices follow each other.
+    pub scales: [cl_mem; 2],
+    /// Where they start.
+    pub scale_offsets: [usize; 2],
 }
 
 /// The entries of a listed batch; `None` for any other problem.
@@ -95,9 +99,10 @@ pub(crate) unsafe fn listed(
     Ok(Some(entries.iter().enumerate().map(entry).collect()))
 }
 
-/// α and β, as the kernels will see them.
+/// α and β, as the kernels will see them. Those of integers are not rounded, so that a fraction is refused.
 pub(crate) fn factors(geometry: &Geometry, real: [f64; 2], imaginary: [f64; 2]) -> [Complex<f64>; 2] {
-    whole_factors(real, imaginary).map(|factor| geometry.signature().accumulator().round(factor))
+    let sums = geometry.signature().accumulator();
+    whole_factors(real, imaginary).map(|factor| if sums.is_integer() { factor.re.into() } else { sums.round(factor) })
 }
 
 pub(crate) fn whole_factors(real: [f64; 2], imaginary: [f64; 2]) -> [Complex<f64>; 2] {
@@ -134,6 +139,8 @@ impl gemmsmith_operands {
                 Slot::A | Slot::B | Slot::C => (self.buffers[slot as usize], self.offsets[slot as usize]),
                 Slot::D => (self.output, self.output_offset),
                 Slot::Bias => (self.bias, self.bias_offset),
+                Slot::ScalesA => (self.scales[0], self.scale_offsets[0]),
+                Slot::ScalesB => (self.scales[1], self.scale_offsets[1]),
             };
             in_slot(geometry, slot, memory(buffer), offset)
         });

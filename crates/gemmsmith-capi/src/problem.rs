@@ -1,4 +1,4 @@
-use facade::{Activation, Bias, Element, Geometry, Layout, Operand, Triangle};
+use facade::{Activation, Bias, Element, Geometry, Layout, Operand, Scales, Triangle};
 
 use crate::{reading::pick, status::Failure};
 
@@ -14,6 +14,24 @@ pub const GEMMSMITH_BF16: i32 = 3;
 pub const GEMMSMITH_C32: i32 = 4;
 /// Two `double`s, with the real part first.
 pub const GEMMSMITH_C64: i32 = 5;
+/// `int8_t`. Both A and B have it, and C has `GEMMSMITH_I32`.
+pub const GEMMSMITH_I8: i32 = 16;
+/// `int32_t`, whose arithmetic wraps. Alpha and beta must be values of it.
+pub const GEMMSMITH_I32: i32 = 17;
+/// fp8 with 3 bits of fraction, and no Inf. Only A and B may have it.
+pub const GEMMSMITH_E4M3: i32 = 18;
+/// fp8 with 2 bits of fraction. Only A and B may have it.
+pub const GEMMSMITH_E5M2: i32 = 19;
+/// GGUF's blocks of 32 weights in 18 bytes, for one of A and B, which must be contiguous along k. Its leading dimension,
+/// stride and offsets count weights, in whole blocks.
+pub const GEMMSMITH_Q4_0: i32 = 20;
+/// The same, with 32 weights in 34 bytes.
+pub const GEMMSMITH_Q8_0: i32 = 21;
+
+/// Each matrix of fp8 is multiplied by one `float`.
+pub const GEMMSMITH_MATRIX_SCALES: i32 = 1;
+/// Each row of op(A), and each column of op(B), is multiplied by a `float` of its own, if it is fp8.
+pub const GEMMSMITH_ROW_SCALES: i32 = 2;
 
 /// One product.
 pub const GEMMSMITH_SINGLE: i32 = 0;
@@ -60,7 +78,7 @@ pub struct gemmsmith_problem {
     pub batch: usize,
     /// For `GEMMSMITH_STRIDED`, the distances between the matrices of A, B and C; 0 shares one A or B.
     pub strides: [usize; 3],
-    /// `GEMMSMITH_F32`, `GEMMSMITH_F64`, `GEMMSMITH_F16`, `GEMMSMITH_BF16`, `GEMMSMITH_C32` or `GEMMSMITH_C64`.
+    /// `GEMMSMITH_F32`, `GEMMSMITH_F64` and so on.
     pub element: i32,
     /// Whether rows are contiguous, and not columns.
     pub row_major: i32,
@@ -70,7 +88,8 @@ pub struct gemmsmith_problem {
     pub batching: i32,
     /// Whether `input_elements` gives the types of A and B, and `element` only that of C, D and the bias.
     pub mixed: i32,
-    /// The types of A and B. `GEMMSMITH_F16`, `GEMMSMITH_BF16` and `GEMMSMITH_F32` may be mixed in any way.
+    /// The types of A and B. `GEMMSMITH_F16`, `GEMMSMITH_BF16` and `GEMMSMITH_F32` may be mixed in any way, and may
+    /// meet fp8 or blocks.
     pub input_elements: [i32; 2],
     /// Whether A and B are conjugated.
     pub conjugated: [i32; 2],
@@ -82,8 +101,8 @@ pub struct gemmsmith_problem {
     pub triangle: i32,
     /// Whether the result goes to D, and C is only read.
     pub separate_output: i32,
-    /// Must be 0.
-    pub reserved: i32,
+    /// 0 for none, `GEMMSMITH_MATRIX_SCALES` or `GEMMSMITH_ROW_SCALES`.
+    pub scales: i32,
     /// The leading dimension of D; 0 means that of C.
     pub output_leading: usize,
     /// The distance between the matrices of D; 0 means that of C, or tightly packed if D does not lie as C does.
@@ -91,12 +110,25 @@ pub struct gemmsmith_problem {
 }
 
 pub(crate) fn element(code: i32, name: &str) -> Result<Element, Failure> {
-    pick(&[Element::F32, Element::F64, Element::F16, Element::Bf16, Element::C32, Element::C64], code, name)
+    Ok(match code {
+        GEMMSMITH_F32 => Element::F32,
+        GEMMSMITH_F64 => Element::F64,
+        GEMMSMITH_F16 => Element::F16,
+        GEMMSMITH_BF16 => Element::Bf16,
+        GEMMSMITH_C32 => Element::C32,
+        GEMMSMITH_C64 => Element::C64,
+        GEMMSMITH_I8 => Element::I8,
+        GEMMSMITH_I32 => Element::I32,
+        GEMMSMITH_E4M3 => Element::E4m3,
+        GEMMSMITH_E5M2 => Element::E5m2,
+        GEMMSMITH_Q4_0 => Element::Q4_0,
+        GEMMSMITH_Q8_0 => Element::Q8_0,
+        _ => return Err(Failure::argument(format!("{name} cannot be {code}"))),
+    })
 }
 
 impl gemmsmith_problem {
     pub(crate) fn geometry(&self) -> Result<Geometry, Failure> {
-        pick(&[()], self.reserved, "reserved")?;
         let c = element(self.element, "element")?;
         let [a, b] =
             self.input_elements.map(|code| if self.mixed == 0 { Ok(c) } else { element(code, "input_elements") });
@@ -107,6 +139,7 @@ impl gemmsmith_problem {
             .layout(if self.row_major == 0 { Layout::ColumnMajor } else { Layout::RowMajor })
             .conjugated(Operand::A, self.conjugated[0] != 0)
             .conjugated(Operand::B, self.conjugated[1] != 0)
+            .scales(pick(&[None, Some(Scales::Matrix), Some(Scales::Rows)], self.scales, "scales")?)
             .bias(pick(&[None, Some(Bias::Rows), Some(Bias::Columns)], self.bias, "bias")?)
             .activation(pick(&activations, self.activation, "activation")?)
             .triangle(pick(&[None, Some(Triangle::Lower), Some(Triangle::Upper)], self.triangle, "triangle")?)

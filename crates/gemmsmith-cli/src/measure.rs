@@ -32,6 +32,9 @@ const COLD_BYTES: usize = 192 << 20;
 /// Parameters, and where they come from.
 pub type Pick = (HyperParams, Source);
 
+/// The input whose copies take turns, and their number.
+type Rotation = Option<(Slot, usize)>;
+
 /// What to run in place of what a call would.
 #[derive(clap::Args, Default)]
 pub struct Picks {
@@ -127,9 +130,10 @@ impl<'a, D: Backend> Bench<'a, D> {
 
     /// One row for each pick. All of them and the peers take turns, and each one's median counts.
     pub fn run(&self, problem: &Geometry, picks: &[Pick]) -> Result<Vec<Row>> {
-        let mut fixture = Fixture::new(self.engine.runtime(), problem, self.data, &self.session.settings)?;
-        let rotation = self.cold.then(|| fixture.rotate(COLD_BYTES)).transpose()?;
+        let (fixture, rotation) = self.operands(problem)?;
         let fixture = &fixture;
+        let dequantized = self.dequantized(problem)?;
+        let (for_peers, rotation) = dequantized.as_ref().map_or((fixture, rotation), |(other, turns)| (other, *turns));
         let mut runners: Vec<_> = picks.iter().map(|pick| pick.0).collect();
         // Timing one kernel twice would only pass noise off as a ratio.
         let untuned = untuned(self.engine, problem).filter(|_| self.untuned).map(|params| {
@@ -139,7 +143,7 @@ impl<'a, D: Backend> Bench<'a, D> {
             })
         });
         let ours: Vec<_> = runners.iter().map(|params| warm_up(fixture, params)).collect();
-        let (copies, mut theirs) = (Copies(AssertUnwindSafe(fixture)), Vec::new());
+        let (copies, mut theirs) = (Copies(AssertUnwindSafe(for_peers)), Vec::new());
         for (peer, library) in &self.peers {
             match self.warm_up_peer(&copies, rotation, library.as_ref()) {
                 Ok((run, error)) => theirs.push((peer.to_string(), error, run)),
@@ -176,6 +180,21 @@ impl<'a, D: Backend> Bench<'a, D> {
         (0..picks.len()).map(row).collect()
     }
 
+    fn operands(&self, problem: &Geometry) -> Result<(Fixture<D>, Rotation)> {
+        let mut fixture = Fixture::new(self.engine.runtime(), problem, self.data, &self.session.settings)?;
+        let rotation = self.cold.then(|| fixture.rotate(COLD_BYTES)).transpose()?;
+        Ok((fixture, rotation))
+    }
+
+    /// No peer reads blocks, so the peers get weights of the activations' type.
+    fn dequantized(&self, problem: &Geometry) -> Result<Option<(Fixture<D>, Rotation)>> {
+        let ([a, b, c], plain) = (problem.signature().elements(), problem.signature().multiplied());
+        if self.peers.is_empty() || !(a.is_blocked() || b.is_blocked()) {
+            return Ok(None);
+        }
+        self.operands(&problem.to_builder().elements([plain, plain, c]).build()?).map(Some)
+    }
+
     pub fn warn_of_spread(&self, row: &Row) {
         if let Some(spread) = row.widest_spread().filter(|&spread| spread > WIDE_SPREAD && !self.tolerates_spread) {
             let (label, percent) = (row.label(), 100.0 * spread);
@@ -194,7 +213,7 @@ impl<'a, D: Backend> Bench<'a, D> {
     fn warm_up_peer<'b>(
         &self,
         copies: &'b Copies<'b, D>,
-        rotation: Option<(Slot, usize)>,
+        rotation: Rotation,
         library: &'b dyn Library,
     ) -> Result<(Box<dyn Run + 'b>, Option<f64>)> {
         let (fixture, settings) = (*copies.0, copies.0.case().settings());

@@ -1,12 +1,12 @@
 //! The arguments that every kernel of a bundle takes.
 
-use gemmsmith_derived::Product;
+use gemmsmith_derived::{Input, Product};
 use gemmsmith_geometry::{Complex, Element, Slot};
 
 use crate::Contents;
 
 /// The kernels' `Call` argument, which is also one entry of a listed batch, as six 64-bit words. That is all of it for
-/// real types with no bias and no separate output.
+/// real types with no bias, no scales and no separate output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Call(pub [u64; 6]);
 
@@ -44,18 +44,24 @@ pub struct CallValues {
 #[doc(hidden)]
 #[inline]
 pub fn real_bits(element: Element, value: f64) -> u64 {
-    if element.component() == Element::F64 { value.to_bits() } else { (value as f32).to_bits().into() }
+    match element.accumulator() {
+        Element::F64 | Element::C64 => value.to_bits(),
+        Element::I32 => (value as i32).cast_unsigned().into(),
+        _ => (value as f32).to_bits().into(),
+    }
 }
 
 /// The names and the words of a `Call`.
 #[inline]
 fn fields(product: &Product, values: &CallValues) -> impl Iterator<Item = (&'static str, u64)> + use<> {
     let offset = |slot| values.offsets[product.callers_slot(slot) as usize] as u64;
+    let [a, b] = product.inputs;
+    let input_offset = |input: Input, slot| input.element.blocks_in(offset(slot) as usize) as u64;
     let bits = |value| real_bits(product.element, value);
     let (is_complex, epilogue) = (product.element.is_complex(), product.signature.epilogue);
     let all = [
-        (true, "a", offset(Slot::A)),
-        (true, "b", offset(Slot::B)),
+        (true, "a", input_offset(a, Slot::A)),
+        (true, "b", input_offset(b, Slot::B)),
         (true, "c", offset(Slot::C)),
         (true, "workspace", values.workspace as u64),
         (true, "alpha", bits(values.alpha.re)),
@@ -64,14 +70,17 @@ fn fields(product: &Product, values: &CallValues) -> impl Iterator<Item = (&'sta
         (is_complex, "beta_imaginary", bits(values.beta.im)),
         (epilogue.separate_output, "d", offset(Slot::D)),
         (epilogue.bias.is_some(), "bias", offset(Slot::Bias)),
+        (a.scales.is_some(), "a_scales", offset(Slot::ScalesA)),
+        (b.scales.is_some(), "b_scales", offset(Slot::ScalesB)),
     ];
     all.into_iter().filter_map(|(is_there, name, word)| is_there.then_some((name, word)))
 }
 
 impl Contents {
     /// The `Call` for the caller's A, B and C at these element offsets, and an aligned workspace at this byte offset.
-    pub fn call(&self, [a, b, c]: [usize; 3], workspace: usize, alpha: f64, beta: f64) -> Call {
-        let values = CallValues { offsets: [a, b, c, 0, 0], workspace, alpha: alpha.into(), beta: beta.into() };
+    pub fn call(&self, offsets: [usize; 3], workspace: usize, alpha: f64, beta: f64) -> Call {
+        let offsets = Slot::ALL.map(|slot| offsets.get(slot as usize).copied().unwrap_or_default());
+        let values = CallValues { offsets, workspace, alpha: alpha.into(), beta: beta.into() };
         let mut words = self.call_words(&values);
         Call(std::array::from_fn(|_| words.next().unwrap_or_default()))
     }
@@ -92,10 +101,10 @@ impl Contents {
     /// The kernels' arguments, in order.
     #[doc(hidden)]
     pub fn parameters(&self) -> Vec<Parameter> {
-        let buffer = |slot| Parameter::Buffer(self.derived.product.callers_slot(slot));
-        let optional = [Slot::D, Slot::Bias].into_iter().filter(|&slot| self.derived.geometry.binding(slot).is_some());
-        let [a, b, c] = [Slot::A, Slot::B, Slot::C].map(buffer);
+        let [a, b, c, optional @ ..] = Slot::ALL.map(|slot| self.derived.product.callers_slot(slot));
+        let optional = optional.into_iter().filter(|&slot| self.derived.geometry.binding(slot).is_some());
+        let [a, b, c] = [a, b, c].map(Parameter::Buffer);
         let always = [a, b, c, Parameter::Workspace, Parameter::List, Parameter::Call, Parameter::Sizes];
-        always.into_iter().chain(optional.map(buffer)).collect()
+        always.into_iter().chain(optional.map(Parameter::Buffer)).collect()
     }
 }

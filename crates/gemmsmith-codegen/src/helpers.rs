@@ -2,7 +2,10 @@
 
 use gemmsmith_geometry::{DeviceProfile, Dialect, Element};
 
-use crate::{Program, common::storage_names, dialect};
+use crate::{
+    Program, dialect,
+    formats::{self, storage_names},
+};
 
 impl Program {
     /// A program of `code`, in the device's dialect.
@@ -17,6 +20,7 @@ impl Program {
     pub fn for_element(profile: &DeviceProfile, element: Element, constants: &[(&str, usize)], code: &str) -> Self {
         let own = [
             ("IS_DOUBLE", usize::from(element.component() == Element::F64)),
+            ("IS_INTEGER", element.is_integer().into()),
             ("COMPONENTS", element.components()),
             ("COMPUTE_CAPABILITY", profile.compute_capability.unwrap_or(0) as usize),
             ("WIDE_INDICES", 1),
@@ -40,15 +44,18 @@ impl Program {
         }
     }
 
-    /// Defines `NAME_Stored`, `NAME_widen` and `NAME_narrow` for the real parts of an element, whatever the type of the sums.
+    /// Defines `NAME_Stored`, `NAME_widen` and `NAME_narrow` for the real parts of each element, whatever the type of the sums.
     #[doc(hidden)]
-    pub fn part_storage(name: &str, element: Element) -> String {
-        let [stored, widen, narrow] = storage_names(element.component());
-        let stored = match element.component() {
-            Element::F32 => "float",
-            Element::F64 => "double",
-            _ => &stored,
-        };
-        format!("#define {name}_Stored {stored}\n#define {name}_widen {widen}\n#define {name}_narrow {narrow}\n")
+    pub fn part_storage<const N: usize>(named: [(&str, Element); N]) -> String {
+        let definitions = named.map(|(name, element)| {
+            let [stored, widen, narrow] = storage_names(element.component());
+            let stored = match element.component() {
+                Element::F32 => "float",
+                Element::F64 => "double",
+                _ => &stored,
+            };
+            format!("#define {name}_Stored {stored}\n#define {name}_widen {widen}\n#define {name}_narrow {narrow}\n")
+        });
+        formats::parts(&named.map(|(_, element)| element)).concat() + &definitions.concat()
     }
 }

@@ -12,14 +12,15 @@
 //!
 //! Every kernel takes the same seven arguments: A, B, C, the workspace, the list of a listed batch, a [`Call`], and
 //! the [sizes](Contents::size_bytes). A and B change places if [`Product::exchanged`](gemmsmith_derived::Product) is set.
-//! That is all for real types with no bias and no separate output. Otherwise D and the bias follow, where there are any,
-//! and the `Call` has more words, which the source names in `CALL_FIELDS`.
+//! That is all for real types with no bias, no scales and no separate output. Otherwise D, the bias and the scales of A
+//! and B follow, where there are any, and the `Call` has more words, which the source names in `CALL_FIELDS`.
 
 mod bundle;
 mod call;
 mod common;
 mod cpu;
 mod dialect;
+mod formats;
 mod helpers;
 mod matrix;
 mod skinny;

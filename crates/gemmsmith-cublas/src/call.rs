@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use gemmsmith::{
     Complex, Element, Geometry, Operand, Value,
-    geometry::{GeometryBuilder, Slot, routine::Problem, with_value},
+    geometry::{GeometryBuilder, routine::Problem, with_value},
 };
 use gemmsmith_boundary::tally::Outcome;
 
@@ -24,7 +24,8 @@ pub struct Call {
     pub problem: Geometry,
     /// α and β.
     pub factors: [Complex<f64>; 2],
-    pub addresses: [Pointer; Slot::ALL.len()],
+    /// Of A, B, C, D and the bias.
+    pub addresses: [Pointer; 5],
     pub stream: Pointer,
 }
 

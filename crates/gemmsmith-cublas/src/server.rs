@@ -114,7 +114,7 @@ pub unsafe fn serve(call: &Call, is_understood: impl FnOnce() -> bool) -> Result
     let plan = Server::of_current_context()?.plan(&problem, beta != 0.0.into())?;
     crate::call::require(is_understood(), Outcome::UnknownOption)?;
     let bound = |slot: Slot| {
-        let memory = Memory::unbounded(Token(addresses[slot as usize]));
+        let memory = Memory::unbounded(Token(*addresses.get(slot as usize)?));
         problem.element_of(slot).map(|element| Bound { memory, offset: 0, element })
     };
     let arguments = Arguments { alpha, beta, slots: Slot::ALL.map(bound), ..Arguments::default() };

@@ -29,6 +29,7 @@ pub struct Kernel {
 
 pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
+    product.check_streamed_blocks(params.depth)?;
     NotDerivable::conflict_if(params.streaming && !params.staged, "STR1 needs STG1")?;
     NotDerivable::conflict_if(
         params.vector_width * product.element.components() > 16,

@@ -2,7 +2,7 @@
 
 use gemmsmith_geometry::{DeviceKind, DeviceProfile, Element, params::matrix::Matrix};
 
-use crate::{Draft, Grid, NotDerivable, Product};
+use crate::{Draft, Grid, Input, NotDerivable, Product};
 
 /// The 16-bit values in the 16 bytes that are moved at once.
 const CHUNK: usize = 8;
@@ -29,7 +29,7 @@ pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) 
     let is_bf16 = product.element == Element::Bf16;
     NotDerivable::conflict_if(
         !is_bf16 && product.element != Element::F16,
-        "the matrix family needs A and B both in f16, or both in bf16",
+        "the matrix family needs A and B both in f16, or both in bf16, unless one is fp8 or in blocks",
     )?;
     NotDerivable::conflict_if(is_bf16 && !atom.has_bf16, "this ATM has no bf16")?;
     let is_emulated = !profile.has_atom(params.atom);
@@ -45,10 +45,9 @@ pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) 
     let grid = Grid::new(&product, tile, params.depth, params.slices, group_size).with_band(params.band);
     let (reduction, needs) = grid.ordered_reduction(&product, params.fused_reduction)?;
 
-    // An operand that is not contiguous along k is loaded two rows at a time.
     let loaded_words = |side: usize| {
-        let unit = if product.inputs[side].along_k { CHUNK } else { 2 * CHUNK };
-        (tile[side] * params.depth / unit).div_ceil(group_size) * unit / 2
+        let (values, words) = piece(&product.inputs[side]);
+        (tile[side] * params.depth / values).div_ceil(group_size) * words
     };
     let fragment_words = params.row_atoms * atom.words[0] + atom.words[1];
     let live_registers = tile[0] * tile[1] / group_size + loaded_words(0) + loaded_words(1) + fragment_words;
@@ -69,4 +68,15 @@ pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) 
         baked_sizes: params.baked_sizes,
         kernel: crate::Kernel::Matrix(Kernel { params, is_emulated, pitches }),
     })
+}
+
+/// The values that a work-item loads together, and the registers in which they wait.
+fn piece(input: &Input) -> (usize, usize) {
+    match input.element {
+        element if element.is_blocked() => (CHUNK, 8),
+        element if element.is_fp8() => (CHUNK, 2),
+        _ if input.along_k => (CHUNK, 4),
+        // Across k, it takes two rows at a time.
+        _ => (2 * CHUNK, 8),
+    }
 }

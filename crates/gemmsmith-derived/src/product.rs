@@ -1,10 +1,13 @@
-use gemmsmith_geometry::{Element, Geometry, Operand, Signature, Slot, Triangle};
+use gemmsmith_geometry::{Element, Geometry, Operand, Scales, Signature, Slot, Storage, Triangle};
+
+use crate::NotDerivable;
 
 /// A problem as kernels see it: `C[row, column] = Σ A[row, p] · B[column, p]`, which treats A and B alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Product {
-    /// The type in which A and B are multiplied: theirs if they share one, and else that of the sums.
+    /// The type in which matrix units multiply A and B. For types of 16 bits or more, that is theirs if they share one,
+    /// and else that of the sums.
     pub element: Element,
     /// The kernels' A and B.
     pub inputs: [Input; 2],
@@ -50,6 +53,9 @@ pub struct Input {
     /// Whether they are conjugated.
     #[doc(hidden)]
     pub conjugated: bool,
+    /// Its scales.
+    #[doc(hidden)]
+    pub scales: Option<Scales>,
 }
 
 impl Product {
@@ -57,11 +63,9 @@ impl Product {
     pub fn new(geometry: &Geometry) -> Self {
         let canonical = geometry.canonical();
         let input = |operand, rows, along_k| {
-            let stride = canonical.batch_stride(operand);
-            let matrices = if stride == 0 && !canonical.is_listed() { 1 } else { canonical.batch() };
-            let (leading, storage) =
-                (canonical.leading_dimension(operand), canonical.signature().storage[operand as usize]);
-            Input { rows, along_k, leading, stride, matrices, element: storage.element, conjugated: storage.conjugated }
+            let Storage { element, conjugated, scales, .. } = canonical.signature().storage[operand as usize];
+            let (leading, stride) = (canonical.leading_dimension(operand), canonical.batch_stride(operand));
+            Input { rows, along_k, leading, stride, matrices: canonical.matrices(operand), element, conjugated, scales }
         };
         Self {
             element: canonical.signature().multiplied(),
@@ -105,7 +109,30 @@ impl Product {
 
     /// Whether a finished sum is `α·sum + β·C`, stored in C with no rounding.
     pub(crate) fn has_plain_output(&self) -> bool {
-        self.signature.epilogue == Default::default() && self.output_element() == self.element.accumulator()
+        let has_extras = self.signature.epilogue != Default::default() || self.signature.scales().is_some();
+        !has_extras && self.output_element() == self.element.accumulator()
+    }
+
+    /// Which input is in blocks, if either is.
+    #[doc(hidden)]
+    pub fn blocked_side(&self) -> Option<usize> {
+        self.inputs.iter().position(|input| input.element.is_blocked())
+    }
+
+    /// Whether B is the input to stream, of the families that stream one: weights in blocks, or else the larger.
+    #[doc(hidden)]
+    pub fn streams_b(&self) -> bool {
+        self.blocked_side().map_or(self.inputs[1].rows > self.inputs[0].rows, |side| side == 1)
+    }
+
+    /// Refuses blocks as the narrow operand, and steps that would cut a block of the wide one.
+    pub(crate) fn check_streamed_blocks(&self, depth: usize) -> Result<(), NotDerivable> {
+        NotDerivable::conflict_if(
+            self.blocked_side() == Some(1),
+            "weights in blocks must be the wide operand: change SID",
+        )?;
+        let cuts_a_block = !depth.is_multiple_of(self.inputs[0].element.block_length());
+        NotDerivable::conflict_if(cuts_a_block, "a step along k must be a whole number of blocks")
     }
 
     /// The triangle, in the kernels' rows and columns.
@@ -119,6 +146,8 @@ impl Product {
         match slot {
             Slot::A if self.exchanged => Slot::B,
             Slot::B if self.exchanged => Slot::A,
+            Slot::ScalesA if self.exchanged => Slot::ScalesB,
+            Slot::ScalesB if self.exchanged => Slot::ScalesA,
             other => other,
         }
     }

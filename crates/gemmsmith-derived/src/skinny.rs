@@ -31,6 +31,7 @@ pub struct Kernel {
 pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
     let (rows, depth) = (params.row_lanes * params.rows, params.runs * params.depth_lanes * RUN);
+    product.check_streamed_blocks(depth)?;
     let group_size = params.row_lanes * params.depth_lanes;
     let grid = Grid::new(&product, [rows, params.columns], depth, params.slices, group_size).with_band(8);
     let (reduction, needs) = grid.ordered_reduction(&product, params.fused_reduction)?;

@@ -135,6 +135,11 @@ fn live_values(params: &Tiled, tile: [usize; 2]) -> usize {
 fn loader(product: &Product, index: usize, params: &Tiled, side: Side, lanes: usize) -> Result<Loader, NotDerivable> {
     let (input, operand) = (product.inputs[index], product.name(index));
     let (tile, depth, width, items) = (lanes * side.micro_tile, params.c.depth, side.vector_width, params.c.group_size);
+    let loads_quads = width == 4 && side.source == Source::InPlace && params.c.buffering != Buffering::Asynchronous;
+    NotDerivable::conflict_if(
+        input.element.is_blocked() && !loads_quads,
+        "weights in blocks need VEW4 and WOS0, and cannot have DBL3",
+    )?;
     let (along_k, leading, copy_elements) = match side.source {
         Source::Copied => {
             let [length, lines] = if input.along_k { [product.k, input.rows] } else { [input.rows, product.k] };

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Bias, Element, Footprint, Geometry, Operand, Signature};
+use crate::{Bias, Element, Footprint, Geometry, Operand, Scales, Signature};
 
 /// A place in a call for one buffer.
 #[doc(hidden)]
@@ -18,20 +18,24 @@ pub enum Slot {
     D,
     /// The bias.
     Bias,
+    /// The scales of A.
+    ScalesA,
+    /// The scales of B.
+    ScalesB,
 }
 
 impl Slot {
     /// Every slot, in the order of the arrays that they index.
-    pub const ALL: [Self; 5] = [Self::A, Self::B, Self::C, Self::D, Self::Bias];
+    pub const ALL: [Self; 7] = [Self::A, Self::B, Self::C, Self::D, Self::Bias, Self::ScalesA, Self::ScalesB];
 
     /// What an error calls it.
     pub fn name(self) -> &'static str {
-        ["A", "B", "C", "D", "the bias"][self as usize]
+        ["A", "B", "C", "D", "the bias", "the scale of A", "the scale of B"][self as usize]
     }
 
     /// The operand whose offsets in a listed batch it takes.
     pub fn follows(self) -> Option<Operand> {
-        [Some(Operand::A), Some(Operand::B), Some(Operand::C), Some(Operand::C), None][self as usize]
+        [Operand::A, Operand::B, Operand::C, Operand::C].get(self as usize).copied()
     }
 }
 
@@ -73,7 +77,29 @@ impl Geometry {
             Slot::A | Slot::B | Slot::C => Some(storage[slot as usize].element),
             Slot::D => epilogue.separate_output.then(|| self.element()),
             Slot::Bias => epilogue.bias.map(|_| self.element()),
+            Slot::ScalesA => storage[0].scales.map(|_| Element::F32),
+            Slot::ScalesB => storage[1].scales.map(|_| Element::F32),
         }
+    }
+
+    /// The matrices of an operand: 1 if the whole batch shares one.
+    #[doc(hidden)]
+    pub fn matrices(&self, operand: Operand) -> usize {
+        if self.batch_stride(operand) == 0 && !self.is_listed() { 1 } else { self.batch() }
+    }
+
+    /// The scales that each matrix of A or of B has. With no products to scale, there are none.
+    #[doc(hidden)]
+    pub fn scale_count(&self, operand: Operand) -> usize {
+        match self.signature().storage[operand as usize].scales.filter(|_| self.k() > 0) {
+            None => 0,
+            Some(Scales::Matrix) => 1,
+            Some(Scales::Rows) => [self.m(), self.n()][operand as usize],
+        }
+    }
+
+    fn scales_footprint(&self, operand: Operand) -> Footprint {
+        Footprint::contiguous(0, self.scale_count(operand) * self.matrices(operand))
     }
 
     /// What the problem does with a slot; `None` if it has no use for it.
@@ -86,6 +112,8 @@ impl Geometry {
             Slot::D => self.output_footprint(),
             Slot::Bias if self.signature().epilogue.bias == Some(Bias::Rows) => Footprint::contiguous(0, self.m()),
             Slot::Bias => Footprint::contiguous(0, self.n()),
+            Slot::ScalesA => self.scales_footprint(Operand::A),
+            Slot::ScalesB => self.scales_footprint(Operand::B),
         };
         Some(Binding { slot, name: slot.name(), element, is_written: slot == self.output_slot(), footprint })
     }

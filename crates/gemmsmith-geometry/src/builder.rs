@@ -1,6 +1,8 @@
 //! Making and checking a [`Geometry`].
 
-use crate::{Activation, Bias, Element, Error, Geometry, Layout, Operand, Signature, Triangle, geometry::OUTPUT};
+use crate::{
+    Activation, Bias, Element, Error, Geometry, Layout, Operand, Scales, Signature, Triangle, geometry::OUTPUT,
+};
 
 /// No size, stride or span passes this, so that arithmetic on a valid geometry has room to spare.
 const LARGEST: u128 = 1 << 48;
@@ -52,7 +54,8 @@ impl GeometryBuilder {
         self.elements([element; 3])
     }
 
-    /// Sets the types of A, B and C. f16, bf16 and f32 may be mixed in any way.
+    /// Sets the types of A, B and C. f16, bf16 and f32 may be mixed in any way. Beside them, A and B may be fp8, or one of
+    /// them in blocks. Integers are `[I8, I8, I32]`.
     pub fn elements(mut self, elements: [Element; 3]) -> Self {
         self.draft.signature.storage.iter_mut().zip(elements).for_each(|(storage, element)| storage.element = element);
         self
@@ -67,6 +70,13 @@ impl GeometryBuilder {
     /// Says whether A or B is conjugated, which changes nothing for real types.
     pub fn conjugated(mut self, operand: Operand, conjugated: bool) -> Self {
         self.draft.signature.storage[operand as usize].conjugated = conjugated;
+        self
+    }
+
+    /// Gives scales to each of A and B that is fp8.
+    pub fn scales(mut self, scales: impl Into<Option<Scales>>) -> Self {
+        let scales = scales.into();
+        self.draft.signature.storage.iter_mut().for_each(|storage| storage.scales = scales);
         self
     }
 
@@ -155,15 +165,32 @@ impl GeometryBuilder {
         self
     }
 
+    /// If A or B is in blocks, turns it to lie along k, and rounds k up to whole blocks.
+    #[doc(hidden)]
+    pub fn in_whole_blocks(mut self) -> Self {
+        let draft = &mut self.draft;
+        for (operand, element) in [Operand::A, Operand::B].into_iter().zip(draft.signature.elements()) {
+            draft.transposed[operand as usize] ^= element.is_blocked() && !draft.lies_along_k(operand);
+            draft.k = draft.k.next_multiple_of(element.block_length());
+        }
+        self
+    }
+
+    /// Checks the signature alone.
+    pub(crate) fn build_signature(self) -> Result<Signature, Error> {
+        self.draft.signature.checked([self.draft.m, self.draft.n])
+    }
+
     /// Checks the problem.
     ///
     /// # Errors
-    /// If a leading dimension is too small, a matrix is too large for any device, batches of the result overlap, or the
-    /// types, the epilogue and the triangle make no sense together.
+    /// If a leading dimension is too small, a matrix is too large for any device, batches of the result overlap, weights
+    /// are not in whole blocks along k, or the types, the epilogue and the triangle make no sense together.
     pub fn build(mut self) -> Result<Geometry, Error> {
-        self.draft.signature = self.draft.signature.checked([self.draft.m, self.draft.n])?;
+        self.draft.signature = self.build_signature()?;
         for operand in Operand::ALL {
             self.lay_out(operand as usize, operand)?;
+            check_blocks(&self.draft, operand)?;
         }
         // D lies as C does, unless it has lines of its own or the whole batch shares one C.
         let (c_leading, c_stride) = (self.draft.leading[2], self.draft.strides[2]);
@@ -186,7 +213,8 @@ impl GeometryBuilder {
     fn lay_out(&mut self, place: usize, operand: Operand) -> Result<(), Error> {
         let geometry = &mut self.draft;
         let [length, lines] = geometry.stored_shape(operand);
-        let leading = self.leading[place].unwrap_or(length.max(1));
+        let block_length = geometry.signature.elements()[operand as usize].block_length();
+        let leading = self.leading[place].unwrap_or(length.max(block_length));
         if leading < length && (operand == Operand::C || !self.allows_sliding) {
             return Err(Error::LeadingDimension { operand, given: leading, needed: length });
         }
@@ -199,5 +227,26 @@ impl GeometryBuilder {
         }
         (geometry.leading[place], geometry.strides[place]) = (leading, stride);
         Ok(())
+    }
+}
+
+/// Kernels find a block by counting blocks, so every line and every matrix must start on one.
+fn check_blocks(geometry: &Geometry, operand: Operand) -> Result<(), Error> {
+    let element = geometry.signature.elements()[operand as usize];
+    if !element.is_blocked() {
+        return Ok(());
+    }
+    let refuse = |fault: String| {
+        let length = element.block_length();
+        Err(Error::Combination(format!("{operand} is {element}, in blocks of {length} along k, but {fault}")))
+    };
+    if !geometry.lies_along_k(operand) {
+        return refuse("it is not contiguous along k: transpose it".into());
+    }
+    let (leading, stride) = (geometry.leading_dimension(operand), geometry.batch_stride(operand));
+    let sizes = [("k", geometry.k), ("its leading dimension", leading), ("its stride", stride)];
+    match sizes.into_iter().find(|(_, size)| !size.is_multiple_of(element.block_length())) {
+        Some((name, size)) => refuse(format!("{name} is {size}, which is not a whole number of blocks")),
+        None => Ok(()),
     }
 }

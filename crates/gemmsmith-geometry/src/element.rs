@@ -23,12 +23,26 @@ pub enum Element {
     C32,
     /// A complex number: two f64, with the real part first.
     C64,
+    /// A signed byte. Two matrices of it give one of i32, exactly.
+    I8,
+    /// The result of a product of i8. Its arithmetic wraps.
+    I32,
+    /// OCP's 8-bit floating point with 3 bits of fraction. It reaches 448, and has NaN but no Inf.
+    E4m3,
+    /// OCP's 8-bit floating point with 2 bits of fraction: the upper half of an f16.
+    E5m2,
+    /// GGUF's blocks of 32 weights of 4 bits, with an f16 scale.
+    Q4_0,
+    /// GGUF's blocks of 32 weights of 8 bits, with an f16 scale.
+    Q8_0,
 }
 
 struct Properties {
     /// Ours, and then those that other libraries use.
     names: &'static [&'static str],
-    bits: usize,
+    /// The size of what is stored as one: a value, or a block of `1 << block_shift` of them.
+    bytes: usize,
+    block_shift: u32,
     accumulator: Element,
     /// The type of its real part.
     component: Element,
@@ -37,16 +51,35 @@ struct Properties {
 }
 
 impl Element {
-    /// The real types: those that [`with_scalar!`](crate::with_scalar) takes.
+    /// The real types that BLAS has: those that [`with_scalar!`](crate::with_scalar) takes.
     pub const ALL: &[Self] = &[Self::F32, Self::F64, Self::F16, Self::Bf16];
 
     /// Every type that this version knows. Later ones may add more.
-    pub const KNOWN: &[Self] = &[Self::F32, Self::F64, Self::F16, Self::Bf16, Self::C32, Self::C64];
+    pub const KNOWN: &[Self] = &[
+        Self::F32,
+        Self::F64,
+        Self::F16,
+        Self::Bf16,
+        Self::C32,
+        Self::C64,
+        Self::I8,
+        Self::I32,
+        Self::E4m3,
+        Self::E5m2,
+        Self::Q4_0,
+        Self::Q8_0,
+    ];
 
+    /// The types that A, B and C may all have at once, as the operands of a routine do.
+    #[doc(hidden)]
+    pub const UNIFORM: &[Self] = &[Self::F32, Self::F64, Self::F16, Self::Bf16, Self::C32, Self::C64];
+
+    #[inline]
     const fn properties(self) -> Properties {
         const SINGLE: Properties = Properties {
             names: &["f32", "float32", "fp32", "float", "single"],
-            bits: 32,
+            bytes: 4,
+            block_shift: 0,
             accumulator: Element::F32,
             component: Element::F32,
             epsilon: f32::EPSILON as f64,
@@ -54,41 +87,128 @@ impl Element {
         };
         const DOUBLE: Properties = Properties {
             names: &["f64", "float64", "fp64", "double"],
-            bits: 64,
+            bytes: 8,
+            block_shift: 0,
             accumulator: Element::F64,
             component: Element::F64,
             epsilon: f64::EPSILON,
             smallest_normal: f64::MIN_POSITIVE,
         };
+        const HALF: Properties = Properties {
+            names: &["f16", "float16", "fp16", "half"],
+            bytes: 2,
+            component: Element::F16,
+            epsilon: f16::EPSILON.to_f64_const(),
+            smallest_normal: f16::MIN_POSITIVE.to_f64_const(),
+            ..SINGLE
+        };
+        const INTEGER: Properties = Properties {
+            names: &["i32", "int32"],
+            accumulator: Element::I32,
+            component: Element::I32,
+            epsilon: 1.0,
+            smallest_normal: 1.0,
+            ..SINGLE
+        };
         match self {
             Self::F32 => SINGLE,
             Self::F64 => DOUBLE,
-            Self::F16 => Properties {
-                names: &["f16", "float16", "fp16", "half"],
-                bits: 16,
-                component: self,
-                epsilon: f16::EPSILON.to_f64_const(),
-                smallest_normal: f16::MIN_POSITIVE.to_f64_const(),
-                ..SINGLE
-            },
+            Self::F16 => HALF,
             Self::Bf16 => Properties {
                 names: &["bf16", "bfloat16"],
-                bits: 16,
+                bytes: 2,
                 component: self,
                 epsilon: bf16::EPSILON.to_f64_const(),
                 ..SINGLE
             },
-            Self::C32 => Properties { names: &["c32", "complex64"], bits: 64, accumulator: self, ..SINGLE },
-            Self::C64 => Properties { names: &["c64", "complex128"], bits: 128, accumulator: self, ..DOUBLE },
+            Self::C32 => Properties { names: &["c32", "complex64"], bytes: 8, accumulator: self, ..SINGLE },
+            Self::C64 => Properties { names: &["c64", "complex128"], bytes: 16, accumulator: self, ..DOUBLE },
+            Self::I8 => Properties { names: &["i8", "int8"], bytes: 1, component: self, ..INTEGER },
+            Self::I32 => INTEGER,
+            Self::E4m3 => Properties {
+                names: &["e4m3", "float8_e4m3fn"],
+                bytes: 1,
+                component: self,
+                epsilon: 0.125,
+                smallest_normal: 1.0 / 64.0,
+                ..SINGLE
+            },
+            Self::E5m2 => {
+                Properties { names: &["e5m2", "float8_e5m2"], bytes: 1, component: self, epsilon: 0.25, ..HALF }
+            }
+            Self::Q4_0 => Properties { names: &["q4_0", "q40"], bytes: 18, block_shift: 5, component: self, ..HALF },
+            Self::Q8_0 => Properties { names: &["q8_0", "q80"], bytes: 34, block_shift: 5, component: self, ..HALF },
         }
     }
 
-    /// The size of one element in bytes.
+    /// The size in bytes of one element; for a block format, of one block.
+    #[inline]
     pub const fn bytes(self) -> usize {
-        self.properties().bits / 8
+        self.properties().bytes
+    }
+
+    /// The values in a block, which lie along k; 1 unless it is a block format.
+    #[inline]
+    pub const fn block_length(self) -> usize {
+        1 << self.properties().block_shift
+    }
+
+    /// The whole blocks in this many values.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn blocks_in(self, values: usize) -> usize {
+        values >> self.properties().block_shift
+    }
+
+    /// The bytes of those blocks. Saturates.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn bytes_of(self, values: usize) -> usize {
+        self.blocks_in(values).saturating_mul(self.bytes())
+    }
+
+    /// The values that this many bytes hold. Saturates.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn values_in(self, bytes: usize) -> usize {
+        (bytes / self.bytes()).saturating_mul(self.block_length())
+    }
+
+    /// The bytes that each value takes, on average.
+    #[doc(hidden)]
+    pub fn mean_bytes(self) -> f64 {
+        self.bytes() as f64 / self.block_length() as f64
+    }
+
+    /// What its address must be a multiple of.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn alignment(self) -> usize {
+        1 << self.bytes().trailing_zeros()
+    }
+
+    /// Whether it is a block format.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn is_blocked(self) -> bool {
+        self.block_length() > 1
+    }
+
+    /// Whether it is i8 or i32.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn is_integer(self) -> bool {
+        matches!(self.accumulator(), Self::I32)
+    }
+
+    /// Whether it is e4m3 or e5m2.
+    #[doc(hidden)]
+    pub const fn is_fp8(self) -> bool {
+        matches!(self, Self::E4m3 | Self::E5m2)
     }
 
     /// The type in which sums are kept, and in which α and β are given.
+    #[inline]
     pub const fn accumulator(self) -> Self {
         self.properties().accumulator
     }
@@ -109,12 +229,12 @@ impl Element {
         self.bytes() / self.component().bytes()
     }
 
-    /// The distance from 1 to the next larger value.
+    /// The distance from 1 to the next larger value; for a block format, that of its scale.
     pub fn epsilon(self) -> f64 {
         self.properties().epsilon
     }
 
-    /// The smallest positive normal value.
+    /// The smallest positive normal value; for a block format, that of its scale.
     pub fn smallest_normal(self) -> f64 {
         self.properties().smallest_normal
     }

@@ -1,3 +1,5 @@
+use crate::Element;
+
 /// The elements of a buffer that a matrix, or a strided batch of them, covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Footprint {
@@ -19,10 +21,18 @@ impl Footprint {
     #[doc(hidden)]
     #[inline]
     #[must_use]
-    pub fn in_bytes(self, element_bytes: usize, offset: usize, origin: usize) -> Self {
-        let offset = self.offset.saturating_add(offset).saturating_mul(element_bytes).saturating_add(origin);
-        let [length, leading, stride] = [self.length, self.leading, self.stride].map(|size| size * element_bytes);
-        Self { offset, length, leading, stride, ..self }
+    pub fn in_bytes(self, element: Element, offset: usize, origin: usize) -> Self {
+        let offset = element.bytes_of(self.offset.saturating_add(offset));
+        let [length, leading, stride] = [self.length, self.leading, self.stride].map(|size| element.bytes_of(size));
+        Self { offset, length, leading, stride, ..self }.moved(origin)
+    }
+
+    /// The same, this much further on. Saturates.
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    pub fn moved(self, distance: usize) -> Self {
+        Self { offset: self.offset.saturating_add(distance), ..self }
     }
 
     /// The length of the shortest buffer that holds it; 0 if it is empty. Saturates.

@@ -86,8 +86,9 @@ impl Geometry {
     #[doc(hidden)]
     #[must_use]
     pub fn plain(mut self) -> Self {
-        let storage = [Storage { element: self.signature.multiplied(), conjugated: false }; 3];
-        self.signature = Signature { storage, ..Signature::default() };
+        let input = self.signature.multiplied();
+        let output = if input.is_integer() { self.element() } else { input };
+        self.signature = Signature { storage: [input, input, output].map(Storage::of), ..Signature::default() };
         (self.leading[2], self.strides[2]) = (self.leading[OUTPUT], self.strides[OUTPUT]);
         self
     }
@@ -238,6 +239,11 @@ impl Geometry {
             strides: exchange(self.strides),
             ..plain
         }
+    }
+
+    /// Whether A or B is contiguous along k.
+    pub(crate) fn lies_along_k(&self, operand: Operand) -> bool {
+        self.has_contiguous_columns(operand) == (operand == Operand::B)
     }
 
     fn has_contiguous_columns(&self, operand: Operand) -> bool {

@@ -17,11 +17,13 @@ mod accuracy;
 #[doc(hidden)]
 pub mod architecture;
 mod binding;
+mod blocks;
 mod builder;
 mod constraints;
 mod element;
 mod error;
 mod footprint;
+mod fp8;
 mod geometry;
 mod notation;
 pub mod params;
@@ -38,6 +40,7 @@ mod words;
 pub use accuracy::Accuracy;
 #[doc(hidden)]
 pub use binding::{Binding, Slot};
+pub use blocks::{BlockQ4_0, BlockQ8_0};
 pub use builder::GeometryBuilder;
 pub use constraints::Constraints;
 pub use element::Element;
@@ -45,6 +48,7 @@ pub use error::Error;
 #[doc(hidden)]
 pub use error::choose;
 pub use footprint::Footprint;
+pub use fp8::{E4m3, E5m2};
 pub use geometry::{Geometry, Layout, Operand};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
@@ -53,8 +57,8 @@ pub use params::{Family, HyperParams};
 pub use profile::Dialect;
 pub use profile::{DeviceKind, DeviceProfile, NvidiaUnits};
 pub use sides::{Diagonal, Side};
-pub use signature::{Activation, Bias, Epilogue, Signature, Storage, Triangle};
-pub use value::{Scalar, Value};
+pub use signature::{Activation, Bias, Epilogue, Scales, Signature, Storage, Triangle};
+pub use value::{Scalar, Stored, Value};
 #[doc(hidden)]
 pub use view::ViewLayout;
 

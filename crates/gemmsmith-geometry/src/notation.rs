@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use crate::{Activation, Bias, Element, Error, Geometry, GeometryBuilder, Layout, Operand, Signature, Triangle};
+use crate::{
+    Activation, Bias, Element, Error, Geometry, GeometryBuilder, Layout, Operand, Scales, Signature, Triangle,
+};
 
 const WHAT: &str = "a problem";
 /// The fields that take any number, and those that take 0 or 1.
@@ -32,6 +34,7 @@ fn number<T: FromStr>(digits: &str) -> Result<T, String> {
 struct Fields {
     numbers: BTreeMap<&'static str, usize>,
     elements: Option<[Element; 3]>,
+    scales: Option<Scales>,
     bias: Option<Bias>,
     activation: Option<Activation>,
     triangle: Option<Triangle>,
@@ -60,6 +63,8 @@ impl Fields {
             self.set(name, split_field(field)?.1)
         } else if let Ok(elements) = Signature::parse_types(field) {
             once(&mut self.elements, elements, "the type")
+        } else if let Ok(scales) = field.parse() {
+            once(&mut self.scales, scales, "the kind of scales")
         } else if let Ok(bias) = field.parse() {
             once(&mut self.bias, bias, "the bias")
         } else if let Ok(activation) = field.parse() {
@@ -71,7 +76,9 @@ impl Fields {
         } else if field.eq_ignore_ascii_case(ROW_MAJOR) {
             self.set("colMaj", 0)
         } else {
-            let words = [listed(Bias::KNOWN), listed(Activation::KNOWN), listed(Triangle::KNOWN)].join(", ");
+            let words =
+                [listed(Scales::KNOWN), listed(Bias::KNOWN), listed(Activation::KNOWN), listed(Triangle::KNOWN)]
+                    .join(", ");
             Err(format!(
                 "{field:?} is not a type ({}; or three, as in f16-f32-f32), a word ({words}, {SEPARATE_OUTPUT}, {ROW_MAJOR}) \
                  or a field with a number ({}, {})",
@@ -115,6 +122,7 @@ impl Fields {
             .layout(if get("colMaj") == Some(0) { Layout::RowMajor } else { Layout::ColumnMajor })
             .conjugated(Operand::A, is_set("conjA"))
             .conjugated(Operand::B, is_set("conjB"))
+            .scales(self.scales)
             .bias(self.bias)
             .activation(self.activation)
             .separate_output(self.separate_output.is_some())
@@ -145,12 +153,26 @@ impl FromStr for Geometry {
     }
 }
 
+impl Signature {
+    /// Reads what follows the sizes in a problem's short form.
+    ///
+    /// # Errors
+    /// If no problem could end so.
+    #[doc(hidden)]
+    pub fn parse_form(text: &str) -> Result<Self, Error> {
+        let mut fields = Fields::default();
+        fields.read_short(&format!("1x1x1:{text}")).map_err(|reason| Error::syntax("a type", text, reason))?;
+        fields.builder().expect("it has sizes").build_signature()
+    }
+}
+
 impl Geometry {
-    /// The words for its epilogue and its triangle, which both forms share.
+    /// The words for its scales, its epilogue and its triangle, which both forms share.
     #[doc(hidden)]
     pub fn words(&self) -> impl Iterator<Item = String> {
         let Signature { epilogue, triangle, .. } = self.signature;
         let words = [
+            self.signature.scales().map(|scales| scales.to_string()),
             epilogue.bias.map(|bias| bias.to_string()),
             epilogue.activation.map(|activation| activation.to_string()),
             epilogue.separate_output.then(|| SEPARATE_OUTPUT.into()),
@@ -190,7 +212,8 @@ impl fmt::Display for Geometry {
         write!(formatter, "tC{c}_tA{a}_tB{b}_colMaj{}", u8::from(self.layout == Layout::ColumnMajor))?;
         write!(formatter, "_m{m}_n{n}_k{k}_lda{lda}_ldb{ldb}_ldc{ldc}")?;
         self.workspace.map_or(Ok(()), |elements| write!(formatter, "_ws{elements}"))?;
-        write!(formatter, "_{}", signature.types())?;
+        // Underscores part the fields here, so q4_0 is written as q40.
+        write!(formatter, "_{}", signature.types().replace('_', ""))?;
         match (self.listed, batch, strides) {
             (true, ..) => write!(formatter, "_batch{batch}_listed1")?,
             (false, 1, _) => {}

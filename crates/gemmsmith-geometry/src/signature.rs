@@ -38,6 +38,18 @@ words! {
     }
 }
 
+words! {
+    /// The f32 factors, on the device, that an fp8 operand is multiplied by. Each matrix of a batch has its own, which
+    /// follow those of the matrix before.
+    #[non_exhaustive]
+    Scales, "a kind of scales" {
+        /// One for the whole matrix.
+        Matrix = "scaled",
+        /// One for each of the m rows of op(A), and for each of the n columns of op(B).
+        Rows = "rowscaled",
+    }
+}
+
 impl Triangle {
     /// Whether it has this element.
     pub fn contains(self, row: usize, column: usize) -> bool {
@@ -59,6 +71,14 @@ pub struct Storage {
     pub element: Element,
     /// Whether they are conjugated. A real one never is.
     pub conjugated: bool,
+    /// Its scales. Only fp8 has any.
+    pub scales: Option<Scales>,
+}
+
+impl Storage {
+    pub(crate) fn of(element: Element) -> Self {
+        Self { element, ..Self::default() }
+    }
 }
 
 /// What happens to `α·A·B + β·C` on its way to memory.
@@ -89,7 +109,7 @@ impl Signature {
     /// That of a plain product of one type.
     #[doc(hidden)]
     pub fn uniform(element: Element) -> Self {
-        Self { storage: [Storage { element, conjugated: false }; 3], ..Self::default() }
+        Self { storage: [Storage::of(element); 3], ..Self::default() }
     }
 
     /// The types of A, B and C.
@@ -102,11 +122,24 @@ impl Signature {
         self.storage[2].element.accumulator()
     }
 
-    /// The narrowest type that holds every value of both A and B.
+    /// The scales that its fp8 operands have.
+    #[doc(hidden)]
+    pub fn scales(&self) -> Option<Scales> {
+        self.storage.iter().find_map(|storage| storage.scales)
+    }
+
+    /// The type in which matrix units would multiply A and B. It holds every value of both, except that weights in blocks
+    /// are rounded to it.
     #[doc(hidden)]
     pub fn multiplied(&self) -> Element {
         let [a, b, _] = self.elements();
-        if a == b { a } else { self.accumulator() }
+        match [a, b].map(|element| element.is_fp8() || element.is_blocked()) {
+            [true, true] => Element::F16,
+            [true, false] => b,
+            [false, true] => a,
+            [false, false] if a == b => a,
+            [false, false] => self.accumulator(),
+        }
     }
 
     /// The types as a problem string has them: `f32`, or `bf16-bf16-f32`.
@@ -139,21 +172,42 @@ impl Signature {
     /// Refuses what makes no sense for a C of this shape, and drops what makes no difference.
     pub(crate) fn checked(mut self, [m, n]: [usize; 2]) -> Result<Self, Error> {
         let refuse = |reason: String| Err(Error::Combination(reason));
-        if self.elements().iter().any(|element| element.accumulator() != self.accumulator()) {
-            return refuse(format!(
-                "{} mixes types that are not summed alike: only f16, bf16 and f32 may be mixed",
-                self.types()
-            ));
+        if let Some(fault) = fault_of_types(self.elements()) {
+            return refuse(format!("{} {fault}", self.types()));
         }
-        let is_complex = self.accumulator().is_complex();
-        self.storage.iter_mut().for_each(|storage| storage.conjugated &= is_complex);
+        let (is_complex, scales) = (self.accumulator().is_complex(), self.scales());
+        for storage in &mut self.storage {
+            storage.conjugated &= is_complex;
+            storage.scales = scales.filter(|_| storage.element.is_fp8());
+        }
         match (self.epilogue.activation, self.triangle) {
             _ if self.storage[2].conjugated => refuse("only A and B may be conjugated, not C".into()),
+            _ if scales != self.scales() => refuse(format!("only e4m3 and e5m2 have scales, and not {}", self.types())),
+            (Some(activation), _) if activation != Activation::Relu && self.accumulator().is_integer() => {
+                refuse(format!("{activation} is not defined on integers"))
+            }
             (Some(activation), _) if is_complex => refuse(format!("{activation} is not defined on complex values")),
             (_, Some(triangle)) if m != n => {
                 refuse(format!("the {triangle} triangle needs a square C, and this one is {m} × {n}"))
             }
             _ => Ok(self),
         }
+    }
+}
+
+/// Why A, B and C cannot have these types.
+fn fault_of_types(elements @ [a, b, c]: [Element; 3]) -> Option<&'static str> {
+    let is_small = |element: Element| element.is_fp8() || element.is_blocked();
+    if elements.iter().any(|element| element.is_integer()) {
+        let is_allowed = elements == [Element::I8, Element::I8, Element::I32];
+        (!is_allowed).then_some("is not offered: the one product of integers is i8-i8-i32")
+    } else if elements.iter().any(|element| element.accumulator() != c.accumulator()) {
+        Some("mixes types that are not summed alike: only f16, bf16 and f32 may be mixed, with fp8 or blocks as inputs")
+    } else if is_small(c) {
+        Some("cannot be a result: give three types, of which the last is f16, bf16 or f32")
+    } else if is_small(a) && is_small(b) && (a.is_blocked() || b.is_blocked()) {
+        Some("is not offered: weights in blocks meet activations of f16, bf16 or f32")
+    } else {
+        None
     }
 }

@@ -5,20 +5,23 @@ use std::fmt;
 use half::{bf16, f16};
 use num_complex::{Complex, Complex64};
 
-use crate::Element;
+use crate::{BlockQ4_0, BlockQ8_0, E4m3, E5m2, Element};
 
 mod sealed {
     pub trait Sealed {}
 }
 
-/// The Rust type of any [`Element`], real or complex.
-pub trait Value: sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send + Sync {
+/// The Rust type in which an [`Element`] is stored: a [`Value`], or a block of weights.
+pub trait Stored: sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send + Sync {
     /// The element that this type holds.
     const TYPE: Element;
     /// The type of the sums, and of α and β. Types that share it may be mixed in one product.
     type Sum: Value;
+}
 
-    /// Rounds to the nearest value. A real type drops the imaginary part.
+/// The Rust type of one number: real, complex or whole.
+pub trait Value: Stored {
+    /// Rounds to the nearest value. A real type drops the imaginary part, and a whole one wraps.
     #[doc(hidden)]
     fn from_complex(value: Complex64) -> Self;
     /// Widens exactly.
@@ -26,7 +29,7 @@ pub trait Value: sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send 
     fn to_complex(self) -> Complex64;
 }
 
-/// The Rust type of a real [`Element`].
+/// The Rust type of one of [`Element::ALL`].
 pub trait Scalar:
     sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send + Sync + Value<Sum = <Self as Scalar>::Factor>
 {
@@ -41,14 +44,22 @@ pub trait Scalar:
     fn to_f64(self) -> f64;
 }
 
-macro_rules! value {
-    ($name:ty, $element:ident, $sum:ty, $round:expr, $widen:expr) => {
+macro_rules! stored {
+    ($name:ty, $element:ident, $sum:ty) => {
         impl sealed::Sealed for $name {}
 
-        impl Value for $name {
+        impl Stored for $name {
             const TYPE: Element = Element::$element;
             type Sum = $sum;
+        }
+    };
+}
 
+macro_rules! value {
+    ($name:ty, $element:ident, $sum:ty, $round:expr, $widen:expr) => {
+        stored!($name, $element, $sum);
+
+        impl Value for $name {
             #[inline]
             fn from_complex(value: Complex64) -> Self {
                 $round(value)
@@ -93,9 +104,15 @@ value!(Complex<f32>, C32, Self, |Complex64 { re, im }| Self::new(re as f32, im a
     Complex64::new(f64::from(re), f64::from(im))
 });
 value!(Complex<f64>, C64, Self, |value| value, |value| value);
+value!(i8, I8, i32, |value: Complex64| value.re.round_ties_even() as i64 as i8, |value| f64::from(value).into());
+value!(i32, I32, i32, |value: Complex64| value.re.round_ties_even() as i64 as i32, |value| f64::from(value).into());
+value!(E4m3, E4m3, f32, |value: Complex64| Self::from_f64(value.re), |value: Self| f64::from(value.to_f32()).into());
+value!(E5m2, E5m2, f32, |value: Complex64| Self::from_f64(value.re), |value: Self| f64::from(value.to_f32()).into());
+stored!(BlockQ4_0, Q4_0, f32);
+stored!(BlockQ8_0, Q8_0, f32);
 
 impl Element {
-    /// The nearest value of this type.
+    /// The nearest value of this type, which is no block format.
     #[doc(hidden)]
     pub fn round(self, value: Complex64) -> Complex64 {
         crate::with_value!(self, T => T::from_complex(value).to_complex())
@@ -118,13 +135,14 @@ macro_rules! with_scalar {
     };
 }
 
-/// Like [`with_scalar!`], for the [`Value`] of any element.
+/// Like [`with_scalar!`], for the [`Value`] of any element but a block format.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! with_value {
     ($element:expr, $name:ident => $body:expr) => {
         $crate::with_type!($element, $name => $body;
-            F32: f32, F64: f64, F16: $crate::f16, Bf16: $crate::bf16, C32: $crate::Complex<f32>, C64: $crate::Complex<f64>)
+            F32: f32, F64: f64, F16: $crate::f16, Bf16: $crate::bf16, C32: $crate::Complex<f32>, C64: $crate::Complex<f64>,
+            I8: i8, I32: i32, E4m3: $crate::E4m3, E5m2: $crate::E5m2)
     };
 }
 

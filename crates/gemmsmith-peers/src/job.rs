@@ -33,7 +33,7 @@ pub struct Job<'a> {
     pub beta: f64,
     /// The imaginary parts of α and β.
     pub imaginary: [f64; 2],
-    /// The offsets of A, B and C, in elements. D and the bias take that of C.
+    /// The offsets of A, B and C, in elements. D, the bias and any scales take that of C.
     pub offsets: [usize; 3],
     /// The mode that the peer should match.
     pub accuracy: Accuracy,
@@ -105,7 +105,7 @@ impl<'a> Job<'a> {
         let offset = |slot: Slot| self.offsets[slot.follows().unwrap_or(Operand::C) as usize];
         let fits = given.bindings().all(|binding| {
             binding.footprint.end().saturating_add(offset(binding.slot))
-                <= self.bytes(binding.slot) / binding.element.bytes()
+                <= binding.element.values_in(self.bytes(binding.slot))
         });
         let leading = Operand::ALL.map(|operand| given.leading_dimension(operand));
         let sizes = [given.m(), given.n(), given.k(), given.batch(), given.output_leading_dimension()];
@@ -138,7 +138,7 @@ impl<'a> Job<'a> {
     pub(crate) fn plain_arguments(&self) -> Result<(Geometry, [Argument; 3]), Error> {
         let signature @ Signature { epilogue, triangle, .. } = self.geometry.signature();
         Error::refuse_any([
-            (signature.elements() != [signature.accumulator(); 3], "16-bit types with f32 sums"),
+            (signature.elements() != [signature.accumulator(); 3], "types that are narrower than their sums"),
             (*epilogue != Default::default(), "an epilogue"),
             (triangle.is_some(), "a triangle of a general product"),
             (self.rotation.is_some(), "cold operands"),

@@ -1,6 +1,6 @@
 //! What is checked of a call before anything is enqueued. The kernels' safety rests on it.
 
-use gemmsmith_geometry::{Binding, Footprint, Geometry, Slot};
+use gemmsmith_geometry::{Binding, Complex, Element, Footprint, Geometry, Slot};
 use smallvec::SmallVec;
 
 use crate::{
@@ -35,7 +35,7 @@ struct Region<'a> {
 struct Shifts<'a> {
     entries: &'a [Listed],
     slot: Slot,
-    element_bytes: usize,
+    element: Element,
 }
 
 /// # Safety
@@ -47,6 +47,9 @@ pub(crate) unsafe fn check<D: Driver>(
     arguments: &Arguments<'_>,
 ) -> Result<(), Error> {
     check_form(geometry, arguments)?;
+    if geometry.element().is_integer() {
+        check_whole_factors(arguments)?;
+    }
     if geometry.is_empty() {
         return Ok(());
     }
@@ -62,7 +65,7 @@ pub(crate) unsafe fn check_bindings<D: Driver>(
     needs: Needs,
     arguments: &Arguments<'_>,
 ) -> Result<(), Error> {
-    let (reads_c, mut regions) = (needs.adds_to_c || arguments.has_beta(), SmallVec::<[Region<'_>; 6]>::new());
+    let (reads_c, mut regions) = (needs.adds_to_c || arguments.has_beta(), SmallVec::<[Region<'_>; 8]>::new());
     for binding in bindings {
         let is_read = if binding.slot == Slot::C { reads_c } else { binding.slot != Slot::D };
         // With k = 0, A and B have no elements and need no buffers.
@@ -100,6 +103,18 @@ fn check_form(geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Erro
     Ok(())
 }
 
+fn check_whole_factors(arguments: &Arguments<'_>) -> Result<(), Error> {
+    let check = |name: &str, factor: Complex<f64>| match Element::I32.round(factor) {
+        rounded if rounded == factor => Ok(()),
+        _ => Err(Error::Argument(format!("{name} is {}, but a product of integers needs an i32", factor.re))),
+    };
+    let check_both = |alpha, beta| check("alpha", alpha).and_then(|()| check("beta", beta));
+    match arguments.list {
+        Some(list) => list.iter().try_for_each(|entry| check_both(entry.alpha, entry.beta)),
+        None => check_both(arguments.alpha, arguments.beta),
+    }
+}
+
 /// Where a buffer lies, if a kernel may use it in this way.
 ///
 /// # Errors
@@ -124,7 +139,7 @@ pub unsafe fn usable_place<D: Driver>(
         place if place.is_foreign => refuse("belongs to another context"),
         place if place.is_read_only && is_written => refuse("is read-only"),
         place if place.is_write_only && is_read => refuse("is write-only, and this call reads it"),
-        place if !place.start.is_multiple_of(bound.element.bytes()) => {
+        place if !place.start.is_multiple_of(bound.element.alignment()) => {
             refuse("is not aligned to the size of its elements")
         }
         place => Ok(place),
@@ -138,19 +153,31 @@ fn operand_region<'a>(
     place: Place,
     arguments: &Arguments<'a>,
 ) -> Result<Region<'a>, Error> {
-    let (Binding { slot, name, footprint, is_written, .. }, size) = (binding, bound.element.bytes());
+    let (Binding { slot, name, footprint, is_written, .. }, element) = (binding, bound.element);
     let entries = arguments.list.filter(|_| slot.follows().is_some());
-    let furthest_shift = entries.into_iter().flatten().map(|entry| entry.shift(slot)).max().unwrap_or_default();
-    let (needed, available) =
-        (bound.offset.saturating_add(furthest_shift).saturating_add(footprint.end()), place.bytes / size);
+    let shifts = entries.into_iter().flatten().map(|entry| entry.shift(slot));
+    if element.is_blocked() {
+        shifts.clone().chain([bound.offset]).try_for_each(|offset| check_starts_a_block(name, element, offset))?;
+    }
+    let needed = bound.offset.saturating_add(shifts.max().unwrap_or_default()).saturating_add(footprint.end());
+    let available = element.values_in(place.bytes);
     if needed > available {
         return Err(too_short(slot, name, needed, available));
     }
     let (footprint, list) = (
-        footprint.in_bytes(size, bound.offset, place.start),
-        entries.map(|entries| Shifts { entries, slot, element_bytes: size }),
+        footprint.in_bytes(element, bound.offset, place.start),
+        entries.map(|entries| Shifts { entries, slot, element }),
     );
     Ok(Region { name, token: bound.memory.token, place, is_written, footprint, list })
+}
+
+fn check_starts_a_block(name: &str, element: Element, offset: usize) -> Result<(), Error> {
+    match element.block_length() {
+        length if offset.is_multiple_of(length) => Ok(()),
+        length => Err(Error::Argument(format!(
+            "{name} is {element}, so its offsets count values in whole blocks of {length}, and one is {offset}"
+        ))),
+    }
 }
 
 #[cold]
@@ -193,8 +220,8 @@ fn check_overlaps(regions: &[Region<'_>], has_one_address_space: bool) -> Result
 impl Region<'_> {
     /// One for each product of a listed batch, and else one for all.
     fn footprints(&self) -> Vec<Footprint> {
-        let Some(Shifts { entries, slot, element_bytes }) = self.list else { return vec![self.footprint] };
-        entries.iter().map(|entry| self.footprint.in_bytes(1, 0, entry.shift(slot) * element_bytes)).collect()
+        let Some(Shifts { entries, slot, element }) = self.list else { return vec![self.footprint] };
+        entries.iter().map(|entry| self.footprint.moved(element.bytes_of(entry.shift(slot)))).collect()
     }
 
     /// Whether it conflicts with another part of the same root.

@@ -236,7 +236,7 @@ impl<D: Driver> Executable<D> {
         };
         let list = arguments.list.map(upload).transpose()?;
         // These are filled where they stand: collecting would copy each, which is a tenth of a whole call.
-        let (mut words, mut values) = (SmallVec::<[u64; 10]>::new(), SmallVec::<[_; 9]>::new());
+        let (mut words, mut values) = (SmallVec::<[u64; 10]>::new(), SmallVec::<[_; 11]>::new());
         self.call_words(arguments, None, &scratch).for_each(|word| words.push(word));
         let value_of = |parameter: &Parameter| match *parameter {
             Parameter::Buffer(slot) => {

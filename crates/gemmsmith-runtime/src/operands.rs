@@ -1,6 +1,6 @@
 use std::marker::PhantomData;
 
-use gemmsmith_geometry::{Slot, Value};
+use gemmsmith_geometry::{Slot, Stored, Value};
 
 use crate::{
     EventRef, OpenCl, View,
@@ -36,14 +36,15 @@ impl<'a, T: Value, D> Operands<'a, T, D> {
     }
 
     /// Like [`new`](Self::new), where A and B have types of their own.
-    pub fn mixed<A: Value<Sum = T::Sum>, B: Value<Sum = T::Sum>>(
+    pub fn mixed<A: Stored<Sum = T::Sum>, B: Stored<Sum = T::Sum>>(
         alpha: T::Sum,
         a: impl Into<View<'a, A, D>>,
         b: impl Into<View<'a, B, D>>,
         beta: T::Sum,
         c: impl Into<View<'a, T, D>>,
     ) -> Self {
-        let slots = [Some(a.into().bound()), Some(b.into().bound()), Some(c.into().bound()), None, None];
+        let matrices = [a.into().bound(), b.into().bound(), c.into().bound()];
+        let slots = Slot::ALL.map(|slot| matrices.get(slot as usize).copied());
         let arguments = Arguments { alpha: alpha.to_complex(), beta: beta.to_complex(), slots, ..Arguments::default() };
         Self { arguments, buffers: PhantomData }
     }
@@ -69,6 +70,18 @@ impl<'a, T: Value, D> Operands<'a, T, D> {
     /// The bias, for a problem that has one. A batch shares it.
     pub fn bias(mut self, bias: impl Into<View<'a, T, D>>) -> Self {
         self.arguments.slots[Slot::Bias as usize] = Some(bias.into().bound());
+        self
+    }
+
+    /// The scales of A, for a problem in which that is scaled fp8.
+    pub fn a_scales(mut self, scales: impl Into<View<'a, f32, D>>) -> Self {
+        self.arguments.slots[Slot::ScalesA as usize] = Some(scales.into().bound());
+        self
+    }
+
+    /// The same, for B.
+    pub fn b_scales(mut self, scales: impl Into<View<'a, f32, D>>) -> Self {
+        self.arguments.slots[Slot::ScalesB as usize] = Some(scales.into().bound());
         self
     }
 

@@ -1,10 +1,11 @@
 use std::marker::PhantomData;
 
-use gemmsmith_geometry::Value;
+use gemmsmith_geometry::Stored;
 
 use crate::{OpenCl, arguments::Bound, driver::Memory};
 
-/// A buffer, ours or another library's, and the element at which an operand starts.
+/// A buffer, ours or another library's, and the element at which an operand starts. In a buffer of blocks that offset
+/// counts weights, and must be a whole number of blocks.
 #[derive(Debug)]
 pub struct View<'a, T, D = OpenCl> {
     pub(crate) memory: Memory,
@@ -50,7 +51,7 @@ impl<T, D> View<'_, T, D> {
     #[doc(hidden)]
     pub fn bound(self) -> Bound
     where
-        T: Value,
+        T: Stored,
     {
         Bound { memory: self.memory, offset: self.offset, element: T::TYPE }
     }

@@ -28,16 +28,18 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
         if profile.vector_bytes >= 64 { &[[4, 6], [3, 6], [2, 6], [1, 8]] } else { &[[2, 6], [3, 4], [1, 8]] };
     let mut base = Cpu::default();
     (base.vector_width, base.staged) = (width, true);
+    base.wide_is_b = product.blocked_side() == Some(1);
+    let narrow = product.inputs[usize::from(!base.wide_is_b)];
 
     let mut menu = Vec::new();
-    let short = product.inputs[1].element != product.element.accumulator();
+    let short = narrow.element != product.element.accumulator();
     for &[vectors, real_columns] in register_tiles {
         let columns = real_columns / product.element.components();
         let (block_columns, depth) = (1536, 2048 / product.sum_bytes());
         // Drivers report the L2 cache as local memory, and the packed block should fill no more than half of it.
         let blocks = match profile.local_bytes >> 10 {
             // Copying B across k costs more, so a taller block shares it out.
-            512.. if !product.inputs[1].along_k => [256, block_columns, depth / 2],
+            512.. if !narrow.along_k => [256, block_columns, depth / 2],
             512.. => [128, block_columns, depth],
             256.. => [96, block_columns, depth / 2],
             _ => [32, 48, 32],
@@ -45,7 +47,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
         let mut params = base;
         ([params.vectors, params.columns], [params.block_rows, params.block_columns, params.depth]) =
             ([vectors, columns], blocks);
-        params.staged = short || !product.inputs[1].along_k;
+        params.staged = short || !narrow.along_k;
         menu.push(params);
     }
     // A deep k with few tiles is split, which needs a block small enough to buffer.
@@ -53,7 +55,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     (small.block_rows, small.block_columns) = (64, 48);
     menu.push(small);
 
-    base.wide_is_b = product.inputs[1].rows > product.inputs[0].rows;
+    base.wide_is_b = product.streams_b();
     for columns in [1, 2, 4] {
         let mut params = base;
         (params.streaming, params.columns, params.vectors) =

@@ -128,9 +128,9 @@ impl<'a> Machine<'a> {
 
 /// The bytes of A, B and C.
 pub(crate) fn operand_bytes(product: &Product) -> [f64; 3] {
-    let input = |input: Input| [input.rows, product.k, input.matrices, input.element.bytes()];
+    let input = |input: Input| [input.rows, input.element.bytes_of(product.k), input.matrices];
     let ([a, b], share) = (product.inputs, if product.signature.triangle.is_some() { 0.5 } else { 1.0 });
-    let [a, b, c] = [input(a), input(b), [a.rows, b.rows, product.batch, product.output_element().bytes()]]
+    let [a, b, c] = [input(a), input(b), [a.rows, product.output_element().bytes_of(b.rows), product.batch]]
         .map(|factors| factors.iter().map(|&factor| factor as f64).product::<f64>());
     [a, b, share * c]
 }

@@ -81,7 +81,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
             false if waves::is_aligned(input, 2) => costs.transposed_load_issue,
             _ => costs.guarded_load_issue,
         };
-        each * (grid.tile[side] * grid.depth) as f64 / items
+        (each + waves::unpacking_issue(input)) * (grid.tile[side] * grid.depth) as f64 / items
     };
     let words = (params.row_atoms * atom.words[0] + params.column_atoms * atom.words[1]) * grid.depth / atom.depth;
     let step = loading(0) + loading(1) + words as f64 * costs.read_issue;
@@ -102,7 +102,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let demand = Demand {
         cycles: waves::cycles(derived, machine, resident, step, ends),
         fetched_bytes: waves::fetched_bytes(derived),
-        run_bytes: (run * product.element.bytes()) as f64,
+        run_bytes: run as f64 * product.inputs[0].element.mean_bytes(),
         ..Demand::default()
     };
     waves::seconds(derived, machine, &demand)

@@ -17,7 +17,8 @@ pub fn repertoire(signature: Signature, profile: &DeviceProfile, policy: &Policy
         let n = if signature.triangle.is_some() { m } else { n };
         let builder = Geometry::builder(m, n, k).signature(signature);
         let builder = builder.transposed(Operand::A, transposes & 1 != 0).transposed(Operand::B, transposes & 2 != 0);
-        let selector = Selector::new(builder.build().expect("these sizes are valid"), profile, policy);
+        let selector =
+            Selector::new(builder.in_whole_blocks().build().expect("these sizes are valid"), profile, policy);
         let menu = selector
             .menu()
             .into_iter()

@@ -229,8 +229,10 @@ impl<'a> Selector<'a> {
         let shell = canonical.to_builder().batch(0).build().unwrap_or(canonical);
         let fits = |params: &HyperParams| derive(&shell, params, profile).is_ok();
         let peak = |accuracy| Roofline::new(&canonical, profile, accuracy).flops;
-        // The tensor family does all that the matrix family does, and faster.
-        let wants_matrix = profile.nvidia_units.is_none() || self.policy.constraints.family() == Some(Family::Matrix);
+        // The tensor family does all that the matrix family does, and faster, unless it has to pack a smaller type first.
+        let converts = product.inputs.iter().any(|input| input.element != product.element);
+        let wants_matrix =
+            profile.nvidia_units.is_none() || converts || self.policy.constraints.family() == Some(Family::Matrix);
         let menus = [
             cpu::menu(&product, profile),
             skinny::menu(&product, profile),

@@ -54,7 +54,7 @@ pub(crate) struct Costs {
     setup_issue: f64,
     warp_cycles: f64,
     load_latency: f64,
-    /// What a step waits longer for each run of 16-bit values that it loads.
+    /// What a step waits longer for each run of values of 16 bits or fewer that it loads.
     short_run_latency: f64,
     /// The same, for each run of values of 64 bits or more.
     long_run_latency: f64,
@@ -67,7 +67,7 @@ pub(crate) struct Costs {
 }
 
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
-    let wide_is_b = product.inputs[1].rows > product.inputs[0].rows;
+    let wide_is_b = product.streams_b();
     let along_k = product.inputs[usize::from(wide_is_b)].along_k;
     let is_other_gpu = profile.architecture().vendor != Vendor::Nvidia && !profile.wants_cpu_kernels();
     let menus = if is_other_gpu { [PORTABLE_ALONG_ROWS, PORTABLE_ALONG_K] } else { [ALONG_ROWS, ALONG_K] };
@@ -97,8 +97,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         columns * 4.0 * params.runs as f64 * costs.narrow_issue
     };
     let products = columns * product.real_products() as f64;
-    let step =
-        wide * (products + if plain { costs.wide_issue } else { costs.guarded_wide_issue }) + narrow + costs.step_issue;
+    let loading =
+        waves::unpacking_issue(&product.inputs[0]) + if plain { costs.wide_issue } else { costs.guarded_wide_issue };
+    let step = wide * (products + loading) + narrow + costs.step_issue;
     let deliveries =
         ((grid.tile[0] * kernel.pass_columns) as f64 / items).ceil() * columns / kernel.pass_columns as f64;
     let ends = costs.setup_issue
@@ -107,9 +108,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 
     let issue = |instructions: f64| machine.issue_cycles(instructions, grid);
     let run_latency = match product.inputs[0].element.bytes() {
-        2 => costs.short_run_latency,
         4 => 0.0,
-        _ => costs.long_run_latency,
+        8 | 16 => costs.long_run_latency,
+        _ => costs.short_run_latency,
     };
     let loads = costs.load_latency + wide / 4.0 * run_latency;
     let step = Phase { issue: issue(step), latency: waves::overlapped(step * costs.warp_cycles, loads) };
@@ -117,8 +118,8 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let ends = Phase { issue: issue(ends), latency: costs.setup_latency + ends * costs.warp_cycles + join };
     let registers = derived.live_registers as f64 + costs.spare_registers;
     let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
-    let run_bytes =
-        (if product.inputs[0].along_k { grid.depth } else { grid.tile[0] } * product.inputs[0].element.bytes()) as f64;
+    let run = if product.inputs[0].along_k { grid.depth } else { grid.tile[0] };
+    let run_bytes = run as f64 * product.inputs[0].element.mean_bytes();
     waves::seconds(
         derived,
         machine,

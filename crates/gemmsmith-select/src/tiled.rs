@@ -128,6 +128,11 @@ fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [boo
     let &(micro, lanes, depth, resident, buffering) = shape;
     let (mut params, group) = (Tiled::default(), lanes[0] * lanes[1]);
     let depth = if product.sum_bytes() >= 8 { depth / 2 } else { depth };
+    // Each work-item loads whole quads of weights in blocks.
+    let depth = product.blocked_side().map_or(depth, |side| {
+        let rows = micro[side] * lanes[side];
+        depth.max(4).max(4 * group / (1 << rows.trailing_zeros()))
+    });
     for (index, side) in [&mut params.a, &mut params.b].into_iter().enumerate() {
         let (tile, along_k) = (micro[index] * lanes[index], product.inputs[index].along_k && !packed[index]);
         let fits = |width: &usize| {
@@ -177,7 +182,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
             }
         };
         step += depth * (side.micro_tile / loader.run) as f64 * costs.read_issue
-            + moved * (moving + conversion(input.element));
+            + moved * (moving + conversion(input.element) + waves::unpacking_issue(input));
         is_plain &= plain || side.vector_width == 1;
         if side.source != Source::InPlace {
             demand.preparations += 1;
@@ -211,6 +216,6 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let larger = usize::from(product.inputs[1].rows > product.inputs[0].rows);
     let run = if kernel.loaders[larger].along_k { grid.depth } else { grid.tile[larger] };
     (demand.fetched_bytes, demand.run_bytes) =
-        (waves::fetched_bytes(derived), (run * product.inputs[larger].element.bytes()) as f64);
+        (waves::fetched_bytes(derived), run as f64 * product.inputs[larger].element.mean_bytes());
     waves::seconds(derived, machine, &demand)
 }

@@ -48,6 +48,11 @@ pub(crate) fn is_aligned(input: &Input, width: usize) -> bool {
     input.leading.is_multiple_of(width) && input.stride.is_multiple_of(width)
 }
 
+/// The instructions that unpack one value of fp8, or one weight of a block, as counted in the kernels.
+pub(crate) fn unpacking_issue(input: &Input) -> f64 {
+    if input.element.is_blocked() || input.element.is_fp8() { 4.0 } else { 0.0 }
+}
+
 /// The groups that fit on a compute unit.
 pub(crate) fn resident_groups(derived: &Derived, machine: &Machine, registers: f64) -> f64 {
     let (core, items) = (machine.architecture.core, machine.occupied_lanes(&derived.grid));
@@ -125,7 +130,7 @@ pub(crate) fn fetched_bytes(derived: &Derived) -> f64 {
     let product = &derived.product;
     let of_side = |side: usize| {
         let input = product.inputs[side];
-        input.rows as f64 * product.k as f64 * input.element.bytes() as f64 * readers(derived, side)
+        input.rows as f64 * product.k as f64 * input.element.mean_bytes() * readers(derived, side)
     };
     of_side(0) + of_side(1)
 }

@@ -1,13 +1,12 @@
 //! Puts a test pattern on the device, where its few distinct rows become a whole operand.
 
 use gemmsmith_codegen::Program;
-use gemmsmith_geometry::{Element, Scalar, Triangle, with_scalar};
+use gemmsmith_geometry::{Element, Triangle, Value, with_value};
 use gemmsmith_runtime::{
     Error, Runtime,
     driver::{Argument, Driver, KernelShape},
 };
 use gemmsmith_verify::{Pattern, poison};
-use rayon::prelude::*;
 
 /// Fills `buffer`, which has the pattern's length, and waits.
 pub(crate) fn expand<D: Driver>(
@@ -17,11 +16,13 @@ pub(crate) fn expand<D: Driver>(
     element: Element,
     buffer: &D::Buffer,
 ) -> Result<(), Error> {
-    let (driver, part, group_size) = (runtime.driver(), element.component(), runtime.profile().largest_group.min(256));
+    let (driver, group_size) = (runtime.driver(), runtime.profile().largest_group.min(256));
+    // A block whose scale is NaN is poison throughout.
+    let word = if element.is_blocked() { Element::F16 } else { element.component() };
     let code = format!("#define GROUP {group_size}\n{}", include_str!("expand.cl"));
     let program = runtime.build(&Program::for_device(runtime.profile(), &code))?;
     let launch = |name: &str, items: usize, arguments: &[Argument<'_>]| {
-        let name = &format!("{name}_{}", part.bytes());
+        let name = &format!("{name}_{}", word.bytes());
         let mut kernel = driver.kernel(&program, KernelShape::plain(name, group_size))?;
         let groups = items.div_ceil(group_size).clamp(1, 1 << 20);
         // SAFETY: each call below passes its kernel's arguments. They write the buffer's own length, or the pattern's
@@ -30,36 +31,33 @@ pub(crate) fn expand<D: Driver>(
     };
     let memory = |buffer: &D::Buffer| Argument::Memory(D::memory(buffer).token);
 
-    let parts = pattern.buffer_length * pattern.components;
-    let bits = with_scalar!(part, T => bits_of(poison::<T>()));
-    launch("poison", parts, &[memory(buffer), Argument::Bytes(bytemuck::cast_slice(&[parts as u64, bits]))])?;
+    let words = element.bytes_of(pattern.buffer_length) / word.bytes();
+    let bits = with_value!(word, T => bits_of(poison::<T>()));
+    launch("poison", words, &[memory(buffer), Argument::Bytes(bytemuck::cast_slice(&[words as u64, bits]))])?;
     if pattern.labels.is_empty() {
         return driver.finish(queue);
     }
-    let table = with_scalar!(part, T => {
-        let values: Vec<_> = pattern.table.par_iter().map(|&value| T::from_f64(value)).collect();
-        driver.upload(bytemuck::cast_slice(&values), D::borrow(queue))?
-    });
+    let table = driver.upload(&pattern.labelled_rows(element), D::borrow(queue))?;
     let labels = driver.upload(bytemuck::cast_slice(&pattern.labels), D::borrow(queue))?;
-    let (count, [lower, upper]) =
-        (pattern.labels.len(), [Triangle::Lower, Triangle::Upper].map(|part| pattern.triangle == Some(part)));
-    let layout = [
-        &pattern.shape[..],
-        &[count, pattern.offset],
-        &pattern.steps,
-        &[pattern.components, lower.into(), upper.into()],
-    ];
-    let layout: Vec<_> = layout.concat().into_iter().map(|value| value as u64).collect();
-    launch(
-        "expand",
-        count * pattern.shape[1],
-        &[memory(buffer), memory(&table), memory(&labels), Argument::Bytes(bytemuck::cast_slice(&layout))],
-    )?;
+    let layout = layout(pattern, element, element.bytes() / word.bytes());
+    let arguments = [memory(buffer), memory(&table), memory(&labels), Argument::Bytes(bytemuck::cast_slice(&layout))];
+    launch("expand", pattern.labels.len() * element.blocks_in(pattern.shape[1]), &arguments)?;
     driver.finish(queue)
 }
 
-fn bits_of<T: Scalar>(value: T) -> u64 {
+/// The kernel's `Layout`, which counts blocks where there are any.
+fn layout(pattern: &Pattern, element: Element, words: usize) -> [u64; 10] {
+    let ([rows, length], [row_step, along_step, stride]) = (pattern.shape, pattern.steps);
+    let [length, offset, row_step, stride] =
+        [length, pattern.offset, row_step, stride].map(|values| element.blocks_in(values));
+    let [lower, upper] = [Triangle::Lower, Triangle::Upper].map(|part| usize::from(pattern.triangle == Some(part)));
+    [rows, length, pattern.labels.len(), offset, row_step, along_step, stride, words, lower, upper]
+        .map(|field| field as u64)
+}
+
+fn bits_of<T: Value>(value: T) -> u64 {
     match size_of::<T>() {
+        1 => bytemuck::cast::<T, u8>(value).into(),
         2 => bytemuck::cast::<T, u16>(value).into(),
         4 => bytemuck::cast::<T, u32>(value).into(),
         _ => bytemuck::cast(value),

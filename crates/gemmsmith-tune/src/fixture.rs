@@ -55,8 +55,8 @@ pub fn verify_on<D: Driver>(
 #[derive(Debug)]
 pub struct Fixture<D: Driver = OpenCl> {
     buffers: [D::Buffer; 3],
-    /// Those of D and the bias, where the problem has them.
-    others: [Option<D::Buffer>; 2],
+    /// Those of the other slots, where the problem has them.
+    others: Vec<Option<D::Buffer>>,
     /// More copies of the larger input, which calls take in turn.
     spares: Vec<D::Buffer>,
     queue: D::Queue,
@@ -74,13 +74,13 @@ impl<D: Driver> Fixture<D> {
         Self::room(runtime, geometry, settings)?;
         let (driver, case) = (runtime.driver(), Case::new(geometry, data, settings));
         let allocate = |slot| driver.allocate(buffer_bytes(geometry, slot, settings), None);
-        let [a, b, c] = [Slot::A, Slot::B, Slot::C].map(allocate);
-        let [d, bias] = [Slot::D, Slot::Bias].map(|slot| geometry.element_of(slot).map(|_| allocate(slot)).transpose());
+        let [a, b, c, others @ ..] = Slot::ALL;
+        let others = others.into_iter().map(|slot| geometry.element_of(slot).map(|_| allocate(slot)).transpose());
         let [alpha, beta] = case.settings().factors();
         let list = geometry.is_listed().then(|| case.list().map(|offsets| Listed { alpha, beta, offsets }).collect());
         let fixture = Self {
-            buffers: [a?, b?, c?],
-            others: [d?, bias?],
+            buffers: [allocate(a)?, allocate(b)?, allocate(c)?],
+            others: others.collect::<DeviceResult<_>>()?,
             spares: Vec::new(),
             queue: driver.queue()?,
             runtime: runtime.clone(),
@@ -251,8 +251,7 @@ impl<D: Driver> Fixture<D> {
 }
 
 fn buffer_bytes(geometry: &Geometry, slot: Slot, settings: &Settings) -> usize {
-    let size = geometry.element_of(slot).map_or(0, |element| element.bytes());
-    Case::buffer_length(geometry, slot, settings).saturating_mul(size)
+    geometry.element_of(slot).map_or(0, |element| element.bytes_of(Case::buffer_length(geometry, slot, settings)))
 }
 
 /// Kernels and the operands that they are timed on.

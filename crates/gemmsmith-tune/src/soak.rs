@@ -2,7 +2,8 @@
 
 use gemmsmith_codegen::derive;
 use gemmsmith_geometry::{
-    Activation, Bias, DeviceProfile, Element, Family, Geometry, GeometryBuilder, HyperParams, Layout, Operand, Triangle,
+    Activation, Bias, DeviceProfile, Element, Family, Geometry, GeometryBuilder, HyperParams, Layout, Operand, Scales,
+    Triangle,
 };
 use gemmsmith_verify::Settings;
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
@@ -18,20 +19,40 @@ pub struct Soak {
     pub calls: Vec<(Geometry, Settings)>,
 }
 
+/// The signatures to draw from.
+#[derive(Clone, Copy, PartialEq)]
+enum Signatures {
+    Plain,
+    General,
+    Small,
+}
+
 impl Soak {
     /// Draws `count` calls with m and n up to `largest`. `None` if nothing of the family derives on the device.
     pub fn draw(seed: u64, family: Family, profile: &DeviceProfile, largest: usize, count: usize) -> Option<Self> {
-        Self::draw_with(false, seed, family, profile, largest, count)
+        Self::draw_with(Signatures::Plain, seed, family, profile, largest, count)
     }
 
     /// Like [`draw`](Self::draw), with any signature: complex or mixed types, an epilogue, a triangle.
     #[doc(hidden)]
     pub fn draw_any(seed: u64, family: Family, profile: &DeviceProfile, largest: usize, count: usize) -> Option<Self> {
-        Self::draw_with(true, seed, family, profile, largest, count)
+        Self::draw_with(Signatures::General, seed, family, profile, largest, count)
+    }
+
+    /// Like [`draw_any`](Self::draw_any), with inputs of i8, of fp8 or in blocks.
+    #[doc(hidden)]
+    pub fn draw_small(
+        seed: u64,
+        family: Family,
+        profile: &DeviceProfile,
+        largest: usize,
+        count: usize,
+    ) -> Option<Self> {
+        Self::draw_with(Signatures::Small, seed, family, profile, largest, count)
     }
 
     fn draw_with(
-        is_general: bool,
+        signatures: Signatures,
         seed: u64,
         family: Family,
         profile: &DeviceProfile,
@@ -39,8 +60,12 @@ impl Soak {
         count: usize,
     ) -> Option<Self> {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
-        let offered = if is_general { Element::KNOWN } else { Element::ALL }.iter().copied();
-        let offered = offered.filter(|element| element.component() != Element::F64 || profile.has_f64);
+        let offered = match signatures {
+            Signatures::Plain => Element::ALL,
+            Signatures::General => Element::UNIFORM,
+            Signatures::Small => &[Element::F16, Element::Bf16],
+        };
+        let offered = offered.iter().copied().filter(|element| element.component() != Element::F64 || profile.has_f64);
         let elements = match (family, profile.architecture().matrix_unit) {
             (Family::Matrix, Some(unit)) if !unit.atom.shape().has_bf16 => vec![Element::F16],
             (Family::Matrix, _) => vec![Element::F16, Element::Bf16],
@@ -52,7 +77,13 @@ impl Soak {
             .fold(Geometry::builder(1, 1, 1), |form, operand| form.transposed(operand, random.random()));
         let element = *elements.choose(random)?;
         let form = form.element(element).layout(layout);
-        let form = if is_general { with_any_signature(form, element, family, random) } else { form };
+        let form = match signatures {
+            Signatures::Plain => form,
+            Signatures::General => with_any_signature(form, element, family, random),
+            Signatures::Small => {
+                with_small_types(with_any_signature(form, element, family, random), element, family, random)?
+            }
+        };
         let form = if random.random_ratio(1, 6) { form.listed_batch(1) } else { form }.build().ok()?;
 
         let params = (0..100_000).find_map(|_| {
@@ -84,7 +115,7 @@ fn with_any_signature(
         choices.choose(random).copied().filter(|_| random.random_ratio(1, 3))
     }
     let alike: Vec<_> =
-        Element::KNOWN.iter().copied().filter(|other| other.accumulator() == element.accumulator()).collect();
+        Element::UNIFORM.iter().copied().filter(|other| other.accumulator() == element.accumulator()).collect();
     let [a, b, c] = [(); 3].map(|()| sometimes(&alike, random).unwrap_or(element));
     form = form.elements(if family == Family::Matrix { [element, element, c] } else { [a, b, c] });
     form.conjugated(Operand::A, random.random())
@@ -93,6 +124,26 @@ fn with_any_signature(
         .activation(sometimes(Activation::KNOWN, random).filter(|_| !element.is_complex()))
         .separate_output(random.random_ratio(1, 3))
         .triangle(sometimes(Triangle::KNOWN, random))
+}
+
+/// Replaces one input, or both.
+fn with_small_types(
+    form: GeometryBuilder,
+    element: Element,
+    family: Family,
+    random: &mut ChaCha8Rng,
+) -> Option<GeometryBuilder> {
+    use Element::{E4m3, E5m2, I8, I32, Q4_0, Q8_0};
+    let small = *[Q4_0, Q8_0, E4m3, E5m2, I8].choose(random)?;
+    if small == I8 && ![Family::Matrix, Family::Tensor].contains(&family) {
+        return Some(form.elements([I8, I8, I32]).activation(random.random_bool(0.5).then_some(Activation::Relu)));
+    }
+    let small = if small == I8 { Q4_0 } else { small };
+    let other = if small.is_fp8() { *[E4m3, E5m2, element].choose(random)? } else { element };
+    let [a, b] = if random.random() { [small, other] } else { [other, small] };
+    let scales = *[None, Some(Scales::Matrix), Some(Scales::Rows)].choose(random)?;
+    let c = form.build().ok()?.element();
+    Some(form.elements([a, b, c]).scales(scales.filter(|_| small.is_fp8())).in_whole_blocks())
 }
 
 fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geometry, Settings)> {
@@ -113,12 +164,11 @@ fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geo
     let mut builder = Operand::ALL
         .into_iter()
         .fold(plain, |builder, operand| builder.transposed(operand, form.is_transposed(operand)));
-    let tight = builder.build().ok()?;
-    for operand in Operand::ALL {
-        builder = builder.leading_dimension(
-            operand,
-            (tight.leading_dimension(operand) + random.random_range(0..3)).next_multiple_of(unit),
-        );
+    builder = builder.in_whole_blocks();
+    let (tight, units) = (builder.build().ok()?, signature.elements().map(|element| element.block_length().max(unit)));
+    for (operand, unit) in Operand::ALL.into_iter().zip(units) {
+        let padded = tight.leading_dimension(operand) + random.random_range(0..3);
+        builder = builder.leading_dimension(operand, padded.next_multiple_of(unit));
     }
     if signature.epilogue.separate_output {
         builder = builder.output_leading_dimension(
@@ -137,7 +187,7 @@ fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geo
     (settings.alpha, settings.beta) =
         (*[1.0, 1.0, -0.7, -0.7, 1.3, 0.0].choose(random)?, *[0.0, 0.0, 1.0, 0.4].choose(random)?);
     (settings.offsets, settings.seed) =
-        ([(); 3].map(|()| random.random_range(0..4) * unit), random.random::<u16>().into());
+        (units.map(|unit| random.random_range(0..4) * unit), random.random::<u16>().into());
     if form.element().is_complex() {
         settings.imaginary = [*[0.0, 0.6].choose(random)?, *[0.0, 0.0, -1.1].choose(random)?];
     }

@@ -27,6 +27,8 @@ pub(crate) struct Bounds {
     scaling_error: f64,
     epsilon: f64,
     activation: Option<Activation>,
+    /// Whether the sum wraps, as an i32 does.
+    wraps: bool,
 }
 
 /// What one part of one element is held to.
@@ -67,18 +69,22 @@ impl Bounds {
         let accuracy = if signature.multiplied().component() == Element::F32 { accuracy } else { Accuracy::Ieee };
         let rounds_inputs = accuracy == Accuracy::Tf32;
         let (input_epsilon, root) = (if rounds_inputs { TF32_EPSILON } else { 0.0 }, terms.max(1.0).sqrt());
+        let has_blocks = signature.elements().iter().any(|element| element.is_blocked());
+        let is_short = signature.multiplied() != signature.accumulator();
+        let weight_rounding = if has_blocks && is_short { signature.multiplied().epsilon() / 2.0 } else { 0.0 };
         let activation = signature.epilogue.activation;
         let is_approximate = output != output.accumulator() && activation.is_some_and(|kind| kind != Activation::Relu);
         Self {
-            worst: 2.0 * (terms + 2.0) * epsilon.max(input_epsilon),
+            worst: 2.0 * (terms + 2.0) * epsilon.max(input_epsilon) + weight_rounding,
             // Errors add like a random walk, √k roundings of partial sums that are themselves Σ|a·b| / √k in size.
-            typical: 4.0 * epsilon * (1.0 + 2.0 / root) + 2.0 * input_epsilon / root,
+            typical: 4.0 * epsilon * (1.0 + 2.0 / root) + 2.0 * (input_epsilon + weight_rounding) / root,
             rounding: output.epsilon() / 2.0 + if is_approximate { SHORT_ACTIVATION_ERROR } else { 0.0 },
             underflow: output.smallest_normal() + terms * signature.accumulator().smallest_normal(),
             scaling: if accuracy == Accuracy::Fast { STEEPEST * terms * FAST_UNDERFLOW } else { 0.0 },
             scaling_error: 0.0,
             epsilon,
             activation,
+            wraps: output.is_integer(),
         }
     }
 
@@ -88,7 +94,10 @@ impl Bounds {
     }
 
     #[inline]
-    pub fn target(&self, sum: Expected, found: f64) -> Target {
+    pub fn target(&self, mut sum: Expected, found: f64) -> Target {
+        if self.wraps {
+            sum.value = Element::I32.round(sum.value.rounded().into()).re.into();
+        }
         let argument = sum.value.rounded();
         let (expected, error, magnitude, evaluation) = match self.activation {
             None => (argument, sum.value.error_of(found), sum.magnitude, 0.0),

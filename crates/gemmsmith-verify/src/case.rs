@@ -1,9 +1,9 @@
-use gemmsmith_geometry::{Complex, Geometry, Operand, Slot};
+use gemmsmith_geometry::{Complex, Element, Geometry, Operand, Slot};
 
 use crate::{Data, GUARD, Pattern, Settings, expected::Sums};
 
 /// The most classes of rows in each slot. They have no common factor, so a misplaced row or column shows.
-const CLASSES: [usize; Slot::ALL.len()] = [61, 59, 53, 0, 7];
+const CLASSES: [usize; Slot::ALL.len()] = [61, 59, 53, 0, 7, 7, 7];
 
 /// Operands for one problem, and what C must be afterwards.
 #[derive(Debug)]
@@ -34,20 +34,14 @@ impl Case {
         let [has_alpha, has_beta] = settings.factors().map(|factor| factor != Complex::default());
         let patterns = Slot::ALL.map(|slot| {
             let mut pattern = layout(&geometry, slot, &settings);
-            let (is_read, operand) = match slot {
-                Slot::A => (has_alpha && geometry.k() > 0, Operand::A),
-                Slot::B => (has_alpha && geometry.k() > 0, Operand::B),
-                Slot::C => (has_beta, Operand::C),
-                Slot::D => (false, Operand::C),
-                Slot::Bias => (true, Operand::C),
+            let is_read = match slot {
+                Slot::A | Slot::B | Slot::ScalesA | Slot::ScalesB => has_alpha && geometry.k() > 0,
+                Slot::C => has_beta,
+                Slot::D => false,
+                Slot::Bias => true,
             };
             if let Some(element) = geometry.element_of(slot).filter(|_| is_read && !geometry.is_empty()) {
-                let matrices = if pattern.steps[2] == 0 { 1 } else { geometry.batch() };
-                let seed = settings.seed.wrapping_mul(3).wrapping_add(slot as u64);
-                pattern.draw(matrices, CLASSES[slot as usize], seed, |is_first, random| {
-                    let value = data.draw(operand, element, geometry.k() * element.components(), is_first, random);
-                    element.round(value.into()).re
-                });
+                draw(&mut pattern, &geometry, (slot, element), data, settings.seed);
             }
             pattern
         });
@@ -77,6 +71,20 @@ impl Case {
         &self.patterns[slot as usize]
     }
 
+    /// What the scales of A and B multiply one sum by.
+    #[inline]
+    pub(crate) fn scale(&self, matrix: usize, [row, column]: [usize; 2]) -> f64 {
+        // The list names the matrices from last to first, and scales go by the place in the list.
+        let product = if self.geometry.is_listed() { self.geometry.batch() - 1 - matrix } else { matrix };
+        let of = |slot, operand, index: usize| match self.geometry.scale_count(operand) {
+            0 => 1.0,
+            count => {
+                self.pattern_of(slot).value(0, 0, product % self.geometry.matrices(operand) * count + index % count).re
+            }
+        };
+        of(Slot::ScalesA, Operand::A, row) * of(Slot::ScalesB, Operand::B, column)
+    }
+
     /// For a listed batch, the offsets of each product's A, B and C from those of the settings.
     pub fn list(&self) -> impl Iterator<Item = [usize; 3]> {
         (0..self.geometry.batch())
@@ -85,11 +93,28 @@ impl Case {
     }
 }
 
+fn draw(pattern: &mut Pattern, geometry: &Geometry, (slot, element): (Slot, Element), data: Data, seed: u64) {
+    let (operand, k) = (slot.follows().unwrap_or(Operand::C), geometry.k() * element.components());
+    let matrices = if pattern.steps[2] == 0 { 1 } else { geometry.batch() };
+    let seed = seed.wrapping_mul(3).wrapping_add(slot as u64);
+    pattern.draw_labels(matrices, CLASSES[slot as usize], seed);
+    if element.is_blocked() {
+        pattern.draw_blocks(element, seed, |is_first, random| {
+            data.draw_block_scale(operand, element, k, is_first, random)
+        });
+    } else {
+        let value =
+            |is_first, random: &mut _| element.round(data.draw(operand, element, k, is_first, random).into()).re;
+        pattern.draw_values(seed, value);
+    }
+}
+
 /// The settings, with the factors that the kernels will see.
 fn as_run(geometry: &Geometry, data: Data, settings: &Settings) -> Settings {
     let rounded = |factor| geometry.signature().accumulator().round(factor);
     // Exact results need whole factors; whether each part is 0 or 1 decides the kernels' path, so that stays.
-    let part = |value: f64, whole| if data != Data::Integers || value == 0.0 || value == 1.0 { value } else { whole };
+    let is_exact = data == Data::Integers || geometry.element().is_integer();
+    let part = |value: f64, whole| if !is_exact || value == 0.0 || value == 1.0 { value } else { whole };
     let [alpha, beta] = settings.factors().map(rounded);
     Settings {
         alpha: part(alpha.re, 2.0),
@@ -118,7 +143,7 @@ fn span(geometry: &Geometry, slot: Slot) -> usize {
 
 /// A slot's pattern, with no values yet.
 fn layout(geometry: &Geometry, slot: Slot, settings: &Settings) -> Pattern {
-    let (operand, length) = (slot.follows().unwrap_or(Operand::C), span(geometry, slot));
+    let (operand, mut length) = (slot.follows().unwrap_or(Operand::C), span(geometry, slot));
     let (mut shape, mut steps) = (geometry.shape(operand), geometry.steps(operand));
     let mut stride = geometry.batch_stride(operand);
     match slot {
@@ -128,7 +153,10 @@ fn layout(geometry: &Geometry, slot: Slot, settings: &Settings) -> Pattern {
             steps[usize::from(!geometry.is_reflected())] = geometry.output_leading_dimension();
             stride = geometry.output_batch_stride();
         }
-        Slot::Bias => (shape, steps, stride) = ([1, length], [0, 1], 0),
+        Slot::Bias | Slot::ScalesA | Slot::ScalesB => {
+            length = geometry.binding(slot).map_or(0, |binding| binding.footprint.end());
+            (shape, steps, stride) = ([1, length], [0, 1], 0);
+        }
     }
     match slot.follows().filter(|_| geometry.is_listed()) {
         // A list gives D the offsets of C.
@@ -142,6 +170,7 @@ fn layout(geometry: &Geometry, slot: Slot, settings: &Settings) -> Pattern {
     Pattern {
         labels: Vec::new(),
         table: Vec::new(),
+        blocks: Vec::new(),
         shape,
         steps: [steps[0], steps[1], stride],
         offset,

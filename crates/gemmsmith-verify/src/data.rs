@@ -9,7 +9,8 @@ use rand_chacha::ChaCha8Rng;
 /// The kinds with odd values among even ones have one in this many.
 const RARITY: u32 = 1000;
 
-/// The kind of values in a [`Case`](crate::Case). What a kind does not mention is uniform in (−1, 1).
+/// The kind of values in a [`Case`](crate::Case). What a kind does not mention is uniform in (−1, 1). Values
+/// of i8 are uniform in their whole range, unless they are zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Data {
@@ -70,7 +71,11 @@ impl Data {
     /// small matrices have them too.
     #[doc(hidden)]
     pub fn draw(self, operand: Operand, element: Element, k: usize, is_first: bool, random: &mut ChaCha8Rng) -> f64 {
-        if self == Self::Integers {
+        if element == Element::I8 && self != Self::Zeros {
+            // -128 has no negative, and is the poison.
+            return random.random_range(-127..=127).into();
+        }
+        if self == Self::Integers || element == Element::I32 {
             // No zeros, so that leaving out any one product changes the sum.
             return [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0][random.random_range(0..6)];
         }
@@ -92,6 +97,23 @@ impl Data {
             (Self::Zeros, _) => 0.0,
             _ => even,
         }
+    }
+
+    /// Draws the scale of a block, whose weights are then at most as large as f16 values of this kind.
+    pub(crate) fn draw_block_scale(
+        self,
+        operand: Operand,
+        element: Element,
+        k: usize,
+        is_first: bool,
+        random: &mut ChaCha8Rng,
+    ) -> f64 {
+        if self == Self::Integers {
+            // A weight stays exact in bf16 only if its scale is a power of two.
+            return [-2.0, -1.0, 1.0, 2.0][random.random_range(0..4)];
+        }
+        let bits = 8 * element.bytes() / element.block_length();
+        self.draw(operand, Element::F16, k, is_first, random) / f64::from(1 << (bits - 1))
     }
 }
 

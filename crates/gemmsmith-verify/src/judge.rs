@@ -153,11 +153,15 @@ impl Case {
     /// One part of `α·A·B + β·C + bias`.
     #[inline]
     fn expected(&self, [matrix, row, column]: [usize; 3], part: usize) -> Expected {
-        let [a, b, c, _, bias] = Slot::ALL.map(|slot| self.pattern_of(slot));
+        let [a, b, c, _, bias, ..] = Slot::ALL.map(|slot| self.pattern_of(slot));
         let ([alpha, beta], mut sum) = (self.settings.factors(), Expected::default());
         if !a.labels.is_empty() {
             let ((a_class, a_sign), (b_class, b_sign)) = (a.label(matrix, row), b.label(matrix, column));
-            sum.add(part, alpha * (a_sign * b_sign), self.sums.of(a_class, b_class));
+            sum.add(
+                part,
+                alpha * (a_sign * b_sign * self.scale(matrix, [row, column])),
+                self.sums.of(a_class, b_class),
+            );
         }
         if !c.labels.is_empty() {
             sum.add(part, beta, Expected::exactly(c.value(matrix, row, column)));
@@ -171,8 +175,8 @@ impl Case {
 
     fn judge<T: Value>(&self, line: usize, values: &[T]) -> Result<Squares, Mismatch> {
         let ((matrix, line), bounds) = (self.place_of(line), Bounds::new(&self.geometry, self.settings.accuracy));
-        let (must_be_exact, signature) =
-            (self.data == Data::Integers && bounds.can_be_exact(), self.geometry.signature());
+        let must_be_exact = (self.data == Data::Integers || T::TYPE.is_integer()) && bounds.can_be_exact();
+        let signature = self.geometry.signature();
         // Errors are squared in units of about the largest result, so that they neither overflow nor vanish.
         let [alpha, beta] = self.settings.factors().map(|factor| factor.l1_norm());
         let bounds = bounds.with_largest_term(alpha * self.sums.largest_term);

@@ -1,4 +1,4 @@
-use gemmsmith_geometry::{Complex, Triangle, Value};
+use gemmsmith_geometry::{Complex, Element, Triangle, Value, f16, with_value};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -6,9 +6,10 @@ use rayon::prelude::*;
 /// Elements of [`poison`] after each operand.
 pub const GUARD: usize = 256;
 
-/// What fills every element that no kernel may use or change.
+/// What fills every element that no kernel may use or change: NaN, or the least integer.
 pub fn poison<T: Value>() -> T {
-    T::from_complex(Complex::new(f64::NAN, f64::NAN))
+    let least_integer = -2f64.powi(8 * size_of::<T>() as i32 - 1);
+    T::from_complex(if T::TYPE.is_integer() { least_integer.into() } else { Complex::new(f64::NAN, f64::NAN) })
 }
 
 /// The contents of one operand's buffer. Rows run along m for A and C, and along n for B.
@@ -33,17 +34,14 @@ pub struct Pattern {
     /// The part of each matrix that has values, unless all of it does.
     #[doc(hidden)]
     pub triangle: Option<Triangle>,
+    /// For weights in blocks, the bytes that give the table.
+    #[doc(hidden)]
+    pub blocks: Vec<u8>,
 }
 
 impl Pattern {
-    /// Draws the rows of `matrices` matrices from at most `most_classes` classes. `value` is told which is the first.
-    pub(crate) fn draw(
-        &mut self,
-        matrices: usize,
-        most_classes: usize,
-        seed: u64,
-        value: impl Fn(bool, &mut ChaCha8Rng) -> f64 + Sync,
-    ) {
+    /// Draws the rows of `matrices` matrices from at most `most_classes` classes, and makes room for the values of those.
+    pub(crate) fn draw_labels(&mut self, matrices: usize, most_classes: usize, seed: u64) {
         let [rows, length] = self.shape;
         // Fewer classes keep the table small when rows are very long.
         let classes = ((1 << 22) / length.max(1)).clamp(7, most_classes).min(rows * matrices);
@@ -54,6 +52,10 @@ impl Pattern {
         };
         self.labels = (0..rows * matrices).map(&mut label).collect();
         self.table = vec![0.0; classes * length * self.components];
+    }
+
+    /// `value` is told which is the first.
+    pub(crate) fn draw_values(&mut self, seed: u64, value: impl Fn(bool, &mut ChaCha8Rng) -> f64 + Sync) {
         self.table.par_chunks_mut(1 << 14).enumerate().for_each(|(stream, values)| {
             let mut random = ChaCha8Rng::seed_from_u64(seed);
             random.set_stream(stream as u64 + 1);
@@ -63,11 +65,42 @@ impl Pattern {
         });
     }
 
+    /// Each block starts with its f16 scale, and any bytes may follow that.
+    pub(crate) fn draw_blocks(&mut self, element: Element, seed: u64, scale: impl Fn(bool, &mut ChaCha8Rng) -> f64) {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        random.set_stream(1);
+        self.blocks = vec![0; element.bytes_of(self.table.len())];
+        self.table.clear();
+        for (index, block) in self.blocks.chunks_exact_mut(element.bytes()).enumerate() {
+            random.fill(block);
+            block[..2].copy_from_slice(&f16::from_f64(scale(index == 0, &mut random)).to_ne_bytes());
+            element.dequantize(block, &mut self.table);
+        }
+    }
+
+    /// The bytes of the row that each label stands for, in the order of the labels.
+    #[doc(hidden)]
+    pub fn labelled_rows(&self, element: Element) -> Vec<u8> {
+        if element.is_blocked() {
+            let rows = self.blocks.chunks(element.bytes_of(self.shape[1]).max(1));
+            return rows.flat_map(|row| [row.to_vec(), negated(row, element)].concat()).collect();
+        }
+        let length = (self.shape[1] * self.components).max(1);
+        with_value!(element.component(), T => {
+            let mut rows: Vec<T> = bytemuck::zeroed_vec(2 * self.table.len());
+            rows.par_chunks_mut(length).enumerate().for_each(|(label, row)| {
+                let values = &self.table[label / 2 * length..];
+                row.iter_mut().zip(values).for_each(|(place, value)| *place = T::from_complex((sign_of(label) * value).into()));
+            });
+            bytemuck::cast_slice(&rows).to_vec()
+        })
+    }
+
     /// The class and sign of a row.
     #[inline]
     pub(crate) fn label(&self, matrix: usize, row: usize) -> (usize, f64) {
         let label = self.labels[if self.steps[2] == 0 { row } else { matrix * self.shape[0] + row }];
-        (label as usize / 2, 1.0 - 2.0 * f64::from(label % 2))
+        (label as usize / 2, sign_of(label as usize))
     }
 
     #[inline]
@@ -77,7 +110,7 @@ impl Pattern {
         Complex::new(parts[0], if self.components == 2 { parts[1] } else { 0.0 }) * sign
     }
 
-    /// The whole buffer, with [`poison`] before, between and after the operand's elements.
+    /// The whole buffer, with [`poison`] before, between and after the operand's elements. Weights in blocks come dequantised.
     pub fn to_buffer<T: Value>(&self) -> Vec<T> {
         let mut buffer = vec![poison(); self.buffer_length];
         for index in 0..self.labels.len() {
@@ -90,4 +123,19 @@ impl Pattern {
         }
         buffer
     }
+}
+
+#[inline]
+fn sign_of(label: usize) -> f64 {
+    if label.is_multiple_of(2) { 1.0 } else { -1.0 }
+}
+
+/// The same blocks, with their scales negated.
+fn negated(blocks: &[u8], element: Element) -> Vec<u8> {
+    let mut blocks = blocks.to_vec();
+    for block in blocks.chunks_exact_mut(element.bytes()) {
+        let scale = -f16::from_ne_bytes([block[0], block[1]]);
+        block[..2].copy_from_slice(&scale.to_ne_bytes());
+    }
+    blocks
 }

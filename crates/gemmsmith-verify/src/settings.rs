@@ -13,7 +13,7 @@ pub struct Settings {
     /// The imaginary parts of α and β, which real types ignore.
     #[serde(default)]
     pub imaginary: [f64; 2],
-    /// The offsets of A, B and C, in elements. D and the bias take that of C.
+    /// The offsets of A, B and C, in elements. D, the bias and any scales take that of C.
     pub offsets: [usize; 3],
     /// Decides the data.
     pub seed: u64,

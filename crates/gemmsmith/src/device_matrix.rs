@@ -1,4 +1,4 @@
-use gemmsmith_geometry::Value;
+use gemmsmith_geometry::{Stored, Value};
 use gemmsmith_runtime::Buffer;
 
 use crate::{DeviceView, Engine, Error, Matrix};
@@ -33,16 +33,6 @@ impl<T: Value> DeviceMatrix<T> {
         Ok(Self { buffer, shape: [rows, columns] })
     }
 
-    /// All of it, from which transposes, blocks and batches are had.
-    pub fn view(&self) -> DeviceView<'_, T> {
-        DeviceView::row_major(&self.buffer, self.shape[0], self.shape[1])
-    }
-
-    /// Its memory.
-    pub fn buffer(&self) -> &Buffer<T> {
-        &self.buffer
-    }
-
     /// Waits for the engine's queue, and returns the rows, one after another.
     ///
     /// # Errors
@@ -52,7 +42,36 @@ impl<T: Value> DeviceMatrix<T> {
     }
 }
 
-impl<'a, T: Value> From<&'a DeviceMatrix<T>> for DeviceView<'a, T> {
+impl<T: Stored> DeviceMatrix<T> {
+    /// Copies rows that follow each other, as a GGUF file has a tensor's. `columns` counts weights, and not blocks.
+    ///
+    /// # Errors
+    /// If the blocks are not that many whole rows, or the device cannot hold them.
+    pub fn from_blocks(engine: &Engine, blocks: &[T], rows: usize, columns: usize) -> Result<Self, Error> {
+        let (element, length, given) = (T::TYPE, T::TYPE.block_length(), blocks.len());
+        if !columns.is_multiple_of(length) {
+            return Err(Error::Shape(format!(
+                "a row of {columns} is not a whole number of {element}'s blocks of {length}"
+            )));
+        }
+        if rows.checked_mul(columns / length) != Some(given) {
+            return Err(Error::Shape(format!("{given} blocks of {length} are not a matrix of {rows} × {columns}")));
+        }
+        Ok(Self { buffer: Buffer::from_slice(engine.context(), blocks)?, shape: [rows, columns] })
+    }
+
+    /// All of it, from which transposes, blocks and batches are had.
+    pub fn view(&self) -> DeviceView<'_, T> {
+        DeviceView::row_major(&self.buffer, self.shape[0], self.shape[1])
+    }
+
+    /// Its memory.
+    pub fn buffer(&self) -> &Buffer<T> {
+        &self.buffer
+    }
+}
+
+impl<'a, T: Stored> From<&'a DeviceMatrix<T>> for DeviceView<'a, T> {
     fn from(matrix: &'a DeviceMatrix<T>) -> Self {
         matrix.view()
     }

@@ -262,7 +262,7 @@ impl<D: Driver> Engine<D> {
     #[doc(hidden)]
     pub fn rank(&self, selector: &Selector<'_>) -> Result<Vec<Choice>, Error> {
         let geometry = selector.geometry();
-        let sizes = geometry.bindings().map(|binding| binding.footprint.end() * binding.element.bytes());
+        let sizes = geometry.bindings().map(|binding| binding.element.bytes_of(binding.footprint.end()));
         let largest = sizes.max().unwrap_or_default();
         // Some drivers give buffers larger than they promise, so only what passes all of the memory is refused.
         if largest > self.profile().global_bytes && !geometry.is_empty() {

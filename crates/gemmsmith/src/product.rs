@@ -1,6 +1,6 @@
 //! A product of shaped matrices on the device.
 
-use gemmsmith_geometry::{Activation, Bias, Geometry, Triangle, Value, ViewLayout};
+use gemmsmith_geometry::{Activation, Bias, Geometry, Scales, Stored, Triangle, Value, ViewLayout};
 use gemmsmith_runtime::{OpenCl, Operands, View, driver::Driver};
 
 use crate::{DeviceView, Engine, Error};
@@ -38,23 +38,37 @@ pub struct Product<'a, A, B, C: Value, D: Driver = OpenCl> {
     alpha: C::Sum,
     addend: Option<(C::Sum, DeviceView<'a, C, D>)>,
     bias: Option<DeviceView<'a, C, D>>,
+    scales: Option<Scales>,
+    /// Those of A and of B.
+    scale_buffers: [Option<View<'a, f32, D>>; 2],
     activation: Option<Activation>,
     triangle: Option<Triangle>,
 }
 
 impl<D: Driver> Engine<D> {
     /// Starts the product of two matrices, or of two batches. A single matrix beside a batch is shared by all of it.
-    pub fn product<'a, A: Value<Sum = C::Sum>, B: Value<Sum = C::Sum>, C: Value>(
+    pub fn product<'a, A: Stored<Sum = C::Sum>, B: Stored<Sum = C::Sum>, C: Value>(
         &'a self,
         a: impl Into<DeviceView<'a, A, D>>,
         b: impl Into<DeviceView<'a, B, D>>,
     ) -> Product<'a, A, B, C, D> {
         let (a, b, alpha) = (a.into(), b.into(), Value::from_complex(1.0.into()));
-        Product { engine: self, a, b, alpha, addend: None, bias: None, activation: None, triangle: None }
+        Product {
+            engine: self,
+            a,
+            b,
+            alpha,
+            addend: None,
+            bias: None,
+            scales: None,
+            scale_buffers: [None; 2],
+            activation: None,
+            triangle: None,
+        }
     }
 }
 
-impl<'a, A: Value<Sum = C::Sum>, B: Value<Sum = C::Sum>, C: Value, D: Driver> Product<'a, A, B, C, D> {
+impl<'a, A: Stored<Sum = C::Sum>, B: Stored<Sum = C::Sum>, C: Value, D: Driver> Product<'a, A, B, C, D> {
     /// Multiplies it by `alpha`.
     pub fn times(self, alpha: C::Sum) -> Self {
         Self { alpha, ..self }
@@ -68,6 +82,11 @@ impl<'a, A: Value<Sum = C::Sum>, B: Value<Sum = C::Sum>, C: Value, D: Driver> Pr
     /// Adds a 1 × n matrix to every row, or an m × 1 matrix to every column. Its elements must be contiguous.
     pub fn bias(self, bias: impl Into<DeviceView<'a, C, D>>) -> Self {
         Self { bias: Some(bias.into()), ..self }
+    }
+
+    /// Multiplies each of A and B that is fp8 by its scales. The other, if there is one, takes `None`.
+    pub fn scales(self, kind: Scales, of_a: Option<View<'a, f32, D>>, of_b: Option<View<'a, f32, D>>) -> Self {
+        Self { scales: Some(kind), scale_buffers: [of_a, of_b], ..self }
     }
 
     /// Applies an activation, last of all.
@@ -103,6 +122,7 @@ impl<'a, A: Value<Sum = C::Sum>, B: Value<Sum = C::Sum>, C: Value, D: Driver> Pr
         let geometry = ViewLayout::product(layouts, [A::TYPE, B::TYPE, C::TYPE], result.batch())
             .output_leading_dimension(result.layout.leading)
             .output_batch_stride(result.layout.stride)
+            .scales(self.scales)
             .bias(bias)
             .activation(self.activation)
             .separate_output(is_separate)
@@ -111,6 +131,9 @@ impl<'a, A: Value<Sum = C::Sum>, B: Value<Sum = C::Sum>, C: Value, D: Driver> Pr
 
         let operands = Operands::mixed::<A, B>(self.alpha, self.a.start, self.b.start, beta, c.start);
         let operands = if is_separate { operands.output(result.start) } else { operands };
+        let [of_a, of_b] = self.scale_buffers;
+        let operands = of_a.map_or(operands, |scales| operands.a_scales(scales));
+        let operands = of_b.map_or(operands, |scales| operands.b_scales(scales));
         let bias: Option<View<'a, C, D>> = self.bias.map(|bias| bias.start);
         Ok((geometry, bias.map_or(operands, |bias| operands.bias(bias))))
     }

@@ -15,6 +15,7 @@ from .space import Space, View, Work, open_engine
 # DLPack's kDLCUDA and kDLCUDAManaged; its DLDataTypeCode; and the stream that asks a producer for no waiting.
 CUDA_MEMORY = (2, 13)
 TYPE_CODES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
+FP8_CODES = {10: "float8_e4m3fn", 12: "float8_e5m2"}
 NO_STREAM = -1
 
 
@@ -148,7 +149,8 @@ class AnyDlpack(Cuda):
 @lru_cache(maxsize=1024)
 def layout_of(data_type: tuple[int, int, int], shape: Shape, strides: Shape | None) -> Layout:
     code, bits, lanes = data_type
-    element = f"{TYPE_CODES.get(code, 'a type of width ')}{bits}" + (f"x{lanes}" if lanes != 1 else "")
+    element = FP8_CODES.get(code) or f"{TYPE_CODES.get(code, 'a type of width ')}{bits}"
+    element += f"x{lanes}" if lanes != 1 else ""
     if element not in ELEMENTS:
         raise unsupported(element)
     if strides is None:

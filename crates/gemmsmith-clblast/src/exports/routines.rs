@@ -3,7 +3,7 @@
 //! A mangled name refers back to its earlier parts by number. `$factor` and `$memory` are those of the factors' type
 //! and of `cl_mem`, which depend on how many types precede them.
 
-use gemmsmith::{Complex, Value, f16, geometry::routine::Routine};
+use gemmsmith::{Complex, Stored, Value, f16, geometry::routine::Routine};
 
 use super::export;
 use crate::{

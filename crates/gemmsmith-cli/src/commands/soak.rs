@@ -36,8 +36,9 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let (started, mut programs, mut calls, mut failures) = (Instant::now(), 0, 0, 0);
     while !families.is_empty() && (programs == 0 || started.elapsed() < *arguments.time) {
         let (seed, turn) = (session.settings.seed.rotate_left(32) ^ programs as u64, programs % families.len());
-        let Some(soak) =
-            Soak::draw_any(seed, families[turn], engine.profile(), arguments.largest.into(), CALLS_FOR_EACH_PROGRAM)
+        // Every third round of the families has small types.
+        let draw = if programs / families.len() % 3 == 2 { Soak::draw_small } else { Soak::draw_any };
+        let Some(soak) = draw(seed, families[turn], engine.profile(), arguments.largest.into(), CALLS_FOR_EACH_PROGRAM)
         else {
             families.remove(turn);
             continue;

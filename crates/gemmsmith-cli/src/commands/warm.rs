@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::{
     backend::Backend,
     exit::bad_input,
-    problems::{Problems, signature},
+    problems::Problems,
     session::{Session, worker},
 };
 
@@ -15,7 +15,7 @@ pub struct Arguments {
     #[command(flatten)]
     problems: Problems,
     /// Compile for every size and transpose of these types, such as bf16 or f32:rowbias [default: f32, if no problem is named]
-    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = signature)]
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = Signature::parse_form)]
     signatures: Vec<Signature>,
     /// Processes that compile [default: about one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]

@@ -5,7 +5,7 @@ mod header;
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
-use gemmsmith::{codegen::Bundle, geometry::Dialect};
+use gemmsmith::{Element, codegen::Bundle, geometry::Dialect};
 use serde_json::{Value, json};
 
 use crate::exit::bad_input;
@@ -62,6 +62,13 @@ pub fn plan_json(bundle: &Bundle, device: &str) -> Value {
 }
 
 pub fn write(directory: &Path, bundle: &Bundle, device: &str) -> Result<()> {
+    let signature = bundle.derived.geometry.signature();
+    if !signature.elements().iter().all(|element| Element::UNIFORM.contains(element)) {
+        let types = signature.types();
+        return Err(bad_input(format!(
+            "main.c cannot check {types}: leave out --out, to print the kernels and their plan"
+        )));
+    }
     let mut plan = plan_json(bundle, device);
     plan["origin"] = SIGNATURE.into();
     let target = Target::of(bundle);

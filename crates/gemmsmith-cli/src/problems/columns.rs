@@ -1,9 +1,10 @@
 //! The columns of a list of problems, and what their cells may hold.
 
 use csv::StringRecord;
-use gemmsmith::{Activation, Bias, Element, Geometry, Layout, Operand, Triangle, geometry::GeometryBuilder};
-
-use super::signature;
+use gemmsmith::{
+    Activation, Bias, Element, Geometry, Layout, Operand, Scales, Triangle,
+    geometry::{GeometryBuilder, Signature},
+};
 
 /// Each column's name and then the others that it goes by, as they are once case and punctuation are dropped.
 const COLUMNS: &[&[&str]] = &[
@@ -35,10 +36,11 @@ const COLUMNS: &[&[&str]] = &[
     &["activation"],
     &["out", "separateoutput"],
     &["triangle", "uplo"],
+    &["scales"],
 ];
 
 /// Names that a list may well use for something else, such as the outputs of a layer.
-const EVERYDAY_NAMES: [&str; 4] = ["bias", "activation", "out", "strided"];
+const EVERYDAY_NAMES: [&str; 5] = ["bias", "activation", "out", "strided", "scales"];
 
 pub fn simplified(text: &str) -> String {
     text.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
@@ -80,6 +82,7 @@ impl Columns {
             cells.activation().is_ok(),
             cells.truth("out").is_ok(),
             stride || cells.text("strided").is_none(),
+            cells.scales().is_ok(),
         ];
         self.places.retain(|(name, _)| {
             !EVERYDAY_NAMES.iter().zip(is_ours).any(|(everyday, is_ours)| everyday == name && !is_ours)
@@ -175,6 +178,14 @@ impl Cells<'_> {
         })
     }
 
+    fn scales(&self) -> Result<Option<Scales>, String> {
+        self.optional("scales", "matrix, row or none", |word| match word {
+            "matrix" | "tensor" | "scaled" => Some(Scales::Matrix),
+            "row" | "rows" | "rowscaled" => Some(Scales::Rows),
+            _ => None,
+        })
+    }
+
     fn activation(&self) -> Result<Option<Activation>, String> {
         self.optional("activation", "relu, gelu, gelutanh, silu or none", |word| word.parse().ok())
     }
@@ -202,7 +213,8 @@ impl Cells<'_> {
         let types = Element::KNOWN.iter().map(Element::to_string).collect::<Vec<_>>().join(", ");
         let is_layout_of_d = |part: &&str| part.starts_with("ldd") || part.starts_with("strideD");
         let read = |cell: &str| {
-            signature(&cell.split(':').filter(|part| !is_layout_of_d(part)).collect::<Vec<_>>().join(":")).ok()
+            Signature::parse_form(&cell.split(':').filter(|part| !is_layout_of_d(part)).collect::<Vec<_>>().join(":"))
+                .ok()
         };
         let given =
             self.get("type", &format!("one of {types}, or three, as in f16-f32-f32"), read)?.unwrap_or_default();
@@ -219,6 +231,7 @@ impl Cells<'_> {
         }
         Ok(builder
             .elements(elements)
+            .scales(self.scales()?.or(given.scales()))
             .bias(self.bias()?.or(given.epilogue.bias))
             .activation(self.activation()?.or(given.epilogue.activation))
             .separate_output(self.truth("out")? || given.epilogue.separate_output)

@@ -33,16 +33,11 @@ pub struct Problems {
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16))]
     random: Option<u16>,
     /// Their types and epilogue, such as c32 or bf16:rowbias:gelu
-    #[arg(long, value_name = "TYPE", requires = "random", value_parser = signature)]
+    #[arg(long, value_name = "TYPE", requires = "random", value_parser = Signature::parse_form)]
     random_type: Option<Signature>,
     /// Take only every Nth problem, starting with the Ith (from 1)
     #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
     shard: [usize; 2],
-}
-
-/// What follows the sizes in a problem's short form.
-pub fn signature(text: &str) -> Result<Signature, gemmsmith::geometry::Error> {
-    format!("1x1x1:{text}").parse().map(|form: Geometry| *form.signature())
 }
 
 fn shard(text: &str) -> Result<[usize; 2], &'static str> {
@@ -100,6 +95,7 @@ pub fn random(seed: u64, signature: Signature) -> impl Iterator<Item = Geometry>
             .signature(signature)
             .transposed(Operand::A, random.random())
             .transposed(Operand::B, random.random())
+            .in_whole_blocks()
             .build()
             .ok()
     })

@@ -1,5 +1,8 @@
 // ---- Activations. A 16-bit result is rounded so coarsely that approximations will do for it.
 
+#if IS_INTEGER
+INLINE Real relu(Real x) { return (int)x < 0 ? 0 : x; }
+#else
 #if C_IS_SHORT
 // OpenCL promises nothing of these. NVIDIA documents their errors, and Intel's CPU runtime keeps only about 12 bits.
 #if COMPUTE_CAPABILITY
@@ -32,3 +35,4 @@ INLINE Real silu(Real x) { return logistic_times(x, x); }
 INLINE Real gelutanh(Real x) {
     return logistic_times(x, x * (REAL_CONSTANT(1.59576912160573071176) + REAL_CONSTANT(0.07135481627260024878) * x * x));
 }
+#endif

@@ -4,6 +4,10 @@
 #define Real double
 #define REAL_CONSTANT(digits) digits
 #define REAL_FROM_BITS(bits) as_double(bits)
+#elif IS_INTEGER
+// Unsigned arithmetic gives the same bits as signed, and is defined to wrap.
+#define Real uint
+#define REAL_FROM_BITS(bits) ((uint)(bits))
 #else
 #define Real float
 #define REAL_CONSTANT(digits) digits##f

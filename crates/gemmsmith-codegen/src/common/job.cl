@@ -8,6 +8,7 @@ typedef struct {
     const __global b_Stored *b;
     __global c_Stored *c, *d;  // the same, unless the output is separate
     const __global c_Stored *bias;
+    const __global float *a_scales, *b_scales;
     __global uchar *workspace;
     const __global Call *list;
     Call call;
@@ -28,10 +29,25 @@ typedef struct {
 #define BIAS_ARGUMENT
 #define BIAS 0
 #endif
+#if A_SCALED
+#define A_SCALES_ARGUMENT , const __global float *restrict a_scales
+#define A_SCALES (a_scales + call.a_scales)
+#else
+#define A_SCALES_ARGUMENT
+#define A_SCALES 0
+#endif
+#if B_SCALED
+#define B_SCALES_ARGUMENT , const __global float *restrict b_scales
+#define B_SCALES (b_scales + call.b_scales)
+#else
+#define B_SCALES_ARGUMENT
+#define B_SCALES 0
+#endif
 
 #define ARGUMENTS const __global a_Stored *restrict a, const __global b_Stored *restrict b, __global c_Stored *c, \
-                  __global uchar *workspace, const __global Call *list, Call call, Sizes sizes D_ARGUMENT BIAS_ARGUMENT
-#define JOB {a, b, c, OF_D(d, c), BIAS, workspace + call.workspace, list, call, SIZES}
+                  __global uchar *workspace, const __global Call *list, Call call, Sizes sizes \
+                  D_ARGUMENT BIAS_ARGUMENT A_SCALES_ARGUMENT B_SCALES_ARGUMENT
+#define JOB {a, b, c, OF_D(d, c), BIAS, A_SCALES, B_SCALES, workspace + call.workspace, list, call, SIZES}
 
 // One product of the batch.
 typedef struct {

@@ -2,13 +2,13 @@
 
 use gemmsmith_derived::{Derived, Kernel, Product, Reduction};
 use gemmsmith_geometry::{
-    Bias, DeviceKind, Element, Epilogue, Signature, Triangle,
+    Bias, DeviceKind, Element, Epilogue, Scales, Signature, Triangle,
     architecture::{LLVMPIPE, Vendor},
 };
 
 use crate::{
-    Role, dialect,
-    writer::{Writer, define},
+    Role, dialect, formats,
+    writer::{SIDES, Writer, define},
 };
 
 /// Kernels that loop over their work need no more groups than this to fill any device.
@@ -21,6 +21,7 @@ pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
     let tile = if is_cpu_family && grid.slices == 1 { [1, 1] } else { grid.tile };
     define!(writer;
         IS_DOUBLE = product.element.component() == Element::F64,
+        IS_INTEGER = product.element.is_integer(),
         COMPONENTS = product.element.components(),
         WIDE_INDICES = derived.wide_indices,
         COMPUTE_CAPABILITY = derived.compute_capability.unwrap_or(0),
@@ -46,11 +47,11 @@ pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
         ("a_rows", a.rows),
         ("b_rows", b.rows),
         ("k", product.k),
-        ("a_leading", a.leading),
-        ("b_leading", b.leading),
+        ("a_leading", a.element.blocks_in(a.leading)),
+        ("b_leading", b.element.blocks_in(b.leading)),
         ("c_leading", product.ldc),
-        ("a_stride", a.stride),
-        ("b_stride", b.stride),
+        ("a_stride", a.element.blocks_in(a.stride)),
+        ("b_stride", b.element.blocks_in(b.stride)),
         ("c_stride", product.stride_c),
         ("a_tiles", grid.tiles[0]),
         ("b_tiles", grid.tiles[1]),
@@ -69,6 +70,7 @@ pub(crate) fn declare(writer: &mut Writer, derived: &Derived) {
     writer.include(dialect::prelude(derived.dialect));
     writer.include(include_str!("basics.cl"));
     writer.include(include_str!("element.cl"));
+    formats::parts(&[a.element, b.element]).into_iter().for_each(|part| writer.include(part));
     writer.include(include_str!("job.cl"));
     writer.include(include_str!("schedule.cl"));
     if product.signature.epilogue.activation.is_some() {
@@ -88,24 +90,22 @@ fn declare_intel_registers(writer: &mut Writer, derived: &Derived) {
 /// Gives each operand its type, and the functions that turn it into a sum and back.
 fn declare_storage(writer: &mut Writer, product: &Product) {
     let [a, b] = product.inputs;
-    define!(writer; A_CONJUGATED = a.conjugated, B_CONJUGATED = b.conjugated);
+    for (side, input) in SIDES.into_iter().zip(product.inputs) {
+        define!(writer, side;
+            CONJUGATED = input.conjugated,
+            BLOCK_LENGTH = input.element.block_length(),
+            SCALED = input.scales.is_some(),
+        );
+    }
+    define!(writer; SCALED_BY_ROWS = product.signature.scales() == Some(Scales::Rows));
     for (name, element) in [("a", a.element), ("b", b.element), ("c", product.output_element())] {
-        let [stored, widen, narrow] = storage_names(element);
+        let [stored, widen, narrow] = formats::storage_names(element);
         writer.define(&format!("{}_IS_SHORT", name.to_uppercase()), u8::from(element != element.accumulator()));
         writer.define(&format!("{name}_Stored"), stored);
         writer.define(&format!("{name}_widen"), widen);
         if name == "c" {
             writer.define("c_narrow", narrow);
         }
-    }
-}
-
-/// The type in which an element is stored, and the functions that turn it into a sum and back.
-pub(crate) fn storage_names(element: Element) -> [String; 3] {
-    if element == element.accumulator() {
-        ["Sum", "unchanged", "unchanged"].map(String::from)
-    } else {
-        ["ushort".into(), format!("widen_{element}"), format!("narrow_{element}")]
     }
 }
 
@@ -126,6 +126,16 @@ fn declare_epilogue(writer: &mut Writer, derived: &Derived) {
     }
     if triangle.is_some() {
         writer.sizes([("triangle_tiles", derived.grid.tile_count / product.batch.max(1))]);
+    }
+}
+
+/// For the families of matrix units: which operands are not stored as the units take them, and the way to that type.
+pub(crate) fn declare_multiplied(writer: &mut Writer, product: &Product) {
+    let [_, widen, narrow] = formats::storage_names(product.element);
+    writer.define("widen_multiplied", widen);
+    writer.define("narrow_multiplied", narrow);
+    for (side, input) in SIDES.into_iter().zip(product.inputs) {
+        define!(writer, side; IS_CONVERTED = input.element != product.element);
     }
 }
 

@@ -14,7 +14,12 @@ typedef struct {
     int diagonal;  // `along - line` on it
     Sum alpha, beta;
     bool is_full;  // set where every element is known to exist, so that the tests of bounds compile to nothing
+    const __global float *a_scales, *b_scales;  // those of the tile's first row, and of its first column
 } Output;
+
+// A batch that shares an operand shares its scales.
+#define SCALES_OF_TILE(side) (job.side##_scales + (LISTED || job.sizes.side##_stride != 0 ? tile.batch : 0) \
+    * (SCALED_BY_ROWS ? job.sizes.side##_rows : 1) + (SCALED_BY_ROWS ? tile.side##_first : 0))
 
 INLINE Output output_of(Job job, Tile tile) {
     const Problem problem = problem_of(job, tile.batch);
@@ -27,6 +32,7 @@ INLINE Output output_of(Job job, Tile tile) {
         job.bias + (BIAS_ALONG_LINES ? along : line), leading, old_leading,
         ALONG(tile.a_count, tile.b_count), stays ? 0 : LINE(tile.a_count, tile.b_count),
         (int)line - (int)along, problem.alpha, problem.beta, false,
+        A_SCALED ? SCALES_OF_TILE(a) : job.a_scales, B_SCALED ? SCALES_OF_TILE(b) : job.b_scales,
     };
     return output;
 }
@@ -61,6 +67,19 @@ INLINE Sum bias_at(Output output, uint line, uint along) {
     return c_widen(output.bias[output.is_full ? at : min(at, end - 1)]);
 }
 
+#if A_SCALED || B_SCALED
+// Each scale meets the sum by itself, since their product might leave the range of f32 where the result does not.
+INLINE Sum with_scales(Output output, uint line, uint along, Sum sum) {
+    if (equals(output.alpha, 0)) return sum;
+    const uint its_line = SCALED_BY_ROWS ? min(line, output.lines - 1) : 0, its_along = SCALED_BY_ROWS ? min(along, output.length - 1) : 0;
+    if (A_SCALED) sum *= output.a_scales[C_TRANSPOSED ? its_line : its_along];
+    if (B_SCALED) sum *= output.b_scales[C_TRANSPOSED ? its_along : its_line];
+    return sum;
+}
+#else
+#define with_scales(output, place, sum) (sum)
+#endif
+
 INLINE void write_run(Output output, uint line, uint along, const Sum *values, uint width, bool whole) {
     __global c_Stored *to = output.origin + (line * output.leading + along);
     c_Stored run[4];
@@ -73,11 +92,11 @@ INLINE void write_run(Output output, uint line, uint along, const Sum *values, u
     }
 }
 
-// Every whole sum goes through this: D = activate(alpha * sum + beta * C + bias). `count` sums lie in runs of `width`,
-// and the run that starts at sums[i] belongs at place(i), a (line, along).
+// Every whole sum goes through this: D = activate(alpha * scales * sum + beta * C + bias). `count` sums lie in runs of
+// `width`, and the run that starts at sums[i] belongs at place(i), a (line, along).
 #define PLACE_IN_RUN(place, i, width) place(i - i % (width)).x, place(i - i % (width)).y + i % (width)
 #define COMPLETE(output, sums, count, width, place) do { \
-    UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = times((output).alpha, (sums)[i]); \
+    UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = times((output).alpha, with_scales(output, PLACE_IN_RUN(place, i, width), (sums)[i])); \
     if (!equals((output).beta, 0)) { \
         UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += scaled_c(output, PLACE_IN_RUN(place, i, width)); \
     } \

@@ -8,3 +8,5 @@ INLINE Vector side_load_some(const __global side_Stored *from, long count) {
     for (long i = 0; i < count; i++) some.lanes[i] = side_load(from + i);
     return some.whole;
 }
+
+#define side_load_along(line, p, count) side_load_some((line) + (p), count)

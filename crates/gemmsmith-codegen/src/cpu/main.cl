@@ -17,7 +17,7 @@ KERNEL(1) void multiply(ARGUMENTS) {
     for (Index step = 0; step < steps; step++) {
         const Index start = min((share.first_step + step) * job.sizes.depth, problem.k);
         const Block block = {
-            problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first, start),
+            problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first, start / A_BLOCK_LENGTH),
             problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, start),
             job.sizes.a_leading, job.sizes.b_leading, tile.a_count, tile.b_count, min(problem.k - start, job.sizes.depth),
             job.sizes.a_block / WIDTH, job.sizes.depth, step == 0, step + 1 == steps,

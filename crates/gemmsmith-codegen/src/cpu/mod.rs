@@ -28,7 +28,9 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     writer.define("B_BLOCK(sizes)", "(sizes).b_block");
     common::include_reduction(writer);
     writer.include(include_str!("vector.cl"));
-    (0..2).for_each(|side| writer.include_for(side, include_str!("load.cl")));
+    let is_blocked = derived.product.blocked_side().is_some();
+    writer.include_for(0, if is_blocked { include_str!("load_blocks.cl") } else { include_str!("load.cl") });
+    writer.include_for(1, include_str!("load.cl"));
     writer.include(include_str!("loader.cl"));
     writer.include(include_str!("totals.cl"));
     writer.include(if params.streaming { include_str!("stream.cl") } else { include_str!("panels.cl") });

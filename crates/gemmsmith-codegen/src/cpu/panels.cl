@@ -20,7 +20,7 @@ INLINE void pack(__local Vector *panels, Block block) {
         for (Index p = 0; p < block.depth; p += WIDTH) {
             Vector square[WIDTH];
             UNROLL for (Index i = 0; i < WIDTH; i++)
-                square[i] = a_load_some(block.a + (row + i) * block.a_leading + p, row + i < block.rows ? block.depth - p : 0);
+                square[i] = a_load_along(block.a + (row + i) * block.a_leading, p, row + i < block.rows ? block.depth - p : 0);
             // Dealing out the even and odd lanes log2(WIDTH) times transposes the square.
             UNROLL for (Index round = 1; round < WIDTH; round *= 2) {
                 Vector dealt[WIDTH];

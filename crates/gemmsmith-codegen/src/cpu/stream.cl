@@ -10,12 +10,15 @@ INLINE Sum add_lanes(Vector vector) {
 
 INLINE void add_dots(Block block, Vector sums[COLUMNS][VECTORS], const __global a_Stored **lines, const __local Sum *sliver, Index p, long count) {
     UNROLL for (Index i = 0; i < VECTORS; i++) {
-        const Vector left = a_load_some(lines[i] + p, count);
+        const Vector left = a_load_along(lines[i], p, count);
         EACH_COMPONENT
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 sums[j][i] += turned(left, component) * components_of(*(const __local Vector *)(sliver + SLIVER_AT(j, p)), component);
     }
 }
+
+// The vectors of one block share its scale and its loads.
+#define TURN_DEPTH GREATER(WIDTH, A_BLOCK_LENGTH)
 
 // Dot products, VECTORS rows at a time.
 INLINE void stream(Block block, __local Vector *totals, const __local Sum *sliver) {
@@ -27,7 +30,8 @@ INLINE void stream(Block block, __local Vector *totals, const __local Sum *slive
             UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j][i] = 0;
         }
         Index p = 0;
-        for (; p + WIDTH <= block.depth; p += WIDTH) add_dots(block, sums, lines, sliver, p, WIDTH);
+        for (; p + TURN_DEPTH <= block.depth; p += TURN_DEPTH)
+            UNROLL for (Index i = 0; i < TURN_DEPTH; i += WIDTH) add_dots(block, sums, lines, sliver, p + i, WIDTH);
         if (p < block.depth) add_dots(block, sums, lines, sliver, p, block.depth - p);
         UNROLL for (Index i = 0; i < VECTORS; i++)
             UNROLL for (Index j = 0; j < COLUMNS; j++)

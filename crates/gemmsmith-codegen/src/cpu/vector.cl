@@ -8,6 +8,19 @@ typedef union { Vector whole; Sum lanes[WIDTH]; } Lanes;
 #define load_widen_f16(from) JOIN(vload_half, LANES)(0, (const __global half *)(from))
 #define load_widen_bf16(from) JOIN(as_float, LANES)(JOIN(convert_uint, LANES)(JOIN(vload, LANES)(0, from)) << 16)
 
+#define FLOATS JOIN(convert_float, LANES)
+#define BYTES_AT(bytes, first) JOIN(convert_int, LANES)(JOIN(vload, LANES)(0, (const __global uchar *)(bytes) + (first)))
+#define SIGNED_BYTES_AT(bytes, first) JOIN(convert_int, LANES)(JOIN(vload, LANES)(0, (const __global char *)(bytes) + (first)))
+
+INLINE JOIN(float, LANES) widen_all_f16(JOIN(int, LANES) bits) {
+    const JOIN(ushort, LANES) halves = JOIN(convert_ushort, LANES)(bits);
+    return JOIN(vload_half, LANES)(0, (const half *)&halves);
+}
+
+#define load_widen_i8(from) JOIN(as_uint, LANES)(SIGNED_BYTES_AT(from, 0))
+#define load_widen_e4m3(from) (E4M3_FACTOR * widen_all_f16(E4M3_AS_F16(BYTES_AT(from, 0))))
+#define load_widen_e5m2(from) widen_all_f16(E5M2_AS_F16(BYTES_AT(from, 0)))
+
 // A product with a complex factor is x * vector + y * (i * vector): one real product for each component.
 // Plain arithmetic contracts to vector FMAs; the built-in fma() may not stay a vector.
 #if COMPONENTS == 2

@@ -6,7 +6,7 @@
 #define EXCHANGED_WORDS (INSTRUCTION_A_WORDS + INSTRUCTION_B_WORDS)
 
 INLINE float exchanged_value(const __local uint *words, uint2 home) {
-    return a_widen((ushort)(words[home.x * EXCHANGED_WORDS + home.y / 2] >> home.y % 2 * 16));
+    return widen_multiplied((ushort)(words[home.x * EXCHANGED_WORDS + home.y / 2] >> home.y % 2 * 16));
 }
 
 INLINE void instruction(float *d, const uint *a, const uint *b, __local uint *exchange) {

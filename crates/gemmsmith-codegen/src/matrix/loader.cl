@@ -1,25 +1,9 @@
-// ---- One operand's way to its local tile, through registers: fetched during one step, and stashed for the next.
-// A work-item moves pieces. Where memory runs along k a piece is one chunk, and else the chunks of two neighbouring rows.
+// ---- A 16-bit operand's way to its local tile, through registers: fetched during one step, and stashed for the next.
 
-#define SIDE_PIECE_ROWS (SIDE_ALONG_K ? 1 : 2)
 #define SIDE_PIECE_WORDS (4 * SIDE_PIECE_ROWS)
 #define SIDE_LOAD_WORDS (SIDE_ALONG_K ? 4 : 1)
-#define SIDE_ALL_PIECES (SIDE_TILE / SIDE_PIECE_ROWS * CHUNKS)
-#define SIDE_PIECES DIVIDE_UP(SIDE_ALL_PIECES, GROUP)
-#define SIDE_TILE_WORDS (4 * CHUNKS * SIDE_PITCH)
-
-// The (row, chunk) of a work-item's piece. Consecutive work-items run along the contiguous side.
-INLINE uint2 side_place(uint item, uint piece) {
-    const uint number = (item + piece * GROUP) % SIDE_ALL_PIECES;
-    return SIDE_ALONG_K ? pair(number / CHUNKS, number % CHUNKS) : pair(number % (SIDE_TILE / 2) * 2, number / (SIDE_TILE / 2));
-}
-
-typedef struct {
-    const __global ushort *origin;
-    Index leading;
-    uint rows;
-    bool whole;  // every load is aligned, and lies wholly on one side of the edge
-} side_Reader;
+#define side_Held uint
+#define SIDE_HELD (SIDE_PIECES * SIDE_PIECE_WORDS)
 
 INLINE side_Reader side_open(Job job, Problem problem, Tile tile) {
     const Index leading = job.sizes.side_leading;
@@ -43,7 +27,7 @@ INLINE void side_fetch_singly(uint *words, const __global ushort *from, Index le
 INLINE void side_fetch(uint *held, side_Reader reader, Index start, Index k, uint item) {
     const __global ushort *step = reader.origin + offset_of(SIDE_ALONG_K, reader.leading, 0, start);
     if (reader.whole && start + DEPTH <= k) {
-        UNROLL for (uint i = 0; i < SIDE_PIECES * SIDE_PIECE_WORDS; i += SIDE_LOAD_WORDS) {
+        UNROLL for (uint i = 0; i < SIDE_HELD; i += SIDE_LOAD_WORDS) {
             const uint2 place = side_place(item, i / SIDE_PIECE_WORDS);
             const uint row = min(place.x, reader.rows - SIDE_PIECE_ROWS), p = 8 * place.y + i % SIDE_PIECE_WORDS;
             READ_RUN(__global, uint, held + i, (const __global uint *)(step + offset_of(SIDE_ALONG_K, reader.leading, row, p)), SIDE_LOAD_WORDS);

@@ -45,7 +45,8 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const b_Reader b_reader = b_open(job, problem, tile);
     const Index steps = problem.k == 0 ? 0 : share.steps;
 
-    uint a_held[A_PIECES * A_PIECE_WORDS], b_held[B_PIECES * B_PIECE_WORDS];
+    a_Held a_held[A_HELD];
+    b_Held b_held[B_HELD];
     float sums[B_ATOMS * COLUMN_SUMS] = {0};
     if (steps > 0) FETCH(0);
     ROLLED for (Index step = 0; step < steps; step++) {

@@ -39,14 +39,20 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         Atom::Dpas8 | Atom::Dpas16 => include_str!("atoms/dpas.cl"),
         _ => unreachable!("this crate is released with the one that derives, and knows the same atoms"),
     };
+    common::declare_multiplied(writer, &derived.product);
     common::include_reduction(writer);
     writer.include(include_str!("tiles.cl"));
     writer.include(instruction);
     if kernel.is_emulated {
         writer.include(include_str!("emulation.cl"));
     }
-    for side in 0..2 {
-        writer.include_for(side, include_str!("loader.cl"));
+    for (side, input) in derived.product.inputs.iter().enumerate() {
+        let is_converted = input.element != derived.product.element;
+        writer.include_for(side, include_str!("piece.cl"));
+        writer.include_for(
+            side,
+            if is_converted { include_str!("converting_loader.cl") } else { include_str!("loader.cl") },
+        );
     }
     writer.include(include_str!("main.cl"));
 }

@@ -6,33 +6,33 @@
 #define QUADS (DEPTH / 4)
 #define NARROW_RUNS (STAGED ? DIVIDE_UP(B_TILE * QUADS, GROUP) : RUNS * B_TILE)
 
+// The order of k is free. Both halves of a block share its scale, and may share its bytes, so where the loads of A are
+// most of the work, a work-item takes the same quad of each half.
+#if A_BLOCK_LENGTH == 32 && RUNS % 2 == 0 && DEPTH_LANES % 4 == 0 && !STAGED
+#define LANE_START(lane) ((lane) / 4 * 32 + (lane) % 4 * 4)
+#define LANE_AT(start) ((start) / 32 * 4 + (start) % 16 / 4)
+#define RUN_START(run) ((run) / 2 * DEPTH_LANES * 8 + (run) % 2 * 16)
+#else
+#define LANE_START(lane) ((lane) * 4)
+#define LANE_AT(start) ((start) / 4)
+#define RUN_START(run) ((run) * DEPTH_LANES * 4)
+#endif
+
 // The work-item's first row, and its first value of k in a step. Neighbours run along A's contiguous side.
 INLINE uint2 lanes_of(uint item) {
-    return (A_ALONG_K ? pair(item / DEPTH_LANES, item % DEPTH_LANES) : pair(item % ROW_LANES, item / ROW_LANES)) * pair(ROWS, 4);
+    const uint2 lanes = A_ALONG_K ? pair(item / DEPTH_LANES, item % DEPTH_LANES) : pair(item % ROW_LANES, item / ROW_LANES);
+    return pair(lanes.x * ROWS, LANE_START(lanes.y));
 }
 
 // The inverse of WIDE_INDEX, as a (row, p) from the work-item's first.
 INLINE uint2 wide_shift(uint i) {
-    const uint start = i / (4 * ROWS) * DEPTH_LANES * 4;
+    const uint start = RUN_START(i / (4 * ROWS));
     return A_ALONG_K ? pair(i / 4 % ROWS, start + i % 4) : pair(i % ROWS, start + i / ROWS % 4);
-}
-
-INLINE void fetch_wide(a_Stored *held, const __global a_Stored *first, Index leading, int rows_left, int depth_left, bool whole) {
-    if (whole) {
-        UNROLL for (uint i = 0; i < WIDE_COUNT; i += WIDE_WIDTH)
-            READ_RUN(__global, a_Stored, held + i, first + offset_of(A_ALONG_K, leading, wide_shift(i).x, wide_shift(i).y), WIDE_WIDTH);
-    } else {
-        UNROLL for (uint i = 0; i < WIDE_COUNT; i += WIDE_WIDTH) {
-            const __global a_Stored *from = first + offset_of(A_ALONG_K, leading, wide_shift(i).x, wide_shift(i).y);
-            UNROLL for (uint j = 0; j < WIDE_WIDTH; j++)
-                held[i + j] = (int)wide_shift(i + j).x < rows_left && (int)wide_shift(i + j).y < depth_left ? from[j] : (a_Stored)0;
-        }
-    }
 }
 
 // The (column, p) of a run of the narrow operand: the work-item's share of the local tile, or else what it multiplies.
 INLINE uint2 narrow_place(uint item, uint run) {
-    if (!STAGED) return pair(run % B_TILE, run / B_TILE * DEPTH_LANES * 4 + lanes_of(item).y);
+    if (!STAGED) return pair(run % B_TILE, RUN_START(run / B_TILE) + lanes_of(item).y);
     const uint unit = item + run * GROUP;
     return B_ALONG_K ? pair(unit / QUADS, unit % QUADS * 4) : pair(unit % B_TILE, unit / B_TILE * 4);
 }

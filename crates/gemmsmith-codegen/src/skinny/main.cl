@@ -6,8 +6,8 @@
 #define FETCH(step) do { \
     const Index start = (share.first_step + (step)) * DEPTH; \
     const uint depth = min(problem.k - start, (Index)DEPTH); \
-    fetch_wide(next_wide, wide + offset_of(A_ALONG_K, job.sizes.a_leading, 0, start), job.sizes.a_leading, rows_left, \
-               (int)depth - (int)lanes.y, wide_whole && depth == DEPTH); \
+    fetch_wide(next_wide, wide + offset_of(A_ALONG_K, job.sizes.a_leading, 0, start / A_BLOCK_LENGTH), job.sizes.a_leading, \
+               rows_left, (int)depth - (int)lanes.y, wide_whole && depth == DEPTH, item); \
     fetch_narrow(next_narrow, thin + offset_of(B_ALONG_K, job.sizes.b_leading, 0, start), job.sizes.b_leading, tile.b_count, \
                  depth, thin_aligned && depth == DEPTH, item); \
 } while (0)
@@ -29,19 +29,19 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const Problem problem = problem_of(job, tile.batch);
     const Index steps = problem.k == 0 ? 0 : share.steps;
 
-    const __global a_Stored *wide = problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first + lanes.x, lanes.y);
+    const __global a_Stored *wide = problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first + lanes.x, lanes.y / A_BLOCK_LENGTH);
     const __global b_Stored *thin = problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, 0);
     const int rows_left = (int)tile.a_count - (int)lanes.x;
-    const bool wide_whole = rows_left >= ROWS && IS_ALIGNED(wide, job.sizes.a_leading, WIDE_WIDTH);
+    const bool wide_whole = rows_left >= ROWS && (A_BLOCK_LENGTH > 1 || IS_ALIGNED(wide, job.sizes.a_leading, WIDE_WIDTH));
     const bool thin_aligned = IS_ALIGNED(thin, tile.b_count == 1 ? 0 : job.sizes.b_leading, 4);
 
-    a_Stored next_wide[WIDE_COUNT];
+    a_Held next_wide[WIDE_HELD];
     b_Stored next_narrow[4 * NARROW_RUNS];
     Sum sums[B_TILE][ROWS] = {{ZERO}};
     if (steps > 0) FETCH(0);
     ROLLED for (Index step = 0; step < steps; step++) {
         Sum left[WIDE_COUNT], right[4 * NARROW_RUNS];
-        UNROLL for (uint i = 0; i < WIDE_COUNT; i++) left[i] = a_widen(next_wide[i]);
+        UNROLL for (uint i = 0; i < WIDE_COUNT; i++) left[i] = wide_value(next_wide, i);
         UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++) right[i] = b_widen(next_narrow[i]);
 #if STAGED
         __local Sum *staged = scratch + step % 2 * (B_TILE * NARROW_PITCH);
@@ -58,7 +58,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
             UNROLL for (uint column = 0; column < B_TILE; column++) {
 #if STAGED
                 Sum factors[4];
-                READ_RUN(__local, Sum, factors, staged + lanes.y + (column * NARROW_PITCH + run * DEPTH_LANES * 4), 4);
+                READ_RUN(__local, Sum, factors, staged + lanes.y + (column * NARROW_PITCH + RUN_START(run)), 4);
 #else
                 const Sum *factors = right + 4 * (run * B_TILE + column);
 #endif
@@ -72,7 +72,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     UNROLL for (uint first = 0; first < B_TILE; first += PASS_COLUMNS) {
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (uint i = 0; i < PASS_COLUMNS * ROWS; i++)
-            scratch[lanes.y / 4 * (PASS_ELEMENTS + 1) + lanes.x + (i / ROWS * A_TILE + i % ROWS)] = sums[first + i / ROWS][i % ROWS];
+            scratch[LANE_AT(lanes.y) * (PASS_ELEMENTS + 1) + lanes.x + (i / ROWS * A_TILE + i % ROWS)] = sums[first + i / ROWS][i % ROWS];
         barrier(CLK_LOCAL_MEM_FENCE);
 #if LAST_LANES < DEPTH_LANES
         if (item < LAST_LANES * PASS_ELEMENTS) {

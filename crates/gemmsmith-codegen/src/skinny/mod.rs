@@ -23,5 +23,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     );
     common::include_reduction(writer);
     writer.include(include_str!("loader.cl"));
+    let is_blocked = derived.product.blocked_side().is_some();
+    writer.include(if is_blocked { include_str!("wide_blocks.cl") } else { include_str!("wide.cl") });
     writer.include(include_str!("main.cl"));
 }

@@ -23,6 +23,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         IS_SHORT = kernel.format == Format::Short,
         DEPENDENT_LAUNCHES = writer.has_dependent_launches,
     );
+    common::declare_multiplied(writer, &derived.product);
     common::include_arrivals(writer);
     writer.include(include_str!("planes.cl"));
     if kernel.format == Format::Halves {

@@ -7,15 +7,24 @@
 // The elements of an octet that one load brings, if they lie along k.
 #define SIDE_OCTET_RUN (4 / COMPONENTS)
 
+// `from` points to the value at `p`, or to its block.
+#if SIDE_BLOCK_LENGTH > 1
+#define side_Loaded float
+#define side_value_at(from, p) weight_at(from, (p) % SIDE_BLOCK_LENGTH)
+#else
+#define side_Loaded side_Stored
+#define side_value_at(from, p) side_widen(*(from))
+#endif
+
 #if SIDE_PLANE_BYTES
 // The real values that an octet gives to a row of the planes.
-INLINE void side_unfold(Multiplied *values, const side_Stored *stored, uint plane_row) {
+INLINE void side_unfold(Multiplied *values, const side_Loaded *stored, uint plane_row) {
     UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) {
 #if COMPONENTS == 2
         const Sum value = SIDE_NUMBER == 1 ? unfold(stored[i], false, plane_row % 2) : stored[i];
         values[2 * i] = value.x, values[2 * i + 1] = value.y;
 #elif IS_SHORT
-        values[i] = stored[i];
+        values[i] = SIDE_IS_CONVERTED ? narrow_multiplied(side_widen(stored[i])) : (ushort)stored[i];
 #else
         values[i] = side_widen(stored[i]);
 #endif

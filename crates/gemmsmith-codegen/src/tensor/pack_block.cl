@@ -7,12 +7,12 @@ INLINE void side_pack(Job job, Index block) {
     const Index step = SIDE_ALONG_K ? within % sizes.steps : within / sizes.side_tiles;
     const Problem problem = problem_of(job, matrix);
     if (problem.k == 0) return;
-    const __global side_Stored *origin = problem.side_matrix + offset_of(SIDE_ALONG_K, sizes.side_leading, tile * SIDE_TILE, step * DEPTH);
+    const __global side_Stored *origin = problem.side_matrix + offset_of(SIDE_ALONG_K, sizes.side_leading, tile * SIDE_TILE, step * DEPTH / SIDE_BLOCK_LENGTH);
     const uint rows = min(sizes.side_rows - tile * SIDE_TILE, (Index)SIDE_TILE), depth = min(problem.k - step * DEPTH, (Index)DEPTH);
     const bool vectors = SIDE_ALONG_K && depth == DEPTH && IS_ALIGNED(origin, sizes.side_leading, SIDE_OCTET_RUN);
     __global uchar *planes = job.workspace + sizes.side_copy + (matrix * per_matrix + tile * sizes.steps + step) * SIDE_PLANE_BYTES;
 
-    side_Stored values[DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)][OCTET_ELEMENTS];
+    side_Loaded values[DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)][OCTET_ELEMENTS];
 #if HALVES
     float scales[DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)];
 #endif
@@ -21,7 +21,7 @@ INLINE void side_pack(Job job, Index block) {
             const uint unit = turn * HELPER_GROUP + get_local_id(0);
             const uint plane_row = SIDE_ALONG_K ? unit / OCTETS : unit % SIDE_PLANE_ROWS, row = plane_row / SIDE_UNFOLDED;
             const uint octet = SIDE_ALONG_K ? unit % OCTETS : unit / SIDE_PLANE_ROWS;
-            const __global side_Stored *from = origin + offset_of(SIDE_ALONG_K, sizes.side_leading, row, OCTET_ELEMENTS * octet);
+            const __global side_Stored *from = origin + offset_of(SIDE_ALONG_K, sizes.side_leading, row, OCTET_ELEMENTS * octet / SIDE_BLOCK_LENGTH);
             if (pass == 1) {
                 if (unit >= SIDE_PLANE_OCTETS) continue;
 #if HALVES
@@ -33,11 +33,18 @@ INLINE void side_pack(Job job, Index block) {
 #if HALVES
             scales[turn] = row < rows ? side_scales_of(job, matrix)[tile * SIDE_TILE + row] : 0;
 #endif
+#if SIDE_BLOCK_LENGTH > 1
+            UNROLL for (uint i = 0; i < 8; i++) values[turn][i] = 0;
+            if (row < rows && 8 * octet < depth) {
+                UNROLL for (uint i = 0; i < 8; i++) values[turn][i] = side_value_at(from, 8 * octet + i);
+            }
+#else
             if (vectors && row < rows) {
                 UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += SIDE_OCTET_RUN) READ_RUN(__global, side_Stored, values[turn] + i, from + i, SIDE_OCTET_RUN);
             } else {
                 UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++)
                     values[turn][i] = row < rows && OCTET_ELEMENTS * octet + i < depth ? from[offset_of(SIDE_ALONG_K, sizes.side_leading, 0, i)] : (side_Stored)0;
             }
+#endif
         }
 }

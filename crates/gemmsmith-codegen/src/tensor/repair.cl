@@ -32,14 +32,14 @@ INLINE uint2 patch_place(bool along_k, uint item, uint load) {
 }
 
 // A work-item keeps its place in the line, so that its loads share one test and one address.
-#define FETCH_PATCH(held, side, along_k, first_row, rows, first_p, depth) do { \
+#define FETCH_PATCH(held, side, along_k, block_length, first_row, rows, first_p, depth) do { \
     const uint2 place = patch_place(along_k, item, 0); \
     const int rows_left = (rows) - (int)place.x, depth_left = (depth) - (int)place.y, apart = along_k ? 128 / PATCH_DEPTH : 2; \
     const int lines_left = (along_k ? depth_left : rows_left) > 0 ? (along_k ? rows_left : depth_left) : 0; \
     const Index leading = job.sizes.side##_leading; \
-    const __global side##_Stored *from = problem.side##_matrix + offset_of(along_k, leading, (first_row) + place.x, (first_p) + place.y); \
+    const __global side##_Stored *from = problem.side##_matrix + offset_of(along_k, leading, (first_row) + place.x, ((first_p) + place.y) / (block_length)); \
     UNROLL for (int load = 0; load < PATCH_LOADS; load++, from += apart * (size_t)leading) \
-        held[load] = load * apart < lines_left ? side##_widen(*from) : ZERO; \
+        held[load] = load * apart < lines_left ? side##_value_at(from, (first_p) + place.y) : ZERO; \
 } while (0)
 
 INLINE void stash_patches(__local uchar *scratch, const Sum *wide, const Sum *narrow, uint item) {
@@ -79,8 +79,8 @@ INLINE void sum_patch(Sum *totals, Job job, Tile tile, Repair repair, uint2 corn
         sync_warpgroup(warpgroup);
         stash_patches(scratch, wide, narrow, item);
         const int depth = min(repair.end - min(p, repair.end), (Index)PATCH_DEPTH);
-        FETCH_PATCH(wide, a, A_ALONG_K, tile.a_first + corner.x, rows, p, depth);
-        FETCH_PATCH(narrow, b, B_ALONG_K, tile.b_first + corner.y, columns, p, depth);
+        FETCH_PATCH(wide, a, A_ALONG_K, A_BLOCK_LENGTH, tile.a_first + corner.x, rows, p, depth);
+        FETCH_PATCH(narrow, b, B_ALONG_K, B_BLOCK_LENGTH, tile.b_first + corner.y, columns, p, depth);
         sync_warpgroup(warpgroup);
         if (p > repair.start) add_stretch(totals, scratch, item);
     }

@@ -18,7 +18,7 @@
 #define OVER_LEFT_DEPTH OVER_DEPTH
 #endif
 
-#if USE_MAD && COMPONENTS == 1
+#if USE_MAD && COMPONENTS == 1 && !IS_INTEGER
 #define MULTIPLY_ADD mad
 #else
 #define MULTIPLY_ADD multiply_add
@@ -125,8 +125,8 @@ void multiply(ARGUMENTS) {
         accumulate(sums, left[1], right[1]);
     }
 #else
-    a_Stored a_held[A_VECTORS * A_WIDTH];
-    b_Stored b_held[B_VECTORS * B_WIDTH];
+    a_Held a_held[A_HELD];
+    b_Held b_held[B_HELD];
     Index step = 0;
 #if PIPELINED
     // No registers are left for bounds: steps that need them are left to the loop below.

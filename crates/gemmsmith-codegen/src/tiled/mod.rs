@@ -68,8 +68,13 @@ fn write_side(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usi
         write_preparation(writer, derived, kernel, side);
     }
     writer.include_for(side, include_str!("loader.cl"));
-    let is_sent = kernel.params.c.buffering == Buffering::Asynchronous;
-    writer.include_for(side, if is_sent { include_str!("direct.cl") } else { include_str!("staged.cl") });
+    if kernel.params.c.buffering == Buffering::Asynchronous {
+        writer.include_for(side, include_str!("direct.cl"));
+    } else {
+        let is_blocked = derived.product.blocked_side() == Some(side);
+        writer.include_for(side, include_str!("piece.cl"));
+        writer.include_for(side, if is_blocked { include_str!("staged_blocks.cl") } else { include_str!("staged.cl") });
+    }
 }
 
 fn write_preparation(writer: &mut Writer, derived: &Derived, kernel: &Kernel, side: usize) {

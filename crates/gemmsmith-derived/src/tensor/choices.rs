@@ -51,7 +51,7 @@ pub(super) fn check_feeds(product: &Product, params: &Tensor) -> Result<(), NotD
             (feed == Feed::Mapped && input.element.bytes() > 8, "c64 cannot be mapped: set WFE and NFE to 0"),
             (
                 feed != Feed::Packed && is_narrower,
-                "a 16-bit operand beside another type must be packed: set its feed to 2",
+                "an operand that is narrower than what the units multiply must be packed: set its feed to 2",
             ),
             ((params.tf32 || params.halves) && is_narrower, "TFM1 and HLF1 are for f32 only"),
         ];

@@ -5,7 +5,7 @@ mod networks;
 
 use std::collections::HashSet;
 
-use crate::{Error, Geometry, Operand, error::choose};
+use crate::{Error, Geometry, Operand, Signature, error::choose};
 
 /// m, n and k, and the transposes of A and B.
 type Shape = ([usize; 3], &'static str);
@@ -36,12 +36,12 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// If there is no such suite or type.
 pub fn named(name: &str) -> Result<Vec<Geometry>, Error> {
     let (name, form) = name.split_once(':').unwrap_or((name, "f32"));
-    let form: Geometry = format!("1x1x1:{form}").parse()?;
+    let signature = Signature::parse_form(form)?;
     let (_, shapes) = choose("a suite", name, SUITES, |suite| suite.0)?;
     let mut seen = HashSet::new();
     let problems = shapes().into_iter().filter(|&shape| seen.insert(shape)).map(|([m, n, k], transposes)| {
         Geometry::builder(m, n, k)
-            .signature(*form.signature())
+            .signature(signature)
             .transposed(Operand::A, transposes.starts_with('T'))
             .transposed(Operand::B, transposes.ends_with('T'))
             .build()

@@ -1,8 +1,8 @@
-//! Products with an epilogue, through cuBLASLt.
+//! Products with an epilogue, or of 8 bits, through cuBLASLt.
 
 use std::ptr::null_mut;
 
-use gemmsmith_geometry::{Activation, Bias, Epilogue};
+use gemmsmith_geometry::{Activation, Bias, Epilogue, Scales};
 
 use super::{
     memory::Allocation,
@@ -20,6 +20,10 @@ const TRANSPOSE_A: i32 = 3;
 const TRANSPOSE_B: i32 = 4;
 const EPILOGUE: i32 = 7;
 const BIAS_POINTER: i32 = 8;
+const SCALE_POINTERS: [i32; 2] = [17, 18];
+const SCALE_MODES: [i32; 2] = [31, 32];
+/// `CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F`.
+const OUTER_VECTOR: i32 = 3;
 /// `cublasLtMatrixLayoutAttribute_t`.
 const BATCH_COUNT: i32 = 5;
 const BATCH_STRIDE: i32 = 6;
@@ -100,13 +104,19 @@ fn code_of(epilogue: Epilogue) -> Result<u32, Error> {
 /// The handle and the operands' memory must outlive the call.
 pub(super) unsafe fn bind_matmul(driver: Shared, handle: Handle, operands: Operands) -> Result<Call<'static>, Error> {
     let library = Shared::open(&["libcublasLt.so.13", "libcublasLt.so.12", "cublasLt64_13.dll", "cublasLt64_12.dll"])?;
-    let Operands { geometry, matrices: [a, b, c, d], bias, factors: [alpha, beta], compute } = operands;
+    let Operands { geometry, matrices: [a, b, c, d], bias, scales, factors: [alpha, beta], compute } = operands;
     let (signature, [m, n, k]) = (geometry.signature(), [geometry.m(), geometry.n(), geometry.k()]);
     let product = Descriptor::of_product(library, compute, data_type(signature.accumulator())?)?;
     product.set(TRANSPOSE_A, a.operation)?;
     product.set(TRANSPOSE_B, b.operation)?;
     product.set(EPILOGUE, code_of(signature.epilogue)?)?;
     signature.epilogue.bias.map_or(Ok(()), |_| product.set(BIAS_POINTER, bias))?;
+    for side in (0..2).filter(|_| signature.scales().is_some()) {
+        product.set(SCALE_POINTERS[side], scales[side])?;
+        if signature.scales() == Some(Scales::Rows) {
+            product.set(SCALE_MODES[side], OUTER_VECTOR)?;
+        }
+    }
     let layout = |(matrix, shape)| Descriptor::of_matrix(library, matrix, shape, geometry.batch());
     let layouts =
         [(a, [m, k]), (b, [k, n]), (c, [m, n]), (d, [m, n])].into_iter().map(layout).collect::<Result<Vec<_>, _>>()?;

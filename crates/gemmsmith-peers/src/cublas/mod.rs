@@ -67,13 +67,14 @@ impl Cublas {
     /// The operands' memory must outlive the call.
     unsafe fn bind(&self, operands: Operands) -> Result<Call<'static>, Error> {
         let signature = operands.geometry.signature();
+        let is_classic = signature.epilogue == Epilogue::default() && signature.elements()[0].bytes() > 1;
         // SAFETY: the handle lives until the process ends, and the caller vouches for the memory.
         unsafe {
-            match (signature.triangle, signature.epilogue == Epilogue::default()) {
+            match (signature.triangle, is_classic) {
                 (None, true) => classic::bind_gemm(self.blas, self.handle, operands),
                 (None, false) => light::bind_matmul(self.driver, self.handle, operands),
                 (Some(triangle), true) => classic::bind_triangle(self.blas, self.handle, operands, triangle),
-                (Some(_), false) => Err(Error::Unsupported("a triangle with an epilogue")),
+                (Some(_), false) => Err(Error::Unsupported("a triangle with an epilogue, or of 8 bits")),
             }
         }
     }

@@ -4,9 +4,10 @@ use gemmsmith_geometry::{Accuracy, Complex, Element, Geometry, Slot, Value, with
 
 use crate::{Error, Job, job::Argument};
 
-/// `CUBLAS_COMPUTE_32F`, `CUBLAS_COMPUTE_64F` and `CUBLAS_COMPUTE_32F_FAST_TF32`.
+/// `CUBLAS_COMPUTE_32F`, `CUBLAS_COMPUTE_64F`, `CUBLAS_COMPUTE_32I` and `CUBLAS_COMPUTE_32F_FAST_TF32`.
 pub(super) const COMPUTE_32F: i32 = 68;
 const COMPUTE_64F: i32 = 70;
+const COMPUTE_32I: i32 = 72;
 const COMPUTE_TF32: i32 = 77;
 
 #[derive(Clone, Copy)]
@@ -26,6 +27,8 @@ pub(super) struct Operands {
     /// A, B, C and D.
     pub matrices: [Matrix; 4],
     pub bias: u64,
+    /// The scales of A and of B.
+    pub scales: [u64; 2],
     /// The bytes of α and β, in the type of the sums.
     pub factors: [Factor; 2],
     pub compute: i32,
@@ -51,6 +54,10 @@ pub(super) fn data_type(element: Element) -> Result<i32, Error> {
         (Element::C32, 4),
         (Element::C64, 5),
         (Element::Bf16, 14),
+        (Element::I8, 3),
+        (Element::I32, 10),
+        (Element::E4m3, 28),
+        (Element::E5m2, 29),
     ];
     codes.into_iter().find(|&(known, _)| known == element).map(|(_, code)| code).ok_or(Error::Unsupported("this type"))
 }
@@ -60,8 +67,10 @@ impl Operands {
     pub fn new(job: &Job<'_>, addresses: [u64; Slot::ALL.len()]) -> Result<Self, Error> {
         let (geometry, [a, b, c]) = job.arguments()?;
         let signature = geometry.signature();
+        let is_fp8 = a.element.is_fp8() && b.element.is_fp8();
         let mixes = a.element != b.element || ![a.element, signature.accumulator()].contains(&c.element);
-        Error::refuse_any([(mixes, "this mix of types")])?;
+        let has_many_scales = signature.scales().is_some() && geometry.batch() > 1;
+        Error::refuse_any([(mixes && !is_fp8, "this mix of types"), (has_many_scales, "a batch with scales")])?;
 
         let address =
             |slot: Slot, matrix: Argument| addresses[slot as usize] + (matrix.offset * matrix.element.bytes()) as u64;
@@ -76,16 +85,22 @@ impl Operands {
         };
         let (leading, stride) = (geometry.output_leading_dimension(), geometry.output_batch_stride());
         let d = Argument { slot: geometry.output_slot(), leading, stride, ..c };
+        let scales_of = |input: Argument| {
+            let slot = if input.slot == Slot::A { Slot::ScalesA } else { Slot::ScalesB };
+            address(slot, Argument { element: Element::F32, ..c })
+        };
         let factors = job.factors().map(|factor| Factor::new(signature.accumulator(), factor));
         let compute = match a.element.component() {
             Element::F64 => COMPUTE_64F,
             Element::F32 if job.accuracy == Accuracy::Tf32 => COMPUTE_TF32,
+            Element::I8 => COMPUTE_32I,
             _ => COMPUTE_32F,
         };
         Ok(Self {
             geometry,
             matrices: [matrix(a)?, matrix(b)?, matrix(c)?, matrix(d)?],
             bias: address(Slot::Bias, c),
+            scales: [a, b].map(scales_of),
             factors,
             compute,
         })

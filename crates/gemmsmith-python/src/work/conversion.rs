@@ -38,7 +38,12 @@ impl Conversion {
             let reason = format!("an array with more than {MOST_DIMENSIONS} separate dimensions cannot be copied");
             return Err(Error::Argument(reason).into());
         }
-        Ok(Self { elements: [source.parse()?, target.parse()?], dimensions })
+        let elements = match [source.parse::<Element>()?, target.parse()?] {
+            // Kernels cannot round to fp8, but they can copy its bytes.
+            [source, target] if source == target && source.is_fp8() => [Element::I8; 2],
+            elements => elements,
+        };
+        Ok(Self { elements, dimensions })
     }
 }
 
@@ -92,10 +97,13 @@ impl Conversion {
         sizes.next().unwrap_or(1).div_ceil(CHUNK) * sizes.product::<usize>()
     }
 
-    /// Values pass through f32, unless either type needs f64.
+    /// Values pass through f32, unless they are integers or either type needs f64.
     fn carrier(&self) -> Element {
-        let is_double = self.elements.iter().any(|element| element.component() == Element::F64);
-        if is_double { Element::F64 } else { Element::F32 }
+        match self.elements.map(Element::component) {
+            [source, _] if source.is_integer() => Element::I32,
+            [Element::F64, _] | [_, Element::F64] => Element::F64,
+            _ => Element::F32,
+        }
     }
 
     fn program(&self, profile: &DeviceProfile, group_size: usize) -> Program {
@@ -107,12 +115,8 @@ impl Conversion {
             ("SOURCE_IS_COMPLEX", source.is_complex().into()),
             ("TARGET_IS_COMPLEX", target.is_complex().into()),
         ];
-        let code = [
-            &Program::part_storage("source", source),
-            &Program::part_storage("target", target),
-            include_str!("conversion.cl"),
-        ];
-        Program::for_element(profile, self.carrier(), &constants, &code.concat())
+        let code = Program::part_storage([("source", source), ("target", target)]) + include_str!("conversion.cl");
+        Program::for_element(profile, self.carrier(), &constants, &code)
     }
 
     /// The words of the kernel's `Job`. A negative stride wraps round.

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use super::{Call, Lines};
 use crate::error::Result;
 
-/// Its operands are A, B, C, and the bias if it has one.
+/// Its operands are A, B and C, and then those that it has of the bias and the scales of A and B.
 #[pyclass(frozen)]
 pub(crate) struct Product {
     pub geometry: Geometry,
@@ -26,19 +26,20 @@ type Dimension = (usize, [usize; 3]);
 
 #[pymethods]
 impl Product {
+    /// `words` name the scales, the bias, the activation and the triangle.
     #[new]
     fn new(
         sizes: [usize; 3],
         elements: [String; 3],
         lines: [Lines; 3],
         batch: Vec<Dimension>,
-        bias: Option<&str>,
-        activation: Option<&str>,
-        triangle: Option<&str>,
+        words: [Option<String>; 4],
     ) -> Result<Self> {
         let ([m, n, k], [a, b, c]) = (sizes, elements);
+        let [scales, bias, activation, triangle] = words.each_ref().map(Option::as_deref);
         let mut builder = Geometry::builder(m, n, k)
             .elements([a.parse()?, b.parse()?, c.parse()?])
+            .scales(scales.map(str::parse).transpose()?)
             .bias(bias.map(str::parse).transpose()?)
             .activation(activation.map(str::parse).transpose()?)
             .triangle(triangle.map(str::parse).transpose()?);
@@ -76,8 +77,9 @@ impl Product {
         let list: Vec<_> = self.offsets.iter().map(|&offsets| Listed { alpha, beta, offsets }).collect();
         let list = geometry.is_listed().then_some(&list[..]);
         let mut arguments = Arguments { alpha, beta, waits, list, ..Arguments::default() };
-        for (slot, &(memory, offset)) in [Slot::A, Slot::B, Slot::C, Slot::Bias].into_iter().zip(call.starts) {
-            arguments.slots[slot as usize] = geometry.element_of(slot).map(|element| Bound { memory, offset, element });
+        let slots = Slot::ALL.into_iter().filter_map(|slot| Some((slot, geometry.element_of(slot)?)));
+        for ((slot, element), &(memory, offset)) in slots.zip(call.starts) {
+            arguments.slots[slot as usize] = Some(Bound { memory, offset, element });
         }
         // SAFETY: the caller vouches for the buffers and the events.
         Ok(unsafe { engine.launch_arguments(queue, geometry, &arguments, call.wants_event) }?)

@@ -62,6 +62,12 @@ fn for_16_bits() -> impl Iterator<Item = Tensor> {
     tiles([[64, 32], [64, 64]], [Direct; 2]).chain(staged)
 }
 
+/// The smaller type is packed, and a 16-bit operand beside it is read where it lies.
+fn for_converted_to_16_bits() -> impl Iterator<Item = Tensor> {
+    let all = tiles([[128, 64], [128, 128], [128, 192], [128, 256]], [Packed, Mapped]);
+    all.map(|params| changed(params, |params| params.staging_kibibytes = 16))
+}
+
 /// Does without what a device or a type lacks.
 fn adapt(params: &mut Tensor, units: NvidiaUnits, component: Element) {
     if !units.has_wgmma || component == Element::F64 {
@@ -106,6 +112,9 @@ pub(crate) fn menu(
     }
     if product.inputs[0].element != product.inputs[1].element {
         kernels.push(tile([128, 64], [Packed; 2]));
+    }
+    if product.element.bytes() == 2 && product.inputs.iter().any(|input| input.element != product.element) {
+        kernels.extend(for_converted_to_16_bits());
     }
 
     let build = |mut params: Tensor, wide_is_b| {

@@ -17,6 +17,8 @@ INLINE bool multiply_tile(Sum *sums, Job job, Tile tile, Ring ring, Cursor *curs
 // If any of the warpgroup's sums is suspect, computes and stores them all afresh, in the stage that it still holds.
 INLINE bool repair_tile(Job job, Work work, Tile tile, const Sum *sums, bool suspect, __local uchar *stage, uint warpgroup, uint item) {
 #if SPLIT || HALVES || TF32
+    // A group that has no rows must not look for their bias or their scales.
+    if (CLUSTER > 1 && tile.a_count == 0) return false;
     UNROLL for (uint i = 0; i < SUM_COUNT; i++) suspect |= is_suspect(sums[i]);
     if (any_in_warpgroup(warpgroup, suspect)) {
         const Index end = min((work.first_step + work.steps) * DEPTH, job.sizes.k);

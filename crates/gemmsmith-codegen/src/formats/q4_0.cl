@@ -1,0 +1,18 @@
+// ---- q4_0: weight i is scale * (nibble - 8). The low nibbles of the 16 bytes come first, and then the high ones.
+
+typedef struct { ushort scale, pairs[8]; } WeightBlock;
+typedef struct { ushort scale, pairs[2], shift; } Quad;
+
+INLINE Quad fetch_quad(const __global WeightBlock *line, Index p) {
+    const __global WeightBlock *block = line + p / 32;
+    const Quad quad = {block->scale, {block->pairs[p % 16 / 2], block->pairs[p % 16 / 2 + 1]}, (ushort)(p % 32 / 16 * 4)};
+    return quad;
+}
+
+INLINE float weight_in(Quad quad, uint i) {
+    const uint bytes = i < 2 ? quad.pairs[0] : quad.pairs[1];
+    return widen_f16(quad.scale) * field_of(bytes >> quad.shift, i % 2 * 8, 4, 8);
+}
+
+#define WEIGHTS_IN(block, first) \
+    (widen_f16((block)->scale) * FLOATS((BYTES_AT((block)->pairs, (first) % 16) >> (int)(first) / 16 * 4 & 15) - 8))

@@ -1,0 +1,59 @@
+"""Stacks of matrices, as the batch that an engine multiplies."""
+
+from typing import NamedTuple
+
+from ._elements import BLOCKS
+from ._layout import Dimension, Layout, dimensions, merged
+from ._native import Product
+from ._scales import Scales, varies_in_stack
+
+
+class Batch(NamedTuple):
+    """One matrix of each operand, and the ways from one product to the next."""
+
+    a: Layout
+    b: Layout
+    c: Layout
+    dimensions: list[Dimension]
+
+    @classmethod
+    def of(cls, a: Layout, b: Layout, c: Layout, scales: Scales, keeps_rows: bool) -> "Batch":
+        stacks = [Layout(layout.element, layout.shape[:-2], layout.strides[:-2]) for layout in (a, b, c)]
+        ways = merged(dimensions(*(layout.broadcast_to(c.shape[:-2]) for layout in stacks)))
+        a, b, c = (Layout(layout.element, layout.shape[-2:], layout.strides[-2:]) for layout in (a, b, c))
+        batch = cls(a, b, c, ways)
+        # Scales lie matrix by matrix, so those can become rows only if they follow each other, and share B's.
+        if ways and not keeps_rows and not (any(scales) and (varies_in_stack(scales[1]) or ways[-1][1][2] < c.strides[0])):
+            batch = batch.with_more_rows()
+        if any(batch.has_one(side) and varies_in_stack(scales[side]) for side in (0, 1)) and batch.dimensions:
+            # A shared matrix has one set of scales, but a listed batch shares nothing.
+            batch = batch._replace(dimensions=[*batch.dimensions, (1, (0, 0, 0))])
+        return batch
+
+    def with_more_rows(self) -> "Batch":
+        """Makes the last dimension more rows of A and C, if its products share B. One tall product is faster."""
+        a, b, c, ways = self
+        rows = merged([ways[-1], (c.shape[0], (a.strides[0], 0, c.strides[0]))])
+        count, (a_down, b_stride, c_down) = rows[0]
+        a = Layout(a.element, (count, a.shape[1]), (a_down, a.strides[1]))
+        c = Layout(c.element, (count, c.shape[1]), (c_down, c.strides[1]))
+        return Batch(a, b, c, ways[:-1]) if len(rows) == 1 and b_stride == 0 and a.lines() and c.lines() else self
+
+    def has_one(self, side: int) -> bool:
+        """Whether the engine sees a single matrix of A or of B."""
+        return len(self.dimensions) < 2 and not any(strides[side] for _, strides in self.dimensions)
+
+    def product(self, words: tuple[str | None, ...]) -> Product:
+        operands = self.a, self.b, self.c
+        lines = [lines_of(layout, side) for side, layout in enumerate(operands)]
+        elements = [layout.element for layout in operands]
+        return Product((*self.c.shape, self.a.shape[1]), elements, lines, self.dimensions, words)
+
+
+def lines_of(layout: Layout, side: int) -> tuple[bool, int]:
+    """Weights in blocks lie along k, even where a size of 0 or 1 leaves their strides no way to say so."""
+    if layout.element in BLOCKS:
+        return side == 0, max(layout.strides[side], layout.shape[1 - side], BLOCKS[layout.element].length)
+    lines = layout.lines()
+    assert lines, "they were copied if they had none"
+    return lines
