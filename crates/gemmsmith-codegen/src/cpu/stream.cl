@@ -30,8 +30,11 @@ INLINE void stream(Block block, __local Vector *totals, const __local Sum *slive
             UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j][i] = 0;
         }
         Index p = 0;
-        for (; p + TURN_DEPTH <= block.depth; p += TURN_DEPTH)
+        for (; p + TURN_DEPTH <= block.depth; p += TURN_DEPTH) {
+            // A step's part of a line is too short for the processor to see where the next one starts.
+            UNROLL for (Index i = 0; i < VECTORS; i++) PREFETCH(lines[i] + VECTORS * block.a_leading + p / A_BLOCK_LENGTH);
             UNROLL for (Index i = 0; i < TURN_DEPTH; i += WIDTH) add_dots(block, sums, lines, sliver, p + i, WIDTH);
+        }
         if (p < block.depth) add_dots(block, sums, lines, sliver, p, block.depth - p);
         UNROLL for (Index i = 0; i < VECTORS; i++)
             UNROLL for (Index j = 0; j < COLUMNS; j++)

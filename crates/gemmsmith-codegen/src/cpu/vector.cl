@@ -4,22 +4,20 @@ typedef JOIN(Real, LANES) Vector;
 typedef Vector __attribute__((aligned(sizeof(Real)))) Unaligned;
 typedef union { Vector whole; Sum lanes[WIDTH]; } Lanes;
 
+// Smaller types are loaded through these. A vload may be taken apart, and PoCL takes a vload_half to be aligned.
+typedef JOIN(ushort, LANES) __attribute__((aligned(2))) Shorts;
+typedef JOIN(uchar, LANES) __attribute__((aligned(1))) Bytes;
+typedef JOIN(char, LANES) __attribute__((aligned(1))) SignedBytes;
+#define LOAD_AS(Lane, Stored, from) JOIN(JOIN(convert_, Lane), LANES)(*(const __global Stored *)(from))
+
+INLINE JOIN(float, LANES) widen_all_f16(JOIN(ushort, LANES) bits) { return JOIN(vload_half, LANES)(0, (const half *)&bits); }
+
 #define load_unchanged(from) (*(const __global Unaligned *)(from))
-#define load_widen_f16(from) JOIN(vload_half, LANES)(0, (const __global half *)(from))
-#define load_widen_bf16(from) JOIN(as_float, LANES)(JOIN(convert_uint, LANES)(JOIN(vload, LANES)(0, from)) << 16)
-
-#define FLOATS JOIN(convert_float, LANES)
-#define BYTES_AT(bytes, first) JOIN(convert_int, LANES)(JOIN(vload, LANES)(0, (const __global uchar *)(bytes) + (first)))
-#define SIGNED_BYTES_AT(bytes, first) JOIN(convert_int, LANES)(JOIN(vload, LANES)(0, (const __global char *)(bytes) + (first)))
-
-INLINE JOIN(float, LANES) widen_all_f16(JOIN(int, LANES) bits) {
-    const JOIN(ushort, LANES) halves = JOIN(convert_ushort, LANES)(bits);
-    return JOIN(vload_half, LANES)(0, (const half *)&halves);
-}
-
-#define load_widen_i8(from) JOIN(as_uint, LANES)(SIGNED_BYTES_AT(from, 0))
-#define load_widen_e4m3(from) (E4M3_FACTOR * widen_all_f16(E4M3_AS_F16(BYTES_AT(from, 0))))
-#define load_widen_e5m2(from) widen_all_f16(E5M2_AS_F16(BYTES_AT(from, 0)))
+#define load_widen_f16(from) widen_all_f16(*(const __global Shorts *)(from))
+#define load_widen_bf16(from) JOIN(as_float, LANES)(LOAD_AS(uint, Shorts, from) << 16)
+#define load_widen_i8(from) JOIN(as_uint, LANES)(LOAD_AS(int, SignedBytes, from))
+#define load_widen_e4m3(from) (E4M3_FACTOR * widen_all_f16(E4M3_AS_F16(LOAD_AS(ushort, Bytes, from))))
+#define load_widen_e5m2(from) widen_all_f16(E5M2_AS_F16(LOAD_AS(ushort, Bytes, from)))
 
 // A product with a complex factor is x * vector + y * (i * vector): one real product for each component.
 // Plain arithmetic contracts to vector FMAs; the built-in fma() may not stay a vector.

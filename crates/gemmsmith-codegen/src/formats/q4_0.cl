@@ -15,4 +15,4 @@ INLINE float weight_in(Quad quad, uint i) {
 }
 
 #define WEIGHTS_IN(block, first) \
-    (widen_f16((block)->scale) * FLOATS((BYTES_AT((block)->pairs, (first) % 16) >> (int)(first) / 16 * 4 & 15) - 8))
+    (scale_of(block) * fields_of(LOAD_AS(int, Bytes, (block)->pairs + (first) % 16 / 2), (first) / 16 * 4, 4, 8))

@@ -15,4 +15,4 @@ INLINE float weight_in(Quad quad, uint i) {
     return widen_f16(quad.scale) * field_of(bytes ^ 0x8080, i % 2 * 8, 8, 128);
 }
 
-#define WEIGHTS_IN(block, first) (widen_f16((block)->scale) * FLOATS(SIGNED_BYTES_AT((block)->pairs, first)))
+#define WEIGHTS_IN(block, first) (scale_of(block) * LOAD_AS(float, SignedBytes, (block)->pairs + (first) / 2))

@@ -9,7 +9,9 @@ INLINE void side_pack(Job job, Index block) {
     if (problem.k == 0) return;
     const __global side_Stored *origin = problem.side_matrix + offset_of(SIDE_ALONG_K, sizes.side_leading, tile * SIDE_TILE, step * DEPTH / SIDE_BLOCK_LENGTH);
     const uint rows = min(sizes.side_rows - tile * SIDE_TILE, (Index)SIDE_TILE), depth = min(problem.k - step * DEPTH, (Index)DEPTH);
+#if SIDE_BLOCK_LENGTH == 1
     const bool vectors = SIDE_ALONG_K && depth == DEPTH && IS_ALIGNED(origin, sizes.side_leading, SIDE_OCTET_RUN);
+#endif
     __global uchar *planes = job.workspace + sizes.side_copy + (matrix * per_matrix + tile * sizes.steps + step) * SIDE_PLANE_BYTES;
 
     side_Loaded values[DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)][OCTET_ELEMENTS];
