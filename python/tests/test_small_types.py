@@ -102,7 +102,7 @@ def test_int8_is_exact_in_int32():
 
 def test_weights_are_tuned():
     data, _ = quantized("Q4_0", (16, 64))
-    assert "q4_0" in tune(values((1, 64)), Quantized(data, "q4_0").T, seconds=1, progress=False).problem
+    assert "f32-q40-f32" in tune(values((1, 64)), Quantized(data, "q4_0").T, seconds=1, progress=False).problem
 
 
 WEIGHTS, X = Quantized(quantized("Q4_0", (32, 32))[0], "q4_0"), values((32, 32))

@@ -81,7 +81,8 @@ fn every_macro_of_the_heading_is_used() {
         let (heading, code) = source.split_once("// ---- ").unwrap();
         let names = heading.lines().filter_map(|line| line.strip_prefix("#define ")?.split([' ', '(']).next());
         // These are for parts that only some programs have.
-        let is_optional = |name: &str| ["ATOMIC_REDUCTION", "_IS_SHORT", "_BLOCK_LENGTH"].iter().any(|end| name.ends_with(end));
+        let is_optional =
+            |name: &str| ["ATOMIC_REDUCTION", "_IS_SHORT", "_BLOCK_LENGTH"].iter().any(|end| name.ends_with(end));
         let unused: Vec<_> = names.filter(|name| !code.contains(name) && !is_optional(name)).collect();
         assert_eq!(unused, [""; 0], "{params}");
     }

@@ -113,6 +113,12 @@ impl Product {
         !has_extras && self.output_element() == self.element.accumulator()
     }
 
+    /// Whether an input must be widened before matrix units take it.
+    #[doc(hidden)]
+    pub fn converts(&self, side: usize) -> bool {
+        self.inputs[side].element.bytes() != self.element.bytes()
+    }
+
     /// Which input is in blocks, if either is.
     #[doc(hidden)]
     pub fn blocked_side(&self) -> Option<usize> {

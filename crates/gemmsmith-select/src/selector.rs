@@ -230,7 +230,7 @@ impl<'a> Selector<'a> {
         let fits = |params: &HyperParams| derive(&shell, params, profile).is_ok();
         let peak = |accuracy| Roofline::new(&canonical, profile, accuracy).flops;
         // The tensor family does all that the matrix family does, and faster, unless it has to pack a smaller type first.
-        let converts = product.inputs.iter().any(|input| input.element != product.element);
+        let converts = product.converts(0) || product.converts(1);
         let wants_matrix =
             profile.nvidia_units.is_none() || converts || self.policy.constraints.family() == Some(Family::Matrix);
         let menus = [

@@ -135,7 +135,7 @@ fn with_small_types(
 ) -> Option<GeometryBuilder> {
     use Element::{E4m3, E5m2, I8, I32, Q4_0, Q8_0};
     let small = *[Q4_0, Q8_0, E4m3, E5m2, I8].choose(random)?;
-    if small == I8 && ![Family::Matrix, Family::Tensor].contains(&family) {
+    if small == I8 && family != Family::Matrix {
         return Some(form.elements([I8, I8, I32]).activation(random.random_bool(0.5).then_some(Activation::Relu)));
     }
     let small = if small == I8 { Q4_0 } else { small };

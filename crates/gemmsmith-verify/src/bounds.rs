@@ -7,6 +7,10 @@ use crate::expected::{Expected, activate};
 const TF32_EPSILON: f64 = 1.0 / 1024.0;
 /// In `fast`, what a term may lose to the short range of f16, as a share of the largest term that there could be.
 const FAST_UNDERFLOW: f64 = 1.0 / (1u64 << 38) as f64;
+/// Matrix units add fp8 with about 14 bits, over 128 terms at a time. What that may lose of the sizes of the terms, and what
+/// it typically loses of each.
+const FP8_WORST: f64 = 1.0 / 64.0;
+const FP8_TYPICAL: f64 = 1.0 / 1024.0;
 /// No activation is steeper than this.
 const STEEPEST: f64 = 1.13;
 /// The error of evaluating one, in roundings of its argument; and, for a 16-bit result, relative to that result.
@@ -66,18 +70,16 @@ impl Bounds {
     fn of_signature(signature: &Signature, k: usize, accuracy: Accuracy) -> Self {
         let output = signature.elements()[Operand::C as usize];
         let (terms, epsilon) = ((k * output.components()) as f64, signature.accumulator().epsilon());
+        let [worst_loss, typical_loss] = losses_of_small_types(signature, accuracy);
         let accuracy = if signature.multiplied().component() == Element::F32 { accuracy } else { Accuracy::Ieee };
         let rounds_inputs = accuracy == Accuracy::Tf32;
         let (input_epsilon, root) = (if rounds_inputs { TF32_EPSILON } else { 0.0 }, terms.max(1.0).sqrt());
-        let has_blocks = signature.elements().iter().any(|element| element.is_blocked());
-        let is_short = signature.multiplied() != signature.accumulator();
-        let weight_rounding = if has_blocks && is_short { signature.multiplied().epsilon() / 2.0 } else { 0.0 };
         let activation = signature.epilogue.activation;
         let is_approximate = output != output.accumulator() && activation.is_some_and(|kind| kind != Activation::Relu);
         Self {
-            worst: 2.0 * (terms + 2.0) * epsilon.max(input_epsilon) + weight_rounding,
+            worst: 2.0 * (terms + 2.0) * epsilon.max(input_epsilon) + worst_loss,
             // Errors add like a random walk, √k roundings of partial sums that are themselves Σ|a·b| / √k in size.
-            typical: 4.0 * epsilon * (1.0 + 2.0 / root) + 2.0 * (input_epsilon + weight_rounding) / root,
+            typical: 4.0 * epsilon * (1.0 + 2.0 / root) + 2.0 * (input_epsilon + typical_loss) / root,
             rounding: output.epsilon() / 2.0 + if is_approximate { SHORT_ACTIVATION_ERROR } else { 0.0 },
             underflow: output.smallest_normal() + terms * signature.accumulator().smallest_normal(),
             scaling: if accuracy == Accuracy::Fast { STEEPEST * terms * FAST_UNDERFLOW } else { 0.0 },
@@ -116,5 +118,17 @@ impl Bounds {
         let slack = self.rounding * expected.abs() + self.underflow + evaluation;
         let worst = self.worst * magnitude + slack + self.scaling_error;
         Target { expected, error, worst, typical: self.typical * magnitude + slack }
+    }
+}
+
+/// The share of a term's size that matrix units may lose, at worst and typically.
+fn losses_of_small_types(signature: &Signature, accuracy: Accuracy) -> [f64; 2] {
+    let ([a, b, _], multiplied) = (signature.elements(), signature.multiplied());
+    if a.is_fp8() && b.is_fp8() && accuracy != Accuracy::Ieee {
+        [FP8_WORST, FP8_TYPICAL]
+    } else if (a.is_blocked() || b.is_blocked()) && multiplied != signature.accumulator() {
+        [multiplied.epsilon() / 2.0; 2]
+    } else {
+        [0.0; 2]
     }
 }

@@ -134,8 +134,8 @@ pub(crate) fn declare_multiplied(writer: &mut Writer, product: &Product) {
     let [_, widen, narrow] = formats::storage_names(product.element);
     writer.define("widen_multiplied", widen);
     writer.define("narrow_multiplied", narrow);
-    for (side, input) in SIDES.into_iter().zip(product.inputs) {
-        define!(writer, side; IS_CONVERTED = input.element != product.element);
+    for (side, prefix) in SIDES.into_iter().enumerate() {
+        define!(writer, prefix; IS_CONVERTED = product.converts(side));
     }
 }
 

@@ -46,8 +46,8 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     if kernel.is_emulated {
         writer.include(include_str!("emulation.cl"));
     }
-    for (side, input) in derived.product.inputs.iter().enumerate() {
-        let is_converted = input.element != derived.product.element;
+    for side in 0..2 {
+        let is_converted = derived.product.converts(side);
         writer.include_for(side, include_str!("piece.cl"));
         writer.include_for(
             side,

@@ -20,7 +20,9 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         SPLIT = kernel.format == Format::Split,
         HALVES = kernel.format == Format::Halves,
         TF32 = kernel.format == Format::Tf32,
-        IS_SHORT = kernel.format == Format::Short,
+        IS_SHORT = kernel.format == Format::Short || kernel.format.is_of_bytes(),
+        IS_BYTES = kernel.format.is_of_bytes(),
+        IS_FP8 = kernel.format == Format::Fp8,
         DEPENDENT_LAUNCHES = writer.has_dependent_launches,
     );
     common::declare_multiplied(writer, &derived.product);

@@ -1,5 +1,5 @@
 // ---- Planes: a step of an operand in the matrix units' format, laid out as [chunk][row][16 bytes along k].
-// The units multiply real numbers: a complex value of k counts as two.
+// The units multiply real numbers: a complex value of k counts as two. Two bytes move as one 16-bit value.
 // f32 is split into three bf16 parts or two f16 parts, of four chunks each, or rounded to TF32.
 
 #define PARTS (SPLIT ? 3 : HALVES ? 2 : 1)
@@ -7,7 +7,7 @@
 #define CHUNKS (PARTS * PART_CHUNKS)
 // Eight values of k, an octet, give this many chunks.
 #define OCTET_CHUNKS (TF32 ? 2 : PARTS)
-#define OCTET_ELEMENTS (8 / COMPONENTS)
+#define OCTET_ELEMENTS (IS_BYTES ? 16 : 8 / COMPONENTS)
 #define OCTETS (DEPTH / OCTET_ELEMENTS)
 #define CHUNK_OF(octet, i) (PARTS > 1 ? (i) * PART_CHUNKS + (octet) : (octet) * OCTET_CHUNKS + (i))
 

@@ -23,6 +23,10 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DevicePro
     if params.cluster > 1 && profile.dialect != Dialect::Cuda {
         return Err(NotDerivable::Unsupported("clusters, which need CUDA (set CLU1)"));
     }
+    if format == Format::Fp8 && profile.compute_capability < Some(89) {
+        return Err(NotDerivable::Unsupported("matrix units for fp8 (set BYT0)"));
+    }
+    let has_integer_shape = params.atom != Atom::Wgmma || params.columns <= 32 || params.columns.is_multiple_of(16);
     let (double, single) = (format == Format::Double, format.is_of_f32());
     let has_feeds_of_cluster = params.wide_feed == Feed::Mapped && params.narrow_feed != Feed::Direct;
     let conflicts = [
@@ -35,6 +39,10 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DevicePro
         (double && params.atom == Atom::Wgmma, "wgmma has no f64 form: set ATM0"),
         (double && feeds.contains(&Feed::Packed), "f64 operands are never packed: set WFE and NFE to 0 or 1"),
         (single && params.narrow_feed == Feed::Mapped, "a narrow f32 operand must be converted: set NFE to 0 or 2"),
+        (
+            format == Format::Integer && !has_integer_shape,
+            "on wgmma, i8 needs a COL of at most 32, or a multiple of 16",
+        ),
         (params.ready_stages >= params.stages, "RDY must be less than STG"),
     ];
     conflicts.into_iter().try_for_each(|(conflict, message)| NotDerivable::conflict_if(conflict, message))
@@ -43,15 +51,21 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DevicePro
 pub(super) fn check_feeds(product: &Product, params: &Tensor) -> Result<(), NotDerivable> {
     let splits_a_column = product.element.is_complex() && !params.columns.is_multiple_of(16);
     NotDerivable::conflict_if(splits_a_column, "complex types need a COL that is a multiple of 16")?;
-    for (input, feed) in product.inputs.iter().zip([params.wide_feed, params.narrow_feed]) {
+    for (side, feed) in [params.wide_feed, params.narrow_feed].into_iter().enumerate() {
+        let (input, is_narrower) = (&product.inputs[side], product.converts(side));
+        let is_unpacked_in_registers =
+            side == 0 && input.element.is_blocked() && feed == Feed::Direct && product.element.bytes() == 2;
         let slides = input.leading < if input.along_k { product.k } else { input.rows };
-        let is_narrower = input.element != product.element;
         let conflicts = [
             (feed == Feed::Mapped && slides, "lines that overlap cannot be mapped: set WFE and NFE to 0 or 2"),
             (feed == Feed::Mapped && input.element.bytes() > 8, "c64 cannot be mapped: set WFE and NFE to 0"),
             (
-                feed != Feed::Packed && is_narrower,
+                feed != Feed::Packed && is_narrower && !is_unpacked_in_registers,
                 "an operand that is narrower than what the units multiply must be packed: set its feed to 2",
+            ),
+            (
+                feed != Feed::Packed && params.bytes && !input.along_k,
+                "the units cannot transpose bytes: set that operand's feed to 2",
             ),
             ((params.tf32 || params.halves) && is_narrower, "TFM1 and HLF1 are for f32 only"),
         ];

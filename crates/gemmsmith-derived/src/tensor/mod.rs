@@ -40,6 +40,10 @@ pub enum Format {
     Double,
     /// f32, scaled, as two f16 parts.
     Halves,
+    /// i8, as stored.
+    Integer,
+    /// fp8, as stored.
+    Fp8,
 }
 
 impl Format {
@@ -47,6 +51,12 @@ impl Format {
     #[doc(hidden)]
     pub fn is_of_f32(self) -> bool {
         matches!(self, Self::Split | Self::Tf32 | Self::Halves)
+    }
+
+    /// Whether they take one byte.
+    #[doc(hidden)]
+    pub fn is_of_bytes(self) -> bool {
+        matches!(self, Self::Integer | Self::Fp8)
     }
 }
 
@@ -113,15 +123,11 @@ impl Block {
 
 pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
     let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
-    let product = product.transposed_if(params.wide_is_b);
-    let format = match product.element.component() {
-        Element::F32 if params.tf32 => Format::Tf32,
-        Element::F32 if params.halves => Format::Halves,
-        Element::F32 => Format::Split,
-        Element::F64 => Format::Double,
-        Element::F16 | Element::Bf16 => Format::Short,
-        _ => return Err(NotDerivable::Unsupported("matrix units for this type")),
-    };
+    let mut product = product.transposed_if(params.wide_is_b);
+    let format = format_of(&product, &params)?;
+    if format.is_of_bytes() {
+        product.element = product.inputs[0].element;
+    }
     let feeds = [params.wide_feed, params.narrow_feed];
     check_choices(&params, format, profile)?;
     choices::check_feeds(&product, &params)?;
@@ -143,12 +149,15 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         let (packed, row_bytes) =
             (feeds[side] == Feed::Packed, if format == Format::Split { LINE * 3 / 2 } else { LINE });
         let has_planes = packed || side == 1 && converts;
+        let element = product.inputs[side].element;
+        let line_bytes = if element.is_blocked() { weights_pitch(element.bytes_of(grid.depth)) } else { LINE };
         Block {
-            raw: if packed { 0 } else { lines * LINE },
+            raw: if packed { 0 } else { lines * line_bytes },
             planes: if has_planes { [rows, params.columns][side] * row_bytes } else { 0 },
         }
     });
-    let wide_in_registers = params.atom != Atom::Wgmma || format.is_of_f32() && params.wide_feed != Feed::Packed;
+    let is_converted_there = format.is_of_f32() || product.blocked_side() == Some(0);
+    let wide_in_registers = params.atom != Atom::Wgmma || is_converted_there && params.wide_feed != Feed::Packed;
     let (registers, rebalanced) = registers::registers(&params, format, wide_in_registers, profile)?;
     let staging = Staging::new(&product, &params)?;
     let kernel = Kernel {
@@ -182,6 +191,28 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     })
 }
 
+fn format_of(product: &Product, params: &Tensor) -> Result<Format, NotDerivable> {
+    let are_bytes = product.inputs.iter().all(|input| input.element.bytes() == 1);
+    NotDerivable::conflict_if(params.bytes && !are_bytes, "BYT1 needs A and B both in i8, or both in fp8")?;
+    Ok(match product.element.component() {
+        Element::I8 if params.bytes => Format::Integer,
+        Element::I8 => return Err(NotDerivable::Conflict("i8 needs BYT1")),
+        _ if params.bytes => Format::Fp8,
+        Element::F32 if params.tf32 => Format::Tf32,
+        Element::F32 if params.halves => Format::Halves,
+        Element::F32 => Format::Split,
+        Element::F64 => Format::Double,
+        Element::F16 | Element::Bf16 => Format::Short,
+        _ => return Err(NotDerivable::Unsupported("matrix units for this type")),
+    })
+}
+
+/// The bytes from one row of weights to the next in a stage: the chunks of 16 bytes that a step may touch, and one that
+/// says where it starts in them. An odd number of chunks spreads the rows over the banks.
+fn weights_pitch(step_bytes: usize) -> usize {
+    16 * (((step_bytes + 14).div_ceil(16) + 1) | 1)
+}
+
 fn has_maps(params: &Tensor) -> bool {
     params.staging_kibibytes > 0 || [params.wide_feed, params.narrow_feed].contains(&Feed::Mapped)
 }
@@ -196,7 +227,7 @@ fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> (Grid,
     let resident = (profile.compute_units / params.cluster).max(1) * params.resident_groups;
     let tail = grid.tile_count % resident;
     // A step of one product is over soon, beside the time that it takes to hand in a large part of a tile.
-    let is_quick = product.element.bytes() == 2 || params.tf32;
+    let is_quick = product.element.bytes() <= 2 || params.tf32;
     let part_steps = if is_quick && params.columns * params.row_blocks >= 128 { 9 } else { 3 };
     let sharing = Sharing::new(tail, grid.steps, resident.min(tail * grid.slices), part_steps);
     let groups = params.cluster * resident.min(grid.tile_count.max(sharing.groups()));

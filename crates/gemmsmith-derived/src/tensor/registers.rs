@@ -20,8 +20,9 @@ pub(super) fn registers(
     const ADDRESSES: usize = 24;
     const COMFORT: usize = 24;
     const DOUBLE_MMA: usize = 64;
-    // Split parts are summed in a second set of accumulators.
-    let has_partials = format == Format::Halves || format == Format::Split && params.atom == Atom::Wgmma;
+    // A step of split parts, or of fp8, is summed in a second set of accumulators.
+    let has_partials =
+        format == Format::Halves || matches!(format, Format::Split | Format::Fp8) && params.atom == Atom::Wgmma;
     let words = if format == Format::Double || has_partials { 2 } else { 1 };
     let fragments = match format {
         _ if !wide_in_registers => 0,

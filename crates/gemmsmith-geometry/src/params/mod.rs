@@ -163,6 +163,7 @@ impl HyperParams {
             Self::Tensor(params) if element.component() == Element::F32 && params.tf32 => Accuracy::Tf32,
             Self::Tensor(params) if element.component() == Element::F32 && params.halves => Accuracy::Fast,
             Self::Tensor(_) if element.component() == Element::F32 => Accuracy::Standard,
+            Self::Tensor(params) if params.bytes && !element.is_integer() => Accuracy::Standard,
             _ => Accuracy::Ieee,
         }
     }

@@ -61,5 +61,7 @@ keyed! {
         staging_kibibytes: usize = "OUT" in [0, 8, 16, 32], or 0;
         /// Groups in a cluster, which share the narrow operand by multicast. Only CUDA can launch more than one.
         cluster: usize = "CLU" in [1, 2], or 1;
+        /// Whether the units multiply i8 or fp8 as it is. Otherwise fp8 is packed into a wider type.
+        bytes: bool = "BYT" in FLAG, or 0;
     }
 }

@@ -145,11 +145,15 @@ fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let units = rows * columns.max(LEAST_COLUMNS) * depth / lanes(kernel, machine).max(1.0);
     let fragments = match kernel.format {
         _ if !kernel.wide_in_registers => 0.0,
+        // Unpacking weights takes about as many instructions as scaling and splitting f32.
+        Format::Short if derived.product.blocked_side() == Some(0) && kernel.blocks[0].raw > 0 => {
+            costs.scaled_fragment_cycles
+        }
         Format::Halves => costs.scaled_fragment_cycles,
         Format::Split | Format::Tf32 => costs.fragment_cycles,
         _ => 0.0,
     };
-    let has_parts = matches!(kernel.format, Format::Split | Format::Halves);
+    let has_parts = matches!(kernel.format, Format::Split | Format::Halves | Format::Fp8);
     let promotion = if has_parts { columns * costs.promotion_cycles } else { 0.0 };
     let consumer =
         units / params.consumers as f64 + costs.consumer_cycles + params.row_blocks as f64 * (fragments + promotion);
@@ -179,6 +183,7 @@ fn lanes(kernel: &Kernel, machine: &Machine) -> f64 {
         Format::Split => (6.0, costs.split_wgmma_share),
         Format::Halves => (3.0, costs.halves_wgmma_share),
         Format::Tf32 => (2.0, costs.wgmma_share),
+        Format::Integer | Format::Fp8 => (0.5, costs.wgmma_share),
         _ => (1.0, costs.wgmma_share),
     };
     machine.matrix_lanes / products * if kernel.params.atom == Atom::Wgmma { wgmma_share } else { costs.mma_share }
@@ -195,8 +200,8 @@ fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
             Feed::Mapped if !product.listed && waves::is_aligned(input, derived.grid.depth) => 0.0,
             // Each of these lines lies across two of the cache's.
             Feed::Mapped if !product.listed && is_aligned => costs.straddling_line_cycles,
-            _ if is_aligned => costs.chunk_line_cycles,
-            _ if kernel.format == Format::Short => costs.short_element_line_cycles,
+            _ if is_aligned || input.element.is_blocked() => costs.chunk_line_cycles,
+            _ if product.element.bytes() <= 2 => costs.short_element_line_cycles,
             _ => costs.element_line_cycles,
         };
         line_cycles * kernel.blocks[side].raw as f64 / 128.0

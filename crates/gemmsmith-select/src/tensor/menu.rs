@@ -68,6 +68,21 @@ fn for_converted_to_16_bits() -> impl Iterator<Item = Tensor> {
     all.map(|params| changed(params, |params| params.staging_kibibytes = 16))
 }
 
+/// Unpacking a weight costs the same however many tokens it meets, so a tile takes as many of those as it can.
+fn for_weights_in_registers() -> impl Iterator<Item = Tensor> {
+    let crowded =
+        tiles([[128, 8], [128, 32]], [Direct; 2]).map(|params| changed(params, |params| params.resident_groups = 2));
+    let wide = tiles([[128, 64], [128, 128], [128, 256]], [Direct, Mapped]);
+    crowded.chain(wide.map(|params| changed(params, |params| params.staging_kibibytes = 16)))
+}
+
+/// Those of 16 bits, with the same bytes in each step. fp8 has no registers for the widest.
+fn for_bytes() -> impl Iterator<Item = Tensor> {
+    let one_packed = tiles([[128, 128], [128, 256]], [Packed, Mapped]);
+    let one_packed = one_packed.map(|params| changed(params, |params| params.staging_kibibytes = 16));
+    direct().chain(for_16_bits()).chain(one_packed).map(|params| changed(params, |params| params.bytes = true))
+}
+
 /// Does without what a device or a type lacks.
 fn adapt(params: &mut Tensor, units: NvidiaUnits, component: Element) {
     if !units.has_wgmma || component == Element::F64 {
@@ -113,8 +128,14 @@ pub(crate) fn menu(
     if product.inputs[0].element != product.inputs[1].element {
         kernels.push(tile([128, 64], [Packed; 2]));
     }
-    if product.element.bytes() == 2 && product.inputs.iter().any(|input| input.element != product.element) {
+    if product.element.bytes() == 2 && (product.converts(0) || product.converts(1)) {
         kernels.extend(for_converted_to_16_bits());
+    }
+    if product.element.bytes() == 2 && product.blocked_side().is_some() {
+        kernels.extend(for_weights_in_registers());
+    }
+    if product.inputs.iter().all(|input| input.element.bytes() == 1) {
+        kernels.extend(for_bytes());
     }
 
     let build = |mut params: Tensor, wide_is_b| {

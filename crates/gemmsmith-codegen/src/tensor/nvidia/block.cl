@@ -139,7 +139,7 @@ INLINE void side_request(Job job, Source source, Index step, __local uchar *bloc
 // The byte at which line `i` starts, of the 8 x 8 matrix that holds a chunk of the rows from `row` on.
 INLINE uint side_matrix_line(uint row, uint chunk, uint i) {
     if (SIDE_PLANE_BYTES) return SIDE_VIEW + (chunk * SIDE_PLANE_ROWS + row + i) * 16;
-    return SIDE_ALONG_K ? side_raw_at(row + i, chunk * 8) : side_raw_at(row, chunk * 8 + i);
+    return SIDE_ALONG_K ? side_raw_at(row + i, chunk * OCTET_ELEMENTS) : side_raw_at(row, chunk * 8 + i);
 }
 
 // A wgmma descriptor of two chunks of the rows from `row` on ("Matrix Descriptor Format"). Distances count 16 bytes.

@@ -22,7 +22,7 @@ INLINE void read_square(Real *first, Real *second, const __local uchar *stage, u
 }
 #endif
 
-#if WIDE_IN_REGISTERS && !IS_DOUBLE
+#if WIDE_IN_REGISTERS && !IS_DOUBLE && !UNPACKS_WEIGHTS
 #if PAIRED_ROWS
 // A lane's share of a step, for its two rows. Four neighbouring lanes hold all of those rows.
 INLINE void read_wide(Real values[2][8], const __local uchar *stage, Seat seat, uint block) {
@@ -67,6 +67,14 @@ INLINE uint narrow_part(uint product) {
     const uint parts[] = {2, 0, 1, 1, 0, 0};
     return parts[6 - PRODUCTS + product];
 }
+
+// The units add fp8 with about 14 bits, so they too sum only one step at a time.
+#define PROMOTES (SPLIT || IS_FP8)
+#if SPLIT
+#define promoted add_lowered
+#else
+#define promoted(total, partial) ((total) + (partial))
+#endif
 
 INLINE void release(Ring ring, Cursor cursor, Seat seat) {
     if (WIDE_IN_REGISTERS) sync_warp();

@@ -58,26 +58,27 @@ INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar 
 }
 #endif
 #else
-INLINE void multiply_atom(float *sums, const uint *left, const uint *right) {
-    asm("mma.sync.aligned.m16n8" INSTRUCTION_DEPTH ".row.col.f32." INPUT_TYPES ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+INLINE void multiply_atom(Real *sums, const uint *left, const uint *right) {
+    asm("mma.sync.aligned.m16n8" INSTRUCTION_DEPTH ".row.col." SUM_TYPE "." INPUT_TYPES "." SUM_TYPE
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : SUM(sums[0]), SUM(sums[1]), SUM(sums[2]), SUM(sums[3])
         : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
 }
 
 // The products of one step. Those of two parts replace the sums, and others add to them.
-INLINE void start_products(float sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS], const __local uchar *stage, Seat seat) {
+INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS], const __local uchar *stage, Seat seat) {
     UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
         uint right[CHUNKS];
         UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 4)
             load_matrices(right + chunk, address_of(stage) + B_OFFSET + b_matrix_line(column, chunk + seat.lane / 8, seat.lane % 8), B_VIEW_TRANSPOSED);
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
-            float partials[4] = {0}, *totals = sums[block] + column / 2;
+            Real partials[4] = {0}, *totals = sums[block] + column / 2;
             UNROLL for (uint product = 0; product < PRODUCTS; product++)
                 UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
-                    multiply_atom(PARTS > 1 ? partials : totals, wide[block] + 2 * (wide_part(product) * PART_CHUNKS + chunk),
+                    multiply_atom(PARTS > 1 || IS_FP8 ? partials : totals, wide[block] + 2 * (wide_part(product) * PART_CHUNKS + chunk),
                                   right + narrow_part(product) * PART_CHUNKS + chunk);
-#if SPLIT
-            UNROLL for (uint i = 0; i < 4; i++) totals[i] = add_lowered(totals[i], partials[i]);
+#if PROMOTES
+            UNROLL for (uint i = 0; i < 4; i++) totals[i] = promoted(totals[i], partials[i]);
 #elif HALVES
             UNROLL for (uint i = 0; i < 4; i++) totals[i] = partials[i];
 #endif
@@ -85,7 +86,7 @@ INLINE void start_products(float sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLO
     }
 }
 
-INLINE void start_step(float sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+INLINE void start_step(Real sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
     uint wide[ROW_BLOCKS][2 * CHUNKS];
     UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, seat, block);
     start_products(sums, wide, stage, seat);

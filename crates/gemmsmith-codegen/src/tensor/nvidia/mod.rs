@@ -58,12 +58,8 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     }
     writer.include(include_str!("ring.cl"));
     writer.include(include_str!("agenda.cl"));
-    for (side, block) in kernel.blocks.iter().enumerate() {
-        define!(writer, SIDES[side]; MAPPED = feeds[side] == Feed::Mapped, RAW_BYTES = block.raw, BYTES = block.bytes());
-        writer.include_for(side, include_str!("block.cl"));
-    }
+    write_operands(writer, derived, kernel);
     writer.include(include_str!("producer.cl"));
-    writer.include(include_str!("fragments.cl"));
     if params.atom == Atom::Wgmma {
         define_wgmma_operands(writer, derived, kernel);
         writer.include(include_str!("wgmma.cl"));
@@ -78,6 +74,24 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
 
     if let Some([producer, consumers]) = kernel.rebalanced {
         define!(writer; PRODUCER_REGISTERS = producer, CONSUMER_REGISTERS = consumers);
+    }
+}
+
+/// Each operand's way into a stage, and the wide one's from there to registers.
+fn write_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+    let feeds = [kernel.params.wide_feed, kernel.params.narrow_feed];
+    let unpacks_weights = derived.product.blocked_side() == Some(0) && feeds[0] != Feed::Packed;
+    define!(writer; UNPACKS_WEIGHTS = unpacks_weights);
+    for (side, block) in kernel.blocks.iter().enumerate() {
+        define!(writer, SIDES[side]; MAPPED = feeds[side] == Feed::Mapped, RAW_BYTES = block.raw, BYTES = block.bytes());
+        if side == 1 || !unpacks_weights {
+            writer.include_for(side, include_str!("block.cl"));
+        }
+    }
+    writer.include(include_str!("fragments.cl"));
+    if unpacks_weights {
+        define!(writer; MULTIPLIES_BF16 = derived.product.element == Element::Bf16);
+        writer.include(include_str!("weights.cl"));
     }
 }
 
@@ -97,14 +111,20 @@ fn write_epilogue(writer: &mut Writer, kernel: &Kernel) {
 
 fn define_instruction_types(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     writer.define("OUTPUT_TYPE", format!("\"{}\"", derived.product.output_element()));
-    let (input, depth) = match kernel.format {
-        Format::Split => (Element::Bf16.to_string(), 16),
-        Format::Halves => (Element::F16.to_string(), 16),
-        Format::Tf32 => ("tf32".into(), 8),
-        Format::Short => (derived.product.element.to_string(), 16),
+    let (element, [a, b]) = (derived.product.element, derived.product.inputs.map(|input| input.element));
+    let (inputs, depth) = match kernel.format {
+        Format::Split => ("bf16.bf16".into(), 16),
+        Format::Halves => ("f16.f16".into(), 16),
+        Format::Tf32 => ("tf32.tf32".into(), 8),
+        Format::Short => (format!("{element}.{element}"), 16),
+        Format::Integer => ("s8.s8".into(), 32),
+        Format::Fp8 => (format!("{a}.{b}"), 32),
         _ => return,
     };
-    writer.define("INPUT_TYPES", format!("\"{input}.{input}\""));
+    let (sum_type, constraint) = if kernel.format == Format::Integer { ("s32", 'r') } else { ("f32", 'f') };
+    writer.define("SUM_TYPE", format!("\"{sum_type}\""));
+    writer.define("SUM(sum)", format!("\"+{constraint}\"(sum)"));
+    writer.define("INPUT_TYPES", format!("\"{inputs}\""));
     writer.define("INSTRUCTION_DEPTH", format!("\"k{depth}\""));
 }
 
@@ -113,7 +133,7 @@ fn define_wgmma_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel
     let list =
         |range: std::ops::Range<usize>, item: fn(usize) -> String| range.map(item).collect::<Vec<_>>().join(", ");
     let (sums, name) = (kernel.params.columns / 2, |index| format!("%{index}"));
-    writer.define("SUMS(sums)", list(0..sums, |index| format!("\"+f\"((sums)[{index}])")));
+    writer.define("SUMS(sums)", list(0..sums, |index| format!("SUM((sums)[{index}])")));
     writer.define("SUM_NAMES", format!("\"{}\"", list(0..sums, name)));
     let inputs = if kernel.wide_in_registers {
         format!("{{{}}}, %{}", list(sums..sums + 4, name), sums + 4)
@@ -122,10 +142,12 @@ fn define_wgmma_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel
     };
     writer.define("INPUT_NAMES", format!("\"{inputs}\""));
 
-    // Only 16-bit operands in local memory can be transposed, and only they take a flag.
-    let flagged = if kernel.format == Format::Tf32 { 2..2 } else { usize::from(kernel.wide_in_registers)..2 };
+    // Floating-point operands take a sign each. Only those of 16 bits in local memory can be transposed, and take a flag.
+    let signs = if kernel.format == Format::Integer { "" } else { ", 1, 1" };
+    let has_flags = kernel.format != Format::Tf32 && !kernel.format.is_of_bytes();
+    let flagged = if has_flags { usize::from(kernel.wide_in_registers)..2 } else { 2..2 };
     let flags = flagged.map(|side| {
         if kernel.blocks[side].planes == 0 && !derived.product.inputs[side].along_k { ", 1" } else { ", 0" }
     });
-    writer.define("TRANSPOSES", format!("\"{}\"", flags.collect::<String>()));
+    writer.define("MODIFIERS", format!("\"{signs}{}\"", flags.collect::<String>()));
 }

@@ -1,0 +1,56 @@
+// ---- Weights in blocks as the wide operand. They reach a stage as they are stored, and the consumers unpack them.
+//
+// Copies move aligned chunks of 16 bytes, and a block may start at any even byte. So a row of the stage has all the chunks
+// that its step touches, and in its last byte says how far into them the step starts.
+
+#define ROW_PITCH (A_RAW_BYTES / A_TILE)
+#define STEP_BLOCKS (DEPTH / A_BLOCK_LENGTH)
+#define ROW_CHUNKS DIVIDE_UP(STEP_BLOCKS * (uint)sizeof(WeightBlock) + 14, 16)
+#define A_REQUESTER 0
+
+INLINE bool a_by_tma(Job job) { return false; }
+
+INLINE Source a_open(Job job, Problem problem, Tile tile) {
+    const Source source = {(const __global uchar *)(problem.a_matrix + tile.a_first * job.sizes.a_leading), 0, tile.a_count, 0, false};
+    return source;
+}
+
+// Past the edges the stage gets zeros, and a block of those has weights of 0.
+INLINE void a_request(Job job, Source source, Index step, __local uchar *stage, uint mbarrier, bool by_tma, bool multicast, uint item) {
+    const __global WeightBlock *blocks = (const __global WeightBlock *)source.origin + step * STEP_BLOCKS;
+    const int step_bytes = min(job.sizes.k - step * DEPTH, (Index)DEPTH) / A_BLOCK_LENGTH * sizeof(WeightBlock);
+    UNROLL for (uint first = 0; first < A_TILE * ROW_CHUNKS; first += 128) {
+        const uint row = (first + item) / ROW_CHUNKS, at = (first + item) % ROW_CHUNKS * 16;
+        if (A_TILE * ROW_CHUNKS % 128 != 0 && row >= A_TILE) break;
+        const __global uchar *start = (const __global uchar *)(blocks + row * job.sizes.a_leading);
+        const int skew = (size_t)start % 16;
+        const int bytes = row < source.count ? clamp(skew + step_bytes - (int)at, 0, 16) : 0;
+        copy_part_of_chunk(address_of(stage) + row * ROW_PITCH + at, start - skew + at, bytes);
+        if (at == 0) stage[(row + 1) * ROW_PITCH - 1] = skew;
+    }
+}
+
+// Two weights, each rounded once to the units' type.
+INLINE uint unpack_pair(uint integers, ushort scale) {
+    uint weights;
+#if MULTIPLIES_BF16
+    const float low = widen_f16(scale) * field_of(integers, 0, 8, PAIR_BIAS), high = widen_f16(scale) * field_of(integers >> 8, 8, 8, PAIR_BIAS);
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(weights) : "f"(high), "f"(low));
+#else
+    // An f16 of 1024 has a fraction that counts ones.
+    const uint powers = 0x64006400;
+    asm("sub.rn.f16x2 %0, %1, %2;" : "=r"(weights) : "r"(powers | integers), "r"(powers | PAIR_BIAS * 0x10001));
+    asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(weights) : "r"(scale * 0x10001u));
+#endif
+    return weights;
+}
+
+// A lane's word of each chunk, for its two rows. Those are eight apart, and so have the same skew.
+INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, Seat seat, uint block) {
+    const uint skew = stage[(row_of(seat, 0, 0) + 1) * ROW_PITCH - 1];
+    UNROLL for (uint i = 0; i < 2 * CHUNKS; i++) {
+        const __local WeightBlock *row = (const __local WeightBlock *)(stage + row_of(seat, block, i % 2) * ROW_PITCH + skew);
+        const __local WeightBlock *stored = row + i / 2 * 8 / A_BLOCK_LENGTH;
+        words[i] = unpack_pair(pair_in(stored, i / 2 * 8 % A_BLOCK_LENGTH + seat.lane % 4 * 2), stored->scale);
+    }
+}
