@@ -24,8 +24,9 @@ def test_the_command_preloads_both_stand_ins(tmp_path):
 
 
 def test_the_manual_and_the_docstrings():
-    examples = re.findall(r"```pycon\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    manual = doctest.DocTestParser().get_doctest("\n".join(examples), {}, "python.md", None, 0)
+    pages = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "small-types.md"))
+    examples = re.findall(r"```pycon\n(.*?)```", pages, re.DOTALL)
+    manual = doctest.DocTestParser().get_doctest("\n".join(examples), {}, "the manual", None, 0)
     for results in (doctest.DocTestRunner().run(manual), doctest.testmod(gemmsmith)):
         assert results.attempted > 0 and results.failed == 0
 

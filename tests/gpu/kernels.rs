@@ -8,7 +8,7 @@ use gemmsmith::{
     tune::verify_on,
     verify::{Data, Settings},
 };
-use gemmsmith_tests::{SIGNATURES, Small};
+use gemmsmith_tests::{SIGNATURES, SMALL_SIGNATURES, Small};
 
 use crate::{Factors, IEEE, STANDARD, open, signed};
 
@@ -71,9 +71,10 @@ pub fn verify_staging(engine: &Engine<impl Driver>, more_keys: &str) {
 pub fn verify_every_feature(engine: &Engine<impl Driver>) {
     let mut settings = Settings::default();
     (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.4, -0.2]);
-    let problems =
-        ["1304x1304x200", "93x93x4001"].map(|sizes| SIGNATURES.map(|signature| format!("{sizes}:{signature}")));
-    for problem in problems.as_flattened() {
+    let usual = ["1304x1304x200", "93x93x4001"].map(|sizes| SIGNATURES.map(|signature| format!("{sizes}:{signature}")));
+    let small =
+        ["1304x1304x224", "93x93x4000"].map(|sizes| SMALL_SIGNATURES.map(|signature| format!("{sizes}:{signature}")));
+    for problem in usual.as_flattened().iter().chain(small.as_flattened()) {
         let geometry = problem.parse().unwrap();
         let ranked: Vec<_> =
             engine.choices(&geometry).unwrap().into_iter().map(|choice| choice.derived.params).collect();

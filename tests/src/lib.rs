@@ -29,6 +29,10 @@ struct Readme;
 #[doc = include_str!("../../docs/library.md")]
 struct Manual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/small-types.md")]
+struct SmallTypes;
+
 /// Options that touch none of the user's files.
 pub fn options() -> EngineOptions {
     EngineOptions::default().cache(Location::Nowhere).binary_cache(Location::Nowhere).record(Location::Nowhere)

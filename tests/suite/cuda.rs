@@ -84,6 +84,33 @@ fn nvrtc_assembles_two_parts_staged_results_and_clusters() {
 }
 
 #[test]
+fn nvrtc_assembles_the_small_types() {
+    in_own_process(with_python, || {
+        let nvrtc = Nvrtc::for_driver(13).unwrap();
+        let (ada, hopper) = (ARCHITECTURES[3], ARCHITECTURES[4]);
+        for ((capability, shared), problem, constraints) in [
+            (hopper, "TN:q4_0-f16-f16", "tensor_WFE0_SID0"),
+            (ada, "NN:bf16-q8_0-bf16", "tensor_WFE0_SID1"),
+            (hopper, "TN:q8_0-f32-f32", "tensor"),
+            (hopper, "TN:i8-i8-i32:relu", "tensor"),
+            (ada, "NT:i8-i8-i32", "tensor"),
+            (hopper, "TN:e4m3-e5m2-bf16:rowscaled", "tensor_BYT1"),
+            (ada, "TN:e4m3-e4m3-f32:scaled", "tensor_BYT1"),
+            (ada, "NT:e5m2-f16-f16", "matrix"),
+            (ada, "TN:q4_0-f32-f32", "skinny"),
+            (ARCHITECTURES[0], "TN:i8-i8-i32", "tiled"),
+        ] {
+            let (profile, mut policy) = (profile(capability, shared), Policy::default());
+            policy.constraints = constraints.parse().unwrap();
+            let geometry = format!("2048x2048x2048:{problem}").parse().unwrap();
+            let best = Selector::new(geometry, &profile, &policy).rank(&[]).swap_remove(0);
+            let cubin = nvrtc.compile(&generate(&best.derived).program);
+            assert_eq!(cubin.map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{problem} {}", best.derived.params);
+        }
+    });
+}
+
+#[test]
 fn nvrtc_assembles_the_matrix_family() {
     in_own_process(with_python, || {
         let (nvrtc, mut policy) = (Nvrtc::for_driver(13).unwrap(), Policy::default());

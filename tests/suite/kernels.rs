@@ -1,7 +1,7 @@
 //! Generated kernels against the host reference, with NaN in all padding and guard zones round C.
 
 use gemmsmith::{
-    Buffer, Element, Engine, Geometry,
+    BlockQ4_0, Buffer, Element, Engine, Geometry, Stored,
     codegen::{derive, generate},
     geometry::{Family, NvidiaUnits, params::matrix::Atom},
     runtime::Runtime,
@@ -95,8 +95,8 @@ fn every_kind_of_data_is_right_in_every_type() {
     }
 }
 
-/// Runs only the tensor family's pack kernel, which is plain OpenCL C, and returns A's planes as bf16 bits.
-fn pack(runtime: &Runtime, geometry: &Geometry, a: &[f32]) -> Vec<u16> {
+/// Runs only the tensor family's pack kernel, which is plain OpenCL C, and returns A's planes as 16-bit words.
+fn pack<T: Stored>(runtime: &Runtime, geometry: &Geometry, a: &[T]) -> Vec<u16> {
     let mut profile = runtime.profile().clone();
     (profile.nvidia_units, profile.has_coherent_groups) = (Some(NvidiaUnits::new(98 << 10)), true);
     let params = "tensor_SID0_ATM0_TFM0_WGS1_ROW1_COL8_STG2_RDY1_WFE2_NFE0_RES1_BND1_ICE1".parse().unwrap();
@@ -144,5 +144,20 @@ fn the_three_packed_parts_add_up_exactly_or_overflow() {
         } else {
             assert_eq!(sum(row, p), if row < m && p < k { a[p * m + row].into() } else { 0.0 }, "{row}, {p}");
         }
+    }
+}
+
+#[test]
+fn packed_weights_are_rounded_once() {
+    let (engine, mut random, [m, k]) = (engine(options()), ChaCha8Rng::seed_from_u64(8), [70, 96]);
+    let block = |_| BlockQ4_0 { scale: half::f16::from_f32(random.random()), quants: random.random() };
+    let blocks: Vec<_> = (0..m * k / 32).map(block).collect();
+    let weights: Vec<_> = blocks.iter().flat_map(BlockQ4_0::dequantize).collect();
+    let planes = pack(engine.runtime(), &format!("{m}x8x{k}:TN:q4_0-bf16-f32").parse().unwrap(), &blocks);
+    for (row, p) in (0..128).flat_map(|row| (0..128).map(move |p| (row, p))) {
+        // Blocks lie as [tile][step], and each as [octet][row][value].
+        let found = planes[(((row / 64 * 2 + p / 64) * 8 + p / 8 % 8) * 64 + row % 64) * 8 + p % 8];
+        let expected = if row < m && p < k { weights[row * k + p] } else { 0.0 };
+        assert_eq!(half::bf16::from_bits(found), half::bf16::from_f32(expected), "{row}, {p}");
     }
 }

@@ -3,7 +3,7 @@
 use std::{env, fs, path::Path};
 
 use gemmsmith::{
-    Buffer, Element, Engine, Layout,
+    BlockQ4_0, Buffer, E4m3, Element, Engine, Geometry, Layout, Operands, Stored,
     codegen::Program,
     geometry::{Family, architecture::GENERIC},
     tune::{Soak, verify},
@@ -107,6 +107,38 @@ fn the_best_of_each_family_stays_inside_buffers_that_have_no_guard_zones() {
             let plan = engine.plan_with(&small.geometry, &ranked.find(|params| params.family() == family).unwrap());
             plan.unwrap().submit(engine.queue(), small.operands(2.0, -1.0)).unwrap();
             small.assert_result(engine, 2.0, -1.0);
+        }
+    };
+    simulate(&[], body, is_clean);
+}
+
+#[test]
+fn small_types_and_their_scales_stay_inside_buffers_that_have_no_guard_zones() {
+    fn filled<T: Stored>(engine: &Engine, value: T, length: usize) -> Buffer<T> {
+        Buffer::from_slice(engine.context(), &vec![value; length]).unwrap()
+    }
+    let body = |_: &Engine| {
+        let engine = &engine(options().imitating(Some(&GENERIC)));
+        let ones = BlockQ4_0 { scale: half::f16::ONE, quants: [0x99; 16] };
+        let (blocks, tiny) = (filled(engine, ones, 9 * 3), filled(engine, E4m3::from_f32(0.5), 9 * 96));
+        let (b, scales, c) =
+            (filled(engine, half::f16::ONE, 96 * 3), filled(engine, 2.0f32, 9), filled(engine, 0.0f32, 9 * 3));
+        let cases = [
+            ("TN:q4_0-f16-f32", Operands::mixed(1.0, &blocks, &b, 0.0, &c)),
+            ("NN:e4m3-f16-f32:rowscaled", Operands::mixed(1.0, &tiny, &b, 0.0, &c).a_scales(&scales)),
+        ];
+        for (signature, operands) in cases {
+            let geometry: Geometry = format!("9x3x96:{signature}").parse().unwrap();
+            let ranked: Vec<_> =
+                engine.choices(&geometry).unwrap().iter().map(|choice| choice.derived.params).collect();
+            let best = [Family::Tiled, Family::Skinny, Family::Cpu]
+                .map(|family| *ranked.iter().find(|params| params.family() == family).unwrap());
+            let matrix = "matrix_SID0_ATM0_ROW1_COL1_RSG1_CSG1_UNR64_BND1_ICE1_FUS0".parse().unwrap();
+            for params in best.iter().chain([&matrix]) {
+                c.fill(engine.queue(), &[f32::NAN]).unwrap();
+                engine.plan_with(&geometry, params).unwrap().submit(engine.queue(), operands).unwrap();
+                assert_eq!(c.to_vec(engine.queue()).unwrap(), [96.0; 9 * 3], "{signature} {params}");
+            }
         }
     };
     simulate(&[], body, is_clean);

@@ -57,12 +57,16 @@ fn every_key_changes_what_runs() {
         // Only CUDA has clusters.
         let mut profile = DeviceProfile::hopper();
         profile.dialect = if base.family() == Family::Tensor { Dialect::Cuda } else { Dialect::OpenCl };
-        let what_runs = |params: &HyperParams| {
-            let bundle = generate(&derive(&problem_for("1000x700x900", params), params, &profile).ok()?);
-            let Program { source, options, rewrites, .. } = bundle.program.clone();
-            Some((preprocessed(&source), options, rewrites, bundle.to_string()))
-        };
         for (index, key) in base.family().keys().iter().enumerate() {
+            // Only for fp8 are bytes a choice.
+            let (problem, feed) =
+                if key.name == "BYT" { ("1000x700x900:e4m3-e4m3-f32", "WFE2") } else { ("1000x700x900", "WFE1") };
+            let base: HyperParams = base.to_string().replace("WFE1", feed).parse().unwrap();
+            let what_runs = |params: &HyperParams| {
+                let bundle = generate(&derive(&problem_for(problem, params), params, &profile).ok()?);
+                let Program { source, options, rewrites, .. } = bundle.program.clone();
+                Some((preprocessed(&source), options, rewrites, bundle.to_string()))
+            };
             let others = key.ladder.iter().filter_map(|&value| {
                 let mut values = base.values();
                 values[index] = value;

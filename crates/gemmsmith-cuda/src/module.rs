@@ -104,7 +104,7 @@ impl Function {
             Argument::Memory(address) => std::ptr::from_ref(address).cast::<c_void>(),
             Argument::Bytes(bytes) => bytes.as_ptr().cast(),
         };
-        let values: SmallVec<[_; 9]> = arguments.iter().map(value_of).collect();
+        let values: SmallVec<[_; 11]> = arguments.iter().map(value_of).collect();
         let config = LaunchConfig {
             grid: [blocks, 1, 1],
             block: [self.threads, 1, 1],

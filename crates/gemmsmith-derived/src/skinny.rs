@@ -41,7 +41,9 @@ pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) 
     } else {
         2 * params.runs * params.columns
     };
-    let live_values = params.rows * params.columns + RUN * (2 * params.rows * params.runs + narrow_runs);
+    // Each run of weights in blocks has an address of its own.
+    let addresses = if product.blocked_side().is_some() { 2 * params.rows * params.runs } else { 0 };
+    let live_values = params.rows * params.columns + RUN * (2 * params.rows * params.runs + narrow_runs) + addresses;
     NotDerivable::unless_within("bytes of registers for each work-item", live_values * product.sum_bytes(), 224 * 4)?;
 
     // Each lane's sums are padded by one, so that neighbouring lanes use different banks.

@@ -106,6 +106,8 @@ pub(crate) fn derive(
         _ => 2,
     };
     let tile_bytes = buffers * schedule.depth * (loaders[0].pitch + loaders[1].pitch) * product.sum_bytes();
+    // Not every GPU fuses a product of integers with its sum.
+    let products = if product.element.is_integer() { params.a.micro_tile * params.b.micro_tile / 2 } else { 0 };
     Ok(Draft {
         product,
         grid,
@@ -113,7 +115,7 @@ pub(crate) fn derive(
         workspace,
         local_bytes: tile_bytes + if reduction == Reduction::Fused { 16 } else { 0 },
         local_limit: profile.local_bytes,
-        live_registers: live_values(&params, tile) * product.sum_bytes() / 4,
+        live_registers: (live_values(&params, tile) + products) * product.sum_bytes() / 4,
         wide_indices: schedule.wide_indices,
         baked_sizes: schedule.baked_sizes,
         kernel: crate::Kernel::Tiled(Kernel { params, loaders, buffers, register_cap }),

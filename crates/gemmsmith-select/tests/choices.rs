@@ -62,6 +62,20 @@ fn every_problem_has_a_deterministic_kernel_with_no_workspace() {
 }
 
 #[test]
+fn so_has_every_problem_of_small_types() {
+    let policy = policy(Accuracy::Ieee);
+    let forms = ["TN:q4_0-f16-f16", "NN:f32-q8_0-f32", "NT:e4m3-e5m2-bf16:rowscaled", "TT:i8-i8-i32"];
+    for (profile, form) in devices().iter().flat_map(|profile| forms.map(|form| (profile, form))) {
+        for sizes in ["4096x1x4096", "1x4096x32", "3000x2000x1056", "5x5x0"] {
+            let geometry = format!("{sizes}:{form}:ws0").parse().unwrap();
+            let best = Selector::new(geometry, profile, &policy).rank(&[]).swap_remove(0);
+            assert!(best.seconds.is_finite() && best.derived.workspace.bytes == 0, "{geometry}");
+            assert_eq!(best.derived.params.arithmetic(geometry.signature().multiplied()), Accuracy::Ieee);
+        }
+    }
+}
+
+#[test]
 fn a_thousand_shapes_need_at_most_forty_programs() {
     for profile in &devices()[..4] {
         for (element, accuracy) in

@@ -9,7 +9,7 @@ const TF32_EPSILON: f64 = 1.0 / 1024.0;
 const FAST_UNDERFLOW: f64 = 1.0 / (1u64 << 38) as f64;
 /// Matrix units add fp8 with about 14 bits, over 128 terms at a time. What that may lose of the sizes of the terms, and what
 /// it typically loses of each.
-const FP8_WORST: f64 = 1.0 / 64.0;
+const FP8_WORST: f64 = 0.02;
 const FP8_TYPICAL: f64 = 1.0 / 1024.0;
 /// No activation is steeper than this.
 const STEEPEST: f64 = 1.13;

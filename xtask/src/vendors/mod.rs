@@ -23,6 +23,8 @@ const SHAPES: [&str; 6] = [
     "4096x1x4096:TN",
 ];
 const TYPES: [&str; 6] = ["f32", "f16", "bf16", "f64", "c32", "c64"];
+/// Weights lie along k, so these take only the shapes that are TN.
+const SMALL_TYPES: [&str; 4] = ["q4_0-f16-f16", "q8_0-f32-f32", "e4m3-e4m3-bf16:rowscaled", "i8-i8-i32"];
 /// These have no f64.
 const WITHOUT_F64: [&str; 2] = ["tgllp", "dg2"];
 
@@ -55,8 +57,8 @@ pub fn check(problems: &[String], yes: bool) -> Result<()> {
     } else {
         eprintln!("Intel's targets are left out, because ocloc is not on the path.");
     }
-    let usual = TYPES.map(|element| SHAPES.map(|shape| format!("{shape}:{element}")));
-    let (is_summary, problems) = if problems.is_empty() { (true, usual.as_flattened()) } else { (false, problems) };
+    let usual = usual_problems();
+    let (is_summary, problems) = if problems.is_empty() { (true, &usual[..]) } else { (false, problems) };
     let tables = thread::scope(|scope| {
         let start = |&(name, compiler)| scope.spawn(move || compile_all(name, compiler, problems));
         let threads: Vec<_> = targets.iter().map(start).collect();
@@ -81,6 +83,11 @@ pub fn check(problems: &[String], yes: bool) -> Result<()> {
     }
     ensure!(spills.is_empty(), "these spill:\n{}", spills.join("\n"));
     Ok(())
+}
+
+fn usual_problems() -> Vec<String> {
+    let every = |types: &'static [&str]| types.iter().flat_map(|types| SHAPES.map(|shape| format!("{shape}:{types}")));
+    every(&TYPES).chain(every(&SMALL_TYPES).filter(|problem| problem.contains(":TN:"))).collect()
 }
 
 impl Row<'_> {
