@@ -23,7 +23,11 @@ class Batch(NamedTuple):
         a, b, c = (Layout(layout.element, layout.shape[-2:], layout.strides[-2:]) for layout in (a, b, c))
         batch = cls(a, b, c, ways)
         # Scales lie matrix by matrix, so those can become rows only if they follow each other, and share B's.
-        if ways and not keeps_rows and not (any(scales) and (varies_in_stack(scales[1]) or ways[-1][1][2] < c.strides[0])):
+        if (
+            ways
+            and not keeps_rows
+            and not (any(scales) and (varies_in_stack(scales[1]) or ways[-1][1][2] < c.strides[0]))
+        ):
             batch = batch.with_more_rows()
         if any(batch.has_one(side) and varies_in_stack(scales[side]) for side in (0, 1)) and batch.dimensions:
             # A shared matrix has one set of scales, but a listed batch shares nothing.

@@ -28,7 +28,9 @@ def test_every_weight_is_the_one_that_gguf_gives(name):
     assert_same(matmul(identity[70], Quantized(data, name).T), weights[:, 70])
 
 
-@pytest.mark.parametrize("name, dtype, tokens", [("Q4_0", "float32", 1), ("Q4_0", "float16", 40), ("Q8_0", "bfloat16", 3)])
+@pytest.mark.parametrize(
+    "name, dtype, tokens", [("Q4_0", "float32", 1), ("Q4_0", "float16", 40), ("Q8_0", "bfloat16", 3)]
+)
 def test_a_layer_has_the_error_of_its_activations_type(name, dtype, tokens):
     data, weights = quantized(name, (130, 512))
     x, bias = np.random.default_rng(2).standard_normal((tokens, 512)).astype(dtype), values((130,), dtype)

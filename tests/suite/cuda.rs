@@ -99,6 +99,7 @@ fn nvrtc_assembles_the_small_types() {
             (ada, "NT:e5m2-f16-f16", "matrix"),
             (ada, "TN:q4_0-f32-f32", "skinny"),
             (ARCHITECTURES[0], "TN:i8-i8-i32", "tiled"),
+            (ARCHITECTURES[0], "NN:i8-i8-i32", "matrix"),
         ] {
             let (profile, mut policy) = (profile(capability, shared), Policy::default());
             policy.constraints = constraints.parse().unwrap();

@@ -65,6 +65,7 @@ fn the_emulation_of_every_atom_passes_its_probe() {
         (Atom::Wmma12, Element::Bf16),
         (Atom::Dpas8, Element::F16),
         (Atom::Dpas16, Element::Bf16),
+        (Atom::Dpas16, Element::I8),
     ] {
         assert_eq!(engine.runtime().check_atom(atom, element), Ok(()), "{atom:?}");
     }

@@ -28,8 +28,8 @@ pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) 
     let (product, atom) = (product.transposed_if(params.wide_is_b), params.atom.shape());
     let is_bf16 = product.element == Element::Bf16;
     NotDerivable::conflict_if(
-        !is_bf16 && product.element != Element::F16,
-        "the matrix family needs A and B both in f16, or both in bf16, unless one is fp8 or in blocks",
+        ![Element::F16, Element::Bf16, Element::I8].contains(&product.element),
+        "the matrix family needs A and B both in f16, in bf16 or in i8, unless one is fp8 or in blocks",
     )?;
     NotDerivable::conflict_if(is_bf16 && !atom.has_bf16, "this ATM has no bf16")?;
     let is_emulated = !profile.has_atom(params.atom);
@@ -42,19 +42,20 @@ pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) 
         atom.tile[1] * params.column_atoms * params.column_sub_groups,
     ];
     let group_size = atom.sub_group * params.row_sub_groups * params.column_sub_groups;
-    let grid = Grid::new(&product, tile, params.depth, params.slices, group_size).with_band(params.band);
+    let depth = params.depth * 2 / product.element.bytes();
+    let grid = Grid::new(&product, tile, depth, params.slices, group_size).with_band(params.band);
     let (reduction, needs) = grid.ordered_reduction(&product, params.fused_reduction)?;
 
     let loaded_words = |side: usize| {
         let (values, words) = piece(&product.inputs[side]);
-        (tile[side] * params.depth / values).div_ceil(group_size) * words
+        (tile[side] * depth / values).div_ceil(group_size) * words
     };
     let fragment_words = params.row_atoms * atom.words[0] + atom.words[1];
     let live_registers = tile[0] * tile[1] / group_size + loaded_words(0) + loaded_words(1) + fragment_words;
     NotDerivable::unless_within("registers for each work-item", live_registers, 224)?;
 
     let pitches = tile.map(|rows| rows + PADDING);
-    let tile_bytes = (pitches[0] + pitches[1]) * params.depth * product.element.bytes();
+    let tile_bytes = (pitches[0] + pitches[1]) * depth * product.element.bytes();
     let exchange_bytes = if is_emulated { 4 * EXCHANGED_WORDS * group_size } else { 0 };
     Ok(Draft {
         product,
@@ -74,6 +75,7 @@ pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) 
 fn piece(input: &Input) -> (usize, usize) {
     match input.element {
         element if element.is_blocked() => (CHUNK, 8),
+        Element::I8 => (2 * CHUNK, 4),
         element if element.is_fp8() => (CHUNK, 2),
         _ if input.along_k => (CHUNK, 4),
         // Across k, it takes two rows at a time.

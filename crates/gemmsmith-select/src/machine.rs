@@ -158,7 +158,7 @@ impl Roofline {
             profile.nvidia_units.is_some() && (a.is_integer() || profile.compute_capability >= Some(89));
         let matrix_lanes = match (geometry.signature().multiplied().component(), accuracy) {
             _ if a.bytes() == 1 && b.bytes() == 1 && has_units_for_bytes => 2.0 * machine.matrix_lanes,
-            (Element::F16 | Element::Bf16, _) => machine.matrix_lanes,
+            (Element::F16 | Element::Bf16 | Element::I8, _) => machine.matrix_lanes,
             _ if profile.nvidia_units.is_none() => 0.0,
             (Element::F32, Accuracy::Ieee) => 0.0,
             (Element::F32, Accuracy::Tf32) => machine.matrix_lanes / 2.0,

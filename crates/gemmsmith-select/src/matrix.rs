@@ -46,8 +46,8 @@ pub(crate) struct Costs {
 }
 
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
-    let is_short = matches!(product.element, Element::F16 | Element::Bf16);
-    let Some(unit) = profile.architecture().matrix_unit.filter(|_| is_short) else { return Vec::new() };
+    let has_units = matches!(product.element, Element::F16 | Element::Bf16 | Element::I8);
+    let Some(unit) = profile.architecture().matrix_unit.filter(|_| has_units) else { return Vec::new() };
     let complete = |mut params: Matrix| {
         let [rows, columns] = product.shape();
         let is_narrow = unit.atom.shape().tile[1] * params.column_atoms * params.column_sub_groups < 64;
@@ -83,7 +83,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         };
         (each + waves::unpacking_issue(input)) * (grid.tile[side] * grid.depth) as f64 / items
     };
-    let words = (params.row_atoms * atom.words[0] + params.column_atoms * atom.words[1]) * grid.depth / atom.depth;
+    let words = (params.row_atoms * atom.words[0] + params.column_atoms * atom.words[1]) * params.depth / atom.depth;
     let step = loading(0) + loading(1) + words as f64 * costs.read_issue;
     let area = (grid.tile[0] * grid.tile[1]) as f64;
     let ends = costs.setup_issue + area / items * costs.store_issue * if machine.reads_c { 2.0 } else { 1.0 };

@@ -80,9 +80,7 @@ impl Soak {
         let form = match signatures {
             Signatures::Plain => form,
             Signatures::General => with_any_signature(form, element, family, random),
-            Signatures::Small => {
-                with_small_types(with_any_signature(form, element, family, random), element, family, random)?
-            }
+            Signatures::Small => with_small_types(with_any_signature(form, element, family, random), element, random)?,
         };
         let form = if random.random_ratio(1, 6) { form.listed_batch(1) } else { form }.build().ok()?;
 
@@ -127,18 +125,12 @@ fn with_any_signature(
 }
 
 /// Replaces one input, or both.
-fn with_small_types(
-    form: GeometryBuilder,
-    element: Element,
-    family: Family,
-    random: &mut ChaCha8Rng,
-) -> Option<GeometryBuilder> {
+fn with_small_types(form: GeometryBuilder, element: Element, random: &mut ChaCha8Rng) -> Option<GeometryBuilder> {
     use Element::{E4m3, E5m2, I8, I32, Q4_0, Q8_0};
     let small = *[Q4_0, Q8_0, E4m3, E5m2, I8].choose(random)?;
-    if small == I8 && family != Family::Matrix {
+    if small == I8 {
         return Some(form.elements([I8, I8, I32]).activation(random.random_bool(0.5).then_some(Activation::Relu)));
     }
-    let small = if small == I8 { Q4_0 } else { small };
     let other = if small.is_fp8() { *[E4m3, E5m2, element].choose(random)? } else { element };
     let [a, b] = if random.random() { [small, other] } else { [other, small] };
     let scales = *[None, Some(Scales::Matrix), Some(Scales::Rows)].choose(random)?;

@@ -129,6 +129,6 @@ fn list(
 /// For each type of the device's matrix unit, the name of its instruction, or why that cannot be used.
 fn probe_matrix_unit(runtime: &Runtime<impl Driver>) -> Vec<(Element, Result<&'static str, String>)> {
     let Some(MatrixUnit { atom, .. }) = runtime.profile().architecture().matrix_unit else { return Vec::new() };
-    let types = [Element::F16].into_iter().chain(atom.shape().has_bf16.then_some(Element::Bf16));
+    let types = [Element::F16].into_iter().chain(atom.shape().has_bf16.then_some(Element::Bf16)).chain([Element::I8]);
     types.map(|element| (element, runtime.check_atom(atom, element).map(|()| atom.shape().name))).collect()
 }

@@ -9,7 +9,7 @@
     b_fetch(b_held, b_reader, start, problem.k, item); \
 } while (0)
 
-INLINE void multiply_step(float *sums, const __local uint *a_tile, const __local uint *b_tile, uint2 corner, uint lane, __local uint *exchange) {
+INLINE void multiply_step(Real *sums, const __local uint *a_tile, const __local uint *b_tile, uint2 corner, uint lane, __local uint *exchange) {
     UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += ATOM_DEPTH / 8) {
         uint left[A_ATOMS][A_ATOM_WORDS], right[B_ATOM_WORDS];
         UNROLL for (uint i = 0; i < A_ATOMS; i++) a_fragment(left[i], a_tile + CHUNK_AT(A_PITCH, corner.x + i * A_ATOM_ROWS, chunk), lane);
@@ -47,7 +47,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
 
     a_Held a_held[A_HELD];
     b_Held b_held[B_HELD];
-    float sums[B_ATOMS * COLUMN_SUMS] = {0};
+    Real sums[B_ATOMS * COLUMN_SUMS] = {0};
     if (steps > 0) FETCH(0);
     ROLLED for (Index step = 0; step < steps; step++) {
         const uint buffer = step % 2;

@@ -47,12 +47,9 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         writer.include(include_str!("emulation.cl"));
     }
     for side in 0..2 {
-        let is_converted = derived.product.converts(side);
+        let is_short = derived.product.inputs[side].element.bytes() == 2;
         writer.include_for(side, include_str!("piece.cl"));
-        writer.include_for(
-            side,
-            if is_converted { include_str!("converting_loader.cl") } else { include_str!("loader.cl") },
-        );
+        writer.include_for(side, if is_short { include_str!("loader.cl") } else { include_str!("small_loader.cl") });
     }
     writer.include(include_str!("main.cl"));
 }

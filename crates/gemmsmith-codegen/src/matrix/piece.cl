@@ -1,7 +1,7 @@
 // ---- The pieces of one operand's tile that a work-item moves. A piece is one chunk; or, for 16-bit values that do not
 // lie along k, the chunks of two neighbouring rows.
 
-#define SIDE_PIECE_ROWS (SIDE_ALONG_K || SIDE_IS_CONVERTED ? 1 : 2)
+#define SIDE_PIECE_ROWS (SIDE_ALONG_K || SIDE_IS_CONVERTED || IS_INTEGER ? 1 : 2)
 #define SIDE_PIECES_ACROSS (SIDE_TILE / SIDE_PIECE_ROWS)
 #define SIDE_ALL_PIECES (SIDE_PIECES_ACROSS * CHUNKS)
 #define SIDE_PIECES DIVIDE_UP(SIDE_ALL_PIECES, GROUP)

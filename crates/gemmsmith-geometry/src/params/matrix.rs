@@ -54,7 +54,7 @@ impl Atom {
 }
 
 keyed! {
-    /// Any vendor's matrix units, for f16 and bf16: a group stages tiles in local memory, and its sub-groups multiply them.
+    /// Any vendor's matrix units, for f16, bf16 and i8: a group stages tiles in local memory, and its sub-groups multiply them.
     Matrix {
         /// Whether A and B change places. Rows and columns below then mean those of Cᵀ.
         wide_is_b: bool = "SID" in FLAG;
@@ -68,7 +68,7 @@ keyed! {
         row_sub_groups: usize = "RSG" in [1, 2, 4, 8, 16];
         /// Sub-groups side by side along the columns.
         column_sub_groups: usize = "CSG" in [1, 2, 4, 8];
-        /// Values of k in a step.
+        /// Values of k in a step; twice as many of i8.
         depth: usize = "UNR" in [32, 64];
         /// The width, in tiles, of the bands in which C is covered.
         band: usize = "BND" in [1, 2, 4, 8, 16, 32];

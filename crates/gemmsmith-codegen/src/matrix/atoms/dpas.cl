@@ -20,13 +20,15 @@ INLINE void a_fragment(uint *words, const __local uint *corner, uint lane) {
     }
 }
 #else
-#if IS_BF16
+#if IS_INTEGER
+#define MATRIX_MAD(a, b, d) as_uint8(intel_sub_group_i8_i8_matrix_mad_k32(a, b, as_int8(d)))
+#elif IS_BF16
 #define MATRIX_MAD intel_sub_group_bf16_bf16_matrix_mad_k16
 #else
 #define MATRIX_MAD intel_sub_group_f16_f16_matrix_mad_k16
 #endif
 
-INLINE void instruction(float *d, const uint *a, const uint *b, __local uint *exchange) {
+INLINE void instruction(Real *d, const uint *a, const uint *b, __local uint *exchange) {
 #if SUB_GROUP == 8
     vstore8(MATRIX_MAD(as_int8(vload8(0, a)), as_int8(vload8(0, b)), vload8(0, d)), 0, d);
 #else

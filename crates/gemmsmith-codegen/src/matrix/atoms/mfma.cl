@@ -12,8 +12,13 @@ INLINE uint2 home_in_b(uint j, uint k) { return pair(16 * (k / 4) + j, k % 4); }
 INLINE uint2 element_of_d(uint lane, uint r) { return pair(4 * (lane / 16) + r, lane % 16); }
 #else
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-INLINE void instruction(float *d, const uint *a, const uint *b, __local uint *exchange) {
-#if IS_BF16
+INLINE void instruction(Real *d, const uint *a, const uint *b, __local uint *exchange) {
+#if IS_INTEGER && (defined __gfx908__ || defined __gfx90a__)
+    UNROLL for (uint word = 0; word < 2; word++)
+        vstore4(as_uint4(__builtin_amdgcn_mfma_i32_16x16x16i8(a[word], b[word], as_int4(vload4(0, d)), 0, 0, 0)), 0, d);
+#elif IS_INTEGER
+    vstore4(as_uint4(__builtin_amdgcn_mfma_i32_16x16x32_i8(as_long(vload2(0, a)), as_long(vload2(0, b)), as_int4(vload4(0, d)), 0, 0, 0)), 0, d);
+#elif IS_BF16
     vstore4(__builtin_amdgcn_mfma_f32_16x16x16bf16_1k(as_short4(vload2(0, a)), as_short4(vload2(0, b)), vload4(0, d), 0, 0, 0), 0, d);
 #else
     vstore4(__builtin_amdgcn_mfma_f32_16x16x16f16(as_half4(vload2(0, a)), as_half4(vload2(0, b)), vload4(0, d), 0, 0, 0), 0, d);
@@ -24,7 +29,7 @@ INLINE void instruction(float *d, const uint *a, const uint *b, __local uint *ex
 INLINE void a_fragment(uint *words, const __local uint *corner, uint lane) { READ_CHUNK(words, corner, A_PITCH, lane % 16, lane / 16); }
 INLINE void b_fragment(uint *words, const __local uint *corner, uint lane) { READ_CHUNK(words, corner, B_PITCH, lane % 16, lane / 16); }
 
-INLINE void multiply_atom(float *sums, const uint *a, const uint *b, __local uint *exchange) {
+INLINE void multiply_atom(Real *sums, const uint *a, const uint *b, __local uint *exchange) {
     UNROLL for (uint word = 0; word < 4; word += 2) instruction(sums, a + word, b + word, exchange);
 }
 

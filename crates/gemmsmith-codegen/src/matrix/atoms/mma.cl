@@ -17,8 +17,15 @@ INLINE uint2 element_of_d(uint lane, uint r) { return pair(lane / 4 + 8 * (r / 2
 #define MMA_TYPES ".f32.f16.f16.f32 "
 #endif
 
-INLINE void instruction(float *d, const uint *a, const uint *b, __local uint *exchange) {
-#if INSTRUCTION_DEPTH == 16
+INLINE void instruction(Real *d, const uint *a, const uint *b, __local uint *exchange) {
+#if IS_INTEGER && INSTRUCTION_DEPTH == 16
+    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+#elif IS_INTEGER
+    UNROLL for (uint i = 0; i < 2; i++)
+        asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                     : "+r"(d[2 * i]), "+r"(d[2 * i + 1]) : "r"(a[i]), "r"(b[0]));
+#elif INSTRUCTION_DEPTH == 16
     asm volatile("mma.sync.aligned.m16n8k16.row.col" MMA_TYPES "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                  : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 #else
@@ -37,12 +44,12 @@ INLINE void b_fragment(uint *words, const __local uint *corner, uint lane) {
     UNROLL for (uint part = 0; part < 2; part++) READ_CHUNK(words + 4 * part, corner, B_PITCH, 8 * part + lane / 4, lane % 4);
 }
 
-INLINE void multiply_atom(float *sums, const uint *a, const uint *b, __local uint *exchange) {
+INLINE void multiply_atom(Real *sums, const uint *a, const uint *b, __local uint *exchange) {
     UNROLL for (uint word = 0; word < 4; word += INSTRUCTION_B_WORDS) {
         uint columns[INSTRUCTION_A_WORDS];
         UNROLL for (uint i = 0; i < INSTRUCTION_A_WORDS; i++) columns[i] = b[i % 2 * 4 + word + i / 2];
         UNROLL for (uint turn = 0; turn < 2; turn++) {
-            float *own = sums + 2 * turn, d[4] = {own[0], own[1], own[4], own[5]};
+            Real *own = sums + 2 * turn, d[4] = {own[0], own[1], own[4], own[5]};
             instruction(d, columns, a + 4 * turn + word, exchange);
             own[0] = d[0], own[1] = d[1], own[4] = d[2], own[5] = d[3];
         }

@@ -18,8 +18,19 @@ INLINE uint2 element_of_d(uint lane, uint r) { return pair(2 * r + lane / 16, la
 #define home_in_b home_in_a
 #else
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-INLINE void instruction(float *d, const uint *a, const uint *b, __local uint *exchange) {
-#if IS_GFX12 && IS_BF16
+INLINE void instruction(Real *d, const uint *a, const uint *b, __local uint *exchange) {
+#if IS_INTEGER
+    // The flags say that both operands are signed, and that sums wrap.
+    int8 sums = as_int8(vload8(0, d));
+    UNROLL for (uint part = 0; part < 2; part++) {
+#if IS_GFX12
+        sums = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(true, as_int2(vload2(part, a)), true, as_int2(vload2(part, b)), sums, false);
+#else
+        sums = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(true, as_int4(vload4(part, a)), true, as_int4(vload4(part, b)), sums, false);
+#endif
+    }
+    vstore8(as_uint8(sums), 0, d);
+#elif IS_GFX12 && IS_BF16
     vstore8(__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(as_short8(vload4(0, a)), as_short8(vload4(0, b)), vload8(0, d)), 0, d);
 #elif IS_GFX12
     vstore8(__builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(as_half8(vload4(0, a)), as_half8(vload4(0, b)), vload8(0, d)), 0, d);

@@ -1,7 +1,8 @@
-// ---- The way of fp8, or of weights in blocks, to their local tile. They wait in registers as they are stored, two
-// quads for each piece, and become 16-bit values as they are stashed.
+// ---- The way of bytes, or of weights in blocks, to their local tile. They wait in registers as they are stored, in
+// quads. All but i8 become 16-bit values as they are stashed.
 
-#define SIDE_HELD (2 * SIDE_PIECES)
+#define CHUNK_QUADS (CHUNK_VALUES / 4)
+#define SIDE_HELD (CHUNK_QUADS * SIDE_PIECES)
 
 INLINE side_Reader side_open(Job job, Problem problem, Tile tile) {
     const Index leading = job.sizes.side_leading;
@@ -34,8 +35,8 @@ INLINE uint side_fetch_quad(side_Reader reader, uint row, Index p, Index k) {
 // Rows past the edge repeat the last one, and their sums are never stored. Past k it reads zeros.
 INLINE void side_fetch(side_Held *held, side_Reader reader, Index start, Index k, uint item) {
     UNROLL for (uint i = 0; i < SIDE_HELD; i++) {
-        const uint2 place = side_place(item, i / 2);
-        held[i] = side_fetch_quad(reader, min(place.x, reader.rows - 1), start + 8 * place.y + i % 2 * 4, k);
+        const uint2 place = side_place(item, i / CHUNK_QUADS);
+        held[i] = side_fetch_quad(reader, min(place.x, reader.rows - 1), start + CHUNK_VALUES * place.y + i % CHUNK_QUADS * 4, k);
     }
 }
 
@@ -43,8 +44,12 @@ INLINE void side_stash(__local uint *tile, const side_Held *held, uint item) {
     UNROLL for (uint piece = 0; piece < SIDE_PIECES; piece++) {
         if (SIDE_ALL_PIECES % GROUP != 0 && item + piece * GROUP >= SIDE_ALL_PIECES) continue;
         const uint2 place = side_place(item, piece);
+#if IS_INTEGER
+        const uint *chunk = held + 4 * piece;
+#else
         uint chunk[4] = {0};
         UNROLL for (uint i = 0; i < 8; i++) chunk[i / 2] |= (uint)narrow_multiplied(side_value_in(held[2 * piece + i / 4], i % 4)) << i % 2 * 16;
+#endif
         WRITE_RUN(__local, uint, tile + CHUNK_AT(SIDE_PITCH, place.x, place.y), chunk, 4);
     }
 }
