@@ -57,7 +57,7 @@ class Batch(NamedTuple):
 def lines_of(layout: Layout, side: int) -> tuple[bool, int]:
     """Weights in blocks lie along k, even where a size of 0 or 1 leaves their strides no way to say so."""
     if layout.element in BLOCKS:
-        return side == 0, max(layout.strides[side], layout.shape[1 - side], BLOCKS[layout.element].length)
+        return side == 0, max(layout.strides[side], layout.shape[1 - side], 1)
     lines = layout.lines()
     assert lines, "they were copied if they had none"
     return lines

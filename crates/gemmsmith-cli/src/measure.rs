@@ -192,6 +192,7 @@ impl<'a, D: Backend> Bench<'a, D> {
         if self.peers.is_empty() || !(a.is_blocked() || b.is_blocked()) {
             return Ok(None);
         }
+        self.session.note(format_args!("beside {problem:#}, the peers multiply weights of {plain}"));
         self.operands(&problem.to_builder().elements([plain, plain, c]).build()?).map(Some)
     }
 

@@ -213,8 +213,7 @@ impl GeometryBuilder {
     fn lay_out(&mut self, place: usize, operand: Operand) -> Result<(), Error> {
         let geometry = &mut self.draft;
         let [length, lines] = geometry.stored_shape(operand);
-        let block_length = geometry.signature.elements()[operand as usize].block_length();
-        let leading = self.leading[place].unwrap_or(length.max(block_length));
+        let leading = self.leading[place].unwrap_or(length.max(1));
         if leading < length && (operand == Operand::C || !self.allows_sliding) {
             return Err(Error::LeadingDimension { operand, given: leading, needed: length });
         }
@@ -245,7 +244,7 @@ fn check_blocks(geometry: &Geometry, operand: Operand) -> Result<(), Error> {
     }
     let (leading, stride) = (geometry.leading_dimension(operand), geometry.batch_stride(operand));
     let sizes = [("k", geometry.k), ("its leading dimension", leading), ("its stride", stride)];
-    match sizes.into_iter().find(|(_, size)| !size.is_multiple_of(element.block_length())) {
+    match sizes.into_iter().find(|(_, size)| geometry.k > 0 && !size.is_multiple_of(element.block_length())) {
         Some((name, size)) => refuse(format!("{name} is {size}, which is not a whole number of blocks")),
         None => Ok(()),
     }

@@ -41,6 +41,24 @@ def test_routines(library):
     np.testing.assert_allclose(fetch(gemmsmith.trsm(send(lower), send(lower @ x))), x, atol=1e-5)
 
 
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_weights_in_blocks_and_int8(library):
+    send, fetch = LIBRARIES[library]
+    weights, x = values(300, 64), values(5, 64)
+    scales = np.ones((300, 2, 1), "float16").view("uint8")
+    data = np.concatenate([scales, weights.astype("int8").view("uint8").reshape(300, 2, 32)], -1).reshape(300, 68)
+    found = gemmsmith.matmul(send(x.astype("float16")), gemmsmith.Quantized(send(data), "q8_0").T)
+    np.testing.assert_array_equal(fetch(found), (x @ weights.T).astype("float16"), strict=True)
+    found = gemmsmith.matmul(send(x.astype("int8")), send(weights.astype("int8")).T)
+    np.testing.assert_array_equal(fetch(found), (x @ weights.T).astype("int32"), strict=True)
+
+
+def test_scaled_fp8():
+    a, scale = torch.from_numpy(values(300, 64)).cuda(), torch.from_numpy(values(300, 1)).cuda()
+    tiny = a.to(torch.float8_e4m3fn)
+    assert torch.equal(gemmsmith.matmul(tiny, tiny.T, scales=(scale, scale.T)), (a * scale) @ (a * scale).T)
+
+
 def test_reversed_and_overlapping_cupy_arrays_on_a_stream():
     with cupy.cuda.Stream(non_blocking=True):
         a = cupy.asarray(values(500, 500))
