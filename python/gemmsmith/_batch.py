@@ -22,17 +22,17 @@ class Batch(NamedTuple):
         ways = merged(dimensions(*(layout.broadcast_to(c.shape[:-2]) for layout in stacks)))
         a, b, c = (Layout(layout.element, layout.shape[-2:], layout.strides[-2:]) for layout in (a, b, c))
         batch = cls(a, b, c, ways)
-        # Scales lie matrix by matrix, so those can become rows only if they follow each other, and share B's.
-        if (
-            ways
-            and not keeps_rows
-            and not (any(scales) and (varies_in_stack(scales[1]) or ways[-1][1][2] < c.strides[0]))
-        ):
+        if ways and not keeps_rows and batch.can_stack(scales):
             batch = batch.with_more_rows()
         if any(batch.has_one(side) and varies_in_stack(scales[side]) for side in (0, 1)) and batch.dimensions:
             # A shared matrix has one set of scales, but a listed batch shares nothing.
             batch = batch._replace(dimensions=[*batch.dimensions, (1, (0, 0, 0))])
         return batch
+
+    def can_stack(self, scales: Scales) -> bool:
+        """Scales lie matrix by matrix, so matrices can become rows only if they follow each other, and share B's."""
+        _, (_, _, to_next_matrix) = self.dimensions[-1]
+        return not any(scales) or (to_next_matrix >= self.c.strides[0] and not varies_in_stack(scales[1]))
 
     def with_more_rows(self) -> "Batch":
         """Makes the last dimension more rows of A and C, if its products share B. One tall product is faster."""

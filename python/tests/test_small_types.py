@@ -70,16 +70,17 @@ def test_every_value_of_fp8_is_the_one_that_ml_dtypes_gives(dtype):
     assert_same(matmul(every, one), every.astype("float32"))
 
 
-@settings(max_examples=60)
+@settings(max_examples=150)
 @given(st.data())
 def test_scales_broadcast_with_any_strides(queue, data):
     def part_of(shape):
         return tuple(data.draw(st.sampled_from([size, 1])) for size in shape)
 
     stack = data.draw(st.sampled_from([(), (2,), (2, 3)]))
-    a, b = data.draw(strided((*part_of(stack), 3, 5), E4M3)), data.draw(strided((*part_of(stack), 5, 4), E4M3))
+    m, n = part_of((3, 4))
+    a, b = data.draw(strided((*part_of(stack), m, 5), E4M3)), data.draw(strided((*part_of(stack), 5, n), E4M3))
     a_scale = data.draw(strided(part_of((*a.shape[:-1], 1)), "float32"))
-    b_scale = data.draw(strided(part_of((*b.shape[:-2], 1, 4)), "float32"))
+    b_scale = data.draw(strided(part_of((*b.shape[:-2], 1, n)), "float32"))
     expected = (a.astype("float32") * a_scale) @ (b.astype("float32") * b_scale)
     out = to_device(queue, data.draw(strided(expected.shape, "float32", may_repeat=False)))
     a, b, a_scale, b_scale = (to_device(queue, array) for array in (a, b, a_scale, b_scale))

@@ -79,7 +79,8 @@ impl Case {
         let of = |slot, operand, index: usize| match self.geometry.scale_count(operand) {
             0 => 1.0,
             count => {
-                self.pattern_of(slot).value(0, 0, product % self.geometry.matrices(operand) * count + index % count).re
+                let set = product % self.geometry.matrices(operand);
+                self.pattern_of(slot).value(0, 0, set * count + index % count).re
             }
         };
         of(Slot::ScalesA, Operand::A, row) * of(Slot::ScalesB, Operand::B, column)

@@ -157,11 +157,8 @@ impl Case {
         let ([alpha, beta], mut sum) = (self.settings.factors(), Expected::default());
         if !a.labels.is_empty() {
             let ((a_class, a_sign), (b_class, b_sign)) = (a.label(matrix, row), b.label(matrix, column));
-            sum.add(
-                part,
-                alpha * (a_sign * b_sign * self.scale(matrix, [row, column])),
-                self.sums.of(a_class, b_class),
-            );
+            let factor = alpha * (a_sign * b_sign * self.scale(matrix, [row, column]));
+            sum.add(part, factor, self.sums.of(a_class, b_class));
         }
         if !c.labels.is_empty() {
             sum.add(part, beta, Expected::exactly(c.value(matrix, row, column)));
