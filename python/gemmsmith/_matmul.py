@@ -1,41 +1,18 @@
 """`matmul` and `syrk`."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from ._devices import Device
 from ._elements import check_whole, element_of, factor, promote
+from ._inputs import Inputs, layouts_of, open_inputs
 from ._native import OverlapError
 from ._plan import Plan, Request, plan
-from ._quantized import Array, Quantized, array_of, view_of
+from ._quantized import Array, Quantized
 from ._spaces import Space, View, space_of
 
 Accuracy = Literal["ieee", "standard", "fast", "tf32"]
 Activation = Literal["relu", "gelu", "gelutanh", "silu"]
 Triangle = Literal["lower", "upper"]
-
-
-class Inputs(NamedTuple):
-    """What a product reads, apart from `out`."""
-
-    a: View
-    b: View
-    bias: View | None = None
-    a_scale: View | None = None
-    b_scale: View | None = None
-
-    def request(self, out: View | None, *rest: Any) -> Request:
-        a, b, bias, a_scale, b_scale = self
-        scales = a_scale and a_scale.layout, b_scale and b_scale.layout
-        return Request(a.layout, b.layout, bias and bias.layout, scales, out and out.layout, *rest)
-
-
-def open_inputs(a: Any, b: Any, bias: Any, scales: Any, out: Any, device: Any, accuracy: str) -> tuple[Space, Inputs]:
-    if scales is not None and not (isinstance(scales, (tuple, list)) and len(scales) == 2):
-        raise TypeError("scales must be a pair: those of a, and those of b")
-    optional = [bias, *(scales or ())]
-    space = space_of([array_of(a), array_of(b)], [*optional, out], device, accuracy)
-    views = [None if array is None else space.view(array) for array in optional]
-    return space, Inputs(view_of(space, a, is_left=True), view_of(space, b, is_left=False), *views)
 
 
 def matmul(
@@ -109,7 +86,7 @@ def syrk(
             raise ValueError("beta multiplies out, and there is none")
         out = space.zeros(promote(left.layout.element), left.layout.shape[:-1] + left.layout.shape[-2:-1])
     right = View(left.layout.transposed(), left.start, left.owner)
-    result: Array = multiply(space, Inputs(left, right), out, alpha, beta, None, None, str(triangle))
+    result: Array = multiply(space, (left, right, None, None, None), out, alpha, beta, None, None, str(triangle))
     return result
 
 
@@ -125,7 +102,8 @@ def multiply(
 ) -> Any:
     alpha, beta = factor("alpha", alpha), factor("beta", beta)
     target = None if out is None else space.output(out, is_read=bool(beta or triangle))
-    request = inputs.request(target, element, activation, triangle, bool(beta), bool(alpha.imag or beta.imag))
+    layouts, is_complex = (*layouts_of(inputs), target and target.layout), bool(alpha.imag or beta.imag)
+    request = Request(*layouts, element, activation, triangle, bool(beta), is_complex)
     steps = plan(request)
     if steps.result.element == "int32":
         check_whole("alpha", alpha)

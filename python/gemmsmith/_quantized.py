@@ -36,14 +36,8 @@ class Quantized(Generic[Array]):
         return replace(self, is_transposed=not self.is_transposed)
 
 
-def array_of(operand: Any) -> Any:
-    return operand.data if isinstance(operand, Quantized) else operand
-
-
-def view_of(space: Space, operand: Any, is_left: bool) -> View:
-    """A factor of a product. That of weights counts weights, and not bytes."""
-    if not isinstance(operand, Quantized):
-        return space.view(operand)
+def view_of_weights(space: Space, operand: Quantized[Any], is_left: bool) -> View:
+    """As a factor of a product. It counts weights, and not bytes."""
     if operand.is_transposed == is_left:
         raise ValueError("sums must run along the blocks: use matmul(weights, x), or matmul(x, weights.T)")
     element, raw = operand.format.lower(), space.view(operand.data)

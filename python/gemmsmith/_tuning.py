@@ -8,8 +8,9 @@ from typing import Any
 from ._command import COMMAND
 from ._devices import Device
 from ._elements import element_of, factor
-from ._matmul import Accuracy, Activation, open_inputs
-from ._plan import plan
+from ._inputs import layouts_of, open_inputs
+from ._matmul import Accuracy, Activation
+from ._plan import Request, plan
 from ._quantized import Array, Quantized
 
 
@@ -53,9 +54,9 @@ def tune(
     KeyboardInterrupt.
     """
     space, inputs = open_inputs(a, b, bias, scales, out, device, accuracy)
-    has_beta, target = bool(factor("beta", beta)), None if out is None else space.output(out, is_read=False)
+    has_beta, target = bool(factor("beta", beta)), None if out is None else space.output(out, is_read=False).layout
     element = None if out_dtype is None else element_of(out_dtype)
-    steps = plan(inputs.request(target, element, activation, None, has_beta, False))
+    steps = plan(Request(*layouts_of(inputs), target, element, activation, None, has_beta, has_complex_factors=False))
     if steps.is_empty:
         raise ValueError(f"the result has shape {steps.result.shape}, so there is nothing to tune")
     line = ProgressLine(seconds, progress)
