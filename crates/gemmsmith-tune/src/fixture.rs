@@ -57,8 +57,8 @@ pub struct Fixture<D: Driver = OpenCl> {
     buffers: [D::Buffer; 3],
     /// Those of the other slots, where the problem has them.
     others: Vec<Option<D::Buffer>>,
-    /// More copies of the larger input, which calls take in turn.
-    spares: Vec<D::Buffer>,
+    /// An input, and more copies of it, which calls take in turn.
+    spares: Option<(Slot, Vec<D::Buffer>)>,
     queue: D::Queue,
     runtime: Runtime<D>,
     case: Case,
@@ -81,7 +81,7 @@ impl<D: Driver> Fixture<D> {
         let fixture = Self {
             buffers: [allocate(a)?, allocate(b)?, allocate(c)?],
             others: others.collect::<DeviceResult<_>>()?,
-            spares: Vec::new(),
+            spares: None,
             queue: driver.queue()?,
             runtime: runtime.clone(),
             case,
@@ -100,11 +100,12 @@ impl<D: Driver> Fixture<D> {
     pub fn rotate(&mut self, bytes: usize) -> DeviceResult<(Slot, usize)> {
         let (slot, element, length) = self.larger_input();
         let copies = bytes.div_ceil(length).min(MOST_COPIES);
-        for _ in 1..copies {
+        let make_spare = |_| {
             let spare = self.runtime.driver().allocate(length, None)?;
             expand(&self.runtime, &self.queue, self.case.pattern_of(slot), element, &spare)?;
-            self.spares.push(spare);
-        }
+            Ok(spare)
+        };
+        self.spares = Some((slot, (1..copies).map(make_spare).collect::<DeviceResult<_>>()?));
         Ok((slot, copies))
     }
 
@@ -269,10 +270,9 @@ impl<D: Driver> Contender for Running<'_, D> {
 
     fn start(&mut self) -> DeviceResult<()> {
         let Self { fixture, executable, arguments, turn } = self;
-        if !fixture.spares.is_empty() {
-            let slot = fixture.larger_input().0 as usize;
-            let buffer = fixture.spares.get(*turn % (fixture.spares.len() + 1)).unwrap_or(&fixture.buffers[slot]);
-            arguments.slots[slot].iter_mut().for_each(|bound| bound.memory = D::memory(buffer));
+        if let Some((slot, spares)) = &fixture.spares {
+            let buffer = spares.get(*turn % (spares.len() + 1)).unwrap_or(&fixture.buffers[*slot as usize]);
+            arguments.slots[*slot as usize].iter_mut().for_each(|bound| bound.memory = D::memory(buffer));
             *turn += 1;
         }
         // SAFETY: the buffers are the fixture's.
