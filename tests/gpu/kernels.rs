@@ -8,7 +8,7 @@ use gemmsmith::{
     tune::verify_on,
     verify::{Data, Settings},
 };
-use gemmsmith_tests::{SIGNATURES, SMALL_SIGNATURES, Small};
+use gemmsmith_tests::{SIGNATURES, SMALL_SIGNATURES, Small, best_of};
 
 use crate::{Factors, IEEE, STANDARD, open, signed};
 
@@ -76,10 +76,8 @@ pub fn verify_every_feature(engine: &Engine<impl Driver>) {
         ["1304x1304x224", "93x93x4000"].map(|sizes| SMALL_SIGNATURES.map(|signature| format!("{sizes}:{signature}")));
     for problem in usual.as_flattened().iter().chain(small.as_flattened()) {
         let geometry = problem.parse().unwrap();
-        let ranked: Vec<_> =
-            engine.choices(&geometry).unwrap().into_iter().map(|choice| choice.derived.params).collect();
         for family in [Family::Tiled, Family::Skinny, Family::Tensor] {
-            let params = ranked.iter().find(|params| params.family() == family).unwrap();
+            let params = &best_of(family, engine, &geometry);
             let result = verify_on(Data::Random, engine.runtime(), &geometry, params, &settings);
             assert!(result.is_ok(), "{problem} {params}: {result:?}");
         }

@@ -8,11 +8,13 @@ mod small;
 
 pub use driver::Driver;
 use gemmsmith::{
-    Device, Engine, EngineOptions, Location,
+    Device, Engine, EngineOptions, Geometry, HyperParams, Location,
+    geometry::Family,
     opencl3::{
         command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue},
         context::Context,
     },
+    runtime,
 };
 pub use nvidia::MockNvidia;
 pub use programs::{artifacts, compile, gemmsmith, in_own_process, json_lines, run, source};
@@ -91,6 +93,12 @@ pub const SMALL_SIGNATURES: [&str; 9] = [
     "NT:e5m2-e4m3-f32:scaled:rowmajor",
     "TN:e4m3-f32-f32:rowscaled",
 ];
+
+/// The kernel of a family that an engine ranks first.
+pub fn best_of(family: Family, engine: &Engine<impl runtime::driver::Driver>, geometry: &Geometry) -> HyperParams {
+    let mut ranked = engine.choices(geometry).unwrap().into_iter().map(|choice| choice.derived.params);
+    ranked.find(|params| params.family() == family).unwrap()
+}
 
 /// A skinny kernel that splits k in one launch, and so needs counters.
 pub const FUSED: &str = "skinny_SID0_ROW2_COL2_RLN4_KLN1_RUN1_STG1_ICE3_FUS1";

@@ -4,7 +4,7 @@ use std::{env, fs, path::Path, process::Command};
 
 use gemmsmith::{
     Accuracy, Element, Geometry,
-    codegen::{derive, generate},
+    codegen::{Program, derive, generate},
     cuda::nvrtc::Nvrtc,
     geometry::{DeviceProfile, Dialect, Family, NvidiaUnits},
     select::{Policy, Selector},
@@ -44,6 +44,11 @@ fn with_python(_: &Path) -> Vec<(&'static str, String)> {
     vec![("PATH", format!("{}:{}", Path::new(&python).with_file_name("").display(), env::var("PATH").unwrap()))]
 }
 
+#[track_caller]
+fn assert_assembles(nvrtc: &Nvrtc, program: &Program, case: &str) {
+    assert_eq!(nvrtc.compile(program).map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{case}");
+}
+
 #[test]
 fn nvrtc_assembles_every_kind_of_kernel_for_every_architecture() {
     in_own_process(with_python, || {
@@ -57,9 +62,8 @@ fn nvrtc_assembles_every_kind_of_kernel_for_every_architecture() {
                     assert!(family == Family::Tensor && capability < 80, "sm_{capability} has nothing for {problem}");
                     continue;
                 };
-                let cubin = nvrtc.compile(&generate(&choice.derived).program);
-                let is_elf = cubin.as_ref().map(|cubin| cubin.starts_with(b"\x7fELF"));
-                assert_eq!(is_elf, Ok(true), "sm_{capability} {problem} {}", choice.derived.params);
+                let case = format!("sm_{capability} {problem} {}", choice.derived.params);
+                assert_assembles(nvrtc, &generate(&choice.derived).program, &case);
             }
         }
     });
@@ -77,8 +81,7 @@ fn nvrtc_assembles_two_parts_staged_results_and_clusters() {
         ] {
             let params = format!("tensor_{keys}_TFM0_WGS2_ROW1_COL64_STG3_RDY1_RES1_BND8_ICE2").parse().unwrap();
             let derived = derive(&problem.parse().unwrap(), &params, &profile(architecture.0, architecture.1));
-            let cubin = nvrtc.compile(&generate(&derived.unwrap()).program);
-            assert_eq!(cubin.map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{problem} {params}");
+            assert_assembles(nvrtc, &generate(&derived.unwrap()).program, &format!("{problem} {params}"));
         }
     });
 }
@@ -105,8 +108,7 @@ fn nvrtc_assembles_the_small_types() {
             policy.constraints = constraints.parse().unwrap();
             let geometry = format!("2048x2048x2048:{problem}").parse().unwrap();
             let best = Selector::new(geometry, &profile, &policy).rank(&[]).swap_remove(0);
-            let cubin = nvrtc.compile(&generate(&best.derived).program);
-            assert_eq!(cubin.map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{problem} {}", best.derived.params);
+            assert_assembles(nvrtc, &generate(&best.derived).program, &format!("{problem} {}", best.derived.params));
         }
     });
 }
@@ -121,8 +123,7 @@ fn nvrtc_assembles_the_matrix_family() {
         {
             let profile = profile(capability, shared);
             let best = Selector::new(problem.parse().unwrap(), &profile, &policy).rank(&[]).swap_remove(0);
-            let cubin = nvrtc.compile(&generate(&best.derived).program);
-            assert_eq!(cubin.map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{problem}");
+            assert_assembles(nvrtc, &generate(&best.derived).program, problem);
         }
     });
 }
@@ -133,7 +134,7 @@ fn nvrtc_assembles_the_kernels_of_routines() {
         let nvrtc = Nvrtc::for_driver(13).unwrap();
         for (&element, &(capability, shared)) in Element::UNIFORM.iter().zip(ARCHITECTURES.iter().cycle()) {
             for program in gemmsmith_blas::programs(&profile(capability, shared), element) {
-                assert_eq!(nvrtc.compile(&program).map(|cubin| cubin.starts_with(b"\x7fELF")), Ok(true), "{element}");
+                assert_assembles(nvrtc, &program, &element.to_string());
             }
         }
     });

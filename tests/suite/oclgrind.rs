@@ -8,7 +8,9 @@ use gemmsmith::{
     geometry::{Family, architecture::GENERIC},
     tune::{Soak, verify},
 };
-use gemmsmith_tests::{Small, engine, every_routine, general_settings, in_own_process, options, verify_routine};
+use gemmsmith_tests::{
+    Small, best_of, engine, every_routine, general_settings, in_own_process, options, verify_routine,
+};
 
 /// Runs `body` in the simulator, which ends well whatever it finds. `judge` is given what it logged.
 fn simulate(limits: &[(&'static str, &str)], body: impl FnOnce(&Engine), judge: impl FnOnce(&str)) {
@@ -103,8 +105,7 @@ fn the_best_of_each_family_stays_inside_buffers_that_have_no_guard_zones() {
             .flat_map(|problem| [Family::Tiled, Family::Skinny, Family::Cpu].map(|family| (problem, family)))
         {
             let small = Small::<f32>::new(engine, problem);
-            let mut ranked = engine.choices(&small.geometry).unwrap().into_iter().map(|choice| choice.derived.params);
-            let plan = engine.plan_with(&small.geometry, &ranked.find(|params| params.family() == family).unwrap());
+            let plan = engine.plan_with(&small.geometry, &best_of(family, engine, &small.geometry));
             plan.unwrap().submit(engine.queue(), small.operands(2.0, -1.0)).unwrap();
             small.assert_result(engine, 2.0, -1.0);
         }
@@ -129,10 +130,7 @@ fn small_types_and_their_scales_stay_inside_buffers_that_have_no_guard_zones() {
         ];
         for (signature, operands) in cases {
             let geometry: Geometry = format!("9x3x96:{signature}").parse().unwrap();
-            let ranked: Vec<_> =
-                engine.choices(&geometry).unwrap().iter().map(|choice| choice.derived.params).collect();
-            let best = [Family::Tiled, Family::Skinny, Family::Cpu]
-                .map(|family| *ranked.iter().find(|params| params.family() == family).unwrap());
+            let best = [Family::Tiled, Family::Skinny, Family::Cpu].map(|family| best_of(family, engine, &geometry));
             let matrix = "matrix_SID0_ATM0_ROW1_COL1_RSG1_CSG1_UNR64_BND1_ICE1_FUS0".parse().unwrap();
             for params in best.iter().chain([&matrix]) {
                 c.fill(engine.queue(), &[f32::NAN]).unwrap();

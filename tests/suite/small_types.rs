@@ -7,7 +7,7 @@ use gemmsmith::{
     tune::{verify, verify_on},
     verify::{Data, Settings},
 };
-use gemmsmith_tests::{SMALL_SIGNATURES, engine, gemmsmith, json_lines, options, run};
+use gemmsmith_tests::{SMALL_SIGNATURES, best_of, engine, gemmsmith, json_lines, options, run};
 
 fn upload<T: Stored>(engine: &Engine, values: &[T]) -> Buffer<T> {
     Buffer::from_slice(engine.context(), values).unwrap()
@@ -67,8 +67,7 @@ fn integers_wrap_in_every_family() {
     let (engine, geometry) = (engine(options()), format!("1x1x{K}:i8-i8-i32").parse().unwrap());
     let least = upload(&engine, &vec![i8::MIN; K]);
     for family in [Family::Tiled, Family::Skinny, Family::Cpu] {
-        let mut ranked = engine.choices(&geometry).unwrap().into_iter().map(|choice| choice.derived.params);
-        let plan = engine.plan_with(&geometry, &ranked.find(|params| params.family() == family).unwrap()).unwrap();
+        let plan = engine.plan_with(&geometry, &best_of(family, &engine, &geometry)).unwrap();
         let c = upload(&engine, &[7]);
         plan.submit(engine.queue(), Operands::mixed(1, &least, &least, -1, &c)).unwrap();
         assert_eq!(c.to_vec(engine.queue()).unwrap(), [i32::MIN + (1 << 14) - 7], "{family}");

@@ -12,8 +12,6 @@ pub(crate) struct Writer {
     code: String,
     /// The bytes of the main kernel's `LARGE_SHARED` array, if the launch must provide them.
     pub dynamic_local_bytes: usize,
-    /// Whether every kernel begins with `follow_earlier_kernels`.
-    pub has_dependent_launches: bool,
 }
 
 /// Defines macros whose values are numbers, flags or enums: `define!(writer, "A_"; WIDTH = 4, ALONG_K = true)`.
@@ -32,13 +30,7 @@ impl Writer {
     pub fn new(derived: &Derived) -> Self {
         let contents =
             Contents { derived: derived.clone(), program: Program::default(), launches: Vec::new(), sizes: Vec::new() };
-        Self {
-            contents,
-            definitions: String::new(),
-            code: String::new(),
-            dynamic_local_bytes: 0,
-            has_dependent_launches: false,
-        }
+        Self { contents, definitions: String::new(), code: String::new(), dynamic_local_bytes: 0 }
     }
 
     pub fn define(&mut self, name: &str, value: impl std::fmt::Display) {
@@ -88,7 +80,7 @@ impl Writer {
     ) {
         if groups > 0 && !self.contents.derived.geometry.is_empty() {
             let dynamic_local_bytes = if role == Role::Multiply { self.dynamic_local_bytes } else { 0 };
-            let (waits_for, is_dependent) = (waits_for.collect(), self.has_dependent_launches);
+            let (waits_for, is_dependent) = (waits_for.collect(), self.contents.derived.has_dependent_launches());
             let launch = Launch { name, role, groups, group_size, waits_for, dynamic_local_bytes, is_dependent };
             self.contents.launches.push(launch);
         }

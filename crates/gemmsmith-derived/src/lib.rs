@@ -51,6 +51,12 @@ impl Derived {
         self.architecture.large_live_registers.is_some() && self.live_registers > self.architecture.live_registers
     }
 
+    /// Whether each kernel may start before the work ahead of it has ended, and waits for that itself.
+    #[doc(hidden)]
+    pub fn has_dependent_launches(&self) -> bool {
+        matches!(self.kernel, Kernel::Tensor(_)) && self.dialect == Dialect::Cuda && self.compute_capability >= Some(90)
+    }
+
     /// Checks that the kernels rest on nothing that a device lacks, whichever profile they were derived for.
     ///
     /// # Errors

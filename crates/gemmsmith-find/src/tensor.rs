@@ -22,7 +22,7 @@ pub(crate) const MOVES: &[Move] = &[
 
 /// Keys whose change could not make this kernel faster.
 pub(crate) fn idle_keys(params: &Tensor) -> Vec<&'static str> {
-    if [params.wide_feed, params.narrow_feed].contains(&Feed::Direct) { Vec::new() } else { vec!["RDY"] }
+    if params.feeds().contains(&Feed::Direct) { Vec::new() } else { vec!["RDY"] }
 }
 
 /// The candidate, and then the same with ever fewer stages: a larger stage may leave room for fewer.

@@ -33,7 +33,7 @@ impl Case {
             let case = || Self::new(serde_json::from_str(&line?)?);
             cases.push(case().with_context(|| format!("{}, line {}", path.display(), index + 1))?);
         }
-        cases.retain(Self::has_choice);
+        cases.retain(|case| case.kernels.len() > 1);
         Ok(cases)
     }
 
@@ -42,10 +42,6 @@ impl Case {
         let kernels = timings.seconds.iter().map(|(params, _)| derive(&timings.problem, params, &timings.device));
         let measured = timings.seconds.iter().map(|&(_, seconds)| f64::from(seconds).ln()).collect();
         Ok(Self { kernels: kernels.collect::<Result<_, _>>()?, measured, timings })
-    }
-
-    pub fn has_choice(&self) -> bool {
-        self.kernels.len() > 1
     }
 
     /// It goes by the sizes alone, so that a held-out shape is not seen in another type or on another device.

@@ -207,6 +207,12 @@ impl Element {
         matches!(self, Self::E4m3 | Self::E5m2)
     }
 
+    /// Whether it is fp8 or a block format: an input alone, which is unpacked to the type of what it meets.
+    #[doc(hidden)]
+    pub const fn is_quantized(self) -> bool {
+        self.is_fp8() || self.is_blocked()
+    }
+
     /// The type in which sums are kept, and in which α and β are given.
     #[inline]
     pub const fn accumulator(self) -> Self {

@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    Family,
     architecture::{self, Architecture, Vendor},
     params::matrix::Atom,
 };
@@ -192,6 +193,12 @@ impl DeviceProfile {
     #[doc(hidden)]
     pub fn wants_cpu_kernels(&self) -> bool {
         self.kind == DeviceKind::Cpu && self.target.is_empty()
+    }
+
+    /// Whether a family is meant for its kind of device.
+    #[doc(hidden)]
+    pub fn is_suited_by(&self, family: Family) -> bool {
+        (family == Family::Cpu) == self.wants_cpu_kernels()
     }
 
     /// Whether its architecture has an instruction. A probe must still find that the driver reaches it.

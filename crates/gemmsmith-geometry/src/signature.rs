@@ -128,12 +128,18 @@ impl Signature {
         self.storage.iter().find_map(|storage| storage.scales)
     }
 
+    /// Whether A and B both take one byte for each value.
+    #[doc(hidden)]
+    pub fn has_byte_inputs(&self) -> bool {
+        self.storage[..2].iter().all(|storage| storage.element.bytes() == 1)
+    }
+
     /// The type in which matrix units would multiply A and B. It holds every value of both, except that weights in blocks
     /// are rounded to it.
     #[doc(hidden)]
     pub fn multiplied(&self) -> Element {
         let [a, b, _] = self.elements();
-        match [a, b].map(|element| element.is_fp8() || element.is_blocked()) {
+        match [a, b].map(Element::is_quantized) {
             [true, true] => Element::F16,
             [true, false] => b,
             [false, true] => a,
@@ -197,15 +203,14 @@ impl Signature {
 
 /// Why A, B and C cannot have these types.
 fn fault_of_types(elements @ [a, b, c]: [Element; 3]) -> Option<&'static str> {
-    let is_small = |element: Element| element.is_fp8() || element.is_blocked();
     if elements.iter().any(|element| element.is_integer()) {
         let is_allowed = elements == [Element::I8, Element::I8, Element::I32];
         (!is_allowed).then_some("is not offered: the one product of integers is i8-i8-i32")
     } else if elements.iter().any(|element| element.accumulator() != c.accumulator()) {
         Some("mixes types that are not summed alike: only f16, bf16 and f32 may be mixed, with fp8 or blocks as inputs")
-    } else if is_small(c) {
+    } else if c.is_quantized() {
         Some("cannot be a result: give three types, of which the last is f16, bf16 or f32")
-    } else if is_small(a) && is_small(b) && (a.is_blocked() || b.is_blocked()) {
+    } else if a.is_quantized() && b.is_quantized() && (a.is_blocked() || b.is_blocked()) {
         Some("is not offered: weights in blocks meet activations of f16, bf16 or f32")
     } else {
         None

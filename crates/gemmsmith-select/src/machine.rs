@@ -153,11 +153,11 @@ impl Roofline {
     /// The roofline of a problem in an accuracy mode.
     pub fn new(geometry: &Geometry, profile: &DeviceProfile, accuracy: Accuracy) -> Self {
         let machine = Machine::new(profile, geometry.element(), Coefficients::of(profile), Rates::of(profile));
-        let [a, b, _] = geometry.signature().elements();
-        let has_units_for_bytes =
-            profile.nvidia_units.is_some() && (a.is_integer() || profile.compute_capability >= Some(89));
-        let matrix_lanes = match (geometry.signature().multiplied().component(), accuracy) {
-            _ if a.bytes() == 1 && b.bytes() == 1 && has_units_for_bytes => 2.0 * machine.matrix_lanes,
+        let signature = geometry.signature();
+        let has_units_for_bytes = profile.nvidia_units.is_some()
+            && (geometry.element().is_integer() || profile.compute_capability >= Some(89));
+        let matrix_lanes = match (signature.multiplied().component(), accuracy) {
+            _ if signature.has_byte_inputs() && has_units_for_bytes => 2.0 * machine.matrix_lanes,
             (Element::F16 | Element::Bf16 | Element::I8, _) => machine.matrix_lanes,
             _ if profile.nvidia_units.is_none() => 0.0,
             (Element::F32, Accuracy::Ieee) => 0.0,

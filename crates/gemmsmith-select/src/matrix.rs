@@ -98,11 +98,10 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let ends =
         Phase { issue: machine.issue_cycles(ends, grid), latency: costs.setup_latency + ends * costs.warp_cycles };
     let resident = waves::resident_groups(derived, machine, derived.live_registers as f64 + costs.spare_registers);
-    let run = if product.inputs[0].along_k { grid.depth } else { grid.tile[0] };
     let demand = Demand {
         cycles: waves::cycles(derived, machine, resident, step, ends),
         fetched_bytes: waves::fetched_bytes(derived),
-        run_bytes: run as f64 * product.inputs[0].element.mean_bytes(),
+        run_bytes: waves::run_bytes(derived, 0, product.inputs[0].along_k),
         ..Demand::default()
     };
     waves::seconds(derived, machine, &demand)

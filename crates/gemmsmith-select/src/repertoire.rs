@@ -1,7 +1,7 @@
 //! Every program that the model may pick, whatever the sizes.
 
 use gemmsmith_derived::Derived;
-use gemmsmith_geometry::{DeviceProfile, Family, Geometry, Operand, Signature};
+use gemmsmith_geometry::{DeviceProfile, Geometry, Operand, Signature};
 
 use crate::{Policy, Selector};
 
@@ -10,7 +10,6 @@ pub fn repertoire(signature: Signature, profile: &DeviceProfile, policy: &Policy
     // Sizes choose a program only through which operand is the wider, and whether k is split.
     const SHAPES: [[usize; 3]; 2] = [[64, 32, 8192], [32, 64, 8192]];
     const SLICES: [usize; 2] = [1, 2];
-    let is_for_device = |family| (family == Family::Cpu) == profile.wants_cpu_kernels();
 
     let mut kernels = Vec::new();
     for ([m, n, k], transposes) in SHAPES.into_iter().flat_map(|shape| (0..4).map(move |bits| (shape, bits))) {
@@ -22,7 +21,7 @@ pub fn repertoire(signature: Signature, profile: &DeviceProfile, policy: &Policy
         let menu = selector
             .menu()
             .into_iter()
-            .filter(|params| !policy.constraints.is_empty() || is_for_device(params.family()));
+            .filter(|params| !policy.constraints.is_empty() || profile.is_suited_by(params.family()));
         let sliced = menu.flat_map(|params| SLICES.map(|slices| params.with_slices(slices)));
         let admitted = sliced.filter_map(|params| selector.admit(&policy.constraints.impose(&params)?));
         kernels.extend(admitted.map(|choice| choice.derived));

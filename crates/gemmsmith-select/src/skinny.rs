@@ -118,8 +118,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let ends = Phase { issue: issue(ends), latency: costs.setup_latency + ends * costs.warp_cycles + join };
     let registers = derived.live_registers as f64 + costs.spare_registers;
     let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
-    let run = if product.inputs[0].along_k { grid.depth } else { grid.tile[0] };
-    let run_bytes = run as f64 * product.inputs[0].element.mean_bytes();
+    let run_bytes = waves::run_bytes(derived, 0, product.inputs[0].along_k);
     waves::seconds(
         derived,
         machine,

@@ -214,8 +214,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     );
     demand.cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     let larger = usize::from(product.inputs[1].rows > product.inputs[0].rows);
-    let run = if kernel.loaders[larger].along_k { grid.depth } else { grid.tile[larger] };
     (demand.fetched_bytes, demand.run_bytes) =
-        (waves::fetched_bytes(derived), run as f64 * product.inputs[larger].element.mean_bytes());
+        (waves::fetched_bytes(derived), waves::run_bytes(derived, larger, kernel.loaders[larger].along_k));
     waves::seconds(derived, machine, &demand)
 }

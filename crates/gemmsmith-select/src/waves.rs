@@ -50,7 +50,13 @@ pub(crate) fn is_aligned(input: &Input, width: usize) -> bool {
 
 /// The instructions that unpack one value of fp8, or one weight of a block, as counted in the kernels.
 pub(crate) fn unpacking_issue(input: &Input) -> f64 {
-    if input.element.is_blocked() || input.element.is_fp8() { 4.0 } else { 0.0 }
+    if input.element.is_quantized() { 4.0 } else { 0.0 }
+}
+
+/// The neighbouring bytes of an input that a group reads in one step.
+pub(crate) fn run_bytes(derived: &Derived, side: usize, along_k: bool) -> f64 {
+    let run = if along_k { derived.grid.depth } else { derived.grid.tile[side] };
+    run as f64 * derived.product.inputs[side].element.mean_bytes()
 }
 
 /// The groups that fit on a compute unit.

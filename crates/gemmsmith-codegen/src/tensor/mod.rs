@@ -6,7 +6,7 @@ use gemmsmith_derived::{
     Derived,
     tensor::{Format, Kernel, Scaling},
 };
-use gemmsmith_geometry::{Dialect, params::tensor::Feed};
+use gemmsmith_geometry::params::tensor::Feed;
 pub use nvidia::{Probe, probes};
 
 use crate::{
@@ -15,7 +15,6 @@ use crate::{
 };
 
 pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
-    writer.has_dependent_launches = derived.dialect == Dialect::Cuda && derived.compute_capability >= Some(90);
     define!(writer;
         SPLIT = kernel.format == Format::Split,
         HALVES = kernel.format == Format::Halves,
@@ -23,7 +22,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         IS_SHORT = kernel.format == Format::Short || kernel.format.is_of_bytes(),
         IS_BYTES = kernel.format.is_of_bytes(),
         IS_FP8 = kernel.format == Format::Fp8,
-        DEPENDENT_LAUNCHES = writer.has_dependent_launches,
+        DEPENDENT_LAUNCHES = derived.has_dependent_launches(),
     );
     common::declare_multiplied(writer, &derived.product);
     common::include_arrivals(writer);
@@ -32,7 +31,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         write_measure(writer, derived, kernel);
     }
 
-    let packed = [kernel.params.wide_feed, kernel.params.narrow_feed].map(|feed| feed == Feed::Packed);
+    let packed = kernel.params.feeds().map(|feed| feed == Feed::Packed);
     let mut blocks = 0;
     for (side, input) in derived.product.inputs.iter().enumerate() {
         define!(writer, SIDES[side]; NUMBER = side, ALONG_K = input.along_k, PACKED = packed[side], PLANE_BYTES = kernel.blocks[side].planes);

@@ -10,7 +10,7 @@ use crate::{NotDerivable, Product};
 
 pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DeviceProfile) -> Result<(), NotDerivable> {
     let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
-    let feeds = [params.wide_feed, params.narrow_feed];
+    let feeds = params.feeds();
     if params.atom == Atom::Wgmma && !units.has_wgmma {
         return Err(NotDerivable::Unsupported("wgmma (set ATM0)"));
     }
@@ -51,7 +51,7 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DevicePro
 pub(super) fn check_feeds(product: &Product, params: &Tensor) -> Result<(), NotDerivable> {
     let splits_a_column = product.element.is_complex() && !params.columns.is_multiple_of(16);
     NotDerivable::conflict_if(splits_a_column, "complex types need a COL that is a multiple of 16")?;
-    for (side, feed) in [params.wide_feed, params.narrow_feed].into_iter().enumerate() {
+    for (side, feed) in params.feeds().into_iter().enumerate() {
         let (input, is_narrower) = (&product.inputs[side], product.converts(side));
         let is_unpacked_in_registers =
             side == 0 && input.element.is_blocked() && feed == Feed::Direct && product.element.bytes() == 2;

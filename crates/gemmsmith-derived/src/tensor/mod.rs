@@ -128,7 +128,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     if format.is_of_bytes() {
         product.element = product.inputs[0].element;
     }
-    let feeds = [params.wide_feed, params.narrow_feed];
+    let feeds = params.feeds();
     check_choices(&params, format, profile)?;
     choices::check_feeds(&product, &params)?;
 
@@ -192,8 +192,10 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
 }
 
 fn format_of(product: &Product, params: &Tensor) -> Result<Format, NotDerivable> {
-    let are_bytes = product.inputs.iter().all(|input| input.element.bytes() == 1);
-    NotDerivable::conflict_if(params.bytes && !are_bytes, "BYT1 needs A and B both in i8, or both in fp8")?;
+    NotDerivable::conflict_if(
+        params.bytes && !product.signature.has_byte_inputs(),
+        "BYT1 needs A and B both in i8, or both in fp8",
+    )?;
     Ok(match product.element.component() {
         Element::I8 if params.bytes => Format::Integer,
         Element::I8 => return Err(NotDerivable::Conflict("i8 needs BYT1")),
@@ -214,7 +216,7 @@ fn weights_pitch(step_bytes: usize) -> usize {
 }
 
 fn has_maps(params: &Tensor) -> bool {
-    params.staging_kibibytes > 0 || [params.wide_feed, params.narrow_feed].contains(&Feed::Mapped)
+    params.staging_kibibytes > 0 || params.feeds().contains(&Feed::Mapped)
 }
 
 /// Divides the product among the groups. A cluster is scheduled as one group, with its tiles one above the other.
@@ -236,13 +238,13 @@ fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> (Grid,
 
 fn needs(product: &Product, grid: &Grid, kernel: &Kernel) -> Needs {
     let params = &kernel.params;
-    let packed_bytes = |(side, feed): (usize, Feed)| {
+    let packed_bytes = |side: usize| {
         let blocks = bytes([grid.tiles[side], grid.steps, product.inputs[side].matrices]);
-        if feed == Feed::Packed { bytes([kernel.blocks[side].planes, blocks]) } else { 0 }
+        if params.feeds()[side] == Feed::Packed { bytes([kernel.blocks[side].planes, blocks]) } else { 0 }
     };
     Needs {
         counters: kernel.sharing.tiles > 0 || kernel.scalings.iter().flatten().any(|scaling| scaling.spans > 1),
-        inputs: [(0, params.wide_feed), (1, params.narrow_feed)].map(packed_bytes),
+        inputs: [0, 1].map(packed_bytes),
         partials: bytes([kernel.sharing.slots(), grid.block[0], grid.block[1], product.sum_bytes()]),
         // One for each input, and one of the output for each consumer.
         maps: if has_maps(params) { grid.groups * (2 + params.consumers) * LINE } else { 0 },

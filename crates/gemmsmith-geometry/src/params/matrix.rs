@@ -41,8 +41,7 @@ impl Atom {
     #[doc(hidden)]
     pub fn shape(self) -> AtomShape {
         let (name, sub_group, tile, depth, words) = match self {
-            Self::MmaSync16 => ("mma.sync", 32, [16, 16], 32, [8, 8]),
-            Self::MmaSync8 => ("mma.sync", 32, [16, 16], 32, [8, 8]),
+            Self::MmaSync16 | Self::MmaSync8 => ("mma.sync", 32, [16, 16], 32, [8, 8]),
             Self::Mfma => ("MFMA", 64, [16, 16], 32, [4, 4]),
             Self::Wmma11 => ("WMMA", 32, [16, 16], 16, [8, 8]),
             Self::Wmma12 => ("WMMA", 32, [16, 16], 16, [4, 4]),

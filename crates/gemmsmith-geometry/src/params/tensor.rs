@@ -65,3 +65,11 @@ keyed! {
         bytes: bool = "BYT" in FLAG, or 0;
     }
 }
+
+impl Tensor {
+    /// How the wide operand arrives, and the narrow one.
+    #[doc(hidden)]
+    pub fn feeds(&self) -> [Feed; 2] {
+        [self.wide_feed, self.narrow_feed]
+    }
+}

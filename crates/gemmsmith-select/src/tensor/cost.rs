@@ -4,10 +4,7 @@ use gemmsmith_derived::{
     Derived,
     tensor::{Format, Kernel},
 };
-use gemmsmith_geometry::{
-    Dialect,
-    params::tensor::{Atom, Feed},
-};
+use gemmsmith_geometry::params::tensor::{Atom, Feed};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -91,7 +88,7 @@ const LEAST_COLUMNS: f64 = 16.0;
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let (costs, product, grid) = (&machine.coefficients.tensor, &derived.product, &derived.grid);
     let (params, sharing) = (kernel.params, kernel.sharing);
-    let feeds = [params.wide_feed, params.narrow_feed];
+    let feeds = params.feeds();
     let (step, values) = (step_cycles(derived, kernel, machine), (grid.tile[0] * params.columns) as f64);
 
     let whole_tiles = kernel.whole_tiles.div_ceil((grid.groups / params.cluster).max(1)) as f64;
@@ -104,7 +101,6 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let start = costs.start_cycles + if feeds.contains(&Feed::Mapped) { costs.map_cycles } else { 0.0 };
 
     let [wide, narrow] = [0, 1].map(|side| traffic(derived, kernel, side));
-    let is_dependent = derived.dialect == Dialect::Cuda && derived.compute_capability >= Some(90);
     let discounts =
         feeds.map(|feed| if feed == Feed::Direct { costs.direct_fetch_discount } else { costs.fetch_discount });
     let demand = Demand {
@@ -114,7 +110,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(params.halves),
         prepared_bytes: wide.prepared + narrow.prepared,
         sharers: Some(kernel.sharers),
-        launch_share: is_dependent.then_some(costs.dependent_launch_share),
+        launch_share: derived.has_dependent_launches().then_some(costs.dependent_launch_share),
     };
     waves::seconds(derived, machine, &demand)
 }
@@ -128,7 +124,7 @@ struct Traffic {
 fn traffic(derived: &Derived, kernel: &Kernel, side: usize) -> Traffic {
     let (grid, stored) = (&derived.grid, operand_bytes(&derived.product)[side]);
     let (matrices, readers) = (derived.product.inputs[side].matrices.max(1) as f64, waves::readers(derived, side));
-    if [kernel.params.wide_feed, kernel.params.narrow_feed][side] != Feed::Packed {
+    if kernel.params.feeds()[side] != Feed::Packed {
         return Traffic { fetched: stored / matrices * readers, prepared: 0.0 };
     }
     let packed = grid.tiles[side] as f64 * grid.steps as f64 * kernel.blocks[side].planes as f64;
@@ -192,10 +188,10 @@ fn lanes(kernel: &Kernel, machine: &Machine) -> f64 {
 /// Cycles that the producer spends on the lines of a step.
 fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
     let (product, params) = (&derived.product, kernel.params);
-    let copying = |(side, feed): (usize, Feed)| {
+    let copying = |side: usize| {
         let input = &product.inputs[side];
         let is_aligned = waves::is_aligned(input, 16 / product.element.bytes());
-        let line_cycles = match feed {
+        let line_cycles = match params.feeds()[side] {
             Feed::Packed => 0.0,
             Feed::Mapped if !product.listed && waves::is_aligned(input, derived.grid.depth) => 0.0,
             // Each of these lines lies across two of the cache's.
@@ -211,14 +207,14 @@ fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
         (true, false) => costs.convert_line_cycles,
         (true, true) => costs.complex_convert_line_cycles,
     };
-    copying((0, params.wide_feed)) + copying((1, params.narrow_feed)) + params.columns as f64 * converting
+    copying(0) + copying(1) + params.columns as f64 * converting
 }
 
 /// Cycles for a stage to reach its compute unit.
 fn arrival_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
     let grid = &derived.grid;
-    let of_side = |(side, feed): (usize, Feed)| {
-        let block = kernel.blocks[side];
+    let of_side = |side: usize| {
+        let (block, feed) = (kernel.blocks[side], kernel.params.feeds()[side]);
         let lines = if feed == Feed::Packed { block.planes } else { block.raw } as f64 / 128.0;
         let missing = (grid.tiles[side] * grid.block[side] - derived.product.inputs[side].rows).min(grid.tile[side]);
         // A group that has a tile at the edge has others too, if there are several waves.
@@ -227,7 +223,7 @@ fn arrival_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
         let missing = if feed == Feed::Mapped { share * missing as f64 } else { 0.0 };
         lines * costs.arrival_line_cycles + missing * costs.missing_line_cycles
     };
-    of_side((0, kernel.params.wide_feed)) + of_side((1, kernel.params.narrow_feed))
+    of_side(0) + of_side(1)
 }
 
 /// Cycles for a tile to reach memory.

@@ -28,6 +28,11 @@ fn changed(mut params: Tensor, change: impl FnOnce(&mut Tensor)) -> Tensor {
     params
 }
 
+/// Its results leave through TMA. Three consumers have room for less.
+fn staged(params: Tensor) -> Tensor {
+    changed(params, |params| params.staging_kibibytes = if params.consumers > 2 { 8 } else { 16 })
+}
+
 /// These need no workspace, and serve every type.
 fn direct() -> impl Iterator<Item = Tensor> {
     let crowded = [([128, 16], 2), ([64, 16], 3)]
@@ -56,16 +61,13 @@ fn for_16_bits() -> impl Iterator<Item = Tensor> {
     let in_clusters =
         tiles([[128, 192], [128, 256]], [Mapped; 2]).map(|params| changed(params, |params| params.cluster = 2));
     let packed = tiles([[128, 64], [128, 128], [128, 256]], [Packed; 2]);
-    let staged = tiles(small, [Mapped; 2]).chain(tiles(large, [Mapped; 2])).chain(in_clusters).chain(packed);
-    let staged = staged
-        .map(|params| changed(params, |params| params.staging_kibibytes = if params.consumers > 2 { 8 } else { 16 }));
-    tiles([[64, 32], [64, 64]], [Direct; 2]).chain(staged)
+    let by_tma = tiles(small, [Mapped; 2]).chain(tiles(large, [Mapped; 2])).chain(in_clusters).chain(packed);
+    tiles([[64, 32], [64, 64]], [Direct; 2]).chain(by_tma.map(staged))
 }
 
 /// The smaller type is packed, and a 16-bit operand beside it is read where it lies.
 fn for_converted_to_16_bits() -> impl Iterator<Item = Tensor> {
-    let all = tiles([[128, 64], [128, 128], [128, 192], [128, 256]], [Packed, Mapped]);
-    all.map(|params| changed(params, |params| params.staging_kibibytes = 16))
+    tiles([[128, 64], [128, 128], [128, 192], [128, 256]], [Packed, Mapped]).map(staged)
 }
 
 /// Unpacking a weight costs the same however many tokens it meets, so a tile takes as many of those as it can.
@@ -73,13 +75,12 @@ fn for_weights_in_registers() -> impl Iterator<Item = Tensor> {
     let crowded =
         tiles([[128, 8], [128, 32]], [Direct; 2]).map(|params| changed(params, |params| params.resident_groups = 2));
     let wide = tiles([[128, 64], [128, 128], [128, 256]], [Direct, Mapped]);
-    crowded.chain(wide.map(|params| changed(params, |params| params.staging_kibibytes = 16)))
+    crowded.chain(wide.map(staged))
 }
 
 /// Those of 16 bits, with the same bytes in each step. fp8 has no registers for the widest.
 fn for_bytes() -> impl Iterator<Item = Tensor> {
-    let one_packed = tiles([[128, 128], [128, 256]], [Packed, Mapped]);
-    let one_packed = one_packed.map(|params| changed(params, |params| params.staging_kibibytes = 16));
+    let one_packed = tiles([[128, 128], [128, 256]], [Packed, Mapped]).map(staged);
     direct().chain(for_16_bits()).chain(one_packed).map(|params| changed(params, |params| params.bytes = true))
 }
 
@@ -134,7 +135,7 @@ pub(crate) fn menu(
     if product.element.bytes() == 2 && product.blocked_side().is_some() {
         kernels.extend(for_weights_in_registers());
     }
-    if product.inputs.iter().all(|input| input.element.bytes() == 1) {
+    if product.signature.has_byte_inputs() {
         kernels.extend(for_bytes());
     }
 
@@ -143,7 +144,7 @@ pub(crate) fn menu(
         (params.wide_is_b, params.tf32) = (wide_is_b, is_tf32);
         // A square tile with both operands packed is its own mirror image.
         let is_square = params.columns == 64 * params.consumers * product.element.components();
-        let is_repeat = wide_is_b && is_square && [params.wide_feed, params.narrow_feed] == [Packed; 2];
+        let is_repeat = wide_is_b && is_square && params.feeds() == [Packed; 2];
         with_most_stages(params, fits).filter(|_| !is_repeat)
     };
     kernels.into_iter().flat_map(|params| [false, true].map(|wide_is_b| build(params, wide_is_b))).flatten().collect()

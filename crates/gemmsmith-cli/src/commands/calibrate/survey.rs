@@ -5,7 +5,6 @@ use std::{collections::HashMap, time::Duration};
 use anyhow::{Result, bail};
 use gemmsmith::{
     Element, Engine, Geometry, HyperParams, Operand, WarmOptions,
-    geometry::Family,
     select::{Choice, Source, Timings, menu_item},
     tune::compile_all,
 };
@@ -93,8 +92,7 @@ impl<'a, D: Backend> Survey<'a, D> {
 
     fn candidates(&self, problem: &Geometry) -> Vec<Choice> {
         let (engine, selector) = (self.bench.engine, self.bench.engine.selector(problem));
-        let suits = |params: &HyperParams| (params.family() == Family::Cpu) == engine.profile().wants_cpu_kernels();
-        let menu = selector.whole_menu().into_iter().filter(suits);
+        let menu = selector.whole_menu().into_iter().filter(|params| engine.profile().is_suited_by(params.family()));
         let mut ranked: Vec<_> =
             menu.map(|params| selector.slicings(&params)).filter(|ways| !ways.is_empty()).collect();
         ranked.retain(|ways| engine.runtime().check_atom_of(&ways[0].derived).is_ok());

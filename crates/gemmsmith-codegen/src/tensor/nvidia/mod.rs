@@ -20,7 +20,7 @@ use crate::{
 
 pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     let params = kernel.params;
-    let feeds = [params.wide_feed, params.narrow_feed];
+    let feeds = params.feeds();
     define!(writer;
         WGMMA = params.atom == Atom::Wgmma,
         CONSUMERS = params.consumers,
@@ -79,7 +79,7 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
 
 /// Each operand's way into a stage, and the wide one's from there to registers.
 fn write_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
-    let feeds = [kernel.params.wide_feed, kernel.params.narrow_feed];
+    let feeds = kernel.params.feeds();
     let unpacks_weights = derived.product.blocked_side() == Some(0) && feeds[0] != Feed::Packed;
     define!(writer; UNPACKS_WEIGHTS = unpacks_weights);
     for (side, block) in kernel.blocks.iter().enumerate() {
