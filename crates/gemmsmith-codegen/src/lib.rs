@@ -24,6 +24,7 @@ mod formats;
 mod helpers;
 mod matrix;
 mod skinny;
+mod stream;
 mod tensor;
 mod tiled;
 mod writer;
@@ -48,6 +49,7 @@ pub fn generate(derived: &Derived) -> Bundle {
         Kernel::Cpu(kernel) => cpu::write(&mut writer, derived, kernel),
         Kernel::Tensor(kernel) => tensor::write(&mut writer, derived, kernel),
         Kernel::Matrix(kernel) => matrix::write(&mut writer, derived, kernel),
+        Kernel::Stream(kernel) => stream::write(&mut writer, derived, kernel),
         _ => unreachable!("this crate is released with the one that derives, and knows the same families"),
     }
     common::launch(&mut writer, derived);

@@ -18,6 +18,7 @@ mod product;
 mod refusal;
 mod sharing;
 pub mod skinny;
+pub mod stream;
 pub mod tensor;
 pub mod tiled;
 mod workspace;
@@ -54,7 +55,9 @@ impl Derived {
     /// Whether each kernel may start before the work ahead of it has ended, and waits for that itself.
     #[doc(hidden)]
     pub fn has_dependent_launches(&self) -> bool {
-        matches!(self.kernel, Kernel::Tensor(_)) && self.dialect == Dialect::Cuda && self.compute_capability >= Some(90)
+        self.params.family().needs_nvidia_units()
+            && self.dialect == Dialect::Cuda
+            && self.compute_capability >= Some(90)
     }
 
     /// Checks that the kernels rest on nothing that a device lacks, whichever profile they were derived for.
@@ -74,10 +77,12 @@ impl Derived {
             lacks(!kernel.is_emulated && !profile.has_atom(kernel.params.atom), "that matrix instruction")?;
         }
         let mut local_limit = profile.local_bytes;
-        if let Kernel::Tensor(kernel) = &self.kernel {
+        if self.params.family().needs_nvidia_units() {
             let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
-            lacks(kernel.needs_sm_90a && !units.has_wgmma, "the instructions of sm_90a")?;
-            tensor::check_choices(&kernel.params, kernel.format, profile)?;
+            if let Kernel::Tensor(kernel) = &self.kernel {
+                lacks(kernel.needs_sm_90a && !units.has_wgmma, "the instructions of sm_90a")?;
+                tensor::check_choices(&kernel.params, kernel.format, profile)?;
+            }
             local_limit = units.local_bytes;
         }
         NotDerivable::unless_within("bytes of local memory", self.local_bytes, local_limit)
@@ -141,6 +146,8 @@ pub enum Kernel {
     Tensor(tensor::Kernel),
     /// The matrix family's.
     Matrix(matrix::Kernel),
+    /// The stream family's.
+    Stream(stream::Kernel),
 }
 
 /// What a family works out, before the checks that all families share.
@@ -196,6 +203,7 @@ pub fn derive_within(
         HyperParams::Cpu(params) => cpu::derive(product, params, profile),
         HyperParams::Tensor(params) => tensor::derive(product, params, profile),
         HyperParams::Matrix(params) => matrix::derive(product, params, profile),
+        HyperParams::Stream(params) => stream::derive(product, params, profile),
         _ => Err(NotDerivable::Unsupported("this family")),
     }?;
     check_limits(&draft, profile, cap)?;

@@ -44,6 +44,7 @@ mod race;
 mod search;
 mod skinny;
 mod starts;
+mod stream;
 mod tensor;
 mod tiled;
 

@@ -3,7 +3,7 @@
 use gemmsmith_geometry::HyperParams;
 use gemmsmith_select::{Choice, Selector};
 
-use crate::{cpu, matrix, moves::moved, skinny, tensor, tiled};
+use crate::{cpu, matrix, moves::moved, skinny, stream, tensor, tiled};
 
 /// The admitted candidates one move away: one key by one rung, or keys that only pay when they move together.
 pub fn neighbours(selector: &Selector<'_>, params: &HyperParams) -> Vec<Choice> {
@@ -13,6 +13,7 @@ pub fn neighbours(selector: &Selector<'_>, params: &HyperParams) -> Vec<Choice> 
         HyperParams::Cpu(params) => (cpu::MOVES, cpu::idle_keys(params)),
         HyperParams::Tensor(params) => (tensor::MOVES, tensor::idle_keys(params)),
         HyperParams::Matrix(_) => (matrix::MOVES, matrix::IDLE_KEYS.to_vec()),
+        HyperParams::Stream(_) => (stream::MOVES, Vec::new()),
         _ => (&[][..], Vec::new()),
     };
     // Baking the sizes in costs a compile for each shape, so it is left to constraints.

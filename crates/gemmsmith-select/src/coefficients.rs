@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use gemmsmith_geometry::DeviceProfile;
 use serde::{Deserialize, Serialize};
 
-use crate::{cpu, machine, matrix, skinny, tensor, tiled, waves};
+use crate::{cpu, machine, matrix, skinny, stream, tensor, tiled, waves};
 
 /// Positive numbers by part and name: the form in which the model is fitted, and kept in tuning files.
 #[doc(hidden)]
@@ -21,6 +21,7 @@ pub struct Coefficients {
     pub(crate) skinny: skinny::Costs,
     pub(crate) tensor: tensor::Costs,
     pub(crate) matrix: matrix::Costs,
+    pub(crate) stream: stream::Costs,
     pub(crate) cpu: cpu::Costs,
 }
 

@@ -18,6 +18,7 @@ mod matrix;
 mod repertoire;
 mod selector;
 mod skinny;
+mod stream;
 mod tensor;
 mod tiled;
 mod timings;

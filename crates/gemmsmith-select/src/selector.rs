@@ -6,7 +6,7 @@ use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Family, Geometry,
 use crate::{
     Calibration, Coefficients, cpu,
     machine::{Machine, Rates, Roofline},
-    matrix, skinny, tensor, tiled,
+    matrix, skinny, stream, tensor, tiled,
 };
 
 /// A tuned entry further away than this, in doublings of the sizes, says less than the model does.
@@ -172,6 +172,7 @@ impl<'a> Selector<'a> {
             Kernel::Cpu(kernel) => cpu::seconds(derived, kernel, &self.machine),
             Kernel::Tensor(kernel) => tensor::seconds(derived, kernel, &self.machine),
             Kernel::Matrix(kernel) => matrix::seconds(derived, kernel, &self.machine),
+            Kernel::Stream(kernel) => stream::seconds(derived, kernel, &self.machine),
             _ => f64::INFINITY,
         };
         seconds * self.measured_factor(derived).unwrap_or(1.0)
@@ -236,6 +237,7 @@ impl<'a> Selector<'a> {
         let menus = [
             cpu::menu(&product, profile),
             skinny::menu(&product, profile),
+            stream::menu(&product, &fits),
             tiled::menu(&product, profile, peak(self.policy.accuracy) > peak(Accuracy::Ieee)),
             tensor::menu(&product, profile, self.policy.accuracy, &fits),
             if wants_matrix { matrix::menu(&product, profile) } else { Vec::new() },

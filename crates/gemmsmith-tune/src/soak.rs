@@ -68,19 +68,26 @@ impl Soak {
         let offered = offered.iter().copied().filter(|element| element.component() != Element::F64 || profile.has_f64);
         let elements = match (family, profile.architecture().matrix_unit) {
             (Family::Matrix, Some(unit)) if !unit.atom.shape().has_bf16 => vec![Element::F16],
-            (Family::Matrix, _) => vec![Element::F16, Element::Bf16],
+            (Family::Matrix | Family::Stream, _) => vec![Element::F16, Element::Bf16],
             _ => offered.chain([Element::F32]).collect(),
         };
         let layout = if random.random() { Layout::ColumnMajor } else { Layout::RowMajor };
-        let form = Operand::ALL
+        let mut form = Operand::ALL
             .into_iter()
             .fold(Geometry::builder(1, 1, 1), |form, operand| form.transposed(operand, random.random()));
+        if family == Family::Stream {
+            // It takes only operands that lie along k.
+            let by_columns = layout == Layout::ColumnMajor;
+            form = form.transposed(Operand::A, by_columns).transposed(Operand::B, !by_columns);
+        }
         let element = *elements.choose(random)?;
         let form = form.element(element).layout(layout);
         let form = match signatures {
             Signatures::Plain => form,
             Signatures::General => with_any_signature(form, element, family, random),
-            Signatures::Small => with_small_types(with_any_signature(form, element, family, random), element, random)?,
+            Signatures::Small => {
+                with_small_types(with_any_signature(form, element, family, random), element, family, random)?
+            }
         };
         let form = if random.random_ratio(1, 6) { form.listed_batch(1) } else { form }.build().ok()?;
 
@@ -115,7 +122,11 @@ fn with_any_signature(
     let alike: Vec<_> =
         Element::UNIFORM.iter().copied().filter(|other| other.accumulator() == element.accumulator()).collect();
     let [a, b, c] = [(); 3].map(|()| sometimes(&alike, random).unwrap_or(element));
-    form = form.elements(if family == Family::Matrix { [element, element, c] } else { [a, b, c] });
+    form = form.elements(if matches!(family, Family::Matrix | Family::Stream) {
+        [element, element, c]
+    } else {
+        [a, b, c]
+    });
     form.conjugated(Operand::A, random.random())
         .conjugated(Operand::B, random.random())
         .bias(sometimes(Bias::KNOWN, random))
@@ -125,9 +136,15 @@ fn with_any_signature(
 }
 
 /// Replaces one input, or both.
-fn with_small_types(form: GeometryBuilder, element: Element, random: &mut ChaCha8Rng) -> Option<GeometryBuilder> {
+fn with_small_types(
+    form: GeometryBuilder,
+    element: Element,
+    family: Family,
+    random: &mut ChaCha8Rng,
+) -> Option<GeometryBuilder> {
     use Element::{E4m3, E5m2, I8, I32, Q4_0, Q8_0};
-    let small = *[Q4_0, Q8_0, E4m3, E5m2, I8].choose(random)?;
+    let offered: &[_] = if family == Family::Stream { &[Q4_0, Q8_0] } else { &[Q4_0, Q8_0, E4m3, E5m2, I8] };
+    let small = *offered.choose(random)?;
     if small == I8 {
         return Some(form.elements([I8, I8, I32]).activation(random.random_bool(0.5).then_some(Activation::Relu)));
     }

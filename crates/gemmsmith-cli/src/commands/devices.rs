@@ -78,7 +78,7 @@ fn list(
     let matrix_types = probe_matrix_unit(&runtime);
     let is_offered = |family: &&Family| match family {
         Family::Cpu => profile.wants_cpu_kernels(),
-        Family::Tensor => failure.is_none(),
+        Family::Tensor | Family::Stream => failure.is_none(),
         Family::Matrix => matrix_types.iter().any(|(_, verdict)| verdict.is_ok()),
         _ => true,
     };

@@ -155,6 +155,12 @@ pub(crate) fn include_asynchronous_copies(writer: &mut Writer) {
     writer.include(include_str!("asynchronous.cl"));
 }
 
+/// Includes that too, and the code that takes operands to NVIDIA's matrix units in chunks.
+pub(crate) fn include_chunks(writer: &mut Writer) {
+    include_asynchronous_copies(writer);
+    writer.include(include_str!("chunks.cl"));
+}
+
 /// Says where the copies of the operands lie, for the families that make any.
 pub(crate) fn declare_copies(writer: &mut Writer, derived: &Derived) {
     let ([a, b], [a_copy, b_copy]) = (derived.product.inputs, derived.workspace.inputs);

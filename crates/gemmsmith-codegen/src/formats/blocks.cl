@@ -5,8 +5,9 @@
 //     Quad, fetch_quad(line, p)  the bits that a quad needs, not yet combined, so that the loads can stay in flight
 //     weight_in(quad, i)         one of its four values, which are 0 if the quad is {0}
 //     WEIGHTS_IN(block, first)   for the cpu family, WIDTH values of a block as a Vector
-//     pair_in(block, p)          for the tensor family, the integers at an even p and the next, plus PAIR_BIAS, in the
-//                                halves of a word
+//     pair_in(block, p)          for NVIDIA's matrix units, the two bytes that hold the integers at an even p and the next
+//     FIELD_BITS, FIELD_POSITION where such an integer lies in its byte
+//     FIELD_FLIP, FIELD_BIAS     the bits to flip that make it unsigned, and what is then to be subtracted
 
 #define weight_at(line, p) weight_in(fetch_quad(line, (p) / 4 * 4), (p) % 4)
 

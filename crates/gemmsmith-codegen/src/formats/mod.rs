@@ -5,6 +5,8 @@
 
 use gemmsmith_geometry::Element;
 
+use crate::writer::{Writer, define};
+
 /// The type in which an element is stored, and the functions that turn it into a sum and back. Weights in blocks are
 /// sums already when a loader hands them on.
 pub(crate) fn storage_names(element: Element) -> [String; 3] {
@@ -31,4 +33,10 @@ pub(crate) fn parts(elements: &[Element]) -> Vec<&'static str> {
     }
     parts.dedup();
     parts
+}
+
+/// Includes the code that unpacks weights in blocks into 16-bit values of `multiplied`, on NVIDIA's devices.
+pub(crate) fn include_pairs(writer: &mut Writer, multiplied: Element) {
+    define!(writer; MULTIPLIES_BF16 = multiplied == Element::Bf16);
+    writer.include(include_str!("pairs.cl"));
 }

@@ -17,8 +17,8 @@ INLINE float weight_in(Quad quad, uint i) {
 #define WEIGHTS_IN(block, first) \
     (scale_of(block) * fields_of(LOAD_AS(int, Bytes, (block)->pairs + (first) % 16 / 2), (first) / 16 * 4, 4, 8))
 
-#define PAIR_BIAS 8
-INLINE uint pair_in(const __local WeightBlock *block, uint p) {
-    const uint bytes = block->pairs[p % 16 / 2];
-    return (bytes | bytes << 8) >> p / 16 * 4 & 0x000f000f;
-}
+#define pair_in(block, p) (block)->pairs[(p) % 16 / 2]
+#define FIELD_BITS 4
+#define FIELD_POSITION(p) ((p) / 16 * 4)
+#define FIELD_FLIP 0
+#define FIELD_BIAS 8

@@ -17,8 +17,8 @@ INLINE float weight_in(Quad quad, uint i) {
 
 #define WEIGHTS_IN(block, first) (scale_of(block) * LOAD_AS(float, SignedBytes, (block)->pairs + (first) / 2))
 
-#define PAIR_BIAS 128
-INLINE uint pair_in(const __local WeightBlock *block, uint p) {
-    const uint bytes = block->pairs[p / 2] ^ 0x8080;
-    return (bytes | bytes << 8) & 0x00ff00ff;
-}
+#define pair_in(block, p) (block)->pairs[(p) / 2]
+#define FIELD_BITS 8
+#define FIELD_POSITION(p) 0
+#define FIELD_FLIP 0x80
+#define FIELD_BIAS 128

@@ -24,7 +24,7 @@ const LINE: usize = 128;
 /// Swizzled blocks start on a multiple of this, and each resident group costs as much again.
 const PAGE: usize = 1024;
 /// The matrix units truncate as they add. Past this depth the bias would show in a 16-bit result.
-const DEEPEST_TRUNCATED_SUM: usize = 1 << 17;
+pub(crate) const DEEPEST_TRUNCATED_SUM: usize = 1 << 17;
 
 /// The numbers that the matrix units multiply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ pub mod cpu;
 mod key;
 pub mod matrix;
 pub mod skinny;
+pub mod stream;
 pub mod tensor;
 pub(crate) mod text;
 pub mod tiled;
@@ -16,6 +17,7 @@ use self::{
     cpu::Cpu,
     matrix::Matrix,
     skinny::Skinny,
+    stream::Stream,
     tensor::Tensor,
     tiled::{Schedule, Side, Tiled},
 };
@@ -35,24 +37,39 @@ pub enum Family {
     Tensor,
     /// See [`Matrix`].
     Matrix,
+    /// See [`Stream`].
+    Stream,
 }
 
 impl Family {
     /// Every family.
-    pub const ALL: &[Self] = &[Self::Tiled, Self::Skinny, Self::Cpu, Self::Tensor, Self::Matrix];
+    pub const ALL: &[Self] = &[Self::Tiled, Self::Skinny, Self::Cpu, Self::Tensor, Self::Matrix, Self::Stream];
 
     /// The family's keys, in the order of its strings and of [`HyperParams::values`].
     pub fn keys(self) -> &'static [Key] {
-        static KEYS: LazyLock<[Vec<Key>; 5]> = LazyLock::new(|| {
+        static KEYS: LazyLock<[Vec<Key>; 6]> = LazyLock::new(|| {
             let tiled = [Side::keys("A"), Side::keys("B"), Schedule::keys("C")].concat();
-            [tiled, Skinny::keys("skinny"), Cpu::keys("cpu"), Tensor::keys("tensor"), Matrix::keys("matrix")]
+            [
+                tiled,
+                Skinny::keys("skinny"),
+                Cpu::keys("cpu"),
+                Tensor::keys("tensor"),
+                Matrix::keys("matrix"),
+                Stream::keys("stream"),
+            ]
         });
         &KEYS[self as usize]
     }
 
     /// The family's name, in lower case.
     pub fn name(self) -> &'static str {
-        ["tiled", "skinny", "cpu", "tensor", "matrix"][self as usize]
+        ["tiled", "skinny", "cpu", "tensor", "matrix", "stream"][self as usize]
+    }
+
+    /// Whether it runs only where a profile has [`nvidia_units`](crate::DeviceProfile::nvidia_units).
+    #[doc(hidden)]
+    pub fn needs_nvidia_units(self) -> bool {
+        matches!(self, Self::Tensor | Self::Stream)
     }
 }
 
@@ -76,6 +93,8 @@ pub enum HyperParams {
     Tensor(Tensor),
     /// `matrix_…`
     Matrix(Matrix),
+    /// `stream_…`
+    Stream(Stream),
 }
 
 impl HyperParams {
@@ -87,6 +106,7 @@ impl HyperParams {
             Self::Cpu(_) => Family::Cpu,
             Self::Tensor(_) => Family::Tensor,
             Self::Matrix(_) => Family::Matrix,
+            Self::Stream(_) => Family::Stream,
         }
     }
 
@@ -103,6 +123,7 @@ impl HyperParams {
             Self::Cpu(params) => params.encode(&mut codes),
             Self::Tensor(params) => params.encode(&mut codes),
             Self::Matrix(params) => params.encode(&mut codes),
+            Self::Stream(params) => params.encode(&mut codes),
         }
         codes
     }
@@ -123,6 +144,7 @@ impl HyperParams {
             Family::Cpu => Self::Cpu(Cpu::decode(codes)),
             Family::Tensor => Self::Tensor(Tensor::decode(codes)),
             Family::Matrix => Self::Matrix(Matrix::decode(codes)),
+            Family::Stream => Self::Stream(Stream::decode(codes)),
         })
     }
 
@@ -135,6 +157,7 @@ impl HyperParams {
             Self::Cpu(params) => Self::Cpu(Cpu { wide_is_b: !params.wide_is_b, ..params }),
             Self::Tensor(params) => Self::Tensor(Tensor { wide_is_b: !params.wide_is_b, ..params }),
             Self::Matrix(params) => Self::Matrix(Matrix { wide_is_b: !params.wide_is_b, ..params }),
+            Self::Stream(params) => Self::Stream(Stream { wide_is_b: !params.wide_is_b, ..params }),
         }
     }
 
@@ -153,6 +176,7 @@ impl HyperParams {
             Self::Cpu(params) => params.slices = slices,
             Self::Tensor(params) => params.slices = slices,
             Self::Matrix(params) => params.slices = slices,
+            Self::Stream(params) => params.slices = slices,
         }
         self
     }

@@ -8,13 +8,13 @@ use gemmsmith_derived::{
     tensor::{Format, Kernel, Staging},
 };
 use gemmsmith_geometry::{
-    Dialect, Element,
+    Dialect,
     params::tensor::{Atom, Feed},
 };
 pub use probe::{Probe, probes};
 
 use crate::{
-    common,
+    common, formats,
     writer::{SIDES, Writer, define},
 };
 
@@ -44,7 +44,7 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         ("helpers", helpers),
         ("maps", derived.workspace.maps),
     ]);
-    common::include_asynchronous_copies(writer);
+    common::include_chunks(writer);
     define_instruction_types(writer, derived, kernel);
     if derived.dialect == Dialect::OpenCl {
         writer.include(rewrites::MARKS);
@@ -90,7 +90,7 @@ fn write_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     }
     writer.include(include_str!("fragments.cl"));
     if unpacks_weights {
-        define!(writer; MULTIPLIES_BF16 = derived.product.element == Element::Bf16);
+        formats::include_pairs(writer, derived.product.element);
         writer.include(include_str!("weights.cl"));
     }
 }

@@ -30,27 +30,12 @@ INLINE void a_request(Job job, Source source, Index step, __local uchar *stage, 
     }
 }
 
-// Two weights, each rounded once to the units' type.
-INLINE uint unpack_pair(uint integers, ushort scale) {
-    uint weights;
-#if MULTIPLIES_BF16
-    const float low = widen_f16(scale) * field_of(integers, 0, 8, PAIR_BIAS), high = widen_f16(scale) * field_of(integers >> 8, 8, 8, PAIR_BIAS);
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(weights) : "f"(high), "f"(low));
-#else
-    // An f16 of 1024 has a fraction that counts ones.
-    const uint powers = 0x64006400;
-    asm("sub.rn.f16x2 %0, %1, %2;" : "=r"(weights) : "r"(powers | integers), "r"(powers | PAIR_BIAS * 0x10001));
-    asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(weights) : "r"(scale * 0x10001u));
-#endif
-    return weights;
-}
-
 // A lane's word of each chunk, for its two rows. Those are eight apart, and so have the same skew.
 INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, Seat seat, uint block) {
     const uint skew = stage[(row_of(seat, 0, 0) + 1) * ROW_PITCH - 1];
     UNROLL for (uint i = 0; i < 2 * CHUNKS; i++) {
         const __local WeightBlock *row = (const __local WeightBlock *)(stage + row_of(seat, block, i % 2) * ROW_PITCH + skew);
         const __local WeightBlock *stored = row + i / 2 * 8 / A_BLOCK_LENGTH;
-        words[i] = unpack_pair(pair_in(stored, i / 2 * 8 % A_BLOCK_LENGTH + seat.lane % 4 * 2), stored->scale);
+        words[i] = unpack_pair(stored, i / 2 * 8 % A_BLOCK_LENGTH + seat.lane % 4 * 2);
     }
 }

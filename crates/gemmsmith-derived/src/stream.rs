@@ -1,0 +1,95 @@
+//! The stream family: the layout of a stage, and each warp's share of it.
+
+use gemmsmith_geometry::{DeviceProfile, Element, params::stream::Stream};
+
+use crate::{Draft, Grid, NotDerivable, Product, tensor::DEEPEST_TRUNCATED_SUM};
+
+const WARP: usize = 32;
+/// The rows and columns of one `mma.sync`.
+const ATOM: [usize; 2] = [16, 8];
+/// The values of k that a warp takes at a time: two instructions, or one block of weights.
+const WARP_STRIDE: usize = 32;
+/// The bytes that one asynchronous copy moves.
+const CHUNK: usize = 16;
+/// Added to each column of sums, so that neighbouring columns use different banks.
+const SUM_PADDING: usize = 4;
+/// Registers beside the sums and the fragments, for addresses.
+const ADDRESSES: usize = 32;
+const REGISTER_FILE: usize = 64 << 10;
+
+/// A stream kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The parameters, for the canonical problem.
+    pub params: Stream,
+    /// The chunks that are copied for each line of the wide and of the narrow operand.
+    #[doc(hidden)]
+    pub chunks: [usize; 2],
+    /// The bytes from one such line to the next in a stage.
+    #[doc(hidden)]
+    pub pitches: [usize; 2],
+    /// The sums from one column to the next, where the warps' sums meet.
+    #[doc(hidden)]
+    pub sum_pitch: usize,
+    /// The local memory that holds the stages, and later the sums.
+    #[doc(hidden)]
+    pub buffer_bytes: usize,
+}
+
+pub(crate) fn derive(product: Product, params: Stream, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+    let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
+    let product = product.transposed_if(params.wide_is_b);
+    check_operands(&product, &params)?;
+
+    let tile = [ATOM[0] * params.row_atoms * params.row_warps, params.columns];
+    let group_size = WARP * params.row_warps * params.depth_warps;
+    let grid = Grid::new(&product, tile, params.depth, params.slices, group_size).with_band(8);
+    let (reduction, needs) = grid.ordered_reduction(&product, true)?;
+    let depth_of_warp = product.k / grid.slices / params.depth_warps;
+    NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", depth_of_warp, DEEPEST_TRUNCATED_SUM)?;
+    let live_registers = params.row_atoms * (4 * params.columns.div_ceil(ATOM[1]) + 8);
+    NotDerivable::unless_within(
+        "registers for each work-item",
+        live_registers + ADDRESSES,
+        REGISTER_FILE / group_size,
+    )?;
+
+    // A line of blocks may start anywhere in a chunk, and then touches one more.
+    let chunks = product
+        .inputs
+        .map(|input| input.element.bytes_of(params.depth) / CHUNK + usize::from(input.element.is_blocked()));
+    // An odd number of chunks spreads the lines over the banks.
+    let pitches = chunks.map(|count| CHUNK * (count | 1));
+    let stage_bytes = tile[0] * pitches[0] + tile[1] * pitches[1];
+    let sum_pitch = tile[0] + SUM_PADDING;
+    let sum_bytes = params.depth_warps * params.columns * sum_pitch * product.sum_bytes();
+    let buffer_bytes = sum_bytes.max(params.stages * stage_bytes);
+    Ok(Draft {
+        product,
+        grid,
+        reduction,
+        workspace: needs.aligned(&product),
+        // The buffer starts on a whole KiB, after a flag.
+        local_bytes: buffer_bytes + 1024,
+        local_limit: units.local_bytes,
+        live_registers,
+        wide_indices: false,
+        baked_sizes: params.baked_sizes,
+        kernel: crate::Kernel::Stream(Kernel { params, chunks, pitches, sum_pitch, buffer_bytes }),
+    })
+}
+
+fn check_operands(product: &Product, params: &Stream) -> Result<(), NotDerivable> {
+    product.check_streamed_blocks(params.depth)?;
+    let [wide, narrow] = product.inputs;
+    let has_types = matches!(narrow.element, Element::F16 | Element::Bf16)
+        && (wide.element == narrow.element || wide.element.is_blocked());
+    let conflicts = [
+        (!has_types, "the stream family needs A and B both in f16 or in bf16, unless one is in blocks"),
+        (!wide.along_k || !narrow.along_k, "the stream family needs A and B both contiguous along k"),
+        (params.depth < WARP_STRIDE * params.depth_warps, "UNR must be at least 32 times KSG"),
+        (!wide.element.bytes_of(params.depth).is_multiple_of(CHUNK), "weights in blocks need an UNR of 256 or more"),
+    ];
+    conflicts.into_iter().try_for_each(|(conflict, message)| NotDerivable::conflict_if(conflict, message))
+}
