@@ -28,8 +28,13 @@ tests! {
     f32_is_right_on_opencl: open(Accuracy::Standard, ""), F32, ColumnMajor;
     f32_is_right_on_cuda: CUDA, F32, RowMajor;
     f64_is_right_on_opencl: open(Accuracy::Standard, ""), F64, RowMajor;
+    f64_is_right_on_cuda: CUDA, F64, ColumnMajor;
+    f16_is_right_on_cuda: CUDA, F16, RowMajor;
     f16_is_right_on_opencl: open(Accuracy::Standard, ""), F16, ColumnMajor;
+    bf16_is_right_on_opencl: open(Accuracy::Standard, ""), Bf16, ColumnMajor;
     bf16_is_right_on_cuda: CUDA, Bf16, RowMajor;
+    c32_is_right_on_opencl: open(Accuracy::Standard, ""), C32, RowMajor;
     c32_is_right_on_cuda: CUDA, C32, ColumnMajor;
     c64_is_right_on_opencl: open(Accuracy::Standard, ""), C64, RowMajor;
+    c64_is_right_on_cuda: CUDA, C64, ColumnMajor;
 }

@@ -5,6 +5,7 @@ mod commands;
 mod exit;
 mod export;
 mod measure;
+mod picks;
 mod problems;
 mod report;
 mod routines;

@@ -10,7 +10,6 @@ use gemmsmith::{
     geometry::Slot,
     runtime::Executable,
     runtime::driver::Driver,
-    select::Source,
     tune::{Fixture, verify_on},
     verify::{Data, Mismatch},
 };
@@ -18,6 +17,7 @@ use gemmsmith_peers::{Job, Library, Peer, Run};
 
 use crate::{
     backend::{Backend, Copies},
+    picks::{Pick, untuned},
     row::{Measurement, Row},
     session::Session,
     turns::{Timer, Timing, Turns},
@@ -29,44 +29,8 @@ const WIDE_SPREAD: f64 = 0.1;
 /// Several times the last cache of a large GPU.
 const COLD_BYTES: usize = 192 << 20;
 
-/// Parameters, and where they come from.
-pub type Pick = (HyperParams, Source);
-
 /// The input whose copies take turns, and their number.
 type Rotation = Option<(Slot, usize)>;
-
-/// What to run in place of what a call would.
-#[derive(clap::Args, Default)]
-pub struct Picks {
-    /// Run these parameters; may be repeated
-    #[arg(long, value_name = "STR")]
-    params: Vec<HyperParams>,
-    /// Run the N best kernels of the cost model and the tuning files
-    #[arg(long, value_name = "N", conflicts_with = "params")]
-    candidates: Option<usize>,
-    /// Run each of those in N more ways of splitting k
-    #[arg(long, value_name = "N", requires = "candidates", default_value_t = 0, hide_default_value = true)]
-    splits: usize,
-}
-
-impl Picks {
-    pub fn of(&self, engine: &Engine<impl Driver>, problem: &Geometry) -> Result<Vec<Pick>> {
-        Ok(match self.candidates {
-            Some(count) => {
-                let (selector, mut picks) = (engine.selector(problem), Vec::new());
-                for choice in engine.choices(problem)?.into_iter().take(count) {
-                    let others = selector.slicings(&choice.derived.params).into_iter();
-                    let others = others.filter(|other| other.derived.grid != choice.derived.grid).take(self.splits);
-                    picks.push((choice.derived.params, choice.source));
-                    picks.extend(others.map(|other| (other.derived.params, other.source)));
-                }
-                picks
-            }
-            None if self.params.is_empty() => vec![engine.plan(problem).map(|plan| (plan.params(), plan.source()))?],
-            None => self.params.iter().map(|&params| (params, Source::Given)).collect(),
-        })
-    }
-}
 
 /// The values to run on.
 #[derive(clap::Args)]
@@ -78,11 +42,6 @@ pub struct Values {
 
 fn kinds_of_data() -> impl TypedValueParser<Value = Data> {
     PossibleValuesParser::new(Data::ALL.iter().map(|data| data.name())).try_map(|name| name.parse::<Data>())
-}
-
-/// What would run with no tuning file.
-pub fn untuned(engine: &Engine<impl Driver>, problem: &Geometry) -> Option<HyperParams> {
-    engine.selector(problem).rank(&[]).first().map(|choice| choice.derived.params)
 }
 
 pub fn check(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry, pick: Pick, data: Data) -> Row {

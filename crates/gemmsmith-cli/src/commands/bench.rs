@@ -6,7 +6,8 @@ use gemmsmith_peers::Peer;
 
 use crate::{
     backend::Backend,
-    measure::{Bench, Picks, Values},
+    measure::{Bench, Values},
+    picks::Picks,
     problems::Problems,
     report::Destination,
     routines,
@@ -65,6 +66,9 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     (bench.untuned, bench.kernels, bench.data) = (arguments.untuned, arguments.kernels, arguments.values.data);
     bench.cold = arguments.cold;
 
+    if tasks.is_empty() {
+        arguments.picks.compile_ahead(&engine, &problems, arguments.untuned)?;
+    }
     let time_product = |problem: &Geometry| {
         let rows = bench.run(problem, &arguments.picks.of(&engine, problem)?)?;
         recorder.write(&timings::of(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds))))?;

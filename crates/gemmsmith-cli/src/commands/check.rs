@@ -3,7 +3,8 @@ use gemmsmith::{Geometry, geometry::routine::Variant};
 
 use crate::{
     backend::Backend,
-    measure::{Picks, Values, check},
+    measure::{Values, check},
+    picks::Picks,
     problems::Problems,
     routines,
     row::{self, Row},
@@ -38,6 +39,7 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
             .collect())
     };
     row::verdict(&if tasks.is_empty() {
+        arguments.picks.compile_ahead(&engine, &problems, false)?;
         super::each(session, &problems, |problem| Row::new(&engine, problem, None), check_product)?
     } else {
         super::each(session, &tasks, |task| task.row(&engine), |task| Ok(vec![task.check(session, &engine)?]))?

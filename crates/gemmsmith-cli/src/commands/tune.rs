@@ -14,7 +14,8 @@ use gemmsmith_peers::Peer;
 use crate::{
     backend::Backend,
     exit::{INTERRUPTED, Interrupted},
-    measure::{Bench, untuned},
+    measure::Bench,
+    picks::untuned,
     problems::Problems,
     report::Destination,
     row::{self, Row, duration},

@@ -8,10 +8,12 @@
         WRITE_RUN(__global, Sum, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
 } while (0)
 
+INLINE __global Sum *slot_of_share(Job job, Share share) { return slot_of(job, share.tile * job.sizes.slices + share.slice); }
+
 // Sends one sum to its group's slot if it is partial, and else to C.
 INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Sum sum) {
     const uint line = LINE(row, column), along = ALONG(row, column);
-    if (IS_SPLIT(job.sizes)) slot_of(job, share.tile * job.sizes.slices + share.slice)[line * TILE_LENGTH + along] = sum;
+    if (IS_SPLIT(job.sizes)) slot_of_share(job, share)[line * TILE_LENGTH + along] = sum;
     else finish(output, line, along, sum);
 }
 

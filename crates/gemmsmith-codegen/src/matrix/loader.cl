@@ -45,7 +45,7 @@ INLINE void side_fetch(uint *held, side_Reader reader, Index start, Index k, uin
 
 INLINE void side_stash(__local uint *tile, const uint *held, uint item) {
     UNROLL for (uint piece = 0; piece < SIDE_PIECES; piece++) {
-        if (SIDE_ALL_PIECES % GROUP != 0 && item + piece * GROUP >= SIDE_ALL_PIECES) continue;
+        if (side_is_spare(item, piece)) continue;
         const uint2 place = side_place(item, piece);
         const uint *words = held + piece * SIDE_PIECE_WORDS;
         UNROLL for (uint row = 0; row < SIDE_PIECE_ROWS; row++) {

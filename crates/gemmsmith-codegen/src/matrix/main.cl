@@ -62,7 +62,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const Output output = output_of(job, tile);
 #define PLACE(i) place_in_tile(corner, lane, first + (i))
     UNROLL for (uint first = 0; first < B_ATOMS * COLUMN_SUMS; first += ATOM_SUMS) {
-        if (IS_SPLIT(job.sizes)) STORE_PARTIALS(slot_of(job, share.tile * job.sizes.slices + share.slice), sums + first, ATOM_SUMS, STORED_RUN, PLACE);
+        if (IS_SPLIT(job.sizes)) STORE_PARTIALS(slot_of_share(job, share), sums + first, ATOM_SUMS, STORED_RUN, PLACE);
         else FINISH(output, sums + first, ATOM_SUMS, STORED_RUN, PLACE, is_whole(output, STORED_RUN));
     }
 #if FUSED_REDUCTION

@@ -42,7 +42,7 @@ INLINE void side_fetch(side_Held *held, side_Reader reader, Index start, Index k
 
 INLINE void side_stash(__local uint *tile, const side_Held *held, uint item) {
     UNROLL for (uint piece = 0; piece < SIDE_PIECES; piece++) {
-        if (SIDE_ALL_PIECES % GROUP != 0 && item + piece * GROUP >= SIDE_ALL_PIECES) continue;
+        if (side_is_spare(item, piece)) continue;
         const uint2 place = side_place(item, piece);
 #if IS_INTEGER
         const uint *chunk = held + 4 * piece;

@@ -85,9 +85,12 @@ INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8
     }
 }
 #elif TF32
-// The units truncate, so add half a place. The order of k is free: even values go first, as fragments want them.
+// The units truncate, so add half a place.
+INLINE uint round_to_tf32(float value) { return as_uint(value) + (fabs(value) < INFINITY ? 0x1000 : 0); }
+
+// The order of k is free: even values go first, as fragments want them.
 INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {
-    UNROLL for (uint i = 0; i < 8; i++) words[i % 2][i / 2] = as_uint(values[i]) + (fabs(values[i]) < INFINITY ? 0x1000 : 0);
+    UNROLL for (uint i = 0; i < 8; i++) words[i % 2][i / 2] = round_to_tf32(values[i]);
 }
 #elif !IS_DOUBLE
 INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {

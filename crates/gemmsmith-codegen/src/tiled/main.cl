@@ -176,7 +176,7 @@ void multiply(ARGUMENTS) {
         if (steps > 0) add_atomically(output, PLACE(i).x, PLACE(i).y, sums[i]);
 #else
     if (IS_SPLIT(job.sizes)) {
-        __global Sum *slot = slot_of(job, share.tile * job.sizes.slices + share.slice);
+        __global Sum *slot = slot_of_share(job, share);
         STORE_PARTIALS(slot, sums, A_MICRO * B_MICRO, A_RUN, PLACE);
     } else {
 #define PLACE_PAST_FIRST(i) PLACE(first + (i))

@@ -38,7 +38,10 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DevicePro
         (params.cluster > 1 && !params.columns.is_multiple_of(16), "a cluster needs a COL that is a multiple of 16"),
         (double && params.atom == Atom::Wgmma, "wgmma has no f64 form: set ATM0"),
         (double && feeds.contains(&Feed::Packed), "f64 operands are never packed: set WFE and NFE to 0 or 1"),
-        (single && params.narrow_feed == Feed::Mapped, "a narrow f32 operand must be converted: set NFE to 0 or 2"),
+        (
+            single && !params.tf32 && params.narrow_feed == Feed::Mapped,
+            "a narrow f32 operand must be split: set NFE to 0 or 2",
+        ),
         (
             format == Format::Integer && !has_integer_shape,
             "on wgmma, i8 needs a COL of at most 32, or a multiple of 16",
@@ -51,6 +54,12 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DevicePro
 pub(super) fn check_feeds(product: &Product, params: &Tensor) -> Result<(), NotDerivable> {
     let splits_a_column = product.element.is_complex() && !params.columns.is_multiple_of(16);
     NotDerivable::conflict_if(splits_a_column, "complex types need a COL that is a multiple of 16")?;
+    let can_round_by_tma =
+        product.inputs[1].along_k && !product.element.is_complex() && params.wide_feed != Feed::Packed;
+    NotDerivable::conflict_if(
+        params.tf32 && params.narrow_feed == Feed::Mapped && !can_round_by_tma,
+        "TFM1 with NFE1 needs a real narrow operand that lies along k, and WFE0 or WFE1",
+    )?;
     for (side, feed) in params.feeds().into_iter().enumerate() {
         let (input, is_narrower) = (&product.inputs[side], product.converts(side));
         let is_unpacked_in_registers =

@@ -142,7 +142,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", deepest, DEEPEST_TRUNCATED_SUM)?;
     }
 
-    let converts = format.is_of_f32() && params.narrow_feed != Feed::Packed;
+    let converts = format.is_of_f32() && params.narrow_feed == Feed::Direct;
     let blocks = [0, 1].map(|side| {
         let rows = grid.tile[side];
         let lines = if product.inputs[side].along_k { rows } else { rows.next_multiple_of(grid.depth) };

@@ -31,7 +31,7 @@ INLINE void side_write_map(Job job, __local uint *draft) {
     const Index rows = job.sizes.side_rows, k = job.sizes.k;
     const Mapped batch = mapped(job, problem_of(job, 0).side_matrix, sizeof(side_Stored), SIDE_ALONG_K ? k : rows, SIDE_ALONG_K ? rows : k,
                                 job.sizes.side_leading, job.sizes.side_stride);
-    WRITE_MAP(map_of(job, SIDE_NUMBER), draft, batch, sizeof(side_Stored), 128, SIDE_BOX_ROWS);
+    WRITE_MAP(map_of(job, SIDE_NUMBER), draft, batch, sizeof(side_Stored), SIDE_NUMBER == 1 && ROUNDS_BY_TMA, 128, SIDE_BOX_ROWS);
 }
 #endif
 

@@ -26,8 +26,19 @@ INLINE void read_square(Real *first, Real *second, const __local uchar *stage, u
 #if PAIRED_ROWS
 // A lane's share of a step, for its two rows. Four neighbouring lanes hold all of those rows.
 INLINE void read_wide(Real values[2][8], const __local uchar *stage, Seat seat, uint block) {
+#if ROUNDS_BY_TMA
+    // The narrow operand keeps its order along k, so a lane must take one value of each chunk.
+    UNROLL for (uint chunk = 0; chunk < 8; chunk++) {
+        const uint width = A_ALONG_K ? 1 : 2, p = 4 * chunk + seat.lane % 4;
+        Real both[2];
+        UNROLL for (uint i = 0; i < 2; i += width)
+            READ_RUN(__local, Real, both + i, (const __local Real *)(stage + a_raw_at(row_of(seat, block, i), p)), width);
+        values[0][chunk] = both[0], values[1][chunk] = both[1];
+    }
+#else
     UNROLL for (uint octet = 0; octet < 4; octet++)
         read_square(values[0] + 2 * octet, values[1] + 2 * octet, stage, row_of(seat, block, 0), 8 * octet + seat.lane % 4 * 2);
+#endif
 }
 
 INLINE void convert_wide(uint words[2 * CHUNKS], const Real values[8], uint second) {

@@ -48,13 +48,14 @@ INLINE void publish_map(__global uchar *map, __local uint *draft) {
     sync_warp();
 }
 
-// A whole warp describes a batch to TMA, in boxes of swizzled lines. The element type is the unsigned integer of that size.
-// Swizzle modes 1, 2 and 3 are for lines of 32, 64 and 128 bytes.
-#define WRITE_MAP(map, draft, batch, element_bytes, line_bytes, box_lines) do { \
+// A whole warp describes a batch to TMA, in boxes of swizzled lines. The element type is the unsigned integer of that size,
+// or else TF32, to which TMA then rounds. Swizzle modes 1, 2 and 3 are for lines of 32, 64 and 128 bytes.
+#define ELEMENT_TYPE(element_bytes, rounds) ((rounds) ? 11 : (int)(element_bytes) / 2)
+#define WRITE_MAP(map, draft, batch, element_bytes, rounds, line_bytes, box_lines) do { \
     draft_map(draft, batch, (line_bytes) / (element_bytes), box_lines); \
     if (get_local_id(0) % 32 == 0) \
         asm volatile(REPLACE("elemtype", "b32", "%1") REPLACE("swizzle_mode", "b32", "%2") \
-                     ::"r"(address_of(draft)), "n"((int)(element_bytes) / 2), "n"(LESSER((line_bytes) / 32, 3)) : "memory"); \
+                     ::"r"(address_of(draft)), "n"(ELEMENT_TYPE(element_bytes, rounds)), "n"(LESSER((line_bytes) / 32, 3)) : "memory"); \
     publish_map(map, draft); \
 } while (0)
 

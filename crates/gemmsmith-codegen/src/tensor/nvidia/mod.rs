@@ -32,6 +32,7 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         STAGES = params.stages,
         READY_STAGES = params.ready_stages,
         CONVERTS = kernel.converts,
+        ROUNDS_BY_TMA = kernel.format == Format::Tf32 && params.narrow_feed == Feed::Mapped,
         WIDE_IN_REGISTERS = kernel.wide_in_registers,
     );
     writer.define("A_BLOCK(sizes)", "(CLUSTER * A_TILE)");

@@ -15,14 +15,22 @@ INLINE void convert_narrow(__local uchar *block, uint item) {
         B_WRITE_OCTET(__local, block + B_RAW_BYTES, plane_row, octet, values);
     }
 }
+#elif ROUNDS_BY_TMA
+// For an operand that TMA cannot bring after all.
+INLINE void round_narrow(__local uint *block, uint item) {
+    _Pragma("unroll 4") for (uint at = item; at < B_RAW_BYTES / 4; at += 128) block[at] = round_to_tf32(as_float(block[at]));
+}
 #endif
 
 // Hands the oldest stage in flight to the consumers, once its copies have landed.
-INLINE void hand_over(Ring ring, Cursor *oldest, uint item) {
+INLINE void hand_over(Ring ring, Cursor *oldest, bool b_tma, uint item) {
     AWAIT_COPIES(IN_FLIGHT - 1);
 #if CONVERTS
     SYNC_SOME(1, 128);
     convert_narrow(stage_at(ring, *oldest) + B_OFFSET, item);
+#elif ROUNDS_BY_TMA
+    SYNC_SOME(1, 128);
+    if (!b_tma) round_narrow((__local uint *)(stage_at(ring, *oldest) + B_OFFSET), item);
 #endif
     if (WGMMA) fence_async_proxy();
     sync_warp();
@@ -49,7 +57,7 @@ INLINE void produce(Job job, Ring ring, __local uint *draft, uint item) {
         const Source a_source = a_open(job, problem, tile), b_source = b_open(job, problem, tile);
         const Index end = problem.k == 0 ? 0 : work.first_step + work.steps;
         ROLLED for (Index step = work.first_step; step < end; step++, advance(&newest)) {
-            if (by_hand && in_flight == IN_FLIGHT) hand_over(ring, &oldest, item), in_flight--;
+            if (by_hand && in_flight == IN_FLIGHT) hand_over(ring, &oldest, b_tma, item), in_flight--;
             wait_at(empty_mbarrier(ring, newest), newest.phase);
             a_request(job, a_source, step, stage_at(ring, newest), full_mbarrier(ring, newest), a_tma, false, item);
             b_request(job, b_source, step, stage_at(ring, newest) + B_OFFSET, full_mbarrier(ring, newest), b_tma, ring.multicast, item);
@@ -59,7 +67,7 @@ INLINE void produce(Job job, Ring ring, __local uint *draft, uint item) {
     }
     // Empty groups of copies push the last ones out.
     for (uint i = in_flight; by_hand && i < IN_FLIGHT; i++) close_copies();
-    ROLLED for (; in_flight > 0; in_flight--) hand_over(ring, &oldest, item), close_copies();
+    ROLLED for (; in_flight > 0; in_flight--) hand_over(ring, &oldest, b_tma, item), close_copies();
     // A group must not end while another of its cluster has still to arrive at one of its mbarriers.
     ROLLED for (uint i = 0; ring.multicast && i < STAGES; i++, advance(&newest)) wait_at(empty_mbarrier(ring, newest), newest.phase);
 }

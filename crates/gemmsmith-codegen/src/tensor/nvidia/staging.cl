@@ -18,7 +18,7 @@ INLINE void write_output_map(Job job, __local uchar *staging, uint warpgroup) {
     const Sizes sizes = job.sizes;
     const Mapped batch = mapped(job, problem_of(job, 0).d_matrix, sizeof(c_Stored), ALONG(sizes.a_rows, sizes.b_rows), LINE(sizes.a_rows, sizes.b_rows),
                                 OF_D(sizes.d_leading, sizes.c_leading), OF_D(sizes.d_stride, sizes.c_stride));
-    WRITE_MAP(map_of(job, 2 + warpgroup), (__local uint *)staging, batch, sizeof(c_Stored), STAGED_LINE_BYTES, BOX_LINES);
+    WRITE_MAP(map_of(job, 2 + warpgroup), (__local uint *)staging, batch, sizeof(c_Stored), false, STAGED_LINE_BYTES, BOX_LINES);
 }
 
 // TMA knows the edges of the matrix, but not those of a triangle, and it writes all 16 bytes of a line's last chunk.
