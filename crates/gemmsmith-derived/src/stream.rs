@@ -4,6 +4,9 @@ use gemmsmith_geometry::{DeviceProfile, Element, params::stream::Stream};
 
 use crate::{Draft, Grid, NotDerivable, Product, tensor::DEEPEST_TRUNCATED_SUM};
 
+/// The warps that only fill the stages.
+#[doc(hidden)]
+pub const PRODUCER_WARPS: usize = 4;
 const WARP: usize = 32;
 /// The rows and columns of one `mma.sync`.
 const ATOM: [usize; 2] = [16, 8];
@@ -43,7 +46,7 @@ pub(crate) fn derive(product: Product, params: Stream, profile: &DeviceProfile) 
     check_operands(&product, &params)?;
 
     let tile = [ATOM[0] * params.row_atoms * params.row_warps, params.columns];
-    let group_size = WARP * params.row_warps * params.depth_warps;
+    let group_size = WARP * (PRODUCER_WARPS + params.row_warps * params.depth_warps);
     let grid = Grid::new(&product, tile, params.depth, params.slices, group_size).with_band(8);
     let (reduction, needs) = grid.ordered_reduction(&product, true)?;
     let depth_of_warp = product.k / grid.slices / params.depth_warps;
@@ -70,7 +73,7 @@ pub(crate) fn derive(product: Product, params: Stream, profile: &DeviceProfile) 
         grid,
         reduction,
         workspace: needs.aligned(&product),
-        // The buffer starts on a whole KiB, after a flag.
+        // The buffer starts on a whole KiB, after the mbarriers.
         local_bytes: buffer_bytes + 1024,
         local_limit: units.local_bytes,
         live_registers,

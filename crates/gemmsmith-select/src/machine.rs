@@ -116,7 +116,10 @@ impl<'a> Machine<'a> {
     pub fn stream_operands(&self, product: &Product) -> f64 {
         let [a, b, c] = operand_bytes(product);
         let once = a + b + c;
-        self.stream(once) * if self.reads_c { 1.0 + c / once } else { 1.0 }
+        // A model reads its weights once for each token, so no cache has those.
+        let seconds =
+            if product.blocked_side().is_some() && !self.is_cpu { once / self.memory_rate } else { self.stream(once) };
+        seconds * if self.reads_c { 1.0 + c / once } else { 1.0 }
     }
 
     /// Seconds to move each of `bytes` once. What fits the cache is there already, in a stream of calls.

@@ -6,20 +6,86 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     machine::Machine,
-    waves::{self, Demand, Phase},
+    waves::{self, Demand, Phase, overlapped},
 };
 
 /// Columns, row atoms, row warps, depth warps, depth and stages.
 type Shape = [usize; 6];
 
-const FOR_16_BITS: &[Shape] = &[[1, 1, 1, 8, 512, 4], [16, 2, 1, 8, 256, 4]];
-const FOR_BLOCKS: &[Shape] = &[[1, 1, 1, 8, 1024, 4], [16, 2, 1, 8, 512, 4]];
+const FOR_16_BITS: &[Shape] = &[
+    [1, 1, 1, 4, 512, 3],
+    [1, 1, 1, 4, 1024, 2],
+    [1, 2, 1, 8, 512, 3],
+    [8, 1, 1, 4, 512, 3],
+    [8, 2, 1, 4, 512, 2],
+    [8, 2, 1, 8, 512, 4],
+    [16, 1, 1, 4, 512, 3],
+    [16, 2, 1, 4, 256, 4],
+    [16, 2, 1, 8, 512, 4],
+    [16, 3, 1, 4, 512, 3],
+    [16, 2, 2, 4, 256, 5],
+    [16, 3, 2, 2, 256, 3],
+    [16, 1, 5, 2, 256, 4],
+    [32, 1, 1, 8, 512, 4],
+    [32, 2, 1, 8, 512, 3],
+    [32, 3, 1, 4, 256, 5],
+    [32, 2, 2, 4, 256, 4],
+    [32, 1, 5, 2, 256, 3],
+    [64, 1, 1, 8, 256, 5],
+    [64, 2, 1, 4, 256, 4],
+    [64, 2, 2, 2, 256, 3],
+];
+const FOR_BLOCKS: &[Shape] = &[
+    [1, 1, 1, 8, 2048, 2],
+    [1, 1, 1, 8, 2048, 4],
+    [1, 1, 1, 4, 1024, 3],
+    [1, 2, 1, 8, 1024, 2],
+    [1, 2, 1, 8, 1024, 4],
+    [1, 2, 1, 8, 2048, 2],
+    [1, 1, 2, 8, 2048, 3],
+    [1, 3, 1, 8, 1024, 3],
+    [1, 2, 2, 4, 1024, 2],
+    [1, 2, 2, 8, 1024, 4],
+    [1, 1, 7, 2, 1024, 3],
+    [8, 1, 1, 8, 1024, 3],
+    [8, 2, 1, 8, 1024, 3],
+    [8, 3, 1, 8, 1024, 4],
+    [8, 2, 2, 4, 512, 3],
+    [8, 2, 2, 8, 1024, 4],
+    [8, 2, 4, 4, 512, 4],
+    [16, 1, 1, 8, 1024, 4],
+    [16, 2, 1, 8, 1024, 4],
+    [16, 2, 1, 8, 1024, 2],
+    [16, 3, 1, 8, 1024, 3],
+    [16, 4, 1, 8, 1024, 3],
+    [16, 4, 1, 8, 512, 3],
+    [16, 2, 2, 8, 1024, 3],
+    [16, 3, 2, 4, 512, 4],
+    [16, 3, 2, 8, 1024, 2],
+    [16, 4, 2, 4, 512, 2],
+    [16, 4, 2, 4, 512, 4],
+    [16, 2, 4, 4, 512, 4],
+    [16, 1, 7, 2, 512, 4],
+    [32, 1, 1, 8, 512, 4],
+    [32, 2, 1, 8, 512, 4],
+    [32, 3, 1, 8, 512, 4],
+    [32, 4, 1, 8, 512, 4],
+    [32, 3, 2, 4, 512, 3],
+    [32, 4, 2, 4, 512, 3],
+    [32, 2, 4, 4, 512, 3],
+    [64, 2, 1, 8, 256, 4],
+    [64, 2, 2, 4, 256, 4],
+    [64, 2, 4, 2, 256, 4],
+];
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Costs {
-    /// Issue slots for each chunk that a work-item copies, and for each value where it must copy those singly.
-    chunk_issue: f64,
-    value_issue: f64,
+    /// Cycles of the producer for each line that TMA brings, and for each chunk that it copies: at once, and value by value.
+    line_cycles: f64,
+    chunk_cycles: f64,
+    misaligned_chunk_cycles: f64,
+    /// Cycles for each chunk of a stage to arrive.
+    arrival_chunk_cycles: f64,
     /// Issue slots to unpack a weight into f16, and into bf16.
     f16_weight_issue: f64,
     bf16_weight_issue: f64,
@@ -33,10 +99,12 @@ pub(crate) struct Costs {
     setup_issue: f64,
     /// Cycles that a lone warp takes for each instruction.
     warp_cycles: f64,
-    /// Cycles from a request to its data, which the stages in flight share.
+    /// Cycles from a request to its data, which the stages share.
     fetch_latency: f64,
     /// Cycles before the first step and after the last.
     setup_latency: f64,
+    /// The steps' worth of time that the first takes to arrive, and the last to be multiplied.
+    ramp_steps: f64,
     /// Registers beside the values that are live.
     spare_registers: f64,
     /// The share of the gap between kernels that a dependent launch leaves.
@@ -48,7 +116,10 @@ pub(crate) struct Costs {
 pub(crate) fn menu(product: &Product, fits: &dyn Fn(&HyperParams) -> bool) -> Vec<HyperParams> {
     let build = |&[columns, row_atoms, row_warps, depth_warps, depth, most_stages]: &Shape| {
         let mut params = Stream::default();
-        (params.wide_is_b, params.columns, params.depth) = (product.streams_b(), columns, depth);
+        // Larger blocks take the same room at half of the depth.
+        let has_large_blocks = product.inputs.iter().any(|input| input.element == Element::Q8_0);
+        params.depth = if has_large_blocks && depth > 512 { depth / 2 } else { depth };
+        (params.wide_is_b, params.columns) = (product.streams_b(), columns);
         (params.row_atoms, params.row_warps, params.depth_warps) = (row_atoms, row_warps, depth_warps);
         (2..=most_stages).rev().find_map(|stages| {
             params.stages = stages;
@@ -61,20 +132,29 @@ pub(crate) fn menu(product: &Product, fits: &dyn Fn(&HyperParams) -> bool) -> Ve
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let (costs, grid, params) = (&machine.coefficients.stream, &derived.grid, kernel.params);
-    let step = step_issue(derived, kernel, costs);
+    let (instructions, feeding) = (step_issue(derived, kernel, costs), feeding_cycles(derived, kernel, costs));
+    let consumers = (32 * params.row_warps * params.depth_warps) as f64;
     let step = Phase {
-        issue: machine.issue_cycles(step, grid),
-        latency: waves::overlapped(step * costs.warp_cycles, costs.fetch_latency / (params.stages - 1) as f64),
+        issue: overlapped(instructions * consumers / machine.lanes, feeding),
+        latency: overlapped(instructions * costs.warp_cycles, costs.fetch_latency / params.stages as f64),
     };
 
-    let deliveries = (grid.tile[0] * grid.tile[1]).div_ceil(grid.group_size) as f64;
+    let deliveries = (grid.tile[0] * grid.tile[1]) as f64 / grid.group_size as f64;
     let ends = costs.setup_issue + deliveries * (params.depth_warps as f64 * costs.join_issue + costs.deliver_issue);
-    let ends =
-        Phase { issue: machine.issue_cycles(ends, grid), latency: costs.setup_latency + ends * costs.warp_cycles };
+    let ends = Phase {
+        issue: machine.issue_cycles(ends, grid),
+        latency: costs.setup_latency + ends * costs.warp_cycles + costs.ramp_steps * step.issue,
+    };
 
     let resident = waves::resident_groups(derived, machine, derived.live_registers as f64 + costs.spare_registers);
     let demand = Demand {
-        cycles: waves::cycles(derived, machine, resident, step, ends),
+        cycles: waves::cycles(
+            derived,
+            machine,
+            resident,
+            Phase { latency: step.latency.max(step.issue), ..step },
+            ends,
+        ),
         fetched_bytes: costs.fetch_discount * waves::fetched_bytes(derived),
         run_bytes: waves::run_bytes(derived, 0, true),
         launch_share: derived.has_dependent_launches().then_some(costs.dependent_launch_share),
@@ -83,17 +163,26 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     waves::seconds(derived, machine, &demand)
 }
 
-/// The issue slots of one work-item in one step.
+/// Cycles for a stage to be asked for and to arrive.
+fn feeding_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
+    let (mut asking, mut arriving) = (0.0, 0.0);
+    for (side, input) in derived.product.inputs.iter().enumerate() {
+        let lines = derived.grid.tile[side].min(input.rows) as f64;
+        let chunks = lines * kernel.chunks[side] as f64;
+        let is_aligned = waves::is_aligned(input, 8 * input.element.block_length());
+        asking += match (is_aligned, input.element.is_blocked()) {
+            (true, _) if derived.compute_capability >= Some(90) => lines * costs.line_cycles,
+            (false, false) => chunks * costs.misaligned_chunk_cycles,
+            _ => chunks * costs.chunk_cycles,
+        };
+        arriving += chunks * costs.arrival_chunk_cycles;
+    }
+    overlapped(asking, arriving)
+}
+
+/// The issue slots of one consumer's work-item in one step.
 fn step_issue(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
-    let (product, grid, params) = (&derived.product, &derived.grid, kernel.params);
-    let copying = |side: usize| {
-        let input = &product.inputs[side];
-        if input.element.is_blocked() || waves::is_aligned(input, 8) {
-            (grid.tile[side] * kernel.chunks[side]).div_ceil(grid.group_size) as f64 * costs.chunk_issue
-        } else {
-            (grid.tile[side].min(input.rows) * grid.depth).div_ceil(grid.group_size) as f64 * costs.value_issue
-        }
-    };
+    let (product, params) = (&derived.product, kernel.params);
     // For every 32 values of k, a lane has 16 weights of each atom, which go into two instructions for each eight columns.
     let wide = match (product.blocked_side(), product.element) {
         (None, _) => 2.0 * costs.fragment_issue,
@@ -102,5 +191,5 @@ fn step_issue(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
     };
     let (rows, columns) = (params.row_atoms as f64, params.columns.div_ceil(8) as f64);
     let multiplying = rows * wide + columns * (costs.fragment_issue + 2.0 * rows * costs.atom_issue);
-    copying(0) + copying(1) + (grid.depth / params.depth_warps / 32) as f64 * multiplying + costs.step_issue
+    (params.depth / params.depth_warps / 32) as f64 * multiplying + costs.step_issue
 }

@@ -155,10 +155,12 @@ pub(crate) fn include_asynchronous_copies(writer: &mut Writer) {
     writer.include(include_str!("asynchronous.cl"));
 }
 
-/// Includes that too, and the code that takes operands to NVIDIA's matrix units in chunks.
-pub(crate) fn include_chunks(writer: &mut Writer) {
+/// Includes that too, and all else that takes operands through a ring of stages to NVIDIA's matrix units.
+pub(crate) fn include_ptx(writer: &mut Writer) {
     include_asynchronous_copies(writer);
+    writer.include(include_str!("ptx.cl"));
     writer.include(include_str!("chunks.cl"));
+    writer.include(include_str!("ring.cl"));
 }
 
 /// Says where the copies of the operands lie, for the families that make any.

@@ -1,7 +1,5 @@
 // ---- A warp's part of a step, on mma.sync ("Matrix Fragments for mma.m16n8k16" in NVIDIA's PTX manual).
 
-#define B_OFFSET (A_TILE * A_PITCH)
-#define STAGE_BYTES (B_OFFSET + B_TILE * B_PITCH)
 #define COLUMN_ATOMS DIVIDE_UP(B_TILE, 8)
 #define WARP_DEPTH (DEPTH / DEPTH_WARPS)
 

@@ -90,6 +90,9 @@ pub struct Kernel {
     /// How results reach TMA, if they do.
     #[doc(hidden)]
     pub staging: Option<Staging>,
+    /// Whether each operand's last, partial tile has a tensor map of its own.
+    #[doc(hidden)]
+    pub has_edge_maps: [bool; 2],
     /// How each operand gets its scales, if it is packed with any.
     #[doc(hidden)]
     pub scalings: [Option<Scaling>; 2],
@@ -160,6 +163,11 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     let wide_in_registers = params.atom != Atom::Wgmma || is_converted_there && params.wide_feed != Feed::Packed;
     let (registers, rebalanced) = registers::registers(&params, format, wide_in_registers, profile)?;
     let staging = Staging::new(&product, &params)?;
+    // Stale lines of f32 would make their tile look as if it needed repair. A multicast block comes in pieces.
+    let has_edge_map = |side: usize| {
+        let is_one_box = product.inputs[side].along_k && (side == 0 || params.cluster == 1);
+        feeds[side] == Feed::Mapped && is_one_box && product.element.bytes() <= 2
+    };
     let kernel = Kernel {
         params,
         format,
@@ -173,6 +181,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         sharers: sharing.groups() * params.cluster,
         sharing,
         staging,
+        has_edge_maps: [0, 1].map(has_edge_map),
         scalings: [0, 1].map(|side| {
             (params.halves && feeds[side] == Feed::Packed).then(|| Scaling::new(side, &product, &grid, profile))
         }),
@@ -246,8 +255,8 @@ fn needs(product: &Product, grid: &Grid, kernel: &Kernel) -> Needs {
         counters: kernel.sharing.tiles > 0 || kernel.scalings.iter().flatten().any(|scaling| scaling.spans > 1),
         inputs: [0, 1].map(packed_bytes),
         partials: bytes([kernel.sharing.slots(), grid.block[0], grid.block[1], product.sum_bytes()]),
-        // One for each input, and one of the output for each consumer.
-        maps: if has_maps(params) { grid.groups * (2 + params.consumers) * LINE } else { 0 },
+        // Two for each input, and one of the output for each consumer.
+        maps: if has_maps(params) { grid.groups * (4 + params.consumers) * LINE } else { 0 },
         scales: [0, 1].map(|side| {
             kernel.scalings[side].map_or(0, |scaling| scaling.workspace_bytes(product.inputs[side].matrices))
         }),

@@ -8,16 +8,16 @@ keyed! {
         /// Whether B is the wide operand. Rows and columns below then mean those of Cᵀ.
         wide_is_b: bool = "SID" in FLAG;
         /// Atoms of 16 rows that one warp computes.
-        row_atoms: usize = "ROW" in [1, 2, 4];
+        row_atoms: usize = "ROW" in [1, 2, 3, 4];
         /// Columns that one group, and each of its warps, computes.
-        columns: usize = "COL" in [1, 2, 4, 8, 16, 32, 64];
+        columns: usize = "COL" in [1, 2, 4, 8, 16, 24, 32, 48, 64];
         /// Warps side by side along the rows.
-        row_warps: usize = "RSG" in [1, 2, 4, 8];
+        row_warps: usize = "RSG" in [1, 2, 3, 4, 5, 6, 7, 8];
         /// Warps side by side along k, whose sums meet in local memory.
         depth_warps: usize = "KSG" in [1, 2, 4, 8, 16];
         /// Values of k in a step.
         depth: usize = "UNR" in [64, 128, 256, 512, 1024, 2048];
-        /// Steps that local memory holds, all but one of them on their way.
+        /// Stages in the ring.
         stages: usize = "STG" in [2, 3, 4, 5, 6, 8];
         /// Groups among which k is split.
         slices: usize = "ICE" in SLICES, any true;

@@ -18,12 +18,15 @@ pub(crate) struct Costs {
     wgmma_share: f64,
     split_wgmma_share: f64,
     halves_wgmma_share: f64,
+    tf32_wgmma_share: f64,
+    fp8_wgmma_share: f64,
     mma_share: f64,
     double_share: f64,
     /// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
     consumer_cycles: f64,
     fragment_cycles: f64,
     scaled_fragment_cycles: f64,
+    unpacking_cycles: f64,
     promotion_cycles: f64,
     /// Cycles of the producer's step: fixed, and for each line that it copies or converts.
     producer_cycles: f64,
@@ -31,6 +34,7 @@ pub(crate) struct Costs {
     chunk_line_cycles: f64,
     element_line_cycles: f64,
     short_element_line_cycles: f64,
+    starved_element_line_cycles: f64,
     convert_line_cycles: f64,
     complex_convert_line_cycles: f64,
     /// How much of that work, for each row and of the producer's, holds the units up.
@@ -77,6 +81,8 @@ pub(crate) struct Costs {
     double_finish: f64,
     /// The share of the gap between kernels that a dependent launch leaves.
     dependent_launch_share: f64,
+    /// How much longer weights in blocks take to pack than their bytes take to move.
+    block_packing_slowness: f64,
     /// Asynchronous copies reach further than the cache's rate for ordinary loads: TMA's, and the producer's own.
     fetch_discount: f64,
     direct_fetch_discount: f64,
@@ -103,12 +109,13 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let [wide, narrow] = [0, 1].map(|side| traffic(derived, kernel, side));
     let discounts =
         feeds.map(|feed| if feed == Feed::Direct { costs.direct_fetch_discount } else { costs.fetch_discount });
+    let packing_slowness = product.blocked_side().map_or(1.0, |_| costs.block_packing_slowness);
     let demand = Demand {
         cycles: start + whole_tiles * (grid.steps as f64 * step + finish) + shared,
         fetched_bytes: discounts[0] * wide.fetched + discounts[1] * narrow.fetched,
         run_bytes: if product.inputs[0].along_k { 128.0 } else { (grid.tile[0] * product.element.bytes()) as f64 },
         preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(params.halves),
-        prepared_bytes: wide.prepared + narrow.prepared,
+        prepared_bytes: packing_slowness * (wide.prepared + narrow.prepared),
         sharers: Some(kernel.sharers),
         launch_share: derived.has_dependent_launches().then_some(costs.dependent_launch_share),
     };
@@ -141,9 +148,8 @@ fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let units = rows * columns.max(LEAST_COLUMNS) * depth / lanes(kernel, machine).max(1.0);
     let fragments = match kernel.format {
         _ if !kernel.wide_in_registers => 0.0,
-        // Unpacking weights takes about as many instructions as scaling and splitting f32.
         Format::Short if derived.product.blocked_side() == Some(0) && kernel.blocks[0].raw > 0 => {
-            costs.scaled_fragment_cycles
+            costs.unpacking_cycles
         }
         Format::Halves => costs.scaled_fragment_cycles,
         Format::Split | Format::Tf32 => costs.fragment_cycles,
@@ -178,8 +184,9 @@ fn lanes(kernel: &Kernel, machine: &Machine) -> f64 {
         Format::Double => return 2.0 * machine.lanes * costs.double_share,
         Format::Split => (6.0, costs.split_wgmma_share),
         Format::Halves => (3.0, costs.halves_wgmma_share),
-        Format::Tf32 => (2.0, costs.wgmma_share),
-        Format::Integer | Format::Fp8 => (0.5, costs.wgmma_share),
+        Format::Tf32 => (2.0, costs.tf32_wgmma_share),
+        Format::Integer => (0.5, costs.wgmma_share),
+        Format::Fp8 => (0.5, costs.fp8_wgmma_share),
         _ => (1.0, costs.wgmma_share),
     };
     machine.matrix_lanes / products * if kernel.params.atom == Atom::Wgmma { wgmma_share } else { costs.mma_share }
@@ -198,6 +205,8 @@ fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
             Feed::Mapped if !product.listed && is_aligned => costs.straddling_line_cycles,
             _ if is_aligned || input.element.is_blocked() => costs.chunk_line_cycles,
             _ if product.element.bytes() <= 2 => costs.short_element_line_cycles,
+            // A producer that has given its registers away has few copies in flight.
+            _ if kernel.rebalanced.is_some() => costs.starved_element_line_cycles,
             _ => costs.element_line_cycles,
         };
         line_cycles * kernel.blocks[side].raw as f64 / 128.0
@@ -220,7 +229,7 @@ fn arrival_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
         // A group that has a tile at the edge has others too, if there are several waves.
         let share =
             (grid.groups as f64 / grid.tile_count.max(1) as f64).clamp(1.0 / grid.tiles[side].max(1) as f64, 1.0);
-        let missing = if feed == Feed::Mapped { share * missing as f64 } else { 0.0 };
+        let missing = if feed == Feed::Mapped && !kernel.has_edge_maps[side] { share * missing as f64 } else { 0.0 };
         lines * costs.arrival_line_cycles + missing * costs.missing_line_cycles
     };
     of_side(0) + of_side(1)
@@ -249,7 +258,8 @@ fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let reading = if machine.reads_c { costs.read_c_cycles + values * load } else { 0.0 };
     let extras =
         epilogue.bias.map_or(0.0, |_| costs.bias_cycles) + epilogue.activation.map_or(0.0, |_| costs.activation_cycles);
-    let crowding = if params.row_blocks * params.columns > 128 { costs.crowding } else { 1.0 };
+    let sum_words = params.row_blocks * params.columns / 2 * if kernel.format == Format::Double { 2 } else { 1 };
+    let crowding = if sum_words > 64 { costs.crowding } else { 1.0 };
     let unscaling = if params.halves { costs.unscaling_cycles } else { 0.0 };
     let size = if kernel.format == Format::Double { costs.double_finish } else { 1.0 };
     costs.tile_cycles + size * (values * (store + unscaling) + crowding * (reading + values * extras))

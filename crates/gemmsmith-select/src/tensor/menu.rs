@@ -51,7 +51,9 @@ fn for_two_parts() -> impl Iterator<Item = Tensor> {
 }
 
 fn for_tf32() -> impl Iterator<Item = Tensor> {
-    tiles([[128, 128], [128, 256]], [Mapped, Packed]).chain(tiles([[128, 256]], [Packed; 2]))
+    let rounded_by_tma = tiles([[128, 128], [128, 192], [128, 256]], [Mapped; 2]);
+    let narrow_packed = tiles([[128, 128], [128, 256]], [Mapped, Packed]);
+    rounded_by_tma.chain(narrow_packed).chain(tiles([[128, 256]], [Packed; 2])).map(staged)
 }
 
 /// To share tiles costs much beside their short steps, so there are many shapes, of which one may fill the last wave.
@@ -72,16 +74,14 @@ fn for_converted_to_16_bits() -> impl Iterator<Item = Tensor> {
 
 /// Unpacking a weight costs the same however many tokens it meets, so a tile takes as many of those as it can.
 fn for_weights_in_registers() -> impl Iterator<Item = Tensor> {
-    let crowded =
-        tiles([[128, 8], [128, 32]], [Direct; 2]).map(|params| changed(params, |params| params.resident_groups = 2));
-    let wide = tiles([[128, 64], [128, 128], [128, 256]], [Direct, Mapped]);
-    crowded.chain(wide.map(staged))
+    tiles([[128, 64], [128, 128], [128, 192], [128, 256]], [Direct, Mapped]).map(staged)
 }
 
-/// Those of 16 bits, with the same bytes in each step. fp8 has no registers for the widest.
+/// Those of 16 bits, with the same bytes in each step. fp8 has registers for no more than 208 columns.
 fn for_bytes() -> impl Iterator<Item = Tensor> {
     let one_packed = tiles([[128, 128], [128, 256]], [Packed, Mapped]).map(staged);
-    direct().chain(for_16_bits()).chain(one_packed).map(|params| changed(params, |params| params.bytes = true))
+    let all = direct().chain(for_16_bits()).chain(one_packed).chain(tiles([[128, 208]], [Mapped; 2]).map(staged));
+    all.map(|params| changed(params, |params| params.bytes = true))
 }
 
 /// Does without what a device or a type lacks.

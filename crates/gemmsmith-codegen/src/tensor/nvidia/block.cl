@@ -20,18 +20,25 @@ INLINE bool side_by_tma(Job job) {
 #endif
 }
 
-// Each operand has a warp of the producer to itself, so that both maps are written at once.
-#define SIDE_REQUESTER (32 * SIDE_NUMBER)
 // TMA brings a block in pieces: one for each square, or else for each group that has a use for it.
 #define SIDE_PIECES (!SIDE_PACKED && !SIDE_ALONG_K ? SIDE_LINES / DEPTH : SIDE_NUMBER == 1 ? CLUSTER : 1)
 #define SIDE_BOX_ROWS (SIDE_LINES / SIDE_PIECES)
 
+// TMA takes three times as long to fill a line past the edge with zeros as to fetch one. Nothing looks at the sums of
+// such lines, so a partial tile may have a map whose box ends at the edge.
+#define SIDE_EDGE_MAP (2 + SIDE_NUMBER)
+INLINE bool side_uses_edge_map(Source source) { return SIDE_HAS_EDGE_MAP && source.count < SIDE_TILE; }
+INLINE uint side_map_for(Source source) { return side_uses_edge_map(source) ? SIDE_EDGE_MAP : SIDE_NUMBER; }
+
 #if SIDE_MAPPED
-INLINE void side_write_map(Job job, __local uint *draft) {
+INLINE void side_write_maps(Job job, __local uint *drafts, uint warp) {
     const Index rows = job.sizes.side_rows, k = job.sizes.k;
+    const bool is_edge = SIDE_HAS_EDGE_MAP && warp == SIDE_EDGE_MAP && rows % SIDE_TILE > 0;
+    if (warp != SIDE_NUMBER && !is_edge) return;
+    const uint box_rows = is_edge ? rows % SIDE_TILE : SIDE_BOX_ROWS;
     const Mapped batch = mapped(job, problem_of(job, 0).side_matrix, sizeof(side_Stored), SIDE_ALONG_K ? k : rows, SIDE_ALONG_K ? rows : k,
                                 job.sizes.side_leading, job.sizes.side_stride);
-    WRITE_MAP(map_of(job, SIDE_NUMBER), draft, batch, sizeof(side_Stored), SIDE_NUMBER == 1 && ROUNDS_BY_TMA, 128, SIDE_BOX_ROWS);
+    WRITE_MAP(map_of(job, warp), drafts + 32 * warp, batch, sizeof(side_Stored), SIDE_NUMBER == 1 && ROUNDS_BY_TMA, 128, box_rows);
 }
 #endif
 
@@ -95,7 +102,8 @@ INLINE void side_copy_elements(__local uchar *block, const __global side_Stored 
 #if SIDE_MAPPED || (SIDE_PACKED && HAS_TMA)
 // With multicast, the groups of a cluster each ask for some of the pieces of a block.
 INLINE void side_request_of_tma(Job job, Source source, Index step, uint to, uint mbarrier, bool multicast) {
-    expect_bytes(mbarrier, SIDE_RAW_BYTES + SIDE_PLANE_BYTES);
+    if (side_uses_edge_map(source) && source.count == 0) return;
+    expect_bytes(mbarrier, side_uses_edge_map(source) ? source.count * 128 : SIDE_RAW_BYTES + SIDE_PLANE_BYTES);
     UNROLL for (uint piece = 0; piece < SIDE_PIECES; piece++) {
         if (multicast && piece % CLUSTER != rank_in_cluster()) continue;
 #if SIDE_PACKED
@@ -104,7 +112,7 @@ INLINE void side_request_of_tma(Job job, Source source, Index step, uint to, uin
 #else
         const uint row = source.first + piece * SIDE_BOX_ROWS, p = step * DEPTH;
         const Corner corner = {SIDE_ALONG_K ? p : row, SIDE_ALONG_K ? row : p, source.matrix};
-        load_box(to + piece * SIDE_BOX_ROWS * 128, map_of(job, SIDE_NUMBER), corner, mbarrier, multicast);
+        load_box(to + piece * SIDE_BOX_ROWS * 128, map_of(job, side_map_for(source)), corner, mbarrier, multicast);
 #endif
     }
 }
@@ -115,7 +123,7 @@ INLINE void side_request(Job job, Source source, Index step, __local uchar *bloc
     const uint to = address_of(block);
 #if SIDE_MAPPED || (SIDE_PACKED && HAS_TMA)
     if (by_tma) {
-        if (item == SIDE_REQUESTER) side_request_of_tma(job, source, step, to, mbarrier, multicast);
+        if (item == 32 * side_map_for(source)) side_request_of_tma(job, source, step, to, mbarrier, multicast);
         return;
     }
 #endif

@@ -79,7 +79,7 @@ INLINE void consume(Job job, Ring ring, uint warpgroup, uint item) {
 
 PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
     LARGE_SHARED(stages, STAGES * STAGE_BYTES + CONSUMERS * STAGING_BYTES);
-    SHARED uint map_drafts[64] __attribute__((aligned(128)));
+    SHARED uint map_drafts[128] __attribute__((aligned(128)));
     SHARED ulong mbarriers[2 * STAGES];
     EXIT_UNTIL_REWRITTEN;
     const Job job = JOB;
@@ -89,7 +89,7 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
 
     if (item < STAGES) {
         const Cursor cursor = {item, 0};
-        init_mbarrier(full_mbarrier(ring, cursor), by_tma ? 2 : 4);
+        init_mbarrier(full_mbarrier(ring, cursor), by_tma ? REQUESTERS : 4);
         init_mbarrier(empty_mbarrier(ring, cursor), 4 * CONSUMERS * (ring.multicast ? CLUSTER : 1));
         fence_async_proxy();
     }

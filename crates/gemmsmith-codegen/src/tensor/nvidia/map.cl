@@ -16,9 +16,10 @@ INLINE Mapped mapped(Job job, const __global void *origin, uint element_bytes, I
 #define IS_MAPPABLE(origin, leading, stride) \
     (!WIDE_INDICES && !LISTED && IS_ALIGNED(origin, (leading) | (stride), 16 / sizeof *(origin)))
 
-// A group has a map of each input, and then one of the output for each consumer.
+// A group has two maps of each input, and then one of the output for each consumer.
+#define INPUT_MAPS 4
 INLINE __global uchar *map_of(Job job, uint number) {
-    return job.workspace + job.sizes.maps + ((2 + CONSUMERS) * get_group_id(0) + number) * 128;
+    return job.workspace + job.sizes.maps + ((INPUT_MAPS + CONSUMERS) * get_group_id(0) + number) * 128;
 }
 
 #define REPLACE(field, type, value) SM_90A("tensormap.replace.tile." field ".shared::cta.b1024." type " [%0], " value ";")

@@ -45,7 +45,7 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         ("helpers", helpers),
         ("maps", derived.workspace.maps),
     ]);
-    common::include_chunks(writer);
+    common::include_ptx(writer);
     define_instruction_types(writer, derived, kernel);
     if derived.dialect == Dialect::OpenCl {
         writer.include(rewrites::MARKS);
@@ -53,11 +53,10 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     } else {
         writer.dynamic_local_bytes = kernel.buffer_bytes();
     }
-    writer.include(include_str!("ptx.cl"));
     if feeds.contains(&Feed::Mapped) || kernel.staging.is_some() {
         writer.include(include_str!("map.cl"));
     }
-    writer.include(include_str!("ring.cl"));
+    writer.include(include_str!("source.cl"));
     writer.include(include_str!("agenda.cl"));
     write_operands(writer, derived, kernel);
     writer.include(include_str!("producer.cl"));
@@ -84,7 +83,12 @@ fn write_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     let unpacks_weights = derived.product.blocked_side() == Some(0) && feeds[0] != Feed::Packed;
     define!(writer; UNPACKS_WEIGHTS = unpacks_weights);
     for (side, block) in kernel.blocks.iter().enumerate() {
-        define!(writer, SIDES[side]; MAPPED = feeds[side] == Feed::Mapped, RAW_BYTES = block.raw, BYTES = block.bytes());
+        define!(writer, SIDES[side];
+            MAPPED = feeds[side] == Feed::Mapped,
+            HAS_EDGE_MAP = kernel.has_edge_maps[side],
+            RAW_BYTES = block.raw,
+            BYTES = block.bytes(),
+        );
         if side == 1 || !unpacks_weights {
             writer.include_for(side, include_str!("block.cl"));
         }

@@ -38,15 +38,15 @@ INLINE void hand_over(Ring ring, Cursor *oldest, bool b_tma, uint item) {
     advance(oldest);
 }
 
-INLINE void produce(Job job, Ring ring, __local uint *draft, uint item) {
+INLINE void produce(Job job, Ring ring, __local uint *drafts, uint item) {
     const bool a_tma = a_by_tma(job), b_tma = b_by_tma(job), by_hand = !a_tma || !b_tma;
 #if A_MAPPED
-    if (a_tma && uniform(item / 32) == A_REQUESTER / 32) a_write_map(job, draft);
+    if (a_tma) a_write_maps(job, drafts, uniform(item / 32));
 #endif
 #if B_MAPPED
-    if (b_tma && uniform(item / 32) == B_REQUESTER / 32) b_write_map(job, draft + 32);
+    if (b_tma) b_write_maps(job, drafts, uniform(item / 32));
 #endif
-    if (!by_hand && item != A_REQUESTER && item != B_REQUESTER) return;
+    if (!by_hand && !is_requester(item)) return;
 
     Cursor newest = {0, 1}, oldest = {0, 0};  // at first every stage is empty
     uint in_flight = 0;

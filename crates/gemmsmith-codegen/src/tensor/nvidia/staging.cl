@@ -18,7 +18,7 @@ INLINE void write_output_map(Job job, __local uchar *staging, uint warpgroup) {
     const Sizes sizes = job.sizes;
     const Mapped batch = mapped(job, problem_of(job, 0).d_matrix, sizeof(c_Stored), ALONG(sizes.a_rows, sizes.b_rows), LINE(sizes.a_rows, sizes.b_rows),
                                 OF_D(sizes.d_leading, sizes.c_leading), OF_D(sizes.d_stride, sizes.c_stride));
-    WRITE_MAP(map_of(job, 2 + warpgroup), (__local uint *)staging, batch, sizeof(c_Stored), false, STAGED_LINE_BYTES, BOX_LINES);
+    WRITE_MAP(map_of(job, INPUT_MAPS + warpgroup), (__local uint *)staging, batch, sizeof(c_Stored), false, STAGED_LINE_BYTES, BOX_LINES);
 }
 
 // TMA knows the edges of the matrix, but not those of a triangle, and it writes all 16 bytes of a line's last chunk.
@@ -63,7 +63,7 @@ INLINE void send_strip(Job job, Tile tile, uint row, uint column, __local uchar 
     const uint first_row = tile.a_first + row, first_column = tile.b_first + column;
     UNROLL for (uint box = 0; box < STAGED_BYTES / BOX_BYTES; box++) {
         const Corner corner = {ALONG(first_row, first_column) + box * BOX_LENGTH, LINE(first_row, first_column), (uint)tile.batch};
-        store_box(map_of(job, 2 + warpgroup), corner, address_of(strip) + box * BOX_BYTES);
+        store_box(map_of(job, INPUT_MAPS + warpgroup), corner, address_of(strip) + box * BOX_BYTES);
     }
     close_bulk_copies();
 }

@@ -6,7 +6,6 @@
 #define ROW_PITCH (A_RAW_BYTES / A_TILE)
 #define STEP_BLOCKS (DEPTH / A_BLOCK_LENGTH)
 #define ROW_CHUNKS DIVIDE_UP(STEP_BLOCKS * (uint)sizeof(WeightBlock) + 14, 16)
-#define A_REQUESTER 0
 
 INLINE bool a_by_tma(Job job) { return false; }
 

@@ -20,11 +20,3 @@ INLINE Cursor before(Cursor cursor) {
     const Cursor earlier = {(cursor.stage == 0 ? STAGES : cursor.stage) - 1, cursor.phase ^ (cursor.stage == 0)};
     return earlier;
 }
-
-// Where the producer finds a tile of an operand.
-typedef struct {
-    const __global uchar *origin;
-    uint first, count;  // rows
-    uint matrix;
-    bool aligned;
-} Source;
