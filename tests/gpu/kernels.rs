@@ -53,12 +53,17 @@ pub fn verify_staging(engine: &Engine<impl Driver>, more_keys: &str) {
         ("bf16_batch3_strideB0", "SID0_ATM1_ROW1_COL256_STG3_NFE1_OUT32"),
         ("tA1_tB1_f16_colbias_relu_batch2", "SID1_ATM1_ROW2_COL80_STG4_NFE1_OUT8"),
         ("tA1_bf16_upper", "SID1_ATM1_ROW1_COL160_STG4_NFE2_OUT16"),
+        ("tA1_f16_batch2", "SID0_ATM1_ROW1_COL192_STG4_NFE1_OUT16"),
+        ("tA1_f32", "SID0_ATM1_ROW1_COL128_STG4_NFE1_OUT16_TFM1"),
         ("f32_rowbias_lower", "SID0_ATM1_ROW1_COL160_STG4_NFE2_OUT16_HLF1"),
         ("tB1_c32", "SID1_ATM1_ROW1_COL96_STG4_NFE2_OUT16_HLF1"),
         ("f64", "SID0_ATM0_ROW1_COL64_STG4_NFE1_OUT16"),
     ];
     for (signature, keys) in cases.into_iter().filter(|_| engine.profile().nvidia_units.unwrap().has_tensor_maps) {
-        let params = format!("tensor_{keys}_TFM0_WGS2_RDY2_WFE1_RES1_BND8_ICE3{more_keys}").parse().unwrap();
+        let is_tf32 = keys.contains("TFM1");
+        settings.accuracy = if is_tf32 { Accuracy::Tf32 } else { Accuracy::Standard };
+        let unrounded = if is_tf32 { "" } else { "_TFM0" };
+        let params = format!("tensor_{keys}{unrounded}_WGS2_RDY2_WFE1_RES1_BND8_ICE3{more_keys}").parse().unwrap();
         for (size, k, offset) in [(2221, 333, 0), (312, 2001, 0), (301, 200, 1)] {
             let problem = format!("m{size}_n{size}_k{k}_lda2224_ldb2232_ldc2240_{signature}");
             settings.offsets = [offset; 3];

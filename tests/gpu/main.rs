@@ -1,4 +1,4 @@
-//! What CI cannot test: the tensor family, the CUDA back end, and the evidence that `standard` deserves to be the default.
+//! What CI cannot test: the tensor and stream families, the CUDA back end, and the evidence that `standard` deserves to be the default.
 //!
 //! It needs an NVIDIA GPU of sm_80 or later, with 12 GiB free, and the CUDA toolkit.
 
@@ -7,6 +7,7 @@ mod cuda;
 mod fast;
 mod kernels;
 mod routines;
+mod stream;
 
 use std::sync::LazyLock;
 

@@ -12,7 +12,7 @@ use gemmsmith::{
 use gemmsmith_tests::{MockNvidia, in_own_process, json_lines, run};
 
 /// Between them, every part of each family's text, and every way of feeding the tensor cores.
-const KINDS: [(Family, &str); 11] = [
+const KINDS: [(Family, &str); 13] = [
     (Family::Tiled, "1000x700x900:NT"),
     (Family::Tiled, "93x93x4001:CN:c64:lower"),
     (Family::Tiled, "300x200x100:TN:f16-f32-bf16:colbias:silu:out"),
@@ -24,6 +24,8 @@ const KINDS: [(Family, &str); 11] = [
     (Family::Tensor, "4096x4096x4096:bf16:colbias:gelu"),
     (Family::Tensor, "300x30x500:TT:f16-f16-f32:batch3"),
     (Family::Tensor, "1024x1024x1024:f64"),
+    (Family::Stream, "4096x16x4096:TN:q4_0-f16-f16:rowbias"),
+    (Family::Stream, "3x4000x3001:TN:bf16"),
 ];
 
 /// With the KiB of shared memory that a block may ask for.
@@ -59,7 +61,8 @@ fn nvrtc_assembles_every_kind_of_kernel_for_every_architecture() {
             for (family, problem) in KINDS {
                 let ranked = Selector::new(problem.parse::<Geometry>().unwrap(), &profile, &policy).rank(&[]);
                 let Some(choice) = ranked.iter().find(|choice| choice.derived.params.family() == family) else {
-                    assert!(family == Family::Tensor && capability < 80, "sm_{capability} has nothing for {problem}");
+                    let needs_ampere = matches!(family, Family::Tensor | Family::Stream);
+                    assert!(needs_ampere && capability < 80, "sm_{capability} has nothing for {problem}");
                     continue;
                 };
                 let case = format!("sm_{capability} {problem} {}", choice.derived.params);

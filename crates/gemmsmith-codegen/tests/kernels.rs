@@ -17,11 +17,16 @@ const SKINNY: &str = "skinny_SID0_ROW4_COL8_RLN32_KLN8_RUN2_STG1_ICE4_FUS1";
 const CPU: &str = "cpu_SID0_STR0_VEW8_VEC2_COL6_BLM32_BLN48_UNR32_STG1_ICE1";
 const MATRIX: &str = "matrix_SID0_ATM0_ROW2_COL2_RSG2_CSG2_UNR32_BND8_ICE2_FUS1";
 const TENSOR: &str = "tensor_SID0_ATM1_TFM0_WGS2_ROW1_COL128_STG4_RDY2_WFE1_NFE2_RES1_BND8_ICE2";
+const STREAM: &str = "stream_SID0_ROW2_COL8_RSG2_KSG4_UNR256_STG3_ICE2";
 
-/// The sizes, in a type that the family takes.
+/// The sizes, in a type and with transposes that the family takes.
 fn problem_for(sizes: &str, params: &HyperParams) -> Geometry {
-    let element = if params.family() == Family::Matrix { ":f16" } else { "" };
-    format!("{sizes}{element}").parse().unwrap()
+    let problem = match params.family() {
+        Family::Matrix => format!("{sizes}:f16"),
+        Family::Stream => format!("{}:TN:f16", sizes.replace(":NT", "")),
+        _ => sizes.to_owned(),
+    };
+    problem.parse().unwrap()
 }
 
 fn bundle(problem: &str, params: &HyperParams) -> Option<Bundle> {
@@ -30,7 +35,7 @@ fn bundle(problem: &str, params: &HyperParams) -> Option<Bundle> {
 
 #[test]
 fn snapshots() {
-    for params in [TILED, SKINNY, CPU, MATRIX, TENSOR].map(|text| text.parse::<HyperParams>().unwrap()) {
+    for params in [TILED, SKINNY, CPU, MATRIX, TENSOR, STREAM].map(|text| text.parse::<HyperParams>().unwrap()) {
         let bundle = bundle("1000x700x900:NT", &params).unwrap();
         let text = format!("{bundle}\nrewrites: {:?}\n\n{}", bundle.program.rewrites, bundle.program.source);
         insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!(params.family().name(), text) });
@@ -53,7 +58,7 @@ fn preprocessed(source: &str) -> Vec<u8> {
 #[test]
 fn every_key_changes_what_runs() {
     let small_tensor = TENSOR.replace("COL128", "COL16");
-    for base in [TILED, SKINNY, CPU, MATRIX, &small_tensor].map(|text| text.parse::<HyperParams>().unwrap()) {
+    for base in [TILED, SKINNY, CPU, MATRIX, &small_tensor, STREAM].map(|text| text.parse::<HyperParams>().unwrap()) {
         // Only CUDA has clusters.
         let mut profile = DeviceProfile::hopper();
         profile.dialect = if base.family() == Family::Tensor { Dialect::Cuda } else { Dialect::OpenCl };
@@ -94,7 +99,7 @@ fn every_macro_of_the_heading_is_used() {
 
 #[test]
 fn sizes_are_arguments_unless_they_are_baked() {
-    for base in [TILED, SKINNY, CPU, MATRIX, TENSOR] {
+    for base in [TILED, SKINNY, CPU, MATRIX, TENSOR, STREAM] {
         for (suffix, shared) in [("", true), ("_BAK1", false)] {
             let params = format!("{base}{suffix}").parse().unwrap();
             let [one, other] = ["1000x700x900", "513x77x3001:batch2"].map(|problem| bundle(problem, &params).unwrap());

@@ -7,6 +7,7 @@ const TILED: &str = "A_MIC4_PAD1_PLU0_LIW0_MIW1_WOS0_VEW1__B_MIC2_PAD1_PLU1_LIW0
     C_UNR16_GAL2_PUN1_ICE1_IWI0_SZT0_MAD0_NAW64_UFO0_MAC64_SKW10_AFI0_MIA0";
 const SKINNY: &str = "skinny_SID0_ROW4_COL8_RLN32_KLN8_RUN2_STG1_ICE4_FUS0";
 const TENSOR: &str = "tensor_SID0_ATM1_TFM0_WGS2_ROW1_COL128_STG4_RDY2_WFE1_NFE2_RES1_BND8_ICE1";
+const STREAM: &str = "stream_SID0_ROW2_COL8_RSG2_KSG4_UNR256_STG3_ICE1";
 
 /// Derives `base`, with the keys that `changes` names overwritten.
 fn attempt(problem: &str, base: &str, changes: &str, profile: &DeviceProfile) -> Result<Derived, NotDerivable> {
@@ -40,6 +41,12 @@ fn refusals_name_the_cause() {
         ("64x64x64:f64", TENSOR, "tensor_ATM0_COL16_NFE0_RES3", &hopper, "64 registers for one f64 mma"),
         ("64x64x500000:bf16", TENSOR, "", &hopper, "raise ICE"),
         ("m4096_n4096_k4096_ws1000000", TENSOR, "", &hopper, "workspace"),
+        ("64x8x640:TN:f16", STREAM, "", &plain, "matrix units"),
+        ("64x8x640:TN", STREAM, "", &hopper, "both in f16 or in bf16"),
+        ("64x8x640:NN:f16", STREAM, "", &hopper, "contiguous along k"),
+        ("64x8x640:TN:f16", STREAM, "stream_UNR64", &hopper, "at least 32 times KSG"),
+        ("64x8x640:TN:q4_0-f16-f16", STREAM, "stream_UNR128", &hopper, "UNR of 256 or more"),
+        ("64x8x640:TN:f16", STREAM, "stream_ROW4_COL64_RSG4", &hopper, "registers"),
     ];
     for (problem, base, changes, profile, cause) in cases {
         let message = attempt(problem, base, changes, profile).unwrap_err().to_string();
