@@ -57,3 +57,17 @@ fn imported_entries_are_listed_run_and_pruned() {
     assert_eq!(rows("cache prune --type f64"), [json!({"dropped": 0, "entries": 2})]);
     assert_eq!(rows("cache prune --tuned-on gfx --ws some"), [json!({"dropped": 2, "entries": 0})]);
 }
+
+#[test]
+fn pruning_by_gain_drops_the_model_s_own_choice_and_keeps_what_it_cannot_time() {
+    let (place, engine) = (tempfile::tempdir().unwrap(), engine(options()));
+    let (here, away) = (DeviceKey::from(engine.profile()), DeviceKey::new("away", "vendor"));
+    let (path, problem, tight) = (place.path().join("tunings.ron"), "40x30x20", "m9_n2_k40_ws0");
+    let chosen = &engine.plan(&problem.parse().unwrap()).unwrap().params().to_string();
+    save(&path, &[(&here, problem, chosen, 1.0), (&away, problem, chosen, 1.0), (&here, tight, FUSED, 1.0)]);
+    let prune = |flags: &str| json_lines(&mut gemmsmith(place.path(), &format!("cache prune --no-gain {flags}")), 0);
+    assert_eq!(prune("--accuracy ieee"), [json!({"dropped": 0, "entries": 3})]);
+    assert_eq!(prune("--type f64"), [json!({"dropped": 0, "entries": 3})]);
+    assert_eq!(prune(""), [json!({"dropped": 1, "entries": 2})]);
+    assert!(Tunings::load(&path).unwrap().exact(&here, &problem.parse().unwrap()).is_empty());
+}

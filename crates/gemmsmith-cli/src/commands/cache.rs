@@ -12,6 +12,7 @@ use serde_json::json;
 use super::{
     entries::{self, Filter},
     merge::{self, Incoming},
+    prune::{self, Criteria},
 };
 use crate::{backend::Backend, exit::bad_input, row::duration, session::Session};
 
@@ -43,10 +44,7 @@ pub enum Command {
         /// Other tuning files, whose entries are added first and then filtered too
         files: Vec<PathBuf>,
         #[command(flatten)]
-        filter: Filter,
-        /// Drop the entries that this version does not understand, of all devices or of those that --tuned-on names
-        #[arg(long)]
-        unknown: bool,
+        criteria: Criteria,
     },
 }
 
@@ -68,7 +66,9 @@ pub fn run<D: Backend>(session: &Session, command: &Command) -> Result<()> {
             entries.iter_mut().filter(|_| *trim_workspace).for_each(trim);
             merge::run(session, &writable(session)?, &Incoming { entries, ..Incoming::default() })
         }
-        Command::Prune { files, filter, unknown } => prune(session, load(files, Tunings::load)?, filter, *unknown),
+        Command::Prune { files, criteria } => {
+            prune::run::<D>(session, &writable(session)?, &load(files, Tunings::load)?, criteria)
+        }
     }
 }
 
@@ -127,28 +127,4 @@ fn trim(entry: &mut Entry) {
         .ok()
         .filter(|tight| roomy.workspace.alignment == WORKSPACE_ALIGNMENT && tight.reduction != Reduction::Atomic);
     entry.geometry = entry.geometry.within_workspace(tight.unwrap_or(roomy).workspace.bytes);
-}
-
-fn prune(session: &Session, others: Incoming, filter: &Filter, drops_unknown: bool) -> Result<()> {
-    if filter.is_empty() && !drops_unknown {
-        return Err(bad_input(
-            "say which entries to drop, with --tuned-on, --suite, --transposes, --type, --ws or --unknown",
-        ));
-    }
-    let (passes, mut dropped, mut kept) = (filter.test()?, 0, 0);
-    // Only its device is known of an entry that cannot be read, so no other filter takes it.
-    let takes_unknown = drops_unknown || filter.names_only_devices();
-    writable(session)?.update(|tunings| {
-        let count = |tunings: &Tunings| tunings.entries().len() + tunings.unknown().len();
-        others.add_to(tunings);
-        let before = count(tunings);
-        tunings.retain(|entry| drops_unknown || !passes(entry));
-        let unknown = tunings.unknown().to_vec().into_iter();
-        tunings.set_unknown(unknown.filter(|entry| !(takes_unknown && filter.takes_device(&entry.device))));
-        (dropped, kept) = (before - count(tunings), count(tunings));
-    })?;
-    session.print(
-        &json!({"dropped": dropped, "entries": kept}),
-        format_args!("dropped {dropped} entries, and kept {kept}"),
-    )
 }

@@ -9,6 +9,7 @@ pub mod emit;
 mod entries;
 pub mod explain;
 mod merge;
+mod prune;
 #[cfg(unix)]
 pub mod run;
 pub mod runcache;

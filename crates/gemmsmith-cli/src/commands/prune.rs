@@ -1,0 +1,97 @@
+//! Drops entries from the user's tuning file.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use gemmsmith::{
+    Constraints,
+    cache::{DeviceKey, Entry, Store, Tunings},
+    select::Source,
+};
+use serde_json::json;
+
+use super::{entries::Filter, merge::Incoming};
+use crate::{backend::Backend, exit::bad_input, measure::Bench, picks::Picks, session::Session};
+
+/// A smaller gain over the model's choice is within the noise of a timing.
+const LEAST_GAIN: f64 = 1.02;
+const RUN_TIME: Duration = Duration::from_millis(5);
+
+/// Which entries to drop.
+#[derive(clap::Args)]
+pub struct Criteria {
+    #[command(flatten)]
+    filter: Filter,
+    /// Drop the entries that this version does not understand, of all devices or of those that --tuned-on names
+    #[arg(long)]
+    unknown: bool,
+    /// Time the entries of the device and the accuracy in use, and drop only those that gain under 2% on the cost model
+    #[arg(long, conflicts_with_all = ["unknown", "files"])]
+    no_gain: bool,
+}
+
+pub fn run<D: Backend>(session: &Session, store: &Store, others: &Incoming, criteria: &Criteria) -> Result<()> {
+    let Criteria { filter, unknown, no_gain } = criteria;
+    if filter.is_empty() && !unknown && !no_gain {
+        return Err(bad_input(
+            "say which entries to drop, with --tuned-on, --suite, --transposes, --type, --ws, --unknown or --no-gain",
+        ));
+    }
+    let passes = filter.test()?;
+    let without_gain = no_gain.then(|| without_gain::<D>(session, store, &passes)).transpose()?;
+    let drops = |entry: &Entry| match &without_gain {
+        Some(entries) => entries.contains(entry),
+        None => !unknown && passes(entry),
+    };
+    // Only its device is known of an entry that cannot be read, so no other filter takes it.
+    let takes_unknown = *unknown || (filter.names_only_devices() && !no_gain);
+
+    let (mut dropped, mut kept) = (0, 0);
+    store.update(|tunings| {
+        let count = |tunings: &Tunings| tunings.entries().len() + tunings.unknown().len();
+        others.add_to(tunings);
+        let before = count(tunings);
+        tunings.retain(|entry| !drops(entry));
+        let unknown = tunings.unknown().to_vec().into_iter();
+        tunings.set_unknown(unknown.filter(|entry| !(takes_unknown && filter.takes_device(&entry.device))));
+        (dropped, kept) = (before - count(tunings), count(tunings));
+    })?;
+    session.print(
+        &json!({"dropped": dropped, "entries": kept}),
+        format_args!("dropped {dropped} entries, and kept {kept}"),
+    )
+}
+
+/// The entries that pass, and that are no faster than the cost model's choice when the two take turns.
+fn without_gain<D: Backend>(session: &Session, store: &Store, passes: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
+    let engine = session.engine::<D>()?;
+    let device = DeviceKey::from(engine.profile());
+    let is_comparable = |entry: &Entry| {
+        entry.device == device
+            && entry.accuracy == session.settings.accuracy
+            && entry.constraints == Constraints::default()
+            // The stand-in for cuBLAS goes by this ratio, whichever kernel it is of.
+            && entry.over_cublas.is_none()
+    };
+    let mut entries = store.user().entries().to_vec();
+    entries.retain(|entry| is_comparable(entry) && passes(entry));
+    let problems: Vec<_> = entries.iter().map(|entry| entry.geometry).collect();
+    Picks::default().compile_ahead(&engine, &problems, true)?;
+
+    let mut bench = Bench::new(session, &engine, &[])?;
+    (bench.untuned, bench.tolerates_spread, bench.turns.run_time) = (true, true, RUN_TIME);
+    let gain_of = |entry: &Entry| {
+        let row = bench.run(&entry.geometry, &[(entry.params, Source::Exact)])?.swap_remove(0);
+        if let Some(failure) = row.failure {
+            bail!("{failure}");
+        }
+        Ok(row.untuned_seconds.zip(row.seconds).map_or(f64::INFINITY, |(untuned, tuned)| untuned / tuned))
+    };
+    let bar = session.progress(entries.len());
+    entries.retain(|entry| {
+        bar.inc(1);
+        let warn = |error: &_| session.warn(format_args!("{:#} is kept, untimed: {error:#}", entry.geometry));
+        gain_of(entry).inspect_err(warn).is_ok_and(|gain| gain < LEAST_GAIN)
+    });
+    Ok(entries)
+}
