@@ -22,7 +22,8 @@ template <typename Call> void report(const char *name, int side, Call call) {
         MUST(cudaDeviceSynchronize());
         const auto start = std::chrono::steady_clock::now();
         for (int index = 0; index < CALLS; index++) MUST(call());
-        times.push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / CALLS);
+        times.push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
+                        CALLS);
     }
     std::sort(times.begin(), times.end());
     printf("%s, side %d: %.2f microseconds\n", name, side, times[ROUNDS / 2]);
@@ -40,10 +41,11 @@ int main() {
     for (const int n : {16, 128}) {
         cublasLtMatrixLayout_t layout;
         MUST(cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, n, n, n));
-        report("cublasSgemm", n, [&] { return cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a, n, a, n, &zero, c, n); });
+        report("cublasSgemm", n,
+               [&] { return cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a, n, a, n, &zero, c, n); });
         report("cublasLtMatmul", n, [&] {
-            return cublasLtMatmul(reinterpret_cast<cublasLtHandle_t>(handle), operation, &one, a, layout, a, layout, &zero, c, layout, c,
-                                  layout, nullptr, nullptr, 0, nullptr);
+            return cublasLtMatmul(reinterpret_cast<cublasLtHandle_t>(handle), operation, &one, a, layout, a, layout,
+                                  &zero, c, layout, c, layout, nullptr, nullptr, 0, nullptr);
         });
     }
 }

@@ -8,11 +8,13 @@
 
 enum { INVALID_VALUE = 7 };
 
-#define PRODUCT(name, arguments, last) int name(arguments) { \
-    printf("theirs: %s %ld %ld %ld %ld\n", __func__, (long)m, (long)n, (long)k, (long)last); \
-    return m < 0 ? INVALID_VALUE : 0; \
-}
-#define ROUTINE(name, arguments, last) int name(arguments) { return printf("theirs: %s %ld %ld\n", __func__, (long)n, (long)last) < 0; }
+#define PRODUCT(name, arguments, last) \
+    int name(arguments) { \
+        printf("theirs: %s %ld %ld %ld %ld\n", __func__, (long)m, (long)n, (long)k, (long)last); \
+        return m < 0 ? INVALID_VALUE : 0; \
+    }
+#define ROUTINE(name, arguments, last) \
+    int name(arguments) { return printf("theirs: %s %ld %ld\n", __func__, (long)n, (long)last) < 0; }
 #define PRODUCTS(suffix, Int) \
     ROUTINE(cublasSsyrk_v2##suffix, SYRK(Int), ldc) \
     ROUTINE(cublasCsyrk_v2##suffix, SYRK(Int), ldc) \

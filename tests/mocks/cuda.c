@@ -7,11 +7,12 @@
 
 #include <string.h>
 
-#define FUNCTION(name, arguments, body) int name arguments { \
-    if (fails(#name)) return FAILURE; \
-    body; \
-    return 0; \
-}
+#define FUNCTION(name, arguments, body) \
+    int name arguments { \
+        if (fails(#name)) return FAILURE; \
+        body; \
+        return 0; \
+    }
 #define NOTHING(name) FUNCTION(name, (void), (void)0)
 
 enum { FAILURE = 2, MOST_GRAPH_OBJECTS = 64 };
@@ -20,10 +21,15 @@ typedef unsigned long long Number;
 static __thread void *current;
 static __thread int capture_mode;
 static Number next_address = 1ull << 44, captures, live_bytes;
-static struct { Number address, bytes; } allocations[1024];
+static struct {
+    Number address, bytes;
+} allocations[1024];
 static size_t allocation_count;
 static void *captured_stream;
-static struct { void (*destroy)(void *); void *data; } objects[MOST_GRAPH_OBJECTS];
+static struct {
+    void (*destroy)(void *);
+    void *data;
+} objects[MOST_GRAPH_OBJECTS];
 static size_t object_count;
 
 static int fails(const char *name) { return getenv("MOCK_FAIL") && strcmp(getenv("MOCK_FAIL"), name) == 0; }
@@ -40,7 +46,12 @@ static int attribute(int which) {
     case 16: return 132;
     case 75: return capability() / 10;
     case 76: return capability() % 10;
-    case 97: return (capability() == 90 || capability() == 100 ? 227 : capability() == 80 ? 163 : capability() < 80 ? 64 : 99) << 10;
+    case 97:
+        return (capability() == 90 || capability() == 100 ? 227
+                : capability() == 80                      ? 163
+                : capability() < 80                       ? 64
+                                                          : 99)
+               << 10;
     default: abort();
     }
 }
@@ -55,7 +66,8 @@ static void allocate(Number *address, size_t bytes) {
 static void release(Number address) {
     outside_graphs();
     for (size_t index = 0; index < 1024; index++)
-        if (allocations[index].address == address) __atomic_fetch_sub(&live_bytes, allocations[index].bytes, __ATOMIC_SEQ_CST);
+        if (allocations[index].address == address)
+            __atomic_fetch_sub(&live_bytes, allocations[index].bytes, __ATOMIC_SEQ_CST);
 }
 
 /* Its arguments are A, B, C, the workspace, the list and the call, whose fifth and sixth words are alpha and beta. */
@@ -63,8 +75,8 @@ static void launch(const char *name, void *stream, void **arguments) {
     if (strcmp(name, "multiply") != 0) return;
     void *const a = *(void **)arguments[0], *const b = *(void **)arguments[1];
     const float *call = arguments[5];
-    printf("ours: context %p stream %p factors %p %p result %p alpha %g beta %g\n", current, stream, a < b ? a : b, a < b ? b : a,
-           *(void **)arguments[2], call[8], call[10]);
+    printf("ours: context %p stream %p factors %p %p result %p alpha %g beta %g\n", current, stream, a < b ? a : b,
+           a < b ? b : a, *(void **)arguments[2], call[8], call[10]);
 }
 
 size_t mock_live_bytes(void) { return live_bytes; }
@@ -102,12 +114,16 @@ FUNCTION(cuCtxSynchronize, (void), puts("waited for the device"))
 FUNCTION(cuModuleLoadData, (void **module), outside_graphs(); *module = module)
 FUNCTION(cuModuleGetFunction, (char **function, void *module, const char *name), (void)module; *function = strdup(name))
 FUNCTION(cuFuncGetAttribute, (int *value), *value = 1024)
-typedef struct { unsigned x, y, z, items, height, depth, shared_bytes; void *stream; } Config;
+typedef struct {
+    unsigned x, y, z, items, height, depth, shared_bytes;
+    void *stream;
+} Config;
 FUNCTION(cuLaunchKernelEx, (const Config *config, const char *name, void **arguments),
          EXPECT(config->x > 0 && config->items > 0 && config->y * config->z * config->height * config->depth == 1);
          EXPECT((int)config->shared_bytes <= attribute(97)); launch(name, config->stream, arguments))
-FUNCTION(cuMemAlloc_v2, (Number *address, size_t bytes), allocate(address, bytes))
-FUNCTION(cuMemAllocAsync, (Number *address, size_t bytes, void *stream), EXPECT(!stream || stream != captured_stream); allocate(address, bytes))
+FUNCTION(cuMemAlloc_v2, (Number * address, size_t bytes), allocate(address, bytes))
+FUNCTION(cuMemAllocAsync, (Number * address, size_t bytes, void *stream), EXPECT(!stream || stream != captured_stream);
+         allocate(address, bytes))
 FUNCTION(cuMemFree_v2, (Number address), release(address))
 FUNCTION(cuMemFreeAsync, (Number address), release(address))
 FUNCTION(cuStreamCreate, (void **stream), *stream = malloc(1))
@@ -115,13 +131,17 @@ FUNCTION(cuStreamSynchronize, (void), outside_graphs())
 FUNCTION(cuStreamWaitEvent, (void *stream), printf("stream %p follows another\n", stream))
 FUNCTION(cuStreamGetId, (void *stream, Number *id), EXPECT(!stream || stream != captured_stream); *id = (size_t)stream)
 FUNCTION(cuStreamGetCtx, (void *stream, void **context), *context = stream == FOREIGN_STREAM ? stream : current)
-FUNCTION(cuStreamGetCaptureInfo_v2, (void *stream, int *status, Number *id), *status = stream && stream == captured_stream; *id = captures)
-FUNCTION(cuThreadExchangeStreamCaptureMode, (int *mode), const int old = capture_mode; capture_mode = *mode; *mode = old)
+FUNCTION(cuStreamGetCaptureInfo_v2, (void *stream, int *status, Number *id),
+         *status = stream && stream == captured_stream;
+         *id = captures)
+FUNCTION(cuThreadExchangeStreamCaptureMode, (int *mode), const int old = capture_mode; capture_mode = *mode;
+         *mode = old)
 FUNCTION(cuEventCreate, (void **event), *event = event)
 /* No work ever completes, unless it is waited for. */
 FUNCTION(cuEventQuery, (void), outside_graphs(); return 600)
 FUNCTION(cuEventSynchronize, (void), puts("waited for the device"))
-FUNCTION(cuUserObjectCreate, (void **object, void *data, void (*destroy)(void *)), EXPECT(object_count < MOST_GRAPH_OBJECTS);
+FUNCTION(cuUserObjectCreate, (void **object, void *data, void (*destroy)(void *)),
+         EXPECT(object_count < MOST_GRAPH_OBJECTS);
          objects[object_count].destroy = destroy; objects[object_count++].data = *object = data)
 
 static const unsigned architectures[] = {75, 80, 86, 89, 90, 100, 120};

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define EXPECT(condition) ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition), exit(1)))
+#define EXPECT(condition) \
+    ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition), exit(1)))
 
 #define FIRST_CONTEXT ((void *)0xc0)
 #define SECOND_CONTEXT ((void *)0xc1)
@@ -26,34 +27,49 @@ void mock_capture(void *stream);
 void mock_destroy_graphs(void);
 
 /* A cuBLAS handle. */
-typedef struct { void *stream; int pointer_mode, math_mode; } Handle;
+typedef struct {
+    void *stream;
+    int pointer_mode, math_mode;
+} Handle;
 
 /* A cuBLASLt descriptor or layout: its attributes, by number. */
 enum { ATTRIBUTES = 48 };
-typedef struct { int64_t values[ATTRIBUTES]; } Attributes;
+typedef struct {
+    int64_t values[ATTRIBUTES];
+} Attributes;
 
 #define TYPED(Int) Handle *handle, int a_operation, int b_operation, Int m, Int n, Int k, const void *alpha, void *a
 #define GEMM(Int) TYPED(Int), Int lda, void *b, Int ldb, const void *beta, void *c, Int ldc
-#define BATCHED(Int) TYPED(Int), Int lda, int64_t a_stride, void *b, Int ldb, int64_t b_stride, const void *beta, void *c, Int ldc, \
-    int64_t c_stride, Int batch
-#define EXTENDED(Int) TYPED(Int), int a_type, Int lda, void *b, int b_type, Int ldb, const void *beta, void *c, int c_type, Int ldc, \
-    int compute, int algorithm
-#define BATCHED_EXTENDED(Int) TYPED(Int), int a_type, Int lda, int64_t a_stride, void *b, int b_type, Int ldb, int64_t b_stride, \
-    const void *beta, void *c, int c_type, Int ldc, int64_t c_stride, Int batch, int compute, int algorithm
-#define SYRK(Int) Handle *handle, int fill, int operation, Int n, Int k, const void *alpha, void *a, Int lda, const void *beta, void *c, Int ldc
-#define TRSM(Int) Handle *handle, int side, int fill, int operation, int diagonal, Int m, Int n, const void *alpha, void *a, Int lda, \
-    void *b, Int ldb
-#define MATMUL Handle *handle, Attributes *operation, const void *alpha, void *a, Attributes *a_layout, void *b, Attributes *b_layout, \
-    const void *beta, void *c, Attributes *c_layout, void *d, Attributes *d_layout, void *algorithm, void *workspace, \
-    size_t workspace_bytes, void *stream
+#define BATCHED(Int) \
+    TYPED(Int), Int lda, int64_t a_stride, void *b, Int ldb, int64_t b_stride, const void *beta, void *c, Int ldc, \
+        int64_t c_stride, Int batch
+#define EXTENDED(Int) \
+    TYPED(Int), int a_type, Int lda, void *b, int b_type, Int ldb, const void *beta, void *c, int c_type, Int ldc, \
+        int compute, int algorithm
+#define BATCHED_EXTENDED(Int) \
+    TYPED(Int), int a_type, Int lda, int64_t a_stride, void *b, int b_type, Int ldb, int64_t b_stride, \
+        const void *beta, void *c, int c_type, Int ldc, int64_t c_stride, Int batch, int compute, int algorithm
+#define SYRK(Int) \
+    Handle *handle, int fill, int operation, Int n, Int k, const void *alpha, void *a, Int lda, const void *beta, \
+        void *c, Int ldc
+#define TRSM(Int) \
+    Handle *handle, int side, int fill, int operation, int diagonal, Int m, Int n, const void *alpha, void *a, \
+        Int lda, void *b, Int ldb
+#define MATMUL \
+    Handle *handle, Attributes *operation, const void *alpha, void *a, Attributes *a_layout, void *b, \
+        Attributes *b_layout, const void *beta, void *c, Attributes *c_layout, void *d, Attributes *d_layout, \
+        void *algorithm, void *workspace, size_t workspace_bytes, void *stream
 
-int cublasSgemm_v2(GEMM(int)), cublasCgemm_v2(GEMM(int)), cublasSgemm_v2_64(GEMM(int64_t)), cublasCgemm_v2_64(GEMM(int64_t));
+int cublasSgemm_v2(GEMM(int)), cublasCgemm_v2(GEMM(int)), cublasSgemm_v2_64(GEMM(int64_t)),
+    cublasCgemm_v2_64(GEMM(int64_t));
 int cublasSgemmStridedBatched(BATCHED(int)), cublasSgemmStridedBatched_64(BATCHED(int64_t));
 int cublasCgemmStridedBatched(BATCHED(int)), cublasCgemmStridedBatched_64(BATCHED(int64_t));
 int cublasGemmEx(EXTENDED(int)), cublasGemmEx_64(EXTENDED(int64_t));
 int cublasGemmStridedBatchedEx(BATCHED_EXTENDED(int)), cublasGemmStridedBatchedEx_64(BATCHED_EXTENDED(int64_t));
-int cublasSsyrk_v2(SYRK(int)), cublasCsyrk_v2(SYRK(int)), cublasSsyrk_v2_64(SYRK(int64_t)), cublasCsyrk_v2_64(SYRK(int64_t));
-int cublasStrsm_v2(TRSM(int)), cublasCtrsm_v2(TRSM(int)), cublasStrsm_v2_64(TRSM(int64_t)), cublasCtrsm_v2_64(TRSM(int64_t));
+int cublasSsyrk_v2(SYRK(int)), cublasCsyrk_v2(SYRK(int)), cublasSsyrk_v2_64(SYRK(int64_t)),
+    cublasCsyrk_v2_64(SYRK(int64_t));
+int cublasStrsm_v2(TRSM(int)), cublasCtrsm_v2(TRSM(int)), cublasStrsm_v2_64(TRSM(int64_t)),
+    cublasCtrsm_v2_64(TRSM(int64_t));
 int cublasLtMatmul(MATMUL);
 int cublasLtMatmulDescCreate(Attributes **operation, int compute, int scale_type);
 int cublasLtMatrixLayoutCreate(Attributes **layout, int type, uint64_t rows, uint64_t columns, int64_t leading);

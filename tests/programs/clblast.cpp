@@ -10,16 +10,21 @@ static void multiply(cl_context context, cl_device_id device) {
     const auto columns = clblast::Layout::kColMajor;
     const auto no = clblast::Transpose::kNo;
     const auto success = clblast::StatusCode::kSuccess;
-    const float left[] = {A_VALUES}, right[] = {B_VALUES}, zeros[8] = {}, ones[] = {1, 1}, expected[] = {PRODUCT(3), PRODUCT(2)};
-    const cl_mem a = upload(context, left, sizeof left), b = upload(context, right, sizeof right), c = upload(context, zeros, sizeof zeros);
+    const float left[] = {A_VALUES}, right[] = {B_VALUES}, zeros[8] = {}, ones[] = {1, 1},
+                expected[] = {PRODUCT(3), PRODUCT(2)};
+    const cl_mem a = upload(context, left, sizeof left), b = upload(context, right, sizeof right);
+    const cl_mem c = upload(context, zeros, sizeof zeros);
     const size_t starts[] = {0, 0}, places[] = {4, 0};
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, nullptr);
     size_t bytes = 1;
 
-    EXPECT(clblast::GemmTempBufferSize<float>(columns, no, no, 2, 2, 2, 0, 2, 0, 2, 0, 2, &queue, bytes) == success && bytes == 0);
+    EXPECT(clblast::GemmTempBufferSize<float>(columns, no, no, 2, 2, 2, 0, 2, 0, 2, 0, 2, &queue, bytes) == success &&
+           bytes == 0);
     EXPECT(clblast::Gemm<float>(columns, no, no, 2, 2, 2, 1, a, 0, 2, b, 0, 2, 0, c, 0, 2, &queue) == success);
-    EXPECT(clblast::GemmStridedBatched<float>(columns, no, no, 2, 2, 2, 1, a, 0, 2, 0, b, 0, 2, 0, 1, c, 0, 2, 4, 2, &queue) == success);
-    EXPECT(clblast::GemmBatched<float>(columns, no, no, 2, 2, 2, ones, a, starts, 2, b, starts, 2, ones, c, places, 2, 2, &queue) == success);
+    EXPECT(clblast::GemmStridedBatched<float>(columns, no, no, 2, 2, 2, 1, a, 0, 2, 0, b, 0, 2, 0, 1, c, 0, 2, 4, 2,
+                                              &queue) == success);
+    EXPECT(clblast::GemmBatched<float>(columns, no, no, 2, 2, 2, ones, a, starts, 2, b, starts, 2, ones, c, places, 2,
+                                       2, &queue) == success);
     EXPECT(holds(queue, c, expected, sizeof expected));
     for (const cl_mem buffer : {a, b, c}) clReleaseMemObject(buffer);
     clReleaseCommandQueue(queue);

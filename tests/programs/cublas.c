@@ -22,8 +22,11 @@ static Handle handle = {.stream = (void *)0x51};
 #define SIZES 2048, 1024, 3072
 #define PLAIN(a_operation, lda) &handle, a_operation, N, SIZES, alpha, A, lda, B, 3072, beta, C, 2048
 #define STRIDED &handle, N, T, SIZES, alpha, A, 2048, STRIDE, B, 1024, 0, beta, C, 2048, STRIDE, 3
-#define TYPED_AS(type, compute, algorithm) &handle, N, N, SIZES, alpha, A, type, 2048, B, type, 3072, beta, C, type, 2048, compute, algorithm
-#define STRIDED_AS(type) &handle, N, T, SIZES, alpha, A, type, 2048, STRIDE, B, type, 1024, 0, beta, C, type, 2048, STRIDE, 3, COMPUTE_32F, 99
+#define TYPED_AS(type, compute, algorithm) \
+    &handle, N, N, SIZES, alpha, A, type, 2048, B, type, 3072, beta, C, type, 2048, compute, algorithm
+#define STRIDED_AS(type) \
+    &handle, N, T, SIZES, alpha, A, type, 2048, STRIDE, B, type, 1024, 0, beta, C, type, 2048, STRIDE, 3, COMPUTE_32F, \
+        99
 
 static void *product(void *on) {
     EXPECT(!cublasSgemm_v2(on, N, N, SIZES, alpha, A, 2048, B, 3072, beta, C, 2048));
@@ -38,7 +41,8 @@ static void matmul(int epilogue, int attribute, int64_t value, const float *c_fa
     cublasLtMatrixLayoutCreate(&a, F32, 3072, 2048, 3072);
     cublasLtMatrixLayoutCreate(&b, F32, 3072, 1024, 3072);
     cublasLtMatrixLayoutCreate(&c, F32, 2048, 1024, 2048);
-    EXPECT(!cublasLtMatmul(&handle, operation, alpha, A, a, B, b, c_factor, C, c, d, c, &handle, D, 4096, (void *)0x52));
+    EXPECT(
+        !cublasLtMatmul(&handle, operation, alpha, A, a, B, b, c_factor, C, c, d, c, &handle, D, 4096, (void *)0x52));
 }
 
 static void row_major_batch(void) {
@@ -50,7 +54,8 @@ static void row_major_batch(void) {
         int64_t *values = layouts[index]->values;
         values[ORDER] = 1, values[BATCH_COUNT] = 2, values[STRIDED_BATCH_OFFSET] = STRIDE;
     }
-    EXPECT(!cublasLtMatmul(&handle, operation, alpha, A, layouts[0], B, layouts[1], beta, C, layouts[2], C, layouts[2], NULL, NULL, 0, NULL));
+    EXPECT(!cublasLtMatmul(&handle, operation, alpha, A, layouts[0], B, layouts[1], beta, C, layouts[2], C, layouts[2],
+                           NULL, NULL, 0, NULL));
 }
 
 static void served(void) {
@@ -114,7 +119,8 @@ static void *in_own_context(void *stream) {
 
 static void threads(void) {
     pthread_t all[8];
-    for (size_t index = 0; index < 8; index++) EXPECT(!pthread_create(&all[index], NULL, in_own_context, (void *)(0x60 + index)));
+    for (size_t index = 0; index < 8; index++)
+        EXPECT(!pthread_create(&all[index], NULL, in_own_context, (void *)(0x60 + index)));
     for (size_t index = 0; index < 8; index++) pthread_join(all[index], NULL);
 }
 
@@ -142,9 +148,12 @@ static void graph(void) {
 }
 
 int main(int count, char **arguments) {
-    const struct { const char *name; void (*play)(void); } scenes[] = {
-        {"served", served}, {"passed_on", passed_on}, {"repeated", repeated}, {"threads", threads}, {"streams", streams}, {"graph", graph},
-        {"routines", routines},
+    const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {
+        {"served", served},   {"passed_on", passed_on}, {"repeated", repeated}, {"threads", threads},
+        {"streams", streams}, {"graph", graph},         {"routines", routines},
     };
     cuCtxSetCurrent(FIRST_CONTEXT);
     for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)

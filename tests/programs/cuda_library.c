@@ -37,7 +37,8 @@ int main(void) {
     changed = operands, changed.a = (char *)A + 2;
     EXPECT(refuses(gemmsmith_cuda_plan_enqueue(plan, NULL, &changed), "align"));
     EXPECT(refuses(gemmsmith_cuda_plan_enqueue(plan, FOREIGN_STREAM, &operands), "another context"));
-    const gemmsmith_routine update = {.size = sizeof update, .kind = GEMMSMITH_SYRK, .triangle = GEMMSMITH_UPPER, .n = 2048, .k = 3072};
+    const gemmsmith_routine update = {
+        .size = sizeof update, .kind = GEMMSMITH_SYRK, .triangle = GEMMSMITH_UPPER, .n = 2048, .k = 3072};
     EXPECT(!gemmsmith_cuda_blas(engine, (void *)0x52, &update, &operands));
     changed = operands, changed.c = A;
     EXPECT(refuses(gemmsmith_cuda_blas(engine, NULL, &update, &changed), "C overlaps A"));

@@ -26,7 +26,8 @@ int main(void) {
     size_t bytes = 1;
     cl_event gate = clCreateUserEvent(context, NULL), done;
     cl_int state;
-    EXPECT(!gemmsmith_plan_create(engine, &problem, &plan) && !gemmsmith_plan_workspace_bytes(plan, &bytes) && bytes == 0);
+    EXPECT(!gemmsmith_plan_create(engine, &problem, &plan) && !gemmsmith_plan_workspace_bytes(plan, &bytes) &&
+           bytes == 0);
     operands.waits = &gate, operands.wait_count = 1, operands.workspace = upload(context, zeros, sizeof zeros);
     EXPECT(!gemmsmith_plan_enqueue(plan, queue, &operands, &done));
     EXPECT(!clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL) && state > CL_COMPLETE);
@@ -47,33 +48,60 @@ int main(void) {
 
     /* Complex values: i * conj(1 + 2i) * (5 + 6i), into a D of its own. */
     const cl_mem d = upload(context, zeros, sizeof zeros);
-    const gemmsmith_problem complex = {.size = sizeof complex, .m = 1, .n = 1, .k = 1, .element = GEMMSMITH_C32, .conjugated = {1, 0}, .separate_output = 1};
-    const gemmsmith_operands turned = {.size = sizeof turned, .imaginary = {1, 0}, .buffers = {operands.buffers[0], operands.buffers[1]}, .output = d};
+    const gemmsmith_problem complex = {.size = sizeof complex,
+                                       .m = 1,
+                                       .n = 1,
+                                       .k = 1,
+                                       .element = GEMMSMITH_C32,
+                                       .conjugated = {1, 0},
+                                       .separate_output = 1};
+    const gemmsmith_operands turned = {
+        .size = sizeof turned, .imaginary = {1, 0}, .buffers = {operands.buffers[0], operands.buffers[1]}, .output = d};
     EXPECT(!gemmsmith_gemm(engine, queue, &complex, &turned, NULL) && holds(queue, d, (float[]){4, 17}, 8));
 
     /* An A of f16, with a bias and ReLU, into the lower triangle. */
     gemmsmith_problem layer = {
-        .size = sizeof layer, .m = 2, .n = 2, .k = 2, .mixed = 1, .input_elements = {GEMMSMITH_F16, GEMMSMITH_F32},
-        .bias = GEMMSMITH_ROW_BIAS, .activation = GEMMSMITH_RELU, .triangle = GEMMSMITH_LOWER,
+        .size = sizeof layer,
+        .m = 2,
+        .n = 2,
+        .k = 2,
+        .mixed = 1,
+        .input_elements = {GEMMSMITH_F16, GEMMSMITH_F32},
+        .bias = GEMMSMITH_ROW_BIAS,
+        .activation = GEMMSMITH_RELU,
+        .triangle = GEMMSMITH_LOWER,
     };
     const gemmsmith_operands weights = {
-        .size = sizeof weights, .alpha = 1, .bias = upload(context, (float[]){100, -40}, 8),
-        .buffers = {upload(context, (cl_half[]){0x3c00, 0x4000, 0x4200, 0x4400}, 8), operands.buffers[1], upload(context, b, sizeof b)},
+        .size = sizeof weights,
+        .alpha = 1,
+        .bias = upload(context, (float[]){100, -40}, 8),
+        .buffers = {upload(context, (cl_half[]){0x3c00, 0x4000, 0x4200, 0x4400}, 8), operands.buffers[1],
+                    upload(context, b, sizeof b)},
     };
-    EXPECT(!gemmsmith_gemm(engine, queue, &layer, &weights, NULL) && holds(queue, weights.buffers[2], (float[]){123, 0, 7, 6}, 16));
+    EXPECT(!gemmsmith_gemm(engine, queue, &layer, &weights, NULL) &&
+           holds(queue, weights.buffers[2], (float[]){123, 0, 7, 6}, 16));
     layer.n = 1;
     FAILS(gemmsmith_gemm(engine, queue, &layer, &weights, NULL), GEMMSMITH_ERROR_ARGUMENT, "needs a square C");
 
     /* The second of two blocks of q4_0, whose first weight is 2 * (11 - 8). */
-    gemmsmith_problem small = {.size = sizeof small, .m = 1, .n = 1, .k = 32, .transposed = {1}, .mixed = 1, .input_elements = {GEMMSMITH_Q4_0}};
+    gemmsmith_problem small = {.size = sizeof small,
+                               .m = 1,
+                               .n = 1,
+                               .k = 32,
+                               .transposed = {1},
+                               .mixed = 1,
+                               .input_elements = {GEMMSMITH_Q4_0}};
     gemmsmith_operands few = {
-        .size = sizeof few, .alpha = 1, .offsets = {32},
+        .size = sizeof few,
+        .alpha = 1,
+        .offsets = {32},
         .buffers = {upload(context, (uint8_t[36]){[19] = 0x40, 11}, 36), upload(context, (float[32]){5}, 128), d},
     };
     EXPECT(!gemmsmith_gemm(engine, queue, &small, &few, NULL) && holds(queue, d, (float[]){30}, 4));
 
     /* The byte 0x40 is 2 in e4m3, and here it has a scale of 3. */
-    small.k = 1, small.input_elements[0] = GEMMSMITH_E4M3, small.scales = GEMMSMITH_MATRIX_SCALES, few.offsets[0] = 19, few.alpha = 0.5;
+    small.k = 1, small.input_elements[0] = GEMMSMITH_E4M3, small.scales = GEMMSMITH_MATRIX_SCALES, few.offsets[0] = 19,
+    few.alpha = 0.5;
     FAILS(gemmsmith_gemm(engine, queue, &small, &few, NULL), GEMMSMITH_ERROR_ARGUMENT, "the scale of A is null");
     few.scales[0] = operands.buffers[0], few.scale_offsets[0] = 2;
     EXPECT(!gemmsmith_gemm(engine, queue, &small, &few, NULL) && holds(queue, d, (float[]){15}, 4));
@@ -110,13 +138,15 @@ int main(void) {
 
     /* A routine: B times the lower triangle of A, and back. */
     gemmsmith_routine routine = {.size = sizeof routine, .kind = GEMMSMITH_TRMM, .m = 2, .n = 2, .right_side = 1};
-    const gemmsmith_operands plain = {.size = sizeof plain, .alpha = 1, .buffers = {operands.buffers[0], operands.buffers[1], operands.buffers[2]}};
+    const gemmsmith_operands plain = {
+        .size = sizeof plain, .alpha = 1, .buffers = {operands.buffers[0], operands.buffers[1], operands.buffers[2]}};
     FAILS(gemmsmith_blas(engine, queue, &routine, &plain, NULL), GEMMSMITH_ERROR_ARGUMENT, "triangle cannot be 0");
     routine.triangle = GEMMSMITH_LOWER;
     EXPECT(!gemmsmith_blas(engine, queue, &routine, &plain, NULL));
     EXPECT(holds(queue, plain.buffers[1], (float[]){19, 22, 28, 32}, sizeof b));
     routine.kind = GEMMSMITH_TRSM;
-    EXPECT(!gemmsmith_blas(engine, queue, &routine, &plain, &done) && !clWaitForEvents(1, &done) && !clReleaseEvent(done));
+    EXPECT(!gemmsmith_blas(engine, queue, &routine, &plain, &done) && !clWaitForEvents(1, &done) &&
+           !clReleaseEvent(done));
     EXPECT(holds(queue, plain.buffers[1], b, sizeof b));
     routine.element = GEMMSMITH_I8;
     FAILS(gemmsmith_blas(engine, queue, &routine, &plain, NULL), GEMMSMITH_ERROR_ARGUMENT, "and not i8");

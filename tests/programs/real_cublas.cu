@@ -1,5 +1,5 @@
-// Calls the real cuBLAS in every way that the stand-in serves, checks each result, and prints the number of those calls.
-// The values are small integers, so every sum is exact.
+// Calls the real cuBLAS in every way that the stand-in serves, checks each result, and prints the number of those
+// calls. The values are small integers, so every sum is exact.
 
 #include <cublasLt.h>
 #include <cublas_v2.h>
@@ -28,7 +28,8 @@ template <typename T> struct Matrix {
 
     explicit Matrix(size_t count) : host(count) {
         float *parts = reinterpret_cast<float *>(host.data());
-        std::generate_n(parts, count * sizeof(T) / sizeof(float), [seed = unsigned(rand())]() mutable { return rand_r(&seed) % 9 - 4; });
+        std::generate_n(parts, count * sizeof(T) / sizeof(float),
+                        [seed = unsigned(rand())]() mutable { return rand_r(&seed) % 9 - 4; });
         MUST(cudaMalloc(&device, count * sizeof(T)));
         MUST(cudaMemcpy(device, host.data(), count * sizeof(T), cudaMemcpyDefault));
         MUST(cudaStreamSynchronize(nullptr));
@@ -64,18 +65,22 @@ template <typename T> struct Product {
         for (int sample = 0; sample < SAMPLES; sample++) {
             const int row = M - 1 - sample * 37 % M, column = N - 1 - sample * 53 % N, index = sample % batch;
             T sum = 0;
-            for (int p = 0; p < K; p++) sum += conjugate(a.host[(index * M + row) * K + p]) * b.host[(index * N + column) * K + p];
+            for (int p = 0; p < K; p++)
+                sum += conjugate(a.host[(index * M + row) * K + p]) * b.host[(index * N + column) * K + p];
             const int at = (index * N + column) * M + row;
             const T expected = finish(sum, c.host[at], row);
             EXPECT(std::abs(found[at] - expected) <= 1e-5f * (1 + std::abs(expected)));
         }
     }
 
-    void check_plain(int batch = 1) const { check(c, batch, [](T sum, T, int) { return sum; }); }
+    void check_plain(int batch = 1) const {
+        check(c, batch, [](T sum, T, int) { return sum; });
+    }
 };
 
 static void sgemm(const Product<float> &p) {
-    MUST(cublasSgemm(p.handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &ONE, p.a.device, K, p.b.device, K, &ZERO, p.c.device, M));
+    MUST(cublasSgemm(p.handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &ONE, p.a.device, K, p.b.device, K, &ZERO, p.c.device,
+                     M));
     calls++;
 }
 
@@ -83,20 +88,22 @@ static void classic() {
     const Product<float> wide, batched, extended;
     const float alpha = -2, beta = 3;
     const auto scaled = [&](float sum, float old, int) { return alpha * sum + beta * old; };
-    MUST(cublasSgemm_64(wide.handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &alpha, wide.a.device, K, wide.b.device, K, &beta, wide.c.device, M));
+    MUST(cublasSgemm_64(wide.handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &alpha, wide.a.device, K, wide.b.device, K,
+                        &beta, wide.c.device, M));
     wide.check(wide.c, 1, scaled);
-    MUST(cublasSgemmStridedBatched(batched.handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &alpha, batched.a.device, K, K * M,
-                                   batched.b.device, K, K * N, &beta, batched.c.device, M, M * N, BATCH));
+    MUST(cublasSgemmStridedBatched(batched.handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &alpha, batched.a.device, K,
+                                   K * M, batched.b.device, K, K * N, &beta, batched.c.device, M, M * N, BATCH));
     batched.check(batched.c, BATCH, scaled);
-    MUST(cublasGemmEx(extended.handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &alpha, extended.a.device, CUDA_R_32F, K, extended.b.device,
-                      CUDA_R_32F, K, &beta, extended.c.device, CUDA_R_32F, M, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+    MUST(cublasGemmEx(extended.handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &alpha, extended.a.device, CUDA_R_32F, K,
+                      extended.b.device, CUDA_R_32F, K, &beta, extended.c.device, CUDA_R_32F, M, CUBLAS_COMPUTE_32F,
+                      CUBLAS_GEMM_DEFAULT));
     extended.check(extended.c, 1, scaled);
 
     const Product<Complex> p;
     const Complex factors[] = {{1, -2}, {0, 1}};
-    MUST(cublasGemmStridedBatchedEx(p.handle, CUBLAS_OP_C, CUBLAS_OP_N, M, N, K, factors, p.a.device, CUDA_C_32F, K, K * M, p.b.device,
-                                    CUDA_C_32F, K, K * N, factors + 1, p.c.device, CUDA_C_32F, M, M * N, BATCH, CUBLAS_COMPUTE_32F,
-                                    CUBLAS_GEMM_DEFAULT));
+    MUST(cublasGemmStridedBatchedEx(p.handle, CUBLAS_OP_C, CUBLAS_OP_N, M, N, K, factors, p.a.device, CUDA_C_32F, K,
+                                    K * M, p.b.device, CUDA_C_32F, K, K * N, factors + 1, p.c.device, CUDA_C_32F, M,
+                                    M * N, BATCH, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
     p.check(p.c, BATCH, [&](Complex sum, Complex old, int) { return factors[0] * sum + factors[1] * old; });
     calls += 4;
 }
@@ -123,8 +130,8 @@ static void solution() {
     for (int row = 0; row < ORDER; row++) a.host[row * ORDER + row] = 512;
     MUST(cudaMemcpyAsync(a.device, a.host.data(), a.host.size() * sizeof(float), cudaMemcpyDefault, p.stream));
     const float alpha = 2;
-    MUST(cublasStrsm(p.handle, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT, SIDES, ORDER, &alpha, a.device,
-                     ORDER, b.device, SIDES));
+    MUST(cublasStrsm(p.handle, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT, SIDES,
+                     ORDER, &alpha, a.device, ORDER, b.device, SIDES));
     const std::vector<float> x = b.read(p.stream);
     for (int sample = 0; sample < SAMPLES; sample++) {
         const int row = sample * 37 % SIDES, column = ORDER - 1 - sample * 53 % ORDER;
@@ -145,12 +152,13 @@ static void light(cublasLtEpilogue_t epilogue, float (*activation)(float)) {
     MUST(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
     MUST(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_TRANSA, &transposed, sizeof transposed));
     MUST(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue));
-    MUST(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias.device, sizeof bias.device));
+    MUST(
+        cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias.device, sizeof bias.device));
     MUST(cublasLtMatrixLayoutCreate(&a, CUDA_R_32F, K, M, K));
     MUST(cublasLtMatrixLayoutCreate(&b, CUDA_R_32F, K, N, K));
     MUST(cublasLtMatrixLayoutCreate(&c, CUDA_R_32F, M, N, M));
-    MUST(cublasLtMatmul(reinterpret_cast<cublasLtHandle_t>(p.handle), operation, &alpha, p.a.device, a, p.b.device, b, &ONE, p.c.device, c,
-                        d.device, c, nullptr, nullptr, 0, p.stream));
+    MUST(cublasLtMatmul(reinterpret_cast<cublasLtHandle_t>(p.handle), operation, &alpha, p.a.device, a, p.b.device, b,
+                        &ONE, p.c.device, c, d.device, c, nullptr, nullptr, 0, p.stream));
     p.check(d, 1, [&](float sum, float old, int row) { return activation(alpha * sum + old + bias.host[row]); });
     EXPECT(p.c.read(p.stream) == p.c.host);
     calls++;
@@ -197,7 +205,8 @@ int main() {
     solution();
     light(CUBLASLT_EPILOGUE_BIAS, [](float x) { return x; });
     light(CUBLASLT_EPILOGUE_RELU_BIAS, [](float x) { return std::max(x, 0.0f); });
-    light(CUBLASLT_EPILOGUE_GELU_BIAS, [](float x) { return x / 2 * (1 + tanhf(0.79788456f * (x + 0.044715f * x * x * x))); });
+    light(CUBLASLT_EPILOGUE_GELU_BIAS,
+          [](float x) { return x / 2 * (1 + tanhf(0.79788456f * (x + 0.044715f * x * x * x))); });
     threads();
     graph();
     printf("%d\n", calls.load());

@@ -1,4 +1,4 @@
-/* Stands in front of the OpenCL loader, counts some calls, and fails them on request. The rest pass straight through. */
+/* Stands in front of the OpenCL loader, counts some calls, and fails them on request. The rest pass through. */
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 /* How many of each have been asked for, and the range of those counts that fails. */
-typedef struct { long calls, fail_from, fail_until; } Counter;
+typedef struct {
+    long calls, fail_from, fail_until;
+} Counter;
 Counter buffers, fills, builds, limits, spills, launches;
 /* When set, launches succeed and do nothing. */
 long idle;
@@ -28,8 +30,10 @@ void *clCreateBuffer(void *context, unsigned long flags, size_t size, void *valu
     return REAL(clCreateBuffer)(context, flags, size, values, status);
 }
 
-int clEnqueueFillBuffer(void *queue, void *buffer, void *pattern, size_t width, size_t start, size_t size, unsigned count, void *waits, void *event) {
-    return fails(&fills) ? ALLOCATION_FAILURE : REAL(clEnqueueFillBuffer)(queue, buffer, pattern, width, start, size, count, waits, event);
+int clEnqueueFillBuffer(void *queue, void *buffer, void *pattern, size_t width, size_t start, size_t size,
+                        unsigned count, void *waits, void *event) {
+    return fails(&fills) ? ALLOCATION_FAILURE
+                         : REAL(clEnqueueFillBuffer)(queue, buffer, pattern, width, start, size, count, waits, event);
 }
 
 int clBuildProgram(void *program, unsigned count, void *devices, const char *options, void *notify, void *data) {
@@ -65,15 +69,21 @@ int clGetKernelInfo(void *kernel, unsigned name, size_t room, void *value, size_
 static int misbehaves(void *kernel, const char *way) {
     enum { FUNCTION_NAME = 0x1190 };
     char name[64], path[4096];
-    if (!getenv("SABOTAGE") || clGetKernelInfo(kernel, FUNCTION_NAME, sizeof name, name, NULL) || strcmp(name, "multiply")) return 0;
+    if (!getenv("SABOTAGE") || clGetKernelInfo(kernel, FUNCTION_NAME, sizeof name, name, NULL) ||
+        strcmp(name, "multiply"))
+        return 0;
     snprintf(path, sizeof path, "%s/%s", getenv("SABOTAGE"), way);
     return unlink(path) == 0;
 }
 
-int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned rank, void *offset, void *items, void *group, unsigned count, void *waits, void *event) {
+int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned rank, void *offset, void *items, void *group,
+                           unsigned count, void *waits, void *event) {
     if (idle && !event) return 0;
-    if (misbehaves(kernel, "hang")) for (;;) pause();
+    if (misbehaves(kernel, "hang"))
+        for (;;) pause();
     if (misbehaves(kernel, "crash")) _exit(139);
     if (misbehaves(kernel, "skip")) return 0;
-    return fails(&launches) ? OUT_OF_RESOURCES : REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, items, group, count, waits, event);
+    return fails(&launches)
+               ? OUT_OF_RESOURCES
+               : REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, items, group, count, waits, event);
 }

@@ -10,7 +10,8 @@
 int main(void) {
     cl_platform_id platform;
     cl_device_id device;
-    if (clGetPlatformIDs(1, &platform, NULL) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL)) return 1;
+    if (clGetPlatformIDs(1, &platform, NULL) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL))
+        return 1;
     const cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     const cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
 
@@ -25,7 +26,8 @@ int main(void) {
     };
 
     gemmsmith_engine *engine;
-    if (gemmsmith_engine_create(context, device, NULL, &engine) || gemmsmith_gemm(engine, queue, &problem, &operands, NULL)) {
+    if (gemmsmith_engine_create(context, device, NULL, &engine) ||
+        gemmsmith_gemm(engine, queue, &problem, &operands, NULL)) {
         fprintf(stderr, "%s\n", gemmsmith_last_error());
         return 1;
     }

@@ -34,7 +34,7 @@ fn refusals_name_the_cause() {
         ("64x64x64", TENSOR, "", &plain, "matrix units"),
         ("64x64x64:f64", TENSOR, "", &hopper, "wgmma has no f64 form"),
         ("64x64x64:f16", TENSOR, "tensor_TFM1", &hopper, "f32 only"),
-        ("64x64x64", TENSOR, "tensor_NFE1", &hopper, "must be converted"),
+        ("64x64x64", TENSOR, "tensor_NFE1", &hopper, "must be split"),
         ("64x64x64", TENSOR, "tensor_STG8", &hopper, "local memory"),
         ("64x64x64", TENSOR, "tensor_COL256", &hopper, "registers for each work-item"),
         ("64x64x64:f16", TENSOR, "tensor_WGS3_COL256", &hopper, "154 registers for one wgmma"),

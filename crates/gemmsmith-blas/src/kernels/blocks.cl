@@ -1,7 +1,9 @@
 // ---- A group takes strips of B's columns, and passes blocks of A by them in local memory.
 
 // Steps may wrap round, to go backwards.
-typedef struct { ulong start, down, across, is_conjugated; } Place;
+typedef struct {
+    ulong start, down, across, is_conjugated;
+} Place;
 
 typedef struct {
     Place a, b, c;
@@ -27,14 +29,16 @@ typedef struct {
 
 // Whether a group goes through several blocks of rows.
 #define HAS_PANELS (PANEL > BLOCK && !SYMMETRIC)
-#define LOCAL_ARRAYS SHARED Sum block[BLOCK * BLOCK_PITCH] __attribute__((aligned(16))), strip[BLOCK * PITCH], results[BLOCK * PITCH]
+#define LOCAL_ARRAYS \
+    SHARED Sum block[BLOCK * BLOCK_PITCH] __attribute__((aligned(16))), strip[BLOCK * PITCH], results[BLOCK * PITCH]
 
 // A team is the work-items that cover a strip's width between them.
 #define TEAM (STRIP / LANES)
 #define OWN_COLUMN (get_local_id(0) % TEAM * LANES)
-#define EACH_TURN_OF_TEAM(first, rows) for (uint first = get_local_id(0) / TEAM * ROWS; first < (rows); first += GROUP / TEAM * ROWS)
-#define EACH_ROW UNROLL for (uint i = 0; i < ROWS; i++)
-#define EACH_LANE UNROLL for (uint lane = 0; lane < LANES; lane++)
+#define EACH_TURN_OF_TEAM(first, rows) \
+    for (uint first = get_local_id(0) / TEAM * ROWS; first < (rows); first += GROUP / TEAM * ROWS)
+#define EACH_ROW(i) UNROLL for (uint i = 0; i < ROWS; i++)
+#define EACH_LANE(lane) UNROLL for (uint lane = 0; lane < LANES; lane++)
 
 // Deals the elements of a matrix out to the group, so that neighbours in memory go to neighbouring work-items. A GPU
 // has several turns' loads in flight. A CPU takes a line at a time, in vectors unless that would scatter them.
@@ -42,21 +46,31 @@ typedef struct {
 #define ABREAST(length) LESSER(length, GROUP)
 #define EACH_IN_LINES(line, lines, along, length, manner, body) \
     for (uint along = get_local_id(0) % ABREAST(length); along < (length); along += GROUP) \
-        _Pragma("unroll 16") for (uint turn = 0; turn < DIVIDE_UP(lines, GROUP / ABREAST(length)); turn++) { \
+        UNROLL_BY_16 for (uint turn = 0; turn < DIVIDE_UP(lines, GROUP / ABREAST(length)); turn++) { \
             const uint line = get_local_id(0) / ABREAST(length) + turn * (GROUP / ABREAST(length)); \
-            if ((lines) * (length) >= GROUP || line < (lines)) { body; } \
+            if ((lines) * (length) >= GROUP || line < (lines)) { \
+                body; \
+            } \
         }
 #else
 #define EACH_IN_LINES(line, lines, along, length, manner, body) \
-    for (uint line = 0; line < (lines); line++) _Pragma(manner) for (uint along = 0; along < (length); along++) { body; }
+    for (uint line = 0; line < (lines); line++) _Pragma(manner) for (uint along = 0; along < (length); along++) { \
+            body; \
+        }
 #endif
 
-#define EACH_ELEMENT(place, height, width, body) do { \
-    if ((place).across == 1) { EACH_IN_LINES(row, height, column, width, "clang loop vectorize(assume_safety)", body) } \
-    else { EACH_IN_LINES(column, width, row, height, "clang loop vectorize(disable) unroll_count(8)", body) } \
-} while (0)
+#define EACH_ELEMENT(place, height, width, body) \
+    do { \
+        if ((place).across == 1) { \
+            EACH_IN_LINES(row, height, column, width, "clang loop vectorize(assume_safety)", body) \
+        } else { \
+            EACH_IN_LINES(column, width, row, height, "clang loop vectorize(disable) unroll_count(8)", body) \
+        } \
+    } while (0)
 
-INLINE ulong offset_in(Place place, ulong row, ulong column) { return place.start + row * place.down + column * place.across; }
+INLINE ulong offset_in(Place place, ulong row, ulong column) {
+    return place.start + row * place.down + column * place.across;
+}
 
 INLINE Place moved(Place place, ulong rows, ulong columns) {
     place.start = offset_in(place, rows, columns);
@@ -68,7 +82,9 @@ INLINE Sum read_at(const __global Stored *memory, Place place, uint row, uint co
 }
 
 // A group's columns.
-typedef struct { ulong first, end; } Share;
+typedef struct {
+    ulong first, end;
+} Share;
 
 INLINE Share share_of_group(Job job) {
     const ulong sharer = get_group_id(0) % job.sharers, strips = DIVIDE_UP(job.columns, STRIP);
@@ -78,10 +94,14 @@ INLINE Share share_of_group(Job job) {
 }
 
 // The part of B and of C that is at hand: a strip's columns, and the rows of one block.
-typedef struct { ulong first_row, first_column; uint rows, columns; } Piece;
+typedef struct {
+    ulong first_row, first_column;
+    uint rows, columns;
+} Piece;
 
 INLINE Piece piece_at(Job job, Share share, ulong first_row, ulong first_column) {
-    const Piece piece = {first_row, first_column, (uint)LESSER(job.rows - first_row, BLOCK), (uint)LESSER(share.end - first_column, STRIP)};
+    const Piece piece = {first_row, first_column, (uint)LESSER(job.rows - first_row, BLOCK),
+                         (uint)LESSER(share.end - first_column, STRIP)};
     return piece;
 }
 
@@ -100,14 +120,19 @@ INLINE Sum element_of_block(const __global Stored *a, Place place, Job job, uint
 
 INLINE void load_diagonal_block(__local Sum *block, const __global Stored *a, Job job, Piece piece) {
     const Place place = moved(job.a, piece.first_row, piece.first_row);
-    EACH_ELEMENT(place, BLOCK, BLOCK, block[BLOCK_AT(row, column)] = element_of_block(a, place, job, piece.rows, row, column));
+    EACH_ELEMENT(place, BLOCK, BLOCK,
+                 block[BLOCK_AT(row, column)] = element_of_block(a, place, job, piece.rows, row, column));
 }
 
 // What lies outside B is zero.
 INLINE void load_strip(__local Sum *strip, const __global Stored *b, Job job, Piece piece) {
     const Place place = moved(job.b, piece.first_row, piece.first_column);
-    if (piece.rows == BLOCK && piece.columns == STRIP) EACH_ELEMENT(place, BLOCK, STRIP, strip[STRIP_AT(row, column)] = read_at(b, place, row, column));
-    else EACH_ELEMENT(place, BLOCK, STRIP, strip[STRIP_AT(row, column)] = row < piece.rows && column < piece.columns ? read_at(b, place, row, column) : ZERO);
+    if (piece.rows == BLOCK && piece.columns == STRIP)
+        EACH_ELEMENT(place, BLOCK, STRIP, strip[STRIP_AT(row, column)] = read_at(b, place, row, column));
+    else
+        EACH_ELEMENT(place, BLOCK, STRIP,
+                     strip[STRIP_AT(row, column)] =
+                         row < piece.rows && column < piece.columns ? read_at(b, place, row, column) : ZERO);
 }
 
 INLINE void store_element(__global Stored *to, Sum value, Sum beta) {
@@ -117,40 +142,51 @@ INLINE void store_element(__global Stored *to, Sum value, Sum beta) {
 INLINE void store_strip(__global Stored *c, Job job, Piece piece, const __local Sum *strip, Sum beta) {
     const Place place = moved(job.c, piece.first_row, piece.first_column);
 #define STORE_AT(factor) store_element(c + offset_in(place, row, column), strip[STRIP_AT(row, column)], factor)
-    if (piece.rows == BLOCK && piece.columns == STRIP && equals(beta, 0)) EACH_ELEMENT(place, BLOCK, STRIP, STORE_AT(ZERO));
+    if (piece.rows == BLOCK && piece.columns == STRIP && equals(beta, 0))
+        EACH_ELEMENT(place, BLOCK, STRIP, STORE_AT(ZERO));
     else EACH_ELEMENT(place, BLOCK, STRIP, if (row < piece.rows && column < piece.columns) STORE_AT(beta));
 }
 
 // The products of ROWS rows of the block, from `first` on, with a work-item's columns of the strip, over `depth` terms.
-INLINE void sum_rows(Sum sums[ROWS][LANES], const __local Sum *block, const __local Sum *columns, uint first, uint depth) {
-    EACH_ROW EACH_LANE sums[i][lane] = ZERO;
+INLINE void sum_rows(Sum sums[ROWS][LANES], const __local Sum *block, const __local Sum *columns, uint first,
+                     uint depth) {
+    EACH_ROW (i)
+        EACH_LANE (lane) sums[i][lane] = ZERO;
     for (uint p = 0; p < depth; p++)
-        EACH_ROW EACH_LANE sums[i][lane] = multiply_add(block[BLOCK_AT(first + i, p)], columns[STRIP_AT(p, lane)], sums[i][lane]);
+        EACH_ROW (i)
+            EACH_LANE (lane)
+                sums[i][lane] = multiply_add(block[BLOCK_AT(first + i, p)], columns[STRIP_AT(p, lane)], sums[i][lane]);
 }
 
 // Sets `results` to the products of the blocks to the left of a piece's diagonal one with the rows of B above it.
 INLINE void sum_earlier_blocks(__local Sum *results, __local Sum *block, __local Sum *strip, const __global Stored *a,
                                const __global Stored *b, Job job, Piece piece) {
-    for (Piece above = {0, piece.first_column, BLOCK, piece.columns}; above.first_row < piece.first_row; above.first_row += BLOCK) {
+    for (Piece above = {0, piece.first_column, BLOCK, piece.columns}; above.first_row < piece.first_row;
+         above.first_row += BLOCK) {
         const Place place = moved(job.a, piece.first_row, above.first_row);
-        EACH_ELEMENT(place, BLOCK, BLOCK, block[BLOCK_AT(row, column)] = row < piece.rows ? read_at(a, place, row, column) : ZERO);
+        EACH_ELEMENT(place, BLOCK, BLOCK,
+                     block[BLOCK_AT(row, column)] = row < piece.rows ? read_at(a, place, row, column) : ZERO);
         load_strip(strip, b, job, above);
         barrier(CLK_LOCAL_MEM_FENCE);
-        EACH_TURN_OF_TEAM(first, piece.rows) {
+        EACH_TURN_OF_TEAM (first, piece.rows) {
             Sum sums[ROWS][LANES];
             sum_rows(sums, block, strip + OWN_COLUMN, first, BLOCK);
             __local Sum *own = results + STRIP_AT(first, OWN_COLUMN);
-            EACH_ROW EACH_LANE own[STRIP_AT(i, lane)] = above.first_row == 0 ? sums[i][lane] : own[STRIP_AT(i, lane)] + sums[i][lane];
+            EACH_ROW (i)
+                EACH_LANE (lane)
+                    own[STRIP_AT(i, lane)] =
+                        above.first_row == 0 ? sums[i][lane] : own[STRIP_AT(i, lane)] + sums[i][lane];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 }
 
 // Brings a piece and its diagonal block to local memory. If it `follows` other blocks, `results` gets their share.
-INLINE void open_piece(__local Sum *results, __local Sum *block, __local Sum *strip, const __global Stored *a, const __global Stored *b,
-                       Job job, Share share, Piece piece, bool follows) {
+INLINE void open_piece(__local Sum *results, __local Sum *block, __local Sum *strip, const __global Stored *a,
+                       const __global Stored *b, Job job, Share share, Piece piece, bool follows) {
     if (follows) sum_earlier_blocks(results, block, strip, a, b, job, piece);
-    if (piece.first_column == share.first || (HAS_PANELS && job.rows > BLOCK)) load_diagonal_block(block, a, job, piece);
+    if (piece.first_column == share.first || (HAS_PANELS && job.rows > BLOCK))
+        load_diagonal_block(block, a, job, piece);
     load_strip(strip, b, job, piece);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }

@@ -1,13 +1,20 @@
 // ---- C = alpha * A * B + beta * C, for a triangular panel, or for each diagonal block of a symmetric matrix.
 
-INLINE void multiply_rows(__local Sum *results, const __local Sum *block, const __local Sum *columns, uint first, uint rows, bool follows, Sum alpha) {
+INLINE void multiply_rows(__local Sum *results, const __local Sum *block, const __local Sum *columns, uint first,
+                          uint rows, bool follows, Sum alpha) {
     Sum sums[ROWS][LANES];
     sum_rows(sums, block, columns, first, SYMMETRIC ? rows : first);
     // The zeros above a triangle are left out, and not multiplied: they would make NaN of an Inf in B.
     UNROLL for (uint p = 0; p < ROWS; p++)
-        EACH_ROW EACH_LANE
-            if (!SYMMETRIC && p <= i) sums[i][lane] = multiply_add(block[BLOCK_AT(first + i, first + p)], columns[STRIP_AT(first + p, lane)], sums[i][lane]);
-    EACH_ROW EACH_LANE results[STRIP_AT(first + i, lane)] = times(alpha, follows ? results[STRIP_AT(first + i, lane)] + sums[i][lane] : sums[i][lane]);
+        EACH_ROW (i)
+            EACH_LANE (lane)
+                if (!SYMMETRIC && p <= i)
+                    sums[i][lane] = multiply_add(block[BLOCK_AT(first + i, first + p)],
+                                                 columns[STRIP_AT(first + p, lane)], sums[i][lane]);
+    EACH_ROW (i)
+        EACH_LANE (lane)
+            results[STRIP_AT(first + i, lane)] =
+                times(alpha, follows ? results[STRIP_AT(first + i, lane)] + sums[i][lane] : sums[i][lane]);
 }
 
 BLOCK_KERNEL void multiply_blocks(ARGUMENTS) {
@@ -19,7 +26,9 @@ BLOCK_KERNEL void multiply_blocks(ARGUMENTS) {
         for (uint blocks = HAS_PANELS ? DIVIDE_UP(job.rows, BLOCK) : 1; blocks > 0; blocks--) {
             const Piece piece = piece_at(job, share, top + (blocks - 1) * BLOCK, first_column);
             open_piece(results, block, strip, a, b, job, share, piece, blocks > 1);
-            EACH_TURN_OF_TEAM(first, piece.rows) multiply_rows(results + OWN_COLUMN, block, strip + OWN_COLUMN, first, piece.rows, blocks > 1, FACTOR(alpha));
+            EACH_TURN_OF_TEAM (first, piece.rows)
+                multiply_rows(results + OWN_COLUMN, block, strip + OWN_COLUMN, first, piece.rows, blocks > 1,
+                              FACTOR(alpha));
             barrier(CLK_LOCAL_MEM_FENCE);
             store_strip(c, job, piece, results, FACTOR(beta));
         }

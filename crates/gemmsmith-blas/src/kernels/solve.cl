@@ -1,4 +1,4 @@
-// ---- Solves A * X = alpha * B for a panel, by substitution. Multiplying by a block's inverse would not be backward stable.
+// ---- Solves A * X = alpha * B for a panel, by substitution. Multiplying by inverses is not backward stable.
 
 #if COMPONENTS == 2
 // Smith's method, whose squares cannot overflow.
@@ -15,17 +15,24 @@ INLINE Sum reciprocal(Sum value) {
 #define divided(value, divisor) ((value) / (divisor))
 #endif
 
-INLINE void solve_rows(__local Sum *columns, const __local Sum *block, const __local Sum *earlier, uint first, bool follows, Sum alpha) {
+INLINE void solve_rows(__local Sum *columns, const __local Sum *block, const __local Sum *earlier, uint first,
+                       bool follows, Sum alpha) {
     Sum known[ROWS][LANES];
     sum_rows(known, block, columns, first, first);
-    if (follows) EACH_ROW EACH_LANE known[i][lane] += earlier[STRIP_AT(first + i, lane)];
+    if (follows)
+        EACH_ROW (i)
+            EACH_LANE (lane) known[i][lane] += earlier[STRIP_AT(first + i, lane)];
     UNROLL for (uint p = 0; p < ROWS; p++) {
         const Sum divisor = divisor_for(block[BLOCK_AT(first + p, first + p)]);
         Sum solved[LANES];
-        EACH_LANE solved[lane] = divided(times(alpha, columns[STRIP_AT(first + p, lane)]) + known[p][lane] * (Real)-1, divisor);
-        EACH_LANE columns[STRIP_AT(first + p, lane)] = solved[lane];
-        EACH_ROW EACH_LANE
-            if (i > p) known[i][lane] = multiply_add(block[BLOCK_AT(first + i, first + p)], solved[lane], known[i][lane]);
+        EACH_LANE (lane)
+            solved[lane] =
+                divided(times(alpha, columns[STRIP_AT(first + p, lane)]) + known[p][lane] * (Real)-1, divisor);
+        EACH_LANE (lane) columns[STRIP_AT(first + p, lane)] = solved[lane];
+        EACH_ROW (i)
+            EACH_LANE (lane)
+                if (i > p)
+                    known[i][lane] = multiply_add(block[BLOCK_AT(first + i, first + p)], solved[lane], known[i][lane]);
     }
 }
 

@@ -11,8 +11,14 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define CHECK(status) check(status, __LINE__)
 
-typedef struct { const char *kernel; size_t groups, group_size, dynamic_local_bytes; } Launch;
-typedef struct { const void *value; size_t bytes; } Argument;
+typedef struct {
+    const char *kernel;
+    size_t groups, group_size, dynamic_local_bytes;
+} Launch;
+typedef struct {
+    const void *value;
+    size_t bytes;
+} Argument;
 
 static void check(int status, int line) {
     if (status == 0) return;

@@ -62,7 +62,9 @@ static void enqueue(const Launch *launch, const Argument *arguments, size_t coun
     void **values = allocate(count * sizeof *values);
     for (size_t index = 0; index < count; index++) values[index] = (void *)arguments[index].value;
     CHECK(cuModuleGetFunction(&kernel, kernels, launch->kernel));
-    CHECK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)launch->dynamic_local_bytes));
-    CHECK(cuLaunchKernel(kernel, launch->groups, 1, 1, launch->group_size, 1, 1, launch->dynamic_local_bytes, NULL, values, NULL));
+    CHECK(
+        cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)launch->dynamic_local_bytes));
+    CHECK(cuLaunchKernel(kernel, launch->groups, 1, 1, launch->group_size, 1, 1, launch->dynamic_local_bytes, NULL,
+                         values, NULL));
     free(values);
 }

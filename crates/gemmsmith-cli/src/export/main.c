@@ -1,7 +1,9 @@
 /* ---- The call. */
 
 /* Offsets, in elements for the matrices and in bytes for the workspace, and the bits of the two factors. */
-typedef struct { uint64_t CALL_FIELDS; } Call;
+typedef struct {
+    uint64_t CALL_FIELDS;
+} Call;
 
 static const Launch launches[] = {LAUNCHES{NULL, 0, 0, 0}};
 static const INDEX sizes[] = {SIZES};
@@ -24,7 +26,8 @@ static Call call_of(size_t matrix) {
 
 static Memory upload_slot(int slot) {
     void *components = allocate(bytes_of(slot));
-    for (size_t at = 0; at < layouts[slot].length * COMPONENTS; at++) store(layouts[slot].type, components, at, component_at(slot, at));
+    for (size_t at = 0; at < layouts[slot].length * COMPONENTS; at++)
+        store(layouts[slot].type, components, at, component_at(slot, at));
     const Memory buffer = upload(components, bytes_of(slot));
     free(components);
     return buffer;
@@ -42,7 +45,10 @@ int main(int count, char **words) {
     /* The workspace must start as zeros. The kernels leave it fit for the next call. */
     const Memory workspace = upload(allocate(WORKSPACE_BYTES), WORKSPACE_BYTES);
 
-#define OF(variable) {&(variable), sizeof(variable)}
+#define OF(variable) \
+    { \
+        &(variable), sizeof(variable) \
+    }
     const Argument arguments[] = {
         OF(buffers[first]), OF(buffers[second]), OF(buffers[C]), OF(workspace), OF(list), OF(call), OF(sizes),
 #if SEPARATE_OUTPUT

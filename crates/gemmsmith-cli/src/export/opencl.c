@@ -44,7 +44,9 @@ static char *replace(char *text, const char *from, const char *to) {
 static cl_program built(cl_program program, cl_device_id device) {
     static char log[1 << 16];
     const cl_int status = clBuildProgram(program, 1, &device, "-w " BUILD_OPTIONS, NULL, NULL);
-    if (status != CL_SUCCESS && clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL) == CL_SUCCESS) fputs(log, stderr);
+    if (status != CL_SUCCESS &&
+        clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL) == CL_SUCCESS)
+        fputs(log, stderr);
     CHECK(status);
     return program;
 }
@@ -59,7 +61,8 @@ static cl_program build(cl_device_id device, const char *source) {
     CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof ptx, &ptx, NULL));
     for (size_t index = 0; rewrites[index][0]; index++) ptx = replace(ptx, rewrites[index][0], rewrites[index][1]);
     length = strlen(ptx);
-    return built(clCreateProgramWithBinary(context, 1, &device, &length, (const unsigned char **)&ptx, NULL, NULL), device);
+    return built(clCreateProgramWithBinary(context, 1, &device, &length, (const unsigned char **)&ptx, NULL, NULL),
+                 device);
 }
 
 static void open_device(const char *source) {
@@ -88,7 +91,8 @@ static void enqueue(const Launch *launch, const Argument *arguments, size_t coun
     cl_int status;
     const cl_kernel kernel = clCreateKernel(kernels, launch->kernel, &status);
     CHECK(status);
-    for (cl_uint index = 0; index < count; index++) CHECK(clSetKernelArg(kernel, index, arguments[index].bytes, arguments[index].value));
+    for (cl_uint index = 0; index < count; index++)
+        CHECK(clSetKernelArg(kernel, index, arguments[index].bytes, arguments[index].value));
     const size_t items = launch->groups * launch->group_size;
     CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &launch->group_size, 0, NULL, NULL));
 }

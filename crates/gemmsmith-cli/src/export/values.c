@@ -5,8 +5,14 @@ enum { A, B, C, D, BIAS };
 typedef enum { F32, F64, F16, BF16 } Type;
 
 /* Element (i, j) of matrix b is at b * stride + i * down + j * across. A complex one has two components of the type. */
-typedef struct { Type type; int is_conjugated; size_t rows, columns, down, across, stride, length; } Layout;
-typedef struct { double real, imaginary; } Value;
+typedef struct {
+    Type type;
+    int is_conjugated;
+    size_t rows, columns, down, across, stride, length;
+} Layout;
+typedef struct {
+    double real, imaginary;
+} Value;
 
 static const Layout layouts[] = {LAYOUTS};
 static const size_t type_bytes[] = {4, 8, 2, 2};
@@ -30,7 +36,8 @@ static void store(Type type, void *components, size_t at, double value) {
     if (type == F64) ((double *)components)[at] = value;
     if (type == F32) ((float *)components)[at] = (float)value;
     if (type == BF16) ((uint16_t *)components)[at] = sign | (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-    if (type == F16) ((uint16_t *)components)[at] = sign | (fabs(value) >= 65520 ? 0x7c00 : (bits + 0xfff + (bits >> 13 & 1)) >> 13);
+    if (type == F16)
+        ((uint16_t *)components)[at] = sign | (fabs(value) >= 65520 ? 0x7c00 : (bits + 0xfff + (bits >> 13 & 1)) >> 13);
 }
 
 static double load(Type type, const void *components, size_t at) {
@@ -48,7 +55,9 @@ static size_t place(int slot, size_t matrix, size_t row, size_t column) {
 }
 
 /* A component of a buffer before the call: a whole number from -3 to 3. */
-static double component_at(int slot, size_t at) { return (double)(((at + slot + 1) * 0x9e3779b97f4a7c15ull >> 40) % 7) - 3; }
+static double component_at(int slot, size_t at) {
+    return (double)(((at + slot + 1) * 0x9e3779b97f4a7c15ull >> 40) % 7) - 3;
+}
 
 static Value value_at(int slot, size_t matrix, size_t row, size_t column) {
     const size_t at = place(slot, matrix, row, column) * COMPONENTS;
@@ -70,7 +79,8 @@ static Value expected_at(size_t matrix, size_t row, size_t column) {
         sum.real += a.real * b.real - a.imaginary * b.imaginary;
         sum.imaginary += a.real * b.imaginary + a.imaginary * b.real;
     }
-    const Value c = value_at(C, matrix, row, column), bias = HAS_BIAS ? value_at(BIAS, matrix, row, column) : (Value){0, 0};
+    const Value c = value_at(C, matrix, row, column);
+    const Value bias = HAS_BIAS ? value_at(BIAS, matrix, row, column) : (Value){0, 0};
     const double real = ALPHA * sum.real + BETA * c.real + bias.real;
     return (Value){ACTIVATION(real), ALPHA * sum.imaginary + BETA * c.imaginary + bias.imaginary};
 }
@@ -79,7 +89,11 @@ static Value expected_at(size_t matrix, size_t row, size_t column) {
 static int is_right(const void *output, size_t at, double expected) {
     const Type type = layouts[OUTPUT].type;
     const double found = load(type, output, at), allowed = HAS_ACTIVATION ? 1e-4 + fabs(expected) / 128 : 0;
-    union { double f64; float f32; uint16_t bits; } rounded;
+    union {
+        double f64;
+        float f32;
+        uint16_t bits;
+    } rounded;
     store(type, &rounded, 0, expected);
     return fabs(found - load(type, &rounded, 0)) <= allowed;
 }
@@ -94,7 +108,8 @@ static size_t count_wrong(const void *output) {
         const size_t matrix = element / (m * n), row = element % m, column = element / m % n;
         const size_t at = place(OUTPUT, matrix, row, column) * COMPONENTS;
         const Value expected = expected_at(matrix, row, column);
-        wrong += !is_right(output, at, expected.real) || (COMPONENTS == 2 && !is_right(output, at + 1, expected.imaginary));
+        wrong +=
+            !is_right(output, at, expected.real) || (COMPONENTS == 2 && !is_right(output, at + 1, expected.imaginary));
     }
     return wrong;
 }

@@ -20,7 +20,8 @@ INLINE Real logistic_times(Real factor, Real x) { return QUICK_DIVIDE(factor, 1 
 INLINE Real gelu(Real x) {
     const Real size = fmin(fabs(x), 6.0f);
     const Real high = ((-1.88951446e-06f * size + 6.26789770e-05f) * size - 9.38846904e-04f) * size + 8.53936840e-03f;
-    const Real exponent = (((high * size - 5.40204681e-02f) * size - 4.58410054e-01f) * size - 1.15126896e+00f) * size - 9.99994338e-01f;
+    const Real exponent =
+        (((high * size - 5.40204681e-02f) * size - 4.58410054e-01f) * size - 1.15126896e+00f) * size - 9.99994338e-01f;
     return (x < 0 ? 0 : x) - (x < -6 ? 0 : size) * QUICK_EXP2(exponent);
 }
 #else
@@ -33,6 +34,7 @@ INLINE Real silu(Real x) { return logistic_times(x, x); }
 
 // 1 + tanh(u) is twice the logistic function of 2u.
 INLINE Real gelutanh(Real x) {
-    return logistic_times(x, x * (REAL_CONSTANT(1.59576912160573071176) + REAL_CONSTANT(0.07135481627260024878) * x * x));
+    return logistic_times(x,
+                          x * (REAL_CONSTANT(1.59576912160573071176) + REAL_CONSTANT(0.07135481627260024878) * x * x));
 }
 #endif

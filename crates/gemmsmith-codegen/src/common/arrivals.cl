@@ -10,7 +10,10 @@ INLINE bool arrives_last(Job job, Index counter, uint expected) {
     __global uint *arrivals = (__global uint *)job.workspace + counter;
     uint before;
 #if COMPUTE_CAPABILITY >= 70
-    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(arrivals), "r"(expected - 1) : "memory");
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                 : "=r"(before)
+                 : "l"(arrivals), "r"(expected - 1)
+                 : "memory");
 #else
     mem_fence(CLK_GLOBAL_MEM_FENCE);
     before = atomic_inc(arrivals);

@@ -31,8 +31,12 @@ INLINE ushort narrow_bf16(float value) {
 #if COMPONENTS == 2
 #define Sum Complex
 typedef COMPLEX_OF(Real) Complex;
-typedef struct __attribute__((aligned(16))) { Complex x, y; } Complex2;
-typedef struct __attribute__((aligned(16))) { Complex x, y, z, w; } Complex4;
+typedef struct __attribute__((aligned(16))) {
+    Complex x, y;
+} Complex2;
+typedef struct __attribute__((aligned(16))) {
+    Complex x, y, z, w;
+} Complex4;
 
 INLINE Sum complex_of(Real real, Real imaginary) {
     const Sum value = {real, imaginary};

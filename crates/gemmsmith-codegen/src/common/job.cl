@@ -1,7 +1,11 @@
 // ---- The kernels' arguments, and the problem: C[row, column] = sum over p of A[row, p] * B[column, p].
 
-typedef struct { ulong CALL_FIELDS; } Call;  // offsets, and the bits of the two factors
-typedef struct { Index SIZE_FIELDS; } Sizes;
+typedef struct {
+    ulong CALL_FIELDS;
+} Call;  // offsets, and the bits of the two factors
+typedef struct {
+    Index SIZE_FIELDS;
+} Sizes;
 
 typedef struct {
     const __global a_Stored *a;
@@ -44,9 +48,10 @@ typedef struct {
 #define B_SCALES 0
 #endif
 
-#define ARGUMENTS const __global a_Stored *restrict a, const __global b_Stored *restrict b, __global c_Stored *c, \
-                  __global uchar *workspace, const __global Call *list, Call call, Sizes sizes \
-                  D_ARGUMENT BIAS_ARGUMENT A_SCALES_ARGUMENT B_SCALES_ARGUMENT
+#define ARGUMENTS \
+    const __global a_Stored *restrict a, const __global b_Stored *restrict b, __global c_Stored *c, \
+        __global uchar *workspace, const __global Call *list, Call call, \
+        Sizes sizes D_ARGUMENT BIAS_ARGUMENT A_SCALES_ARGUMENT B_SCALES_ARGUMENT
 #define JOB {a, b, c, OF_D(d, c), BIAS, A_SCALES, B_SCALES, workspace + call.workspace, list, call, SIZES}
 
 // One product of the batch.
@@ -71,7 +76,9 @@ INLINE Problem problem_of(Job job, Index batch) {
         job.b + call.b + batch * job.sizes.b_stride,
         job.c + call.c + batch * job.sizes.c_stride,
         job.d + OF_D(call.d, call.c) + batch * OF_D(job.sizes.d_stride, job.sizes.c_stride),
-        k == 0 ? vanishing_alpha(beta) : alpha, beta, k,
+        k == 0 ? vanishing_alpha(beta) : alpha,
+        beta,
+        k,
     };
     return problem;
 }

@@ -18,8 +18,10 @@ typedef struct {
 } Output;
 
 // A batch that shares an operand shares its scales.
-#define SCALES_OF_TILE(side) (job.side##_scales + (LISTED || job.sizes.side##_stride != 0 ? tile.batch : 0) \
-    * (SCALED_BY_ROWS ? job.sizes.side##_rows : 1) + (SCALED_BY_ROWS ? tile.side##_first : 0))
+#define SCALES_OF_TILE(side) \
+    (job.side##_scales + \
+     (LISTED || job.sizes.side##_stride != 0 ? tile.batch : 0) * (SCALED_BY_ROWS ? job.sizes.side##_rows : 1) + \
+     (SCALED_BY_ROWS ? tile.side##_first : 0))
 
 INLINE Output output_of(Job job, Tile tile) {
     const Problem problem = problem_of(job, tile.batch);
@@ -28,11 +30,19 @@ INLINE Output output_of(Job job, Tile tile) {
     // A C that gains nothing is not written, so that even its NaNs keep their bits.
     const bool stays = !HAS_EPILOGUE && problem.k == 0 && equals(problem.beta, 1);
     const Output output = {
-        problem.d_matrix + (line * leading + along), problem.c_matrix + (line * old_leading + along),
-        job.bias + (BIAS_ALONG_LINES ? along : line), leading, old_leading,
-        ALONG(tile.a_count, tile.b_count), stays ? 0 : LINE(tile.a_count, tile.b_count),
-        (int)line - (int)along, problem.alpha, problem.beta, false,
-        A_SCALED ? SCALES_OF_TILE(a) : job.a_scales, B_SCALED ? SCALES_OF_TILE(b) : job.b_scales,
+        problem.d_matrix + (line * leading + along),
+        problem.c_matrix + (line * old_leading + along),
+        job.bias + (BIAS_ALONG_LINES ? along : line),
+        leading,
+        old_leading,
+        ALONG(tile.a_count, tile.b_count),
+        stays ? 0 : LINE(tile.a_count, tile.b_count),
+        (int)line - (int)along,
+        problem.alpha,
+        problem.beta,
+        false,
+        A_SCALED ? SCALES_OF_TILE(a) : job.a_scales,
+        B_SCALED ? SCALES_OF_TILE(b) : job.b_scales,
     };
     return output;
 }
@@ -40,7 +50,8 @@ INLINE Output output_of(Job job, Tile tile) {
 INLINE bool exists(Output output, uint line, uint along) {
     if (output.is_full) return true;
     const int below_diagonal = (int)along - (int)line - output.diagonal;
-    return line < output.lines && along < output.length && (!LOWER || below_diagonal >= 0) && (!UPPER || below_diagonal <= 0);
+    return line < output.lines && along < output.length && (!LOWER || below_diagonal >= 0) &&
+           (!UPPER || below_diagonal <= 0);
 }
 
 // Whether a run along a line has no element that is missing.
@@ -54,11 +65,13 @@ INLINE bool crosses_diagonal(Output output) {
 
 // Whether the tile can be written in vectors, with no bounds.
 INLINE bool is_whole(Output output, uint width) {
-    return output.length * output.lines == TILE_ELEMENTS && !crosses_diagonal(output) && IS_ALIGNED(output.origin, output.leading, width);
+    return output.length * output.lines == TILE_ELEMENTS && !crosses_diagonal(output) &&
+           IS_ALIGNED(output.origin, output.leading, width);
 }
 
 INLINE Sum scaled_c(Output output, uint line, uint along) {
-    return exists(output, line, along) ? times(output.beta, c_widen(output.old[line * output.old_leading + along])) : ZERO;
+    return exists(output, line, along) ? times(output.beta, c_widen(output.old[line * output.old_leading + along]))
+                                       : ZERO;
 }
 
 // It does not ask whether the element exists, so that the sums of a row or a column share one load.
@@ -71,7 +84,8 @@ INLINE Sum bias_at(Output output, uint line, uint along) {
 // Each scale meets the sum by itself, since their product might leave the range of f32 where the result does not.
 INLINE Sum with_scales(Output output, uint line, uint along, Sum sum) {
     if (equals(output.alpha, 0)) return sum;
-    const uint its_line = SCALED_BY_ROWS ? min(line, output.lines - 1) : 0, its_along = SCALED_BY_ROWS ? min(along, output.length - 1) : 0;
+    const uint its_line = SCALED_BY_ROWS ? min(line, output.lines - 1) : 0;
+    const uint its_along = SCALED_BY_ROWS ? min(along, output.length - 1) : 0;
     if (A_SCALED) sum *= output.a_scales[C_TRANSPOSED ? its_line : its_along];
     if (B_SCALED) sum *= output.b_scales[C_TRANSPOSED ? its_along : its_line];
     return sum;
@@ -95,27 +109,32 @@ INLINE void write_run(Output output, uint line, uint along, const Sum *values, u
 // Every whole sum goes through this: D = activate(alpha * scales * sum + beta * C + bias). `count` sums lie in runs of
 // `width`, and the run that starts at sums[i] belongs at place(i), a (line, along).
 #define PLACE_IN_RUN(place, i, width) place(i - i % (width)).x, place(i - i % (width)).y + i % (width)
-#define COMPLETE(output, sums, count, width, place) do { \
-    UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = times((output).alpha, with_scales(output, PLACE_IN_RUN(place, i, width), (sums)[i])); \
-    if (!equals((output).beta, 0)) { \
-        UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += scaled_c(output, PLACE_IN_RUN(place, i, width)); \
-    } \
-    if (HAS_BIAS) { \
-        UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += bias_at(output, PLACE_IN_RUN(place, i, width)); \
-    } \
-    UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = activate((sums)[i]); \
-} while (0)
+#define COMPLETE(output, sums, count, width, place) \
+    do { \
+        UNROLL for (uint i = 0; i < (count); i++) \
+            (sums)[i] = times((output).alpha, with_scales(output, PLACE_IN_RUN(place, i, width), (sums)[i])); \
+        if (!equals((output).beta, 0)) { \
+            UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += scaled_c(output, PLACE_IN_RUN(place, i, width)); \
+        } \
+        if (HAS_BIAS) { \
+            UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += bias_at(output, PLACE_IN_RUN(place, i, width)); \
+        } \
+        UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = activate((sums)[i]); \
+    } while (0)
 
 // Completes sums, rounds them once and stores them. `whole` says that all the runs exist and are aligned. All loads
 // come before any store, so that they overlap.
-#define FINISH(output, sums, count, width, place, whole) do { \
-    COMPLETE(output, sums, count, width, place); \
-    if (whole) { \
-        UNROLL for (uint i = 0; i < (count); i += (width)) write_run(output, place(i).x, place(i).y, (sums) + i, width, true); \
-    } else { \
-        UNROLL for (uint i = 0; i < (count); i += (width)) write_run(output, place(i).x, place(i).y, (sums) + i, width, false); \
-    } \
-} while (0)
+#define FINISH(output, sums, count, width, place, whole) \
+    do { \
+        COMPLETE(output, sums, count, width, place); \
+        if (whole) { \
+            UNROLL for (uint i = 0; i < (count); i += (width)) \
+                write_run(output, place(i).x, place(i).y, (sums) + i, width, true); \
+        } else { \
+            UNROLL for (uint i = 0; i < (count); i += (width)) \
+                write_run(output, place(i).x, place(i).y, (sums) + i, width, false); \
+        } \
+    } while (0)
 
 // The same, for one sum.
 INLINE void finish(Output output, uint line, uint along, Sum sum) {

@@ -3,8 +3,8 @@
 #define TEXT_(value) #value
 #define TEXT(value) TEXT_(value)
 
-INLINE void sync_warp(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
-#define SYNC_SOME(name, items) asm volatile("bar.sync " #name ", %0;" ::"n"(items) : "memory")
+INLINE void sync_warp(void) { asm volatile("bar.warp.sync 0xffffffff;" : : : "memory"); }
+#define SYNC_SOME(name, items) asm volatile("bar.sync " #name ", %0;" : : "n"(items) : "memory")
 
 // Tells the compiler that a whole warp holds the same value.
 INLINE uint uniform(uint value) {
@@ -13,12 +13,17 @@ INLINE uint uniform(uint value) {
 }
 
 // The consumers' own barriers come after those of the group and the producer.
-INLINE void sync_warpgroup(uint warpgroup) { asm volatile("bar.sync %0, 128;" ::"r"(2 + warpgroup) : "memory"); }
+INLINE void sync_warpgroup(uint warpgroup) { asm volatile("bar.sync %0, 128;" : : "r"(2 + warpgroup) : "memory"); }
 
 INLINE bool any_in_warpgroup(uint warpgroup, bool vote) {
     uint any = vote;
-    asm volatile("{\n.reg .pred any;\nsetp.ne.u32 any, %0, 0;\nbar.red.or.pred any, %1, 128, any;\nselp.u32 %0, 1, 0, any;\n}"
-                 : "+r"(any) : "r"(2 + warpgroup) : "memory");
+    asm volatile("{\n.reg .pred any;\n"
+                 "setp.ne.u32 any, %0, 0;\n"
+                 "bar.red.or.pred any, %1, 128, any;\n"
+                 "selp.u32 %0, 1, 0, any;\n}"
+                 : "+r"(any)
+                 : "r"(2 + warpgroup)
+                 : "memory");
     return uniform(any);
 }
 
@@ -28,7 +33,7 @@ INLINE uint from_lane_across(uint value, uint bits) {
     return value;
 }
 
-INLINE void prefetch_line(const __global void *place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); }
+INLINE void prefetch_line(const __global void *place) { asm volatile("prefetch.global.L2 [%0];" : : "l"(place)); }
 
 // Hides where a value comes from, so that addresses made from it are not computed ahead and held in registers.
 INLINE uint opaque(uint value) {
@@ -38,22 +43,31 @@ INLINE uint opaque(uint value) {
 
 // An mbarrier completes a phase once it has had its arrivals, and the bytes that it expects ("mbarrier").
 INLINE void init_mbarrier(uint mbarrier, uint arrivals) {
-    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(mbarrier), "r"(arrivals) : "memory");
+    asm volatile("mbarrier.init.shared.b64 [%0], %1;" : : "r"(mbarrier), "r"(arrivals) : "memory");
 }
 
 INLINE void arrive_at(uint mbarrier) {
-    asm volatile("{\n.reg .b64 state;\nmbarrier.arrive.shared.b64 state, [%0];\n}" ::"r"(mbarrier) : "memory");
+    asm volatile("{\n.reg .b64 state;\nmbarrier.arrive.shared.b64 state, [%0];\n}" : : "r"(mbarrier) : "memory");
 }
 
 #if CLUSTER > 1
 INLINE void sync_cluster(void) {
-    asm volatile("fence.mbarrier_init.release.cluster;\nbarrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
+    asm volatile("fence.mbarrier_init.release.cluster;\n"
+                 "barrier.cluster.arrive.relaxed;\n"
+                 "barrier.cluster.wait;"
+                 :
+                 :
+                 : "memory");
 }
 
 // Arrives at the same mbarrier of any group of the cluster.
 INLINE void arrive_in_group(uint mbarrier, uint rank) {
-    asm volatile("{\n.reg .b32 remote;\nmapa.shared::cluster.u32 remote, %0, %1;\nmbarrier.arrive.shared::cluster.b64 _, [remote];\n}"
-                 ::"r"(mbarrier), "r"(rank) : "memory");
+    asm volatile("{\n.reg .b32 remote;\n"
+                 "mapa.shared::cluster.u32 remote, %0, %1;\n"
+                 "mbarrier.arrive.shared::cluster.b64 _, [remote];\n}"
+                 :
+                 : "r"(mbarrier), "r"(rank)
+                 : "memory");
 }
 #endif
 
@@ -64,20 +78,27 @@ INLINE void arrive_in_group(uint mbarrier, uint rank) {
 #endif
 
 INLINE void wait_at(uint mbarrier, uint phase) {
-    asm volatile("{\n.reg .pred open;\nagain:\nmbarrier." WAIT ".parity.shared.b64 open, [%0], %1;\n@!open bra again;\n}"
-                 ::"r"(mbarrier), "r"(phase) : "memory");
+    asm volatile("{\n.reg .pred open;\n"
+                 "again:\n"
+                 "mbarrier." WAIT ".parity.shared.b64 open, [%0], %1;\n@!open bra again;\n}"
+                 :
+                 : "r"(mbarrier), "r"(phase)
+                 : "memory");
 }
 
 // Makes this work-item's writes to local memory visible to wgmma and TMA.
 INLINE void fence_async_proxy(void) {
 #if COMPUTE_CAPABILITY >= 90
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
 #endif
 }
 
 #if !IS_SHORT
 INLINE void copy_element(uint to, const __global Sum *from, uint bytes) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from), "n"(sizeof(Sum)), "r"(bytes) : "memory");
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
+                 :
+                 : "r"(to), "l"(from), "n"(sizeof(Sum)), "r"(bytes)
+                 : "memory");
 }
 #endif
 
@@ -92,7 +113,7 @@ INLINE void copy_element(uint to, const __global Sum *from, uint bytes) {
 #endif
 
 INLINE void expect_bytes(uint mbarrier, uint bytes) {
-    asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(mbarrier), "r"(bytes) : "memory");
+    asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" : : "r"(mbarrier), "r"(bytes) : "memory");
 }
 
 // A multicast copy goes to the same place, and counts towards the same mbarrier, in every group of the cluster.
@@ -101,16 +122,21 @@ INLINE void expect_bytes(uint mbarrier, uint bytes) {
 INLINE void copy_bulk(uint to, const __global void *from, uint bytes, uint mbarrier, bool multicast) {
 #if CLUSTER > 1
     if (multicast) {
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], %2, [%3], %4;"
-                     ::"r"(to), "l"(from), "r"(bytes), "r"(mbarrier), "h"(WHOLE_CLUSTER) : "memory");
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+                     "[%0], [%1], %2, [%3], %4;"
+                     :
+                     : "r"(to), "l"(from), "r"(bytes), "r"(mbarrier), "h"(WHOLE_CLUSTER)
+                     : "memory");
         return;
     }
 #endif
     asm volatile("cp.async.bulk." BULK_DESTINATION ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-                 ::"r"(to), "l"(from), "r"(bytes), "r"(mbarrier) : "memory");
+                 :
+                 : "r"(to), "l"(from), "r"(bytes), "r"(mbarrier)
+                 : "memory");
 }
 
 // A work-item waits until TMA has read the sources of its stores, in sets: all but the newest `still_open`.
-INLINE void close_bulk_copies(void) { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
-#define AWAIT_BULK_READS(still_open) asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(still_open) : "memory")
+INLINE void close_bulk_copies(void) { asm volatile("cp.async.bulk.commit_group;" : : : "memory"); }
+#define AWAIT_BULK_READS(still_open) asm volatile("cp.async.bulk.wait_group.read %0;" : : "n"(still_open) : "memory")
 #endif

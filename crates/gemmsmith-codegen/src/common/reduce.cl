@@ -3,12 +3,15 @@
 #define IS_SPLIT(sizes) (SEPARATE_REDUCTION || (FUSED_REDUCTION && (sizes).slices > 1))
 
 // The counterpart of FINISH.
-#define STORE_PARTIALS(slot, sums, count, width, place) do { \
-    UNROLL for (uint i = 0; i < (count); i += (width)) \
-        WRITE_RUN(__global, Sum, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
-} while (0)
+#define STORE_PARTIALS(slot, sums, count, width, place) \
+    do { \
+        UNROLL for (uint i = 0; i < (count); i += (width)) \
+            WRITE_RUN(__global, Sum, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
+    } while (0)
 
-INLINE __global Sum *slot_of_share(Job job, Share share) { return slot_of(job, share.tile * job.sizes.slices + share.slice); }
+INLINE __global Sum *slot_of_share(Job job, Share share) {
+    return slot_of(job, share.tile * job.sizes.slices + share.slice);
+}
 
 // Sends one sum to its group's slot if it is partial, and else to C.
 INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Sum sum) {
@@ -21,10 +24,11 @@ INLINE void deliver(Job job, Share share, Output output, uint row, uint column, 
 #define REDUCERS (SEPARATE_REDUCTION ? DIVIDE_UP(TILE_ELEMENTS, 4 * HELPER_GROUP) * HELPER_GROUP : GROUP)
 #define REDUCE_WIDTH (TILE_LENGTH % 4 == 0 && TILE_ELEMENTS >= 4 * REDUCERS ? 4 : 1)
 // Runs and slots in flight for each work-item: the loop is bound by latency.
-#define REDUCE_RUNS LESSER(DIVIDE_UP(TILE_ELEMENTS, REDUCE_WIDTH * REDUCERS), 4 / COMPONENTS)
+#define REDUCE_RUNS LESSER(DIVIDE_UP(TILE_ELEMENTS, REDUCE_WIDTH *REDUCERS), 4 / COMPONENTS)
 #define REDUCE_COUNT (REDUCE_RUNS * REDUCE_WIDTH)
 #define REDUCE_ROOM 32  // real values
-#define REDUCE_SLOTS (REDUCE_COUNT * COMPONENTS * 4 > REDUCE_ROOM ? 2 : REDUCE_COUNT * COMPONENTS * 8 > REDUCE_ROOM ? 4 : 8)
+#define REDUCE_SLOTS \
+    (REDUCE_COUNT * COMPONENTS * 4 > REDUCE_ROOM ? 2 : REDUCE_COUNT * COMPONENTS * 8 > REDUCE_ROOM ? 4 : 8)
 
 // Adds `slots` neighbouring slots in their own order, so that the result does not depend on timing.
 INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint reducer) {
@@ -39,14 +43,16 @@ INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint r
             UNROLL for (uint slot = 0; slot < REDUCE_SLOTS; slot++)
                 UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH)
                     if (done + slot < slots && REDUCE_AT(i) < end)
-                        READ_RUN(__global, Sum, parts[slot] + i, slot_of(job, first_slot + done + slot) + REDUCE_AT(i), REDUCE_WIDTH);
+                        READ_RUN(__global, Sum, parts[slot] + i, slot_of(job, first_slot + done + slot) + REDUCE_AT(i),
+                                 REDUCE_WIDTH);
             // Adding these first keeps the chain of roundings short.
             UNROLL for (uint slot = 1; slot < REDUCE_SLOTS; slot++)
                 UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) parts[0][i] += parts[slot][i];
             UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += parts[0][i];
         }
         bool whole = IS_ALIGNED(output.origin, output.leading, REDUCE_WIDTH);
-        UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH) whole &= exists_whole(output, REDUCE_PLACE(i).x, REDUCE_PLACE(i).y, REDUCE_WIDTH);
+        UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH)
+            whole &= exists_whole(output, REDUCE_PLACE(i).x, REDUCE_PLACE(i).y, REDUCE_WIDTH);
         FINISH(output, sums, REDUCE_COUNT, REDUCE_WIDTH, REDUCE_PLACE, whole);
     }
 }
@@ -56,7 +62,8 @@ INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint r
 KERNEL(HELPER_GROUP) void reduce(ARGUMENTS) {
     const Job job = JOB;
     const Index number = get_global_id(0) / REDUCERS;
-    reduce_tile(job, locate(job.sizes, number), number * job.sizes.slices, job.sizes.slices, get_global_id(0) % REDUCERS);
+    reduce_tile(job, locate(job.sizes, number), number * job.sizes.slices, job.sizes.slices,
+                get_global_id(0) % REDUCERS);
 }
 #endif
 

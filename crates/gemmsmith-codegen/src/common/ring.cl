@@ -3,10 +3,16 @@
 #define B_OFFSET A_BYTES
 #define STAGE_BYTES (A_BYTES + B_BYTES)
 
-// A stage has an mbarrier whose phase ends when it is full, and one whose phase ends when it is empty.
-// The groups of a cluster `multicast` the narrow operand, if TMA brings both. A stage must then be empty in all of them.
-typedef struct { __local uchar *stages; uint mbarriers; bool multicast; } Ring;
-typedef struct { uint stage, phase; } Cursor;
+// A stage has an mbarrier whose phase ends when it is full, and one whose phase ends when it is empty. The groups of a
+// cluster `multicast` the narrow operand, if TMA brings both. A stage must then be empty in all of them.
+typedef struct {
+    __local uchar *stages;
+    uint mbarriers;
+    bool multicast;
+} Ring;
+typedef struct {
+    uint stage, phase;
+} Cursor;
 
 INLINE __local uchar *stage_at(Ring ring, Cursor cursor) { return ring.stages + cursor.stage * STAGE_BYTES; }
 INLINE uint full_mbarrier(Ring ring, Cursor cursor) { return ring.mbarriers + 8 * cursor.stage; }

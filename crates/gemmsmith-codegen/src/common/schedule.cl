@@ -9,7 +9,7 @@ typedef struct {
     Index batch;
     Index a_index, b_index;  // counted in tiles
     Index a_first, b_first;  // the first row and column
-    uint a_count, b_count;   // the rows and columns that exist
+    uint a_count, b_count;  // the rows and columns that exist
 } Tile;
 
 #if LOWER || UPPER
@@ -36,7 +36,8 @@ INLINE void place_tile(Tile *tile, Sizes sizes, Index number) {
     Index row = number / width, column = first + number % width;
     if (row >= rectangle) {
         row = rectangle + number - rectangle * width;
-        ROLLED for (column = first; row >= tiles_in_column(sizes, column); column++) row -= tiles_in_column(sizes, column) - rectangle;
+        ROLLED for (column = first; row >= tiles_in_column(sizes, column); column++)
+            row -= tiles_in_column(sizes, column) - rectangle;
     }
     tile->a_index = HANGS_LOW ? sizes.a_tiles - 1 - row : row;
     tile->b_index = column;
@@ -67,7 +68,9 @@ INLINE Tile locate(Sizes sizes, Index number) {
 }
 
 // A group's part of the work, when there is one group for each slice of each tile.
-typedef struct { Index tile, slice, first_step, steps; } Share;
+typedef struct {
+    Index tile, slice, first_step, steps;
+} Share;
 
 INLINE Share share_of_group(Sizes sizes) {
     const Index group = get_group_id(0), slice = group / sizes.tile_count;

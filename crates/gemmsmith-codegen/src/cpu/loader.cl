@@ -7,7 +7,7 @@ typedef struct {
     Index a_leading, b_leading;
     Index rows, columns, depth;
     Index totals_pitch;  // the vectors from one column of totals to the next
-    Index depth_pitch;   // the values of k that the panels and the sliver have room for
+    Index depth_pitch;  // the values of k that the panels and the sliver have room for
     bool is_first, is_last;
 } Block;
 
@@ -24,7 +24,8 @@ INLINE void stage(__local Sum *sliver, Block block, Index first) {
     if (B_ALONG_K) {
         for (Index column = 0; column < COLUMNS; column++)
             for (Index p = 0; p < block.depth; p += WIDTH)
-                *(__local Vector *)(sliver + SLIVER_AT(column, p)) = b_load_some(block.b + narrow_offset(block, first + column, p), block.depth - p);
+                *(__local Vector *)(sliver + SLIVER_AT(column, p)) =
+                    b_load_some(block.b + narrow_offset(block, first + column, p), block.depth - p);
         return;
     }
     if (!STREAMING) {
@@ -44,7 +45,8 @@ INLINE void stage(__local Sum *sliver, Block block, Index first) {
             UNROLL for (Index column = 0; column < COLUMNS; column++) values[column] = b_load(line + first + column);
             UNROLL for (Index column = 0; column < COLUMNS; column++) sliver[SLIVER_AT(column, p)] = values[column];
         } else {
-            for (Index column = 0; column < COLUMNS; column++) sliver[SLIVER_AT(column, p)] = b_load(line + min(first + column, block.columns - 1));
+            for (Index column = 0; column < COLUMNS; column++)
+                sliver[SLIVER_AT(column, p)] = b_load(line + min(first + column, block.columns - 1));
         }
     }
     for (Index p = block.depth; SLIVER_ALONG_K && p % WIDTH != 0; p++)

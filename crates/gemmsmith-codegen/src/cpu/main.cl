@@ -19,8 +19,15 @@ KERNEL(1) void multiply(ARGUMENTS) {
         const Block block = {
             problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first, start / A_BLOCK_LENGTH),
             problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, start),
-            job.sizes.a_leading, job.sizes.b_leading, tile.a_count, tile.b_count, min(problem.k - start, job.sizes.depth),
-            job.sizes.a_block / WIDTH, job.sizes.depth, step == 0, step + 1 == steps,
+            job.sizes.a_leading,
+            job.sizes.b_leading,
+            tile.a_count,
+            tile.b_count,
+            min(problem.k - start, job.sizes.depth),
+            job.sizes.a_block / WIDTH,
+            job.sizes.depth,
+            step == 0,
+            step + 1 == steps,
         };
 #if STREAMING
         stream_block(block, to, totals, (__local Sum *)sliver);

@@ -10,7 +10,8 @@ INLINE void pack(__local Vector *panels, Block block) {
         __local Vector *to = panels + row / PANEL_ROWS * block.depth_pitch * VECTORS + row % PANEL_ROWS / WIDTH;
         for (Index p = 0; p < block.depth; p++) {
             Lanes column;
-            UNROLL for (Index i = 0; i < WIDTH; i++) column.lanes[i] = a_load(block.a + min(row + i, block.rows - 1) * block.a_leading + p);
+            UNROLL for (Index i = 0; i < WIDTH; i++)
+                column.lanes[i] = a_load(block.a + min(row + i, block.rows - 1) * block.a_leading + p);
             to[p * VECTORS] = column.whole;
         }
     }
@@ -20,7 +21,8 @@ INLINE void pack(__local Vector *panels, Block block) {
         for (Index p = 0; p < block.depth; p += WIDTH) {
             Vector square[WIDTH];
             UNROLL for (Index i = 0; i < WIDTH; i++)
-                square[i] = a_load_along(block.a + (row + i) * block.a_leading, p, row + i < block.rows ? block.depth - p : 0);
+                square[i] =
+                    a_load_along(block.a + (row + i) * block.a_leading, p, row + i < block.rows ? block.depth - p : 0);
             // Dealing out the even and odd lanes log2(WIDTH) times transposes the square.
             UNROLL for (Index round = 1; round < WIDTH; round *= 2) {
                 Vector dealt[WIDTH];
@@ -39,7 +41,8 @@ INLINE void pack(__local Vector *panels, Block block) {
             UNROLL for (Index i = 0; i < VECTORS; i++) {
                 const __global a_Stored *from = block.a + p * block.a_leading + row + i * WIDTH;
                 PREFETCH(from + LINES_AHEAD * block.a_leading);
-                panels[(row / PANEL_ROWS * block.depth_pitch + p) * VECTORS + i] = a_load_some(from, block.rows - row - i * WIDTH);
+                panels[(row / PANEL_ROWS * block.depth_pitch + p) * VECTORS + i] =
+                    a_load_some(from, block.rows - row - i * WIDTH);
             }
 #endif
 }
@@ -54,7 +57,8 @@ INLINE Real stored_component(const __global b_Stored *from, uint component) {
 }
 
 // Adds the block's product to the totals. In its last step, each strip of them goes on to C while it is in the cache.
-INLINE void multiply_block(Block block, Destination to, __local Vector *totals, __local Sum *sliver, __local Vector *panels) {
+INLINE void multiply_block(Block block, Destination to, __local Vector *totals, __local Sum *sliver,
+                           __local Vector *panels) {
     pack(panels, block);
     for (Index column = 0; column < block.columns; column += COLUMNS) {
         const __global b_Stored *factors[COLUMNS];
@@ -68,16 +72,21 @@ INLINE void multiply_block(Block block, Destination to, __local Vector *totals, 
             Vector sums[COMPONENTS][COLUMNS][VECTORS];
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 UNROLL for (Index i = 0; i < VECTORS; i++) {
-                    EACH_COMPONENT sums[component][j][i] = 0;
+                    EACH_COMPONENT (component) sums[component][j][i] = 0;
                     PREFETCH(strip + j * block.totals_pitch + row / WIDTH + i);
-                    if (!C_TRANSPOSED && block.is_last) PREFETCH(to.output.origin + (column + j) * to.output.leading + row + i * WIDTH);
+                    if (!C_TRANSPOSED && block.is_last)
+                        PREFETCH(to.output.origin + (column + j) * to.output.leading + row + i * WIDTH);
                 }
-            _Pragma("unroll 2") for (Index p = 0; p < block.depth; p++)
+            UNROLL_BY_2 for (Index p = 0; p < block.depth; p++)
                 UNROLL for (Index j = 0; j < COLUMNS; j++)
-                    EACH_COMPONENT {
-                        const Real factor = STAGED ? ((const __local Real *)(sliver + SLIVER_AT(column % STAGED_COLUMNS + j, p)))[component]
-                                                   : stored_component(factors[j] + offset_of(B_ALONG_K, block.b_leading, 0, p), component);
-                        UNROLL for (Index i = 0; i < VECTORS; i++) sums[component][j][i] += panel[p * VECTORS + i] * factor;
+                    EACH_COMPONENT (component) {
+                        const Real factor =
+                            STAGED
+                                ? ((const
+                                    __local Real *)(sliver + SLIVER_AT(column % STAGED_COLUMNS + j, p)))[component]
+                                : stored_component(factors[j] + offset_of(B_ALONG_K, block.b_leading, 0, p), component);
+                        UNROLL for (Index i = 0; i < VECTORS; i++)
+                            sums[component][j][i] += panel[p * VECTORS + i] * factor;
                     }
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 UNROLL for (Index i = 0; i < VECTORS; i++) {

@@ -8,12 +8,14 @@ INLINE Sum add_lanes(Vector vector) {
     return all.lanes[0];
 }
 
-INLINE void add_dots(Block block, Vector sums[COLUMNS][VECTORS], const __global a_Stored **lines, const __local Sum *sliver, Index p, long count) {
+INLINE void add_dots(Block block, Vector sums[COLUMNS][VECTORS], const __global a_Stored **lines,
+                     const __local Sum *sliver, Index p, long count) {
     UNROLL for (Index i = 0; i < VECTORS; i++) {
         const Vector left = a_load_along(lines[i], p, count);
-        EACH_COMPONENT
+        EACH_COMPONENT (component)
             UNROLL for (Index j = 0; j < COLUMNS; j++)
-                sums[j][i] += turned(left, component) * components_of(*(const __local Vector *)(sliver + SLIVER_AT(j, p)), component);
+                sums[j][i] += turned(left, component) *
+                              components_of(*(const __local Vector *)(sliver + SLIVER_AT(j, p)), component);
     }
 }
 
@@ -32,13 +34,15 @@ INLINE void stream(Block block, __local Vector *totals, const __local Sum *slive
         Index p = 0;
         for (; p + TURN_DEPTH <= block.depth; p += TURN_DEPTH) {
             // A step's part of a line is too short for the processor to see where the next one starts.
-            UNROLL for (Index i = 0; i < VECTORS; i++) PREFETCH(lines[i] + VECTORS * block.a_leading + p / A_BLOCK_LENGTH);
+            UNROLL for (Index i = 0; i < VECTORS; i++)
+                PREFETCH(lines[i] + VECTORS * block.a_leading + p / A_BLOCK_LENGTH);
             UNROLL for (Index i = 0; i < TURN_DEPTH; i += WIDTH) add_dots(block, sums, lines, sliver, p + i, WIDTH);
         }
         if (p < block.depth) add_dots(block, sums, lines, sliver, p, block.depth - p);
         UNROLL for (Index i = 0; i < VECTORS; i++)
             UNROLL for (Index j = 0; j < COLUMNS; j++)
-                if (row + i < block.rows) ((__local Sum *)(totals + j * block.totals_pitch))[row + i] += add_lanes(sums[j][i]);
+                if (row + i < block.rows)
+                    ((__local Sum *)(totals + j * block.totals_pitch))[row + i] += add_lanes(sums[j][i]);
     }
 }
 #else
@@ -51,8 +55,9 @@ INLINE void add_lines(Block block, __local Vector *totals, const __local Sum *sl
         UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] = totals[j * block.totals_pitch + row / WIDTH];
         UNROLL for (Index i = 0; i < lines; i++) {
             const Vector left = a_load_some(block.a + (p + i) * block.a_leading + row, block.rows - row);
-            EACH_COMPONENT
-                UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j] += turned(left, component) * component_of(factors[i][j], component);
+            EACH_COMPONENT (component)
+                UNROLL for (Index j = 0; j < COLUMNS; j++)
+                    sums[j] += turned(left, component) * component_of(factors[i][j], component);
         }
         UNROLL for (Index j = 0; j < COLUMNS; j++) totals[j * block.totals_pitch + row / WIDTH] = sums[j];
     }

@@ -10,7 +10,8 @@ typedef struct {
 // `times`, for each sum of a vector.
 INLINE Vector times_all(Sum factor, Vector all) {
     const Vector by_real_part = all * component_of(factor, 0);
-    return COMPONENTS == 1 || component_of(factor, 1) == 0 ? by_real_part : by_real_part + turned(all, 1) * component_of(factor, 1);
+    return COMPONENTS == 1 || component_of(factor, 1) == 0 ? by_real_part
+                                                           : by_real_part + turned(all, 1) * component_of(factor, 1);
 }
 #endif
 
@@ -27,6 +28,7 @@ INLINE void deliver_columns(Destination to, Block block, const __local Vector *t
                 continue;
             }
 #endif
-            ROLLED for (Index i = row; i < min(row + WIDTH, block.rows); i++) deliver(to.job, to.share, output, i, column, ((const __local Sum *)totals)[i]);
+            ROLLED for (Index i = row; i < min(row + WIDTH, block.rows); i++)
+                deliver(to.job, to.share, output, i, column, ((const __local Sum *)totals)[i]);
         }
 }

@@ -2,7 +2,10 @@
 
 typedef JOIN(Real, LANES) Vector;
 typedef Vector __attribute__((aligned(sizeof(Real)))) Unaligned;
-typedef union { Vector whole; Sum lanes[WIDTH]; } Lanes;
+typedef union {
+    Vector whole;
+    Sum lanes[WIDTH];
+} Lanes;
 
 // Smaller types are loaded through these. A vload may be taken apart, and PoCL takes a vload_half to be aligned.
 typedef JOIN(ushort, LANES) __attribute__((aligned(2))) Shorts;
@@ -10,7 +13,9 @@ typedef JOIN(uchar, LANES) __attribute__((aligned(1))) Bytes;
 typedef JOIN(char, LANES) __attribute__((aligned(1))) SignedBytes;
 #define LOAD_AS(Lane, Stored, from) JOIN(JOIN(convert_, Lane), LANES)(*(const __global Stored *)(from))
 
-INLINE JOIN(float, LANES) widen_all_f16(JOIN(ushort, LANES) bits) { return JOIN(vload_half, LANES)(0, (const half *)&bits); }
+INLINE JOIN(float, LANES) widen_all_f16(JOIN(ushort, LANES) bits) {
+    return JOIN(vload_half, LANES)(0, (const half *)&bits);
+}
 
 #define load_unchanged(from) (*(const __global Unaligned *)(from))
 #define load_widen_f16(from) widen_all_f16(*(const __global Shorts *)(from))
@@ -29,16 +34,20 @@ INLINE Vector interleaved(JOIN(Real, WIDTH) real, JOIN(Real, WIDTH) imaginary) {
 }
 
 INLINE Vector conjugate_all_if(bool conjugated, Vector all) { return conjugated ? all * interleaved(1, -1) : all; }
-INLINE Vector turned(Vector all, uint component) { return component == 0 ? all : interleaved(all.odd, all.even) * interleaved(-1, 1); }
+INLINE Vector turned(Vector all, uint component) {
+    return component == 0 ? all : interleaved(all.odd, all.even) * interleaved(-1, 1);
+}
 INLINE Real component_of(Sum value, uint component) { return component == 0 ? value.x : value.y; }
-INLINE Vector components_of(Vector all, uint component) { return component == 0 ? interleaved(all.even, all.even) : interleaved(all.odd, all.odd); }
+INLINE Vector components_of(Vector all, uint component) {
+    return component == 0 ? interleaved(all.even, all.even) : interleaved(all.odd, all.odd);
+}
 #else
 #define conjugate_all_if(conjugated, all) (all)
 #define turned(all, component) (all)
 #define component_of(value, component) (value)
 #define components_of(all, component) (all)
 #endif
-#define EACH_COMPONENT UNROLL for (uint component = 0; component < COMPONENTS; component++)
+#define EACH_COMPONENT(component) UNROLL for (uint component = 0; component < COMPONENTS; component++)
 
 // A hint, which reads nothing and so may point anywhere. OpenCL's own prefetch() does nothing on most CPU drivers.
 #if defined __clang__ && (defined __x86_64__ || defined __aarch64__)

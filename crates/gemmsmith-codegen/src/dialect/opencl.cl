@@ -4,7 +4,8 @@
 
 // Left to itself, Intel's compiler may take wider sub-groups, whose work-items have fewer registers.
 #ifdef REQUIRED_SUB_GROUP
-#define KERNEL(items) __kernel __attribute__((reqd_work_group_size(items, 1, 1), intel_reqd_sub_group_size(REQUIRED_SUB_GROUP)))
+#define KERNEL(items) \
+    __kernel __attribute__((reqd_work_group_size(items, 1, 1), intel_reqd_sub_group_size(REQUIRED_SUB_GROUP)))
 #else
 #define KERNEL(items) __kernel __attribute__((reqd_work_group_size(items, 1, 1)))
 #endif

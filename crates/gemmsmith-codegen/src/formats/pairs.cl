@@ -16,7 +16,11 @@ INLINE uint unpack_pair(const __local WeightBlock *block, uint p) {
     asm("prmt.b32 %0, %1, 0, 0x4140;" : "=r"(weights) : "r"(bytes));
     asm("lop3.b32 %0, %0, %1, %2, 0x6a;" : "+r"(weights) : "r"(mask * both), "r"((power | FIELD_FLIP) * both));
     asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(weights) : "r"((power | FIELD_BIAS << position) * both));
-    asm("{\n.reg .b32 scales;\nmov.b32 scales, {%1, %1};\nmul.rn.f16x2 %0, %0, scales;\n}" : "+r"(weights) : "h"(block->scale));
+    asm("{\n.reg .b32 scales;\n"
+        "mov.b32 scales, {%1, %1};\n"
+        "mul.rn.f16x2 %0, %0, scales;\n}"
+        : "+r"(weights)
+        : "h"(block->scale));
 #endif
     return weights;
 }

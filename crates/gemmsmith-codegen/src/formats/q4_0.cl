@@ -1,11 +1,16 @@
 // ---- q4_0: weight i is scale * (nibble - 8). The low nibbles of the 16 bytes come first, and then the high ones.
 
-typedef struct { ushort scale, pairs[8]; } WeightBlock;
-typedef struct { ushort scale, pairs[2], shift; } Quad;
+typedef struct {
+    ushort scale, pairs[8];
+} WeightBlock;
+typedef struct {
+    ushort scale, pairs[2], shift;
+} Quad;
 
 INLINE Quad fetch_quad(const __global WeightBlock *line, Index p) {
     const __global WeightBlock *block = line + p / 32;
-    const Quad quad = {block->scale, {block->pairs[p % 16 / 2], block->pairs[p % 16 / 2 + 1]}, (ushort)(p % 32 / 16 * 4)};
+    const Quad quad = {
+        block->scale, {block->pairs[p % 16 / 2], block->pairs[p % 16 / 2 + 1]}, (ushort)(p % 32 / 16 * 4)};
     return quad;
 }
 

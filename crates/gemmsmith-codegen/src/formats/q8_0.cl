@@ -1,7 +1,11 @@
 // ---- q8_0: weight i is scale * byte i, which is signed.
 
-typedef struct { ushort scale, pairs[16]; } WeightBlock;
-typedef struct { ushort scale, pairs[2]; } Quad;
+typedef struct {
+    ushort scale, pairs[16];
+} WeightBlock;
+typedef struct {
+    ushort scale, pairs[2];
+} Quad;
 
 INLINE Quad fetch_quad(const __global WeightBlock *line, Index p) {
     const __global WeightBlock *block = line + p / 32;

@@ -30,7 +30,8 @@ INLINE void side_fetch(uint *held, side_Reader reader, Index start, Index k, uin
         UNROLL for (uint i = 0; i < SIDE_HELD; i += SIDE_LOAD_WORDS) {
             const uint2 place = side_place(item, i / SIDE_PIECE_WORDS);
             const uint row = min(place.x, reader.rows - SIDE_PIECE_ROWS), p = 8 * place.y + i % SIDE_PIECE_WORDS;
-            READ_RUN(__global, uint, held + i, (const __global uint *)(step + offset_of(SIDE_ALONG_K, reader.leading, row, p)), SIDE_LOAD_WORDS);
+            READ_RUN(__global, uint, held + i,
+                     (const __global uint *)(step + offset_of(SIDE_ALONG_K, reader.leading, row, p)), SIDE_LOAD_WORDS);
         }
     } else {
         const int depth = min(k - start, (Index)DEPTH);
@@ -38,7 +39,8 @@ INLINE void side_fetch(uint *held, side_Reader reader, Index start, Index k, uin
             const uint2 place = side_place(item, piece);
             const uint row = min(place.x, reader.rows - 1);
             const __global ushort *first = step + offset_of(SIDE_ALONG_K, reader.leading, row, 8 * place.y);
-            side_fetch_singly(held + piece * SIDE_PIECE_WORDS, first, reader.leading, row + 1 < reader.rows, depth - 8 * (int)place.y);
+            side_fetch_singly(held + piece * SIDE_PIECE_WORDS, first, reader.leading, row + 1 < reader.rows,
+                              depth - 8 * (int)place.y);
         }
     }
 }
@@ -52,7 +54,7 @@ INLINE void side_stash(__local uint *tile, const uint *held, uint item) {
             uint chunk[4];
             UNROLL for (uint i = 0; i < 4; i++)
                 chunk[i] = SIDE_ALONG_K ? words[i]
-                         : row == 0     ? (words[2 * i] & 0xffff) | words[2 * i + 1] << 16
+                           : row == 0   ? (words[2 * i] & 0xffff) | words[2 * i + 1] << 16
                                         : words[2 * i] >> 16 | (words[2 * i + 1] & 0xffff0000);
             WRITE_RUN(__local, uint, tile + CHUNK_AT(SIDE_PITCH, place.x + row, place.y), chunk, 4);
         }

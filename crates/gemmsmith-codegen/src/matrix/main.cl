@@ -3,19 +3,23 @@
 #define COLUMN_SUMS (A_ATOMS * ATOM_SUMS)
 #define STORED_RUN (C_TRANSPOSED ? 1 : 4)
 
-#define FETCH(step) do { \
-    const Index start = (share.first_step + (step)) * DEPTH; \
-    a_fetch(a_held, a_reader, start, problem.k, item); \
-    b_fetch(b_held, b_reader, start, problem.k, item); \
-} while (0)
+#define FETCH(step) \
+    do { \
+        const Index start = (share.first_step + (step)) * DEPTH; \
+        a_fetch(a_held, a_reader, start, problem.k, item); \
+        b_fetch(b_held, b_reader, start, problem.k, item); \
+    } while (0)
 
-INLINE void multiply_step(Real *sums, const __local uint *a_tile, const __local uint *b_tile, uint2 corner, uint lane, __local uint *exchange) {
+INLINE void multiply_step(Real *sums, const __local uint *a_tile, const __local uint *b_tile, uint2 corner, uint lane,
+                          __local uint *exchange) {
     UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += ATOM_DEPTH / 8) {
         uint left[A_ATOMS][A_ATOM_WORDS], right[B_ATOM_WORDS];
-        UNROLL for (uint i = 0; i < A_ATOMS; i++) a_fragment(left[i], a_tile + CHUNK_AT(A_PITCH, corner.x + i * A_ATOM_ROWS, chunk), lane);
+        UNROLL for (uint i = 0; i < A_ATOMS; i++)
+            a_fragment(left[i], a_tile + CHUNK_AT(A_PITCH, corner.x + i * A_ATOM_ROWS, chunk), lane);
         UNROLL for (uint j = 0; j < B_ATOMS; j++) {
             b_fragment(right, b_tile + CHUNK_AT(B_PITCH, corner.y + j * B_ATOM_ROWS, chunk), lane);
-            UNROLL for (uint i = 0; i < A_ATOMS; i++) multiply_atom(sums + j * COLUMN_SUMS + i * ATOM_SUMS, left[i], right, exchange);
+            UNROLL for (uint i = 0; i < A_ATOMS; i++)
+                multiply_atom(sums + j * COLUMN_SUMS + i * ATOM_SUMS, left[i], right, exchange);
         }
     }
 }
@@ -37,7 +41,8 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
 #endif
     const Job job = JOB;
     const uint item = get_local_id(0) % GROUP, lane = item % SUB_GROUP, sub_group = item / SUB_GROUP;
-    const uint2 corner = pair(sub_group % A_SUB_GROUPS * A_ATOMS * A_ATOM_ROWS, sub_group / A_SUB_GROUPS * B_ATOMS * B_ATOM_ROWS);
+    const uint2 corner =
+        pair(sub_group % A_SUB_GROUPS * A_ATOMS * A_ATOM_ROWS, sub_group / A_SUB_GROUPS * B_ATOMS * B_ATOM_ROWS);
     const Share share = share_of_group(job.sizes);
     const Tile tile = locate(job.sizes, share.tile);
     const Problem problem = problem_of(job, tile.batch);

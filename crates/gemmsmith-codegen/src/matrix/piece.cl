@@ -10,11 +10,14 @@
 // The (row, chunk) of a work-item's piece. Consecutive work-items run along the contiguous side.
 INLINE uint2 side_place(uint item, uint piece) {
     const uint number = (item + piece * GROUP) % SIDE_ALL_PIECES;
-    return SIDE_ALONG_K ? pair(number / CHUNKS, number % CHUNKS) : pair(number % SIDE_PIECES_ACROSS * SIDE_PIECE_ROWS, number / SIDE_PIECES_ACROSS);
+    return SIDE_ALONG_K ? pair(number / CHUNKS, number % CHUNKS)
+                        : pair(number % SIDE_PIECES_ACROSS * SIDE_PIECE_ROWS, number / SIDE_PIECES_ACROSS);
 }
 
 // Where the pieces do not go evenly into the group, the last work-items load one for a second time, and drop it.
-INLINE bool side_is_spare(uint item, uint piece) { return SIDE_ALL_PIECES % GROUP != 0 && item + piece * GROUP >= SIDE_ALL_PIECES; }
+INLINE bool side_is_spare(uint item, uint piece) {
+    return SIDE_ALL_PIECES % GROUP != 0 && item + piece * GROUP >= SIDE_ALL_PIECES;
+}
 
 typedef struct {
     const __global side_Stored *origin;

@@ -27,7 +27,8 @@ INLINE uint side_fetch_quad(side_Reader reader, uint row, Index p, Index k) {
     const __global uchar *from = reader.origin + offset_of(SIDE_ALONG_K, reader.leading, row, p);
     if (reader.whole && p + 4 <= k) return *(const __global uint *)from;
     uint quad = 0;
-    UNROLL for (uint i = 0; i < 4; i++, from += SIDE_ALONG_K ? 1 : reader.leading) quad |= p + i < k ? (uint)*from << 8 * i : 0;
+    UNROLL for (uint i = 0; i < 4; i++, from += SIDE_ALONG_K ? 1 : reader.leading)
+        quad |= p + i < k ? (uint)*from << 8 * i : 0;
     return quad;
 }
 #endif
@@ -36,7 +37,8 @@ INLINE uint side_fetch_quad(side_Reader reader, uint row, Index p, Index k) {
 INLINE void side_fetch(side_Held *held, side_Reader reader, Index start, Index k, uint item) {
     UNROLL for (uint i = 0; i < SIDE_HELD; i++) {
         const uint2 place = side_place(item, i / CHUNK_QUADS);
-        held[i] = side_fetch_quad(reader, min(place.x, reader.rows - 1), start + CHUNK_VALUES * place.y + i % CHUNK_QUADS * 4, k);
+        held[i] = side_fetch_quad(reader, min(place.x, reader.rows - 1),
+                                  start + CHUNK_VALUES * place.y + i % CHUNK_QUADS * 4, k);
     }
 }
 
@@ -48,7 +50,8 @@ INLINE void side_stash(__local uint *tile, const side_Held *held, uint item) {
         const uint *chunk = held + 4 * piece;
 #else
         uint chunk[4] = {0};
-        UNROLL for (uint i = 0; i < 8; i++) chunk[i / 2] |= (uint)narrow_multiplied(side_value_in(held[2 * piece + i / 4], i % 4)) << i % 2 * 16;
+        UNROLL for (uint i = 0; i < 8; i++)
+            chunk[i / 2] |= (uint)narrow_multiplied(side_value_in(held[2 * piece + i / 4], i % 4)) << i % 2 * 16;
 #endif
         WRITE_RUN(__local, uint, tile + CHUNK_AT(SIDE_PITCH, place.x, place.y), chunk, 4);
     }

@@ -11,7 +11,8 @@
 #define CHUNKS (DEPTH / CHUNK_VALUES)
 #define ATOM_SUMS (A_ATOM_ROWS * B_ATOM_ROWS / SUB_GROUP)
 #define CHUNK_AT(pitch, row, chunk) (4 * (((chunk) / ROW_CHUNKS * (pitch) + (row)) * ROW_CHUNKS + (chunk) % ROW_CHUNKS))
-#define READ_CHUNK(words, corner, pitch, row, chunk) READ_RUN(__local, uint, words, (corner) + CHUNK_AT(pitch, row, chunk), 4)
+#define READ_CHUNK(words, corner, pitch, row, chunk) \
+    READ_RUN(__local, uint, words, (corner) + CHUNK_AT(pitch, row, chunk), 4)
 
 // D += A * B, as the vendor defines it. Only the emulation uses `exchange`.
 INLINE void instruction(Real *d, const uint *a, const uint *b, __local uint *exchange);

@@ -20,7 +20,8 @@
 
 // The work-item's first row, and its first value of k in a step. Neighbours run along A's contiguous side.
 INLINE uint2 lanes_of(uint item) {
-    const uint2 lanes = A_ALONG_K ? pair(item / DEPTH_LANES, item % DEPTH_LANES) : pair(item % ROW_LANES, item / ROW_LANES);
+    const uint2 lanes =
+        A_ALONG_K ? pair(item / DEPTH_LANES, item % DEPTH_LANES) : pair(item % ROW_LANES, item / ROW_LANES);
     return pair(lanes.x * ROWS, LANE_START(lanes.y));
 }
 
@@ -37,7 +38,8 @@ INLINE uint2 narrow_place(uint item, uint run) {
     return B_ALONG_K ? pair(unit / QUADS, unit % QUADS * 4) : pair(unit % B_TILE, unit / B_TILE * 4);
 }
 
-INLINE void fetch_narrow(b_Stored *held, const __global b_Stored *first, Index leading, uint columns, uint depth, bool whole, uint item) {
+INLINE void fetch_narrow(b_Stored *held, const __global b_Stored *first, Index leading, uint columns, uint depth,
+                         bool whole, uint item) {
     if (B_ALONG_K && whole) {
         // Columns past the edge repeat the last, and are never stored.
         UNROLL for (uint run = 0; run < NARROW_RUNS; run++) {
@@ -47,7 +49,8 @@ INLINE void fetch_narrow(b_Stored *held, const __global b_Stored *first, Index l
     } else {
         UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++) {
             const uint2 place = narrow_place(item, i / 4) + pair(0, i % 4);
-            held[i] = place.x < columns && place.y < depth ? first[offset_of(B_ALONG_K, leading, place.x, place.y)] : (b_Stored)0;
+            held[i] = place.x < columns && place.y < depth ? first[offset_of(B_ALONG_K, leading, place.x, place.y)]
+                                                           : (b_Stored)0;
         }
     }
 }

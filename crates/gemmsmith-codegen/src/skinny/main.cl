@@ -3,19 +3,20 @@
 #define NARROW_PITCH (DEPTH + 4)
 #define PASS_ELEMENTS (PASS_COLUMNS * A_TILE)
 
-#define FETCH(step) do { \
-    const Index start = (share.first_step + (step)) * DEPTH; \
-    const uint depth = min(problem.k - start, (Index)DEPTH); \
-    fetch_wide(next_wide, wide + offset_of(A_ALONG_K, job.sizes.a_leading, 0, start / A_BLOCK_LENGTH), job.sizes.a_leading, \
-               rows_left, (int)depth - (int)lanes.y, wide_whole && depth == DEPTH, item); \
-    fetch_narrow(next_narrow, thin + offset_of(B_ALONG_K, job.sizes.b_leading, 0, start), job.sizes.b_leading, tile.b_count, \
-                 depth, thin_aligned && depth == DEPTH, item); \
-} while (0)
+#define FETCH(step) \
+    do { \
+        const Index start = (share.first_step + (step)) * DEPTH; \
+        const uint depth = min(problem.k - start, (Index)DEPTH); \
+        fetch_wide(next_wide, wide + offset_of(A_ALONG_K, job.sizes.a_leading, 0, start / A_BLOCK_LENGTH), \
+                   job.sizes.a_leading, rows_left, (int)depth - (int)lanes.y, wide_whole && depth == DEPTH, item); \
+        fetch_narrow(next_narrow, thin + offset_of(B_ALONG_K, job.sizes.b_leading, 0, start), job.sizes.b_leading, \
+                     tile.b_count, depth, thin_aligned && depth == DEPTH, item); \
+    } while (0)
 
 // Adds one element's sums from `count` lanes that lie `apart` lanes from each other.
 INLINE Sum join(const __local Sum *first, uint count, uint apart) {
     Sum sum = ZERO;
-    _Pragma("unroll 16") for (uint lane = 0; lane < count; lane++) sum += first[lane * apart * (PASS_ELEMENTS + 1)];
+    UNROLL_BY_16 for (uint lane = 0; lane < count; lane++) sum += first[lane * apart * (PASS_ELEMENTS + 1)];
     return sum;
 }
 
@@ -29,10 +30,12 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const Problem problem = problem_of(job, tile.batch);
     const Index steps = problem.k == 0 ? 0 : share.steps;
 
-    const __global a_Stored *wide = problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first + lanes.x, lanes.y / A_BLOCK_LENGTH);
+    const __global a_Stored *wide =
+        problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first + lanes.x, lanes.y / A_BLOCK_LENGTH);
     const __global b_Stored *thin = problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, 0);
     const int rows_left = (int)tile.a_count - (int)lanes.x;
-    const bool wide_whole = rows_left >= ROWS && (A_BLOCK_LENGTH > 1 || IS_ALIGNED(wide, job.sizes.a_leading, WIDE_WIDTH));
+    const bool wide_whole =
+        rows_left >= ROWS && (A_BLOCK_LENGTH > 1 || IS_ALIGNED(wide, job.sizes.a_leading, WIDE_WIDTH));
     const bool thin_aligned = IS_ALIGNED(thin, tile.b_count == 1 ? 0 : job.sizes.b_leading, 4);
 
     a_Held next_wide[WIDE_HELD];
@@ -47,7 +50,8 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         __local Sum *staged = scratch + step % 2 * (B_TILE * NARROW_PITCH);
         UNROLL for (uint run = 0; run < NARROW_RUNS; run++) {
             const uint2 place = narrow_place(item, run);
-            if (item + run * GROUP < B_TILE * QUADS) WRITE_RUN(__local, Sum, staged + place.x * NARROW_PITCH + place.y, right + 4 * run, 4);
+            if (item + run * GROUP < B_TILE * QUADS)
+                WRITE_RUN(__local, Sum, staged + place.x * NARROW_PITCH + place.y, right + 4 * run, 4);
         }
 #endif
         if (step + 1 < steps) FETCH(step + 1);  // in flight during the arithmetic
@@ -72,7 +76,8 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     UNROLL for (uint first = 0; first < B_TILE; first += PASS_COLUMNS) {
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (uint i = 0; i < PASS_COLUMNS * ROWS; i++)
-            scratch[LANE_AT(lanes.y) * (PASS_ELEMENTS + 1) + lanes.x + (i / ROWS * A_TILE + i % ROWS)] = sums[first + i / ROWS][i % ROWS];
+            scratch[LANE_AT(lanes.y) * (PASS_ELEMENTS + 1) + lanes.x + (i / ROWS * A_TILE + i % ROWS)] =
+                sums[first + i / ROWS][i % ROWS];
         barrier(CLK_LOCAL_MEM_FENCE);
 #if LAST_LANES < DEPTH_LANES
         if (item < LAST_LANES * PASS_ELEMENTS) {
@@ -82,7 +87,8 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         barrier(CLK_LOCAL_MEM_FENCE);
 #endif
         ROLLED for (uint at = item; at < PASS_ELEMENTS; at += GROUP) {
-            const uint row = C_TRANSPOSED ? at / PASS_COLUMNS : at % A_TILE, column = C_TRANSPOSED ? at % PASS_COLUMNS : at / A_TILE;
+            const uint row = C_TRANSPOSED ? at / PASS_COLUMNS : at % A_TILE;
+            const uint column = C_TRANSPOSED ? at % PASS_COLUMNS : at / A_TILE;
             deliver(job, share, output, row, first + column, join(scratch + column * A_TILE + row, LAST_LANES, 1));
         }
     }

@@ -2,7 +2,11 @@
 
 #define PRODUCER_ITEMS (32 * PRODUCER_WARPS)
 
-typedef struct { const __global uchar *first; ulong pitch; uint count; } Lines;
+typedef struct {
+    const __global uchar *first;
+    ulong pitch;
+    uint count;
+} Lines;
 
 INLINE const __global uchar *line_at(Lines lines, uint line) { return lines.first + line * lines.pitch; }
 INLINE bool are_aligned(Lines lines) { return ((size_t)lines.first | lines.pitch) % 16 == 0; }
@@ -26,5 +30,5 @@ INLINE void copy_misaligned_chunk(__local uchar *to, const __global uchar *from,
 
 // Keeps an mbarrier's phase from ending until this work-item's asynchronous copies have landed.
 INLINE void hold_until_copied(uint mbarrier) {
-    asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(mbarrier) : "memory");
+    asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" : : "r"(mbarrier) : "memory");
 }

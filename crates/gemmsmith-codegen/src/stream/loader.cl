@@ -1,11 +1,12 @@
-// ---- One operand's way to a stage, where its lines lie as they are stored. Lines past the edge keep whatever was there,
-// and their sums are never stored. Past k the stage gets zeros, and a block of those has weights of 0.
+// ---- One operand's way to a stage, where its lines lie as they are stored. Lines past the edge keep whatever was
+// there, and their sums are never stored. Past k the stage gets zeros, and a block of those has weights of 0.
 
 #define SIDE_BYTES_OF(depth) ((depth) / SIDE_BLOCK_LENGTH * (uint)sizeof(side_Stored))
 
 INLINE Lines side_lines(Job job, Problem problem, Tile tile) {
     const __global side_Stored *first = problem.side_matrix + tile.side_first * job.sizes.side_leading;
-    const Lines lines = {(const __global uchar *)first, (ulong)job.sizes.side_leading * sizeof(side_Stored), tile.side_count};
+    const Lines lines = {(const __global uchar *)first, (ulong)job.sizes.side_leading * sizeof(side_Stored),
+                         tile.side_count};
     return lines;
 }
 
@@ -13,12 +14,13 @@ INLINE Lines side_lines(Job job, Problem problem, Tile tile) {
 INLINE uint side_skew(Lines lines, uint line) { return SIDE_BLOCK_LENGTH == 1 ? 0 : (size_t)line_at(lines, line) % 16; }
 
 INLINE void side_copy_chunks(__local uchar *block, Lines lines, uint depth, uint item) {
-    _Pragma("unroll 4") for (uint number = item; number < lines.count * SIDE_CHUNKS; number += PRODUCER_ITEMS) {
+    UNROLL_BY_4 for (uint number = item; number < lines.count * SIDE_CHUNKS; number += PRODUCER_ITEMS) {
         const uint line = number / SIDE_CHUNKS, at = number % SIDE_CHUNKS * 16;
         const int from = (int)at - (int)side_skew(lines, line);
         const uint bytes = clamp((int)SIDE_BYTES_OF(depth) - from, 0, 16);
         __local uchar *to = block + line * SIDE_PITCH + at;
-        if (SIDE_BLOCK_LENGTH > 1 || are_aligned(lines)) copy_part_of_chunk(address_of(to), line_at(lines, line) + from, bytes);
+        if (SIDE_BLOCK_LENGTH > 1 || are_aligned(lines))
+            copy_part_of_chunk(address_of(to), line_at(lines, line) + from, bytes);
         else copy_misaligned_chunk(to, line_at(lines, line) + from, bytes);
     }
 }

@@ -7,7 +7,8 @@ INLINE void hand_in(__local float *meeting, float sums[ROW_ATOMS][COLUMN_ATOMS][
     UNROLL for (uint i = 0; i < ROW_ATOMS; i++)
         UNROLL for (uint j = 0; j < COLUMN_ATOMS; j++)
             UNROLL for (uint r = 0; r < 4; r++) {
-                const uint row = seat.row + 16 * i + r / 2 * 8 + seat.lane / 4, column = 8 * j + seat.lane % 4 * 2 + r % 2;
+                const uint row = seat.row + 16 * i + r / 2 * 8 + seat.lane / 4;
+                const uint column = 8 * j + seat.lane % 4 * 2 + r % 2;
                 if (column < B_TILE) meeting[seat.share * SHARE_SUMS + column * SUM_PITCH + row] = sums[i][j][r];
             }
 }
@@ -23,7 +24,8 @@ INLINE void deliver_totals(const __local float *meeting, Job job, Tile tile, Sha
             UNROLL for (uint i = 0; i < STORED_RUN; i++) totals[i] += parts[i];
         }
 #define PLACE(i) pair(line, along)
-        const bool whole = exists_whole(output, line, along, STORED_RUN) && IS_ALIGNED(output.origin, output.leading, STORED_RUN);
+        const bool whole =
+            exists_whole(output, line, along, STORED_RUN) && IS_ALIGNED(output.origin, output.leading, STORED_RUN);
         if (IS_SPLIT(job.sizes)) STORE_PARTIALS(slot_of_share(job, share), totals, STORED_RUN, STORED_RUN, PLACE);
         else FINISH(output, totals, STORED_RUN, STORED_RUN, PLACE, whole);
     }

@@ -4,10 +4,13 @@
 #define WARP_DEPTH (DEPTH / DEPTH_WARPS)
 
 // The warp's first row, and which share of each step it takes. A lane's rows are eight apart, and so have one skew.
-typedef struct { uint row, share, lane, skew; } Seat;
+typedef struct {
+    uint row, share, lane, skew;
+} Seat;
 
 INLINE void multiply_atom(float *sums, const uint *wide, const uint *narrow) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." INPUT_TYPE "." INPUT_TYPE ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." INPUT_TYPE "." INPUT_TYPE
+        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
         : "r"(wide[0]), "r"(wide[1]), "r"(wide[2]), "r"(wide[3]), "r"(narrow[0]), "r"(narrow[1]));
 }
@@ -21,7 +24,8 @@ INLINE void load_wide(uint words[8], const __local uchar *stage, Seat seat, uint
     }
 #else
     const uint line = address_of(stage) + (row + seat.lane % 16) * A_PITCH;
-    UNROLL for (uint i = 0; i < 2; i++) load_matrices(words + 4 * i, line + A_BYTES_OF(p + 16 * i + seat.lane / 16 * 8), false);
+    UNROLL for (uint i = 0; i < 2; i++)
+        load_matrices(words + 4 * i, line + A_BYTES_OF(p + 16 * i + seat.lane / 16 * 8), false);
 #endif
 }
 
@@ -39,7 +43,8 @@ INLINE void multiply_step(float sums[ROW_ATOMS][COLUMN_ATOMS][4], const __local 
         UNROLL for (uint j = 0; j < COLUMN_ATOMS; j++) {
             load_narrow(narrow, stage, seat, 8 * j, p);
             UNROLL for (uint turn = 0; turn < 2; turn++)
-                UNROLL for (uint i = 0; i < ROW_ATOMS; i++) multiply_atom(sums[i][j], wide[i] + 4 * turn, narrow + 2 * turn);
+                UNROLL for (uint i = 0; i < ROW_ATOMS; i++)
+                    multiply_atom(sums[i][j], wide[i] + 4 * turn, narrow + 2 * turn);
         }
     }
 }

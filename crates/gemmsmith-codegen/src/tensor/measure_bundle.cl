@@ -1,5 +1,6 @@
 INLINE __global float *side_scales_of(Job job, Index matrix) {
-    return (__global float *)(job.workspace + job.sizes.side_scales) + matrix * job.sizes.side_bundles * SIDE_BUNDLE_ROWS;
+    return (__global float *)(job.workspace + job.sizes.side_scales) +
+           matrix * job.sizes.side_bundles * SIDE_BUNDLE_ROWS;
 }
 
 // A group takes one span of k of a bundle of rows. The last group of a bundle joins the spans.
@@ -10,14 +11,16 @@ INLINE void side_measure(Job job, Index group, __local Extremes *found, __local 
     const uint row = SIDE_ALONG_K ? item / lanes : item % rows, lane = SIDE_ALONG_K ? item % lanes : item / rows;
 
     const Problem problem = problem_of(job, bundle / sizes.side_bundles);
-    const Index matrix_row = bundle % sizes.side_bundles * rows + row, length = DIVIDE_UP(problem.k, spans * lanes) * lanes;
+    const Index matrix_row = bundle % sizes.side_bundles * rows + row;
+    const Index length = DIVIDE_UP(problem.k, spans * lanes) * lanes;
     const Index end = matrix_row < sizes.side_rows ? min((span + 1) * length, problem.k) : 0;
     const __global Sum *values = problem.side_matrix + offset_of(SIDE_ALONG_K, sizes.side_leading, matrix_row, 0);
     Extremes extremes = scan(values, SIDE_ALONG_K ? 1 : sizes.side_leading, span * length + lane, end, lanes);
     extremes = across_lanes(extremes, found, rows, row, lane);
 
     if (spans > 1) {
-        __global Extremes *of_spans = (__global Extremes *)side_scales_of(job, sizes.side_matrices) + bundle * spans * rows + row;
+        __global Extremes *of_spans =
+            (__global Extremes *)side_scales_of(job, sizes.side_matrices) + bundle * spans * rows + row;
         if (lane == 0) of_spans[span * rows] = extremes;
         barrier(CLK_GLOBAL_MEM_FENCE);
         if (item == 0) *is_last = arrives_last(job, 2 * bundle + SIDE_NUMBER, spans);

@@ -33,12 +33,15 @@ INLINE void side_unfold(Multiplied *values, const side_Loaded *stored, uint plan
     }
 }
 
-#define SIDE_WRITE_OCTET(space, planes, plane_row, octet, stored) do { \
-    Multiplied unfolded[8]; \
-    uint words[OCTET_CHUNKS][4]; \
-    side_unfold(unfolded, stored, plane_row); \
-    convert_octet(words, unfolded); \
-    UNROLL for (uint chunk = 0; chunk < OCTET_CHUNKS; chunk++) \
-        WRITE_RUN(space, uint, (space uint *)(planes) + 4 * (CHUNK_OF(octet, chunk) * SIDE_PLANE_ROWS + (plane_row)), words[chunk], 4); \
-} while (0)
+#define SIDE_WRITE_OCTET(space, planes, plane_row, octet, stored) \
+    do { \
+        Multiplied unfolded[8]; \
+        uint words[OCTET_CHUNKS][4]; \
+        side_unfold(unfolded, stored, plane_row); \
+        convert_octet(words, unfolded); \
+        UNROLL for (uint chunk = 0; chunk < OCTET_CHUNKS; chunk++) \
+            WRITE_RUN(space, uint, \
+                      (space uint *)(planes) + 4 * (CHUNK_OF(octet, chunk) * SIDE_PLANE_ROWS + (plane_row)), \
+                      words[chunk], 4); \
+    } while (0)
 #endif

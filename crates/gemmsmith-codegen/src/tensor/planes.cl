@@ -55,8 +55,8 @@ INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8
     }
 }
 #elif HALVES
-// Values that share a scale are divided by a power of two that leaves the largest of them with this exponent, just under
-// f16's limit. Those that are DEEP below it then keep only half of their bits, or none.
+// Values that share a scale are divided by a power of two that leaves the largest of them with this exponent, just
+// under f16's limit. Those that are DEEP below it then keep only half of their bits, or none.
 #define TOP_EXPONENT 14
 #define DEEP 0x1p-26f
 

@@ -3,7 +3,9 @@
 
 // The parts of Inf and NaN mean nothing, and near overflow the units round in their own way. So they do near underflow,
 // which lifted and scaled values never reach.
-INLINE bool is_suspect_part(Real part) { return !(fabs(part) < 0x1p126f) | (TF32 & (part != 0) & (fabs(part) < 0x1p-100f)); }
+INLINE bool is_suspect_part(Real part) {
+    return !(fabs(part) < 0x1p126f) | (TF32 & (part != 0) & (fabs(part) < 0x1p-100f));
+}
 #if COMPONENTS == 2
 INLINE bool is_suspect(Sum sum) { return is_suspect_part(sum.x) | is_suspect_part(sum.y); }
 #else
@@ -28,19 +30,24 @@ INLINE __local Sum *patch_at(__local uchar *scratch, uint p, uint index) {
 
 // The (row, p) of a work-item's load. Neighbours run along the contiguous side.
 INLINE uint2 patch_place(bool along_k, uint item, uint load) {
-    return along_k ? pair(item / PATCH_DEPTH + 128 / PATCH_DEPTH * load, item % PATCH_DEPTH) : pair(item % 64, item / 64 + 2 * load);
+    return along_k ? pair(item / PATCH_DEPTH + 128 / PATCH_DEPTH * load, item % PATCH_DEPTH)
+                   : pair(item % 64, item / 64 + 2 * load);
 }
 
 // A work-item keeps its place in the line, so that its loads share one test and one address.
-#define FETCH_PATCH(held, side, along_k, block_length, first_row, rows, first_p, depth) do { \
-    const uint2 place = patch_place(along_k, item, 0); \
-    const int rows_left = (rows) - (int)place.x, depth_left = (depth) - (int)place.y, apart = along_k ? 128 / PATCH_DEPTH : 2; \
-    const int lines_left = (along_k ? depth_left : rows_left) > 0 ? (along_k ? rows_left : depth_left) : 0; \
-    const Index leading = job.sizes.side##_leading; \
-    const __global side##_Stored *from = problem.side##_matrix + offset_of(along_k, leading, (first_row) + place.x, ((first_p) + place.y) / (block_length)); \
-    UNROLL for (int load = 0; load < PATCH_LOADS; load++, from += apart * (size_t)leading) \
-        held[load] = load * apart < lines_left ? side##_value_at(from, (first_p) + place.y) : ZERO; \
-} while (0)
+#define FETCH_PATCH(held, side, along_k, block_length, first_row, rows, first_p, depth) \
+    do { \
+        const uint2 place = patch_place(along_k, item, 0); \
+        const int rows_left = (rows) - (int)place.x, depth_left = (depth) - (int)place.y, \
+                  apart = along_k ? 128 / PATCH_DEPTH : 2; \
+        const int lines_left = (along_k ? depth_left : rows_left) > 0 ? (along_k ? rows_left : depth_left) : 0; \
+        const Index leading = job.sizes.side##_leading; \
+        const __global side##_Stored *from = \
+            problem.side##_matrix + \
+            offset_of(along_k, leading, (first_row) + place.x, ((first_p) + place.y) / (block_length)); \
+        UNROLL for (int load = 0; load < PATCH_LOADS; load++, from += apart * (size_t)leading) \
+            held[load] = load * apart < lines_left ? side##_value_at(from, (first_p) + place.y) : ZERO; \
+    } while (0)
 
 INLINE void stash_patches(__local uchar *scratch, const Sum *wide, const Sum *narrow, uint item) {
     UNROLL for (uint load = 0; load < PATCH_LOADS; load++) {
@@ -53,11 +60,13 @@ INLINE void stash_patches(__local uchar *scratch, const Sum *wide, const Sum *na
 // Adding short stretches to the totals keeps a deep k as accurate as the FMA kernels that split it.
 INLINE void add_stretch(Sum *totals, __local uchar *scratch, uint item) {
     Sum stretch[4 * PATCH_OCTETS] = {ZERO};
-    _Pragma("unroll 8") for (uint p = 0; p < PATCH_DEPTH; p++) {
+    UNROLL_BY_8 for (uint p = 0; p < PATCH_DEPTH; p++) {
         Sum left[4], right[8];
         READ_RUN(__local, Sum, left, patch_at(scratch, p, item % 16 * 4), 4);
-        UNROLL for (uint i = 0; i < PATCH_OCTETS; i += 4) READ_RUN(__local, Sum, right + i, patch_at(scratch, p, 64 + item / 16 * 8 + i), 4);
-        UNROLL for (uint i = 0; i < 4 * PATCH_OCTETS; i++) stretch[i] = multiply_add(left[i % 4], right[i / 4], stretch[i]);
+        UNROLL for (uint i = 0; i < PATCH_OCTETS; i += 4)
+            READ_RUN(__local, Sum, right + i, patch_at(scratch, p, 64 + item / 16 * 8 + i), 4);
+        UNROLL for (uint i = 0; i < 4 * PATCH_OCTETS; i++)
+            stretch[i] = multiply_add(left[i % 4], right[i / 4], stretch[i]);
     }
     UNROLL for (uint i = 0; i < 4 * PATCH_OCTETS; i++) totals[i] += stretch[i];
 }
@@ -70,9 +79,11 @@ typedef struct {
 } Repair;
 
 // `corner` is the patch's first row and column in the tile.
-INLINE void sum_patch(Sum *totals, Job job, Tile tile, Repair repair, uint2 corner, __local uchar *scratch, uint warpgroup, uint item) {
+INLINE void sum_patch(Sum *totals, Job job, Tile tile, Repair repair, uint2 corner, __local uchar *scratch,
+                      uint warpgroup, uint item) {
     const Problem problem = problem_of(job, tile.batch);
-    const int rows = (int)tile.a_count - (int)corner.x, columns = min((int)tile.b_count - (int)corner.y, 8 * PATCH_OCTETS);
+    const int rows = (int)tile.a_count - (int)corner.x;
+    const int columns = min((int)tile.b_count - (int)corner.y, 8 * PATCH_OCTETS);
     Sum wide[PATCH_LOADS] = {ZERO}, narrow[PATCH_LOADS] = {ZERO};
     // Each turn's loads are in flight during the arithmetic on those of the turn before.
     ROLLED for (Index p = repair.start; p < repair.end + PATCH_DEPTH; p += PATCH_DEPTH) {

@@ -1,7 +1,9 @@
 // ---- The scales of a packed operand's rows. A scale is the power of two that undoes the scaling. It is 0 for a row
 // of zeros, and negative for a row that has a deep value.
 
-typedef struct { uint largest, least_key; } Extremes;  // the bits of a magnitude, so that NaN is the largest
+typedef struct {
+    uint largest, least_key;
+} Extremes;  // the bits of a magnitude, so that NaN is the largest
 
 INLINE Extremes merged(Extremes one, Extremes other) {
     const Extremes both = {max(one.largest, other.largest), min(one.least_key, other.least_key)};
@@ -31,7 +33,8 @@ INLINE Extremes scan(const __global Sum *row, Index step, Index start, Index end
     Extremes extremes = {0, ~0u};
     Sum values[16];
     ROLLED for (Index first = start; first < end; first += 16 * apart) {
-        UNROLL for (uint i = 0; i < 16; i++) values[i] = first + i * apart < end ? row[(first + i * apart) * step] : ZERO;
+        UNROLL for (uint i = 0; i < 16; i++)
+            values[i] = first + i * apart < end ? row[(first + i * apart) * step] : ZERO;
         UNROLL for (uint i = 0; i < 16; i++) {
 #if COMPONENTS == 2
             extremes = with_value(with_value(extremes, values[i].x), values[i].y);
@@ -47,6 +50,7 @@ INLINE Extremes scan(const __global Sum *row, Index step, Index start, Index end
 INLINE Extremes across_lanes(Extremes own, __local Extremes *found, uint rows, uint row, uint lane) {
     found[lane * rows + row] = own;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (lane == 0) UNROLL for (uint other = rows; other < HELPER_GROUP; other += rows) own = merged(own, found[other + row]);
+    if (lane == 0)
+        UNROLL for (uint other = rows; other < HELPER_GROUP; other += rows) own = merged(own, found[other + row]);
     return own;
 }

@@ -33,5 +33,6 @@ KERNEL(HELPER_GROUP) void scale_c(ARGUMENTS) {
     const Tile tile = locate(job.sizes, get_group_id(0));
     Output output = output_of(job, tile);
     output.alpha = vanishing_alpha(output.beta);
-    for (uint i = get_local_id(0); i < TILE_ELEMENTS; i += HELPER_GROUP) finish(output, i / TILE_LENGTH, i % TILE_LENGTH, 0);
+    for (uint i = get_local_id(0); i < TILE_ELEMENTS; i += HELPER_GROUP)
+        finish(output, i / TILE_LENGTH, i % TILE_LENGTH, 0);
 }

@@ -7,8 +7,10 @@
 
 // The work-items that share a line. Along k they take 32 bytes, which spreads a warp over all banks of the local tile,
 // and across it 128. Any more would give each of them more lines, and every line costs an address.
-#define SIDE_SHARERS(width) GREATER(GROUP / LESSER(GROUP, LOWEST_BIT(SIDE_LINES)), \
-    LESSER(LESSER(GROUP, LOWEST_BIT(SIDE_LENGTH / (width))), (SIDE_ALONG_K ? 32 : 128) / (sizeof(Sum) * (width))))
+#define SIDE_SHARERS(width) \
+    GREATER( \
+        GROUP / LESSER(GROUP, LOWEST_BIT(SIDE_LINES)), \
+        LESSER(LESSER(GROUP, LOWEST_BIT(SIDE_LENGTH / (width))), (SIDE_ALONG_K ? 32 : 128) / (sizeof(Sum) * (width))))
 
 typedef struct {
     const __global side_Stored *first;
@@ -47,7 +49,8 @@ INLINE void side_send_run(__local Sum *to, const __global side_Stored *from, uin
     UNROLL for (uint line = 0; line < SIDE_LINES; line += GROUP / SIDE_SHARERS(width)) { \
         UNROLL for (uint along = 0; along < SIDE_LENGTH; along += SIDE_SHARERS(width) * (width)) { \
             const uint row = SIDE_ALONG_K ? line : along, p = SIDE_ALONG_K ? along : line; \
-            side_send_run(tile + (p * SIDE_PITCH + row), from + along, width, row, plain || (int)p < depth_left ? reader->rows_left : 0); \
+            side_send_run(tile + (p * SIDE_PITCH + row), from + along, width, row, \
+                          plain || (int)p < depth_left ? reader->rows_left : 0); \
         } \
         from += GROUP / SIDE_SHARERS(width) * (size_t)reader->leading; \
     }

@@ -9,10 +9,11 @@ INLINE Index side_leading_of(Job job) {
 }
 
 INLINE const __global side_Stored *side_origin(Job job, Problem problem, Tile tile) {
-    const Index offset = SIDE_NORMAL_FORM ? tile.side_first * job.sizes.k : offset_of(SIDE_ALONG_K, side_leading_of(job), tile.side_first, 0);
+    const Index offset = SIDE_NORMAL_FORM ? tile.side_first * job.sizes.k
+                                          : offset_of(SIDE_ALONG_K, side_leading_of(job), tile.side_first, 0);
 #if SIDE_PREPARED
-    return (const __global side_Stored *)(job.workspace + job.sizes.side_copy)
-         + min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_copy_elements + offset;
+    return (const __global side_Stored *)(job.workspace + job.sizes.side_copy) +
+           min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_copy_elements + offset;
 #else
     return problem.side_matrix + offset;
 #endif
@@ -20,7 +21,8 @@ INLINE const __global side_Stored *side_origin(Job job, Problem problem, Tile ti
 
 // The row of the tile that is element `i` of a lane's micro tile.
 INLINE uint side_row(uint lane, uint i) {
-    return SIDE_INTERLEAVED_MICRO ? lane * SIDE_RUN + (i / SIDE_RUN * SIDE_LANES * SIDE_RUN + i % SIDE_RUN) : lane * SIDE_MICRO + i;
+    return SIDE_INTERLEAVED_MICRO ? lane * SIDE_RUN + (i / SIDE_RUN * SIDE_LANES * SIDE_RUN + i % SIDE_RUN)
+                                  : lane * SIDE_MICRO + i;
 }
 
 INLINE void side_read(Sum *values, const __local Sum *tile, uint lane, uint p) {

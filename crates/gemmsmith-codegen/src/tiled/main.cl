@@ -1,9 +1,13 @@
 // ---- The main loop.
 
 #if A_FIRST
-#define IN_ORDER(for_a, for_b) for_a; for_b
+#define IN_ORDER(for_a, for_b) \
+    for_a; \
+    for_b
 #else
-#define IN_ORDER(for_a, for_b) for_b; for_a
+#define IN_ORDER(for_a, for_b) \
+    for_b; \
+    for_a
 #endif
 
 #if UNROLL_DEPTH
@@ -13,7 +17,7 @@
 #endif
 // Beside a pipelined loop the plain one runs seldom, and need not double the code.
 #if PIPELINED && UNROLL_DEPTH && UNROLL_LOOPS
-#define OVER_LEFT_DEPTH _Pragma("unroll 4")
+#define OVER_LEFT_DEPTH UNROLL_BY_4
 #else
 #define OVER_LEFT_DEPTH OVER_DEPTH
 #endif
@@ -30,7 +34,8 @@ INLINE uint2 lanes_of(uint item) {
 #if WARP_WIDTH
     // A compact warp reads few distinct words of either local tile.
     const uint warp = item / 32, lane = item % 32, warps = width / WARP_WIDTH;
-    const uint2 place = pair(warp % warps * WARP_WIDTH + lane % WARP_WIDTH, warp / warps * (32 / WARP_WIDTH) + lane / WARP_WIDTH);
+    const uint2 place =
+        pair(warp % warps * WARP_WIDTH + lane % WARP_WIDTH, warp / warps * (32 / WARP_WIDTH) + lane / WARP_WIDTH);
 #else
     const uint2 place = pair(item % width, item / width);
 #endif
@@ -55,29 +60,38 @@ INLINE void accumulate(Sum *sums, const Sum *left, const Sum *right) {
         }
 }
 
-#define FETCH(step, plain) do { \
-    const Index start = start_of(job.sizes, share, step); \
-    IN_ORDER(a_fetch(a_held, &a_reader, start, problem.k, item, plain), b_fetch(b_held, &b_reader, start, problem.k, item, plain)); \
-} while (0)
-#define STASH(buffer) do { IN_ORDER(a_stash(a_tiles[buffer], a_held, item), b_stash(b_tiles[buffer], b_held, item)); } while (0)
-#define SEND(buffer, step, plain) do { \
-    const Index start = start_of(job.sizes, share, step); \
-    IN_ORDER(a_send(a_tiles[buffer], &a_reader, start, problem.k, plain), b_send(b_tiles[buffer], &b_reader, start, problem.k, plain)); \
-} while (0)
-#define READ(set, buffer, p) do { \
-    IN_ORDER(a_read(left[set], a_tiles[buffer], lanes.x, p), b_read(right[set], b_tiles[buffer], lanes.y, p)); \
-} while (0)
+#define FETCH(step, plain) \
+    do { \
+        const Index start = start_of(job.sizes, share, step); \
+        IN_ORDER(a_fetch(a_held, &a_reader, start, problem.k, item, plain), \
+                 b_fetch(b_held, &b_reader, start, problem.k, item, plain)); \
+    } while (0)
+#define STASH(buffer) \
+    do { \
+        IN_ORDER(a_stash(a_tiles[buffer], a_held, item), b_stash(b_tiles[buffer], b_held, item)); \
+    } while (0)
+#define SEND(buffer, step, plain) \
+    do { \
+        const Index start = start_of(job.sizes, share, step); \
+        IN_ORDER(a_send(a_tiles[buffer], &a_reader, start, problem.k, plain), \
+                 b_send(b_tiles[buffer], &b_reader, start, problem.k, plain)); \
+    } while (0)
+#define READ(set, buffer, p) \
+    do { \
+        IN_ORDER(a_read(left[set], a_tiles[buffer], lanes.x, p), b_read(right[set], b_tiles[buffer], lanes.y, p)); \
+    } while (0)
 // Registers run one value of k ahead, so a step's barrier can come before its last multiply, and hide behind it.
-#define ALL_BUT_LAST_MULTIPLY(buffer) do { \
-    OVER_DEPTH for (uint p = 0; p < DEPTH - 2; p += 2) { \
-        READ(1, buffer, p + 1); \
+#define ALL_BUT_LAST_MULTIPLY(buffer) \
+    do { \
+        OVER_DEPTH for (uint p = 0; p < DEPTH - 2; p += 2) { \
+            READ(1, buffer, p + 1); \
+            accumulate(sums, left[0], right[0]); \
+            READ(0, buffer, p + 2); \
+            accumulate(sums, left[1], right[1]); \
+        } \
+        READ(1, buffer, DEPTH - 1); \
         accumulate(sums, left[0], right[0]); \
-        READ(0, buffer, p + 2); \
-        accumulate(sums, left[1], right[1]); \
-    } \
-    READ(1, buffer, DEPTH - 1); \
-    accumulate(sums, left[0], right[0]); \
-} while (0)
+    } while (0)
 #define PLACE(i) (pair(b_row(lanes.y, (i) / A_MICRO), a_row(lanes.x, (i) % A_MICRO)))
 // A large micro tile is stored in pieces, or reading C would need the most registers. If any part of a kernel is short
 // of them, NVIDIA's compiler stops avoiding conflicts between their banks in all of it.
@@ -131,7 +145,8 @@ void multiply(ARGUMENTS) {
 #if PIPELINED
     // No registers are left for bounds: steps that need them are left to the loop below.
     const bool ragged = problem.k % DEPTH != 0 && (INTERLEAVED_SLICES || share.slice == job.sizes.slices - 1);
-    const Index plain_steps = !a_reader.whole || !b_reader.whole || steps == 0 || (ragged && STAGGER) ? 0 : steps - ragged;
+    const Index plain_steps =
+        !a_reader.whole || !b_reader.whole || steps == 0 || (ragged && STAGGER) ? 0 : steps - ragged;
     if (plain_steps > 0) {
         FETCH(0, true);
         STASH(0);

@@ -14,12 +14,16 @@ KERNEL(HELPER_GROUP) void side_prepare(ARGUMENTS) {
         const Index depth = row < given.side_rows ? problem.k : 0;
 #define SIDE_GIVEN(p) (problem.side_matrix + offset_of(SIDE_GIVEN_ALONG_K, given.side_leading, row, start + (p)))
         side_Stored run[SIDE_PACKED_RUN];
-        if (SIDE_GIVEN_ALONG_K && start + SIDE_PACKED_RUN <= depth && IS_ALIGNED(problem.side_matrix, given.side_leading, 4)) {
-            UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p += 4) READ_RUN(__global, side_Stored, run + p, SIDE_GIVEN(p), 4);
+        if (SIDE_GIVEN_ALONG_K && start + SIDE_PACKED_RUN <= depth &&
+            IS_ALIGNED(problem.side_matrix, given.side_leading, 4)) {
+            UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p += 4)
+                READ_RUN(__global, side_Stored, run + p, SIDE_GIVEN(p), 4);
         } else {
-            UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p++) run[p] = start + p < depth ? *SIDE_GIVEN(p) : (side_Stored)0;
+            UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p++)
+                run[p] = start + p < depth ? *SIDE_GIVEN(p) : (side_Stored)0;
         }
-        __global side_Stored *to = copy + (matrix * given.side_copy_elements + first * given.k + start * SIDE_TILE + at % SIDE_TILE);
+        __global side_Stored *to =
+            copy + (matrix * given.side_copy_elements + first * given.k + start * SIDE_TILE + at % SIDE_TILE);
         UNROLL for (uint p = 0; p < SIDE_PACKED_RUN; p++)
             if (start + p < given.k) to[p * SIDE_TILE] = run[p];
     }

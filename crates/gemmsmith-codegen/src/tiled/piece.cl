@@ -15,5 +15,6 @@ INLINE uint2 side_shift(uint i) {
     const uint vector = i / SIDE_WIDTH;
     const uint across = vector % SIDE_PIECE_ACROSS * (SIDE_INTERLEAVED_LOADS ? SIDE_PIECES_ACROSS : 1);
     const uint deep = vector / SIDE_PIECE_ACROSS * (SIDE_INTERLEAVED_LOADS ? SIDE_PIECES_DEEP : 1);
-    return SIDE_ALONG_K ? pair(across, deep * SIDE_WIDTH + i % SIDE_WIDTH) : pair(across * SIDE_WIDTH + i % SIDE_WIDTH, deep);
+    return SIDE_ALONG_K ? pair(across, deep * SIDE_WIDTH + i % SIDE_WIDTH)
+                        : pair(across * SIDE_WIDTH + i % SIDE_WIDTH, deep);
 }

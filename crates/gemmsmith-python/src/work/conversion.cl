@@ -1,14 +1,17 @@
 // ---- target = source + beta * target. Memory holds real parts, of which a complex element has two.
 
-typedef struct { ulong size, source_stride, target_stride; } Dimension;
+typedef struct {
+    ulong size, source_stride, target_stride;
+} Dimension;
 
 typedef struct {
     ulong rank, chunks, source_start, target_start;
-    ulong beta, beta_imaginary;             // as bits
+    ulong beta, beta_imaginary;  // as bits
     Dimension dimensions[MOST_DIMENSIONS];  // the innermost first
 } Job;
 
-INLINE void convert_element(const __global source_Stored *from, __global target_Stored *to, Real beta, Real beta_imaginary) {
+INLINE void convert_element(const __global source_Stored *from, __global target_Stored *to, Real beta,
+                            Real beta_imaginary) {
     Real real = source_widen(from[0]), imaginary = SOURCE_IS_COMPLEX ? source_widen(from[1]) : 0;
     if (beta != 0 || beta_imaginary != 0) {
         const Real old = target_widen(to[0]), old_imaginary = TARGET_IS_COMPLEX ? target_widen(to[1]) : 0;
@@ -35,7 +38,7 @@ KERNEL(GROUP) void convert(const __global source_Stored *source, __global target
         const ulong first = chunk % chunks_in_line * CHUNK, end = LESSER(first + CHUNK, line.size);
         for (ulong at = first + get_local_id(0); at < end; at += GROUP)
             convert_element(source + (from + at * line.source_stride) * (1 + SOURCE_IS_COMPLEX),
-                            target + (to + at * line.target_stride) * (1 + TARGET_IS_COMPLEX),
-                            REAL_FROM_BITS(job.beta), REAL_FROM_BITS(job.beta_imaginary));
+                            target + (to + at * line.target_stride) * (1 + TARGET_IS_COMPLEX), REAL_FROM_BITS(job.beta),
+                            REAL_FROM_BITS(job.beta_imaginary));
     }
 }

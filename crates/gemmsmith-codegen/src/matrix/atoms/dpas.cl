@@ -16,7 +16,9 @@ INLINE uint2 element_of_d(uint lane, uint r) { return pair(r, lane); }
 INLINE void a_fragment(uint *words, const __local uint *corner, uint lane) {
     for (uint word = 0; word < A_ATOM_WORDS; word++) {
         if (SUB_GROUP == 8) words[word] = corner[8 * word + lane];
-        else words[word] = (corner[16 * word + lane / 2] >> lane % 2 * 16 & 0xffff) | corner[16 * word + 8 + lane / 2] >> lane % 2 * 16 << 16;
+        else
+            words[word] = (corner[16 * word + lane / 2] >> lane % 2 * 16 & 0xffff) |
+                          corner[16 * word + 8 + lane / 2] >> lane % 2 * 16 << 16;
     }
 }
 #else

@@ -19,29 +19,37 @@ INLINE uint2 element_of_d(uint lane, uint r) { return pair(lane / 4 + 8 * (r / 2
 
 INLINE void instruction(Real *d, const uint *a, const uint *b, __local uint *exchange) {
 #if IS_INTEGER && INSTRUCTION_DEPTH == 16
-    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                 : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 #elif IS_INTEGER
     UNROLL for (uint i = 0; i < 2; i++)
         asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
-                     : "+r"(d[2 * i]), "+r"(d[2 * i + 1]) : "r"(a[i]), "r"(b[0]));
+                     : "+r"(d[2 * i]), "+r"(d[2 * i + 1])
+                     : "r"(a[i]), "r"(b[0]));
 #elif INSTRUCTION_DEPTH == 16
-    asm volatile("mma.sync.aligned.m16n8k16.row.col" MMA_TYPES "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+    asm volatile("mma.sync.aligned.m16n8k16.row.col" MMA_TYPES
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 #else
     asm volatile("mma.sync.aligned.m16n8k8.row.col" MMA_TYPES "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(b[0]));
+                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+                 : "r"(a[0]), "r"(a[1]), "r"(b[0]));
 #endif
 }
 #endif
 
 // The two instructions take turns at pairs of rows, which gives each lane runs of four.
 INLINE void a_fragment(uint *words, const __local uint *corner, uint lane) {
-    UNROLL for (uint turn = 0; turn < 2; turn++) READ_CHUNK(words + 4 * turn, corner, A_PITCH, lane / 8 * 4 + 2 * turn + lane / 4 % 2, lane % 4);
+    UNROLL for (uint turn = 0; turn < 2; turn++)
+        READ_CHUNK(words + 4 * turn, corner, A_PITCH, lane / 8 * 4 + 2 * turn + lane / 4 % 2, lane % 4);
 }
 
 INLINE void b_fragment(uint *words, const __local uint *corner, uint lane) {
-    UNROLL for (uint part = 0; part < 2; part++) READ_CHUNK(words + 4 * part, corner, B_PITCH, 8 * part + lane / 4, lane % 4);
+    UNROLL for (uint part = 0; part < 2; part++)
+        READ_CHUNK(words + 4 * part, corner, B_PITCH, 8 * part + lane / 4, lane % 4);
 }
 
 INLINE void multiply_atom(Real *sums, const uint *a, const uint *b, __local uint *exchange) {

@@ -24,31 +24,42 @@ INLINE void instruction(Real *d, const uint *a, const uint *b, __local uint *exc
     int8 sums = as_int8(vload8(0, d));
     UNROLL for (uint part = 0; part < 2; part++) {
 #if IS_GFX12
-        sums = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(true, as_int2(vload2(part, a)), true, as_int2(vload2(part, b)), sums, false);
+        sums = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(true, as_int2(vload2(part, a)), true,
+                                                                as_int2(vload2(part, b)), sums, false);
 #else
-        sums = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(true, as_int4(vload4(part, a)), true, as_int4(vload4(part, b)), sums, false);
+        sums = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(true, as_int4(vload4(part, a)), true,
+                                                          as_int4(vload4(part, b)), sums, false);
 #endif
     }
     vstore8(as_uint8(sums), 0, d);
-#elif IS_GFX12 && IS_BF16
-    vstore8(__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(as_short8(vload4(0, a)), as_short8(vload4(0, b)), vload8(0, d)), 0, d);
-#elif IS_GFX12
-    vstore8(__builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(as_half8(vload4(0, a)), as_half8(vload4(0, b)), vload8(0, d)), 0, d);
-#elif IS_BF16
-    vstore8(__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(as_short16(vload8(0, a)), as_short16(vload8(0, b)), vload8(0, d)), 0, d);
 #else
-    vstore8(__builtin_amdgcn_wmma_f32_16x16x16_f16_w32(as_half16(vload8(0, a)), as_half16(vload8(0, b)), vload8(0, d)), 0, d);
+    float8 sums = vload8(0, d);
+#if IS_GFX12 && IS_BF16
+    sums = __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(as_short8(vload4(0, a)), as_short8(vload4(0, b)), sums);
+#elif IS_GFX12
+    sums = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(as_half8(vload4(0, a)), as_half8(vload4(0, b)), sums);
+#elif IS_BF16
+    sums = __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(as_short16(vload8(0, a)), as_short16(vload8(0, b)), sums);
+#else
+    sums = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(as_half16(vload8(0, a)), as_half16(vload8(0, b)), sums);
+#endif
+    vstore8(sums, 0, d);
 #endif
 }
 #endif
 
 #if IS_GFX12
-INLINE void a_fragment(uint *words, const __local uint *corner, uint lane) { READ_CHUNK(words, corner, A_PITCH, lane % 16, lane / 16); }
-INLINE void b_fragment(uint *words, const __local uint *corner, uint lane) { READ_CHUNK(words, corner, B_PITCH, lane % 16, lane / 16); }
+INLINE void a_fragment(uint *words, const __local uint *corner, uint lane) {
+    READ_CHUNK(words, corner, A_PITCH, lane % 16, lane / 16);
+}
+INLINE void b_fragment(uint *words, const __local uint *corner, uint lane) {
+    READ_CHUNK(words, corner, B_PITCH, lane % 16, lane / 16);
+}
 #else
 // A lane gets every other row of D. Dealing A's rows out in this order makes those neighbours in C.
 INLINE void a_fragment(uint *words, const __local uint *corner, uint lane) {
-    UNROLL for (uint chunk = 0; chunk < 2; chunk++) READ_CHUNK(words + 4 * chunk, corner, A_PITCH, lane % 2 * 8 + lane % 16 / 2, chunk);
+    UNROLL for (uint chunk = 0; chunk < 2; chunk++)
+        READ_CHUNK(words + 4 * chunk, corner, A_PITCH, lane % 2 * 8 + lane % 16 / 2, chunk);
 }
 
 INLINE void b_fragment(uint *words, const __local uint *corner, uint lane) {

@@ -3,11 +3,15 @@
 INLINE Index cluster_id(void) { return get_group_id(0) / CLUSTER; }
 INLINE uint rank_in_cluster(void) { return get_group_id(0) % CLUSTER; }
 
-// Groups take whole tiles in turn, and share those of the last, partial wave (stream-k). Each of these has some leaders,
-// which split its first `led_steps`. The other groups are helpers, and share the remaining steps of all the tiles evenly.
-// A unit is one step of one tile, counted among the leaders' steps or among the helpers'.
-typedef struct { Index next_tile, next_unit, end_unit; } Agenda;
-typedef struct { Index tile, first_step, steps; } Work;
+// Groups take whole tiles in turn, and share those of the last, partial wave (stream-k). Each of these has some
+// leaders, which split its first `led_steps`. The other groups are helpers, and share the remaining steps of all the
+// tiles evenly. A unit is one step of one tile, counted among the leaders' steps or among the helpers'.
+typedef struct {
+    Index next_tile, next_unit, end_unit;
+} Agenda;
+typedef struct {
+    Index tile, first_step, steps;
+} Work;
 
 INLINE Index shared_tiles(Sizes sizes) { return sizes.tile_count - sizes.whole_tiles; }
 INLINE Index all_leaders(Sizes sizes) { return shared_tiles(sizes) * sizes.leaders; }
@@ -19,7 +23,8 @@ INLINE Agenda agenda_of_group(Sizes sizes) {
     const Index units = is_leader(sizes) ? sizes.led_steps : shared_tiles(sizes) * helped_steps(sizes);
     const Index takers = is_leader(sizes) ? sizes.leaders : sizes.helpers;
     Agenda agenda = {group, 0, 0};
-    if (group < all_leaders(sizes) + sizes.helpers) agenda.next_unit = rank * units / takers, agenda.end_unit = (rank + 1) * units / takers;
+    if (group < all_leaders(sizes) + sizes.helpers)
+        agenda.next_unit = rank * units / takers, agenda.end_unit = (rank + 1) * units / takers;
     return agenda;
 }
 
@@ -40,17 +45,22 @@ INLINE bool take(Agenda *agenda, Sizes sizes, Work *work) {
 
 INLINE bool is_shared(Sizes sizes, Work work) { return work.steps < sizes.steps; }
 
-// A shared tile has a slot for each leader, and then for its helpers. There are fewer helpers than tiles, so it has at most two.
-INLINE Index first_slot(Sizes sizes, Work work) { return (work.tile - sizes.whole_tiles) * (sizes.leaders + (sizes.helpers > 0 ? 2 : 0)); }
+// A shared tile has a slot for each leader, and then for its helpers. There are fewer helpers than tiles, so it has at
+// most two.
+INLINE Index first_slot(Sizes sizes, Work work) {
+    return (work.tile - sizes.whole_tiles) * (sizes.leaders + (sizes.helpers > 0 ? 2 : 0));
+}
 
 INLINE Index own_slot(Sizes sizes, Work work) {
-    const Index part = is_leader(sizes) ? cluster_id() % sizes.leaders : sizes.leaders + (work.first_step > sizes.led_steps);
+    const Index part =
+        is_leader(sizes) ? cluster_id() % sizes.leaders : sizes.leaders + (work.first_step > sizes.led_steps);
     return first_slot(sizes, work) + part;
 }
 
 INLINE uint parts_of(Sizes sizes, Work work) {
     if (sizes.helpers == 0) return sizes.leaders;
-    const Index first = (work.tile - sizes.whole_tiles) * helped_steps(sizes), units = shared_tiles(sizes) * helped_steps(sizes);
+    const Index first = (work.tile - sizes.whole_tiles) * helped_steps(sizes);
+    const Index units = shared_tiles(sizes) * helped_steps(sizes);
     const Index first_helper = ((first + 1) * sizes.helpers - 1) / units;
     const Index last_helper = ((first + helped_steps(sizes)) * sizes.helpers - 1) / units;
     return sizes.leaders + 1 + (last_helper - first_helper);

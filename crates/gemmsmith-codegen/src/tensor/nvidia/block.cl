@@ -36,19 +36,23 @@ INLINE void side_write_maps(Job job, __local uint *drafts, uint warp) {
     const bool is_edge = SIDE_HAS_EDGE_MAP && warp == SIDE_EDGE_MAP && rows % SIDE_TILE > 0;
     if (warp != SIDE_NUMBER && !is_edge) return;
     const uint box_rows = is_edge ? rows % SIDE_TILE : SIDE_BOX_ROWS;
-    const Mapped batch = mapped(job, problem_of(job, 0).side_matrix, sizeof(side_Stored), SIDE_ALONG_K ? k : rows, SIDE_ALONG_K ? rows : k,
-                                job.sizes.side_leading, job.sizes.side_stride);
-    WRITE_MAP(map_of(job, warp), drafts + 32 * warp, batch, sizeof(side_Stored), SIDE_NUMBER == 1 && ROUNDS_BY_TMA, 128, box_rows);
+    const Mapped batch = mapped(job, problem_of(job, 0).side_matrix, sizeof(side_Stored), SIDE_ALONG_K ? k : rows,
+                                SIDE_ALONG_K ? rows : k, job.sizes.side_leading, job.sizes.side_stride);
+    WRITE_MAP(map_of(job, warp), drafts + 32 * warp, batch, sizeof(side_Stored), SIDE_NUMBER == 1 && ROUNDS_BY_TMA, 128,
+              box_rows);
 }
 #endif
 
 INLINE Source side_open(Job job, Problem problem, Tile tile) {
-    Source source = {0, (uint)tile.side_first, tile.side_count, job.sizes.side_stride == 0 ? 0 : (uint)tile.batch, true};
+    Source source = {0, (uint)tile.side_first, tile.side_count, job.sizes.side_stride == 0 ? 0 : (uint)tile.batch,
+                     true};
 #if SIDE_PACKED
-    const Index blocks = (min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_tiles + tile.side_index) * job.sizes.steps;
+    const Index blocks =
+        (min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_tiles + tile.side_index) * job.sizes.steps;
     source.origin = job.workspace + job.sizes.side_copy + blocks * SIDE_PLANE_BYTES;
 #else
-    const __global side_Stored *origin = problem.side_matrix + offset_of(SIDE_ALONG_K, job.sizes.side_leading, tile.side_first, 0);
+    const __global side_Stored *origin =
+        problem.side_matrix + offset_of(SIDE_ALONG_K, job.sizes.side_leading, tile.side_first, 0);
     source.origin = (const __global uchar *)origin;
     source.aligned = IS_ALIGNED(origin, job.sizes.side_leading, 16 / sizeof(side_Stored));
 #endif
@@ -57,17 +61,20 @@ INLINE Source side_open(Job job, Problem problem, Tile tile) {
 
 #if !SIDE_PACKED
 // The warpgroup copies a block in 16-byte chunks, 16 lines at a time.
-INLINE void side_copy_chunks(uint to, const __global side_Stored *from, Index leading, uint rows, uint depth, uint item, bool whole) {
+INLINE void side_copy_chunks(uint to, const __global side_Stored *from, Index leading, uint rows, uint depth, uint item,
+                             bool whole) {
     // If a square has fewer than 16 lines, the later work-items are in the next one.
     const uint square = SIDE_ALONG_K || DEPTH >= 16 ? 0 : item / 8 / DEPTH;
     const uint line = item / 8 - square * DEPTH, along = item % 8 * (16 / sizeof(side_Stored)) + square * DEPTH;
     to += item / 8 * 128 + (item % 8 ^ line % 8) * 16;
     from += line * leading + along;
     UNROLL for (uint first = 0; first < SIDE_LINES; first += 16) {
-        const uint line_shift = SIDE_ALONG_K ? first : first % DEPTH, along_shift = SIDE_ALONG_K ? 0 : first / DEPTH * DEPTH;
+        const uint line_shift = SIDE_ALONG_K ? first : first % DEPTH;
+        const uint along_shift = SIDE_ALONG_K ? 0 : first / DEPTH * DEPTH;
         const __global side_Stored *chunk = from + (line_shift * leading + along_shift);
-        const bool in_tile = SIDE_ALONG_K ? first + 16 <= SIDE_TILE || first + line < SIDE_TILE
-                                          : along_shift + GREATER(DEPTH, 16) <= SIDE_TILE || along_shift + along < SIDE_TILE;
+        const bool in_tile = SIDE_ALONG_K
+                                 ? first + 16 <= SIDE_TILE || first + line < SIDE_TILE
+                                 : along_shift + GREATER(DEPTH, 16) <= SIDE_TILE || along_shift + along < SIDE_TILE;
         if (!in_tile) continue;
         if (whole) {
             copy_chunk(to + first * 128, chunk);
@@ -80,14 +87,16 @@ INLINE void side_copy_chunks(uint to, const __global side_Stored *from, Index le
 }
 
 // The same, element by element, for lines that do not start on a chunk. A work-item keeps its place in the line.
-INLINE void side_copy_elements(__local uchar *block, const __global side_Stored *from, Index leading, uint rows, uint depth, uint item) {
+INLINE void side_copy_elements(__local uchar *block, const __global side_Stored *from, Index leading, uint rows,
+                               uint depth, uint item) {
     const uint along = item % DEPTH, line = item / DEPTH, lines_at_once = 128 / DEPTH;
     UNROLL for (uint square = 0; square < (SIDE_ALONG_K ? 1 : SIDE_LINES / DEPTH); square++) {
         const bool inside = SIDE_ALONG_K ? along < depth : square * DEPTH + along < rows;
         const int lines_left = inside ? (int)(SIDE_ALONG_K ? rows : depth) - (int)line : 0;
         const __global side_Stored *element = from + (line * leading + square * DEPTH + along);
-        _Pragma("unroll 8") for (uint first = 0; first < (SIDE_ALONG_K ? SIDE_TILE : DEPTH); first += lines_at_once) {
-            __local uchar *to = block + (square * DEPTH + first + line) * 128 + (along * (uint)sizeof(side_Stored) ^ (first + line) % 8 * 16);
+        UNROLL_BY_8 for (uint first = 0; first < (SIDE_ALONG_K ? SIDE_TILE : DEPTH); first += lines_at_once) {
+            __local uchar *to = block + (square * DEPTH + first + line) * 128 +
+                                (along * (uint)sizeof(side_Stored) ^ (first + line) % 8 * 16);
 #if IS_SHORT
             *(__local side_Stored *)to = (int)first < lines_left ? *element : 0;
 #else
@@ -108,7 +117,8 @@ INLINE void side_request_of_tma(Job job, Source source, Index step, uint to, uin
         if (multicast && piece % CLUSTER != rank_in_cluster()) continue;
 #if SIDE_PACKED
         const uint bytes = SIDE_PLANE_BYTES / SIDE_PIECES;
-        copy_bulk(to + piece * bytes, source.origin + step * SIDE_PLANE_BYTES + piece * bytes, bytes, mbarrier, multicast);
+        copy_bulk(to + piece * bytes, source.origin + step * SIDE_PLANE_BYTES + piece * bytes, bytes, mbarrier,
+                  multicast);
 #else
         const uint row = source.first + piece * SIDE_BOX_ROWS, p = step * DEPTH;
         const Corner corner = {SIDE_ALONG_K ? p : row, SIDE_ALONG_K ? row : p, source.matrix};
@@ -119,7 +129,8 @@ INLINE void side_request_of_tma(Job job, Source source, Index step, uint to, uin
 #endif
 
 // Starts one step of the operand on its way to `block`.
-INLINE void side_request(Job job, Source source, Index step, __local uchar *block, uint mbarrier, bool by_tma, bool multicast, uint item) {
+INLINE void side_request(Job job, Source source, Index step, __local uchar *block, uint mbarrier, bool by_tma,
+                         bool multicast, uint item) {
     const uint to = address_of(block);
 #if SIDE_MAPPED || (SIDE_PACKED && HAS_TMA)
     if (by_tma) {
@@ -129,13 +140,17 @@ INLINE void side_request(Job job, Source source, Index step, __local uchar *bloc
 #endif
 #if SIDE_PACKED
     UNROLL for (uint first = 0; first < SIDE_PLANE_BYTES; first += 128 * 16)
-        if (first + item * 16 < SIDE_PLANE_BYTES) copy_chunk(to + first + item * 16, source.origin + step * SIDE_PLANE_BYTES + first + item * 16);
+        if (first + item * 16 < SIDE_PLANE_BYTES)
+            copy_chunk(to + first + item * 16, source.origin + step * SIDE_PLANE_BYTES + first + item * 16);
 #else
     const Index start = step * DEPTH, leading = job.sizes.side_leading;
-    const __global side_Stored *from = (const __global side_Stored *)source.origin + offset_of(SIDE_ALONG_K, leading, 0, start);
+    const __global side_Stored *from =
+        (const __global side_Stored *)source.origin + offset_of(SIDE_ALONG_K, leading, 0, start);
     const uint depth = min(job.sizes.k - start, (Index)DEPTH);
-    if (sizeof(side_Stored) < 16 && !source.aligned) side_copy_elements(block, from, leading, source.count, depth, item);
-    else if (source.count == SIDE_TILE && depth == DEPTH) side_copy_chunks(to, from, leading, SIDE_TILE, DEPTH, item, true);
+    if (sizeof(side_Stored) < 16 && !source.aligned)
+        side_copy_elements(block, from, leading, source.count, depth, item);
+    else if (source.count == SIDE_TILE && depth == DEPTH)
+        side_copy_chunks(to, from, leading, SIDE_TILE, DEPTH, item, true);
     else side_copy_chunks(to, from, leading, source.count, depth, item, false);
 #endif
 }

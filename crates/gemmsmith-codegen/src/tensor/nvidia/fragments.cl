@@ -5,10 +5,13 @@
 // Where lanes pick single elements out of the raw block, taking neighbouring rows avoids bank conflicts.
 #define PAIRED_ROWS (!A_PACKED && !IS_SHORT)
 
-typedef struct { uint group_row, warp_row, lane; } Seat;  // the first row of the warpgroup, and of the warp
+typedef struct {
+    uint group_row, warp_row, lane;
+} Seat;  // the first row of the warpgroup, and of the warp
 
 INLINE uint row_of(Seat seat, uint block, uint second) {
-    return seat.warp_row + (PAIRED_ROWS ? seat.lane / 4 * 2 : seat.lane / 4) + (64 * block + (PAIRED_ROWS ? 1 : 8) * second);
+    return seat.warp_row + (PAIRED_ROWS ? seat.lane / 4 * 2 : seat.lane / 4) +
+           (64 * block + (PAIRED_ROWS ? 1 : 8) * second);
 }
 
 #if PAIRED_ROWS
@@ -16,7 +19,8 @@ INLINE uint row_of(Seat seat, uint block, uint second) {
 INLINE void read_square(Real *first, Real *second, const __local uchar *stage, uint row, uint p) {
     const bool by_rows = A_ALONG_K || COMPONENTS == 2;
     const JOIN(Real, 2) one = *(const __local JOIN(Real, 2) *)(stage + a_raw_at(row, p / COMPONENTS));
-    const JOIN(Real, 2) other = *(const __local JOIN(Real, 2) *)(stage + (by_rows ? a_raw_at(row + 1, p / COMPONENTS) : a_raw_at(row, p + 1)));
+    const JOIN(Real, 2) other =
+        *(const __local JOIN(Real, 2) *)(stage + (by_rows ? a_raw_at(row + 1, p / COMPONENTS) : a_raw_at(row, p + 1)));
     first[0] = one.x, first[1] = by_rows ? one.y : other.x;
     second[0] = by_rows ? other.x : one.y, second[1] = other.y;
 }
@@ -32,19 +36,22 @@ INLINE void read_wide(Real values[2][8], const __local uchar *stage, Seat seat, 
         const uint width = A_ALONG_K ? 1 : 2, p = 4 * chunk + seat.lane % 4;
         Real both[2];
         UNROLL for (uint i = 0; i < 2; i += width)
-            READ_RUN(__local, Real, both + i, (const __local Real *)(stage + a_raw_at(row_of(seat, block, i), p)), width);
+            READ_RUN(__local, Real, both + i, (const __local Real *)(stage + a_raw_at(row_of(seat, block, i), p)),
+                     width);
         values[0][chunk] = both[0], values[1][chunk] = both[1];
     }
 #else
     UNROLL for (uint octet = 0; octet < 4; octet++)
-        read_square(values[0] + 2 * octet, values[1] + 2 * octet, stage, row_of(seat, block, 0), 8 * octet + seat.lane % 4 * 2);
+        read_square(values[0] + 2 * octet, values[1] + 2 * octet, stage, row_of(seat, block, 0),
+                    8 * octet + seat.lane % 4 * 2);
 #endif
 }
 
 INLINE void convert_wide(uint words[2 * CHUNKS], const Real values[8], uint second) {
     uint converted[OCTET_CHUNKS][4];
     convert_octet(converted, values);
-    UNROLL for (uint i = 0; i < 4 * OCTET_CHUNKS; i++) words[2 * CHUNK_OF(i % 4, i / 4) + second] = converted[i / 4][i % 4];
+    UNROLL for (uint i = 0; i < 4 * OCTET_CHUNKS; i++)
+        words[2 * CHUNK_OF(i % 4, i / 4) + second] = converted[i / 4][i % 4];
 }
 #endif
 
@@ -57,7 +64,8 @@ INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, Seat s
 #else
     const uint row = seat.warp_row + 64 * block + seat.lane / 8 % 2 * 8;
     UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 2)
-        load_matrices(words + 2 * chunk, address_of(stage) + a_matrix_line(row, chunk + seat.lane / 16, seat.lane % 8), A_VIEW_TRANSPOSED);
+        load_matrices(words + 2 * chunk, address_of(stage) + a_matrix_line(row, chunk + seat.lane / 16, seat.lane % 8),
+                      A_VIEW_TRANSPOSED);
 #endif
 }
 #endif
@@ -90,7 +98,8 @@ INLINE uint narrow_part(uint product) {
 INLINE void release(Ring ring, Cursor cursor, Seat seat) {
     if (WIDE_IN_REGISTERS) sync_warp();
 #if CLUSTER > 1
-    if (ring.multicast ? seat.lane < CLUSTER : seat.lane == rank_in_cluster()) arrive_in_group(empty_mbarrier(ring, cursor), seat.lane);
+    if (ring.multicast ? seat.lane < CLUSTER : seat.lane == rank_in_cluster())
+        arrive_in_group(empty_mbarrier(ring, cursor), seat.lane);
 #else
     if (seat.lane == 0) arrive_at(empty_mbarrier(ring, cursor));
 #endif

@@ -5,11 +5,18 @@
 #define EACH_LANE_OF_ROW(bit) UNROLL for (uint bit = 1; bit < 4; bit *= 2)
 #define EACH_LANE_OF_COLUMN(bit) UNROLL for (uint bit = 4; bit < 32; bit *= 2)
 
-INLINE float greater_across(float value, uint bit) { return fmax(value, as_float(from_lane_across(as_uint(value), bit))); }
-INLINE ulong united_across(ulong set, uint bit) { return set | upsample(from_lane_across(set >> 32, bit), from_lane_across(set, bit)); }
+INLINE float greater_across(float value, uint bit) {
+    return fmax(value, as_float(from_lane_across(as_uint(value), bit)));
+}
+INLINE ulong united_across(ulong set, uint bit) {
+    return set | upsample(from_lane_across(set >> 32, bit), from_lane_across(set, bit));
+}
 
 // What a lane has seen of its two rows: the greatest and the sum of the steps' largest magnitudes, and any deep value.
-typedef struct { float largest[2], total[2]; bool is_deep; } Gauge;
+typedef struct {
+    float largest[2], total[2];
+    bool is_deep;
+} Gauge;
 
 // Underflow in f16 costs a term at most 2^-39 of the largest that the two scales allow. Those errors add like a random
 // walk. A sum that reaches this size, before the narrow operand's scale is undone, is 2^24 times as large as they are.
@@ -20,16 +27,19 @@ INLINE float trusted_size(Gauge gauge, uint row) {
 
 // Undoes the narrow operand's scales, and says whether underflow may show in a row of the tile, or in the warp's part
 // of a column. It cannot if one of their sums has the trusted size. The last step's share of a sum counts too, since
-// terms that cancel leave as large an error in any arithmetic. Sums that are exactly 0 are right, unless a value is deep.
-INLINE bool unscale(float sums[BLOCK_SUMS], const float last_shares[BLOCK_SUMS], Gauge gauge, const __global float *scales, Seat seat) {
+// terms that cancel leave as large an error in any arithmetic. Sums that are exactly 0 are right, unless a value is
+// deep.
+INLINE bool unscale(float sums[BLOCK_SUMS], const float last_shares[BLOCK_SUMS], Gauge gauge,
+                    const __global float *scales, Seat seat) {
     const float row_floors[2] = {trusted_size(gauge, 0), trusted_size(gauge, 1)};
     float column_floor = fmax(row_floors[0], row_floors[1]), row_sizes[2] = {0, 0}, widest = 0;
-    EACH_LANE_OF_COLUMN(bit) column_floor = greater_across(column_floor, bit);
+    EACH_LANE_OF_COLUMN (bit) column_floor = greater_across(column_floor, bit);
 
     ulong trusted = 0, not_zero = 0;  // sets of the lane's columns
     uint is_deep = gauge.is_deep;
     UNROLL for (uint column = 0; column < BLOCK_SUMS / 2; column++) {
-        const float signed_scale = scales[column / 2 * (8 / COMPONENTS) + seat.lane % 4 * (2 / COMPONENTS) + column % 2 / COMPONENTS];
+        const float signed_scale =
+            scales[column / 2 * (8 / COMPONENTS) + seat.lane % 4 * (2 / COMPONENTS) + column % 2 / COMPONENTS];
         const float scale = fabs(signed_scale);
         float column_size = 0;
         UNROLL for (uint row = 0; row < 2; row++) {
@@ -43,20 +53,21 @@ INLINE bool unscale(float sums[BLOCK_SUMS], const float last_shares[BLOCK_SUMS],
         widest = fmax(widest, scale), is_deep |= signed_scale < 0;
     }
 
-    EACH_LANE_OF_ROW(bit) {
+    EACH_LANE_OF_ROW (bit) {
         UNROLL for (uint row = 0; row < 2; row++) row_sizes[row] = greater_across(row_sizes[row], bit);
         widest = greater_across(widest, bit), is_deep |= from_lane_across(is_deep, bit);
     }
-    EACH_LANE_OF_COLUMN(bit) trusted = united_across(trusted, bit), not_zero = united_across(not_zero, bit);
+    EACH_LANE_OF_COLUMN (bit) trusted = united_across(trusted, bit), not_zero = united_across(not_zero, bit);
     const ulong all_columns = ((ulong)1 << BLOCK_SUMS / 2 / COMPONENTS) - 1;
     bool is_doubtful = ((is_deep ? all_columns : not_zero) & ~trusted) != 0;
-    UNROLL for (uint row = 0; row < 2; row++) is_doubtful |= (is_deep || row_sizes[row] > 0) && row_sizes[row] < row_floors[row] * widest;
+    UNROLL for (uint row = 0; row < 2; row++)
+        is_doubtful |= (is_deep || row_sizes[row] > 0) && row_sizes[row] < row_floors[row] * widest;
     return is_doubtful;
 }
 
 #if A_PACKED
-INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], Gauge *gauge, const __global float *scales, Ring ring,
-                      Cursor *cursor, Index steps, Seat seat) {
+INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], Gauge *gauge,
+                      const __global float *scales, Ring ring, Cursor *cursor, Index steps, Seat seat) {
     const float row_scales[2] = {scales[row_of(seat, 0, 0)], scales[row_of(seat, 0, 1)]};
     ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
         wait_at(full_mbarrier(ring, *cursor), cursor->phase);
@@ -66,10 +77,12 @@ INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], 
         UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] += partials[0][i];
     }
     UNROLL for (uint row = 0; row < 2; row++) {
-        gauge->largest[row] = fabs(row_scales[row]) * (2 << TOP_EXPONENT), gauge->total[row] = gauge->largest[row] * steps;
+        gauge->largest[row] = fabs(row_scales[row]) * (2 << TOP_EXPONENT),
+        gauge->total[row] = gauge->largest[row] * steps;
         gauge->is_deep |= row_scales[row] < 0;
     }
-    UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] *= fabs(row_scales[i / 2 % 2]), partials[0][i] *= row_scales[i / 2 % 2];
+    UNROLL for (uint i = 0; i < BLOCK_SUMS; i++)
+        sums[0][i] *= fabs(row_scales[i / 2 % 2]), partials[0][i] *= row_scales[i / 2 % 2];
 }
 #else
 // Reads a lane's values of one step and scales them. `scales` gets the powers of two that undo that.
@@ -78,23 +91,29 @@ INLINE void read_scaled(float values[2][8], float scales[2], Gauge *gauge, Ring 
     read_wide(values, stage_at(ring, cursor), seat, 0);
     float largest[2] = {0, 0};
     UNROLL for (uint i = 0; i < 16; i++) largest[i % 2] = fmax(largest[i % 2], fabs(values[i % 2][i / 2]));
-    EACH_LANE_OF_ROW(bit) UNROLL for (uint row = 0; row < 2; row++) largest[row] = greater_across(largest[row], bit);
+    EACH_LANE_OF_ROW (bit)
+        UNROLL for (uint row = 0; row < 2; row++) largest[row] = greater_across(largest[row], bit);
     UNROLL for (uint row = 0; row < 2; row++) {
         // The least normal scale is enough to make every f32 a multiple of the least f16.
-        scales[row] = as_float(max(as_uint(largest[row]) & 0x7f800000, (TOP_EXPONENT + 1u) << 23) - (TOP_EXPONENT << 23));
+        scales[row] =
+            as_float(max(as_uint(largest[row]) & 0x7f800000, (TOP_EXPONENT + 1u) << 23) - (TOP_EXPONENT << 23));
         uint least_key = ~0u;
-        UNROLL for (uint i = 0; i < 8; i++) least_key = min(least_key, key_of(values[row][i])), values[row][i] *= reciprocal_of_power(scales[row]);
+        UNROLL for (uint i = 0; i < 8; i++)
+            least_key = min(least_key, key_of(values[row][i])), values[row][i] *= reciprocal_of_power(scales[row]);
         gauge->largest[row] = fmax(gauge->largest[row], largest[row]), gauge->total[row] += largest[row];
         gauge->is_deep |= has_deep_value(largest[row], least_key);
     }
 }
 
-INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], Gauge *gauge, Ring ring, Cursor *cursor, Index steps, Seat seat) {
+INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], Gauge *gauge, Ring ring, Cursor *cursor,
+                      Index steps, Seat seat) {
     float values[2][8], next_scales[2], scales[2];
     read_scaled(values, next_scales, gauge, ring, *cursor, seat);
-    ROLLED do {
+    ROLLED
+    do {
         uint words[1][2 * CHUNKS];
-        UNROLL for (uint row = 0; row < 2; row++) convert_wide(words[0], values[row], row), scales[row] = next_scales[row];
+        UNROLL for (uint row = 0; row < 2; row++)
+            convert_wide(words[0], values[row], row), scales[row] = next_scales[row];
         const Cursor current = *cursor;
         start_products(partials, words, stage_at(ring, current), seat);
         advance(cursor);
@@ -110,14 +129,17 @@ INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], 
 #endif
 
 // Leaves the last stage for the caller to release, and returns whether the sums are in doubt.
-INLINE bool multiply_halves(float sums[1][BLOCK_SUMS], Job job, Tile tile, Ring ring, Cursor *cursor, Index steps, Seat seat) {
+INLINE bool multiply_halves(float sums[1][BLOCK_SUMS], Job job, Tile tile, Ring ring, Cursor *cursor, Index steps,
+                            Seat seat) {
     if (steps == 0) return false;
     float partials[1][BLOCK_SUMS] = {{0}};
     Gauge gauge = {{0, 0}, {0, 0}, false};
 #if A_PACKED
-    sum_steps(sums, partials, &gauge, a_scales_of(job, min(tile.batch, job.sizes.a_matrices - 1)) + tile.a_first, ring, cursor, steps, seat);
+    sum_steps(sums, partials, &gauge, a_scales_of(job, min(tile.batch, job.sizes.a_matrices - 1)) + tile.a_first, ring,
+              cursor, steps, seat);
 #else
     sum_steps(sums, partials, &gauge, ring, cursor, steps, seat);
 #endif
-    return unscale(sums[0], partials[0], gauge, b_scales_of(job, min(tile.batch, job.sizes.b_matrices - 1)) + tile.b_first, seat);
+    return unscale(sums[0], partials[0], gauge,
+                   b_scales_of(job, min(tile.batch, job.sizes.b_matrices - 1)) + tile.b_first, seat);
 }

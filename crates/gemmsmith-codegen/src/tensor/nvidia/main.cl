@@ -15,14 +15,16 @@ INLINE bool multiply_tile(Sum *sums, Job job, Tile tile, Ring ring, Cursor *curs
 }
 
 // If any of the warpgroup's sums is suspect, computes and stores them all afresh, in the stage that it still holds.
-INLINE bool repair_tile(Job job, Work work, Tile tile, const Sum *sums, bool suspect, __local uchar *stage, uint warpgroup, uint item) {
+INLINE bool repair_tile(Job job, Work work, Tile tile, const Sum *sums, bool suspect, __local uchar *stage,
+                        uint warpgroup, uint item) {
 #if SPLIT || HALVES || TF32
     // A group that has no rows must not look for their bias or their scales.
     if (CLUSTER > 1 && tile.a_count == 0) return false;
     UNROLL for (uint i = 0; i < SUM_COUNT; i++) suspect |= is_suspect(sums[i]);
     if (any_in_warpgroup(warpgroup, suspect)) {
         const Index end = min((work.first_step + work.steps) * DEPTH, job.sizes.k);
-        const Repair repair = {work.first_step * DEPTH, end, is_shared(job.sizes, work), slot_in_group(own_slot(job.sizes, work))};
+        const Repair repair = {work.first_step * DEPTH, end, is_shared(job.sizes, work),
+                               slot_in_group(own_slot(job.sizes, work))};
         repair_rows(job, tile, repair, stage, warpgroup, opaque(item % 128));
         fence_async_proxy();
         sync_warp();
@@ -63,11 +65,13 @@ INLINE void consume(Job job, Ring ring, uint warpgroup, uint item) {
 
         Sum sums[SUM_COUNT];
         const bool is_doubtful = multiply_tile(sums, job, tile, ring, &cursor, steps, seat);
-        const bool is_repaired = repair_tile(job, work, tile, sums, is_doubtful, stage_at(ring, before(cursor)), warpgroup, item);
+        const bool is_repaired =
+            repair_tile(job, work, tile, sums, is_doubtful, stage_at(ring, before(cursor)), warpgroup, item);
         if (steps > 0) release(ring, before(cursor), seat);
         if (group_row >= tile.a_count) continue;
 
-        const bool has_whole_sums = is_shared(job.sizes, work) ? join(job, work, sums, is_repaired, warpgroup, opaque(item)) : !is_repaired;
+        const bool has_whole_sums =
+            is_shared(job.sizes, work) ? join(job, work, sums, is_repaired, warpgroup, opaque(item)) : !is_repaired;
         if (!has_whole_sums) continue;
         const Seat fresh = {seat.group_row, opaque(seat.warp_row), opaque(seat.lane)};
         store_tile(job, tile, sums, staging, fresh, warpgroup, item);

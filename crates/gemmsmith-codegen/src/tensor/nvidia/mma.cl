@@ -3,13 +3,15 @@
 #if IS_DOUBLE
 INLINE void multiply_atom(double *sums, const double *first, const double *second, const double *right) {
 #if COMPUTE_CAPABILITY >= 90
-    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
         : "d"(first[0]), "d"(second[0]), "d"(first[1]), "d"(second[1]), "d"(right[0]), "d"(right[1]));
 #else
     UNROLL for (uint i = 0; i < 4; i++)
         asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-            : "+d"(sums[i % 2 * 2]), "+d"(sums[i % 2 * 2 + 1]) : "d"((i % 2 ? second : first)[i / 2]), "d"(right[i / 2]));
+            : "+d"(sums[i % 2 * 2]), "+d"(sums[i % 2 * 2 + 1])
+            : "d"((i % 2 ? second : first)[i / 2]), "d"(right[i / 2]));
 #endif
 }
 
@@ -35,7 +37,8 @@ INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar 
             wide[i / 2][i % 2] = *(const __local Sum *)(stage + a_raw_at(row_of(seat, i / 2, i % 2), p));
         UNROLL for (uint column = 0; column < B_TILE; column += 8) {
             const Sum narrow = *(const __local Sum *)(stage + narrow_at + column * 128);
-            UNROLL for (uint i = 0; i < 2 * ROW_BLOCKS; i++) multiply_part(sums[i / 2] + column, i % 2, wide[i / 2], narrow);
+            UNROLL for (uint i = 0; i < 2 * ROW_BLOCKS; i++)
+                multiply_part(sums[i / 2] + column, i % 2, wide[i / 2], narrow);
         }
     }
 }
@@ -43,16 +46,19 @@ INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar 
 INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
     UNROLL for (uint octet = 0; octet < OCTETS; octet++) {
         // The order of k is free: this one reads the narrow operand without bank conflicts.
-        const uint p = B_ALONG_K ? seat.lane % 4 * 4 + 2 * octet : seat.lane % 4 * 2 + 8 * octet, width = B_ALONG_K ? 2 : 1;
+        const uint p = B_ALONG_K ? seat.lane % 4 * 4 + 2 * octet : seat.lane % 4 * 2 + 8 * octet;
+        const uint width = B_ALONG_K ? 2 : 1;
         double wide[ROW_BLOCKS][2][2];
-        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) read_square(wide[block][0], wide[block][1], stage, row_of(seat, block, 0), p);
+        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
+            read_square(wide[block][0], wide[block][1], stage, row_of(seat, block, 0), p);
         UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
             double right[2];
             UNROLL for (uint i = 0; i < 2; i += width) {
                 const uint at = B_OFFSET + b_raw_at(column % 16 + seat.lane / 4, p + i) + column / 16 * 16 * 128;
                 READ_RUN(__local, double, right + i, (const __local double *)(stage + at), width);
             }
-            UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) multiply_atom(sums[block] + column / 2, wide[block][0], wide[block][1], right);
+            UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
+                multiply_atom(sums[block] + column / 2, wide[block][0], wide[block][1], right);
         }
     }
 }
@@ -66,16 +72,20 @@ INLINE void multiply_atom(Real *sums, const uint *left, const uint *right) {
 }
 
 // The products of one step. Those of two parts replace the sums, and others add to them.
-INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS], const __local uchar *stage, Seat seat) {
+INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS],
+                           const __local uchar *stage, Seat seat) {
     UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
         uint right[CHUNKS];
         UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 4)
-            load_matrices(right + chunk, address_of(stage) + B_OFFSET + b_matrix_line(column, chunk + seat.lane / 8, seat.lane % 8), B_VIEW_TRANSPOSED);
+            load_matrices(right + chunk,
+                          address_of(stage) + B_OFFSET + b_matrix_line(column, chunk + seat.lane / 8, seat.lane % 8),
+                          B_VIEW_TRANSPOSED);
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
             Real partials[4] = {0}, *totals = sums[block] + column / 2;
             UNROLL for (uint product = 0; product < PRODUCTS; product++)
                 UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
-                    multiply_atom(PARTS > 1 || IS_FP8 ? partials : totals, wide[block] + 2 * (wide_part(product) * PART_CHUNKS + chunk),
+                    multiply_atom(PARTS > 1 || IS_FP8 ? partials : totals,
+                                  wide[block] + 2 * (wide_part(product) * PART_CHUNKS + chunk),
                                   right + narrow_part(product) * PART_CHUNKS + chunk);
 #if PROMOTES
             UNROLL for (uint i = 0; i < 4; i++) totals[i] = promoted(totals[i], partials[i]);

@@ -4,8 +4,9 @@
 
 #if CONVERTS
 INLINE void convert_narrow(__local uchar *block, uint item) {
-    _Pragma("unroll 2") for (uint first = 0; first < B_PLANE_OCTETS; first += 128) {
-        const uint unit = first + item, plane_row = unit % B_PLANE_ROWS, octet = unit / B_PLANE_ROWS, width = B_ALONG_K ? B_OCTET_RUN : 1;
+    UNROLL_BY_2 for (uint first = 0; first < B_PLANE_OCTETS; first += 128) {
+        const uint unit = first + item, plane_row = unit % B_PLANE_ROWS, octet = unit / B_PLANE_ROWS;
+        const uint width = B_ALONG_K ? B_OCTET_RUN : 1;
         if (B_PLANE_OCTETS % 128 != 0 && unit >= B_PLANE_OCTETS) break;
         b_Stored values[OCTET_ELEMENTS];
         UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += width) {
@@ -18,7 +19,7 @@ INLINE void convert_narrow(__local uchar *block, uint item) {
 #elif ROUNDS_BY_TMA
 // For an operand that TMA cannot bring after all.
 INLINE void round_narrow(__local uint *block, uint item) {
-    _Pragma("unroll 4") for (uint at = item; at < B_RAW_BYTES / 4; at += 128) block[at] = round_to_tf32(as_float(block[at]));
+    UNROLL_BY_4 for (uint at = item; at < B_RAW_BYTES / 4; at += 128) block[at] = round_to_tf32(as_float(block[at]));
 }
 #endif
 
@@ -60,7 +61,8 @@ INLINE void produce(Job job, Ring ring, __local uint *drafts, uint item) {
             if (by_hand && in_flight == IN_FLIGHT) hand_over(ring, &oldest, b_tma, item), in_flight--;
             wait_at(empty_mbarrier(ring, newest), newest.phase);
             a_request(job, a_source, step, stage_at(ring, newest), full_mbarrier(ring, newest), a_tma, false, item);
-            b_request(job, b_source, step, stage_at(ring, newest) + B_OFFSET, full_mbarrier(ring, newest), b_tma, ring.multicast, item);
+            b_request(job, b_source, step, stage_at(ring, newest) + B_OFFSET, full_mbarrier(ring, newest), b_tma,
+                      ring.multicast, item);
             if (by_hand) close_copies(), in_flight++;
             else arrive_at(full_mbarrier(ring, newest));
         }
@@ -69,5 +71,6 @@ INLINE void produce(Job job, Ring ring, __local uint *drafts, uint item) {
     for (uint i = in_flight; by_hand && i < IN_FLIGHT; i++) close_copies();
     ROLLED for (; in_flight > 0; in_flight--) hand_over(ring, &oldest, b_tma, item), close_copies();
     // A group must not end while another of its cluster has still to arrive at one of its mbarriers.
-    ROLLED for (uint i = 0; ring.multicast && i < STAGES; i++, advance(&newest)) wait_at(empty_mbarrier(ring, newest), newest.phase);
+    ROLLED for (uint i = 0; ring.multicast && i < STAGES; i++, advance(&newest))
+        wait_at(empty_mbarrier(ring, newest), newest.phase);
 }

@@ -24,7 +24,8 @@ INLINE void finish_in_strips(Output output, Tile tile, Sum *sums, Seat seat) {
         ROLLED for (uint column = 0; column < tile.b_count; column += 32 / COMPONENTS) {
 #define PLACE_IN_STRIP(i) (place_of(seat, first + (i)) + pair(LINE(0, column), ALONG(0, column)))
             FINISH(output, sums + first, STRIP_SUMS, STORE_WIDTH, PLACE_IN_STRIP, false);
-            UNROLL for (uint i = STRIP_SUMS; i < SUM_COUNT / ROW_BLOCKS; i++) sums[first + i - STRIP_SUMS] = sums[first + i];
+            UNROLL for (uint i = STRIP_SUMS; i < SUM_COUNT / ROW_BLOCKS; i++)
+                sums[first + i - STRIP_SUMS] = sums[first + i];
         }
     }
 }

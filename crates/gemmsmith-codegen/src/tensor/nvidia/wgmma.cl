@@ -1,56 +1,69 @@
 // ---- The main loop on wgmma, which a whole warpgroup runs asynchronously.
 
-#define WGMMA_NAME "wgmma.mma_async.sync.aligned.m64n" TEXT(COLUMNS) INSTRUCTION_DEPTH "." SUM_TYPE "." INPUT_TYPES " {" SUM_NAMES "}, "
+#define WGMMA_SHAPE "m64n" TEXT(COLUMNS) INSTRUCTION_DEPTH
+#define WGMMA_NAME "wgmma.mma_async.sync.aligned." WGMMA_SHAPE "." SUM_TYPE "." INPUT_TYPES " {" SUM_NAMES "}, "
 
 #if WIDE_IN_REGISTERS
-#define MULTIPLY(sums, keep) asm volatile(SM_90A(WGMMA_NAME INPUT_NAMES ", " #keep MODIFIERS ";") : SUMS(sums) \
-    : "r"(wide[block][2 * wide_chunk]), "r"(wide[block][2 * wide_chunk + 1]), "r"(wide[block][2 * wide_chunk + 2]), \
-      "r"(wide[block][2 * wide_chunk + 3]), "l"(b_describe(stage + B_OFFSET, 0, narrow_chunk)))
+#define MULTIPLY(sums, keep) \
+    asm volatile(SM_90A(WGMMA_NAME INPUT_NAMES ", " #keep MODIFIERS ";") \
+                 : SUMS(sums) \
+                 : "r"(wide[block][2 * wide_chunk]), "r"(wide[block][2 * wide_chunk + 1]), \
+                   "r"(wide[block][2 * wide_chunk + 2]), "r"(wide[block][2 * wide_chunk + 3]), \
+                   "l"(b_describe(stage + B_OFFSET, 0, narrow_chunk)))
 #else
-#define MULTIPLY(sums, keep) asm volatile(SM_90A(WGMMA_NAME INPUT_NAMES ", " #keep MODIFIERS ";") : SUMS(sums) \
-    : "l"(a_describe(stage, seat.group_row + 64 * block, wide_chunk)), "l"(b_describe(stage + B_OFFSET, 0, narrow_chunk)))
+#define MULTIPLY(sums, keep) \
+    asm volatile(SM_90A(WGMMA_NAME INPUT_NAMES ", " #keep MODIFIERS ";") \
+                 : SUMS(sums) \
+                 : "l"(a_describe(stage, seat.group_row + 64 * block, wide_chunk)), \
+                   "l"(b_describe(stage + B_OFFSET, 0, narrow_chunk)))
 #endif
 
 // Keeps the compiler from moving a use of the sums across this point.
 INLINE void pin(Real sums[ROW_BLOCKS][BLOCK_SUMS]) {
-    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) asm volatile("" : SUMS(sums[block]) :: "memory");
+    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) asm volatile("" : SUMS(sums[block]) : : "memory");
 }
 
 // Left to themselves, warpgroups that add up every step fall into step with each other, and the units idle while all of
 // them add. So they start their products in turn, unless those are long enough to keep them apart.
 #define TAKES_TURNS (CONSUMERS > 1 && COLUMNS >= 64 && (HALVES || IS_FP8 || (SPLIT && COLUMNS < 128)))
 
-INLINE uint turn_barrier(Seat seat, uint later) { return 2 + CONSUMERS + (seat.group_row / (64 * ROW_BLOCKS) + later) % CONSUMERS; }
+INLINE uint turn_barrier(Seat seat, uint later) {
+    return 2 + CONSUMERS + (seat.group_row / (64 * ROW_BLOCKS) + later) % CONSUMERS;
+}
 
 INLINE void await_turn(Seat seat) {
-    if (TAKES_TURNS) asm volatile("bar.sync %0, 256;" ::"r"(turn_barrier(seat, 0)) : "memory");
+    if (TAKES_TURNS) asm volatile("bar.sync %0, 256;" : : "r"(turn_barrier(seat, 0)) : "memory");
 }
 
 INLINE void pass_turn(Seat seat) {
-    if (TAKES_TURNS) asm volatile("bar.arrive %0, 256;" ::"r"(turn_barrier(seat, 1)) : "memory");
+    if (TAKES_TURNS) asm volatile("bar.arrive %0, 256;" : : "r"(turn_barrier(seat, 1)) : "memory");
 }
 
 // Starts the products of one step. Those of parts, and of fp8, replace the sums, and others add to them.
-INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS], const __local uchar *memory, Seat seat) {
+INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS],
+                           const __local uchar *memory, Seat seat) {
     const uint stage = address_of(memory);
 #if WIDE_IN_REGISTERS
-    UNROLL for (uint i = 0; i < ROW_BLOCKS * 2 * CHUNKS; i++) asm volatile("" : "+r"(wide[i / (2 * CHUNKS)][i % (2 * CHUNKS)]));
+    UNROLL for (uint i = 0; i < ROW_BLOCKS * 2 * CHUNKS; i++)
+        asm volatile("" : "+r"(wide[i / (2 * CHUNKS)][i % (2 * CHUNKS)]));
 #endif
     await_turn(seat);
     pin(sums);
-    asm volatile(SM_90A("wgmma.fence.sync.aligned;") ::: "memory");
+    asm volatile(SM_90A("wgmma.fence.sync.aligned;") : : : "memory");
     UNROLL for (uint product = 0; product < PRODUCTS; product++)
         UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
             UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
-                const uint wide_chunk = wide_part(product) * PART_CHUNKS + chunk, narrow_chunk = narrow_part(product) * PART_CHUNKS + chunk;
+                const uint wide_chunk = wide_part(product) * PART_CHUNKS + chunk;
+                const uint narrow_chunk = narrow_part(product) * PART_CHUNKS + chunk;
                 if ((PARTS > 1 || IS_FP8) && product == 0 && chunk == 0) MULTIPLY(sums[block], 0);
                 else MULTIPLY(sums[block], 1);
             }
-    asm volatile(SM_90A("wgmma.commit_group.sync.aligned;") ::: "memory");
+    asm volatile(SM_90A("wgmma.commit_group.sync.aligned;") : : : "memory");
     pass_turn(seat);
 }
 
-#define AWAIT_STEPS(still_running) asm volatile(SM_90A("wgmma.wait_group.sync.aligned " #still_running ";") ::: "memory")
+#define AWAIT_STEPS(still_running) \
+    asm volatile(SM_90A("wgmma.wait_group.sync.aligned " #still_running ";") : : : "memory")
 
 INLINE void await_products(Real sums[ROW_BLOCKS][BLOCK_SUMS]) {
     AWAIT_STEPS(0);
@@ -85,7 +98,8 @@ INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor 
     if (steps == 0) return;
     Cursor previous = *cursor;
     Index step = 0;
-    ROLLED do {
+    ROLLED
+    do {
         wait_at(full_mbarrier(ring, *cursor), cursor->phase);
         start_step(sums, stage_at(ring, *cursor), seat);
         AWAIT_STEPS(1);
