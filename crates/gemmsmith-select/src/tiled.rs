@@ -90,6 +90,8 @@ pub(crate) struct Costs {
     load_latency: f64,
     send_latency: f64,
     setup_latency: f64,
+    /// Cycles that a work-item waits for each of its values of C, since no load of those passes a store.
+    read_c_latency: f64,
     /// Registers beside the sums, the operands of one multiply and the loads in flight.
     spare_registers: f64,
     /// What a step costs more for each register file's worth of values that does not fit.
@@ -199,7 +201,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     step *= 1.0 + costs.spill_cost * (wanted / registers - 1.0);
 
     let storing = if product.ldc.is_multiple_of(4) { costs.store_issue } else { costs.unaligned_store_issue };
-    let reading = if machine.reads_c { costs.read_c_issue } else { 0.0 };
+    let (reading, waiting) = if machine.reads_c { (costs.read_c_issue, costs.read_c_latency) } else { (0.0, 0.0) };
     let activating = product.signature.epilogue.activation.map_or(0.0, |_| costs.activation_issue);
     let ends = costs.setup_issue + sums * (storing + reading + activating + conversion(product.output_element()));
     let issue = |instructions: f64| costs.issue_cycles * machine.issue_cycles(instructions, grid);
@@ -210,7 +212,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     };
     let (step, ends) = (
         Phase { issue: issue(step), latency: exposed },
-        Phase { issue: issue(ends), latency: costs.setup_latency + ends * costs.warp_cycles },
+        Phase { issue: issue(ends), latency: costs.setup_latency + sums * waiting + ends * costs.warp_cycles },
     );
     demand.cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     let larger = usize::from(product.inputs[1].rows > product.inputs[0].rows);

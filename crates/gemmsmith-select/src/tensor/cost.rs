@@ -34,6 +34,7 @@ pub(crate) struct Costs {
     chunk_line_cycles: f64,
     element_line_cycles: f64,
     short_element_line_cycles: f64,
+    double_element_line_cycles: f64,
     starved_element_line_cycles: f64,
     convert_line_cycles: f64,
     complex_convert_line_cycles: f64,
@@ -68,6 +69,8 @@ pub(crate) struct Costs {
     activation_cycles: f64,
     /// A factor on those, where the sums leave too few registers for all the loads to be in flight.
     crowding: f64,
+    /// What each element costs more in a tile at the edge, whose loads of C are guarded one by one.
+    edge_load_cycles: f64,
     /// Cycles for each element of a tile that helpers have a share in.
     helped_cycles: f64,
     /// How much longer shared steps take for each share of them that helpers take, since those read on their own.
@@ -111,7 +114,10 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         feeds.map(|feed| if feed == Feed::Direct { costs.direct_fetch_discount } else { costs.fetch_discount });
     let packing_slowness = product.blocked_side().map_or(1.0, |_| costs.block_packing_slowness);
     let demand = Demand {
-        cycles: start + whole_tiles * (grid.steps as f64 * step + finish) + shared,
+        cycles: start
+            + whole_tiles * (grid.steps as f64 * step + finish)
+            + shared
+            + edge_cycles(derived, kernel, machine),
         fetched_bytes: discounts[0] * wide.fetched + discounts[1] * narrow.fetched,
         run_bytes: if product.inputs[0].along_k { 128.0 } else { (grid.tile[0] * product.element.bytes()) as f64 },
         preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(params.halves),
@@ -205,6 +211,7 @@ fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
             Feed::Mapped if !product.listed && is_aligned => costs.straddling_line_cycles,
             _ if is_aligned || input.element.is_blocked() => costs.chunk_line_cycles,
             _ if product.element.bytes() <= 2 => costs.short_element_line_cycles,
+            _ if product.element.component().bytes() == 8 => costs.double_element_line_cycles,
             // A producer that has given its registers away has few copies in flight.
             _ if kernel.rebalanced.is_some() => costs.starved_element_line_cycles,
             _ => costs.element_line_cycles,
@@ -258,9 +265,22 @@ fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let reading = if machine.reads_c { costs.read_c_cycles + values * load } else { 0.0 };
     let extras =
         epilogue.bias.map_or(0.0, |_| costs.bias_cycles) + epilogue.activation.map_or(0.0, |_| costs.activation_cycles);
-    let sum_words = params.row_blocks * params.columns / 2 * if kernel.format == Format::Double { 2 } else { 1 };
-    let crowding = if sum_words > 64 { costs.crowding } else { 1.0 };
     let unscaling = if params.halves { costs.unscaling_cycles } else { 0.0 };
     let size = if kernel.format == Format::Double { costs.double_finish } else { 1.0 };
-    costs.tile_cycles + size * (values * (store + unscaling) + crowding * (reading + values * extras))
+    costs.tile_cycles + size * (values * (store + unscaling) + crowding(kernel, costs) * (reading + values * extras))
+}
+
+/// What a tile at the edge of C adds to the busiest compute unit, which is likely to have one.
+fn edge_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let (costs, grid) = (&machine.coefficients.tensor, &derived.grid);
+    let is_ragged = |side: usize| !derived.product.inputs[side].rows.is_multiple_of(grid.tile[side]);
+    let has_guarded_loads = machine.reads_c && (is_ragged(0) || is_ragged(1));
+    let values = (grid.tile[0] * kernel.params.columns) as f64;
+    if has_guarded_loads { values * crowding(kernel, costs) * costs.edge_load_cycles } else { 0.0 }
+}
+
+fn crowding(kernel: &Kernel, costs: &Costs) -> f64 {
+    let words_of_sum = if kernel.format == Format::Double { 2 } else { 1 };
+    let sum_words = kernel.params.row_blocks * kernel.params.columns / 2 * words_of_sum;
+    if sum_words > 64 { costs.crowding } else { 1.0 }
 }
