@@ -12,8 +12,7 @@ use crate::{
 /// Columns, row atoms, row warps, depth warps, depth and stages.
 type Shape = [usize; 6];
 
-const FOR_16_BITS: &[Shape] =
-    &[[8, 1, 1, 4, 512, 3], [8, 2, 1, 4, 512, 2], [16, 3, 1, 4, 512, 3], [32, 2, 2, 4, 256, 4]];
+const FOR_16_BITS: &[Shape] = &[[8, 1, 1, 4, 512, 3], [16, 3, 1, 4, 512, 3]];
 const FOR_BLOCKS: &[Shape] = &[
     [1, 1, 1, 8, 2048, 4],
     [1, 2, 1, 8, 2048, 2],

@@ -134,9 +134,10 @@ fn only_devices_that_copy_asynchronously_are_offered_kernels_that_rely_on_it() {
 
 #[test]
 fn matrix_units_serve_16_bit_vectors_but_not_products_that_the_launch_binds() {
-    let is_tensor = |problem| chosen_family(problem, &DeviceProfile::hopper()) == Family::Tensor;
-    assert!(["6000x1x4000:TN:bf16", "4000x1x14000:TN:f16", "983x1960x59:TN:f16"].into_iter().all(is_tensor));
-    assert!(!["6000x1x4000:TN", "64x16x32", "40x40x8", "200x12x30"].into_iter().any(is_tensor));
+    let uses_units =
+        |problem| matches!(chosen_family(problem, &DeviceProfile::hopper()), Family::Tensor | Family::Stream);
+    assert!(["6000x1x4000:TN:bf16", "4000x1x14000:TN:f16", "983x1960x59:TN:f16"].into_iter().all(uses_units));
+    assert!(!["6000x1x4000:TN", "64x16x32", "40x40x8", "200x12x30"].into_iter().any(uses_units));
 }
 
 #[test]

@@ -69,9 +69,10 @@ INLINE bool is_whole(Output output, uint width) {
            IS_ALIGNED(output.origin, output.leading, width);
 }
 
+// Only the load is guarded. Arithmetic under the guard would make each load wait for the one before it.
 INLINE Sum scaled_c(Output output, uint line, uint along) {
-    return exists(output, line, along) ? times(output.beta, c_widen(output.old[line * output.old_leading + along]))
-                                       : ZERO;
+    const c_Stored old = exists(output, line, along) ? output.old[line * output.old_leading + along] : c_narrow(ZERO);
+    return times(output.beta, c_widen(old));
 }
 
 // It does not ask whether the element exists, so that the sums of a row or a column share one load.
