@@ -13,7 +13,7 @@ use gemmsmith_geometry::{
 /// A kernel with a tile of `[rows, columns]`, as it would be on sm_90.
 fn tile([rows, columns]: [usize; 2], [wide_feed, narrow_feed]: [Feed; 2]) -> Tensor {
     let mut params = Tensor::default();
-    (params.consumers, params.row_blocks) = if rows > 192 { (rows / 128, 2) } else { (rows / 64, 1) };
+    (params.consumers, params.row_blocks) = (rows / 64, 1);
     (params.columns, params.wide_feed, params.narrow_feed) = (columns, wide_feed, narrow_feed);
     (params.atom, params.band) = (Atom::Wgmma, 8);
     params
@@ -59,12 +59,12 @@ fn for_tf32() -> impl Iterator<Item = Tensor> {
 /// To share tiles costs much beside their short steps, so there are many shapes, of which one may fill the last wave.
 fn for_16_bits() -> impl Iterator<Item = Tensor> {
     let small = [[64, 64], [128, 64], [128, 96]];
-    let large = [[128, 128], [128, 160], [128, 192], [128, 224], [128, 256], [192, 128], [256, 128]];
+    let large = [[128, 128], [128, 160], [128, 192], [128, 224], [128, 256], [192, 128]];
     let in_clusters =
         tiles([[128, 192], [128, 256]], [Mapped; 2]).map(|params| changed(params, |params| params.cluster = 2));
     let packed = tiles([[128, 64], [128, 128], [128, 256]], [Packed; 2]);
     let by_tma = tiles(small, [Mapped; 2]).chain(tiles(large, [Mapped; 2])).chain(in_clusters).chain(packed);
-    tiles([[64, 32], [64, 64]], [Direct; 2]).chain(by_tma.map(staged))
+    tiles([[64, 64]], [Direct; 2]).chain(by_tma.map(staged))
 }
 
 /// The smaller type is packed, and a 16-bit operand beside it is read where it lies.
