@@ -109,6 +109,15 @@ def test_long_lines_are_copied_whole(queue):
     assert_same(to_host(gemmsmith.matmul(to_device(queue, a), to_device(queue, b))), a @ b)
 
 
+def test_results_of_one_shape_share_nothing(queue):
+    a = values((5, 5))
+    on_device = to_device(queue, a)
+    once, twice = (gemmsmith.matmul(on_device, on_device, alpha=alpha) for alpha in (1, 2))
+    assert once.events is not twice.events and once.base_data.size == a.nbytes
+    assert_same(to_host(once), a @ a)
+    assert_same(to_host(twice), 2 * a @ a)
+
+
 def test_lists_and_scalars_are_as_in_numpy():
     result = gemmsmith.matmul([1.0, 2.0], [3.0, 4.0])
     assert type(result) is np.float64 and result == 11

@@ -12,8 +12,9 @@ from .._layout import Layout, Shape
 from .._native import Engine
 from .space import Space, View, Work
 
-# An engine keeps its context alive, so only the latest are kept.
+# An engine or a pattern keeps its context alive, so only the latest are kept.
 MOST_ENGINES = 16
+MOST_PATTERNS = 64
 
 
 class OpenCl(Space):
@@ -39,7 +40,7 @@ class OpenCl(Space):
 
     def allocate(self, layout: Layout) -> View:
         # No allocator: a pool would hand a scratch array's memory on while an out-of-order queue still uses it.
-        array: Any = pyopencl.array.Array(self.model.queue, layout.shape, layout.element)
+        array: Any = pyopencl.array.empty_like(pattern_of(self.model.queue, layout.shape, layout.element))
         return View(layout, (array.base_data.int_ptr if array.size else 0, 0), array)
 
     def zeros(self, element: str, shape: Shape) -> Any:
@@ -64,6 +65,13 @@ def layout_of(dtype: Any, shape: Shape, strides: Shape) -> Layout:
     if any(stride % dtype.itemsize for stride in strides):
         raise ValueError(f"an array of {element} cannot have strides of {strides} bytes")
     return Layout.of(element, tuple(map(int, shape)), (int(stride) // dtype.itemsize for stride in strides))
+
+
+@lru_cache(maxsize=MOST_PATTERNS)
+def pattern_of(queue: pyopencl.CommandQueue, shape: Shape, element: str) -> Any:
+    """An array with one byte behind it, for `empty_like`, which is twenty times as quick as the constructor."""
+    byte = pyopencl.Buffer(queue.context, pyopencl.mem_flags.READ_WRITE, 1)
+    return pyopencl.array.Array(queue, shape, element, data=byte)
 
 
 @lru_cache(maxsize=MOST_ENGINES)
