@@ -10,28 +10,22 @@ const NEAREST: usize = 4;
 const SHIPPED_DISTANCE: f64 = 5.0;
 
 impl Store {
-    /// The canonical parameters that bear on a call: the exact entries of each layer, fastest first, and then the
-    /// nearest, with their distances. Those of the plain product of the same shape count as near ones. In a layer where
-    /// a device has none of its own, those of its architecture serve.
+    /// The canonical parameters that bear on a call, each with the mode of its search: the exact entries of each layer,
+    /// fastest first, and then the nearest, with their distances. Those of the plain product of the same shape count as
+    /// near ones. In a layer where a device has none of its own, those of its architecture serve.
     #[doc(hidden)]
-    pub fn look_up(
-        &self,
-        device: &DeviceKey,
-        geometry: &Geometry,
-        accuracy: Accuracy,
-    ) -> Vec<(HyperParams, Option<f64>)> {
+    pub fn look_up(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<(HyperParams, Accuracy, Option<f64>)> {
         let (layers, plain) = (self.layers_for(device), geometry.plain());
         let exact = layers.iter().flat_map(|layer| layer.exact(device, geometry));
-        // A search in a stricter mode never met the kernels of `fast`, so the model may still prefer one of those.
-        let is_outdone = |entry: &Entry| accuracy == Accuracy::Fast && entry.accuracy < accuracy;
-        let mut found: Vec<_> = exact.map(|entry| (entry.params, is_outdone(entry).then_some(0.0))).collect();
+        let summary = |entry: &Entry, distance| (entry.params, entry.accuracy, distance);
+        let mut found: Vec<_> = exact.map(|entry| summary(entry, None)).collect();
         for problem in [*geometry].into_iter().chain((plain != *geometry).then_some(plain)) {
             for (layer, scale) in layers.iter().zip([1.0, SHIPPED_DISTANCE]) {
                 let mut near = layer.nearest(&problem, NEAREST, |other| other == device);
                 if near.is_empty() {
                     near = layer.nearest(&problem, NEAREST, |other| other.resembles(device));
                 }
-                found.extend(near.into_iter().map(|(entry, distance)| (entry.params, Some(scale * distance))));
+                found.extend(near.into_iter().map(|(entry, distance)| summary(entry, Some(scale * distance))));
             }
         }
         found

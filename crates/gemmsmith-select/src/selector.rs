@@ -39,26 +39,33 @@ pub struct Policy {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Known {
     params: HyperParams,
+    /// The mode of the search, if that is known.
+    accuracy: Option<Accuracy>,
     distance: Option<f64>,
 }
 
 impl Known {
     /// Parameters, in canonical form, that were tuned for this very problem on this device.
     pub fn exact(params: HyperParams) -> Self {
-        Self { params, distance: None }
+        Self { params, accuracy: None, distance: None }
     }
 
     /// Parameters, in canonical form, that were tuned for a problem `distance` doublings of its sizes away.
     pub fn near(params: HyperParams, distance: f64) -> Self {
-        Self { params, distance: Some(distance) }
+        Self { params, accuracy: None, distance: Some(distance) }
+    }
+
+    /// Whether its search was free to try kernels of that arithmetic.
+    fn could_try(&self, arithmetic: Accuracy) -> bool {
+        self.accuracy.is_none_or(|accuracy| accuracy.allows(arithmetic))
     }
 }
 
-/// An entry's parameters, and its distance unless it is exact.
+/// An entry's parameters, its mode, and its distance unless it is exact.
 #[doc(hidden)]
-impl From<(HyperParams, Option<f64>)> for Known {
-    fn from((params, distance): (HyperParams, Option<f64>)) -> Self {
-        Self { params, distance }
+impl From<(HyperParams, Accuracy, Option<f64>)> for Known {
+    fn from((params, accuracy, distance): (HyperParams, Accuracy, Option<f64>)) -> Self {
+        Self { params, accuracy: Some(accuracy), distance }
     }
 }
 
@@ -93,6 +100,9 @@ pub struct Choice {
     /// The time that the model predicts.
     pub seconds: f64,
 }
+
+/// A choice, after the number by which it is ranked.
+type Scored = (f64, Choice);
 
 /// Chooses kernels for one problem on one device.
 #[derive(Clone, Debug)]
@@ -156,11 +166,14 @@ impl<'a> Selector<'a> {
 
     /// The parameters as a choice of the model's, if they derive and the policy allows them.
     pub fn admit(&self, params: &HyperParams) -> Option<Choice> {
-        let allowed = self.policy.accuracy.allows(params.arithmetic(self.geometry.signature().multiplied()))
-            && self.policy.constraints.admit(params);
+        let allowed = self.policy.accuracy.allows(self.arithmetic(params)) && self.policy.constraints.admit(params);
         let derived = self.derive(params).ok().filter(|_| allowed)?;
         let choice = Choice { seconds: self.predict(&derived), derived, source: Source::Model };
         (self.policy.atomics || choice.derived.reduction != Reduction::Atomic).then_some(choice)
+    }
+
+    fn arithmetic(&self, params: &HyperParams) -> Accuracy {
+        params.arithmetic(self.geometry.signature().multiplied())
     }
 
     /// The seconds that a call would take, in a stream of calls.
@@ -248,32 +261,36 @@ impl<'a> Selector<'a> {
     /// The choices in the order in which to try them: exact entries as given, then near entries and the menu by cost.
     /// Without constraints, and given f64 where it is needed, the last of them fits any device.
     pub fn rank(&self, known: &[Known]) -> Vec<Choice> {
-        let best_slicing =
-            |params: &HyperParams| self.slicings(&self.policy.constraints.impose(params)?).into_iter().next();
         let scored = |(place, params): (usize, &HyperParams)| {
-            best_slicing(params).map(|choice| (choice.seconds * (1.0 + PLACE_HANDICAP * place as f64), choice))
+            self.best_slicing(params).map(|choice| (choice.seconds * (1.0 + PLACE_HANDICAP * place as f64), choice))
         };
+        let by_score = |one: &Scored, other: &Scored| one.0.total_cmp(&other.0);
         let mut ranked: Vec<_> = self.menu().iter().enumerate().filter_map(scored).collect();
-        for known in known {
-            let params = known.params.reflected_for(&self.geometry);
-            match known.distance {
-                None => {
-                    ranked.extend(self.admit(&params).map(|choice| (-1.0, Choice { source: Source::Exact, ..choice })))
-                }
-                Some(distance) if distance <= FURTHEST_ENTRY => {
-                    let trust = TRUST + (1.0 - TRUST) * distance / FURTHEST_ENTRY;
-                    let adapted = [self.admit(&params), best_slicing(&params)]
-                        .into_iter()
-                        .flatten()
-                        .min_by(|one, other| one.seconds.total_cmp(&other.seconds));
-                    ranked.extend(
-                        adapted.map(|choice| (choice.seconds * trust, Choice { source: Source::Nearest, ..choice })),
-                    );
-                }
-                Some(_) => {}
-            }
-        }
-        ranked.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+
+        // An entry of a stricter mode says nothing against a favourite that its search could not try.
+        let favourite = ranked.iter().min_by(|one, other| by_score(one, other));
+        let arithmetic = favourite.map_or(Accuracy::Ieee, |(_, choice)| self.arithmetic(&choice.derived.params));
+        ranked.extend(known.iter().filter(|known| known.could_try(arithmetic)).filter_map(|known| self.score(known)));
+        ranked.sort_by(by_score);
         ranked.into_iter().map(|(_, choice)| choice).collect()
+    }
+
+    fn best_slicing(&self, params: &HyperParams) -> Option<Choice> {
+        self.slicings(&self.policy.constraints.impose(params)?).into_iter().next()
+    }
+
+    /// An exact entry goes before all else. A near one is adapted, and its prediction gets the benefit of the doubt.
+    fn score(&self, known: &Known) -> Option<Scored> {
+        let params = known.params.reflected_for(&self.geometry);
+        let Some(distance) = known.distance else {
+            return Some((-1.0, Choice { source: Source::Exact, ..self.admit(&params)? }));
+        };
+        if distance > FURTHEST_ENTRY {
+            return None;
+        }
+        let adaptations = self.admit(&params).into_iter().chain(self.best_slicing(&params));
+        let choice = adaptations.min_by(|one, other| one.seconds.total_cmp(&other.seconds))?;
+        let trust = TRUST + (1.0 - TRUST) * distance / FURTHEST_ENTRY;
+        Some((choice.seconds * trust, Choice { source: Source::Nearest, ..choice }))
     }
 }

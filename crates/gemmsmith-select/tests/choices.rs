@@ -112,6 +112,24 @@ fn an_exact_entry_comes_first_unless_the_call_does_not_allow_it() {
     assert_eq!(best(geometry, Accuracy::Standard, Known::near(good, 0.1)).source, Source::Nearest);
 }
 
+#[test]
+fn an_entry_of_a_stricter_mode_serves_only_where_the_model_would_stay_within_that_mode() {
+    let profile = DeviceProfile::hopper();
+    let modes = [Accuracy::Ieee, Accuracy::Standard, Accuracy::Fast, Accuracy::Tf32];
+    for (problem, gains_by_mode) in [("4096x4096x4096", true), ("4096x1x4096", false), ("4096x4096x4096:f64", false)] {
+        let geometry: Geometry = problem.parse().unwrap();
+        let best =
+            |accuracy, known: &[Known]| Selector::new(geometry, &profile, &policy(accuracy)).rank(known).remove(0);
+        for (tuned_in, run_in) in modes.into_iter().flat_map(|one| modes.map(|other| (one, other))) {
+            if tuned_in <= run_in {
+                let entry = Known::from((best(tuned_in, &[]).derived.params, tuned_in, None));
+                let expected = if gains_by_mode && tuned_in < run_in { Source::Model } else { Source::Exact };
+                assert_eq!(best(run_in, &[entry]).source, expected, "{problem}, tuned in {tuned_in}, run in {run_in}");
+            }
+        }
+    }
+}
+
 fn chosen_family(problem: &str, profile: &DeviceProfile) -> Family {
     Selector::new(problem.parse().unwrap(), profile, &Policy::default()).rank(&[])[0].derived.params.family()
 }

@@ -10,7 +10,7 @@ use gemmsmith_select::{Choice, Known, Selector};
 /// Why no kernel fits.
 #[doc(hidden)]
 pub fn rank(selector: &Selector<'_>, store: &Store) -> Result<Vec<Choice>, NotDerivable> {
-    let entries = store.look_up(&DeviceKey::from(selector.profile()), selector.geometry(), selector.policy().accuracy);
+    let entries = store.look_up(&DeviceKey::from(selector.profile()), selector.geometry());
     let choices = selector.rank(&entries.into_iter().map(Known::from).collect::<Vec<_>>());
     if choices.is_empty() {
         let menu = selector.whole_menu().into_iter();
