@@ -71,3 +71,15 @@ fn pruning_by_gain_drops_the_model_s_own_choice_and_keeps_what_it_cannot_time() 
     assert_eq!(prune(""), [json!({"dropped": 1, "entries": 2})]);
     assert!(Tunings::load(&path).unwrap().exact(&here, &problem.parse().unwrap()).is_empty());
 }
+
+#[test]
+fn a_problem_is_tuned_timed_and_pruned_on_cold_weights() {
+    let (place, problem) = (tempfile::tempdir().unwrap(), "64x2x96:TN:q4_0-f32-f32");
+    let row = |command: &str| json_lines(&mut gemmsmith(place.path(), command), 0).remove(0);
+    let tuned = row(&format!("tune --cold --time 1s {problem}"));
+    let timed = row(&format!("bench --cold --runs 1 {problem}"));
+    assert_eq!((&timed["source"], &timed["params"]), (&json!("exact"), &tuned["params"]));
+    let pruned = row("cache prune --no-gain --cold");
+    assert_eq!(pruned["dropped"].as_u64().unwrap() + pruned["entries"].as_u64().unwrap(), 1);
+    assert_eq!(gemmsmith(place.path(), "cache prune --cold --type f32").output().unwrap().status.code(), Some(2));
+}

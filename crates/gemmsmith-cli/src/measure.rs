@@ -26,9 +26,6 @@ use crate::{
 /// With a spread above this, a ratio says more about the machine than about the kernels.
 const WIDE_SPREAD: f64 = 0.1;
 
-/// Several times the last cache of a large GPU.
-const COLD_BYTES: usize = 192 << 20;
-
 /// The input whose copies take turns, and their number.
 type Rotation = Option<(Slot, usize)>;
 
@@ -141,7 +138,7 @@ impl<'a, D: Backend> Bench<'a, D> {
 
     fn operands(&self, problem: &Geometry) -> Result<(Fixture<D>, Rotation)> {
         let mut fixture = Fixture::new(self.engine.runtime(), problem, self.data, &self.session.settings)?;
-        let rotation = self.cold.then(|| fixture.rotate(COLD_BYTES)).transpose()?;
+        let rotation = self.cold.then(|| fixture.rotate()).transpose()?;
         Ok((fixture, rotation))
     }
 

@@ -16,6 +16,8 @@ use rayon::prelude::*;
 
 use crate::{Error, expand::expand};
 
+/// Several times the last cache of a large GPU.
+const COLD_BYTES: usize = 192 << 20;
 /// Smaller inputs than this makes cold stay in a cache in real use too.
 const MOST_COPIES: usize = 256;
 
@@ -91,15 +93,15 @@ impl<D: Driver> Fixture<D> {
         Ok(fixture)
     }
 
-    /// Makes timed calls go through copies of the larger input, until these fill `bytes`, so that no cache keeps it.
-    /// Returns its slot, and the number of its copies.
+    /// Makes timed calls go through copies of the larger input, so that no cache keeps it. Returns its slot, and the
+    /// number of its copies.
     ///
     /// # Errors
     /// If the device cannot hold them.
     #[doc(hidden)]
-    pub fn rotate(&mut self, bytes: usize) -> DeviceResult<(Slot, usize)> {
+    pub fn rotate(&mut self) -> DeviceResult<(Slot, usize)> {
         let (slot, element, length) = self.larger_input();
-        let copies = bytes.div_ceil(length).min(MOST_COPIES);
+        let copies = COLD_BYTES.div_ceil(length).min(MOST_COPIES);
         let make_spare = |_| {
             let spare = self.runtime.driver().allocate(length, None)?;
             expand(&self.runtime, &self.queue, self.case.pattern_of(slot), element, &spare)?;

@@ -24,6 +24,8 @@ pub struct TuneOptions {
     pub start: Constraints,
     /// The α, β, offsets and seed of the calls that are timed. The seed also steers the search.
     pub settings: Settings,
+    /// Whether those calls read the larger input from memory and never from a cache, as a model reads its weights.
+    pub cold: bool,
     /// Whether to search even if the problem's entry has had this much effort.
     pub retune: bool,
     /// A program, and its arguments, that calls [`serve`](crate::serve). With one, candidates compile in parallel and
@@ -48,6 +50,7 @@ impl Default for TuneOptions {
             statistic: Statistic::default(),
             start: Constraints::default(),
             settings: Settings::default(),
+            cold: false,
             retune: false,
             worker: None,
             jobs: None,

@@ -24,6 +24,17 @@ pub(crate) struct Task {
     pub settings: Settings,
     pub runs: Halt,
     pub statistic: Statistic,
+    pub cold: bool,
+}
+
+impl Task {
+    fn fixture<D: Driver>(&self, runtime: &Runtime<D>) -> Result<Fixture<D>, Error> {
+        let mut fixture = Fixture::new(runtime, &self.geometry, Data::Random, &self.settings)?;
+        if self.cold {
+            fixture.rotate()?;
+        }
+        Ok(fixture)
+    }
 }
 
 pub(crate) struct Trial<D: Driver> {
@@ -46,9 +57,8 @@ impl<D: Driver> Trial<D> {
     }
 
     pub fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Error> {
-        let Task { geometry, settings, runs, statistic } = self.task;
-        let fixture =
-            self.fixture.take().map_or_else(|| Fixture::new(&self.runtime, &geometry, Data::Random, &settings), Ok)?;
+        let Task { runs, statistic, .. } = self.task;
+        let fixture = self.fixture.take().map_or_else(|| self.task.fixture(&self.runtime), Ok)?;
         let fixture = self.fixture.insert(fixture);
         let (executable, mut rough) =
             match self.loaded.iter().position(|(executable, _)| executable.bundle().derived.params == *params) {

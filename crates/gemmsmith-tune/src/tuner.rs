@@ -158,9 +158,9 @@ impl<'a, D: Driver> Tuner<'a, D> {
     }
 
     fn judge(&mut self, geometry: &Geometry) -> Result<Judge<'_, D>, Error> {
-        let mut settings = self.options.settings;
+        let TuneOptions { mut settings, runs, statistic, cold, .. } = *self.options;
         settings.accuracy = self.policy.accuracy;
-        let task = Task { geometry: *geometry, settings, runs: self.options.runs, statistic: self.options.statistic };
+        let task = Task { geometry: *geometry, settings, runs, statistic, cold };
         Judge::new(self.runtime, task, self.team.as_mut(), &self.options.interrupt)
     }
 

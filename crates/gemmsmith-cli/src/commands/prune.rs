@@ -28,17 +28,20 @@ pub struct Criteria {
     /// Time the entries of the device and the accuracy in use, and drop only those that gain under 2% on the cost model
     #[arg(long, conflicts_with_all = ["unknown", "files"])]
     no_gain: bool,
+    /// Time them with the larger input read from memory in every call
+    #[arg(long, requires = "no_gain")]
+    cold: bool,
 }
 
 pub fn run<D: Backend>(session: &Session, store: &Store, others: &Incoming, criteria: &Criteria) -> Result<()> {
-    let Criteria { filter, unknown, no_gain } = criteria;
+    let Criteria { filter, unknown, no_gain, cold } = criteria;
     if filter.is_empty() && !unknown && !no_gain {
         return Err(bad_input(
             "say which entries to drop, with --tuned-on, --suite, --transposes, --type, --ws, --unknown or --no-gain",
         ));
     }
     let passes = filter.test()?;
-    let without_gain = no_gain.then(|| without_gain::<D>(session, store, &passes)).transpose()?;
+    let without_gain = no_gain.then(|| without_gain::<D>(session, store, &passes, *cold)).transpose()?;
     let drops = |entry: &Entry| match &without_gain {
         Some(entries) => entries.contains(entry),
         None => !unknown && passes(entry),
@@ -63,7 +66,12 @@ pub fn run<D: Backend>(session: &Session, store: &Store, others: &Incoming, crit
 }
 
 /// The entries that pass, and that are no faster than the cost model's choice when the two take turns.
-fn without_gain<D: Backend>(session: &Session, store: &Store, passes: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
+fn without_gain<D: Backend>(
+    session: &Session,
+    store: &Store,
+    passes: impl Fn(&Entry) -> bool,
+    cold: bool,
+) -> Result<Vec<Entry>> {
     let engine = session.engine::<D>()?;
     let device = DeviceKey::from(engine.profile());
     let is_comparable = |entry: &Entry| {
@@ -80,6 +88,7 @@ fn without_gain<D: Backend>(session: &Session, store: &Store, passes: impl Fn(&E
 
     let mut bench = Bench::new(session, &engine, &[])?;
     (bench.untuned, bench.tolerates_spread, bench.turns.run_time) = (true, true, RUN_TIME);
+    bench.cold = cold;
     let gain_of = |entry: &Entry| {
         let row = bench.run(&entry.geometry, &[(entry.params, Source::Exact)])?.swap_remove(0);
         if let Some(failure) = row.failure {

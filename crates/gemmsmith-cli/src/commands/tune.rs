@@ -63,6 +63,9 @@ pub struct Arguments {
     /// How a candidate's runs are summed up
     #[arg(long, value_parser = ["min", "median", "mean"], default_value = "min", ignore_case = true)]
     stat: String,
+    /// Read the larger input from memory in every call, as a model reads its weights
+    #[arg(long)]
+    cold: bool,
     /// Pins keys for the whole search, such as C_ICE1, or names a family
     #[arg(long, value_name = "STR")]
     constrain: Option<Constraints>,
@@ -110,7 +113,7 @@ impl Arguments {
             _ => Statistic::Min,
         };
         (options.total_time, options.start) = (self.total_time.map(Into::into), self.start.clone().unwrap_or_default());
-        (options.jobs, options.retune) = (self.jobs.map(Into::into), self.retune);
+        (options.jobs, options.retune, options.cold) = (self.jobs.map(Into::into), self.retune, self.cold);
         Ok(options)
     }
 }
@@ -124,7 +127,8 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
         session.options().constraints(arguments.constrain.clone().unwrap_or_default()),
     )?;
     session.check_room(&engine, &problems)?;
-    let bench = Bench::new(session, &engine, &arguments.against)?;
+    let mut bench = Bench::new(session, &engine, &arguments.against)?;
+    bench.cold = arguments.cold;
     // A file that cannot be written should be found out now, not after the first search.
     engine.store().update(|_| {})?;
     let interrupt = options.interrupt.clone();
