@@ -54,42 +54,74 @@ fn choice_with(accuracy: Accuracy, store: &Store, profile: &DeviceProfile, geome
 }
 
 #[test]
-fn each_device_has_an_entry_for_every_problem_of_the_documented_suites() {
-    let store = fresh_install();
-    let names = ["deepbench", "squares", "llm", "squares:f16", "llm:f16", "squares:bf16", "llm:bf16", "squares:f64"];
-    for profile in ["NVIDIA H100 80GB HBM3", "NVIDIA H200"].map(|name| device(name, 90)) {
-        for geometry in names.into_iter().flat_map(|name| suites::named(name).unwrap()) {
-            assert_eq!(choice(&store, &profile, &geometry).source, Source::Exact, "{}: {geometry}", profile.name);
-        }
-        for geometry in suites::named("deepbench").unwrap() {
-            let source = choice_with(Accuracy::Ieee, &store, &profile, &geometry).source;
-            assert_eq!(source, Source::Exact, "{}: {geometry}, ieee", profile.name);
+fn every_entry_is_chosen_for_its_problem_and_is_not_the_model_s_choice() {
+    let (store, untuned) = (fresh_install(), Store::new(None, Tunings::default(), &[]));
+    for (tunings, _) in files() {
+        for entry in tunings.entries() {
+            let (profile, geometry) = (device(&entry.device.name, 90), entry.geometry.within_workspace(1 << 30));
+            let [tuned, model] =
+                [&store, &untuned].map(|store| choice_with(entry.accuracy, store, &profile, &geometry));
+            assert_eq!(tuned.source, Source::Exact, "{entry:?}");
+            assert_ne!(entry.params, model.derived.params, "{geometry} needs no entry");
         }
     }
 }
 
 #[test]
-fn a_device_reads_only_the_entries_that_it_can_use() {
-    let names = |name: &str, capability| {
-        let [_, shipped] = fresh_install().layers_for(&(&device(name, capability)).into());
-        shipped.entries().iter().map(|entry| entry.device.name.to_string()).collect::<std::collections::BTreeSet<_>>()
+fn the_entries_are_of_the_documented_suites_and_each_suite_has_some() {
+    let standard = "deepbench,squares,squares:f16,squares:bf16,squares:f64,squares:c32,\
+                    llm,llm:f16,llm:bf16,llm:q4_0-f16-f16,llm:q8_0-f16-f16";
+    let modes = [(Accuracy::Standard, standard), (Accuracy::Fast, "deepbench"), (Accuracy::Ieee, "deepbench")];
+    for (tunings, _) in files() {
+        let device = &tunings.entries()[0].device;
+        let mut unexplained: Vec<_> = tunings.entries().iter().collect();
+        for (accuracy, names) in modes {
+            for name in names.split(',') {
+                let problems = suites::named(name).unwrap();
+                let mut entries: Vec<_> = problems.iter().flat_map(|problem| tunings.exact(device, problem)).collect();
+                entries.retain(|entry| entry.accuracy == accuracy);
+                assert!(!entries.is_empty(), "{}: {name}, {accuracy}", device.name);
+                unexplained.retain(|entry| !entries.contains(entry));
+            }
+        }
+        assert!(unexplained.is_empty(), "{unexplained:?}");
+    }
+}
+
+/// A store that ships a file for each of these devices, with the model's choice for one problem.
+fn shipping(devices: &[DeviceProfile], geometry: &Geometry) -> Store {
+    let untuned = Store::new(None, Tunings::default(), &[]);
+    let file = |profile: &DeviceProfile| {
+        let entry = Entry::new(profile.into(), geometry, choice(&untuned, profile, geometry).derived.params);
+        ("sent.ron", &*Tunings::from_iter([entry]).to_string().leak())
     };
-    assert!(names("NVIDIA H200", 90).into_iter().eq(["NVIDIA H200"]));
+    Store::new(None, Tunings::default(), devices.iter().map(file).collect::<Vec<_>>().leak())
+}
+
+#[test]
+fn a_device_reads_only_the_entries_that_it_can_use() {
+    let (senders, geometry) = (["NVIDIA H100", "NVIDIA H200"].map(|name| device(name, 90)), "9x9x9".parse().unwrap());
+    let names = |name: &str, capability| {
+        let [_, shipped] = shipping(&senders, &geometry).layers_for(&(&device(name, capability)).into());
+        shipped.entries().iter().map(|entry| entry.device.name.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(names("NVIDIA H200", 90), ["NVIDIA H200"]);
     assert_eq!([names("NVIDIA GH200", 90).len(), names("NVIDIA A100", 80).len()], [2, 0]);
 }
 
 #[test]
 fn a_device_with_no_entries_starts_from_those_of_its_architecture() {
-    let (store, geometry) = (fresh_install(), "4096x4096x4096".parse().unwrap());
-    let devices = [device("NVIDIA H200", 90), device("NVIDIA GH200", 90), device("NVIDIA B200", 100)];
+    let geometry = "4096x4096x4096".parse().unwrap();
+    let devices = [device("NVIDIA H200", 90), device("NVIDIA H100", 90), device("NVIDIA B200", 100)];
+    let store = shipping(&devices[..1], &geometry);
     let sources = devices.map(|profile| choice(&store, &profile, &geometry).source);
     assert_eq!(sources, [Source::Exact, Source::Nearest, Source::Model]);
 }
 
 #[test]
 fn tuning_one_problem_does_not_hide_the_architecture_s_entries_for_the_others() {
-    let (store, profile) = (fresh_install(), device("NVIDIA GH200", 90));
     let [small, large] = ["9x9x9", "4096x4096x4096"].map(|text| text.parse().unwrap());
+    let (store, profile) = (shipping(&[device("NVIDIA H200", 90)], &large), device("NVIDIA H100", 90));
     let entry = Entry::new(DeviceKey::from(&profile), &small, choice(&store, &profile, &small).derived.params);
     store.update(|tunings| drop(tunings.insert(entry))).unwrap();
     let sources = [small, large].map(|geometry| choice(&store, &profile, &geometry).source);
@@ -99,8 +131,8 @@ fn tuning_one_problem_does_not_hide_the_architecture_s_entries_for_the_others() 
 #[test]
 fn a_thousand_shapes_still_need_at_most_forty_programs() {
     let store = fresh_install();
-    for (tunings, _) in files() {
-        let profile = device(&tunings.entries()[0].device.name, 90);
+    // One has entries of its own, and the other borrows them.
+    for profile in ["NVIDIA H200", "NVIDIA H100 80GB HBM3"].map(|name| device(name, 90)) {
         let (standard, ieee) = (Accuracy::Standard, Accuracy::Ieee);
         for (case, accuracy) in [("NN", standard), ("TN", standard), ("NN:f16", standard), ("NN", ieee), ("TN", ieee)] {
             let mut random = ChaCha8Rng::seed_from_u64(5);
