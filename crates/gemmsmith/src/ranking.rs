@@ -2,7 +2,8 @@
 
 use gemmsmith_cache::{DeviceKey, Store};
 use gemmsmith_derived::NotDerivable;
-use gemmsmith_select::{Choice, Known, Selector};
+use gemmsmith_select::{Choice, Selector};
+use gemmsmith_tune::known;
 
 /// The choices of the tuning entries and of the cost model; at least one.
 ///
@@ -10,8 +11,8 @@ use gemmsmith_select::{Choice, Known, Selector};
 /// Why no kernel fits.
 #[doc(hidden)]
 pub fn rank(selector: &Selector<'_>, store: &Store) -> Result<Vec<Choice>, NotDerivable> {
-    let entries = store.look_up(&DeviceKey::from(selector.profile()), selector.geometry());
-    let choices = selector.rank(&entries.into_iter().map(Known::from).collect::<Vec<_>>());
+    let entries = known(store, &DeviceKey::from(selector.profile()), selector.geometry());
+    let choices = selector.rank(&entries);
     if choices.is_empty() {
         let menu = selector.whole_menu().into_iter();
         let mut pinned = menu.filter_map(|params| selector.policy().constraints.impose(&params));
