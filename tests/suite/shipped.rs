@@ -55,7 +55,7 @@ fn choice_with(accuracy: Accuracy, store: &Store, profile: &DeviceProfile, geome
 
 #[test]
 fn every_entry_is_chosen_for_its_problem_and_is_not_the_model_s_choice() {
-    let (store, untuned) = (fresh_install(), Store::new(None, Tunings::default(), &[]));
+    let (store, untuned) = (fresh_install(), Store::default());
     for (tunings, _) in files() {
         for entry in tunings.entries() {
             let (profile, geometry) = (device(&entry.device.name, 90), entry.geometry.within_workspace(1 << 30));
@@ -90,9 +90,8 @@ fn the_entries_are_of_the_documented_suites_and_each_suite_has_some() {
 
 /// A store that ships a file for each of these devices, with the model's choice for one problem.
 fn shipping(devices: &[DeviceProfile], geometry: &Geometry) -> Store {
-    let untuned = Store::new(None, Tunings::default(), &[]);
     let file = |profile: &DeviceProfile| {
-        let entry = Entry::new(profile.into(), geometry, choice(&untuned, profile, geometry).derived.params);
+        let entry = Entry::new(profile.into(), geometry, choice(&Store::default(), profile, geometry).derived.params);
         ("sent.ron", &*Tunings::from_iter([entry]).to_string().leak())
     };
     Store::new(None, Tunings::default(), devices.iter().map(file).collect::<Vec<_>>().leak())
@@ -131,8 +130,9 @@ fn tuning_one_problem_does_not_hide_the_architecture_s_entries_for_the_others() 
 #[test]
 fn a_thousand_shapes_still_need_at_most_forty_programs() {
     let store = fresh_install();
-    // One has entries of its own, and the other borrows them.
-    for profile in ["NVIDIA H200", "NVIDIA H100 80GB HBM3"].map(|name| device(name, 90)) {
+    let owners = files().map(|(tunings, _)| device(&tunings.entries()[0].device.name, 90));
+    let borrower = device("NVIDIA H100 80GB HBM3", 90);
+    for profile in owners.chain([borrower]) {
         let (standard, ieee) = (Accuracy::Standard, Accuracy::Ieee);
         for (case, accuracy) in [("NN", standard), ("TN", standard), ("NN:f16", standard), ("NN", ieee), ("TN", ieee)] {
             let mut random = ChaCha8Rng::seed_from_u64(5);
