@@ -98,7 +98,36 @@ fn a_row_that_was_cut_short_never_becomes_a_problem() {
 }
 
 #[test]
-fn a_full_disk_leaves_only_whole_rows_in_the_record() {
+fn a_record_that_is_renamed_emptied_or_replaced_in_mid_run_is_begun_again() {
+    let place = tempfile::tempdir().unwrap();
+    let path = place.path().join("calls.csv");
+    let engine = engine(options().record(Location::At(path.clone())));
+    let rows_after = |m: usize| {
+        engine.plan(&format!("{m}x0x1").parse().unwrap()).unwrap();
+        let text = fs::read_to_string(&path).unwrap();
+        text.lines().map(|line| line.split(',').next().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!([rows_after(1), rows_after(2)][1], ["m", "1", "2"]);
+    fs::rename(&path, place.path().join("earlier.csv")).unwrap();
+    assert_eq!(rows_after(3), ["m", "3"]);
+    fs::write(&path, "").unwrap();
+    assert_eq!(rows_after(4), ["m", "4"]);
+    fs::remove_file(&path).unwrap();
+    record(&path, &["500x0x1", "600x0x1"]);
+    assert_eq!(rows_after(7), ["m", "500", "600", "7"]);
+}
+
+#[test]
+fn a_product_is_planned_and_recorded_while_another_holds_the_record_s_lock() {
+    let place = tempfile::tempdir().unwrap();
+    let path = place.path().join("calls.csv");
+    let holder = fs::File::create(&path).unwrap();
+    holder.lock().unwrap();
+    assert_eq!(record(&path, &["0x1x1", "0x2x2"]).lines().count(), 3);
+}
+
+#[test]
+fn a_limit_on_file_sizes_leaves_only_whole_rows_in_the_record() {
     in_own_process(
         |_| Vec::<(_, &str)>::new(),
         || {
@@ -107,10 +136,7 @@ fn a_full_disk_leaves_only_whole_rows_in_the_record() {
             let whole = record(&path, &["0x1x1"]);
             let room = libc::rlimit { rlim_cur: whole.len() as u64 + 7, rlim_max: libc::RLIM_INFINITY };
             // SAFETY: this process runs only this test, and the limit outlives the call.
-            unsafe {
-                libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-                assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &room), 0);
-            }
+            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &room) }, 0);
             assert_eq!(record(&path, &["0x20x1234"]), whole);
         },
     );

@@ -9,6 +9,8 @@ use std::{
 
 use blake3::{Hash, OUT_LEN};
 
+use crate::check_file_size;
+
 const EXTENSION: &str = "gemmsmith-program";
 
 #[derive(Debug)]
@@ -41,6 +43,7 @@ impl Binaries {
             fs::create_dir_all(&self.directory)?;
             let mut file = tempfile::Builder::new().suffix(&format!(".{EXTENSION}")).tempfile_in(&self.directory)?;
             let binary = make()?;
+            check_file_size((OUT_LEN + binary.len()) as u64)?;
             file.write_all(blake3::keyed_hash(key.as_bytes(), &binary).as_bytes())?;
             file.write_all(&binary)?;
             file.persist(self.path(key))?;

@@ -30,6 +30,7 @@ mod compiler;
 pub mod driver;
 mod error;
 mod executable;
+mod file_size;
 mod opencl;
 mod operands;
 mod pool;
@@ -42,6 +43,8 @@ mod view;
 pub use check::usable_place;
 pub use error::Error;
 pub use executable::Executable;
+#[doc(hidden)]
+pub use file_size::check_file_size;
 pub use opencl::{Buffer, Context, ContextRef, Device, Event, EventRef, Kernel, OpenCl, Program, Queue, QueueRef};
 pub use opencl3;
 pub use operands::{ListEntry, Operands};
