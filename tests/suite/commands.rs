@@ -167,7 +167,11 @@ fn exported_kernels_run_with_only_a_loader() {
     }
     let (source, _) = run(&mut gemmsmith(place.path(), "emit m9_n5_k40_colMaj0_f16_batch2_listed1"), 0);
     assert_eq!(source.trim_end(), fs::read_to_string(out.join("kernels.cl")).unwrap().trim_end());
-    fs::write(out.join("kernels.cl"), source.replace("times((output).alpha, ", "times(1, ")).unwrap();
+    fs::write(
+        out.join("kernels.cl"),
+        source.replace("times(output.alpha, ", "times(1, ").replace("times_all(output.alpha, ", "times_all(1, "),
+    )
+    .unwrap();
     assert!(run(Command::new(&program).current_dir(&out), 1).0.contains("elements are wrong"));
 
     fs::write(out.join("main.c"), "mine").unwrap();

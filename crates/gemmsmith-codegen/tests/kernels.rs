@@ -1,7 +1,10 @@
 //! The generated text. `INSTA_UPDATE=always` accepts a change to the snapshots.
 
 use std::{
+    collections::HashSet,
+    fs,
     io::Write,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
@@ -10,6 +13,7 @@ use gemmsmith_codegen::{
     geometry::{DeviceProfile, Dialect, Family, Geometry, HyperParams},
     probes,
 };
+use similar::TextDiff;
 
 const TILED: &str = "A_MIC4_PAD1_PLU0_LIW0_MIW1_WOS2_VEW2__B_MIC4_PAD1_PLU1_LIW0_MIW1_WOS1_VEW2__\
     C_UNR16_GAL3_PUN1_ICE3_IWI0_SZT0_MAD0_NAW64_UFO0_MAC64_SKW10_AFI0_MIA0";
@@ -33,12 +37,35 @@ fn bundle(problem: &str, params: &HyperParams) -> Option<Bundle> {
     derive(&problem_for(problem, params), params, &DeviceProfile::hopper()).ok().map(|derived| generate(&derived))
 }
 
+fn one_of_each_family() -> [HyperParams; 6] {
+    let all = [TILED, SKINNY, CPU, MATRIX, TENSOR, STREAM].map(|text| text.parse::<HyperParams>().unwrap());
+    assert!(Family::ALL.iter().all(|family| all.iter().any(|params| params.family() == *family)));
+    all
+}
+
+fn text_in(dialect: Dialect, params: &HyperParams) -> String {
+    let mut profile = DeviceProfile::hopper();
+    profile.dialect = dialect;
+    let bundle = generate(&derive(&problem_for("1000x700x900:NT", params), params, &profile).unwrap());
+    format!("{bundle}\nrewrites: {:?}\n\n{}", bundle.program.rewrites, bundle.program.source)
+}
+
+/// The two dialects share most of their text, so that of CUDA is kept as its differences from that of OpenCL.
 #[test]
 fn snapshots() {
-    for params in [TILED, SKINNY, CPU, MATRIX, TENSOR, STREAM].map(|text| text.parse::<HyperParams>().unwrap()) {
-        let bundle = bundle("1000x700x900:NT", &params).unwrap();
-        let text = format!("{bundle}\nrewrites: {:?}\n\n{}", bundle.program.rewrites, bundle.program.source);
-        insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!(params.family().name(), text) });
+    for params in one_of_each_family() {
+        let name = params.family().name();
+        let opencl = text_in(Dialect::OpenCl, &params);
+        insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!(name, opencl) });
+        if params.family() == Family::Cpu {
+            continue;
+        }
+        let cuda = text_in(Dialect::Cuda, &params);
+        let differences = TextDiff::from_lines(&opencl, &cuda).unified_diff().context_radius(0).to_string();
+        // Line numbers would change with every edit above them.
+        let changed: Vec<_> = differences.lines().filter(|line| !line.starts_with("@@")).collect();
+        let name = format!("{name}_in_cuda");
+        insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!(name, changed.join("\n")) });
     }
 }
 
@@ -83,17 +110,28 @@ fn every_key_changes_what_runs() {
     }
 }
 
+/// The text of every kernel file below a directory.
+fn kernel_files(directory: &Path) -> String {
+    let text_of = |path: PathBuf| match path.extension() {
+        None => kernel_files(&path),
+        Some(extension) if extension == "cl" || extension == "cuh" => fs::read_to_string(path).unwrap(),
+        Some(_) => String::new(),
+    };
+    fs::read_dir(directory).unwrap().map(|entry| text_of(entry.unwrap().path())).collect()
+}
+
 #[test]
-fn every_macro_of_the_heading_is_used() {
-    for params in [TILED, SKINNY, CPU].map(|text| text.parse::<HyperParams>().unwrap()) {
+fn every_macro_of_a_heading_is_used_by_some_kernel_file() {
+    let files = kernel_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    let for_side = |lower, upper| files.replace("side_", lower).replace("SIDE_", upper);
+    let code = for_side("a_", "A_") + &for_side("b_", "B_");
+    let words: HashSet<_> = code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+    for params in one_of_each_family() {
         let source = bundle("1000x700x900", &params).unwrap().program.source.clone();
-        let (heading, code) = source.split_once("// ---- ").unwrap();
+        let (heading, _) = source.split_once("// ---- ").unwrap();
         let names = heading.lines().filter_map(|line| line.strip_prefix("#define ")?.split([' ', '(']).next());
-        // These are for parts that only some programs have.
-        let is_optional =
-            |name: &str| ["ATOMIC_REDUCTION", "_IS_SHORT", "_BLOCK_LENGTH"].iter().any(|end| name.ends_with(end));
-        let unused: Vec<_> = names.filter(|name| !code.contains(name) && !is_optional(name)).collect();
-        assert_eq!(unused, [""; 0], "{params}");
+        let is_used = |name: &&str| words.contains(name) || heading.matches(name).count() > 1;
+        assert_eq!(names.filter(|name| !is_used(name)).collect::<Vec<_>>(), [""; 0], "{params}");
     }
 }
 

@@ -16,7 +16,6 @@ mod grid;
 pub mod matrix;
 mod product;
 mod refusal;
-mod sharing;
 pub mod skinny;
 pub mod stream;
 pub mod tensor;
@@ -30,7 +29,6 @@ use gemmsmith_geometry::{
 pub use grid::{Grid, Reduction};
 pub use product::{Input, Product};
 pub use refusal::NotDerivable;
-pub use sharing::Sharing;
 pub use workspace::{COUNTER_BYTES, WORKSPACE_ALIGNMENT, Workspace};
 
 /// Parameters that are known to fit a problem and a device. Only [`derive()`] makes one, and nothing changes it.
@@ -58,6 +56,17 @@ impl Derived {
         self.params.family().needs_nvidia_units()
             && self.dialect == Dialect::Cuda
             && self.compute_capability >= Some(90)
+    }
+
+    /// Whether these kernels and others for the same problem are known to give the same bits. In the tensor family, tiles,
+    /// packing and relays change none.
+    pub fn has_same_bits_as(&self, other: &Self) -> bool {
+        let (Kernel::Tensor(ours), Kernel::Tensor(theirs)) = (&self.kernel, &other.kernel) else { return false };
+        self.params.has_uniform_sums()
+            && ours.format == theirs.format
+            && ours.params.atom == theirs.params.atom
+            && ours.params.wide_is_b == theirs.params.wide_is_b
+            && self.grid.slices == other.grid.slices
     }
 
     /// Checks that the kernels rest on nothing that a device lacks, whichever profile they were derived for.

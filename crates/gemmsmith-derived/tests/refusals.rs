@@ -82,10 +82,9 @@ fn indices_widen_before_they_would_overflow() {
 }
 
 #[test]
-fn stream_k_shares_out_only_the_last_wave() {
-    let derived = attempt("1280x1792x4096", TENSOR, "tensor_ICE32", &DeviceProfile::hopper()).unwrap();
+fn stream_k_divides_a_wave_and_what_is_left_after_it_and_slices_no_tile() {
+    let derived = attempt("2560x1792x4096", TENSOR, "tensor_ICE32", &DeviceProfile::hopper()).unwrap();
     let gemmsmith_derived::Kernel::Tensor(kernel) = derived.kernel else { panic!("{TENSOR} is a tensor kernel") };
-    assert_eq!((derived.grid.tile_count, derived.grid.groups), (140, 132));
-    // Sixteen for each of the eight. The four that are left would save less than they cost.
-    assert_eq!((kernel.whole_tiles, kernel.sharers), (132, 128));
+    assert_eq!((derived.grid.tile_count, derived.grid.groups, derived.grid.slices), (280, 132, 1));
+    assert_eq!((kernel.schedule.uncut_units, kernel.schedule.relayed_units), (132, 148));
 }

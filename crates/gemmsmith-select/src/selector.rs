@@ -167,9 +167,21 @@ impl<'a> Selector<'a> {
     /// The parameters as a choice of the model's, if they derive and the policy allows them.
     pub fn admit(&self, params: &HyperParams) -> Option<Choice> {
         let allowed = self.policy.accuracy.allows(self.arithmetic(params)) && self.policy.constraints.admit(params);
-        let derived = self.derive(params).ok().filter(|_| allowed)?;
+        let derived = self.derive(params).ok().filter(|_| allowed && self.admits_sums_of(params))?;
         let choice = Choice { seconds: self.predict(&derived), derived, source: Source::Model };
         (self.policy.atomics || choice.derived.reduction != Reduction::Atomic).then_some(choice)
+    }
+
+    /// Sums must be uniform, unless the mode is `fast` or the user's own constraints rule that out.
+    fn admits_sums_of(&self, params: &HyperParams) -> bool {
+        let is_pinned = || match *params {
+            HyperParams::Tiled(mut unstaggered) => {
+                unstaggered.c.stagger = false;
+                !self.policy.constraints.admit(&HyperParams::Tiled(unstaggered))
+            }
+            _ => false,
+        };
+        params.has_uniform_sums() || self.arithmetic(params) == Accuracy::Fast || is_pinned()
     }
 
     fn arithmetic(&self, params: &HyperParams) -> Accuracy {
@@ -213,7 +225,7 @@ impl<'a> Selector<'a> {
         let pinned = counts.into_iter().filter_map(|count| self.policy.constraints.impose(&params.with_slices(count)));
         let mut choices: Vec<_> = pinned.filter_map(|params| self.admit(&params)).collect();
         choices.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
-        choices.dedup_by_key(|choice| choice.derived.grid);
+        choices.dedup_by_key(|choice| (choice.derived.grid, choice.derived.workspace));
         choices
     }
 
@@ -273,6 +285,16 @@ impl<'a> Selector<'a> {
         ranked.extend(known.iter().filter(|known| known.could_try(arithmetic)).filter_map(|known| self.score(known)));
         ranked.sort_by(by_score);
         ranked.into_iter().map(|(_, choice)| choice).collect()
+    }
+
+    /// Of the menu's kernels that give the same bits as these with less workspace, the quickest of those that need least.
+    pub fn leanest_like(&self, kernels: &Derived) -> Option<Choice> {
+        let sliced_alike =
+            self.menu().into_iter().filter_map(|params| self.admit(&params.with_slices(kernels.grid.slices)));
+        let workspace = |choice: &Choice| choice.derived.workspace.bytes;
+        sliced_alike
+            .filter(|choice| choice.derived.has_same_bits_as(kernels) && workspace(choice) < kernels.workspace.bytes)
+            .min_by(|one, other| workspace(one).cmp(&workspace(other)).then(one.seconds.total_cmp(&other.seconds)))
     }
 
     fn best_slicing(&self, params: &HyperParams) -> Option<Choice> {

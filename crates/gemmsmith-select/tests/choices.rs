@@ -34,6 +34,8 @@ fn shapes(count: usize, element: Element, transposes: [bool; 2]) -> impl Iterato
     })
 }
 
+const TRANSPOSES: [[bool; 2]; 4] = [[false, false], [false, true], [true, false], [true, true]];
+
 fn policy(accuracy: Accuracy) -> Policy {
     let mut policy = Policy::default();
     policy.accuracy = accuracy;
@@ -76,24 +78,36 @@ fn so_has_every_problem_of_small_types() {
 }
 
 #[test]
-fn a_thousand_shapes_need_at_most_forty_programs() {
+fn two_thousand_shapes_of_all_transposes_need_at_most_130_programs() {
     for profile in &devices()[..4] {
         for (element, accuracy) in
             [(Element::F32, Accuracy::Ieee), (Element::F32, Accuracy::Standard), (Element::F16, Accuracy::Standard)]
         {
-            for transposes in [[false, false], [true, false]] {
-                let policy = policy(accuracy);
-                let program = |geometry| {
-                    gemmsmith_codegen::generate(&Selector::new(geometry, profile, &policy).rank(&[])[0].derived)
-                        .program
-                        .clone()
-                };
-                let programs = shapes(1000, element, transposes).map(program).collect::<HashSet<_>>().len();
-                println!("{} {element} {accuracy} {transposes:?}: {programs}", profile.name);
-                assert!(programs <= 40, "{} {element} {accuracy} {transposes:?}: {programs}", profile.name);
-            }
+            let policy = policy(accuracy);
+            let program = |geometry| {
+                let best = Selector::new(geometry, profile, &policy).rank(&[]).swap_remove(0);
+                gemmsmith_codegen::generate(&best.derived).program.clone()
+            };
+            let problems = TRANSPOSES.into_iter().flat_map(|transposes| shapes(500, element, transposes));
+            let programs = problems.map(program).collect::<HashSet<_>>().len();
+            println!("{} {element} {accuracy}: {programs}", profile.name);
+            assert!(programs <= 130, "{} {element} {accuracy}: {programs}", profile.name);
         }
     }
+}
+
+#[test]
+fn an_entry_that_staggers_k_serves_only_a_caller_who_pins_that() {
+    let profile = DeviceProfile::generic(DeviceKind::Gpu);
+    let staggered = "A_MIC4_PAD1_PLU0_LIW0_MIW1_WOS0_VEW1__B_MIC4_PAD1_PLU1_LIW0_MIW1_WOS0_VEW1__\
+                     C_UNR16_GAL1_PUN1_ICE1_IWI0_SZT0_MAD0_NAW64_UFO1_MAC64_SKW10_AFI0_MIA0";
+    let source_under = |constraints: &str| {
+        let mut policy = Policy::default();
+        policy.constraints = constraints.parse().unwrap();
+        let selector = Selector::new("500x500x500".parse().unwrap(), &profile, &policy);
+        selector.rank(&[Known::exact(staggered.parse().unwrap())])[0].source
+    };
+    assert_eq!(["", "tiled", "C_UFO1"].map(source_under), [Source::Model, Source::Model, Source::Exact]);
 }
 
 #[test]
@@ -173,7 +187,7 @@ fn the_repertoire_has_the_program_of_every_choice() {
         .iter()
         .map(program)
         .collect();
-        for geometry in shapes(200, element, [true, false]).chain(shapes(200, element, [false, true])) {
+        for geometry in TRANSPOSES.into_iter().flat_map(|transposes| shapes(150, element, transposes)) {
             let best = Selector::new(geometry, profile, &policy).rank(&[]).swap_remove(0).derived;
             assert!(known.contains(&program(&best)), "{}: {geometry} {}", profile.name, best.params);
         }

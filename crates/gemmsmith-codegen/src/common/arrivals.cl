@@ -7,7 +7,7 @@ INLINE __global Sum *slot_of(Job job, Index slot) {
 #if FUSED_REDUCTION
 // Publishes the group's writes, and says whether it is the last of `expected`. The last sets the counter to 0 again.
 INLINE bool arrives_last(Job job, Index counter, uint expected) {
-    __global uint *arrivals = (__global uint *)job.workspace + counter;
+    __global uint *arrivals = job.counters + counter;
     uint before;
 #if COMPUTE_CAPABILITY >= 70
     asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"

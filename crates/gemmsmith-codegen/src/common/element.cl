@@ -46,10 +46,17 @@ INLINE Sum complex_of(Real real, Real imaginary) {
 INLINE Sum conjugate_if(bool conjugated, Sum value) { return complex_of(value.x, conjugated ? -value.y : value.y); }
 INLINE bool equals(Sum value, Real real) { return value.x == real && value.y == 0; }
 
-// A real factor scales each part by itself, so that Inf in one of them makes no NaN of the other.
+// The compiler may fuse `a * b + c * d` in either of two ways, and may choose differently in each inlined copy. These two
+// say which, so that an element's bits do not depend on the copy that computes it. A real factor scales each part by
+// itself, so that Inf in one of them makes no NaN of the other.
 INLINE Sum times(Sum factor, Sum value) {
     if (factor.y == 0) return value * factor.x;
-    return complex_of(factor.x * value.x - factor.y * value.y, factor.x * value.y + factor.y * value.x);
+    return complex_of(fma(factor.x, value.x, -factor.y * value.y), fma(factor.x, value.y, factor.y * value.x));
+}
+
+INLINE Sum times_plus(Sum factor, Sum value, Sum addend) {
+    if (factor.y != 0) addend = complex_of(fma(-factor.y, value.y, addend.x), fma(factor.y, value.x, addend.y));
+    return complex_of(fma(factor.x, value.x, addend.x), fma(factor.x, value.y, addend.y));
 }
 
 // `sum` plus the product of an element of A and one of B.
@@ -64,6 +71,11 @@ INLINE Sum multiply_add(Sum left, Sum right, Sum sum) {
 INLINE bool equals(Sum value, Real real) { return value == real; }
 INLINE Sum times(Sum factor, Sum value) { return factor * value; }
 INLINE Sum multiply_add(Sum left, Sum right, Sum sum) { return left * right + sum; }
+#if IS_INTEGER
+#define times_plus multiply_add
+#else
+#define times_plus fma
+#endif
 #endif
 
 #define ZERO complex_of((Real)0, 0)

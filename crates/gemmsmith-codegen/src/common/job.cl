@@ -14,6 +14,7 @@ typedef struct {
     const __global c_Stored *bias;
     const __global float *a_scales, *b_scales;
     __global uchar *workspace;
+    __global uint *counters;
     const __global Call *list;
     Call call;
     Sizes sizes;
@@ -52,7 +53,8 @@ typedef struct {
     const __global a_Stored *restrict a, const __global b_Stored *restrict b, __global c_Stored *c, \
         __global uchar *workspace, const __global Call *list, Call call, \
         Sizes sizes D_ARGUMENT BIAS_ARGUMENT A_SCALES_ARGUMENT B_SCALES_ARGUMENT
-#define JOB {a, b, c, OF_D(d, c), BIAS, A_SCALES, B_SCALES, workspace + call.workspace, list, call, SIZES}
+#define WORKSPACE (workspace + call.workspace), (__global uint *)(workspace + COUNTERS_OFFSET(call))
+#define JOB {a, b, c, OF_D(d, c), BIAS, A_SCALES, B_SCALES, WORKSPACE, list, call, SIZES}
 
 // One product of the batch.
 typedef struct {

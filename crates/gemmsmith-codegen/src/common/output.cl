@@ -70,9 +70,9 @@ INLINE bool is_whole(Output output, uint width) {
 }
 
 // Only the load is guarded. Arithmetic under the guard would make each load wait for the one before it.
-INLINE Sum scaled_c(Output output, uint line, uint along) {
+INLINE Sum old_c(Output output, uint line, uint along) {
     const c_Stored old = exists(output, line, along) ? output.old[line * output.old_leading + along] : c_narrow(ZERO);
-    return times(output.beta, c_widen(old));
+    return c_widen(old);
 }
 
 // It does not ask whether the element exists, so that the sums of a row or a column share one load.
@@ -82,18 +82,25 @@ INLINE Sum bias_at(Output output, uint line, uint along) {
 }
 
 #if A_SCALED || B_SCALED
-// Each scale meets the sum by itself, since their product might leave the range of f32 where the result does not.
+// Each scale meets the sum by itself, since their product might leave the range of f32 where the result does not. The
+// lesser goes first, so that it makes no difference which is the row's and which the column's.
 INLINE Sum with_scales(Output output, uint line, uint along, Sum sum) {
     if (equals(output.alpha, 0)) return sum;
     const uint its_line = SCALED_BY_ROWS ? min(line, output.lines - 1) : 0;
     const uint its_along = SCALED_BY_ROWS ? min(along, output.length - 1) : 0;
-    if (A_SCALED) sum *= output.a_scales[C_TRANSPOSED ? its_line : its_along];
-    if (B_SCALED) sum *= output.b_scales[C_TRANSPOSED ? its_along : its_line];
-    return sum;
+    const float of_a = A_SCALED ? output.a_scales[C_TRANSPOSED ? its_line : its_along] : 1;
+    const float of_b = B_SCALED ? output.b_scales[C_TRANSPOSED ? its_along : its_line] : 1;
+    const bool a_is_first = !A_SCALED || !B_SCALED || of_a < of_b;
+    return sum * (a_is_first ? of_a : of_b) * (a_is_first ? of_b : of_a);
 }
 #else
-#define with_scales(output, place, sum) (sum)
+#define with_scales(output, line, along, sum) (sum)
 #endif
+
+INLINE Sum scaled_and_biased(Output output, uint line, uint along, Sum sum) {
+    const Sum scaled = with_scales(output, line, along, sum);
+    return HAS_BIAS ? times_plus(output.alpha, scaled, bias_at(output, line, along)) : times(output.alpha, scaled);
+}
 
 INLINE void write_run(Output output, uint line, uint along, const Sum *values, uint width, bool whole) {
     __global c_Stored *to = output.origin + (line * output.leading + along);
@@ -107,18 +114,17 @@ INLINE void write_run(Output output, uint line, uint along, const Sum *values, u
     }
 }
 
-// Every whole sum goes through this: D = activate(alpha * scales * sum + beta * C + bias). `count` sums lie in runs of
-// `width`, and the run that starts at sums[i] belongs at place(i), a (line, along).
+// Every whole sum goes through this: D = activate(alpha * scales * sum + bias + beta * C). `count` sums lie in runs of
+// `width`, and the run that starts at sums[i] belongs at place(i), a (line, along). Every addition is an explicit fma,
+// which leaves the compiler nothing to fuse in one copy of this code and not in another.
 #define PLACE_IN_RUN(place, i, width) place(i - i % (width)).x, place(i - i % (width)).y + i % (width)
 #define COMPLETE(output, sums, count, width, place) \
     do { \
         UNROLL for (uint i = 0; i < (count); i++) \
-            (sums)[i] = times((output).alpha, with_scales(output, PLACE_IN_RUN(place, i, width), (sums)[i])); \
+            (sums)[i] = scaled_and_biased(output, PLACE_IN_RUN(place, i, width), (sums)[i]); \
         if (!equals((output).beta, 0)) { \
-            UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += scaled_c(output, PLACE_IN_RUN(place, i, width)); \
-        } \
-        if (HAS_BIAS) { \
-            UNROLL for (uint i = 0; i < (count); i++) (sums)[i] += bias_at(output, PLACE_IN_RUN(place, i, width)); \
+            UNROLL for (uint i = 0; i < (count); i++) \
+                (sums)[i] = times_plus((output).beta, old_c(output, PLACE_IN_RUN(place, i, width)), (sums)[i]); \
         } \
         UNROLL for (uint i = 0; i < (count); i++) (sums)[i] = activate((sums)[i]); \
     } while (0)

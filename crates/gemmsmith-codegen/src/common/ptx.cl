@@ -33,12 +33,25 @@ INLINE uint from_lane_across(uint value, uint bits) {
     return value;
 }
 
+// The union of the sets of bits that the lanes of a warp hold.
+INLINE uint united_in_warp(uint set) {
+    asm volatile("redux.sync.or.b32 %0, %0, 0xffffffff;" : "+r"(set));
+    return set;
+}
+
 INLINE void prefetch_line(const __global void *place) { asm volatile("prefetch.global.L2 [%0];" : : "l"(place)); }
 
 // Hides where a value comes from, so that addresses made from it are not computed ahead and held in registers.
 INLINE uint opaque(uint value) {
     asm volatile("" : "+r"(value));
     return value;
+}
+
+// Written with a shift, this would make the compiler widen the arithmetic that leads to `low` to 64 bits.
+INLINE ulong joined_words(uint low, uint high) {
+    ulong both;
+    asm("mov.b64 %0, {%1, %2};" : "=l"(both) : "r"(low), "r"(high));
+    return both;
 }
 
 // An mbarrier completes a phase once it has had its arrivals, and the bytes that it expects ("mbarrier").

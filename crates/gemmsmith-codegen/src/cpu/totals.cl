@@ -7,11 +7,23 @@ typedef struct {
 } Destination;
 
 #if STORES_VECTORS
-// `times`, for each sum of a vector.
+#if IS_INTEGER
+#define fused_all(left, right, addend) ((left) * (right) + (addend))
+#else
+#define fused_all fma
+#endif
+
+// `times` and `times_plus` for each sum of a vector, to the same bits.
 INLINE Vector times_all(Sum factor, Vector all) {
-    const Vector by_real_part = all * component_of(factor, 0);
-    return COMPONENTS == 1 || component_of(factor, 1) == 0 ? by_real_part
-                                                           : by_real_part + turned(all, 1) * component_of(factor, 1);
+    const Vector real_part = component_of(factor, 0);
+    if (COMPONENTS == 1 || component_of(factor, 1) == 0) return real_part * all;
+    return fused_all(real_part, all, turned(all, 1) * component_of(factor, 1));
+}
+
+INLINE Vector times_plus_all(Sum factor, Vector all, Vector addend) {
+    if (COMPONENTS == 2 && component_of(factor, 1) != 0)
+        addend = fused_all((Vector)component_of(factor, 1), turned(all, 1), addend);
+    return fused_all((Vector)component_of(factor, 0), all, addend);
 }
 #endif
 
@@ -24,7 +36,7 @@ INLINE void deliver_columns(Destination to, Block block, const __local Vector *t
             if (exists_whole(output, column, row, WIDTH)) {
                 __global Unaligned *run = (__global Unaligned *)(output.origin + column * output.leading + row);
                 const Vector scaled = times_all(output.alpha, totals[row / WIDTH]);
-                *run = equals(output.beta, 0) ? scaled : scaled + times_all(output.beta, *run);
+                *run = equals(output.beta, 0) ? scaled : times_plus_all(output.beta, *run, scaled);
                 continue;
             }
 #endif

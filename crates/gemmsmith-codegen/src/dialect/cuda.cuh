@@ -26,6 +26,9 @@ typedef unsigned int uint;
 #define restrict __restrict__
 #endif
 
+// The counters lie at the workspace's pointer. Its offset may then reach into another allocation, which lasts for one call.
+#define COUNTERS_OFFSET(call) 0
+
 // Declares a kernel's shared memory. More than 48 KiB must be asked for by the launch.
 #define SHARED __shared__
 #define LARGE_SHARED(name, bytes) extern __shared__ __align__(1024) uchar name[]

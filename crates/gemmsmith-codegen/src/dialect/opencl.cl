@@ -22,6 +22,9 @@ typedef uint LowHalf __attribute__((aligned(8)));
 #define CAPPED_KERNEL(items, groups) __kernel
 #define PERSISTENT_KERNEL(items, groups) KERNEL(items)
 
+// The counters are the first bytes of the workspace.
+#define COUNTERS_OFFSET(call) (call).workspace
+
 // The queue sees to that.
 #define follow_earlier_kernels()
 

@@ -1,4 +1,4 @@
-//! The tensor family. Formats, packing and the FMA path are plain OpenCL C; each vendor's main kernel has a module.
+//! The tensor family. Formats and packing are plain OpenCL C; each vendor's main kernel has a module.
 
 mod nvidia;
 

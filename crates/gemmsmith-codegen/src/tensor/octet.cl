@@ -41,7 +41,8 @@ INLINE void side_unfold(Multiplied *values, const side_Loaded *stored, uint plan
         convert_octet(words, unfolded); \
         UNROLL for (uint chunk = 0; chunk < OCTET_CHUNKS; chunk++) \
             WRITE_RUN(space, uint, \
-                      (space uint *)(planes) + 4 * (CHUNK_OF(octet, chunk) * SIDE_PLANE_ROWS + (plane_row)), \
+                      (space uint *)(planes) + \
+                          4 * (CHUNK_OF(SIDE_NUMBER, octet, chunk) * SIDE_PLANE_ROWS + (plane_row)), \
                       words[chunk], 4); \
     } while (0)
 #endif

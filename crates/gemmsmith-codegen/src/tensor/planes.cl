@@ -9,7 +9,10 @@
 #define OCTET_CHUNKS (TF32 ? 2 : PARTS)
 #define OCTET_ELEMENTS (IS_BYTES ? 16 : 8 / COMPONENTS)
 #define OCTETS (DEPTH / OCTET_ELEMENTS)
-#define CHUNK_OF(octet, i) (PARTS > 1 ? (i) * PART_CHUNKS + (octet) : (octet) * OCTET_CHUNKS + (i))
+// The parts of operand 0 lie from the largest to the smallest, and those of operand 1 the other way. An instruction that
+// pairs large with small and small with large then finds its second chunk after its first, in both.
+#define PART_START(side, part) (((side) == 0 ? (part) : PARTS - 1 - (part)) * PART_CHUNKS)
+#define CHUNK_OF(side, octet, i) (PARTS > 1 ? PART_START(side, i) + (octet) : (octet) * OCTET_CHUNKS + (i))
 
 // What is converted to the units' format.
 #if IS_SHORT
@@ -85,8 +88,18 @@ INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8
     }
 }
 #elif TF32
-// The units truncate, so add half a place.
-INLINE uint round_to_tf32(float value) { return as_uint(value) + (fabs(value) < INFINITY ? 0x1000 : 0); }
+// Ties go to even, as they do when TMA rounds, so that a value has the same bits in either operand.
+INLINE uint round_to_tf32(float value) {
+#if COMPUTE_CAPABILITY >= 90
+    uint rounded;
+    asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(value));
+    return rounded;
+#else
+    // The units truncate, so it is enough to add what carries.
+    const uint bits = as_uint(value);
+    return bits + (fabs(value) < INFINITY ? 0xfff + (bits >> 13 & 1) : 0);
+#endif
+}
 
 // The order of k is free: even values go first, as fragments want them.
 INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {

@@ -3,6 +3,7 @@
 mod choices;
 mod registers;
 mod scaling;
+mod schedule;
 mod staging;
 
 pub(crate) use choices::check_choices;
@@ -11,10 +12,11 @@ use gemmsmith_geometry::{
     params::tensor::{Atom, Feed, Tensor},
 };
 pub use scaling::Scaling;
+pub use schedule::Schedule;
 pub use staging::Staging;
 
 use crate::{
-    Draft, Grid, NARROW_INDEX_LIMIT, NotDerivable, Product, Reduction, Sharing,
+    Draft, Grid, NARROW_INDEX_LIMIT, NotDerivable, Product, Reduction,
     workspace::{Needs, bytes},
 };
 
@@ -82,11 +84,10 @@ pub struct Kernel {
     pub needs_sm_90a: bool,
     /// Tiles that one group computes alone. The groups of a cluster count as one here, and so do their tiles.
     pub whole_tiles: usize,
-    /// Groups that share the steps of the other tiles.
+    /// The times that a group leaves partial sums in the workspace, at most.
     pub sharers: usize,
-    /// How they do.
-    #[doc(hidden)]
-    pub sharing: Sharing,
+    /// How the groups divide the tiles.
+    pub schedule: Schedule,
     /// How results reach TMA, if they do.
     #[doc(hidden)]
     pub staging: Option<Staging>,
@@ -135,13 +136,12 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     check_choices(&params, format, profile)?;
     choices::check_feeds(&product, &params)?;
 
-    let (grid, sharing) = divide(&product, &params, profile);
-    let whole_tiles = grid.tile_count - sharing.tiles;
+    let (grid, schedule) = divide(&product, &params, profile);
     if params.wide_feed == Feed::Mapped {
         NotDerivable::unless_within("rows in one mapped copy", grid.tile[0], 256)?;
     }
     if format == Format::Short {
-        let deepest = if whole_tiles > 0 { product.k } else { product.k / grid.slices };
+        let deepest = product.k / grid.slices;
         NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", deepest, DEEPEST_TRUNCATED_SUM)?;
     }
 
@@ -161,7 +161,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     });
     let is_converted_there = format.is_of_f32() || product.blocked_side() == Some(0);
     let wide_in_registers = params.atom != Atom::Wgmma || is_converted_there && params.wide_feed != Feed::Packed;
-    let (registers, rebalanced) = registers::registers(&params, format, wide_in_registers, profile)?;
+    let (registers, rebalanced) = registers::registers(&params, product.element, format, wide_in_registers, profile)?;
     let staging = Staging::new(&product, &params)?;
     // Stale lines of f32 would make their tile look as if it needed repair. A multicast block comes in pieces.
     let has_edge_map = |side: usize| {
@@ -177,9 +177,9 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         registers,
         rebalanced,
         needs_sm_90a: params.atom == Atom::Wgmma || rebalanced.is_some() || has_maps(&params),
-        whole_tiles,
-        sharers: sharing.groups() * params.cluster,
-        sharing,
+        whole_tiles: if schedule.slices == 1 { schedule.uncut_units } else { 0 },
+        sharers: schedule.slots() * params.cluster,
+        schedule,
         staging,
         has_edge_maps: [0, 1].map(has_edge_map),
         scalings: [0, 1].map(|side| {
@@ -194,7 +194,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         local_bytes: kernel.buffer_bytes() + PAGE,
         local_limit: ((units.local_bytes + PAGE) / params.resident_groups).saturating_sub(PAGE),
         live_registers: 0,
-        wide_indices: bytes([sharing.tiles, grid.steps, kernel.sharers + 1]) >= NARROW_INDEX_LIMIT,
+        wide_indices: bytes([schedule.relayed_units, grid.steps, schedule.groups + 1]) >= NARROW_INDEX_LIMIT,
         baked_sizes: params.baked_sizes,
         kernel: crate::Kernel::Tensor(kernel),
     })
@@ -229,20 +229,18 @@ fn has_maps(params: &Tensor) -> bool {
 }
 
 /// Divides the product among the groups. A cluster is scheduled as one group, with its tiles one above the other.
-fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> (Grid, Sharing) {
+fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> (Grid, Schedule) {
     // A complex column of the narrow operand unfolds into two real ones, which give the two parts of its sums.
     let tile = [64 * params.row_blocks * params.consumers, params.columns / product.element.components()];
     let (block, depth) = ([tile[0] * params.cluster, tile[1]], LINE / product.element.bytes());
     let grid =
         Grid::new(product, block, depth, params.slices, WARPGROUP * (params.consumers + 1)).with_band(params.band);
     let resident = (profile.compute_units / params.cluster).max(1) * params.resident_groups;
-    let tail = grid.tile_count % resident;
-    // A step of one product is over soon, beside the time that it takes to hand in a large part of a tile.
+    // A step of one product is over soon, beside the time that it takes to hand on the sums of a large tile.
     let is_quick = product.element.bytes() <= 2 || params.tf32;
-    let part_steps = if is_quick && params.columns * params.row_blocks >= 128 { 9 } else { 3 };
-    let sharing = Sharing::new(tail, grid.steps, resident.min(tail * grid.slices), part_steps);
-    let groups = params.cluster * resident.min(grid.tile_count.max(sharing.groups()));
-    (Grid { tile, groups, slices: sharing.groups().div_ceil(tail.max(1)).max(1), ..grid }, sharing)
+    let relay_steps = if is_quick && params.columns * params.row_blocks >= 128 { 9 } else { 3 };
+    let schedule = Schedule::new(grid.tile_count, grid.steps, resident, params.slices, relay_steps);
+    (Grid { tile, groups: params.cluster * schedule.groups, slices: schedule.slices, ..grid }, schedule)
 }
 
 fn needs(product: &Product, grid: &Grid, kernel: &Kernel) -> Needs {
@@ -252,9 +250,9 @@ fn needs(product: &Product, grid: &Grid, kernel: &Kernel) -> Needs {
         if params.feeds()[side] == Feed::Packed { bytes([kernel.blocks[side].planes, blocks]) } else { 0 }
     };
     Needs {
-        counters: kernel.sharing.tiles > 0 || kernel.scalings.iter().flatten().any(|scaling| scaling.spans > 1),
+        counters: kernel.schedule.slots() > 0 || kernel.scalings.iter().flatten().any(|scaling| scaling.spans > 1),
         inputs: [0, 1].map(packed_bytes),
-        partials: bytes([kernel.sharing.slots(), grid.block[0], grid.block[1], product.sum_bytes()]),
+        partials: bytes([kernel.schedule.slots(), grid.block[0], grid.block[1], product.sum_bytes()]),
         // Two for each input, and one of the output for each consumer.
         maps: if has_maps(params) { grid.groups * (4 + params.consumers) * LINE } else { 0 },
         scales: [0, 1].map(|side| {

@@ -1,7 +1,7 @@
 //! The registers of the producer and of the consumers.
 
 use gemmsmith_geometry::{
-    DeviceProfile,
+    DeviceProfile, Element,
     params::tensor::{Atom, Tensor},
 };
 
@@ -13,6 +13,7 @@ const REGISTER_FILE: usize = 64 << 10;
 /// The registers at launch, and those of the two roles if the consumers need more than that.
 pub(super) fn registers(
     params: &Tensor,
+    element: Element,
     format: Format,
     wide_in_registers: bool,
     profile: &DeviceProfile,
@@ -26,6 +27,8 @@ pub(super) fn registers(
     let words = if format == Format::Double || has_partials { 2 } else { 1 };
     let fragments = match format {
         _ if !wide_in_registers => 0,
+        // Each `wgmma` of mirrored products needs its own group of four, and all twelve are in flight at once.
+        Format::Split if params.atom == Atom::Wgmma && element == Element::F32 => 48,
         Format::Split => 24,
         // The next step's values are read while the units have this step's.
         Format::Halves => 32,

@@ -181,6 +181,16 @@ impl HyperParams {
         self
     }
 
+    /// Whether an element's bits depend only on its own row and column, wherever it lies in C. `UFO1` starts each tile at
+    /// another place in k, and `HLF1` judges a whole tile's sums together.
+    pub fn has_uniform_sums(&self) -> bool {
+        match self {
+            Self::Tiled(params) => !params.c.stagger,
+            Self::Tensor(params) => !params.halves,
+            Self::Skinny(_) | Self::Cpu(_) | Self::Matrix(_) | Self::Stream(_) => true,
+        }
+    }
+
     /// The strictest mode that these parameters satisfy on a type.
     pub fn arithmetic(&self, element: Element) -> Accuracy {
         match self {

@@ -51,7 +51,7 @@ keyed! {
         resident_groups: usize = "RES" in [1, 2, 3];
         /// The width, in tiles, of the bands in which C is covered.
         band: usize = "BND" in [1, 2, 4, 8, 12, 16, 32, 64];
-        /// The most groups that share each tile of the last wave (stream-k).
+        /// The most slices of each tile, where tiles are too few to fill a wave. Above 1, it also allows stream-k.
         slices: usize = "ICE" in SLICES, any true;
         /// Whether the sizes are compiled into the kernel.
         baked_sizes: bool = "BAK" in FLAG, or 0;

@@ -71,10 +71,10 @@ pub(crate) struct Costs {
     crowding: f64,
     /// What each element costs more in a tile at the edge, whose loads of C are guarded one by one.
     edge_load_cycles: f64,
-    /// Cycles for each element of a tile that helpers have a share in.
-    helped_cycles: f64,
-    /// How much longer shared steps take for each share of them that helpers take, since those read on their own.
-    helped_slowness: f64,
+    /// Cycles for each word of a tile, to hand its sums on and to take another's over.
+    relay_cycles: f64,
+    /// How much longer relayed steps take, since their groups are at different places in k and share less in the cache.
+    relay_slowness: f64,
     /// Cycles for each word of a shared tile, to store it as a part.
     part_cycles: f64,
     /// How much longer a step takes in a cluster, whose groups wait for each other.
@@ -96,17 +96,8 @@ const LEAST_COLUMNS: f64 = 16.0;
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let (costs, product, grid) = (&machine.coefficients.tensor, &derived.product, &derived.grid);
-    let (params, sharing) = (kernel.params, kernel.sharing);
+    let params = kernel.params;
     let feeds = params.feeds();
-    let (step, values) = (step_cycles(derived, kernel, machine), (grid.tile[0] * params.columns) as f64);
-
-    let whole_tiles = kernel.whole_tiles.div_ceil((grid.groups / params.cluster).max(1)) as f64;
-    let helped_share = 1.0 - sharing.led_steps as f64 / grid.steps as f64;
-    let shared_steps = sharing.longest_run() as f64 * (1.0 + costs.helped_slowness * helped_share);
-    let words = values * (product.sum_bytes() / product.element.components() / 4) as f64;
-    let joining = words * (costs.part_cycles + if sharing.helpers > 0 { costs.helped_cycles } else { 0.0 });
-    let finish = finish_cycles(derived, kernel, machine);
-    let shared = if sharing.tiles > 0 { shared_steps * step + joining + finish } else { 0.0 };
     let start = costs.start_cycles + if feeds.contains(&Feed::Mapped) { costs.map_cycles } else { 0.0 };
 
     let [wide, narrow] = [0, 1].map(|side| traffic(derived, kernel, side));
@@ -114,10 +105,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         feeds.map(|feed| if feed == Feed::Direct { costs.direct_fetch_discount } else { costs.fetch_discount });
     let packing_slowness = product.blocked_side().map_or(1.0, |_| costs.block_packing_slowness);
     let demand = Demand {
-        cycles: start
-            + whole_tiles * (grid.steps as f64 * step + finish)
-            + shared
-            + edge_cycles(derived, kernel, machine),
+        cycles: start + scheduled_cycles(derived, kernel, machine) + edge_cycles(derived, kernel, machine),
         fetched_bytes: discounts[0] * wide.fetched + discounts[1] * narrow.fetched,
         run_bytes: if product.inputs[0].along_k { 128.0 } else { (grid.tile[0] * product.element.bytes()) as f64 },
         preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(params.halves),
@@ -126,6 +114,29 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         launch_share: derived.has_dependent_launches().then_some(costs.dependent_launch_share),
     };
     waves::seconds(derived, machine, &demand)
+}
+
+/// Cycles that the busiest group spends on its units.
+fn scheduled_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+    let (costs, product, grid) = (&machine.coefficients.tensor, &derived.product, &derived.grid);
+    let schedule = kernel.schedule;
+    let groups = schedule.groups.max(1);
+    let words = (grid.tile[0] * kernel.params.columns * product.sum_bytes() / product.element.components() / 4) as f64;
+    let unit = grid.steps.div_ceil(grid.slices) as f64 * step_cycles(derived, kernel, machine);
+    let finish = finish_cycles(derived, kernel, machine);
+
+    let waves = schedule.uncut_units.div_ceil(groups) as f64;
+    let relayed_waves = schedule.relayed_units as f64 / groups as f64;
+    let relaying = if schedule.relayed_units > 0 {
+        let skew = relayed_waves - 1.0;
+        relayed_waves * unit * (1.0 + costs.relay_slowness * skew) + words * costs.relay_cycles
+    } else {
+        0.0
+    };
+    let ended_units = waves + relayed_waves.ceil();
+    // Of the groups that have a slice of a tile, only the last to arrive finishes it.
+    let ending = if grid.slices > 1 { ended_units * words * costs.part_cycles + finish } else { ended_units * finish };
+    waves * unit + relaying + ending
 }
 
 /// The bytes of one operand that the main kernel fetches, and those that earlier kernels move.

@@ -3,67 +3,73 @@
 INLINE Index cluster_id(void) { return get_group_id(0) / CLUSTER; }
 INLINE uint rank_in_cluster(void) { return get_group_id(0) % CLUSTER; }
 
-// Groups take whole tiles in turn, and share those of the last, partial wave (stream-k). Each of these has some
-// leaders, which split its first `led_steps`. The other groups are helpers, and share the remaining steps of all the
-// tiles evenly. A unit is one step of one tile, counted among the leaders' steps or among the helpers'.
+// Every tile is cut into the same slices along k, so that a sum's bits do not depend on its tile. A unit is one slice of
+// one tile. Groups take the first `uncut_units` in turn. The steps of the other units, which are the last full wave and
+// the partial one after it, are divided evenly (stream-k). A unit that two groups then share is relayed: see relay.cl.
 typedef struct {
-    Index next_tile, next_unit, end_unit;
+    Index next_unit;
+    Index start, end;  // what is left of the group's share of the relayed steps, counted over all of their units
 } Agenda;
 typedef struct {
-    Index tile, first_step, steps;
+    Index tile, slice, first_step, steps;
 } Work;
 
-INLINE Index shared_tiles(Sizes sizes) { return sizes.tile_count - sizes.whole_tiles; }
-INLINE Index all_leaders(Sizes sizes) { return shared_tiles(sizes) * sizes.leaders; }
-INLINE bool is_leader(Sizes sizes) { return cluster_id() < all_leaders(sizes); }
-INLINE Index helped_steps(Sizes sizes) { return sizes.steps - sizes.led_steps; }
+INLINE Index cluster_count(void) { return get_num_groups(0) / CLUSTER; }
+INLINE Index unit_count(Sizes sizes) { return sizes.tile_count * sizes.slices; }
+
+// The first `longer_slices` have one step more than `slice_steps`.
+INLINE Index slice_start(Sizes sizes, Index slice) {
+    return slice * sizes.slice_steps + min(slice, sizes.longer_slices);
+}
+
+// Whether an earlier group has done the first steps of the unit, and whether a later one will do the last.
+INLINE bool takes_over(Sizes sizes, Work work) { return work.first_step > slice_start(sizes, work.slice); }
+INLINE bool hands_on(Sizes sizes, Work work) {
+    return work.first_step + work.steps < slice_start(sizes, work.slice + 1);
+}
 
 INLINE Agenda agenda_of_group(Sizes sizes) {
-    const Index group = cluster_id(), rank = is_leader(sizes) ? group : group - all_leaders(sizes);
-    const Index units = is_leader(sizes) ? sizes.led_steps : shared_tiles(sizes) * helped_steps(sizes);
-    const Index takers = is_leader(sizes) ? sizes.leaders : sizes.helpers;
-    Agenda agenda = {group, 0, 0};
-    if (group < all_leaders(sizes) + sizes.helpers)
-        agenda.next_unit = rank * units / takers, agenda.end_unit = (rank + 1) * units / takers;
+    const Index relayed_steps = (unit_count(sizes) - sizes.uncut_units) * sizes.slice_steps;
+    Agenda agenda = {cluster_id(), 0, 0};
+    if (relayed_steps > 0) {
+        agenda.start = cluster_id() * relayed_steps / cluster_count();
+        agenda.end = (cluster_id() + 1) * relayed_steps / cluster_count();
+    }
     return agenda;
 }
 
+// Neighbouring units have the same slice, so the groups of a wave read the same part of k at the same time. The first two
+// slices come last, because those can stay in their registers when the parts are joined.
+INLINE Work whole_unit(Sizes sizes, Index unit) {
+    const Index slice = sizes.slices - 1 - unit / sizes.tile_count;
+    const Index first_step = slice_start(sizes, slice);
+    const Work work = {unit % sizes.tile_count, slice, first_step, slice_start(sizes, slice + 1) - first_step};
+    return work;
+}
+
+// A group goes through its relayed share backwards. So the first thing that it does is what the next group needs last.
 INLINE bool take(Agenda *agenda, Sizes sizes, Work *work) {
-    if (agenda->next_tile < sizes.whole_tiles) {
-        work->tile = agenda->next_tile, work->first_step = 0, work->steps = sizes.steps;
-        agenda->next_tile += get_num_groups(0) / CLUSTER;
-        return true;
+    Index unit = agenda->next_unit;
+    Index skipped_at_start = 0;
+    Index skipped_at_end = 0;
+    if (unit < sizes.uncut_units) {
+        agenda->next_unit += cluster_count();
+    } else if (agenda->start < agenda->end) {
+        const Index relayed_unit = (agenda->end - 1) / sizes.slice_steps;
+        const Index unit_start = relayed_unit * sizes.slice_steps;
+        const Index piece_start = max(agenda->start, unit_start);
+        unit = sizes.uncut_units + relayed_unit;
+        skipped_at_start = piece_start - unit_start;
+        skipped_at_end = unit_start + sizes.slice_steps - agenda->end;
+        agenda->end = piece_start;
+    } else {
+        return false;
     }
-    if (agenda->next_unit == agenda->end_unit) return false;
-    const Index span = is_leader(sizes) ? sizes.led_steps : helped_steps(sizes), within = agenda->next_unit % span;
-    work->tile = sizes.whole_tiles + agenda->next_unit / span;
-    work->first_step = is_leader(sizes) ? within : sizes.led_steps + within;
-    work->steps = min(span - within, agenda->end_unit - agenda->next_unit);
-    agenda->next_unit += work->steps;
+    *work = whole_unit(sizes, unit);
+    // The last step of a longer slice goes to the group that finishes it.
+    work->steps = skipped_at_end > 0 ? sizes.slice_steps - skipped_at_end : work->steps - skipped_at_start;
+    work->first_step += skipped_at_start;
     return true;
-}
-
-INLINE bool is_shared(Sizes sizes, Work work) { return work.steps < sizes.steps; }
-
-// A shared tile has a slot for each leader, and then for its helpers. There are fewer helpers than tiles, so it has at
-// most two.
-INLINE Index first_slot(Sizes sizes, Work work) {
-    return (work.tile - sizes.whole_tiles) * (sizes.leaders + (sizes.helpers > 0 ? 2 : 0));
-}
-
-INLINE Index own_slot(Sizes sizes, Work work) {
-    const Index part =
-        is_leader(sizes) ? cluster_id() % sizes.leaders : sizes.leaders + (work.first_step > sizes.led_steps);
-    return first_slot(sizes, work) + part;
-}
-
-INLINE uint parts_of(Sizes sizes, Work work) {
-    if (sizes.helpers == 0) return sizes.leaders;
-    const Index first = (work.tile - sizes.whole_tiles) * helped_steps(sizes);
-    const Index units = shared_tiles(sizes) * helped_steps(sizes);
-    const Index first_helper = ((first + 1) * sizes.helpers - 1) / units;
-    const Index last_helper = ((first + helped_steps(sizes)) * sizes.helpers - 1) / units;
-    return sizes.leaders + 1 + (last_helper - first_helper);
 }
 
 // The groups of a cluster take its rows in turn. At the edge of C, one may get none.

@@ -169,13 +169,13 @@ INLINE uint side_matrix_line(uint row, uint chunk, uint i) {
 //
 //   bits     field                      planes                 raw, along k   raw, along the rows
 //   0 - 13   start address
-//   16 - 29  leading dimension offset   to the next chunk      not used       to the next square
+//   16 - 29  leading dimension offset   to the second chunk    not used       to the next square
 //   32 - 45  stride dimension offset    to the next 8 rows     to the next 8 lines
 //   62 - 63  swizzle                    0: none                1: 128 bytes
-INLINE ulong side_describe(uint block, uint row, uint chunk) {
+INLINE ulong side_describe(uint block, uint row, uint2 chunks) {
     const uint start = (block + SIDE_VIEW + row * (SIDE_PLANE_BYTES ? 16 : 128)) >> 4;
-    const uint shift = chunk * (SIDE_PLANE_BYTES ? SIDE_PLANE_ROWS : SIDE_ALONG_K ? 1 : 64);
-    const uint leading = SIDE_PLANE_BYTES ? SIDE_PLANE_ROWS : SIDE_ALONG_K ? 1 : DEPTH * 8;
+    const uint shift = chunks.x * (SIDE_PLANE_BYTES ? SIDE_PLANE_ROWS : SIDE_ALONG_K ? 1 : 64);
+    const uint leading = SIDE_PLANE_BYTES ? (chunks.y - chunks.x) * SIDE_PLANE_ROWS : SIDE_ALONG_K ? 1 : DEPTH * 8;
     const uint stride = SIDE_PLANE_BYTES ? 8 : 64, swizzle = SIDE_PLANE_BYTES ? 0 : 1;
-    return upsample(stride | swizzle << 30, (start & 0x3fff) + (shift + (leading << 16)));
+    return joined_words((start & 0x3fff) + (shift + (leading << 16)), stride | swizzle << 30);
 }

@@ -9,6 +9,12 @@ typedef struct {
     uint group_row, warp_row, lane;
 } Seat;  // the first row of the warpgroup, and of the warp
 
+// The same seat. Addresses that are made from it are computed after this point, and hold no registers before it.
+INLINE Seat fresh(Seat seat) {
+    const Seat same = {seat.group_row, opaque(seat.warp_row), opaque(seat.lane)};
+    return same;
+}
+
 INLINE uint row_of(Seat seat, uint block, uint second) {
     return seat.warp_row + (PAIRED_ROWS ? seat.lane / 4 * 2 : seat.lane / 4) +
            (64 * block + (PAIRED_ROWS ? 1 : 8) * second);
@@ -51,7 +57,7 @@ INLINE void convert_wide(uint words[2 * CHUNKS], const Real values[8], uint seco
     uint converted[OCTET_CHUNKS][4];
     convert_octet(converted, values);
     UNROLL for (uint i = 0; i < 4 * OCTET_CHUNKS; i++)
-        words[2 * CHUNK_OF(i % 4, i / 4) + second] = converted[i / 4][i % 4];
+        words[2 * CHUNK_OF(0, i % 4, i / 4) + second] = converted[i / 4][i % 4];
 }
 #endif
 
@@ -85,6 +91,31 @@ INLINE uint wide_part(uint product) {
 INLINE uint narrow_part(uint product) {
     const uint parts[] = {2, 0, 1, 1, 0, 0};
     return parts[6 - PRODUCTS + product];
+}
+
+// An instruction takes two chunks of each operand, and adds all of their products at once, whatever their order. Where a
+// product of parts is not its own mirror image, one instruction takes an octet of it and the same octet of its image.
+// A sum then has the same bits when its row and its column change places.
+#define MIRRORED (SPLIT && COMPONENTS == 1)
+#define INSTRUCTIONS (PRODUCTS * PART_CHUNKS / 2)
+
+INLINE bool is_mirrored(uint instruction) {
+    const uint product = instruction / (PART_CHUNKS / 2);
+    return MIRRORED && wide_part(product) != narrow_part(product);
+}
+
+// The two chunks that an instruction takes of operand 0 or 1.
+INLINE uint2 chunks_of(uint instruction, uint side) {
+    const uint product = instruction / (PART_CHUNKS / 2);
+    if (is_mirrored(instruction)) {
+        const uint octet = instruction % 6;
+        const uint small_part = wide_part(product) + narrow_part(product);
+        return side == 0 ? pair(CHUNK_OF(0, octet, 0), CHUNK_OF(0, octet, small_part))
+                         : pair(CHUNK_OF(1, octet, small_part), CHUNK_OF(1, octet, 0));
+    }
+    const uint part = side == 0 ? wide_part(product) : narrow_part(product);
+    const uint first = PART_START(side, part) + instruction % (PART_CHUNKS / 2) * 2;
+    return pair(first, first + 1);
 }
 
 // The units add fp8 with about 14 bits, so they too sum only one step at a time.

@@ -1,37 +1,50 @@
 // ---- The consumers, and the kernel. It is persistent: each group stays on its compute unit.
 
-// Returns whether the sums are in doubt, and leaves the last stage for the caller to release.
-INLINE bool multiply_tile(Sum *sums, Job job, Tile tile, Ring ring, Cursor *cursor, Index steps, Seat seat) {
-    Real held[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
-#if HALVES
-    const bool is_doubtful = multiply_halves(held, job, tile, ring, cursor, steps, seat);
-#else
-    const bool is_doubtful = false;
-    multiply_steps(held, ring, cursor, steps, seat);
-#endif
-#define HELD(at) held[(at) / BLOCK_SUMS][(at) % BLOCK_SUMS]
-    UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = complex_of(HELD(held_at(i)), HELD(held_at(i) + 1));
-    return is_doubtful;
-}
-
-// If any of the warpgroup's sums is suspect, computes and stores them all afresh, in the stage that it still holds.
-INLINE bool repair_tile(Job job, Work work, Tile tile, const Sum *sums, bool suspect, __local uchar *stage,
-                        uint warpgroup, uint item) {
 #if SPLIT || HALVES || TF32
-    // A group that has no rows must not look for their bias or their scales.
-    if (CLUSTER > 1 && tile.a_count == 0) return false;
-    UNROLL for (uint i = 0; i < SUM_COUNT; i++) suspect |= is_suspect(sums[i]);
-    if (any_in_warpgroup(warpgroup, suspect)) {
-        const Index end = min((work.first_step + work.steps) * DEPTH, job.sizes.k);
-        const Repair repair = {work.first_step * DEPTH, end, is_shared(job.sizes, work),
-                               slot_in_group(own_slot(job.sizes, work))};
-        repair_rows(job, tile, repair, stage, warpgroup, opaque(item % 128));
-        fence_async_proxy();
-        sync_warp();
-        return true;
+// Repairs a warpgroup's suspect sums; or all of them, if any work-item doubts its scaled parts.
+INLINE void repair_sums(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Tile tile, Repair repair, bool is_doubtful) {
+    const Octets octets = uncleared_octets(sums, repair.seat);
+    mark_pending(sums, HALVES && any_in_warpgroup(repair.warpgroup, is_doubtful));
+    add_infinities(sums, job, tile, repair, octets);
+    sum_pending(sums, job, tile, repair);
+    fence_async_proxy();
+    sync_warp();
+}
+#endif
+
+// Does a warpgroup's part of some work, and releases its stages. Unless it hands them on, the sums are then those of the
+// whole slice.
+INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work, Tile tile, Ring ring, Cursor *cursor,
+                          Seat seat, uint warpgroup, uint item) {
+    const Index steps = problem_of(job, tile.batch).k == 0 ? 0 : work.steps;
+    const bool has_rows = seat.group_row < tile.a_count;
+#if HALVES
+    // The running sums are scaled, so each group undoes that for its own steps, and repairs those.
+    const bool is_doubtful = multiply_halves(sums, job, tile, ring, cursor, steps, seat);
+    const bool may_repair = has_rows;
+    const Index first_repaired_step = work.first_step;
+#else
+    if (has_rows && takes_over(job.sizes, work)) take_over(job, sums, warpgroup, opaque(item));
+    multiply_steps(sums, ring, cursor, steps, fresh(seat));
+    const bool is_doubtful = false;
+    const bool may_repair = has_rows && !hands_on(job.sizes, work);
+    const Index first_repaired_step = slice_start(job.sizes, work.slice);
+#endif
+#if SPLIT || HALVES || TF32
+    if (may_repair && any_in_warpgroup(warpgroup, is_doubtful | has_suspect(sums))) {
+        const Repair repair = {
+            first_repaired_step * DEPTH,
+            min((work.first_step + work.steps) * DEPTH, job.sizes.k),
+            stage_at(ring, before(*cursor)) + seat.group_row * BORROWED_ROW_BYTES,
+            fresh(seat),
+            warpgroup,
+            opaque(item % 128),
+        };
+        repair_sums(sums, job, tile, repair, is_doubtful);
     }
 #endif
-    return false;
+    if (steps > 0) release(ring, before(*cursor), seat);
+    if (HALVES && has_rows && takes_over(job.sizes, work)) take_over(job, sums, warpgroup, opaque(item));
 }
 
 INLINE void store_tile(Job job, Tile tile, Sum *sums, __local uchar *staging, Seat seat, uint warpgroup, uint item) {
@@ -59,22 +72,24 @@ INLINE void consume(Job job, Ring ring, uint warpgroup, uint item) {
     Work work;
     for (Agenda agenda = agenda_of_group(job.sizes); take(&agenda, job.sizes, &work); sync_warp()) {
         const Tile tile = own_tile(job.sizes, work);
-        const Problem problem = problem_of(job, tile.batch);
-        const Index steps = problem.k == 0 ? 0 : work.steps;
-        if (!equals(problem.beta, 0)) prefetch_old(output_of(job, tile), item), sync_warp();
+        if (!equals(problem_of(job, tile.batch).beta, 0) && !hands_on(job.sizes, work)) {
+            prefetch_old(output_of(job, tile), item);
+            sync_warp();
+        }
+
+        Real held[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
+        multiply_work(held, job, work, tile, ring, &cursor, seat, warpgroup, item);
+        if (group_row >= tile.a_count) continue;
+        if (hands_on(job.sizes, work)) {
+            hand_on(job, held, warpgroup, opaque(item));
+            continue;
+        }
 
         Sum sums[SUM_COUNT];
-        const bool is_doubtful = multiply_tile(sums, job, tile, ring, &cursor, steps, seat);
-        const bool is_repaired =
-            repair_tile(job, work, tile, sums, is_doubtful, stage_at(ring, before(cursor)), warpgroup, item);
-        if (steps > 0) release(ring, before(cursor), seat);
-        if (group_row >= tile.a_count) continue;
-
-        const bool has_whole_sums =
-            is_shared(job.sizes, work) ? join(job, work, sums, is_repaired, warpgroup, opaque(item)) : !is_repaired;
-        if (!has_whole_sums) continue;
-        const Seat fresh = {seat.group_row, opaque(seat.warp_row), opaque(seat.lane)};
-        store_tile(job, tile, sums, staging, fresh, warpgroup, item);
+#define HELD(at) held[(at) / BLOCK_SUMS][(at) % BLOCK_SUMS]
+        UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = complex_of(HELD(held_at(i)), HELD(held_at(i) + 1));
+        if (job.sizes.slices > 1 && !join(job, work, sums, warpgroup, opaque(item))) continue;
+        store_tile(job, tile, sums, staging, fresh(seat), warpgroup, item);
     }
 #if STAGING_BYTES
     AWAIT_BULK_READS(0);

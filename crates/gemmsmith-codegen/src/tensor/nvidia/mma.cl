@@ -71,6 +71,24 @@ INLINE void multiply_atom(Real *sums, const uint *left, const uint *right) {
         : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
 }
 
+// The two registers that an instruction takes of a lane's words from two chunks. Before Hopper the units add only eight
+// terms at once, so a value of a product of parts lies right beside that of its mirror image.
+INLINE uint2 registers_of(uint first, uint second, uint instruction) {
+    if (!is_mirrored(instruction)) return pair(first, second);
+    return pair((first & 0xffff) | second << 16, first >> 16 | (second & 0xffff0000));
+}
+
+INLINE void multiply_chunks(Real *sums, const uint *wide, const uint *narrow, uint instruction) {
+    const uint2 wide_chunks = chunks_of(instruction, 0);
+    const uint2 narrow_chunks = chunks_of(instruction, 1);
+    const uint2 upper = registers_of(wide[2 * wide_chunks.x], wide[2 * wide_chunks.y], instruction);
+    const uint2 lower = registers_of(wide[2 * wide_chunks.x + 1], wide[2 * wide_chunks.y + 1], instruction);
+    const uint2 column = registers_of(narrow[narrow_chunks.x], narrow[narrow_chunks.y], instruction);
+    const uint left[4] = {upper.x, lower.x, upper.y, lower.y};
+    const uint right[2] = {column.x, column.y};
+    multiply_atom(sums, left, right);
+}
+
 // The products of one step. Those of two parts replace the sums, and others add to them.
 INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS],
                            const __local uchar *stage, Seat seat) {
@@ -82,11 +100,8 @@ INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOC
                           B_VIEW_TRANSPOSED);
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
             Real partials[4] = {0}, *totals = sums[block] + column / 2;
-            UNROLL for (uint product = 0; product < PRODUCTS; product++)
-                UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
-                    multiply_atom(PARTS > 1 || IS_FP8 ? partials : totals,
-                                  wide[block] + 2 * (wide_part(product) * PART_CHUNKS + chunk),
-                                  right + narrow_part(product) * PART_CHUNKS + chunk);
+            UNROLL for (uint instruction = 0; instruction < INSTRUCTIONS; instruction++)
+                multiply_chunks(PARTS > 1 || IS_FP8 ? partials : totals, wide[block], right, instruction);
 #if PROMOTES
             UNROLL for (uint i = 0; i < 4; i++) totals[i] = promoted(totals[i], partials[i]);
 #elif HALVES

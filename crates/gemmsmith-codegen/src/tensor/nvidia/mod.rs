@@ -4,7 +4,7 @@ mod probe;
 mod rewrites;
 
 use gemmsmith_derived::{
-    Derived, Sharing,
+    Derived,
     tensor::{Format, Kernel, Staging},
 };
 use gemmsmith_geometry::{
@@ -37,12 +37,11 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     );
     writer.define("A_BLOCK(sizes)", "(CLUSTER * A_TILE)");
     writer.define("B_BLOCK(sizes)", "B_TILE");
-    let Sharing { leaders, led_steps, helpers, .. } = kernel.sharing;
+    let grid = &derived.grid;
     writer.sizes([
-        ("whole_tiles", kernel.whole_tiles),
-        ("leaders", leaders),
-        ("led_steps", led_steps),
-        ("helpers", helpers),
+        ("uncut_units", kernel.schedule.uncut_units),
+        ("slice_steps", grid.steps / grid.slices),
+        ("longer_slices", grid.steps % grid.slices),
         ("maps", derived.workspace.maps),
     ]);
     common::include_ptx(writer);
@@ -107,10 +106,16 @@ fn write_epilogue(writer: &mut Writer, kernel: &Kernel) {
         writer.include(include_str!("staging.cl"));
     }
     let registers = kernel.rebalanced.map_or(kernel.registers, |[_, consumers]| consumers);
-    define!(writer; JOIN_REGISTERS = if registers >= 168 { 96 } else { 32 });
+    define!(writer; SPARE_REGISTERS = if registers >= 168 { 96 } else { 32 });
     writer.include(include_str!("join.cl"));
+    writer.include(include_str!("relay.cl"));
     if kernel.format.is_of_f32() {
-        writer.include(include_str!("../repair.cl"));
+        writer.include(include_str!("repair/suspects.cl"));
+        for side in 0..2 {
+            writer.include_for(side, include_str!("repair/lines.cl"));
+        }
+        writer.include(include_str!("repair/infinities.cl"));
+        writer.include(include_str!("repair/patches.cl"));
     }
 }
 

@@ -7,15 +7,15 @@
 #define MULTIPLY(sums, keep) \
     asm volatile(SM_90A(WGMMA_NAME INPUT_NAMES ", " #keep MODIFIERS ";") \
                  : SUMS(sums) \
-                 : "r"(wide[block][2 * wide_chunk]), "r"(wide[block][2 * wide_chunk + 1]), \
-                   "r"(wide[block][2 * wide_chunk + 2]), "r"(wide[block][2 * wide_chunk + 3]), \
-                   "l"(b_describe(stage + B_OFFSET, 0, narrow_chunk)))
+                 : "r"(wide[block][2 * wide_chunks.x]), "r"(wide[block][2 * wide_chunks.x + 1]), \
+                   "r"(wide[block][2 * wide_chunks.y]), "r"(wide[block][2 * wide_chunks.y + 1]), \
+                   "l"(b_describe(stage + B_OFFSET, 0, narrow_chunks)))
 #else
 #define MULTIPLY(sums, keep) \
     asm volatile(SM_90A(WGMMA_NAME INPUT_NAMES ", " #keep MODIFIERS ";") \
                  : SUMS(sums) \
-                 : "l"(a_describe(stage, seat.group_row + 64 * block, wide_chunk)), \
-                   "l"(b_describe(stage + B_OFFSET, 0, narrow_chunk)))
+                 : "l"(a_describe(stage, seat.group_row + 64 * block, wide_chunks)), \
+                   "l"(b_describe(stage + B_OFFSET, 0, narrow_chunks)))
 #endif
 
 // Keeps the compiler from moving a use of the sums across this point.
@@ -24,8 +24,10 @@ INLINE void pin(Real sums[ROW_BLOCKS][BLOCK_SUMS]) {
 }
 
 // Left to themselves, warpgroups that add up every step fall into step with each other, and the units idle while all of
-// them add. So they start their products in turn, unless those are long enough to keep them apart.
-#define TAKES_TURNS (CONSUMERS > 1 && COLUMNS >= 64 && (HALVES || IS_FP8 || (SPLIT && COLUMNS < 128)))
+// them add. So they start their products in turn. Long products that are not mirrored keep them apart anyway.
+#define TAKES_TURNS (CONSUMERS > 1 && COLUMNS >= 64 && (HALVES || IS_FP8 || MIRRORED || (SPLIT && COLUMNS < 128)))
+// The next warpgroup gets its turn while this many instructions are still to start, so that the units never wait for it.
+#define HEAD_START (MIRRORED ? 2 : 0)
 
 INLINE uint turn_barrier(Seat seat, uint later) {
     return 2 + CONSUMERS + (seat.group_row / (64 * ROW_BLOCKS) + later) % CONSUMERS;
@@ -50,16 +52,17 @@ INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOC
     await_turn(seat);
     pin(sums);
     asm volatile(SM_90A("wgmma.fence.sync.aligned;") : : : "memory");
-    UNROLL for (uint product = 0; product < PRODUCTS; product++)
-        UNROLL for (uint chunk = 0; chunk < PART_CHUNKS; chunk += 2)
-            UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
-                const uint wide_chunk = wide_part(product) * PART_CHUNKS + chunk;
-                const uint narrow_chunk = narrow_part(product) * PART_CHUNKS + chunk;
-                if ((PARTS > 1 || IS_FP8) && product == 0 && chunk == 0) MULTIPLY(sums[block], 0);
-                else MULTIPLY(sums[block], 1);
-            }
+    UNROLL for (uint instruction = 0; instruction < INSTRUCTIONS; instruction++)
+        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
+            const uint2 wide_chunks = chunks_of(instruction, 0);
+            const uint2 narrow_chunks = chunks_of(instruction, 1);
+            if ((PARTS > 1 || IS_FP8) && instruction == 0) MULTIPLY(sums[block], 0);
+            else MULTIPLY(sums[block], 1);
+            if (HEAD_START > 0 && instruction + 1 + HEAD_START == INSTRUCTIONS && block == ROW_BLOCKS - 1)
+                pass_turn(seat);
+        }
     asm volatile(SM_90A("wgmma.commit_group.sync.aligned;") : : : "memory");
-    pass_turn(seat);
+    if (HEAD_START == 0) pass_turn(seat);
 }
 
 #define AWAIT_STEPS(still_running) \

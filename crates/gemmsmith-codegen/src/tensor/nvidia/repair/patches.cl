@@ -1,0 +1,122 @@
+// ---- Sums of finite values that are still pending. A warpgroup computes them again by FMA, as a tiled kernel would, in
+// the patches of its tile that have any.
+
+// A patch is 64 rows by up to 64 real columns. A work-item has 4 of its rows, and every eighth of its columns.
+#define PATCHES_ACROSS DIVIDE_UP(COLUMNS, 64)
+#define PATCH_OCTETS DIVIDE_UP(B_TILE / 8, PATCHES_ACROSS)
+#define PATCH_DEPTH (16 / COMPONENTS)
+#define PATCH_LOADS (64 * PATCH_DEPTH / 128)
+
+// The values of k lie over the pieces of the scratch: 64 of A's for each, and then 64 of B's. The swizzle spreads an
+// operand that arrives along k over the banks, and keeps runs of four together.
+INLINE __local Sum *patch_at(__local uchar *scratch, uint p, uint index) {
+    const uint in_piece = PATCH_DEPTH / 8;
+    return (__local Sum *)(scratch + p / in_piece * PIECE_STRIDE) + (p % in_piece * 128 + (index ^ p % 8 * 4));
+}
+
+// The (row, p) of a work-item's load. Neighbours run along the contiguous side.
+INLINE uint2 patch_place(bool along_k, uint item, uint load) {
+    return along_k ? pair(item / PATCH_DEPTH + 128 / PATCH_DEPTH * load, item % PATCH_DEPTH)
+                   : pair(item % 64, item / 64 + 2 * load);
+}
+
+// A work-item keeps its place in the line, so that its loads share one test and one address.
+#define FETCH_PATCH(held, side, along_k, block_length, first_row, rows, first_p, depth) \
+    do { \
+        const uint2 place = patch_place(along_k, item, 0); \
+        const int rows_left = (rows) - (int)place.x, depth_left = (depth) - (int)place.y, \
+                  apart = along_k ? 128 / PATCH_DEPTH : 2; \
+        const int lines_left = (along_k ? depth_left : rows_left) > 0 ? (along_k ? rows_left : depth_left) : 0; \
+        const Index leading = job.sizes.side##_leading; \
+        const __global side##_Stored *from = \
+            problem.side##_matrix + \
+            offset_of(along_k, leading, (first_row) + place.x, ((first_p) + place.y) / (block_length)); \
+        UNROLL for (int load = 0; load < PATCH_LOADS; load++, from += apart * (size_t)leading) \
+            held[load] = load * apart < lines_left ? side##_value_at(from, (first_p) + place.y) : ZERO; \
+    } while (0)
+
+INLINE void stash_patches(__local uchar *scratch, const Sum *wide, const Sum *narrow, uint item) {
+    UNROLL for (uint load = 0; load < PATCH_LOADS; load++) {
+        const uint2 row = patch_place(A_ALONG_K, item, load), column = patch_place(B_ALONG_K, item, load);
+        *patch_at(scratch, row.y, row.x) = wide[load];
+        *patch_at(scratch, column.y, 64 + column.x % 8 * 8 + column.x / 8) = narrow[load];
+    }
+}
+
+// Adding short stretches to the totals keeps a deep k as accurate as the FMA kernels that split it. A kernel that is short
+// of registers takes half of its columns at a time.
+#define STRETCH_OCTETS (SPARE_REGISTERS >= 64 && HELD_COUNT <= 96 ? 8 : 4)
+INLINE void add_stretch(Sum *totals, __local uchar *scratch, uint item) {
+    UNROLL for (uint first = 0; first < PATCH_OCTETS; first += STRETCH_OCTETS) {
+        const uint octets = LESSER(STRETCH_OCTETS, PATCH_OCTETS - first);
+        Sum stretch[4 * STRETCH_OCTETS] = {ZERO};
+        UNROLL_BY_8 for (uint p = 0; p < PATCH_DEPTH; p++) {
+            Sum left[4], right[STRETCH_OCTETS];
+            READ_RUN(__local, Sum, left, patch_at(scratch, p, item % 16 * 4), 4);
+            UNROLL for (uint i = 0; i < STRETCH_OCTETS; i += 4)
+                if (i < octets)
+                    READ_RUN(__local, Sum, right + i, patch_at(scratch, p, 64 + item / 16 * 8 + first + i), 4);
+            UNROLL for (uint i = 0; i < 4 * STRETCH_OCTETS; i++)
+                if (i < 4 * octets) stretch[i] = multiply_add(left[i % 4], right[i / 4], stretch[i]);
+        }
+        UNROLL for (uint i = 0; i < 4 * STRETCH_OCTETS; i++)
+            if (i < 4 * octets) totals[4 * first + i] += stretch[i];
+    }
+}
+
+// `corner` is the patch's first row and column in the tile.
+INLINE void sum_patch(Sum *totals, Job job, Tile tile, Repair repair, uint2 corner) {
+    const uint item = repair.item;
+    const Problem problem = problem_of(job, tile.batch);
+    const int rows = (int)tile.a_count - (int)corner.x;
+    const int columns = min((int)tile.b_count - (int)corner.y, 8 * PATCH_OCTETS);
+    Sum wide[PATCH_LOADS] = {ZERO}, narrow[PATCH_LOADS] = {ZERO};
+    // Each turn's loads are in flight during the arithmetic on those of the turn before.
+    ROLLED for (Index p = repair.start; p < repair.end + PATCH_DEPTH; p += PATCH_DEPTH) {
+        sync_warpgroup(repair.warpgroup);
+        stash_patches(repair.scratch, wide, narrow, item);
+        const int depth = min(repair.end - min(p, repair.end), (Index)PATCH_DEPTH);
+        FETCH_PATCH(wide, a, A_ALONG_K, A_BLOCK_LENGTH, tile.a_first + corner.x, rows, p, depth);
+        FETCH_PATCH(narrow, b, B_ALONG_K, B_BLOCK_LENGTH, tile.b_first + corner.y, columns, p, depth);
+        sync_warpgroup(repair.warpgroup);
+        if (p > repair.start) add_stretch(totals, repair.scratch, item);
+    }
+}
+
+// Where sum `i` of a block lies: in which patch, and in which octet of that patch's columns.
+INLINE uint patch_of(uint block, uint i) { return block * PATCHES_ACROSS + i / (4 * COMPONENTS) / PATCH_OCTETS; }
+INLINE uint octet_in_patch(uint i) { return i / (4 * COMPONENTS) % PATCH_OCTETS; }
+
+// The totals pass through the scratch, an octet of columns at a time, to the lanes whose pending sums they replace.
+INLINE void replace_pending(Real sums[ROW_BLOCKS][BLOCK_SUMS], const Sum *totals, Repair repair, uint patch) {
+    const Seat in_patch = {0, repair.seat.warp_row - repair.seat.group_row, repair.seat.lane};
+    UNROLL for (uint octet = 0; octet < PATCH_OCTETS; octet++) {
+        sync_warpgroup(repair.warpgroup);
+        WRITE_RUN(__local, Sum, patch_at(repair.scratch, repair.item / 16, repair.item % 16 * 4), totals + 4 * octet,
+                  4);
+        sync_warpgroup(repair.warpgroup);
+        EACH_SUM (block, i) {
+            if (octet_in_patch(i) != octet) continue;
+            const uint real_column = i / 4 % COMPONENTS * 8 + in_patch.lane % 4 * 2 + i % 2;
+            const __local Sum *total =
+                patch_at(repair.scratch, real_column / COMPONENTS, row_of(in_patch, 0, i / 2 % 2));
+            const Real part = ((const __local Real *)total)[real_column % COMPONENTS];
+            if (patch_of(block, i) == patch && sums[block][i] == PENDING) sums[block][i] = part;
+        }
+    }
+}
+
+INLINE void sum_pending(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Tile tile, Repair repair) {
+    uint pending_patches = 0;
+    EACH_SUM (block, i)
+        if (sums[block][i] == PENDING) pending_patches |= 1u << patch_of(block, i);
+    ROLLED for (uint patch = 0; patch < ROW_BLOCKS * PATCHES_ACROSS; patch++) {
+        const uint2 corner =
+            pair(repair.seat.group_row + patch / PATCHES_ACROSS * 64, patch % PATCHES_ACROSS * 8 * PATCH_OCTETS);
+        if (corner.x >= tile.a_count || corner.y >= tile.b_count) continue;
+        if (!any_in_warpgroup(repair.warpgroup, pending_patches >> patch & 1)) continue;
+        Sum totals[4 * PATCH_OCTETS] = {ZERO};
+        sum_patch(totals, job, tile, repair, corner);
+        replace_pending(sums, totals, repair, patch);
+    }
+}
