@@ -101,7 +101,7 @@ fn pyclblast_is_served() {
 /// Its programs have no flag for one type, so each is ended when it has counted its results for f32.
 #[test]
 fn clblast_passes_its_own_tests_with_us_in_front() {
-    for routine in ["gemv", "syrk", "trsm"] {
+    for routine in ["gemm", "gemv", "syrk", "trsm"] {
         let log = tempfile::NamedTempFile::new().unwrap();
         let mut command = preloaded(Command::new(format!("clblast_test_x{routine}")));
         command.env("GEMMSMITH_LOG", "info").stdout(Stdio::piped()).stderr(log.reopen().unwrap());
@@ -112,7 +112,8 @@ fn clblast_passes_its_own_tests_with_us_in_front() {
             line.split_whitespace().find_map(|word| word.parse::<usize>().ok()).unwrap()
         });
         child.kill().and_then(|()| child.wait()).unwrap();
-        let served = fs::read_to_string(log).unwrap().matches(&format!("routine={routine}")).count();
+        let mark = if routine == "gemm" { "served problem=".into() } else { format!("routine={routine}") };
+        let served = fs::read_to_string(log).unwrap().matches(&mark).count();
         assert!(
             failed == 0 && passed > 0 && served >= passed,
             "{routine}: {passed} passed, {failed} failed, {served} served"

@@ -8,7 +8,7 @@ use gemmsmith::{
     tune::{Soak, verify, verify_on},
     verify::{Data, Settings},
 };
-use gemmsmith_tests::{engine, options};
+use gemmsmith_tests::{best_of, engine, options};
 use proptest::{prelude::*, test_runner::RngSeed};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -71,28 +71,63 @@ fn the_emulation_of_every_atom_passes_its_probe() {
     }
 }
 
+/// Problems that between them have every type. Blocks must lie along k, so with `NT` there are none of those.
+fn problems_of_every_type(transposes: &str) -> Vec<Geometry> {
+    let blocked: &[&str] = match transposes {
+        "NT" => &[],
+        "NN" => &["f16-q4_0-f16", "f32-q8_0-f32"],
+        _ => &["q4_0-f16-f16", "q8_0-f32-f32"],
+    };
+    let plain = ["f32", "f64", "f16", "bf16", "c32", "c64", "i8-i8-i32", "e4m3-e5m2-f32"];
+    let problem = |types: &&str| format!("301x203x544:{transposes}:{types}").parse::<Geometry>().unwrap();
+    let problems: Vec<_> = plain.iter().chain(blocked).map(problem).collect();
+    let is_covered = |element| problems.iter().any(|problem| problem.signature().elements().contains(element));
+    assert!(Element::KNOWN.iter().all(|element| is_covered(element) || element.is_blocked() && transposes == "NT"));
+    problems
+}
+
 #[test]
 fn untuned_choices_are_right_in_every_transpose_and_type() {
-    let (engine, mut settings) = (engine(options()), Settings::default());
-    (settings.alpha, settings.beta, settings.offsets) = (-0.7, 1.3, [1, 2, 3]);
-    let of_type = |element| ["NN", "NT", "TN", "TT"].map(|transposes| format!("301x203x530:{transposes}:{element}"));
-    for problem in Element::ALL.iter().flat_map(of_type).chain(["1x1x70001:TN".into()]) {
-        let geometry = problem.parse().unwrap();
+    let engine = engine(options());
+    let mut settings = Settings::default();
+    (settings.alpha, settings.beta) = (-0.7, 1.3);
+    let problems = ["NN", "NT", "TN", "TT"].into_iter().flat_map(problems_of_every_type);
+    for geometry in problems.chain(["1x1x70001:TN".parse().unwrap()]) {
+        let [a, b, _] = geometry.signature().elements().map(|element| if element.is_blocked() { 32 } else { 1 });
+        settings.offsets = [a, 2 * b, 3];
         let result = verify(engine.runtime(), &geometry, &engine.plan(&geometry).unwrap().params(), &settings);
-        assert!(result.is_ok(), "{problem}: {result:?}");
+        assert!(result.is_ok(), "{geometry:#}: {result:?}");
     }
 }
 
 #[test]
 fn every_kind_of_data_is_right_in_every_type() {
     let engine = engine(options());
-    for (element, &data) in Element::ALL.iter().flat_map(|element| Data::ALL.iter().map(move |data| (element, data))) {
-        let geometry = format!("301x203x530:{element}").parse().unwrap();
+    for geometry in problems_of_every_type("NN") {
         let params = engine.plan(&geometry).unwrap().params();
-        let error = verify_on(data, engine.runtime(), &geometry, &params, &Settings::default());
-        // The reference must be fine enough to see the roundings of f64 too.
-        let is_exact = [Data::Zeros, Data::Nan].contains(&data) || data == Data::Integers;
-        assert!(error.as_ref().is_ok_and(|&error| is_exact || error > 0.0), "{element} {data}: {error:?}");
+        let is_small = |element: &Element| !Element::ALL.contains(&element.component());
+        let is_of_small_types = geometry.signature().elements().iter().any(is_small);
+        for &data in Data::ALL {
+            let error = verify_on(data, engine.runtime(), &geometry, &params, &Settings::default());
+            // The reference must be fine enough to see the roundings of f64 too.
+            let must_round = !is_of_small_types && ![Data::Zeros, Data::Nan, Data::Integers].contains(&data);
+            assert!(error.as_ref().is_ok_and(|&error| !must_round || error > 0.0), "{geometry:#} {data}: {error:?}");
+        }
+    }
+}
+
+#[test]
+fn sums_are_uniform_in_edge_columns_with_complex_factors_and_with_row_scales() {
+    let engine = engine(options());
+    let mut settings = Settings::default();
+    (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.6, -1.1]);
+    for problem in ["301x203x517:c32", "301x203x517:c64", "203x203x544:TN:e4m3-e4m3-f32:rowscaled", "203x203x517:TN"] {
+        let geometry = problem.parse().unwrap();
+        for family in [Family::Cpu, Family::Tiled] {
+            let params = best_of(family, &engine, &geometry);
+            let result = verify(engine.runtime(), &geometry, &params, &settings);
+            assert!(params.has_uniform_sums() && result.is_ok(), "{problem} {params}: {result:?}");
+        }
     }
 }
 

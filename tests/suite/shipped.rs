@@ -128,22 +128,22 @@ fn tuning_one_problem_does_not_hide_the_architecture_s_entries_for_the_others() 
 }
 
 #[test]
-fn a_thousand_shapes_still_need_at_most_forty_programs() {
+fn two_thousand_shapes_of_all_transposes_need_at_most_140_programs_with_the_shipped_entries() {
     let store = fresh_install();
     let owners = files().map(|(tunings, _)| device(&tunings.entries()[0].device.name, 90));
     let borrower = device("NVIDIA H100 80GB HBM3", 90);
     for profile in owners.chain([borrower]) {
-        let (standard, ieee) = (Accuracy::Standard, Accuracy::Ieee);
-        for (case, accuracy) in [("NN", standard), ("TN", standard), ("NN:f16", standard), ("NN", ieee), ("TN", ieee)] {
+        for (element, accuracy) in [("f32", Accuracy::Standard), ("f16", Accuracy::Standard), ("f32", Accuracy::Ieee)] {
             let mut random = ChaCha8Rng::seed_from_u64(5);
-            let program = |_| {
+            let program = |transposes| {
                 let [m, n, k] = [(); 3].map(|()| random.random_range(0.0..13.0f64).exp2() as usize);
-                let geometry = format!("{m}x{n}x{k}:{case}").parse().unwrap();
+                let geometry = format!("{m}x{n}x{k}:{transposes}:{element}").parse().unwrap();
                 generate(&choice_with(accuracy, &store, &profile, &geometry).derived).program.clone()
             };
-            let programs = (0..1000).map(program).collect::<HashSet<_>>().len();
-            println!("{} {case} {accuracy}: {programs}", profile.name);
-            assert!(programs <= 40, "{} {case} {accuracy}: {programs}", profile.name);
+            let programs =
+                ["NN", "NT", "TN", "TT"].into_iter().cycle().take(2000).map(program).collect::<HashSet<_>>().len();
+            println!("{} {element} {accuracy}: {programs}", profile.name);
+            assert!(programs <= 140, "{} {element} {accuracy}: {programs}", profile.name);
         }
     }
 }

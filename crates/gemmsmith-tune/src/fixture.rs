@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gemmsmith_codegen::generate;
-use gemmsmith_derived::derive_within;
+use gemmsmith_derived::{Reduction, derive_within};
 use gemmsmith_geometry::{Element, Geometry, HyperParams, Operand, Slot, Value, with_value};
 use gemmsmith_runtime::{
     Executable, OpenCl, Runtime,
@@ -23,8 +23,8 @@ const MOST_COPIES: usize = 256;
 
 type DeviceResult<T> = Result<T, gemmsmith_runtime::Error>;
 
-/// Verifies parameters on a problem: integers exactly, random data within its bounds, and the guard zones. Returns
-/// the relative error on the random data.
+/// Verifies parameters on a problem: integers exactly, random data within its bounds, the guard zones, and uniform sums
+/// where the parameters promise them. Returns the relative error on the random data.
 ///
 /// # Errors
 /// If they cannot run, or the result is wrong.
@@ -46,11 +46,20 @@ pub fn verify_on<D: Driver>(
 ) -> Result<f64, Error> {
     let mut settings = settings.guarded();
     settings.accuracy = params.arithmetic(geometry.signature().multiplied());
-    [Data::Integers, data].into_iter().try_fold(0.0, |_, data| {
+    let mut error = 0.0;
+    for data in [Data::Integers, data] {
         let fixture = Fixture::new(runtime, geometry, data, &settings)?;
         fixture.run_once(&fixture.load(params)?)?;
-        with_value!(geometry.element(), T => fixture.check::<T>())
-    })
+        error = with_value!(geometry.element(), T => fixture.case.check(&fixture.result::<T>()?))?;
+    }
+
+    let fixture = Fixture::of_case(runtime, Case::with_equal_rows(geometry, &settings))?;
+    let executable = fixture.load(params)?;
+    if params.has_uniform_sums() && executable.bundle().derived.reduction != Reduction::Atomic {
+        fixture.run_once(&executable)?;
+        with_value!(geometry.element(), T => fixture.case.check_uniform(&fixture.result::<T>()?))?;
+    }
+    Ok(error)
 }
 
 /// The operands of a [`Case`] in buffers of their own, with a queue.
@@ -74,7 +83,13 @@ impl<D: Driver> Fixture<D> {
     /// If the device cannot hold them.
     pub fn new(runtime: &Runtime<D>, geometry: &Geometry, data: Data, settings: &Settings) -> DeviceResult<Self> {
         Self::room(runtime, geometry, settings)?;
-        let (driver, case) = (runtime.driver(), Case::new(geometry, data, settings));
+        Self::of_case(runtime, Case::new(geometry, data, settings))
+    }
+
+    fn of_case(runtime: &Runtime<D>, case: Case) -> DeviceResult<Self> {
+        let driver = runtime.driver();
+        let geometry = case.geometry();
+        let settings = case.settings();
         let allocate = |slot| driver.allocate(buffer_bytes(geometry, slot, settings), None);
         let [a, b, c, others @ ..] = Slot::ALL;
         let others = others.into_iter().map(|slot| geometry.element_of(slot).map(|_| allocate(slot)).transpose());
@@ -218,13 +233,14 @@ impl<D: Driver> Fixture<D> {
         unsafe { executable.time_arguments(&self.arguments()) }
     }
 
-    fn check<T: Value>(&self) -> Result<f64, Error> {
+    /// The whole buffer of the output.
+    fn result<T: Value>(&self) -> DeviceResult<Vec<T>> {
         let slot = self.case.geometry().output_slot();
         let mut c: Vec<T> = bytemuck::zeroed_vec(self.case.pattern_of(slot).buffer_length);
         // Faulting the pages in on all cores is much faster than leaving it to the driver's copy.
         c.par_chunks_mut(1 << 18).for_each(|chunk| chunk.fill(poison()));
         self.read(slot, 0, bytemuck::cast_slice_mut(&mut c))?;
-        Ok(self.case.check(&c)?)
+        Ok(c)
     }
 
     /// Checks a few lines of C after one call, and returns their relative error.

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Bytes of operands that one core verifies in a second, roughly.
-const VERIFICATION_RATE: f64 = 2e8;
+const VERIFICATION_RATE: f64 = 1.6e8;
 
 pub(crate) struct Judge<'a, D: Driver> {
     trial: Trial<D>,

@@ -7,9 +7,10 @@ use crate::expected::{Expected, activate};
 const TF32_EPSILON: f64 = 1.0 / 1024.0;
 /// In `fast`, what a term may lose to the short range of f16, as a share of the largest term that there could be.
 const FAST_UNDERFLOW: f64 = 1.0 / (1u64 << 38) as f64;
-/// Matrix units add fp8 with about 14 bits, over 128 terms at a time. What that may lose of the sizes of the terms, and what
-/// it typically loses of each.
-const FP8_WORST: f64 = 0.02;
+/// Matrix units add fp8 with about 14 bits, over 128 terms at a time. This is the share of Σ|a·b| that they may lose on
+/// the verifier's kinds of data: over five times the most that was measured, which is the same for cuBLASLt.
+pub const FP8_WORST_LOSS: f64 = 1.0 / 512.0;
+/// What they typically lose of each term.
 const FP8_TYPICAL: f64 = 1.0 / 1024.0;
 /// No activation is steeper than this.
 const STEEPEST: f64 = 1.13;
@@ -125,7 +126,7 @@ impl Bounds {
 fn losses_of_small_types(signature: &Signature, accuracy: Accuracy) -> [f64; 2] {
     let ([a, b, _], multiplied) = (signature.elements(), signature.multiplied());
     if a.is_fp8() && b.is_fp8() && accuracy != Accuracy::Ieee {
-        [FP8_WORST, FP8_TYPICAL]
+        [FP8_WORST_LOSS, FP8_TYPICAL]
     } else if (a.is_blocked() || b.is_blocked()) && multiplied != signature.accumulator() {
         [multiplied.epsilon() / 2.0; 2]
     } else {

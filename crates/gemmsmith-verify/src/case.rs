@@ -30,9 +30,19 @@ impl Case {
 
     /// Draws the data, and computes the reference. An operand that must not be read is all NaN.
     pub fn new(geometry: &Geometry, data: Data, settings: &Settings) -> Self {
+        Self::arranged(geometry, data, settings, |_, _| {})
+    }
+
+    /// The same, with patterns that `arrange` may change once they are drawn.
+    pub(crate) fn arranged(
+        geometry: &Geometry,
+        data: Data,
+        settings: &Settings,
+        arrange: impl FnOnce(&Geometry, &mut [Pattern]),
+    ) -> Self {
         let (geometry, settings) = (separated(geometry), as_run(geometry, data, settings));
         let [has_alpha, has_beta] = settings.factors().map(|factor| factor != Complex::default());
-        let patterns = Slot::ALL.map(|slot| {
+        let mut patterns = Slot::ALL.map(|slot| {
             let mut pattern = layout(&geometry, slot, &settings);
             let is_read = match slot {
                 Slot::A | Slot::B | Slot::ScalesA | Slot::ScalesB => has_alpha && geometry.k() > 0,
@@ -45,6 +55,7 @@ impl Case {
             }
             pattern
         });
+        arrange(&geometry, &mut patterns);
         // Not left until a check needs them: its threads would wait for work that only they could do.
         let sums = Sums::new(&geometry, &patterns[0].table, &patterns[1].table);
         Self { geometry, data, settings, patterns, sums }
@@ -99,15 +110,7 @@ fn draw(pattern: &mut Pattern, geometry: &Geometry, (slot, element): (Slot, Elem
     let matrices = if pattern.steps[2] == 0 { 1 } else { geometry.batch() };
     let seed = seed.wrapping_mul(3).wrapping_add(slot as u64);
     pattern.draw_labels(matrices, CLASSES[slot as usize], seed);
-    if element.is_blocked() {
-        pattern.draw_blocks(element, seed, |is_first, random| {
-            data.draw_block_scale(operand, element, k, is_first, random)
-        });
-    } else {
-        let value =
-            |is_first, random: &mut _| element.round(data.draw(operand, element, k, is_first, random).into()).re;
-        pattern.draw_values(seed, value);
-    }
+    pattern.draw_table(element, data, operand, k, seed);
 }
 
 /// The settings, with the factors that the kernels will see.

@@ -43,6 +43,13 @@ pub enum Mismatch {
         /// Its bound.
         bound: f64,
     },
+    /// Two elements have equal rows and columns, and other bits.
+    #[error("the sums are not uniform: [matrix, row, column] {:?} and {:?} should have the same bits", places[0], places[1])]
+    #[non_exhaustive]
+    Uneven {
+        /// The matrix, the row and the column of each.
+        places: [[usize; 3]; 2],
+    },
     /// Memory outside C was written.
     #[error("{0} elements outside C were changed")]
     Guard(usize),
@@ -129,19 +136,19 @@ impl Case {
     }
 
     /// The length of C's contiguous lines, and their number in the whole batch.
-    fn lines(&self) -> [usize; 2] {
+    pub(crate) fn lines(&self) -> [usize; 2] {
         let (m, n, batch) =
             (self.geometry.m(), self.geometry.n(), if self.geometry.is_empty() { 0 } else { self.geometry.batch() });
         if self.geometry.is_reflected() { [n, m * batch] } else { [m, n * batch] }
     }
 
     /// The matrix that a line is in, and its number there.
-    fn place_of(&self, line: usize) -> (usize, usize) {
+    pub(crate) fn place_of(&self, line: usize) -> (usize, usize) {
         let per_matrix = self.lines()[1] / self.geometry.batch();
         (line / per_matrix, line % per_matrix)
     }
 
-    fn start_of(&self, line: usize) -> usize {
+    pub(crate) fn start_of(&self, line: usize) -> usize {
         let (c, (matrix, line)) = (self.result(), self.place_of(line));
         c.offset + matrix * c.steps[2] + line * self.geometry.output_leading_dimension()
     }

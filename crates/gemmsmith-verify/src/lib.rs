@@ -26,7 +26,9 @@ mod precise;
 mod reference;
 mod routine;
 mod settings;
+mod uniform;
 
+pub use bounds::FP8_WORST_LOSS;
 pub use case::Case;
 pub use data::Data;
 pub use judge::Mismatch;

@@ -1,7 +1,9 @@
-use gemmsmith_geometry::{Complex, Element, Triangle, Value, f16, with_value};
+use gemmsmith_geometry::{Complex, Element, Operand, Triangle, Value, f16, with_value};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
+
+use crate::Data;
 
 /// Elements of [`poison`] after each operand.
 pub const GUARD: usize = 256;
@@ -54,6 +56,19 @@ impl Pattern {
         self.table = vec![0.0; classes * length * self.components];
     }
 
+    /// Fills the table with a kind of data, for an operand whose sums have `k` real terms.
+    pub(crate) fn draw_table(&mut self, element: Element, data: Data, operand: Operand, k: usize, seed: u64) {
+        if element.is_blocked() {
+            self.draw_blocks(element, seed, |is_first, random| {
+                data.draw_block_scale(operand, element, k, is_first, random)
+            });
+        } else {
+            let value =
+                |is_first, random: &mut _| element.round(data.draw(operand, element, k, is_first, random).into()).re;
+            self.draw_values(seed, value);
+        }
+    }
+
     /// `value` is told which is the first.
     pub(crate) fn draw_values(&mut self, seed: u64, value: impl Fn(bool, &mut ChaCha8Rng) -> f64 + Sync) {
         self.table.par_chunks_mut(1 << 14).enumerate().for_each(|(stream, values)| {
@@ -66,7 +81,7 @@ impl Pattern {
     }
 
     /// Each block starts with its f16 scale, and any bytes may follow that.
-    pub(crate) fn draw_blocks(&mut self, element: Element, seed: u64, scale: impl Fn(bool, &mut ChaCha8Rng) -> f64) {
+    fn draw_blocks(&mut self, element: Element, seed: u64, scale: impl Fn(bool, &mut ChaCha8Rng) -> f64) {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(1);
         self.blocks = vec![0; element.bytes_of(self.table.len())];
@@ -96,11 +111,17 @@ impl Pattern {
         })
     }
 
+    /// A row's entry in [`labels`](Self::labels).
+    #[inline]
+    pub(crate) fn raw_label(&self, matrix: usize, row: usize) -> usize {
+        self.labels[if self.steps[2] == 0 { row } else { matrix * self.shape[0] + row }] as usize
+    }
+
     /// The class and sign of a row.
     #[inline]
     pub(crate) fn label(&self, matrix: usize, row: usize) -> (usize, f64) {
-        let label = self.labels[if self.steps[2] == 0 { row } else { matrix * self.shape[0] + row }];
-        (label as usize / 2, sign_of(label as usize))
+        let label = self.raw_label(matrix, row);
+        (label / 2, sign_of(label))
     }
 
     #[inline]
