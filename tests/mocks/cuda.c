@@ -1,6 +1,7 @@
 /* Stands for CUDA's driver and for NVRTC. It computes nothing, and prints what a test must see.
  *
- * MOCK_CAPABILITY is the GPU's, 90 by default. MOCK_FAIL names a function that always fails.
+ * MOCK_CAPABILITY is the GPU's, 90 by default. MOCK_FAIL names a function that always fails. MOCK_TRACE makes it print
+ * when the driver is opened and when a program is compiled. It reads CUDA_MODULE_LOADING as the driver does.
  */
 
 #include "mocks.h"
@@ -15,16 +16,20 @@
     }
 #define NOTHING(name) FUNCTION(name, (void), (void)0)
 
-enum { FAILURE = 2, MOST_GRAPH_OBJECTS = 64 };
+enum { FAILURE = 2, MOST_GRAPH_OBJECTS = 64, MOST_ALLOCATIONS = 1024, MOST_NODES = 1024 };
 typedef unsigned long long Number;
 
 static __thread void *current;
 static __thread int capture_mode;
-static Number next_address = 1ull << 44, captures, live_bytes;
+static Number next_address = 1ull << 44, captures, live_bytes, peak_bytes, idle_bytes, last_workspace;
 static struct {
     Number address, bytes;
-} allocations[1024];
+    int is_pooled;
+} allocations[MOST_ALLOCATIONS];
 static size_t allocation_count;
+/* A node of a graph is a pointer to the one node that it depends on, or to null. */
+static void *nodes[MOST_NODES], *last_node;
+static size_t node_count;
 static void *captured_stream;
 static struct {
     void (*destroy)(void *);
@@ -56,36 +61,56 @@ static int attribute(int which) {
     }
 }
 
-static void allocate(Number *address, size_t bytes) {
+static void allocate(Number *address, size_t bytes, int is_pooled) {
     outside_graphs();
-    const size_t index = __atomic_fetch_add(&allocation_count, 1, __ATOMIC_SEQ_CST) % 1024;
+    const size_t index = __atomic_fetch_add(&allocation_count, 1, __ATOMIC_SEQ_CST) % MOST_ALLOCATIONS;
     *address = allocations[index].address = __atomic_fetch_add(&next_address, 1ull << 36, __ATOMIC_SEQ_CST);
-    __atomic_fetch_add(&live_bytes, allocations[index].bytes = bytes, __ATOMIC_SEQ_CST);
+    allocations[index].is_pooled = is_pooled;
+    const Number live = __atomic_add_fetch(&live_bytes, allocations[index].bytes = bytes, __ATOMIC_SEQ_CST);
+    if (live > peak_bytes) peak_bytes = live;
 }
 
 static void release(Number address) {
     outside_graphs();
-    for (size_t index = 0; index < 1024; index++)
-        if (allocations[index].address == address)
-            __atomic_fetch_sub(&live_bytes, allocations[index].bytes, __ATOMIC_SEQ_CST);
+    for (size_t index = 0; index < MOST_ALLOCATIONS; index++) {
+        if (allocations[index].address != address) continue;
+        __atomic_fetch_sub(&live_bytes, allocations[index].bytes, __ATOMIC_SEQ_CST);
+        if (allocations[index].is_pooled && allocations[index].bytes > idle_bytes)
+            idle_bytes = allocations[index].bytes;
+    }
 }
 
-/* Its arguments are A, B, C, the workspace, the list and the call, whose fifth and sixth words are alpha and beta. */
+static void add_node(int is_dependent_launch) {
+    if (is_dependent_launch) puts("programmatic edge");
+    EXPECT(node_count < MOST_NODES);
+    nodes[node_count] = last_node;
+    last_node = &nodes[node_count++];
+}
+
+/* Its arguments are A, B, C, the workspace, the list and the call, whose fourth word is the workspace's
+ * offset, and whose fifth and sixth are alpha and beta. */
 static void launch(const char *name, void *stream, void **arguments) {
     if (strcmp(name, "multiply") != 0) return;
     void *const a = *(void **)arguments[0], *const b = *(void **)arguments[1];
     const float *call = arguments[5];
+    last_workspace = *(Number *)arguments[3] + ((Number *)arguments[5])[3];
     printf("ours: context %p stream %p factors %p %p result %p alpha %g beta %g\n", current, stream, a < b ? a : b,
            a < b ? b : a, *(void **)arguments[2], call[8], call[10]);
 }
 
 size_t mock_live_bytes(void) { return live_bytes; }
-void mock_capture(void *stream) { captured_stream = stream, captures++; }
+size_t mock_peak_bytes(void) { return peak_bytes; }
+size_t mock_idle_bytes(void) { return idle_bytes; }
+size_t mock_last_workspace(void) { return last_workspace; }
+void mock_capture(void *stream) { captured_stream = stream, last_node = NULL, captures++; }
+void *mock_last_node(void) { return last_node; }
+void mock_depend_on(void *node) { last_node = node; }
+void mock_add_node(void) { add_node(0); }
 void mock_destroy_graphs(void) {
     while (object_count) object_count--, objects[object_count].destroy(objects[object_count].data);
 }
 
-NOTHING(cuInit)
+FUNCTION(cuInit, (void), if (getenv("MOCK_TRACE")) puts("opened the driver"))
 NOTHING(cuDeviceGetUuid_v2)
 NOTHING(cuDevicePrimaryCtxRelease_v2)
 NOTHING(cuModuleUnload)
@@ -98,6 +123,9 @@ NOTHING(cuEventDestroy_v2)
 NOTHING(cuEventRecord)
 NOTHING(cuEventElapsedTime)
 NOTHING(cuGraphRetainUserObject)
+NOTHING(cuUserObjectRelease)
+NOTHING(cuMemPoolDestroy)
+NOTHING(cuMemPoolSetAttribute)
 FUNCTION(cuDriverGetVersion, (int *version), *version = 13000)
 FUNCTION(cuGetErrorString, (int status, const char **text), *text = status == FAILURE ? "out of memory" : "unknown")
 FUNCTION(cuDeviceGetCount, (int *count), *count = 2)
@@ -116,24 +144,35 @@ FUNCTION(cuModuleGetFunction, (char **function, void *module, const char *name),
 FUNCTION(cuFuncGetAttribute, (int *value), *value = 1024)
 typedef struct {
     unsigned x, y, z, items, height, depth, shared_bytes;
-    void *stream;
+    void *stream, *attributes;
+    unsigned attribute_count;
 } Config;
 FUNCTION(cuLaunchKernelEx, (const Config *config, const char *name, void **arguments),
          EXPECT(config->x > 0 && config->items > 0 && config->y * config->z * config->height * config->depth == 1);
-         EXPECT((int)config->shared_bytes <= attribute(97)); launch(name, config->stream, arguments))
-FUNCTION(cuMemAlloc_v2, (Number * address, size_t bytes), allocate(address, bytes))
-FUNCTION(cuMemAllocAsync, (Number * address, size_t bytes, void *stream), EXPECT(!stream || stream != captured_stream);
-         allocate(address, bytes))
-FUNCTION(cuMemFree_v2, (Number address), release(address))
+         EXPECT((int)config->shared_bytes <= attribute(97)); launch(name, config->stream, arguments);
+         if (captured_stream && config->stream == captured_stream) add_node(config->attribute_count))
+FUNCTION(cuMemAlloc_v2, (Number * address, size_t bytes), allocate(address, bytes, 0))
+FUNCTION(cuMemPoolCreate, (void **pool), outside_graphs(); *pool = pool)
+FUNCTION(cuMemPoolTrimTo, (void), outside_graphs(); idle_bytes = 0)
+FUNCTION(cuMemAllocFromPoolAsync, (Number * address, size_t bytes, void *pool, void *stream),
+         EXPECT(pool && (!stream || stream != captured_stream));
+         allocate(address, bytes, 1))
+FUNCTION(cuMemFree_v2, (Number address), puts("waited for the device"); release(address))
 FUNCTION(cuMemFreeAsync, (Number address), release(address))
 FUNCTION(cuStreamCreate, (void **stream), *stream = malloc(1))
 FUNCTION(cuStreamSynchronize, (void), outside_graphs())
 FUNCTION(cuStreamWaitEvent, (void *stream), printf("stream %p follows another\n", stream))
 FUNCTION(cuStreamGetId, (void *stream, Number *id), EXPECT(!stream || stream != captured_stream); *id = (size_t)stream)
 FUNCTION(cuStreamGetCtx, (void *stream, void **context), *context = stream == FOREIGN_STREAM ? stream : current)
-FUNCTION(cuStreamGetCaptureInfo_v2, (void *stream, int *status, Number *id),
+FUNCTION(cuStreamGetCaptureInfo_v2, (void *stream, int *status, Number *id, void **graph, void ***next, size_t *count),
          *status = stream && stream == captured_stream;
-         *id = captures)
+         if (id) *id = captures; if (graph) *graph = nodes; if (next) *next = &last_node;
+         if (count) *count = last_node != NULL)
+FUNCTION(cuGraphNodeGetDependencies, (void **node, void **list, size_t *count), *count = *node != NULL;
+         if (list) *list = *node)
+FUNCTION(cuModuleGetLoadingMode, (int *mode), const char *text = getenv("CUDA_MODULE_LOADING");
+         *mode = text && !strcmp(text, "EAGER") ? 1 : 2)
+FUNCTION(cuCtxGetDevResource, (void *context, unsigned *resource), resource[24] = context == GREEN_CONTEXT ? 16 : 132)
 FUNCTION(cuThreadExchangeStreamCaptureMode, (int *mode), const int old = capture_mode; capture_mode = *mode;
          *mode = old)
 FUNCTION(cuEventCreate, (void **event), *event = event)
@@ -152,7 +191,7 @@ NOTHING(nvrtcGetCUBIN)
 FUNCTION(nvrtcVersion, (int *major, int *minor), *major = 13; *minor = 0)
 FUNCTION(nvrtcGetNumSupportedArchs, (int *count), *count = sizeof architectures / sizeof *architectures)
 FUNCTION(nvrtcGetSupportedArchs, (unsigned *list), memcpy(list, architectures, sizeof architectures))
-FUNCTION(nvrtcCompileProgram, (void), if (getenv("MOCK_TRACE_COMPILES")) puts("compiled"))
+FUNCTION(nvrtcCompileProgram, (void), if (getenv("MOCK_TRACE")) puts("compiled"))
 FUNCTION(nvrtcGetProgramLogSize, (void *program, size_t *bytes), (void)program; *bytes = sizeof "no good")
 FUNCTION(nvrtcGetProgramLog, (void *program, char *log), (void)program; strcpy(log, "no good"))
 FUNCTION(nvrtcGetCUBINSize, (void *program, size_t *bytes), (void)program; *bytes = 8)

@@ -8,7 +8,9 @@
 
 #define FIRST_CONTEXT ((void *)0xc0)
 #define SECOND_CONTEXT ((void *)0xc1)
-/* It belongs to neither. */
+/* It has only some of the multiprocessors. */
+#define GREEN_CONTEXT ((void *)0xc2)
+/* It belongs to none of them. */
 #define FOREIGN_STREAM ((void *)0xf0)
 
 /* Addresses on the device. */
@@ -17,19 +19,28 @@
 #define C ((void *)0xc000000000)
 #define D ((void *)0xd000000000)
 #define BIAS ((void *)0xe000000000)
+#define WORKSPACE ((void *)0xf000000000)
 
 int cuCtxSetCurrent(void *context);
 
-/* The memory that is allocated now. */
-size_t mock_live_bytes(void);
+/* The memory that is allocated now, the most that has been, and what a pool keeps of that which was freed. */
+size_t mock_live_bytes(void), mock_peak_bytes(void), mock_idle_bytes(void);
+/* The address of the last product's workspace. */
+size_t mock_last_workspace(void);
 /* Begins to capture a stream; or, with null, ends that. */
 void mock_capture(void *stream);
+/* The node that the captured stream's next one will follow, how to set it, and how to add one. */
+void *mock_last_node(void);
+void mock_depend_on(void *node);
+void mock_add_node(void);
 void mock_destroy_graphs(void);
 
 /* A cuBLAS handle. */
 typedef struct {
     void *stream;
-    int pointer_mode, math_mode;
+    int pointer_mode, math_mode, multiprocessors;
+    /* Which copy of the mock made it, if any did. No other takes it. */
+    const void *maker;
 } Handle;
 
 /* A cuBLASLt descriptor or layout: its attributes, by number. */
@@ -70,6 +81,10 @@ int cublasSsyrk_v2(SYRK(int)), cublasCsyrk_v2(SYRK(int)), cublasSsyrk_v2_64(SYRK
     cublasCsyrk_v2_64(SYRK(int64_t));
 int cublasStrsm_v2(TRSM(int)), cublasCtrsm_v2(TRSM(int)), cublasStrsm_v2_64(TRSM(int64_t)),
     cublasCtrsm_v2_64(TRSM(int64_t));
+int cublasDgemm_v2(GEMM(int)), cublasZgemm_v2(GEMM(int));
+int cublasCreate_v2(Handle **handle), cublasDestroy_v2(Handle *handle);
+int cublasSetWorkspace_v2(Handle *handle, void *workspace, size_t bytes);
+int cublasSetLoggerCallback(void *callback);
 int cublasLtMatmul(MATMUL);
 int cublasLtMatmulDescCreate(Attributes **operation, int compute, int scale_type);
 int cublasLtMatrixLayoutCreate(Attributes **layout, int type, uint64_t rows, uint64_t columns, int64_t leading);

@@ -36,6 +36,29 @@ pub(crate) struct LaunchAttribute {
 /// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, allowed.
 pub(crate) static DEPENDENT_LAUNCH: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
 
+/// A `CUmemPoolProps`.
+#[repr(C)]
+#[derive(Default)]
+pub(crate) struct PoolProperties {
+    pub allocation_type: i32,
+    pub handle_types: i32,
+    pub location_type: i32,
+    pub device: i32,
+    pub rest: [u64; 9],
+}
+
+/// A `CUgraphEdgeData`. It is 0 for an ordinary edge, whose target starts when its source has ended.
+pub(crate) type EdgeData = u64;
+
+/// A `CUdevResource` of multiprocessors.
+#[repr(C, align(8))]
+#[derive(Default)]
+pub(crate) struct DeviceResource {
+    header: [u32; 24],
+    pub multiprocessors: u32,
+    rest: [u32; 31],
+}
+
 /// Declares a table of functions that return a status, and how to fill it from a library.
 macro_rules! functions {
     ($table:ident { $($name:ident($($argument:ty),*);)* }) => {
@@ -74,6 +97,7 @@ functions!(Api {
     cuCtxGetDevice(*mut i32);
     cuCtxGetId(Handle, *mut u64);
     cuCtxSynchronize();
+    cuModuleGetLoadingMode(*mut i32);
     cuModuleLoadData(*mut Handle, *const u8);
     cuModuleUnload(Handle);
     cuModuleGetFunction(*mut Handle, Handle, *const c_char);
@@ -82,7 +106,11 @@ functions!(Api {
     cuLaunchKernelEx(*const LaunchConfig, Handle, *const *const c_void, *const c_void);
     cuMemAlloc_v2(*mut Address, usize);
     cuMemFree_v2(Address);
-    cuMemAllocAsync(*mut Address, usize, Handle);
+    cuMemPoolCreate(*mut Handle, *const PoolProperties);
+    cuMemPoolDestroy(Handle);
+    cuMemPoolSetAttribute(Handle, i32, *const u64);
+    cuMemPoolTrimTo(Handle, usize);
+    cuMemAllocFromPoolAsync(*mut Address, usize, Handle, Handle);
     cuMemFreeAsync(Address, Handle);
     cuMemcpyHtoDAsync_v2(Address, *const u8, usize, Handle);
     cuMemcpyDtoHAsync_v2(*mut u8, Address, usize, Handle);
@@ -93,7 +121,7 @@ functions!(Api {
     cuStreamWaitEvent(Handle, Handle, u32);
     cuStreamGetId(Handle, *mut u64);
     cuStreamGetCtx(Handle, *mut Handle);
-    cuStreamGetCaptureInfo_v2(Handle, *mut i32, *mut u64, *mut Handle, *mut Handle, *mut usize);
+    cuStreamGetCaptureInfo_v2(Handle, *mut i32, *mut u64, *mut Handle, *mut *const Handle, *mut usize);
     cuThreadExchangeStreamCaptureMode(*mut i32);
     cuEventCreate(*mut Handle, u32);
     cuEventDestroy_v2(Handle);
@@ -102,24 +130,53 @@ functions!(Api {
     cuEventSynchronize(Handle);
     cuEventElapsedTime(*mut f32, Handle, Handle);
     cuUserObjectCreate(*mut Handle, *mut c_void, unsafe extern "C" fn(*mut c_void), u32, u32);
+    cuUserObjectRelease(Handle, u32);
     cuGraphRetainUserObject(Handle, Handle, u32, u32);
+    cuGraphNodeGetDependencies(Handle, *mut Handle, *mut usize);
 });
 
-static API: LazyLock<Result<Api, Error>> = LazyLock::new(|| {
+// Drivers before 12.3 have only one kind of edge.
+functions!(EdgeApi {
+    cuGraphNodeGetDependencies_v2(Handle, *mut Handle, *mut EdgeData, *mut usize);
+});
+
+// Drivers before 12.4 have no green contexts.
+functions!(ResourceApi {
+    cuCtxGetDevResource(Handle, *mut DeviceResource, i32);
+});
+
+/// The driver's functions.
+struct Tables {
+    always: Api,
+    edges: Option<EdgeApi>,
+    resources: Option<ResourceApi>,
+}
+
+static TABLES: LazyLock<Result<Tables, Error>> = LazyLock::new(|| {
     const NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
     let refuse = |reason| Error::cuda("loading CUDA's driver", reason);
     // SAFETY: the driver's initialisers have no preconditions, and the types above are those of `cuda.h`.
     unsafe {
         let library =
             Library::new(NAME).map_err(|_| refuse(format!("{NAME} was not found: install NVIDIA's driver")))?;
-        let api = Api::of(Box::leak(library.into()));
-        let api = api.map_err(|name| refuse(format!("it has no {name}: a driver for CUDA 12 or later is needed")))?;
-        api.check("cuInit", (api.cuInit)(0)).map(|()| api)
+        let library = &*Box::leak(library.into());
+        let always = Api::of(library)
+            .map_err(|name| refuse(format!("it has no {name}: a driver for CUDA 12 or later is needed")))?;
+        always.check("cuInit", (always.cuInit)(0))?;
+        Ok(Tables { always, edges: EdgeApi::of(library).ok(), resources: ResourceApi::of(library).ok() })
     }
 });
 
 pub(crate) fn api() -> Result<&'static Api, Error> {
-    API.as_ref().map_err(Error::clone)
+    TABLES.as_ref().map(|tables| &tables.always).map_err(Error::clone)
+}
+
+pub(crate) fn edge_api() -> Option<&'static EdgeApi> {
+    TABLES.as_ref().ok()?.edges.as_ref()
+}
+
+pub(crate) fn resource_api() -> Option<&'static ResourceApi> {
+    TABLES.as_ref().ok()?.resources.as_ref()
 }
 
 impl Api {

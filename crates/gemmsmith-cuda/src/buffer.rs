@@ -20,7 +20,7 @@ impl<T: Pod> Buffer<T> {
     /// # Errors
     /// If the device has no room.
     pub fn new(cuda: &Cuda, length: usize) -> Result<Self, Error> {
-        Ok(Self(Allocation::new(&cuda.context, length.saturating_mul(size_of::<T>()), None)?, PhantomData))
+        Ok(Self(Allocation::new(&cuda.context, length.saturating_mul(size_of::<T>()))?, PhantomData))
     }
 
     /// Copies values to the device.

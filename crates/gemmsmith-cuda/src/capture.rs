@@ -1,128 +1,96 @@
-//! Memory that belongs to a graph.
-//!
-//! A graph says when it and all its instances are gone through a user object, whose destructor may not call the driver.
-//! So that only sets a flag, and the next call frees the memory.
+//! A stream's part in the capture of a graph, and which nodes its next one will follow.
 
-use std::{
-    ffi::c_void,
-    ptr::null_mut,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread::ThreadId,
-};
+use std::{collections::HashSet, ptr::null_mut};
 
-use gemmsmith_runtime::{
-    Error,
-    driver::{Memory, Token},
-};
-use parking_lot::Mutex;
+use gemmsmith_runtime::{Error, driver::Token};
 
 use crate::{
     StreamRef,
-    api::{ask, call},
-    memory::Allocation,
+    api::{EdgeData, Handle, api, call, edge_api},
 };
 
 /// `CU_STREAM_CAPTURE_STATUS_NONE`.
 const NOT_CAPTURING: i32 = 0;
-/// `CU_USER_OBJECT_NO_DESTRUCTOR_SYNC` and `CU_GRAPH_USER_OBJECT_MOVE`.
-const NO_DESTRUCTOR_SYNC: u32 = 1;
-const MOVE: u32 = 1;
+const ORDINARY_EDGE: EdgeData = 0;
 
-/// One stream's part in a capture. Its nodes follow each other, so they can share a workspace.
+/// A capture in progress. Many streams may take part in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Capture {
+    /// No other capture of the process has it.
     id: u64,
-    graph: Token,
-    stream: Token,
-    /// The per-thread default streams all have one handle.
-    thread: ThreadId,
+    pub graph: Token,
 }
 
 impl Capture {
     /// `None` if the stream is not being captured. Its context must be current.
     pub fn of(stream: StreamRef<'_>) -> Result<Option<Self>, Error> {
-        let (mut status, mut id, mut graph, raw) = (NOT_CAPTURING, 0, Token::default(), stream.raw());
+        let mut status = NOT_CAPTURING;
+        let mut capture = Self { id: 0, graph: Token::default() };
+        let (id, graph) = (&raw mut capture.id, &raw mut capture.graph.0);
         // SAFETY: the stream is alive, and the last two results are optional.
-        unsafe {
-            call!(cuStreamGetCaptureInfo_v2(
-                raw,
-                &raw mut status,
-                &raw mut id,
-                &raw mut graph.0,
-                null_mut(),
-                null_mut()
-            ))
-        }?;
-        Ok((status != NOT_CAPTURING).then(|| Self {
-            id,
-            graph,
-            stream: Token(raw),
-            thread: std::thread::current().id(),
-        }))
+        unsafe { call!(cuStreamGetCaptureInfo_v2(stream.raw(), &raw mut status, id, graph, null_mut(), null_mut())) }?;
+        Ok((status != NOT_CAPTURING).then_some(capture))
     }
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Captured {
-    blocks: Mutex<Vec<Block>>,
-    has_orphans: Arc<AtomicBool>,
-}
-
-#[derive(Debug)]
-struct Block {
-    allocation: Allocation,
-    /// Whose workspace it is, if it is one.
-    workspace_of: Option<Capture>,
-    is_orphan: Arc<AtomicBool>,
-}
-
-/// What a user object holds: the flags that its end sets, in order.
-type Flags = [Arc<AtomicBool>; 2];
-
-unsafe extern "C" fn graph_is_gone(flags: *mut c_void) {
-    // SAFETY: `give` made the box, and the driver calls this once.
-    unsafe { Box::<Flags>::from_raw(flags.cast()) }.iter().for_each(|flag| flag.store(true, Ordering::Release));
-}
-
-impl Captured {
-    /// The capture's workspace, if it has one that is large enough.
-    pub fn workspace(&self, capture: Capture, bytes: usize) -> Option<Memory> {
-        let blocks = self.blocks.lock();
-        let own = blocks.iter().filter(|block| block.workspace_of == Some(capture));
-        own.map(|block| block.allocation.memory).find(|memory| memory.bytes >= bytes)
-    }
-
-    /// Keeps an allocation for as long as the capture's graph can run. Its context must be current.
-    pub fn give(&self, capture: Capture, allocation: Allocation, is_workspace: bool) -> Result<(), Error> {
-        let is_orphan = Arc::new(AtomicBool::new(false));
-        let flags: Box<Flags> = [is_orphan.clone(), self.has_orphans.clone()].into();
-        self.blocks.lock().push(Block { allocation, workspace_of: is_workspace.then_some(capture), is_orphan });
-        // SAFETY: the object owns the box, and the graph, which is alive while it is captured, owns the object.
-        unsafe {
-            let flags = Box::into_raw(flags).cast();
-            let object =
-                ask!(object => cuUserObjectCreate(&raw mut object, flags, graph_is_gone, 1, NO_DESTRUCTOR_SYNC))?;
-            call!(cuGraphRetainUserObject(capture.graph.0, object, 1, MOVE))
+/// The nodes that a captured stream's next one will depend on. There are none if the driver will not say, as when their
+/// edges would not be ordinary.
+pub(crate) fn next_dependencies(stream: StreamRef<'_>) -> Vec<Token> {
+    let mut status = NOT_CAPTURING;
+    let mut nodes: *const Handle = std::ptr::null();
+    let mut count = 0;
+    // SAFETY: the stream is alive, and the driver's list is valid until the next call on it.
+    unsafe {
+        let asked = call!(cuStreamGetCaptureInfo_v2(
+            stream.raw(),
+            &raw mut status,
+            null_mut(),
+            null_mut(),
+            &raw mut nodes,
+            &raw mut count
+        ));
+        if asked.is_err() || count == 0 {
+            return Vec::new();
         }
-    }
-
-    /// Frees the memory of graphs that are gone.
-    pub fn sweep(&self, stream: StreamRef<'_>) {
-        if self.has_orphans.load(Ordering::Relaxed) && self.has_orphans.swap(false, Ordering::Acquire) {
-            let mut blocks = self.blocks.lock();
-            let orphans = blocks.extract_if(.., |block| block.is_orphan.load(Ordering::Acquire));
-            orphans.for_each(|block| block.allocation.free_on(stream));
-        }
+        std::slice::from_raw_parts(nodes, count).iter().copied().map(Token).collect()
     }
 }
 
-impl Drop for Captured {
-    /// A graph may outlive its engine.
-    fn drop(&mut self) {
-        let in_use = self.blocks.get_mut().iter_mut().filter(|block| !block.is_orphan.load(Ordering::Acquire));
-        in_use.for_each(|block| block.allocation.forget());
+/// The nearest of `candidates` that will have ended before a captured stream's next node starts.
+///
+/// The stream's handle cannot tell: the driver reuses those of destroyed streams, and a program may set a stream's
+/// dependencies as it likes. Only the graph's edges can.
+pub(crate) fn nearest_finished(stream: StreamRef<'_>, candidates: &[Token]) -> Option<Token> {
+    let mut edges: Vec<_> = next_dependencies(stream).into_iter().map(|node| (node, ORDINARY_EDGE)).collect();
+    let mut visited = HashSet::new();
+    while !edges.is_empty() && !candidates.is_empty() {
+        // Every node that is reached has started by then. One that is reached by an ordinary edge has ended.
+        if let Some(&(node, _)) = edges.iter().find(|(node, edge)| *edge == ORDINARY_EDGE && candidates.contains(node))
+        {
+            return Some(node);
+        }
+        let unvisited = edges.iter().filter(|(node, _)| visited.insert(node.0));
+        edges = unvisited.flat_map(|&(node, _)| edges_into(node).unwrap_or_default()).collect();
     }
+    None
+}
+
+fn edges_into(node: Token) -> Result<Vec<(Token, EdgeData)>, Error> {
+    let api = api()?;
+    // SAFETY: the node's graph is being captured, and so is alive. The lists are null, or as long as `count` says.
+    let ask = |nodes: *mut Token, edges: *mut EdgeData, count: &mut usize| unsafe {
+        let status = match edge_api() {
+            Some(later) => (later.cuGraphNodeGetDependencies_v2)(node.0, nodes.cast(), edges, count),
+            None => (api.cuGraphNodeGetDependencies)(node.0, nodes.cast(), count),
+        };
+        api.check("cuGraphNodeGetDependencies", status)
+    };
+    let mut count = 0;
+    ask(null_mut(), null_mut(), &mut count)?;
+    let mut nodes = vec![Token::default(); count];
+    let mut edges = vec![ORDINARY_EDGE; count];
+    if count > 0 {
+        ask(nodes.as_mut_ptr(), edges.as_mut_ptr(), &mut count)?;
+    }
+    Ok(nodes.into_iter().zip(edges).take(count).collect())
 }

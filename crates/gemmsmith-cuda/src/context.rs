@@ -12,6 +12,8 @@ const RELAXED: i32 = 2;
 #[derive(Debug)]
 pub(crate) struct Context {
     pub raw: Token,
+    /// Unlike its handle, no later context has this.
+    id: u64,
     pub device: i32,
     /// Whether it is the device's primary context, and we hold a reference to it.
     is_retained: bool,
@@ -23,7 +25,7 @@ impl Context {
         unsafe {
             let device = ask!(device => cuDeviceGet(&raw mut device, ordinal))?;
             let raw = ask!(context => cuDevicePrimaryCtxRetain(&raw mut context, device))?;
-            Ok(Self { raw: Token(raw), device, is_retained: true }.into())
+            Ok(Self { raw: Token(raw), id: id_of(raw)?, device, is_retained: true }.into())
         }
     }
 
@@ -32,7 +34,13 @@ impl Context {
     pub unsafe fn current() -> Result<Arc<Self>, Error> {
         // SAFETY: it fails if there is no context.
         let device = unsafe { ask!(device => cuCtxGetDevice(&raw mut device)) }?;
-        Ok(Self { raw: Token(current()?), device, is_retained: false }.into())
+        let raw = current()?;
+        Ok(Self { raw: Token(raw), id: id_of(raw)?, device, is_retained: false }.into())
+    }
+
+    /// It may be asked of a context that has been destroyed.
+    pub fn is_current(&self) -> bool {
+        id_of(std::ptr::null_mut()) == Ok(self.id)
     }
 
     /// Runs `work` with this context current.
@@ -48,17 +56,9 @@ impl Context {
         switch(callers).and(result)
     }
 
-    /// The same, for work that is no part of any graph. While any thread captures one, the driver would refuse such
-    /// work, and spoil the capture.
+    /// The same, for [`relaxed`] work.
     pub fn enter_relaxed<R>(&self, work: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
-        let mut mode = RELAXED;
-        // SAFETY: the mode is valid, and then the caller's own.
-        let mut exchange = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&raw mut mode)) };
-        self.enter(|| {
-            exchange()?;
-            let result = work();
-            exchange().and(result)
-        })
+        self.enter(|| relaxed(work))
     }
 
     /// Releases something, where there is no caller to tell of a failure.
@@ -78,6 +78,23 @@ impl Drop for Context {
     }
 }
 
+/// Runs work that is no part of any graph. While any thread captures one, the driver would otherwise refuse such work, and
+/// spoil the capture.
+pub(crate) fn relaxed<R>(work: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
+    let mut mode = RELAXED;
+    // SAFETY: the mode is valid, and then the caller's own.
+    let mut exchange = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&raw mut mode)) };
+    exchange()?;
+    let result = work();
+    exchange().and(result)
+}
+
+/// Null stands for the current context.
+fn id_of(context: Handle) -> Result<u64, Error> {
+    // SAFETY: it only writes the result.
+    unsafe { ask!(id => cuCtxGetId(context, &raw mut id)) }
+}
+
 fn current() -> Result<Handle, Error> {
     // SAFETY: it only writes the result.
     unsafe { ask!(context => cuCtxGetCurrent(&raw mut context)) }
@@ -94,6 +111,5 @@ pub fn current_context_id() -> Result<u64, Error> {
         // SAFETY: it is never released.
         unsafe { call!(cuCtxSetCurrent(primary.raw.0)) }?;
     }
-    // SAFETY: null stands for the current context.
-    unsafe { ask!(id => cuCtxGetId(std::ptr::null_mut(), &raw mut id)) }
+    id_of(std::ptr::null_mut())
 }

@@ -7,10 +7,11 @@ use gemmsmith_runtime::Error;
 
 use crate::{
     Stream,
-    api::{ask, call},
-    capture::Captured,
+    api::{DeviceResource, ask, call, resource_api},
     context::Context,
+    graph_memory::GraphWorkspace,
     nvrtc::Nvrtc,
+    pool::MemoryPool,
 };
 
 /// Values of `CUdevice_attribute`.
@@ -30,7 +31,10 @@ const NVRTC_WITH_TENSOR_MAPS: [i32; 2] = [12, 6];
 /// The CUDA back end, on one context of one GPU. Its calls may come from any thread, whatever context is current there.
 #[derive(Debug)]
 pub struct Cuda {
-    pub(crate) captured: Captured,
+    pub(crate) pool: MemoryPool,
+    pub(crate) graph_workspace: Arc<GraphWorkspace>,
+    /// Whether a kernel stays a dependent launch when it is captured.
+    pub(crate) has_programmatic_edges: bool,
     /// For allocations and copies that must neither wait for the caller's work nor become part of a graph.
     pub(crate) private: Stream,
     pub(crate) nvrtc: &'static Nvrtc,
@@ -67,6 +71,35 @@ impl Cuda {
         Self::new(unsafe { Context::current() }?)
     }
 
+    /// Gives the graphs that capture its calls only ordinary edges. A program that knows no other kind can then inspect them.
+    #[must_use]
+    pub fn with_ordinary_graph_edges(self) -> Self {
+        Self { has_programmatic_edges: false, ..self }
+    }
+
+    /// Whether its context has only some of the GPU's multiprocessors, as a green context has.
+    pub fn is_partial(&self) -> bool {
+        /// `CU_DEV_RESOURCE_TYPE_SM`.
+        const MULTIPROCESSORS: i32 = 1;
+        let mut resource = DeviceResource::default();
+        // SAFETY: the context is alive, and the structure is at least as large as the driver's.
+        let status = resource_api()
+            .map(|api| unsafe { (api.cuCtxGetDevResource)(self.context.raw.0, &raw mut resource, MULTIPROCESSORS) });
+        status == Some(0)
+            && self.attribute(MULTIPROCESSOR_COUNT).is_ok_and(|all| (resource.multiprocessors as usize) < all)
+    }
+
+    /// Whether the driver loads all of a program's kernels at its start, so that no later launch waits for the device.
+    ///
+    /// # Errors
+    /// If there is no driver.
+    pub fn loads_eagerly() -> Result<bool, Error> {
+        /// `CU_MODULE_EAGER_LOADING`.
+        const EAGER: i32 = 1;
+        // SAFETY: it only writes the result.
+        unsafe { ask!(mode => cuModuleGetLoadingMode(&raw mut mode)) }.map(|mode: i32| mode == EAGER)
+    }
+
     /// Whether `--device` means a CUDA device by this.
     #[doc(hidden)]
     pub fn is_named_by(name: &str) -> bool {
@@ -83,7 +116,14 @@ impl Cuda {
 
     fn new(context: Arc<Context>) -> Result<Self, Error> {
         let nvrtc = Nvrtc::for_driver(driver_version()?[0])?;
-        let cuda = Self { captured: Captured::default(), private: Stream::apart(&context)?, nvrtc, context };
+        let cuda = Self {
+            pool: MemoryPool::new(&context)?,
+            graph_workspace: Arc::default(),
+            has_programmatic_edges: true,
+            private: Stream::apart(&context)?,
+            nvrtc,
+            context,
+        };
         nvrtc.check_architecture(cuda.compute_capability()?).map(|()| cuda)
     }
 

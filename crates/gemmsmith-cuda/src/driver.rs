@@ -6,7 +6,7 @@ use gemmsmith_codegen::Program;
 use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
 use gemmsmith_runtime::{
     Error,
-    driver::{Argument, Build, Driver, KernelShape, Launches, Memory, Place, QueueState, Token},
+    driver::{Argument, Build, CapturedNeeds, Driver, KernelShape, Launches, Memory, Place, QueueState, Token},
 };
 
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
 impl Cuda {
     /// Memory that every stream can use at once.
     fn allocate_apart(&self, bytes: usize) -> Result<Allocation, Error> {
-        let allocation = Allocation::new(&self.context, bytes, Some((&self.private).into()))?;
+        let allocation = Allocation::on_stream(self, bytes, (&self.private).into())?;
         self.private.finish().map(|()| allocation)
     }
 }
@@ -36,6 +36,7 @@ unsafe impl Driver for Cuda {
 
     const HAS_ONE_ADDRESS_SPACE: bool = true;
     const COMPILES_IN_THREADS: bool = true;
+    const LENDS_BY_THE_CALL: bool = true;
 
     fn open(name: &str) -> Result<Self, Error> {
         Self::find(name)
@@ -70,7 +71,10 @@ unsafe impl Driver for Cuda {
     }
 
     fn allocate(&self, bytes: usize, stream: Option<StreamRef<'_>>) -> Result<Allocation, Error> {
-        Allocation::new(&self.context, bytes, stream)
+        match stream {
+            Some(stream) => Allocation::on_stream(self, bytes, stream),
+            None => Allocation::new(&self.context, bytes),
+        }
     }
 
     /// A copy on the caller's stream could wait for its work, and in a graph it would read the host's bytes much later.
@@ -81,12 +85,26 @@ unsafe impl Driver for Cuda {
 
     fn free(&self, allocation: Allocation, stream: StreamRef<'_>) {
         self.context.release(|| match Capture::of(stream)? {
-            Some(capture) => self.captured.give(capture, allocation, false),
+            Some(capture) => self.give_to_graph(capture, allocation).map(drop),
             None => {
                 allocation.free_on(stream);
                 Ok(())
             }
         });
+    }
+
+    fn limit_idle_memory(&self, bytes: usize) -> Result<(), Error> {
+        self.pool.keep_at_most(bytes)
+    }
+
+    /// It works when the context is gone, too.
+    fn release_idle_memory(&self) {
+        if self.context.is_current() {
+            self.free_orphans();
+        }
+        if let Err(error) = self.pool.trim() {
+            tracing::info!(%error, "idle memory was not released");
+        }
     }
 
     fn memory(allocation: &Allocation) -> Memory {
@@ -114,23 +132,19 @@ unsafe impl Driver for Cuda {
     }
 
     fn state(&self, stream: StreamRef<'_>) -> Result<QueueState, Error> {
-        self.captured.sweep((&self.private).into());
+        self.free_orphans();
         self.context.enter(|| {
-            // A stream that is being captured may not be asked anything else.
-            if Capture::of(stream)?.is_some() {
-                return Ok(QueueState { identity: 0, is_in_order: true, is_captured: true });
-            }
+            let is_captured = Capture::of(stream)?.is_some();
             // SAFETY: the stream is alive.
-            let (context, identity): (Handle, _) = unsafe {
-                (
-                    ask!(context => cuStreamGetCtx(stream.raw(), &raw mut context))?,
-                    ask!(id => cuStreamGetId(stream.raw(), &raw mut id))?,
-                )
-            };
+            let context: Handle = unsafe { ask!(context => cuStreamGetCtx(stream.raw(), &raw mut context)) }?;
             if context != self.context.raw.0 {
                 return Err(Error::Argument("the stream belongs to another context".into()));
             }
-            Ok(QueueState { identity, is_in_order: true, is_captured: false })
+            // SAFETY: the stream is alive.
+            let ask_identity = || unsafe { ask!(id => cuStreamGetId(stream.raw(), &raw mut id)) };
+            // To ask this of a stream that is being captured would spoil the capture.
+            let identity = if is_captured { 0 } else { ask_identity()? };
+            Ok(QueueState { identity, is_in_order: true, is_captured })
         })
     }
 
@@ -147,8 +161,11 @@ unsafe impl Driver for Cuda {
         waits: &[Token],
         wants_event: bool,
     ) -> Result<Option<Event>, Error> {
-        // SAFETY: the caller vouches for the arguments, the events and the kernel.
-        let launch = || unsafe { stream.wait_for(waits).and_then(|()| function.launch(stream, groups, arguments)) };
+        let launch = || {
+            let is_dependent = function.is_dependent && (self.has_programmatic_edges || Capture::of(stream)?.is_none());
+            // SAFETY: the caller vouches for the arguments, the events and the kernel.
+            unsafe { stream.wait_for(waits).and_then(|()| function.launch(stream, groups, arguments, is_dependent)) }
+        };
         self.context.enter(|| {
             if wants_event { Event::after(&self.context, stream, launch).map(Some) } else { launch().map(|()| None) }
         })
@@ -211,15 +228,21 @@ unsafe impl Driver for Cuda {
         function.keep_loaded();
     }
 
-    fn captured_workspace(&self, stream: StreamRef<'_>, [least, most]: [usize; 2]) -> Result<(Memory, bool), Error> {
+    fn captured_bytes(&self) -> usize {
+        self.graph_workspace.bytes()
+    }
+
+    fn with_captured_workspace(
+        &self,
+        stream: StreamRef<'_>,
+        needs: CapturedNeeds,
+        record: &mut dyn FnMut(Memory) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         self.context.enter_relaxed(|| {
-            let capture = Capture::of(stream)?.ok_or_else(|| Error::no_workspace(least, "the capture has ended"))?;
-            if let Some(memory) = self.captured.workspace(capture, least) {
-                return Ok((memory, false));
-            }
-            let allocation = self.allocate_apart(most).map_err(|error| Error::no_workspace(least, error))?;
-            let memory = allocation.memory;
-            self.captured.give(capture, allocation, true).map(|()| (memory, true))
+            let memory = self.take_block(stream, needs)?;
+            let outcome = record(memory);
+            self.return_block(stream, memory);
+            outcome
         })
     }
 }

@@ -8,10 +8,12 @@ mod capture;
 mod context;
 mod device;
 mod driver;
+mod graph_memory;
 mod memory;
 mod module;
 #[doc(hidden)]
 pub mod nvrtc;
+mod pool;
 mod stream;
 
 pub use buffer::{Buffer, view};

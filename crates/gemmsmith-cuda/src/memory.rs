@@ -8,7 +8,7 @@ use gemmsmith_runtime::{
 };
 
 use crate::{
-    Stream, StreamRef,
+    Cuda, Stream, StreamRef,
     api::{ask, call},
     context::Context,
 };
@@ -16,24 +16,29 @@ use crate::{
 /// An allocation. Dropping it waits for the device.
 #[derive(Debug)]
 pub struct Allocation {
-    /// Null once it is freed, or forgotten.
+    /// Null once it is freed, or given away.
     pub(crate) memory: Memory,
     is_stream_ordered: bool,
     context: Arc<Context>,
 }
 
 impl Allocation {
-    /// Memory for any stream; or, with no wait for the device, for the later work of one that is not being captured.
-    pub(crate) fn new(context: &Arc<Context>, bytes: usize, stream: Option<StreamRef<'_>>) -> Result<Self, Error> {
-        // SAFETY: each only writes the result, and the stream is alive.
-        let address = context.enter_relaxed(|| unsafe {
-            match stream {
-                Some(stream) => ask!(address => cuMemAllocAsync(&raw mut address, bytes.max(1), stream.raw())),
-                None => ask!(address => cuMemAlloc_v2(&raw mut address, bytes.max(1))),
-            }
+    /// Memory for any stream. It goes with its context.
+    pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self, Error> {
+        // SAFETY: it only writes the result.
+        let address =
+            context.enter_relaxed(|| unsafe { ask!(address => cuMemAlloc_v2(&raw mut address, bytes.max(1))) })?;
+        Ok(Self { memory: Memory { token: Token(address), bytes }, is_stream_ordered: false, context: context.clone() })
+    }
+
+    /// Memory for the later work of a stream that is not being captured, with no wait for the device.
+    pub(crate) fn on_stream(cuda: &Cuda, bytes: usize, stream: StreamRef<'_>) -> Result<Self, Error> {
+        // SAFETY: it only writes the result, and the pool and the stream are alive.
+        let address = cuda.context.enter_relaxed(|| unsafe {
+            ask!(address => cuMemAllocFromPoolAsync(&raw mut address, bytes.max(1), cuda.pool.raw.0, stream.raw()))
         })?;
         let memory = Memory { token: Token(address), bytes };
-        Ok(Self { memory, is_stream_ordered: stream.is_some(), context: context.clone() })
+        Ok(Self { memory, is_stream_ordered: true, context: cuda.context.clone() })
     }
 
     /// Frees it behind a stream's work, with no wait.
@@ -45,9 +50,9 @@ impl Allocation {
         }
     }
 
-    /// Leaves the memory to the context.
-    pub(crate) fn forget(&mut self) {
-        self.memory = Memory::default();
+    /// Leaves it to the caller to free the memory.
+    pub(crate) fn into_memory(mut self) -> Memory {
+        std::mem::take(&mut self.memory)
     }
 
     /// Copies from the host after a stream's work, and waits.

@@ -63,7 +63,8 @@ pub struct Function {
     raw: Token,
     threads: u32,
     shared_bytes: u32,
-    is_dependent: bool,
+    /// Whether it may be a dependent launch.
+    pub(crate) is_dependent: bool,
     module: Arc<Module>,
 }
 
@@ -98,6 +99,7 @@ impl Function {
         stream: StreamRef<'_>,
         blocks: usize,
         arguments: &[Argument<'_>],
+        is_dependent: bool,
     ) -> Result<(), Error> {
         let blocks = u32::try_from(blocks).map_err(|_| Error::Build(format!("a grid cannot have {blocks} blocks")))?;
         let value_of = |argument: &Argument<'_>| match argument {
@@ -111,7 +113,7 @@ impl Function {
             shared_bytes: self.shared_bytes,
             stream: stream.raw(),
             attributes: &raw const DEPENDENT_LAUNCH,
-            attribute_count: self.is_dependent.into(),
+            attribute_count: is_dependent.into(),
         };
         // SAFETY: the caller vouches for the arguments, which the driver copies.
         unsafe { call!(cuLaunchKernelEx(&raw const config, self.raw.0, values.as_ptr(), null())) }

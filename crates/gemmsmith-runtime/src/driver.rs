@@ -116,6 +116,9 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     const HAS_ONE_ADDRESS_SPACE: bool;
     /// Whether threads can compile at the same time, so that no worker processes are needed for that.
     const COMPILES_IN_THREADS: bool;
+    /// Whether to [allocate](Self::allocate) for a queue and [free](Self::free) is cheap enough to do in every call. The
+    /// driver then keeps the memory for the next call, and gives it up to a program that needs it.
+    const LENDS_BY_THE_CALL: bool = false;
 
     /// Opens the device that [`name`](Self::name) gave, perhaps in another process.
     fn open(name: &str) -> Result<Self, Error>;
@@ -145,6 +148,12 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     fn upload(&self, bytes: &[u8], queue: Self::QueueRef<'_>) -> Result<Self::Buffer, Error>;
     /// Frees a buffer once a queue has done with it.
     fn free(&self, buffer: Self::Buffer, queue: Self::QueueRef<'_>);
+    /// Caps the freed memory that the driver keeps for later allocations.
+    fn limit_idle_memory(&self, _bytes: usize) -> Result<(), Error> {
+        Ok(())
+    }
+    /// Gives up the freed memory whose work is complete.
+    fn release_idle_memory(&self) {}
     /// Borrows a buffer.
     fn memory(buffer: &Self::Buffer) -> Memory;
     /// Describes a buffer that is not null.
@@ -220,15 +229,32 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     /// Sees to it that a kernel which is being captured can still run when we are gone.
     fn keep_for_capture(_kernel: &Self::Kernel) {}
 
-    /// For a captured queue, workspace of `least` to `most` bytes that lives as long as the recording, and whether it
-    /// is new.
-    fn captured_workspace(
+    /// The bytes of workspace that all recordings hold.
+    fn captured_bytes(&self) -> usize {
+        0
+    }
+
+    /// Runs `record`, which records one call on a captured queue. It is given workspace that lives as long as the recording,
+    /// starts with zeroed counters, and is used by nothing that may run at the same time.
+    fn with_captured_workspace(
         &self,
         _queue: Self::QueueRef<'_>,
-        [least, _most]: [usize; 2],
-    ) -> Result<(Memory, bool), Error> {
-        Err(Error::no_workspace(least, "the queue is being captured"))
+        needs: CapturedNeeds,
+        _record: &mut dyn FnMut(Memory) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        Err(Error::no_workspace(needs.least, "the queue is being captured"))
     }
+}
+
+/// The workspace that a captured call asks for, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct CapturedNeeds {
+    /// What it needs.
+    pub least: usize,
+    /// What a new block should have if there is room, so that later calls can use it too.
+    pub most: usize,
+    /// What all recordings together may hold.
+    pub limit: usize,
 }
 
 /// Enqueues some kernels, and returns their events.

@@ -185,11 +185,16 @@ impl<D: Driver> Executable<D> {
 
     /// Uses the caller's workspace, which may hold anything.
     fn launch_in(&self, workspace: Bound, call: &Checked<'_, '_, D>, wanted: Wanted) -> Result<Events<D>, Error> {
-        let (layout, memory) = (&self.bundle.derived.workspace, workspace.memory.token);
-        // A buffer that is known by a handle starts on an aligned address.
-        let origin = if D::HAS_ONE_ADDRESS_SPACE { memory.0.addr() } else { 0 };
-        let offset =
-            (origin + workspace.offset * workspace.element.bytes()).next_multiple_of(layout.alignment) - origin;
+        let layout = &self.bundle.derived.workspace;
+        let start = workspace.offset * workspace.element.bytes();
+        let (memory, offset) = if D::HAS_ONE_ADDRESS_SPACE {
+            // These kernels find their counters at the pointer itself.
+            let aligned = |address: usize| (address + start).next_multiple_of(layout.alignment);
+            (Token(workspace.memory.token.0.map_addr(aligned)), 0)
+        } else {
+            // A buffer that is known by a handle starts on an aligned address.
+            (workspace.memory.token, start.next_multiple_of(layout.alignment))
+        };
         // SAFETY: the check has shown that the workspace holds the counters.
         let clear = || unsafe {
             self.resources.driver().clear(call.queue, memory, [offset, COUNTER_BYTES], call.arguments.waits)
@@ -205,7 +210,8 @@ impl<D: Driver> Executable<D> {
         let request =
             Request { queue: call.queue, state: call.state, waits: call.arguments.waits, bytes: offset + layout.bytes };
         let last = self.resources.pool.lend(self.resources.driver(), &request, &mut |loan| {
-            let scratch = Scratch { memory: loan.memory.token, offset, ready: loan.ready };
+            let scratch =
+                Scratch { memory: loan.memory.token, offset: loan.offset.wrapping_add(offset), ready: loan.ready };
             events =
                 self.launch_all(call, scratch, if loan.wants_event { wanted.max(Wanted::Last) } else { wanted })?;
             Ok(events.pop().flatten())

@@ -3,18 +3,23 @@
 //! A block belongs to the queue that last used it. That queue may use it again at once, behind its last use, unless that
 //! use waits for something that the new call does not. Any other may have it when that use is complete. So no call is
 //! held up by what another waits for, unless the pool is full and the driver would rather [follow](Driver::follow).
+//!
+//! Where the driver [lends memory by the call](Driver::LENDS_BY_THE_CALL), a block is mostly a share of the limit. Only its
+//! counters and a little room stay allocated, so the program can have the rest back between calls.
 
 use gemmsmith_derived::COUNTER_BYTES;
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
     Error,
-    driver::{Driver, Memory, QueueState, Token},
+    driver::{CapturedNeeds, Driver, Memory, QueueState, Token},
 };
 
 const SMALLEST_BLOCK: usize = 1 << 20;
 /// With this many, idle blocks are taken back even if there is room for more.
 const MANY_BLOCKS: usize = 64;
+/// What stays allocated of a block whose memory is lent by the call. Tensor maps fit, and small products' partial sums.
+const RESIDENT_BYTES: usize = 256 << 10;
 
 #[derive(Debug)]
 pub(crate) struct Pool<D: Driver> {
@@ -29,6 +34,8 @@ struct Block<D: Driver> {
     queue: Option<D::Queue>,
     /// It starts with counters that stay zero between calls, so that no call has to clear them.
     buffer: D::Buffer,
+    /// Its share of the limit: the most that a call may ask of it.
+    bytes: usize,
     last_use: Mutex<Use<D>>,
 }
 
@@ -44,7 +51,10 @@ pub(crate) struct Request<'a, 'q, D: Driver> {
 
 /// A block, on loan while a call is enqueued.
 pub(crate) struct Loan {
+    /// It starts with the counters.
     pub memory: Memory,
+    /// From there to the call's bytes, which may be in another allocation. It wraps.
+    pub offset: usize,
     /// What the call must wait for, on an out-of-order queue.
     pub ready: Option<Token>,
     /// Whether the call must make an event even on an in-order queue.
@@ -89,8 +99,34 @@ impl<D: Driver> Use<D> {
 }
 
 impl<D: Driver> Block<D> {
-    fn bytes(&self) -> usize {
-        D::memory(&self.buffer).bytes
+    /// Runs `call` with the block, which its queue may use now, and notes that use.
+    fn lend(
+        &self,
+        driver: &D,
+        last_use: &mut Use<D>,
+        request: &Request<'_, '_, D>,
+        wants_event: bool,
+        call: Enqueue<'_, D>,
+    ) -> Result<Option<D::Event>, Error> {
+        let memory = D::memory(&self.buffer);
+        let ready = last_use.end.as_ref().map(D::token);
+        let (outcome, this_use) = if request.bytes <= memory.bytes {
+            let outcome = call(Loan { memory, offset: 0, ready, wants_event });
+            let this_use = outcome.as_ref().ok().and_then(|end| Use::of_call(end.as_ref(), request).ok());
+            (outcome, this_use)
+        } else {
+            let borrowed = driver.allocate(request.bytes, Some(request.queue));
+            let borrowed = borrowed.map_err(|error| Error::no_workspace(request.bytes, error))?;
+            let offset = D::memory(&borrowed).token.0.addr().wrapping_sub(memory.token.0.addr());
+            let outcome = call(Loan { memory, offset, ready, wants_event: false });
+            driver.free(borrowed, request.queue);
+            // The driver lets another queue have that memory only behind an event that comes after the release.
+            // SAFETY: there are no events.
+            let end = wants_event.then(|| unsafe { driver.marker(request.queue, &[]) }).transpose();
+            (outcome, end.ok().map(Use::ending_with))
+        };
+        *last_use = this_use.unwrap_or_else(|| Use::of_whole_queue(driver, request.queue));
+        outcome
     }
 
     /// Whether its last use left no event, and none can be had because its queue is now being captured.
@@ -118,8 +154,9 @@ impl<D: Driver> Block<D> {
 pub(crate) type Enqueue<'a, D> = &'a mut dyn FnMut(Loan) -> Result<Option<<D as Driver>::Event>, Error>;
 
 impl<D: Driver> Pool<D> {
-    pub fn new(limit: usize) -> Self {
-        Self { limit, blocks: RwLock::default() }
+    pub fn new(driver: &D, limit: usize) -> Result<Self, Error> {
+        driver.limit_idle_memory(limit)?;
+        Ok(Self { limit, blocks: RwLock::default() })
     }
 
     pub fn largest_loan(&self) -> usize {
@@ -127,7 +164,7 @@ impl<D: Driver> Pool<D> {
     }
 
     pub fn bytes(&self) -> usize {
-        self.blocks.read().iter().map(Block::bytes).sum()
+        total_bytes(&self.blocks.read())
     }
 
     /// Runs `call` with a block that is large enough, and passes on its event.
@@ -137,80 +174,125 @@ impl<D: Driver> Pool<D> {
         request: &Request<'_, '_, D>,
         call: Enqueue<'_, D>,
     ) -> Result<Option<D::Event>, Error> {
-        if request.state.is_captured && request.bytes <= self.limit {
-            return call(self.captured_loan(driver, request)?);
+        if request.state.is_captured {
+            return self.lend_to_recording(driver, request, call);
         }
-        let mut lend = |block: &Block<D>, last_use: &mut Use<D>| {
-            // An event lets a large block be taken back promptly.
-            let wants_event = block.queue.is_none() || block.bytes() > self.limit / 8;
-            let ready = last_use.end.as_ref().map(D::token);
-            let outcome = call(Loan { memory: D::memory(&block.buffer), ready, wants_event });
-            let this_use = outcome.as_ref().ok().and_then(|end| Use::of_call(end.as_ref(), request).ok());
-            *last_use = this_use.unwrap_or_else(|| Use::of_whole_queue(driver, request.queue));
-            outcome
-        };
-        let is_own = |block: &&Block<D>| block.owner == request.state.identity && block.bytes() >= request.bytes;
-        for block in self.blocks.read().iter().filter(is_own) {
-            let mut last_use = block.last_use.lock();
-            if last_use.may_precede(driver, request) {
-                return lend(block, &mut last_use);
+        // An event lets a large block be taken back promptly.
+        let wants_event = |block: &Block<D>| block.queue.is_none() || block.bytes > self.limit / 8;
+        let limit = self.limit - driver.captured_bytes();
+        let blocks = self.blocks.read();
+        // Recordings may have taken some of the limit since the blocks were shared out.
+        if limit == self.limit || total_bytes(&blocks) <= limit {
+            for block in
+                blocks.iter().filter(|block| block.owner == request.state.identity && block.bytes >= request.bytes)
+            {
+                let mut last_use = block.last_use.lock();
+                if last_use.may_precede(driver, request) {
+                    return block.lend(driver, &mut last_use, request, wants_event(block), call);
+                }
             }
         }
+        drop(blocks);
+
         let mut blocks = self.blocks.write();
-        let block = self.acquire(driver, &mut blocks, request)?;
-        let outcome = lend(&block, &mut block.last_use.lock());
+        let block = acquire(driver, &mut blocks, request, limit)?;
+        let outcome = block.lend(driver, &mut block.last_use.lock(), request, wants_event(&block), call);
         blocks.push(block);
         outcome
     }
 
-    /// A recording may run at any time, so it has memory of its own. Sizes double, so it outgrows few blocks.
-    fn captured_loan(&self, driver: &D, request: &Request<'_, '_, D>) -> Result<Loan, Error> {
-        let sizes = [request.bytes, generous(request.bytes).min(self.limit)];
-        let (memory, is_new) = driver.captured_workspace(request.queue, sizes)?;
-        if is_new {
-            // SAFETY: every request includes the counters, and there are no events.
-            unsafe { driver.clear(request.queue, memory.token, [0, COUNTER_BYTES], &[]) }?;
-        }
-        Ok(Loan { memory, ready: None, wants_event: false })
-    }
-
-    fn acquire(&self, driver: &D, blocks: &mut Vec<Block<D>>, request: &Request<'_, '_, D>) -> Result<Block<D>, Error> {
-        let (&Request { queue, bytes, .. }, owner) = (request, request.state.identity);
-        let room = |blocks: &[Block<D>]| self.limit - blocks.iter().map(Block::bytes).sum::<usize>();
-        let refusal = |room| Error::no_workspace(bytes, format!("{room} of the pool's {} bytes are free", self.limit));
-        if bytes > self.limit {
-            return Err(refusal(room(blocks)));
-        }
-        let retained = driver.retain(queue)?;
-
-        // Taking another queue's block while there is room for one each would make queues trade it back and forth.
-        let is_crowded = room(blocks) < bytes || blocks.len() >= MANY_BLOCKS;
-        let mut taken: Vec<_> =
-            blocks.extract_if(.., |block| (is_crowded || block.owner == owner) && block.is_idle(driver)).collect();
-        while room(blocks) < bytes && taken.iter().all(|block| block.bytes() < bytes) {
-            let oldest = &mut blocks[0];
-            if !oldest.last_event(driver).is_some_and(|event| driver.follow(queue, event)) {
-                break;
-            }
-            taken.push(blocks.remove(0));
-        }
-        let reused = taken.iter().position(|block| block.bytes() >= bytes).map(|index| taken.swap_remove(index).buffer);
-        taken.into_iter().for_each(|block| driver.free(block.buffer, queue));
-
-        let (buffer, ready) = match reused {
-            Some(buffer) => (buffer, None),
-            None if bytes > room(blocks) => return Err(refusal(room(blocks))),
-            None => allocate(driver, queue, bytes, room(blocks)).map_err(|error| Error::no_workspace(bytes, error))?,
-        };
-        Ok(Block { owner, queue: retained, buffer, last_use: Mutex::new(Use::ending_with(ready)) })
+    /// A recording may run at any time, so it has memory of its own. Sizes double, so it outgrows few blocks. All
+    /// recordings together leave a quarter of the limit to other calls.
+    fn lend_to_recording(
+        &self,
+        driver: &D,
+        request: &Request<'_, '_, D>,
+        call: Enqueue<'_, D>,
+    ) -> Result<Option<D::Event>, Error> {
+        let wanted =
+            CapturedNeeds { least: request.bytes, most: generous(request.bytes), limit: self.limit - self.limit / 4 };
+        let mut event = None;
+        driver.with_captured_workspace(request.queue, wanted, &mut |memory| {
+            event = call(Loan { memory, offset: 0, ready: None, wants_event: false })?;
+            Ok(())
+        })?;
+        Ok(event)
     }
 
     pub fn drain(&self, driver: &D) -> Result<(), Error> {
-        self.blocks
-            .write()
-            .drain(..)
-            .try_for_each(|mut block| block.last_event(driver).map_or(Ok(()), |event| driver.wait(event)))
+        for mut block in self.blocks.write().drain(..) {
+            block.last_event(driver).map_or(Ok(()), |event| driver.wait(event))?;
+        }
+        driver.release_idle_memory();
+        Ok(())
     }
+}
+
+fn total_bytes<D: Driver>(blocks: &[Block<D>]) -> usize {
+    blocks.iter().map(|block| block.bytes).sum()
+}
+
+/// A block for the request's queue, which with `blocks` is within `limit`.
+fn acquire<D: Driver>(
+    driver: &D,
+    blocks: &mut Vec<Block<D>>,
+    request: &Request<'_, '_, D>,
+    limit: usize,
+) -> Result<Block<D>, Error> {
+    let Request { queue, bytes, .. } = *request;
+    let room = |blocks: &[Block<D>]| limit.saturating_sub(total_bytes(blocks));
+    let refusal = |room| Error::no_workspace(bytes, format!("{room} of the pool's {limit} bytes are free"));
+    if bytes > limit {
+        return Err(refusal(room(blocks)));
+    }
+    let retained = driver.retain(queue)?;
+
+    let mut taken = take_back(driver, blocks, request, limit);
+    let will_do = |block: &Block<D>| D::LENDS_BY_THE_CALL || block.bytes >= bytes;
+    let reused = taken.iter().position(will_do).filter(|_| bytes <= room(blocks)).map(|index| taken.swap_remove(index));
+    for mut block in taken {
+        if D::LENDS_BY_THE_CALL {
+            // To free what stays allocated would wait for the device.
+            block.bytes = 0;
+            blocks.push(block);
+        } else {
+            driver.free(block.buffer, queue);
+        }
+    }
+
+    let (buffer, ready) = match reused {
+        Some(block) => (block.buffer, None),
+        None if bytes > room(blocks) => return Err(refusal(room(blocks))),
+        None => allocate(driver, queue, bytes, room(blocks)).map_err(|error| Error::no_workspace(bytes, error))?,
+    };
+    let bytes = if D::LENDS_BY_THE_CALL { bytes } else { D::memory(&buffer).bytes };
+    let last_use = Mutex::new(Use::ending_with(ready));
+    Ok(Block { owner: request.state.identity, queue: retained, buffer, bytes, last_use })
+}
+
+/// Removes the blocks that the request's queue may have, until there is room for it if that can be.
+fn take_back<D: Driver>(
+    driver: &D,
+    blocks: &mut Vec<Block<D>>,
+    request: &Request<'_, '_, D>,
+    limit: usize,
+) -> Vec<Block<D>> {
+    let lacks_room = |blocks: &[Block<D>]| total_bytes(blocks) + request.bytes > limit;
+    // Taking another queue's block while there is room for one each would make queues trade it back and forth.
+    let is_crowded = lacks_room(blocks) || blocks.len() >= MANY_BLOCKS;
+    let is_free = |block: &mut Block<D>| {
+        let is_own = block.owner == request.state.identity;
+        is_own && D::LENDS_BY_THE_CALL || (is_own || is_crowded) && block.is_idle(driver)
+    };
+    let mut taken: Vec<_> = blocks.extract_if(.., is_free).collect();
+    while lacks_room(blocks) {
+        let Some(oldest) = blocks.iter().position(|block| block.bytes > 0) else { break };
+        if !blocks[oldest].last_event(driver).is_some_and(|event| driver.follow(request.queue, event)) {
+            break;
+        }
+        taken.push(blocks.remove(oldest));
+    }
+    taken
 }
 
 fn generous(bytes: usize) -> usize {
@@ -225,7 +307,11 @@ fn allocate<D: Driver>(
     room: usize,
 ) -> Result<(D::Buffer, Option<D::Event>), Error> {
     let generous = generous(bytes);
-    let buffer = driver.allocate(if generous <= room / 2 { generous } else { bytes }, Some(queue))?;
+    let buffer = if D::LENDS_BY_THE_CALL {
+        driver.allocate(RESIDENT_BYTES.min(room), None)?
+    } else {
+        driver.allocate(if generous <= room / 2 { generous } else { bytes }, Some(queue))?
+    };
     // This also makes a lazy driver find the memory now, before anything that writes C is enqueued.
     // SAFETY: every request includes the counters, and there are no events.
     let cleared = unsafe { driver.clear(queue, D::memory(&buffer).token, [0, COUNTER_BYTES], &[]) }?;

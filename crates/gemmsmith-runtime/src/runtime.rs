@@ -76,7 +76,8 @@ impl<D: Driver> Runtime<D> {
         }
         let units = compiler.driver.matrix_units(&compiler.profile, &|program| compiler.build(program));
         compiler.profile.nvidia_units = units.as_ref().ok().copied();
-        let pool = Pool::new(options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30)));
+        let limit = options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30));
+        let pool = Pool::new(&compiler.driver, limit)?;
         Ok(Self(Arc::new(Resources { compiler, pool, matrix_units_failure: units.err(), atoms: Default::default() })))
     }
 
@@ -194,7 +195,7 @@ impl<D: Driver> Runtime<D> {
         self.0.pool.largest_loan()
     }
 
-    /// The bytes that the pool holds now.
+    /// The bytes that the pool holds now; or, with CUDA, that it has set aside for its streams.
     pub fn workspace_bytes(&self) -> usize {
         self.0.pool.bytes()
     }

@@ -16,6 +16,7 @@ use crate::api::{Handle, functions};
 
 /// The statuses `NVRTC_ERROR_INVALID_OPTION` and `NVRTC_ERROR_COMPILATION`.
 const PROGRAM_FAULTS: [i32; 2] = [5, 6];
+const COMPILER_STACK_BYTES: usize = 16 << 20;
 const LOADING: &str = "loading NVRTC";
 
 functions!(Api {
@@ -98,6 +99,16 @@ impl Nvrtc {
     /// # Errors
     /// If it does not compile.
     pub fn compile(&self, program: &Program) -> Result<Vec<u8>, Error> {
+        // The calling thread may be another program's, with a stack far too small for a compiler.
+        std::thread::scope(|scope| {
+            let builder = std::thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
+            let thread = builder.spawn_scoped(scope, || self.compile_here(program));
+            let outcome = thread.map_err(|error| Error::cuda("starting NVRTC", error))?.join();
+            outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn compile_here(&self, program: &Program) -> Result<Vec<u8>, Error> {
         let text = |text: &str| CString::new(text).map_err(|error| Error::Build(error.to_string()));
         let source = text(&program.source)?;
         let options = program.options.split_whitespace().chain(["-w"]).map(text).collect::<Result<Vec<_>, _>>()?;
