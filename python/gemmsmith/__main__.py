@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 from ._command import COMMAND
 
@@ -11,6 +12,11 @@ def main() -> None:
     # Python ignores these, and the command and the programs that it runs would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    # In the C locale, Python also sets LC_CTYPE. Linux keeps the environment that the process was started with.
+    if sys.platform == "linux":
+        entries = (entry.partition(b"=") for entry in Path("/proc/self/environ").read_bytes().split(b"\0"))
+        os.environb.pop(b"LC_CTYPE", None)
+        os.environb.update((name, value) for name, _, value in entries if name == b"LC_CTYPE")
     os.execv(COMMAND, [str(COMMAND), *sys.argv[1:]])
 
 

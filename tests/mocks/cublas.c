@@ -8,8 +8,13 @@
 
 enum { INVALID_VALUE = 7 };
 
+static void *logger;
+
+static void check_maker(const Handle *handle) { EXPECT(!handle || !handle->maker || handle->maker == &logger); }
+
 #define PRODUCT(name, arguments, last) \
     int name(arguments) { \
+        check_maker(handle); \
         printf("theirs: %s %ld %ld %ld %ld\n", __func__, (long)m, (long)n, (long)k, (long)last); \
         return m < 0 ? INVALID_VALUE : 0; \
     }
@@ -29,12 +34,23 @@ enum { INVALID_VALUE = 7 };
 
 PRODUCTS(, int)
 PRODUCTS(_64, int64_t)
+PRODUCT(cublasDgemm_v2, GEMM(int), ldc)
+PRODUCT(cublasZgemm_v2, GEMM(int), ldc)
 
 int cublasLtMatmul(MATMUL) { return printf("theirs: %s %zu %p\n", __func__, workspace_bytes, stream) < 0; }
 
-int cublasGetStream_v2(Handle *handle, void **stream) { return handle ? *stream = handle->stream, 0 : 1; }
-int cublasGetPointerMode_v2(Handle *handle, int *mode) { return handle ? *mode = handle->pointer_mode, 0 : 1; }
-int cublasGetMathMode(Handle *handle, int *mode) { return handle ? *mode = handle->math_mode, 0 : 1; }
+int cublasCreate_v2(Handle **handle) { return *(*handle = malloc(sizeof(Handle))) = (Handle){.maker = &logger}, 0; }
+int cublasDestroy_v2(Handle *handle) { return check_maker(handle), free(handle), puts("theirs: destroyed") < 0; }
+int cublasSetWorkspace_v2(Handle *handle, void *workspace, size_t bytes) { return check_maker(handle), 0; }
+int cublasSetLoggerCallback(void *callback) { return logger = callback, 0; }
+int cublasGetLoggerCallback(void **callback) { return *callback = logger, 0; }
+
+#define GETTER(name, Type, field) \
+    int name(Handle *handle, Type *value) { return check_maker(handle), handle ? *value = handle->field, 0 : 1; }
+GETTER(cublasGetStream_v2, void *, stream)
+GETTER(cublasGetPointerMode_v2, int, pointer_mode)
+GETTER(cublasGetMathMode, int, math_mode)
+GETTER(cublasGetSmCountTarget, int, multiprocessors)
 
 static int create(Attributes **made, Attributes values) { return *(*made = malloc(sizeof values)) = values, 0; }
 

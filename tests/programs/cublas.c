@@ -1,7 +1,9 @@
 /* Calls the mock of cuBLAS, in the scene that its argument names. The mocks print where each call went. */
 
+#define _GNU_SOURCE
 #include "../mocks/mocks.h"
 
+#include <fenv.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -17,6 +19,8 @@ enum { NO_EPILOGUE = 1, RELU = 2, WITH_BIAS = 4, GELU = 32, AUXILIARY = 128 };
 
 static const float alpha[] = {2, 5}, beta[] = {3, 7}, zero[] = {0, 0};
 static Handle handle = {.stream = (void *)0x51};
+
+static size_t lt_workspace_bytes = 1 << 20;
 
 #define STRIDE (1 << 24)
 #define SIZES 2048, 1024, 3072
@@ -41,8 +45,8 @@ static void matmul(int epilogue, int attribute, int64_t value, const float *c_fa
     cublasLtMatrixLayoutCreate(&a, F32, 3072, 2048, 3072);
     cublasLtMatrixLayoutCreate(&b, F32, 3072, 1024, 3072);
     cublasLtMatrixLayoutCreate(&c, F32, 2048, 1024, 2048);
-    EXPECT(
-        !cublasLtMatmul(&handle, operation, alpha, A, a, B, b, c_factor, C, c, d, c, &handle, D, 4096, (void *)0x52));
+    EXPECT(!cublasLtMatmul(&handle, operation, alpha, A, a, B, b, c_factor, C, c, d, c, &handle, WORKSPACE,
+                           lt_workspace_bytes, (void *)0x52));
 }
 
 static void row_major_batch(void) {
@@ -55,7 +59,7 @@ static void row_major_batch(void) {
         values[ORDER] = 1, values[BATCH_COUNT] = 2, values[STRIDED_BATCH_OFFSET] = STRIDE;
     }
     EXPECT(!cublasLtMatmul(&handle, operation, alpha, A, layouts[0], B, layouts[1], beta, C, layouts[2], C, layouts[2],
-                           NULL, NULL, 0, NULL));
+                           NULL, WORKSPACE, lt_workspace_bytes, NULL));
 }
 
 static void served(void) {
@@ -124,27 +128,111 @@ static void threads(void) {
     for (size_t index = 0; index < 8; index++) pthread_join(all[index], NULL);
 }
 
-/* No stream's work ever completes, so none gives its workspace back. */
+/* No stream's work ever completes, so each keeps its share of the limit. */
 static void streams(void) {
-    for (size_t index = 0; index < 200; index++) {
-        product(&(Handle){.stream = (void *)(0x100 + index)});
-        printf("live: %zu\n", mock_live_bytes());
-    }
+    for (size_t index = 0; index < 200; index++) product(&(Handle){.stream = (void *)(0x100 + index)});
+}
+
+static void memory(void) {
+    Handle *own;
+    cublasCreate_v2(&own);
+    product(own);
+    EXPECT(mock_peak_bytes() > 10 << 20 && mock_live_bytes() < 1 << 20 && mock_idle_bytes() > 10 << 20);
+    cublasDestroy_v2(own);
+    EXPECT(mock_idle_bytes() == 0);
 }
 
 static void graph(void) {
     mock_capture(handle.stream);
     product(&handle);
     const size_t of_graph = mock_live_bytes();
+    mock_add_node();
     product(&handle);
     EXPECT(of_graph > 0 && mock_live_bytes() == of_graph);
     mock_capture(NULL);
     product(&handle);
-    const size_t with_pool = mock_live_bytes();
-    EXPECT(with_pool > of_graph);
+    const size_t with_counters = mock_live_bytes();
     mock_destroy_graphs();
     product(&handle);
-    EXPECT(mock_live_bytes() == with_pool - of_graph);
+    EXPECT(mock_live_bytes() == with_counters - of_graph);
+}
+
+static size_t workspace_of_product(void) { return product(&handle), mock_last_workspace(); }
+
+/* One stream's handle stands for two branches of a graph. */
+static void branches(void) {
+    mock_capture(handle.stream);
+    const size_t before_fork = workspace_of_product();
+    void *const fork = mock_last_node();
+    const size_t of_first = workspace_of_product();
+    mock_depend_on(fork);
+    const size_t of_second = workspace_of_product();
+    EXPECT(of_first == before_fork && of_second != of_first && workspace_of_product() == of_second);
+    mock_depend_on(NULL);
+    const size_t of_root = workspace_of_product();
+    EXPECT(of_root != of_first && of_root != of_second);
+}
+
+/* The first product can do without workspace. The second has too few tiles to do without slices of k. */
+static void graphs(void) {
+    for (int index = 0; index < 32; index++) {
+        mock_capture(handle.stream);
+        EXPECT(!cublasSgemm_v2(&handle, N, N, 4096, 4096, 4096, alpha, A, 4096, B, 4096, beta, C, 4096));
+    }
+    for (int index = 0; index < 24; index++) {
+        mock_capture(handle.stream);
+        EXPECT(!cublasSgemm_v2(&handle, N, N, 256, 256, 32768, alpha, A, 256, B, 32768, beta, C, 256));
+    }
+    mock_capture(NULL);
+    EXPECT(mock_live_bytes() <= 768 << 20);
+    product(&handle);
+    EXPECT(mock_peak_bytes() <= 1 << 30);
+}
+
+static void restricted(void) {
+    product(&(Handle){.multiprocessors = 16});
+
+    Handle *own;
+    cublasCreate_v2(&own);
+    cublasSetWorkspace_v2(own, WORKSPACE, 128 << 10);
+    product(own);
+    cublasDestroy_v2(own);
+
+    lt_workspace_bytes = 1024;
+    matmul(NO_EPILOGUE, BIAS_POINTER, 0, beta, C);
+
+    cublasSetLoggerCallback(puts);
+    product(&handle);
+    cublasSetLoggerCallback(NULL);
+
+    cuCtxSetCurrent(GREEN_CONTEXT);
+    product(&handle);
+}
+
+static void doubles(void) {
+    const double one[] = {1, 0};
+    EXPECT(!cublasDgemm_v2(&handle, N, N, SIZES, one, A, 2048, B, 3072, one, C, 2048));
+    EXPECT(!cublasZgemm_v2(&handle, N, N, SIZES, one, A, 2048, B, 3072, one, C, 2048));
+}
+
+static void *with_traps(void *unused) {
+    fesetround(FE_UPWARD);
+    feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_ALL_EXCEPT);
+    cuCtxSetCurrent(FIRST_CONTEXT);
+    EXPECT(!cublasSgemm_v2(&handle, N, N, SIZES, alpha, A, 2048, B, 3072, beta, C, 2048));
+    EXPECT(fegetround() == FE_UPWARD && !fetestexcept(FE_ALL_EXCEPT));
+    return unused;
+}
+
+/* A thread with a small stack, on which any floating-point exception ends the process. */
+static void delicate_thread(void) {
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 128 << 10);
+    EXPECT(!pthread_create(&thread, &small, with_traps, NULL));
+    pthread_join(thread, NULL);
 }
 
 int main(int count, char **arguments) {
@@ -152,8 +240,10 @@ int main(int count, char **arguments) {
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"served", served},   {"passed_on", passed_on}, {"repeated", repeated}, {"threads", threads},
-        {"streams", streams}, {"graph", graph},         {"routines", routines},
+#define SCENE(name) {#name, name}
+        SCENE(served),     SCENE(passed_on), SCENE(repeated),        SCENE(threads), SCENE(streams),
+        SCENE(memory),     SCENE(graph),     SCENE(branches),        SCENE(graphs),  SCENE(routines),
+        SCENE(restricted), SCENE(doubles),   SCENE(delicate_thread),
     };
     cuCtxSetCurrent(FIRST_CONTEXT);
     for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)

@@ -17,13 +17,20 @@ impl MockNvidia {
     /// Builds the mocks, with this major version of cuBLAS.
     pub fn with_cublas(major: u32) -> Self {
         let machine = Self(tempfile::tempdir().unwrap());
-        for (file, name) in [("cuda.c", "libcuda.so.1".into()), ("cublas.c", format!("libcublas.so.{major}"))] {
-            let flags = ["-shared", "-fPIC", &format!("-Wl,-soname,{name}")];
-            compile(&source("tests/mocks").join(file), &machine.path().join(&name), &flags);
-        }
-        fs::hard_link(machine.path().join(format!("libcublas.so.{major}")), machine.path().join("libcublas.so"))
-            .unwrap();
+        let flags = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1"];
+        compile(&source("tests/mocks/cuda.c"), &machine.path().join("libcuda.so.1"), &flags);
+        let name = format!("libcublas.so.{major}");
+        machine.add_cublas(&name, major);
+        fs::hard_link(machine.path().join(name), machine.path().join("libcublas.so")).unwrap();
         machine
+    }
+
+    /// Builds a copy of cuBLAS under this name. Its symbols have a version, as those of the real one do.
+    pub fn add_cublas(&self, name: &str, major: u32) {
+        let script = self.path().join("versions");
+        fs::write(&script, format!("libcublas.so.{major} {{ global: *; }};")).unwrap();
+        let linking = format!("-Wl,-soname,{name},--version-script={}", script.display());
+        compile(&source("tests/mocks/cublas.c"), &self.path().join(name), &["-shared", "-fPIC", &linking]);
     }
 
     /// The directory.

@@ -11,7 +11,7 @@ const OURS: &str =
 
 fn machine() -> MockNvidia {
     let machine = MockNvidia::with_cublas(13);
-    machine.compile("cublas.c", &["-lcublas", "-pthread"]);
+    machine.compile("cublas.c", &["-lcublas", "-lm", "-pthread"]);
     machine
 }
 
@@ -106,19 +106,60 @@ fn what_is_not_understood_or_not_won_is_passed_on_unchanged_and_silently() {
         "theirs: cublasSgemm_v2 8 8 8 8",
         "theirs: cublasGemmStridedBatchedEx_64 2048 1024 3072 99",
         "theirs: cublasGemmEx_64 2048 1024 3072 5",
-        "theirs: cublasLtMatmul 4096 0x52",
+        "theirs: cublasLtMatmul 1048576 0x52",
     ] {
         assert!(played.lines.iter().any(|found| found == line), "{line}");
     }
-    let mut forced = scene(&machine, "repeated");
-    Played::of(forced.env("NVIDIA_TF32_OVERRIDE", "1")).assert_counts(&[("other_math", 3)]);
+}
+
+#[test]
+fn what_a_program_asks_of_cublas_and_we_would_not_do_is_passed_on() {
+    let machine = machine();
+    Played::of(&mut scene(&machine, "restricted")).assert_counts(&[("restricted", 5)]);
+    for (variable, value, outcome) in [
+        ("NVIDIA_TF32_OVERRIDE", "1", "other_math"),
+        ("NVIDIA_TF32_OVERRIDE", "0", "served_for_cublas"),
+        ("CUBLAS_EMULATE_SINGLE_PRECISION", "1", "other_math"),
+        ("CUBLAS_WORKSPACE_CONFIG", ":16:8", "restricted"),
+        ("CUBLAS_WORKSPACE_CONFIG", ":4096:2:16:8", "served_for_cublas"),
+        ("CUDA_MODULE_LOADING", "EAGER", "restricted"),
+        ("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "25", "restricted"),
+        ("CUBLAS_LOGINFO_DBG", "1", "restricted"),
+    ] {
+        Played::of(scene(&machine, "repeated").env(variable, value)).assert_counts(&[(outcome, 3)]);
+    }
+}
+
+#[test]
+fn double_precision_is_counted_recorded_and_served_once_it_is_measured_as_faster() {
+    let machine = machine();
+    let played = Played::of(scene(&machine, "doubles").env("GEMMSMITH_RECORD", "shapes.csv"));
+    played.assert_counts(&[("other_type", 2)]);
+    let record = fs::read_to_string(machine.path().join("shapes.csv")).unwrap();
+    assert!(record.contains(",f64,") && record.contains(",c64,"), "{record}");
+
+    let entry = |element| {
+        format!(
+            r#"(problem: "2048x1024x3072:{element}", accuracy: "standard", driver: "CUDA 13.0", effort: 1.0, evaluations: 9,
+                params: "tensor_SID0_ATM0_TFM0_WGS2_ROW1_COL32_STG3_RDY1_WFE0_NFE0_RES1_BND8_ICE1", over_cublas: Some(1.1))"#
+        )
+    };
+    let device = r#"name: "Mock sm_90", vendor: "NVIDIA Corporation", architecture: "sm_90""#;
+    let file = format!("(version: 1, devices: [({device}, entries: [{}, {}])])", entry("f64"), entry("c64"));
+    fs::write(machine.path().join("tunings.ron"), file).unwrap();
+    Played::of(&mut scene(&machine, "doubles")).assert_counts(&[("served_for_cublas", 2)]);
+}
+
+#[test]
+fn a_thread_keeps_its_floating_point_environment_and_needs_no_large_stack() {
+    Played::of(&mut scene(&machine(), "delicate_thread")).assert_counts(&[("served_for_cublas", 1)]);
 }
 
 #[test]
 fn any_failure_leaves_the_program_on_cublas_with_one_warning() {
     let machine = machine();
     let functions =
-        ["cuInit", "cuCtxGetId", "nvrtcCompileProgram", "cuModuleLoadData", "cuMemAllocAsync", "cuLaunchKernelEx"];
+        ["cuInit", "cuCtxGetId", "nvrtcCompileProgram", "cuModuleLoadData", "cuMemPoolCreate", "cuLaunchKernelEx"];
     let others = [("GEMMSMITH_NVRTC", "absent.so", "absent.so"), ("MOCK_CAPABILITY", "52", "sm_52")];
     for (variable, value, cause) in
         functions.map(|function| ("MOCK_FAIL", function, function)).into_iter().chain(others)
@@ -128,6 +169,12 @@ fn any_failure_leaves_the_program_on_cublas_with_one_warning() {
         assert!(played.log.len() == 1 && played.log[0].contains(cause), "{value}: {:?}", played.log);
         played.assert_counts(&[("failed", 3)]);
     }
+}
+
+#[test]
+fn with_no_memory_at_all_a_call_is_served_with_the_same_bits_or_counted() {
+    let played = Played::of(scene(&machine(), "graphs").env("MOCK_FAIL", "cuMemAllocFromPoolAsync"));
+    played.assert_counts(&[("served_for_cublas", 33), ("no_memory", 24)]);
 }
 
 #[test]
@@ -143,26 +190,96 @@ fn each_thread_is_served_in_its_own_context_and_on_its_own_stream() {
 #[test]
 fn workspace_stays_bounded_and_the_host_never_waits_however_many_streams_there_are() {
     let machine = machine();
-    for (setting, limit) in [("", 1 << 30), ("100MiB", 100 << 20)] {
-        let played = Played::of(scene(&machine, "streams").env("GEMMSMITH_WORKSPACE", setting));
+    // Each stream beyond those that the limit has room for must follow another.
+    let followers = |limit| {
+        let played = Played::of(scene(&machine, "streams").env("GEMMSMITH_WORKSPACE", limit));
         played.assert_counts(&[("served_for_cublas", 200)]);
-        let most =
-            played.lines.iter().filter_map(|line| line.strip_prefix("live: ")?.parse::<usize>().ok()).max().unwrap();
-        assert!(limit / 2 < most && most <= limit, "{most}");
         assert!(!played.lines.iter().any(|line| line.contains("waited")));
-    }
+        played.lines.iter().filter(|line| line.contains("follows another")).count()
+    };
+    let [at_most_1_gib, at_most_100_mib] = ["", "100MiB"].map(followers);
+    assert!(100 < at_most_1_gib && at_most_1_gib < at_most_100_mib, "{at_most_1_gib} {at_most_100_mib}");
 }
 
 #[test]
-fn a_first_call_can_be_captured_and_its_workspace_goes_with_the_graph() {
+fn workspace_is_given_back_in_the_call_and_leaves_the_pool_with_the_handle() {
+    Played::of(&mut scene(&machine(), "memory")).assert_counts(&[("served_for_cublas", 1)]);
+}
+
+#[test]
+fn a_first_call_can_be_captured_with_ordinary_edges_and_its_workspace_goes_with_the_graph() {
     assert_eq!(Played::of(&mut scene(&machine(), "graph")).lines, [OURS; 4]);
+}
+
+#[test]
+fn captured_calls_share_workspace_only_if_the_graph_orders_them() {
+    Played::of(&mut scene(&machine(), "branches")).assert_counts(&[("served_for_cublas", 5)]);
+}
+
+#[test]
+fn graphs_keep_within_the_limit_by_kernels_with_the_same_bits_or_else_by_cublas() {
+    let played = Played::of(scene(&machine(), "graphs").env("GEMMSMITH_LOG", "info"));
+    let served: Vec<_> = played.log.iter().filter(|line| line.contains("served problem=4096x4096x4096")).collect();
+    assert!(served.len() == 32 && served[0].contains("NFE2") && served[31].contains("WFE0_NFE0"), "{served:?}");
+    assert!(played.counts["no_memory"] > 0 && played.counts.values().sum::<u64>() == 57, "{:?}", played.counts);
+}
+
+/// Runs Python with the stand-in, and with libraries that are each linked to another copy of cuBLAS.
+fn among_copies(script: &str) -> String {
+    let machine = MockNvidia::with_cublas(13);
+    let copies =
+        [("12", "libcublas.so.12", 12), ("14", "libcublas.so.14", 14), ("renamed", "libcublas-1234abcd.so.12", 12)];
+    copies.iter().for_each(|&(_, name, major)| machine.add_cublas(name, major));
+    for (user, name, _) in copies.into_iter().chain([("13", "libcublas.so.13", 13)]) {
+        let library = machine.compile("cublas_user.c", &["-O2", "-shared", "-fPIC", &format!("-l:{name}")]);
+        fs::rename(library, machine.path().join(format!("{user}.so"))).unwrap();
+    }
+    run(machine.gemmsmith("run -- python3 -c").arg(format!("from ctypes import *\nimport _ctypes\n{script}")), 0).0
+}
+
+/// A copy of the mock ends the process if it is given another's handle.
+#[test]
+fn each_caller_reaches_its_own_cublas_under_any_name_in_any_scope() {
+    let out = among_copies(
+        "users = [CDLL('./renamed.so'), CDLL('./13.so', RTLD_GLOBAL), CDLL('./12.so', RTLD_GLOBAL), CDLL('./14.so')]\n\
+         for user in users + users: user.multiply()\n\
+         for user in users: user.finish()",
+    );
+    assert_eq!(
+        ["ours", "theirs: cublasSgemm_v2", "destroyed"].map(|line| out.matches(line).count()),
+        [8, 8, 4],
+        "{out}"
+    );
+}
+
+#[test]
+fn a_cublas_may_be_unloaded_and_another_take_its_place() {
+    let out = among_copies(
+        "for name in ['./12.so', './13.so', './renamed.so', './12.so']:\n \
+             user = CDLL(name); user.multiply(); user.finish(); _ctypes.dlclose(user._handle)",
+    );
+    assert_eq!(
+        ["ours", "theirs: cublasSgemm_v2", "destroyed"].map(|line| out.matches(line).count()),
+        [4, 4, 4],
+        "{out}"
+    );
+}
+
+#[test]
+fn a_later_preload_gets_the_calls_that_are_passed_on() {
+    let machine = machine();
+    let tracer = machine.compile("cublas_tracer.c", &["-shared", "-fPIC"]);
+    let preloads = format!("{}:{}", artifacts().join("libgemmsmith_cublas.so").display(), tracer.display());
+    let mut command = Command::new(machine.path().join("cublas"));
+    let (out, _) = run(machine.hosts(&mut command).env("LD_PRELOAD", preloads).arg("restricted"), 0);
+    assert_eq!(out.matches("traced\ntheirs: cublasSgemm_v2").count(), 4, "{out}");
 }
 
 #[test]
 fn a_cublas_that_was_opened_privately_is_found_in_either_version() {
     for major in [12, 13] {
         let machine = MockNvidia::with_cublas(major);
-        machine.compile("cublas.c", &["-shared", "-fPIC", "-lcublas"]);
+        machine.compile("cublas.c", &["-shared", "-fPIC", "-lcublas", "-lm"]);
         let mut python = Command::new("python3");
         let script = "import ctypes; ctypes.CDLL('./cublas').main(2, (ctypes.c_char_p * 2)(b'', b'passed_on'))";
         machine.hosts(&mut python).env("LD_PRELOAD", artifacts().join("libgemmsmith_cublas.so"));

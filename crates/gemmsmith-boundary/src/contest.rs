@@ -14,7 +14,7 @@ use crate::tally::Outcome;
 /// The architectures on which the estimates below have been compared with cuBLAS.
 const TIMED_ARCHITECTURES: [u32; 1] = [90];
 /// With fewer multiply-adds than this, a product is all launch, and not even worth the time that choosing takes.
-const LEAST_WORK: f64 = 2e6;
+const LEAST_WORK: usize = 2_000_000;
 
 /// cuBLAS at its best, fitted to 430 products on an H100: the shares that it reaches of the peaks of FMA and of memory,
 /// the side of its smallest tile, and the cost of its launch.
@@ -33,7 +33,7 @@ pub fn screen_type(element: Element) -> Result<(), Outcome> {
 
 /// The same, from its m, n, k and batch.
 pub fn screen_sizes(sizes: [usize; 4]) -> Result<(), Outcome> {
-    (sizes.iter().map(|&size| size as f64).product::<f64>() >= LEAST_WORK).then_some(()).ok_or(Outcome::Slower)
+    (sizes.into_iter().fold(1, usize::saturating_mul) >= LEAST_WORK).then_some(()).ok_or(Outcome::Slower)
 }
 
 /// The same, for TRSM. Its many small steps pay only where most of its work is in large products.

@@ -31,7 +31,8 @@ pub struct NotStarted {
 
 /// Prints a line to standard error. Unlike `eprintln!`, it does not panic if nobody reads that any more.
 pub fn tell(text: impl std::fmt::Display) {
-    writeln!(io::stderr(), "{text}").ok();
+    // One write keeps the line whole among those of other processes.
+    io::stderr().write_all(format!("{text}\n").as_bytes()).ok();
 }
 
 pub fn bad_input(message: impl std::fmt::Display) -> anyhow::Error {

@@ -36,7 +36,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Runs a program with gemmsmith in front of cuBLAS and CLBlast, and says what was served
-    #[cfg(unix)]
+    #[cfg(target_os = "linux")]
     Run(commands::run::Arguments),
     /// Lists the devices, their limits and the kernel families that they can run
     Devices,
@@ -64,10 +64,6 @@ enum Command {
     /// Serves a tuner on standard input and output
     #[command(hide = true)]
     Worker,
-    /// Compiles what `run` is likeliest to need
-    #[cfg(unix)]
-    #[command(hide = true, name = commands::run::first_use::SUBCOMMAND)]
-    FirstUse,
 }
 
 fn main() -> ExitCode {
@@ -80,10 +76,8 @@ fn main() -> ExitCode {
 
 fn run<D: Backend>(session: &Session, command: &Command) -> anyhow::Result<()> {
     match command {
-        #[cfg(unix)]
+        #[cfg(target_os = "linux")]
         Command::Run(arguments) => commands::run::run(session, arguments),
-        #[cfg(unix)]
-        Command::FirstUse => commands::run::first_use::compile(session),
         Command::Devices => devices::run(session),
         Command::Tune(arguments) => tune::run::<D>(session, arguments),
         Command::Calibrate(arguments) => calibrate::run::<D>(session, arguments),

@@ -101,6 +101,8 @@ fn offsets(text: &str) -> Result<[usize; 3], &'static str> {
 
 pub struct Session {
     arguments: Arguments,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only `run` asks for it"))]
+    log: Option<Arc<File>>,
     pub settings: Settings,
     /// The device that `--profile` stands for, unless `--device` names a real one.
     pub sample: Option<DeviceProfile>,
@@ -111,15 +113,13 @@ impl Session {
         let sample = arguments.profile.filter(|_| arguments.device.is_none()).map(DeviceProfile::sample);
         let variable = || std::env::var_os("GEMMSMITH_DEVICE").filter(|name| !name.is_empty());
         arguments.device = arguments.device.or_else(|| Some(variable()?.to_string_lossy().into()));
-        let (writer, level) = match &arguments.log {
-            Some(path) => {
-                let file = File::options()
-                    .create(true)
-                    .append(true)
-                    .open(path)
-                    .map_err(|error| bad_input(format!("{}: {error}", path.display())))?;
-                (BoxMakeWriter::new(Arc::new(file)), Level::DEBUG)
-            }
+        let open = |path: &PathBuf| {
+            let file = File::options().create(true).append(true).open(path);
+            file.map(Arc::new).map_err(|error| bad_input(format!("{}: {error}", path.display())))
+        };
+        let log = arguments.log.as_ref().map(open).transpose()?;
+        let (writer, level) = match &log {
+            Some(file) => (BoxMakeWriter::new(file.clone()), Level::DEBUG),
             None if arguments.quiet => (BoxMakeWriter::new(io::stderr), Level::ERROR),
             None => (
                 BoxMakeWriter::new(io::stderr),
@@ -136,7 +136,7 @@ impl Session {
         (settings.alpha, settings.beta, settings.offsets) = (arguments.alpha.re, arguments.beta.re, arguments.offsets);
         settings.imaginary = [arguments.alpha.im, arguments.beta.im];
         (settings.seed, settings.accuracy) = (arguments.seed, arguments.accuracy.unwrap_or_default());
-        Ok(Self { arguments, settings, sample })
+        Ok(Self { arguments, log, settings, sample })
     }
 
     pub fn options(&self) -> EngineOptions {
@@ -159,18 +159,17 @@ impl Session {
         }
     }
 
-    /// The flags that were given, as the variables through which a stand-in takes them.
-    #[cfg(unix)]
+    /// The flags that were given, apart from paths, as the variables through which a stand-in takes them.
+    #[cfg(target_os = "linux")]
     pub fn as_variables(&self) -> Result<Vec<(&'static str, OsString)>> {
-        let Arguments { accuracy, workspace, cache, no_cache, verbose, profile, .. } = &self.arguments;
+        let Arguments { accuracy, workspace, no_cache, verbose, profile, .. } = &self.arguments;
         if profile.is_some() {
             return Err(bad_input("another program cannot be given --profile"));
         }
-        let cache = cache.as_deref().map(std::path::absolute).transpose()?.map(OsString::from);
         let variables = [
             ("GEMMSMITH_ACCURACY", accuracy.map(|accuracy| accuracy.to_string().into())),
             ("GEMMSMITH_WORKSPACE", workspace.map(|size| size.as_u64().to_string().into())),
-            ("GEMMSMITH_CACHE", cache.or(no_cache.then(|| "none".into()))),
+            ("GEMMSMITH_CACHE", no_cache.then(|| "none".into())),
             ("GEMMSMITH_LOG", (*verbose > 0).then(|| if *verbose == 1 { "info" } else { "debug" }.into())),
         ];
         Ok(variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())
@@ -192,9 +191,10 @@ impl Session {
         self.named_device().is_some_and(Cuda::is_named_by)
     }
 
-    #[cfg(unix)]
-    pub fn is_quiet(&self) -> bool {
-        self.arguments.quiet
+    /// That of the file of `--log`.
+    #[cfg(target_os = "linux")]
+    pub fn log_descriptor(&self) -> Option<i32> {
+        self.log.as_deref().map(std::os::fd::AsRawFd::as_raw_fd)
     }
 
     pub fn is_json(&self) -> bool {

@@ -15,10 +15,12 @@ pub type Pointer = *mut c_void;
 
 /// Values of `cudaDataType`.
 pub const REAL_32F: i32 = 0;
+pub const REAL_64F: i32 = 1;
 pub const COMPLEX_32F: i32 = 4;
+pub const COMPLEX_64F: i32 = 5;
 /// Values of `cublasComputeType_t`.
 pub const COMPUTE_32F: i32 = 68;
-const COMPUTE_64F: i32 = 70;
+pub const COMPUTE_64F: i32 = 70;
 
 pub struct Call {
     pub problem: Geometry,
@@ -60,10 +62,10 @@ pub fn size(value: i64) -> Result<usize, Outcome> {
 pub fn element(data: i32) -> Result<Element, Outcome> {
     match data {
         REAL_32F => Ok(Element::F32),
-        1 => Ok(Element::F64),
+        REAL_64F => Ok(Element::F64),
         2 => Ok(Element::F16),
         COMPLEX_32F => Ok(Element::C32),
-        5 => Ok(Element::C64),
+        COMPLEX_64F => Ok(Element::C64),
         14 => Ok(Element::Bf16),
         _ => Err(Outcome::OtherType),
     }
@@ -72,7 +74,8 @@ pub fn element(data: i32) -> Result<Element, Outcome> {
 /// Refuses any arithmetic but the default for these sums.
 pub fn check_compute(compute: i32, sums: Element) -> Result<(), Outcome> {
     let default = if sums.component() == Element::F64 { COMPUTE_64F } else { COMPUTE_32F };
-    require(compute == default && !SETTINGS.is_tf32_forced, Outcome::OtherMath)
+    require(compute == default, Outcome::OtherMath)?;
+    SETTINGS.screen_variables(sums)
 }
 
 /// The product of these sizes, `cublasOperation_t`s and matrices.

@@ -13,7 +13,8 @@ use gemmsmith_boundary::{contest, tally::Outcome};
 
 use crate::{
     call::{self, Call, Matrix, Pointer, Solution, require, size},
-    original::original,
+    handles,
+    original::{Library, original},
     settings::SETTINGS,
 };
 
@@ -56,33 +57,52 @@ fn option<T: Copy>(values: &[T], code: i32) -> Result<T, Outcome> {
 
 /// Asks a handle for one of its settings.
 macro_rules! setting {
-    ($handle:expr, $getter:literal -> $type:ty) => {{
-        let (getter, mut value) = (original!($getter, (Pointer, *mut $type)), <$type>::default());
+    ($library:expr, $handle:expr, $getter:literal -> $type:ty) => {{
+        let (getter, mut value) = (original!($library, $getter, (Pointer, *mut $type)), <$type>::default());
         // SAFETY: the types are those of `cublas_api.h`, and the program vouches for its handle.
         let status = getter.map(|get| unsafe { get($handle, &raw mut value) });
         require(status == Some(0), Outcome::Invalid).map(|()| value)
     }};
 }
 
-/// The factors of a call, and its stream, if the handle's modes are the usual ones.
+/// Whether the program has asked to be told of each call.
+fn has_logger(library: &Library) -> bool {
+    let mut callback = null_mut();
+    // SAFETY: the type is that of `cublas_api.h`, and it only writes the result.
+    original!(library, "cublasGetLoggerCallback", (*mut Pointer)).map(|get| unsafe { get(&raw mut callback) });
+    !callback.is_null()
+}
+
+/// The factors of a call, and its stream, if the handle's settings are the usual ones.
 ///
 /// # Safety
 /// The pointers must be what cuBLAS takes, with factors of this type.
 unsafe fn read_handle(
+    library: &Library,
     handle: Pointer,
     factors: [Pointer; 2],
     element: Element,
 ) -> Result<([Complex<f64>; 2], Pointer), Outcome> {
-    require(setting!(handle, "cublasGetMathMode" -> i32)? & !FULL_PRECISION_REDUCTION == 0, Outcome::OtherMath)?;
-    require(setting!(handle, "cublasGetPointerMode_v2" -> i32)? == POINTER_MODE_HOST, Outcome::FactorsOnDevice)?;
+    require(
+        setting!(library, handle, "cublasGetMathMode" -> i32)? & !FULL_PRECISION_REDUCTION == 0,
+        Outcome::OtherMath,
+    )?;
+    require(
+        setting!(library, handle, "cublasGetPointerMode_v2" -> i32)? == POINTER_MODE_HOST,
+        Outcome::FactorsOnDevice,
+    )?;
+    // Versions before 11.4 have no such target.
+    let multiprocessors = setting!(library, handle, "cublasGetSmCountTarget" -> i32).unwrap_or(0);
+    require(multiprocessors == 0 && !has_logger(library), Outcome::Restricted)?;
+    SETTINGS.screen_workspace(handles::workspace_bytes(handle))?;
     // SAFETY: in this pointer mode they are on the host.
-    Ok((unsafe { call::read_factors(factors, element) }?, setting!(handle, "cublasGetStream_v2" -> Pointer)?))
+    Ok((unsafe { call::read_factors(factors, element) }?, setting!(library, handle, "cublasGetStream_v2" -> Pointer)?))
 }
 
 impl Gemm {
     /// # Safety
     /// The pointers must be what cuBLAS takes.
-    pub unsafe fn decode(&self) -> Result<Call, Outcome> {
+    pub unsafe fn decode(&self, library: &Library) -> Result<Call, Outcome> {
         let Self { handle, sizes: [m, n, k, batch], matrices: matrices @ [a, b, c], .. } = *self;
         SETTINGS.screen_type(call::element(a.data)?)?;
         let sizes = [size(m)?, size(n)?, size(k)?, size(batch)?];
@@ -95,7 +115,7 @@ impl Gemm {
         call::check_compute(self.compute, sums)?;
         require(DEFAULT_ALGORITHMS.contains(&self.algorithm), Outcome::UnknownOption)?;
         // SAFETY: the caller vouches for them, and with this compute type the factors have the sums' type.
-        let (factors, stream) = unsafe { read_handle(handle, self.factors, sums) }?;
+        let (factors, stream) = unsafe { read_handle(library, handle, self.factors, sums) }?;
         Ok(Call { problem, factors, addresses: [a.address, b.address, c.address, null_mut(), null_mut()], stream })
     }
 }
@@ -103,7 +123,7 @@ impl Gemm {
 impl Trsm {
     /// # Safety
     /// The pointers must be what cuBLAS takes.
-    pub unsafe fn decode(&self) -> Result<Solution, Outcome> {
+    pub unsafe fn decode(&self, library: &Library) -> Result<Solution, Outcome> {
         let Self { handle, options: [side, fill, operation, diagonal], sizes: [m, n], alpha, matrices: [a, b] } = *self;
         let problem = Problem {
             variant: Variant {
@@ -122,7 +142,7 @@ impl Trsm {
         require(a.leading >= if side == 0 { m } else { n } && b.leading >= m, Outcome::Invalid)?;
         call::check_compute(call::COMPUTE_32F, problem.element)?;
         // SAFETY: the caller vouches for them.
-        let ([alpha, _], stream) = unsafe { read_handle(handle, [alpha; 2], problem.element) }?;
+        let ([alpha, _], stream) = unsafe { read_handle(library, handle, [alpha; 2], problem.element) }?;
         Ok(Solution { problem, alpha, addresses: [a.address, b.address], stream })
     }
 }

@@ -1,12 +1,12 @@
 //! Reading cuBLASLt's descriptors, whose bytes are its own affair.
 
-use std::{ptr::null_mut, sync::LazyLock};
+use std::{ptr::null_mut, sync::OnceLock};
 
 use gemmsmith_boundary::tally::Outcome;
 
 use crate::{
     call::{COMPUTE_32F, Pointer, REAL_32F, require},
-    original::original,
+    original::{Library, original},
 };
 
 /// No version comes near this number of attributes.
@@ -20,62 +20,66 @@ type Getter = unsafe extern "C" fn(Pointer, i32, *mut u8, usize, *mut usize) -> 
 pub struct Descriptor {
     raw: Pointer,
     getter: Getter,
-    defaults: &'static LazyLock<Option<Vec<Setting>>>,
 }
 
 /// An attribute, and its bytes.
 type Setting = (i32, Vec<u8>);
 
+/// Every attribute of a library's new operation, and of its new layout.
+#[derive(Default)]
+pub struct Defaults(OnceLock<Option<(Vec<Setting>, Vec<Setting>)>>);
+
+impl Defaults {
+    pub fn of(library: &Library) -> Option<&(Vec<Setting>, Vec<Setting>)> {
+        let known = &library.defaults.0;
+        // Reading them may take the loader's lock, so no other thread may be made to wait for it.
+        known
+            .get()
+            .unwrap_or_else(|| {
+                let defaults = Self::read(library);
+                known.get_or_init(|| defaults)
+            })
+            .as_ref()
+    }
+
+    fn read(library: &Library) -> Option<(Vec<Setting>, Vec<Setting>)> {
+        let create_operation = original!(library, "cublasLtMatmulDescCreate", (*mut Pointer, i32, i32))?;
+        let destroy_operation = original!(library, "cublasLtMatmulDescDestroy", (Pointer))?;
+        let create_layout = original!(library, "cublasLtMatrixLayoutCreate", (*mut Pointer, i32, u64, u64, i64))?;
+        let destroy_layout = original!(library, "cublasLtMatrixLayoutDestroy", (Pointer))?;
+        let mut operation = null_mut();
+        let mut layout = null_mut();
+        // SAFETY: the types are those of `cublasLt.h`, and the descriptors are destroyed last.
+        unsafe {
+            create_operation(&raw mut operation, COMPUTE_32F, REAL_32F);
+            create_layout(&raw mut layout, REAL_32F, 1, 1, 1);
+            let of_operation = Descriptor::of_operation(library, operation).map(Descriptor::settings);
+            let of_layout = Descriptor::of_layout(library, layout).map(Descriptor::settings);
+            destroy_operation(operation);
+            destroy_layout(layout);
+            of_operation.ok().zip(of_layout.ok())
+        }
+    }
+}
+
 impl Descriptor {
     /// # Safety
-    /// It must be null, or a live `cublasLtMatmulDesc_t` for as long as the result is used.
-    pub unsafe fn of_operation(raw: Pointer) -> Result<Self, Outcome> {
-        static DEFAULTS: LazyLock<Option<Vec<Setting>>> = LazyLock::new(|| {
-            let (create, mut raw) = (original!("cublasLtMatmulDescCreate", (*mut Pointer, i32, i32))?, null_mut());
-            let destroy = original!("cublasLtMatmulDescDestroy", (Pointer))?;
-            // SAFETY: the types are those of `cublasLt.h`, and the descriptor is destroyed last.
-            unsafe {
-                create(&raw mut raw, COMPUTE_32F, REAL_32F);
-                let settings = Descriptor::of_operation(raw).ok()?.settings();
-                destroy(raw);
-                Some(settings)
-            }
-        });
-        Self::new(
-            raw,
-            original!("cublasLtMatmulDescGetAttribute", (Pointer, i32, *mut u8, usize, *mut usize)),
-            &DEFAULTS,
-        )
+    /// It must be null, or a live `cublasLtMatmulDesc_t` of this library for as long as the result is used.
+    pub unsafe fn of_operation(library: &Library, raw: Pointer) -> Result<Self, Outcome> {
+        Self::new(raw, original!(library, "cublasLtMatmulDescGetAttribute", (Pointer, i32, *mut u8, usize, *mut usize)))
     }
 
     /// # Safety
-    /// It must be null, or a live `cublasLtMatrixLayout_t` for as long as the result is used.
-    pub unsafe fn of_layout(raw: Pointer) -> Result<Self, Outcome> {
-        static DEFAULTS: LazyLock<Option<Vec<Setting>>> = LazyLock::new(|| {
-            let (create, mut raw) =
-                (original!("cublasLtMatrixLayoutCreate", (*mut Pointer, i32, u64, u64, i64))?, null_mut());
-            let destroy = original!("cublasLtMatrixLayoutDestroy", (Pointer))?;
-            // SAFETY: the types are those of `cublasLt.h`, and the descriptor is destroyed last.
-            unsafe {
-                create(&raw mut raw, REAL_32F, 1, 1, 1);
-                let settings = Descriptor::of_layout(raw).ok()?.settings();
-                destroy(raw);
-                Some(settings)
-            }
-        });
+    /// It must be null, or a live `cublasLtMatrixLayout_t` of this library for as long as the result is used.
+    pub unsafe fn of_layout(library: &Library, raw: Pointer) -> Result<Self, Outcome> {
         Self::new(
             raw,
-            original!("cublasLtMatrixLayoutGetAttribute", (Pointer, i32, *mut u8, usize, *mut usize)),
-            &DEFAULTS,
+            original!(library, "cublasLtMatrixLayoutGetAttribute", (Pointer, i32, *mut u8, usize, *mut usize)),
         )
     }
 
-    fn new(
-        raw: Pointer,
-        getter: Option<Getter>,
-        defaults: &'static LazyLock<Option<Vec<Setting>>>,
-    ) -> Result<Self, Outcome> {
-        getter.filter(|_| !raw.is_null()).map(|getter| Self { raw, getter, defaults }).ok_or(Outcome::Invalid)
+    fn new(raw: Pointer, getter: Option<Getter>) -> Result<Self, Outcome> {
+        getter.filter(|_| !raw.is_null()).map(|getter| Self { raw, getter }).ok_or(Outcome::Invalid)
     }
 
     /// Fills `bytes`, which must have the attribute's size. Without any, it returns that size.
@@ -106,12 +110,12 @@ impl Descriptor {
     }
 
     /// Whether all attributes but these are as in a new descriptor. That covers those of versions later than we know.
-    pub fn sets_only(self, understood: &[i32]) -> bool {
+    pub fn sets_only(self, understood: &[i32], defaults: &[Setting]) -> bool {
         let mut room = [0; LARGEST_ATTRIBUTE];
         let is_harmless = |(attribute, default): &Setting| {
             let is_default = |bytes: &mut [u8]| self.read(*attribute, bytes).is_ok() && bytes == default;
             understood.contains(attribute) || room.get_mut(..default.len()).is_some_and(is_default)
         };
-        self.defaults.as_ref().is_some_and(|defaults| defaults.iter().all(is_harmless))
+        defaults.iter().all(is_harmless)
     }
 }

@@ -1,15 +1,19 @@
 //! The symbols. They have no version, so they stand in front of any cuBLAS.
 
-use std::cell::Cell;
+use std::{cell::Cell, ffi::CStr};
 
-use gemmsmith_boundary::tally::{self, Outcome};
+use gemmsmith_boundary::{
+    guarded,
+    tally::{self, Outcome},
+};
 
 use crate::{
-    call::{COMPLEX_32F, COMPUTE_32F, Matrix, Pointer, REAL_32F},
+    call::{COMPLEX_32F, COMPLEX_64F, COMPUTE_32F, COMPUTE_64F, Matrix, Pointer, REAL_32F, REAL_64F},
     classic::{DEFAULT_ALGORITHMS, Gemm, Trsm},
+    handles::{self, Owner},
     light::Matmul,
-    original::original,
-    server::{Refusal, failed, serve, solve},
+    original::{Library, original},
+    server::{self, Refusal, failed, serve, solve},
 };
 
 /// Values of `cublasStatus_t`.
@@ -17,17 +21,61 @@ const SUCCESS: i32 = 0;
 const NOT_INITIALIZED: i32 = 1;
 const EXECUTION_FAILED: i32 = 13;
 
+const ARGUMENT_REGISTERS: usize = 6;
+
 thread_local! {
     /// cuBLAS does some of its work through `cublasLtMatmul`, which must not bring a call back to us.
     static IS_PASSING_ON: Cell<bool> = const { Cell::new(false) };
 }
 
-/// `pass_on` gives `None` if the real library is not loaded.
-fn stand_in(attempt: impl FnOnce() -> Result<(), Refusal>, pass_on: impl FnOnce() -> Option<i32>) -> i32 {
+/// Calls the real function, with the arguments that ours was given. It gives `None` if the library has no such function.
+trait PassOn: FnOnce(&Library) -> Option<i32> {}
+impl<F: FnOnce(&Library) -> Option<i32>> PassOn for F {}
+
+/// Exports a function whose first argument is a handle. `$body` is given the call's [`Owner`], and a [`PassOn`].
+macro_rules! export {
+    ($name:expr, ($handle:ident: Pointer $(, $argument:ident: $type:ty)* $(,)?) |$owner:ident, $pass_on:ident| $body:expr) => {
+        const _: () = {
+            /// Every argument is an integer or a pointer, so the first floating-point register is free for the return address.
+            #[unsafe(naked)]
+            #[unsafe(export_name = $name)]
+            unsafe extern "C" fn exported() {
+                #[cfg(target_arch = "x86_64")]
+                std::arch::naked_asm!("movq xmm0, [rsp]", "jmp {}", sym with_caller);
+                #[cfg(target_arch = "aarch64")]
+                std::arch::naked_asm!("fmov d0, x30", "b {}", sym with_caller);
+            }
+
+            unsafe extern "C" fn with_caller(return_address: f64, $handle: Pointer $(, $argument: $type)*) -> i32 {
+                const NAME: &CStr = crate::original::c_string(concat!($name, "\0"));
+                const MAY_BE_JUMPED_TO: bool = [stringify!($handle) $(, stringify!($argument))*].len() <= ARGUMENT_REGISTERS;
+                let find_owner = || handles::owner(return_address.to_bits() as usize, $handle, NAME, MAY_BE_JUMPED_TO);
+                let $owner = guarded(find_owner).unwrap_or(Owner::NotLoaded);
+                let $pass_on = |library: &Library| {
+                    let real = original!(library, $name, (Pointer $(, $type)*))?;
+                    // SAFETY: the program passes what the real function takes, which has this type.
+                    Some(unsafe { real($handle $(, $argument)*) })
+                };
+                $body
+            }
+        };
+    };
+}
+
+/// Exports a function that tries `$attempt`, and else calls the real one.
+macro_rules! export_product {
+    ($name:expr, $arguments:tt |$library:ident| $attempt:expr) => {
+        // SAFETY: the program passes what the real function takes.
+        export!($name, $arguments | owner, pass_on | stand_in(owner, |$library| unsafe { $attempt }, pass_on));
+    };
+}
+
+fn stand_in(owner: Owner, attempt: impl FnOnce(&Library) -> Result<(), Refusal>, pass_on: impl PassOn) -> i32 {
+    let Some(library) = owner.library() else { return NOT_INITIALIZED };
     if IS_PASSING_ON.get() {
-        return pass_on().unwrap_or(NOT_INITIALIZED);
+        return pass_on(&library).unwrap_or(NOT_INITIALIZED);
     }
-    match gemmsmith_boundary::guarded(attempt).unwrap_or_else(|| Err(failed("gemmsmith panicked").into())) {
+    match guarded(|| attempt(&library)).unwrap_or_else(|| Err(failed("gemmsmith panicked").into())) {
         Ok(()) => {
             tally::count(Outcome::ServedForCublas);
             SUCCESS
@@ -37,25 +85,38 @@ fn stand_in(attempt: impl FnOnce() -> Result<(), Refusal>, pass_on: impl FnOnce(
             tally::count(outcome);
             tracing::debug!("{}", outcome.description());
             IS_PASSING_ON.set(true);
-            let status = pass_on();
+            let status = pass_on(&library);
             IS_PASSING_ON.set(false);
             status.unwrap_or(NOT_INITIALIZED)
         }
     }
 }
 
-/// Exports a function that tries `$attempt`, and else calls the real one with the same arguments.
-macro_rules! export {
-    ($name:expr, ($($argument:ident: $type:ty),* $(,)?) => $attempt:expr) => {
-        const _: () = {
-            #[unsafe(export_name = $name)]
-            unsafe extern "C" fn exported($($argument: $type),*) -> i32 {
-                // SAFETY: the program passes what the real function takes, which has this type.
-                stand_in(|| unsafe { $attempt }, || original!($name, ($($type),*)).map(|real| unsafe { real($($argument),*) }))
-            }
-        };
+/// cuBLAS gives a handle's memory back when that is destroyed, and so do we. No later call may come to do it: the context
+/// is often destroyed next, and our pool would outlive that.
+fn destroy(handle: Pointer, owner: Owner, pass_on: impl PassOn) -> i32 {
+    handles::forget(handle);
+    let status = match owner {
+        Owner::Known(library) => pass_on(&library).unwrap_or(NOT_INITIALIZED),
+        // To leak a handle does less harm than to give it to the wrong library.
+        Owner::Guessed(_) => SUCCESS,
+        Owner::NotLoaded => NOT_INITIALIZED,
     };
+    guarded(server::release_idle_memory);
+    status
 }
+
+export!("cublasDestroy_v2", (handle: Pointer) |owner, pass_on| destroy(handle, owner, pass_on));
+export!("cublasLtDestroy", (handle: Pointer) |owner, pass_on| destroy(handle, owner, pass_on));
+
+// No function says how much workspace a handle has.
+export!("cublasSetWorkspace_v2", (handle: Pointer, workspace: Pointer, bytes: usize) |owner, pass_on| {
+    let status = owner.library().and_then(|library| pass_on(&library)).unwrap_or(NOT_INITIALIZED);
+    if status == SUCCESS {
+        handles::note_workspace(handle, bytes);
+    }
+    status
+});
 
 fn matrix(address: Pointer, data: i32, leading: impl Into<i64>, stride: i64) -> Matrix {
     Matrix { address, data, is_row_major: false, leading: leading.into(), stride }
@@ -65,80 +126,82 @@ fn matrix(address: Pointer, data: i32, leading: impl Into<i64>, stride: i64) -> 
 fn operations_of_update(operation: i32, data: i32) -> Result<[i32; 2], Outcome> {
     match (operation, data) {
         (0, _) => Ok([0, 1]),
-        (1, _) | (2, REAL_32F) => Ok([1, 0]),
+        (1, _) | (2, REAL_32F | REAL_64F) => Ok([1, 0]),
         _ => Err(Outcome::Invalid),
     }
 }
 
 /// # Safety
 /// The pointers must be what cuBLAS takes.
-unsafe fn attempt(gemm: Gemm) -> Result<(), Refusal> {
+unsafe fn attempt(library: &Library, gemm: Gemm) -> Result<(), Refusal> {
     // SAFETY: the caller vouches for them.
-    unsafe { serve(&gemm.decode()?, || true) }
+    unsafe { serve(&gemm.decode(library)?, || true) }
 }
 
 /// Exports the functions of one type, with one width of sizes.
 macro_rules! export_typed {
-    ($letter:literal, $data:expr, $suffix:literal, $int:ty) => {
-        export!(concat!("cublas", $letter, "gemm_v2", $suffix), (
+    ($letter:literal, $data:expr, $compute:expr, $suffix:literal, $int:ty) => {
+        export_product!(concat!("cublas", $letter, "gemm_v2", $suffix), (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, lda: $int, b: Pointer, ldb: $int, beta: Pointer, c: Pointer, ldc: $int,
-        ) => attempt(Gemm {
+        ) |library| attempt(library, Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0), matrix(c, $data, ldc, 0)],
-            compute: COMPUTE_32F, algorithm: DEFAULT_ALGORITHMS[0], fill: None,
+            compute: $compute, algorithm: DEFAULT_ALGORITHMS[0], fill: None,
         }));
 
-        export!(concat!("cublas", $letter, "gemmStridedBatched", $suffix), (
+        export_product!(concat!("cublas", $letter, "gemmStridedBatched", $suffix), (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, lda: $int, a_stride: i64, b: Pointer, ldb: $int, b_stride: i64, beta: Pointer,
             c: Pointer, ldc: $int, c_stride: i64, batch: $int,
-        ) => attempt(Gemm {
+        ) |library| attempt(library, Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, a_stride), matrix(b, $data, ldb, b_stride), matrix(c, $data, ldc, c_stride)],
-            compute: COMPUTE_32F, algorithm: DEFAULT_ALGORITHMS[0], fill: None,
+            compute: $compute, algorithm: DEFAULT_ALGORITHMS[0], fill: None,
         }));
 
-        export!(concat!("cublas", $letter, "syrk_v2", $suffix), (
+        export_product!(concat!("cublas", $letter, "syrk_v2", $suffix), (
             handle: Pointer, fill: i32, operation: i32, n: $int, k: $int, alpha: Pointer, a: Pointer, lda: $int,
             beta: Pointer, c: Pointer, ldc: $int,
-        ) => attempt(Gemm {
+        ) |library| attempt(library, Gemm {
             handle, operations: operations_of_update(operation, $data)?, sizes: [n, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(a, $data, lda, 0), matrix(c, $data, ldc, 0)],
-            compute: COMPUTE_32F, algorithm: DEFAULT_ALGORITHMS[0], fill: Some(fill),
+            compute: $compute, algorithm: DEFAULT_ALGORITHMS[0], fill: Some(fill),
         }));
 
-        export!(concat!("cublas", $letter, "trsm_v2", $suffix), (
+        export_product!(concat!("cublas", $letter, "trsm_v2", $suffix), (
             handle: Pointer, side: i32, fill: i32, operation: i32, diagonal: i32, m: $int, n: $int, alpha: Pointer,
             a: Pointer, lda: $int, b: Pointer, ldb: $int,
-        ) => solve(&Trsm {
+        ) |library| solve(&Trsm {
             handle, options: [side, fill, operation, diagonal], sizes: [m, n].map(i64::from), alpha,
             matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0)],
-        }.decode()?));
+        }.decode(library)?));
     };
 }
 
 /// Exports all the functions of one width of sizes.
 macro_rules! export_all {
     ($suffix:literal, $int:ty) => {
-        export_typed!("S", REAL_32F, $suffix, $int);
-        export_typed!("C", COMPLEX_32F, $suffix, $int);
+        export_typed!("S", REAL_32F, COMPUTE_32F, $suffix, $int);
+        export_typed!("D", REAL_64F, COMPUTE_64F, $suffix, $int);
+        export_typed!("C", COMPLEX_32F, COMPUTE_32F, $suffix, $int);
+        export_typed!("Z", COMPLEX_64F, COMPUTE_64F, $suffix, $int);
 
-        export!(concat!("cublasGemmEx", $suffix), (
+        export_product!(concat!("cublasGemmEx", $suffix), (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, a_data: i32, lda: $int, b: Pointer, b_data: i32, ldb: $int, beta: Pointer,
             c: Pointer, c_data: i32, ldc: $int, compute: i32, algorithm: i32,
-        ) => attempt(Gemm {
+        ) |library| attempt(library, Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, a_data, lda, 0), matrix(b, b_data, ldb, 0), matrix(c, c_data, ldc, 0)],
             compute, algorithm, fill: None,
         }));
 
-        export!(concat!("cublasGemmStridedBatchedEx", $suffix), (
+        export_product!(concat!("cublasGemmStridedBatchedEx", $suffix), (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, a_data: i32, lda: $int, a_stride: i64, b: Pointer, b_data: i32, ldb: $int, b_stride: i64, beta: Pointer,
             c: Pointer, c_data: i32, ldc: $int, c_stride: i64, batch: $int, compute: i32, algorithm: i32,
-        ) => attempt(Gemm {
+        ) |library| attempt(library, Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, a_data, lda, a_stride), matrix(b, b_data, ldb, b_stride), matrix(c, c_data, ldc, c_stride)],
             compute, algorithm, fill: None,
@@ -149,13 +212,13 @@ macro_rules! export_all {
 export_all!("", i32);
 export_all!("_64", i64);
 
-export!("cublasLtMatmul", (
+export_product!("cublasLtMatmul", (
     handle: Pointer, operation: Pointer, alpha: Pointer, a: Pointer, a_layout: Pointer, b: Pointer, b_layout: Pointer,
     beta: Pointer, c: Pointer, c_layout: Pointer, d: Pointer, d_layout: Pointer,
     algorithm: Pointer, workspace: Pointer, workspace_bytes: usize, stream: Pointer,
-) => {
+) |library| {
     crate::call::require(!handle.is_null(), Outcome::Invalid)?;
     let layouts = [a_layout, b_layout, c_layout, d_layout];
-    let matmul = Matmul { operation, factors: [alpha, beta], addresses: [a, b, c, d], layouts, stream };
+    let matmul = Matmul { library, operation, factors: [alpha, beta], addresses: [a, b, c, d], layouts, workspace, workspace_bytes, stream };
     serve(&matmul.decode()?, || matmul.is_understood())
 });

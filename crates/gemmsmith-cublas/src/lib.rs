@@ -7,13 +7,17 @@
 //! A call is served only if all of it is understood. Any other goes to the real library as it came, so that library
 //! alone decides what is an error. Every function takes what `cublas_api.h` or `cublasLt.h` says.
 
-#![cfg(unix)]
+#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 mod call;
 mod classic;
 mod descriptors;
 mod exports;
+mod floating_point;
+mod handles;
 mod light;
+mod loader;
 mod original;
+mod process;
 mod server;
 mod settings;

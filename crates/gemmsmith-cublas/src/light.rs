@@ -7,7 +7,8 @@ use gemmsmith_boundary::tally::Outcome;
 
 use crate::{
     call::{self, Call, Matrix, Pointer, require, size},
-    descriptors::Descriptor,
+    descriptors::{Defaults, Descriptor},
+    original::Library,
     settings::SETTINGS,
 };
 
@@ -33,29 +34,35 @@ const BATCH_COUNT: i32 = 5;
 const STRIDED_BATCH_OFFSET: i32 = 6;
 const OF_LAYOUT: [i32; 7] = [TYPE, ORDER, ROWS, COLS, LD, BATCH_COUNT, STRIDED_BATCH_OFFSET];
 
+/// We do not use the workspace, but cuBLASLt would refuse one without this.
+const WORKSPACE_ALIGNMENT: usize = 256;
 const POINTER_MODE_HOST: i32 = 0;
 const ORDER_COL: i32 = 0;
 const ORDER_ROW: i32 = 1;
 /// The bias has D's type.
 const DEFAULT_BIAS_TYPE: i32 = -1;
 
-/// The arguments of `cublasLtMatmul`, without its algorithm and workspace, which only say how cuBLASLt would do it.
-pub struct Matmul {
+/// The arguments of `cublasLtMatmul`, without its algorithm, which only says how cuBLASLt would do it.
+pub struct Matmul<'a> {
+    pub library: &'a Library,
     pub operation: Pointer,
     pub factors: [Pointer; 2],
     /// Of A, B, C and D.
     pub addresses: [Pointer; 4],
     pub layouts: [Pointer; 4],
+    pub workspace: Pointer,
+    pub workspace_bytes: usize,
     pub stream: Pointer,
 }
 
-impl Matmul {
+impl Matmul<'_> {
     /// # Safety
     /// The pointers must be what cuBLASLt takes.
     unsafe fn descriptors(&self) -> Result<(Descriptor, [Descriptor; 4]), Outcome> {
         // SAFETY: the caller vouches for them.
         let (operation, [a, b, c, d]) = unsafe {
-            (Descriptor::of_operation(self.operation), self.layouts.map(|layout| Descriptor::of_layout(layout)))
+            let operation = Descriptor::of_operation(self.library, self.operation);
+            (operation, self.layouts.map(|layout| Descriptor::of_layout(self.library, layout)))
         };
         Ok((operation?, [a?, b?, c?, d?]))
     }
@@ -66,9 +73,10 @@ impl Matmul {
     /// The pointers must be what cuBLASLt takes.
     pub unsafe fn is_understood(&self) -> bool {
         // SAFETY: the caller vouches for them.
-        unsafe { self.descriptors() }.is_ok_and(|(operation, layouts)| {
-            operation.sets_only(&OF_OPERATION) && layouts.iter().all(|layout| layout.sets_only(&OF_LAYOUT))
-        })
+        let Ok((operation, layouts)) = (unsafe { self.descriptors() }) else { return false };
+        let Some((of_operation, of_layout)) = Defaults::of(self.library) else { return false };
+        operation.sets_only(&OF_OPERATION, of_operation)
+            && layouts.iter().all(|layout| layout.sets_only(&OF_LAYOUT, of_layout))
     }
 
     /// # Safety
@@ -87,6 +95,9 @@ impl Matmul {
         call::check_compute(operation.int(COMPUTE_TYPE)?, sums)?;
         require(call::element(operation.int(SCALE_TYPE)?) == Ok(sums), Outcome::OtherMath)?;
         require(operation.int(POINTER_MODE)? == POINTER_MODE_HOST, Outcome::FactorsOnDevice)?;
+        SETTINGS.screen_workspace(Some(self.workspace_bytes))?;
+        let is_usable = !self.workspace.is_null() && self.workspace.addr().is_multiple_of(WORKSPACE_ALIGNMENT);
+        require(is_usable, Outcome::Invalid)?;
         // SAFETY: in this pointer mode they are on the host, and they have the scale type.
         let factors = unsafe { call::read_factors(self.factors, sums) }?;
 

@@ -1,48 +1,185 @@
-//! The functions of the real libraries.
+//! Whose cuBLAS: the library that a caller would have reached without us. A process may hold several, under any names.
 
-use std::{ffi::CStr, sync::OnceLock};
+use std::{
+    ffi::{CStr, c_void},
+    marker::PhantomData,
+    ptr::NonNull,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
-/// Earlier versions are here too, because their calls must still be passed on.
-const LIBRARIES: [&CStr; 7] = [
-    c"libcublas.so.13",
-    c"libcublasLt.so.13",
-    c"libcublas.so.12",
-    c"libcublasLt.so.12",
-    c"libcublas.so.11",
-    c"libcublasLt.so.11",
-    c"libcublas.so.10",
-];
+use parking_lot::RwLock;
 
-/// A function that is looked up when it is first needed, by which time the program has loaded its library.
-pub struct Original<F> {
-    name: &'static CStr,
-    found: OnceLock<F>,
+use crate::{
+    descriptors::Defaults,
+    loader::{self, Object},
+};
+
+/// More than the uses of `original!`.
+const MOST_SYMBOLS: usize = 96;
+const LT_PREFIX: &str = "cublasLt";
+
+/// The callers that have been seen since the last object was unloaded, and their libraries.
+static CALLERS: RwLock<Callers> = RwLock::new(Callers { unload_count: 0, known: Vec::new() });
+
+struct Callers {
+    unload_count: u64,
+    known: Vec<(Object, Option<Arc<Library>>)>,
 }
 
-impl<F: Copy> Original<F> {
+/// One cuBLAS, with its cuBLASLt.
+pub struct Library {
+    /// Where to look for a function of cuBLAS, and for one of cuBLASLt, in order.
+    scopes: [Vec<Object>; 2],
+    /// What [`loader::unload_count`] was when they were found.
+    unload_count: u64,
+    /// By the number of each [`Symbol`]. One that is missing is 0.
+    addresses: [OnceLock<usize>; MOST_SYMBOLS],
+    pub defaults: Defaults,
+}
+
+/// A function of the real libraries, of type `F`.
+pub struct Symbol<F> {
+    name: &'static CStr,
+    number: OnceLock<usize>,
+    function: PhantomData<F>,
+}
+
+impl<F: Copy> Symbol<F> {
     /// # Safety
     /// `F` must be a pointer to a function of this one's type.
     pub const unsafe fn new(name: &'static str) -> Self {
-        let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("a symbol ends with a null byte") };
-        Self { name, found: OnceLock::new() }
+        Self { name: c_string(name), number: OnceLock::new(), function: PhantomData }
     }
 
-    pub fn get(&self) -> Option<F> {
-        self.found.get().copied().or_else(|| {
-            let address = gemmsmith_boundary::original(self.name, &LIBRARIES)?;
-            // SAFETY: the maker of `self` has vouched for the type.
-            Some(*self.found.get_or_init(|| unsafe { std::mem::transmute_copy(&address) }))
-        })
+    pub fn of(&self, library: &Library) -> Option<F> {
+        static NUMBERED: AtomicUsize = AtomicUsize::new(0);
+        let slot = &library.addresses[*self.number.get_or_init(|| NUMBERED.fetch_add(1, Ordering::Relaxed))];
+        // The search takes the loader's lock, so no other thread may be made to wait for it.
+        let address = slot.get().copied().unwrap_or_else(|| {
+            let found = library.find(self.name).map_or(0, |function| function.as_ptr().expose_provenance());
+            *slot.get_or_init(|| found)
+        });
+        // SAFETY: the maker of `self` has vouched for the type.
+        (address != 0)
+            .then(|| unsafe { std::mem::transmute_copy(&std::ptr::with_exposed_provenance::<c_void>(address)) })
     }
 }
 
-/// The real function of this name and these arguments, if it is loaded. Unsafe to call, as the function is.
+pub const fn c_string(text: &'static str) -> &'static CStr {
+    let Ok(text) = CStr::from_bytes_with_nul(text.as_bytes()) else { panic!("a symbol ends with a null byte") };
+    text
+}
+
+/// The library's function of this name and these arguments, if it has one. Unsafe to call, as the function is.
 macro_rules! original {
-    ($name:expr, ($($argument:ty),*)) => {{
-        static ORIGINAL: $crate::original::Original<unsafe extern "C" fn($($argument),*) -> i32> =
+    ($library:expr, $name:expr, ($($argument:ty),*)) => {{
+        static SYMBOL: $crate::original::Symbol<unsafe extern "C" fn($($argument),*) -> i32> =
             // SAFETY: whoever calls the function vouches for its type.
-            unsafe { $crate::original::Original::new(concat!($name, "\0")) };
-        ORIGINAL.get()
+            unsafe { $crate::original::Symbol::new(concat!($name, "\0")) };
+        SYMBOL.of($library)
     }};
 }
 pub(crate) use original;
+
+/// A function that every version of cuBLAS has, and one of cuBLASLt. We export neither.
+const MARKS: [&CStr; 2] = [c"cublasGetStream_v2", c"cublasLtMatmulDescGetAttribute"];
+
+impl Library {
+    fn new(scopes: [Vec<Object>; 2], unload_count: u64) -> Arc<Self> {
+        Arc::new(Self {
+            scopes,
+            unload_count,
+            addresses: [const { OnceLock::new() }; _],
+            defaults: Defaults::default(),
+        })
+    }
+
+    /// That of the code at `return_address`. There is none if that code has no link to any cuBLAS: it has then called
+    /// through a pointer, or called a function that jumped to ours.
+    pub fn of_caller(return_address: usize) -> Option<Arc<Self>> {
+        let unload_count = loader::unload_count();
+        let callers = CALLERS.read();
+        let known = callers.known.iter().find(|(caller, _)| caller.contains(return_address));
+        if let Some((_, library)) = known.filter(|_| callers.unload_count == unload_count) {
+            return library.clone();
+        }
+        drop(callers);
+
+        let objects = loader::objects();
+        let caller = loader::object_at(&objects, return_address)?;
+        let library = scopes_of(caller, &objects).map(|scopes| Self::new(scopes, unload_count));
+        let mut callers = CALLERS.write();
+        if callers.unload_count != unload_count {
+            *callers = Callers { unload_count, known: Vec::new() };
+        }
+        callers.known.push((caller.clone(), library.clone()));
+        library
+    }
+
+    /// All that are loaded and have `symbol`, with the global one first.
+    pub fn all_with(symbol: &CStr) -> Vec<Arc<Self>> {
+        let unload_count = loader::unload_count();
+        let objects = loader::objects();
+        let mut libraries: Vec<&Object> = Vec::new();
+        for object in &objects {
+            let definer =
+                object.definition(symbol).and_then(|function| loader::object_at(&objects, function.addr().get()));
+            libraries.extend(definer.filter(|definer| !definer.is_ours() && !libraries.contains(definer)));
+        }
+        libraries
+            .into_iter()
+            .map(|library| Self::new([vec![library.clone()], vec![library.clone()]], unload_count))
+            .collect()
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let mark = |library| original!(library, "cublasGetStream_v2", ()).map(|function| function as usize);
+        std::ptr::eq(self, other) || mark(self) == mark(other)
+    }
+
+    /// Whether its functions are sure to be where they were found.
+    pub fn is_current(&self) -> bool {
+        self.unload_count == loader::unload_count()
+    }
+
+    fn find(&self, symbol: &CStr) -> Option<NonNull<c_void>> {
+        let objects = loader::objects();
+        let definer = |function: NonNull<c_void>| loader::object_at(&objects, function.addr().get());
+        let family = usize::from(symbol.to_bytes().starts_with(LT_PREFIX.as_bytes()));
+
+        // A later preload that is no cuBLAS itself, such as a tracer, would have come before every caller's own library.
+        let global = loader::next_definition(symbol);
+        let global_library = loader::next_definition(MARKS[family]).and_then(definer);
+        let interposed = global.filter(|&function| definer(function) != global_library);
+        let own = self.scopes[family].iter().filter_map(|scope| scope.definition(symbol));
+        interposed
+            .into_iter()
+            .chain(own)
+            .chain(global)
+            .find(|&function| !definer(function).is_some_and(Object::is_ours))
+    }
+}
+
+/// Where a caller finds cuBLAS and cuBLASLt.
+///
+/// The loader's choice depends on versions, on scopes and on the order of loading. But it has already made that choice for
+/// the caller's other imports, such as `cublasCreate`, whose handles must come back to the same library.
+fn scopes_of(caller: &Object, objects: &[Object]) -> Option<[Vec<Object>; 2]> {
+    let mut scopes: [Vec<Object>; 2] = Default::default();
+    for (name, address) in caller.imports("cublas").unwrap_or_default() {
+        let scope = &mut scopes[usize::from(name.starts_with(LT_PREFIX))];
+        let definer = loader::object_at(objects, address);
+        scope.extend(
+            definer.filter(|definer| *definer != caller && !definer.is_ours() && !scope.contains(definer)).cloned(),
+        );
+    }
+    let is_linked =
+        scopes.iter().any(|scope| !scope.is_empty()) || MARKS.iter().any(|mark| caller.definition(mark).is_some());
+    for scope in &mut scopes {
+        scope.push(caller.clone());
+    }
+    is_linked.then_some(scopes)
+}

@@ -2,7 +2,10 @@
 
 use std::{
     fmt::Display,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use gemmsmith::{
@@ -12,14 +15,15 @@ use gemmsmith::{
     runtime::{
         self,
         arguments::{Arguments, Bound},
-        driver::{Memory, Token},
+        driver::{Driver, Memory, Token},
     },
 };
 use gemmsmith_boundary::{contest, tally::Outcome};
 use parking_lot::RwLock;
 
 use crate::{
-    call::{Call, Solution},
+    call::{Call, Solution, require},
+    floating_point::in_default_environment,
     settings::SETTINGS,
 };
 
@@ -32,7 +36,14 @@ static SERVERS: RwLock<Vec<(u64, Result<&Server, Outcome>)>> = RwLock::new(Vec::
 struct Server {
     engine: Engine<Cuda>,
     /// By problem, and by whether C is read.
-    verdicts: quick_cache::sync::Cache<(Geometry, bool), Result<Plan<Cuda>, Outcome>>,
+    verdicts: quick_cache::sync::Cache<(Geometry, bool), Result<Arc<Verdict>, Outcome>>,
+}
+
+/// How a problem is served.
+struct Verdict {
+    plan: Plan<Cuda>,
+    /// For a call that cannot have the plan's workspace: kernels that give the same bits with less, if there are any.
+    lean_plan: OnceLock<Option<Plan<Cuda>>>,
 }
 
 /// Why a call has not been served.
@@ -53,6 +64,10 @@ impl From<runtime::Error> for Refusal {
     fn from(error: runtime::Error) -> Self {
         match error {
             runtime::Error::Argument(_) | runtime::Error::Overlap { .. } => Outcome::Invalid.into(),
+            runtime::Error::NoWorkspace { .. } => {
+                tracing::info!("leaving a product to cuBLAS: {error}");
+                Outcome::NoMemory.into()
+            }
             runtime::Error::Interrupted(_) => {
                 tracing::error!(%error, "a call failed");
                 Self::Broken
@@ -81,27 +96,53 @@ impl Server {
         known.unwrap_or_else(|| {
             let mut servers = SERVERS.write();
             find(&servers).unwrap_or_else(|| {
-                let opened = Self::open().map(|server| &*Box::leak(server.into())).map_err(failed);
+                // A new context often takes the place of one that was destroyed.
+                release_idle_memory_of(&servers);
+                let opened = in_default_environment(Self::open).map(|server| &*Box::leak(server.into()));
                 servers.push((context, opened));
                 opened
             })
         })
     }
 
-    fn open() -> Result<Self, gemmsmith::Error> {
+    fn open() -> Result<Self, Outcome> {
+        // To load a kernel waits for the device. A program that asks for eager loading relies on no call doing that.
+        require(!Cuda::loads_eagerly().map_err(failed)?, Outcome::Restricted)?;
         // SAFETY: a server is used only while its context is current, and is never dropped.
-        let engine = Engine::on_cuda(unsafe { Cuda::current() }?, SETTINGS.options.clone())?;
+        let cuda = unsafe { Cuda::current() }.map_err(failed)?.with_ordinary_graph_edges();
+        require(!cuda.is_partial() && !SETTINGS.shares_the_gpu, Outcome::Restricted)?;
+        let engine = Engine::on_cuda(cuda, SETTINGS.options.clone()).map_err(failed)?;
         Ok(Self { engine, verdicts: quick_cache::sync::Cache::new(VERDICTS_IN_MEMORY) })
     }
 
-    /// There is one plan or none. The engine's fall-backs would be slower than cuBLAS, and give yet other bits.
-    fn plan(&self, problem: &Geometry, reads_c: bool) -> Result<Plan<Cuda>, Outcome> {
+    /// The engine's fall-backs are not used. They would be slower than cuBLAS, and give yet other bits.
+    fn verdict(&self, problem: &Geometry, reads_c: bool) -> Result<Arc<Verdict>, Outcome> {
         let judge = || {
             self.engine.record(problem);
             let choice = contest::choose(&self.engine, problem, reads_c)?;
-            self.engine.plan_with(problem, &choice.derived.params).map_err(failed)
+            let plan = self.engine.plan_with(problem, &choice.derived.params).map_err(failed)?;
+            Ok(Arc::new(Verdict { plan, lean_plan: OnceLock::new() }))
         };
-        self.verdicts.get_or_insert_with(&(*problem, reads_c), || Ok::<_, Outcome>(judge()))?
+        self.verdicts.get_or_insert_with(&(*problem, reads_c), || Ok::<_, Outcome>(in_default_environment(judge)))?
+    }
+
+    fn lean_plan<'a>(&self, verdict: &'a Verdict, problem: &Geometry) -> Option<&'a Plan<Cuda>> {
+        let choose = || {
+            let choice = self.engine.selector(problem).leanest_like(&verdict.plan.executable().bundle().derived)?;
+            self.engine.plan_with(problem, &choice.derived.params).map_err(failed).ok()
+        };
+        verdict.lean_plan.get_or_init(|| in_default_environment(choose)).as_ref()
+    }
+}
+
+/// Gives the driver back the memory that no call is using, in every context that there has been.
+pub fn release_idle_memory() {
+    release_idle_memory_of(&SERVERS.read());
+}
+
+fn release_idle_memory_of(servers: &[(u64, Result<&Server, Outcome>)]) {
+    for server in servers.iter().filter_map(|(_, server)| server.ok()) {
+        server.engine.cuda().release_idle_memory();
     }
 }
 
@@ -111,17 +152,26 @@ impl Server {
 /// The stream must be alive, and the addresses those of the problem's matrices.
 pub unsafe fn serve(call: &Call, is_understood: impl FnOnce() -> bool) -> Result<(), Refusal> {
     let Call { problem, factors: [alpha, beta], addresses, stream } = *call;
-    let plan = Server::of_current_context()?.plan(&problem, beta != 0.0.into())?;
-    crate::call::require(is_understood(), Outcome::UnknownOption)?;
+    let server = Server::of_current_context()?;
+    let verdict = server.verdict(&problem, beta != 0.0.into())?;
+    require(is_understood(), Outcome::UnknownOption)?;
     let bound = |slot: Slot| {
         let memory = Memory::unbounded(Token(*addresses.get(slot as usize)?));
         problem.element_of(slot).map(|element| Bound { memory, offset: 0, element })
     };
     let arguments = Arguments { alpha, beta, slots: Slot::ALL.map(bound), ..Arguments::default() };
-    // SAFETY: the caller vouches for the stream and the memory.
-    unsafe { plan.executable().submit_arguments(StreamRef::from_raw(stream), &arguments) }?;
-    tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
-    Ok(())
+    let submit = |plan: &Plan<Cuda>| {
+        // SAFETY: the caller vouches for the stream and the memory.
+        unsafe { plan.executable().submit_arguments(StreamRef::from_raw(stream), &arguments) }?;
+        tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
+        Ok(())
+    };
+    match submit(&verdict.plan) {
+        Err(refusal @ runtime::Error::NoWorkspace { .. }) => {
+            Ok(server.lean_plan(&verdict, &problem).map_or(Err(refusal), submit)?)
+        }
+        outcome => Ok(outcome?),
+    }
 }
 
 /// Enqueues a call of TRSM that is large enough for us to be faster.
@@ -137,7 +187,7 @@ pub unsafe fn solve(solution: &Solution) -> Result<(), Refusal> {
     let (call, stream) = unsafe {
         (gemmsmith_blas::Call::of_problem(&problem, [alpha, 0.0.into()], starts, &[]), StreamRef::from_raw(stream))
     };
-    call.submit(engine, stream).map_err(|error| match error {
+    in_default_environment(|| call.submit(engine, stream)).map_err(|error| match error {
         gemmsmith::Error::Runtime(error) => error.into(),
         other => failed(other).into(),
     })

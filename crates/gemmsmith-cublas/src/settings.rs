@@ -1,18 +1,31 @@
 //! What holds for the whole process.
 
-use std::sync::LazyLock;
+use std::{env, sync::LazyLock};
 
 use gemmsmith::{Element, EngineOptions};
 use gemmsmith_boundary::{contest, tally::Outcome};
 
-pub static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::read);
+use crate::{call::require, floating_point::in_default_environment};
+
+/// A program that gives cuBLAS less workspace than this does so to keep it from splitting k, so that a row's bits do not
+/// depend on how many rows there are. Our kernels would split it. PyTorch's least default is just this much.
+const LEAST_WORKSPACE_BYTES: usize = 1 << 20;
+
+pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| in_default_environment(Settings::read));
 
 pub struct Settings {
     pub options: EngineOptions,
     /// Whether even a call that we would never expect to win must be decoded: to be recorded, or looked up.
     decodes_all: bool,
-    /// NVIDIA's variable, which makes cuBLAS use TF32 whatever a program asks for.
-    pub is_tf32_forced: bool,
+    /// Whether NVIDIA's variables make cuBLAS use other arithmetic than a program asks for, in f32 and in f64.
+    overrides_single: bool,
+    overrides_double: bool,
+    /// Whether they make it log its calls. The log would lack those that we served.
+    is_logging: bool,
+    /// Whether MPS gives the process only some of the multiprocessors.
+    pub shares_the_gpu: bool,
+    /// The size of the workspace that they give to each handle.
+    default_workspace_bytes: Option<usize>,
 }
 
 impl Settings {
@@ -20,9 +33,15 @@ impl Settings {
         let options = gemmsmith_boundary::drop_in_options();
         let store = options.open_store().unwrap_or_default();
         let has_measurements = store.user().entries().iter().any(|entry| entry.over_cublas.is_some());
+        let is_on = |name| env::var(name).is_ok_and(|value| value.trim().parse::<u32>().is_ok_and(|level| level > 0));
         Self {
             decodes_all: has_measurements || options.record_path().is_some(),
-            is_tf32_forced: std::env::var_os("NVIDIA_TF32_OVERRIDE").is_some_and(|value| value == "1"),
+            overrides_single: is_on("NVIDIA_TF32_OVERRIDE") || is_on("CUBLAS_EMULATE_SINGLE_PRECISION"),
+            overrides_double: is_on("CUBLAS_EMULATE_DOUBLE_PRECISION"),
+            is_logging: ["CUBLAS_LOGINFO_DBG", "CUBLASLT_LOG_LEVEL", "CUBLASLT_LOG_MASK"].into_iter().any(is_on),
+            shares_the_gpu: env::var("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE")
+                .is_ok_and(|share| share.trim().parse::<f64>().is_ok_and(|share| share < 100.0)),
+            default_workspace_bytes: env::var("CUBLAS_WORKSPACE_CONFIG").ok().and_then(|text| largest_buffer(&text)),
             options,
         }
     }
@@ -35,4 +54,24 @@ impl Settings {
     pub fn screen_sizes(&self, sizes: [usize; 4]) -> Result<(), Outcome> {
         if self.decodes_all { Ok(()) } else { contest::screen_sizes(sizes) }
     }
+
+    /// Refuses a call with these sums if cuBLAS's variables ask for what we would not do.
+    pub fn screen_variables(&self, sums: Element) -> Result<(), Outcome> {
+        let is_overridden =
+            if sums.component() == Element::F64 { self.overrides_double } else { self.overrides_single };
+        require(!is_overridden, Outcome::OtherMath)?;
+        require(!self.is_logging, Outcome::Restricted)
+    }
+
+    /// Refuses a call that has been denied its workspace. Without any of its own, it has the default one.
+    pub fn screen_workspace(&self, own_bytes: Option<usize>) -> Result<(), Outcome> {
+        let bytes = own_bytes.or(self.default_workspace_bytes);
+        require(bytes.is_none_or(|bytes| bytes >= LEAST_WORKSPACE_BYTES), Outcome::Restricted)
+    }
+}
+
+/// The bytes of the largest buffer in a list such as `:4096:2:16:8`, which has pairs of KiB and counts.
+fn largest_buffer(configuration: &str) -> Option<usize> {
+    let numbers: Vec<usize> = configuration.split(':').filter_map(|number| number.trim().parse().ok()).collect();
+    numbers.chunks_exact(2).map(|pair| if pair[1] > 0 { pair[0].saturating_mul(1024) } else { 0 }).max()
 }

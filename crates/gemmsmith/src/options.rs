@@ -1,10 +1,18 @@
-use std::path::PathBuf;
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use directories::ProjectDirs;
 use gemmsmith_cache::{Store, Tunings};
 use gemmsmith_geometry::{Accuracy, Constraints, architecture::Architecture};
 use gemmsmith_runtime::RuntimeOptions;
 use gemmsmith_select::Policy;
+use parking_lot::Mutex;
+
+const CACHE_VARIABLE: &str = "GEMMSMITH_CACHE";
+const BINARY_CACHE_VARIABLE: &str = "GEMMSMITH_BINARY_CACHE";
+const RECORD_VARIABLE: &str = "GEMMSMITH_RECORD";
 
 /// Where something is kept on disk.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,12 +28,13 @@ pub enum Location {
 }
 
 impl Location {
-    /// Replaces `Default` with what `variable` says, if it is set.
-    fn or_variable(&self, variable: &str) -> Self {
-        match std::env::var_os(variable).filter(|value| *self == Self::Default && !value.is_empty()) {
-            Some(value) if value.eq_ignore_ascii_case("none") => Self::Nowhere,
-            Some(value) => Self::At(value.into()),
-            None => self.clone(),
+    /// Replaces `Default` with what `variable` says, if it is set, and makes a path absolute.
+    fn or_variable(&self, variable: &'static str) -> Self {
+        match (self, std::env::var_os(variable).filter(|value| !value.is_empty())) {
+            (Self::Default, Some(value)) if value.eq_ignore_ascii_case("none") => Self::Nowhere,
+            (Self::Default, Some(value)) => Self::At(anchored(variable, value.into())),
+            (Self::At(path), _) => Self::At(absolute(path)),
+            (other, _) => other.clone(),
         }
     }
 
@@ -36,6 +45,16 @@ impl Location {
             Self::At(path) => Some(path),
         }
     }
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.into())
+}
+
+/// What a variable's path stood for when this process first read it, whatever the working directory is now.
+fn anchored(variable: &'static str, path: PathBuf) -> PathBuf {
+    static SEEN: Mutex<BTreeMap<(&str, PathBuf), PathBuf>> = Mutex::new(BTreeMap::new());
+    SEEN.lock().entry((variable, path)).or_insert_with_key(|(_, path)| absolute(path)).clone()
 }
 
 /// How an [`Engine`](crate::Engine) chooses kernels, and what it may use.
@@ -128,7 +147,7 @@ impl EngineOptions {
     }
 
     fn read_store(&self, is_strict: bool) -> Result<Store, gemmsmith_cache::Error> {
-        let location = self.cache.or_variable("GEMMSMITH_CACHE");
+        let location = self.cache.or_variable(CACHE_VARIABLE);
         let shipped = if location == Location::Nowhere { &[] } else { gemmsmith_tunings::FILES };
         let Some(path) = location.path(|usual| Some(usual.data_dir().join("tunings.ron"))) else {
             return Ok(Store::new(None, Tunings::default(), shipped));
@@ -152,16 +171,27 @@ impl EngineOptions {
     pub fn runtime(&self) -> RuntimeOptions {
         let mut options = RuntimeOptions::default();
         (options.workspace_limit, options.imitation) = (self.workspace_limit, self.imitation);
-        options.binary_cache = self
-            .binary_cache
-            .or_variable("GEMMSMITH_BINARY_CACHE")
-            .path(|usual| Some(usual.cache_dir().join("programs")));
+        options.binary_cache =
+            self.binary_cache.or_variable(BINARY_CACHE_VARIABLE).path(|usual| Some(usual.cache_dir().join("programs")));
         options
+    }
+
+    /// The absolute paths that the options or the environment name, each with its variable. A relative path in a variable
+    /// keeps the meaning that it has at the first call of this, or at the first engine's opening.
+    pub fn named_paths(&self) -> impl Iterator<Item = (&'static str, PathBuf)> + use<> {
+        let all = [
+            (CACHE_VARIABLE, &self.cache),
+            (BINARY_CACHE_VARIABLE, &self.binary_cache),
+            (RECORD_VARIABLE, &self.record),
+        ];
+        all.map(|(variable, location)| Some((variable, location.or_variable(variable).path(|_| None)?)))
+            .into_iter()
+            .flatten()
     }
 
     /// The file in which problems are recorded.
     #[doc(hidden)]
     pub fn record_path(&self) -> Option<PathBuf> {
-        self.record.or_variable("GEMMSMITH_RECORD").path(|_| None)
+        self.record.or_variable(RECORD_VARIABLE).path(|_| None)
     }
 }

@@ -10,7 +10,7 @@ mod entries;
 pub mod explain;
 mod merge;
 mod prune;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 pub mod run;
 pub mod runcache;
 pub mod soak;

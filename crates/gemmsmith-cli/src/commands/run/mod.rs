@@ -1,21 +1,21 @@
-//! Runs a program with the stand-ins preloaded, and says what they did.
+//! Becomes a program, with the stand-ins preloaded. Its signals and its exit status are then its own by construction.
 
-mod child;
-pub mod first_use;
+mod inherited;
 mod preload;
+mod reporter;
 
-use std::{ffi::OsString, path::PathBuf, process::Command};
+use std::{
+    ffi::{CString, OsString},
+    io,
+    os::unix::ffi::OsStrExt,
+    path::PathBuf,
+};
 
-use anyhow::{Context, Result};
-use gemmsmith_boundary::tally::{self, Outcome, Tally};
-use serde_json::json;
+use anyhow::Result;
+use gemmsmith::Location;
+use gemmsmith_boundary::tally;
 
-use crate::{exit::tell, session::Session};
-
-const NO_CALLS: &str = "no call to cuBLAS or CLBlast was seen. If the program makes any, it probably has the library \
-                        linked statically, or reaches it by dlsym; or it multiplies with kernels of its own.";
-const HOW_TO_MEASURE: &str = "to be served where this GPU is faster, run once more with `--record shapes.csv`, and then \
-                              `gemmsmith tune --device cuda:0 --problems shapes.csv --against cublas`.";
+use crate::{exit::NotStarted, session::Session};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -30,37 +30,30 @@ pub struct Arguments {
 
 /// It returns only if the program could not be started.
 pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
-    let (program, words) = arguments.command.split_first().context("name a program")?;
-    let (preloading, mut variables) = (preload::variables()?, session.as_variables()?);
-    // The program may change its directory.
-    let record = arguments.record.as_deref().map(std::path::absolute).transpose()?;
-    variables.extend(record.map(|file| ("GEMMSMITH_RECORD", file.into())));
-    first_use::prepare(session, program.as_ref(), &variables)?;
+    let mut variables = preload::variables()?;
+    variables.extend(session.as_variables()?);
+    // The program may change its directory, and start others from there.
+    let options = session.options().record(arguments.record.clone().map_or(Location::Default, Location::At));
+    variables.extend(options.named_paths().map(|(name, path)| (name, path.into())));
 
-    let file = tempfile::NamedTempFile::with_prefix("gemmsmith-tally-")?;
-    let tally = Tally::create(file.as_file())?;
-    let mut command = Command::new(program);
-    let status =
-        child::supervise(command.args(words).envs(variables).envs(preloading).env(tally::VARIABLE, file.path()))?;
-    drop(file);
-    report(session, &tally);
-    child::end_as(status)
+    let reporter =
+        reporter::start(session).inspect_err(|error| session.warn(format_args!("there will be no report: {error}")));
+    variables.extend(reporter.as_ref().ok().map(|reporter| (tally::VARIABLE, reporter.variable.clone().into())));
+    for (name, value) in variables {
+        // SAFETY: this process has one thread.
+        unsafe { std::env::set_var(name, value) };
+    }
+    let error = become_program(&arguments.command)?;
+    reporter.into_iter().for_each(reporter::Reporter::dismiss);
+    Err(NotStarted { program: arguments.command[0].clone().into(), error }.into())
 }
 
-/// Standard output is the program's.
-fn report(session: &Session, tally: &Tally) {
-    let counts = Outcome::ALL.map(|outcome| (outcome, tally.calls(outcome)));
-    if session.is_json() {
-        let by_name = counts.iter().map(|(outcome, calls)| (outcome.name().into(), json!(calls)));
-        return tell(serde_json::Value::Object(by_name.collect()));
-    }
-    for (outcome, calls) in counts.iter().filter(|(_, calls)| *calls > 0) {
-        let noun = if *calls == 1 { "call" } else { "calls" };
-        session.note(format_args!("gemmsmith: {calls} {noun} {}", outcome.description()));
-    }
-    if counts.iter().all(|(_, calls)| *calls == 0) {
-        session.note(format_args!("gemmsmith: {NO_CALLS}"));
-    } else if tally.calls(Outcome::UntimedGpu) > 0 {
-        session.note(format_args!("gemmsmith: {HOW_TO_MEASURE}"));
-    }
+/// Returns why it failed. `Command::exec` would reset signals, where `env` leaves them as they are.
+fn become_program(command: &[OsString]) -> Result<io::Error> {
+    let words = command.iter().map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>()?;
+    let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).chain([std::ptr::null()]).collect();
+    inherited::restore();
+    // SAFETY: they are C strings, and the list ends with null.
+    unsafe { libc::execvp(pointers[0], pointers.as_ptr()) };
+    Ok(io::Error::last_os_error())
 }

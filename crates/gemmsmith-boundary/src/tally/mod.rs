@@ -1,21 +1,10 @@
 //! Counts what became of calls, over all the processes under one `gemmsmith run`.
-//!
-//! The counters are a file that each process maps, so none is lost when one is killed.
 
-use std::{
-    fs::File,
-    io,
-    path::Path,
-    sync::{
-        LazyLock,
-        atomic::{AtomicU64, Ordering},
-    },
-};
+#[cfg(target_os = "linux")]
+mod shared;
 
-use memmap2::MmapRaw;
-
-/// It names the file.
-pub const VARIABLE: &str = "GEMMSMITH_TALLY";
+#[cfg(target_os = "linux")]
+pub use shared::{Tally, VARIABLE};
 
 /// What became of a call. All but the first two are reasons to leave it to cuBLAS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,11 +18,13 @@ pub enum Outcome {
     UnknownOption,
     Invalid,
     UntimedGpu,
+    Restricted,
+    NoMemory,
     Failed,
 }
 
 impl Outcome {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::ServedForCublas,
         Self::ServedForClblast,
         Self::Slower,
@@ -43,6 +34,8 @@ impl Outcome {
         Self::UnknownOption,
         Self::Invalid,
         Self::UntimedGpu,
+        Self::Restricted,
+        Self::NoMemory,
         Self::Failed,
     ];
 
@@ -67,44 +60,26 @@ impl Outcome {
             Self::UnknownOption => {
                 ["unknown_option", "passed on: we lack that epilogue, layout, algorithm or attribute"]
             }
-            Self::Invalid => ["invalid", "passed on: the arguments are not valid, or the matrices overlap"],
+            Self::Invalid => [
+                "invalid",
+                "passed on: the arguments are not valid, the matrices overlap, or the stream is of another context",
+            ],
             Self::UntimedGpu => ["untimed_gpu", "passed on: nothing says that we are faster on this GPU"],
+            Self::Restricted => [
+                "restricted",
+                "passed on: the program limits its workspace or multiprocessors, logs its calls, or loads kernels eagerly",
+            ],
+            Self::NoMemory => ["no_memory", "passed on for want of memory"],
             Self::Failed => ["failed", "passed on after a failure, which a warning has named"],
         }
     }
 }
 
-const BYTES: usize = size_of::<[AtomicU64; Outcome::ALL.len()]>();
-
-#[derive(Debug)]
-pub struct Tally(MmapRaw);
-
-impl Tally {
-    /// Makes an empty file a tally.
-    pub fn create(file: &File) -> io::Result<Self> {
-        file.set_len(BYTES as u64)?;
-        MmapRaw::map_raw(file).map(Self)
-    }
-
-    fn open(path: &Path) -> Option<Self> {
-        let map = MmapRaw::map_raw(&File::options().read(true).write(true).open(path).ok()?).ok()?;
-        (map.len() == BYTES).then_some(Self(map))
-    }
-
-    fn counter(&self, outcome: Outcome) -> &AtomicU64 {
-        // SAFETY: the map starts on a page and has a counter for each outcome, which every process uses atomically.
-        unsafe { AtomicU64::from_ptr(self.0.as_mut_ptr().cast::<u64>().add(outcome as usize)) }
-    }
-
-    pub fn calls(&self, outcome: Outcome) -> u64 {
-        self.counter(outcome).load(Ordering::Relaxed)
-    }
-}
-
 /// Counts a call, if this process runs under `gemmsmith run`.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "`run` needs Linux"))]
 pub fn count(outcome: Outcome) {
-    static TALLY: LazyLock<Option<Tally>> = LazyLock::new(|| Tally::open(std::env::var_os(VARIABLE)?.as_ref()));
-    if let Some(tally) = &*TALLY {
-        tally.counter(outcome).fetch_add(1, Ordering::Relaxed);
+    #[cfg(target_os = "linux")]
+    if let Some(tally) = Tally::of_this_run() {
+        tally.count(outcome);
     }
 }

@@ -1,0 +1,117 @@
+//! What the dynamic loader knows of the process. Nothing here loads anything.
+
+use std::{
+    ffi::{CStr, CString, OsStr, c_void},
+    fs::File,
+    ops::Range,
+    os::unix::ffi::OsStrExt,
+    ptr::NonNull,
+};
+
+use object::{Object as _, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
+
+/// The program, or a shared library.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    /// The loader's name for it, which is empty for the program.
+    name: CString,
+    /// What is added to an address in its file.
+    bias: usize,
+    segments: Vec<Range<usize>>,
+}
+
+/// Calls `visit` with each loaded object, until that returns false.
+fn visit_objects(mut visit: &mut dyn FnMut(&libc::dl_phdr_info) -> bool) {
+    unsafe extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> i32 {
+        // SAFETY: the loader passes a valid description, and the pointer that it was given below.
+        let goes_on = unsafe { (*visit.cast::<&mut dyn FnMut(&libc::dl_phdr_info) -> bool>())(&*info) };
+        (!goes_on).into()
+    }
+    // SAFETY: the closure outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+}
+
+/// It grows whenever an object is unloaded. Another may then come to have that one's addresses.
+pub fn unload_count() -> u64 {
+    let mut count = 0;
+    visit_objects(&mut |info| {
+        count = info.dlpi_subs;
+        false
+    });
+    count
+}
+
+/// All that are loaded, in the order of their loading.
+pub fn objects() -> Vec<Object> {
+    let mut objects = Vec::new();
+    visit_objects(&mut |info| {
+        // SAFETY: the loader's name and headers are valid during the visit.
+        let (name, headers) = unsafe {
+            (CStr::from_ptr(info.dlpi_name), std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()))
+        };
+        let bias = info.dlpi_addr as usize;
+        let loaded = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+        let segments =
+            loaded.map(|header| bias + header.p_vaddr as usize..bias + (header.p_vaddr + header.p_memsz) as usize);
+        objects.push(Object { name: name.into(), bias, segments: segments.collect() });
+        true
+    });
+    objects
+}
+
+pub fn object_at(objects: &[Object], address: usize) -> Option<&Object> {
+    objects.iter().find(|object| object.contains(address))
+}
+
+/// The first definition behind ours in the global scope.
+pub fn next_definition(symbol: &CStr) -> Option<NonNull<c_void>> {
+    // SAFETY: it is a C string.
+    NonNull::new(unsafe { libc::dlsym(libc::RTLD_NEXT, symbol.as_ptr()) })
+}
+
+impl Object {
+    pub fn contains(&self, address: usize) -> bool {
+        self.segments.iter().any(|segment| segment.contains(&address))
+    }
+
+    /// Whether this code is part of it.
+    pub fn is_ours(&self) -> bool {
+        self.contains((object_at as *const c_void).addr())
+    }
+
+    /// The first definition in the object or in what it depends on. For the program, that is the global scope.
+    pub fn definition(&self, symbol: &CStr) -> Option<NonNull<c_void>> {
+        if self.name.is_empty() {
+            return next_definition(symbol);
+        }
+        // SAFETY: the strings are C strings, and the reference that is taken is given back.
+        unsafe {
+            let handle = NonNull::new(libc::dlopen(self.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD))?;
+            let found = libc::dlsym(handle.as_ptr(), symbol.as_ptr());
+            libc::dlclose(handle.as_ptr());
+            NonNull::new(found)
+        }
+    }
+
+    /// The object's imports whose names start with `prefix`, and the addresses that it has for them now. One that is bound
+    /// lazily, and has not been called yet, has an address within the object itself.
+    pub fn imports(&self, prefix: &str) -> Option<Vec<(String, usize)>> {
+        let path =
+            if self.name.is_empty() { "/proc/self/exe".as_ref() } else { OsStr::from_bytes(self.name.to_bytes()) };
+        // SAFETY: the loader has the file mapped too, so the program already relies on nobody changing it.
+        let bytes = unsafe { memmap2::Mmap::map(&File::open(path).ok()?) }.ok()?;
+        let file = object::read::elf::ElfFile64::<object::NativeEndian>::parse(&*bytes).ok()?;
+        let symbols = file.dynamic_symbol_table()?;
+        let import = |(offset, relocation): (u64, object::Relocation)| {
+            let RelocationTarget::Symbol(index) = relocation.target() else { return None };
+            let name = symbols.symbol_by_index(index).ok().filter(ObjectSymbol::is_undefined)?.name().ok()?;
+            // Another file may have taken this one's place since it was loaded.
+            let slot = self.bias.wrapping_add(offset as usize);
+            let is_wanted = name.starts_with(prefix) && slot.is_multiple_of(size_of::<usize>()) && self.contains(slot);
+            // SAFETY: the slot is aligned, and within a loaded segment.
+            is_wanted
+                .then(|| (name.to_owned(), unsafe { std::ptr::with_exposed_provenance::<usize>(slot).read_volatile() }))
+        };
+        Some(file.dynamic_relocations()?.filter_map(import).collect())
+    }
+}
