@@ -3,17 +3,17 @@
 use gemmsmith::{HyperParams, verify::product};
 use rand::RngExt;
 
-use crate::{EPSILON, Factors, IEEE, STANDARD, error_where_finite, kinds_of_data, signed};
+use crate::{ATOMS, EPSILON, Factors, IEEE, STANDARD, error_where_finite, kinds_of_data, signed};
 
 /// Every way in which f32 reaches the units, alone and with k split.
 fn split_kernels() -> Vec<HyperParams> {
-    let atoms = if STANDARD.profile().nvidia_units.unwrap().has_wgmma { 0..2 } else { 0..1 };
     let kernel = |atom, feed| {
         format!("tensor_SID0_ATM{atom}_TFM0_WGS1_ROW1_COL32_STG3_RDY1_WFE{feed}_NFE{feed}_RES1_BND1_ICE1")
             .parse::<HyperParams>()
             .unwrap()
     };
-    atoms
+    ATOMS
+        .into_iter()
         .flat_map(|atom| [0, 2].map(|feed| kernel(atom, feed)))
         .flat_map(|params| [1, 3].map(|slices| params.with_slices(slices)))
         .collect()

@@ -9,11 +9,7 @@ use gemmsmith::{
 };
 use gemmsmith_tests::{artifacts, gemmsmith, options, run};
 
-use crate::{
-    Factors, STANDARD,
-    kernels::{verify_every_feature, verify_staging},
-    signed,
-};
+use crate::{Factors, STANDARD, kernels::verify_staging, signed};
 
 pub static CUDA: LazyLock<Engine<Cuda>> =
     LazyLock::new(|| Engine::on_cuda(Cuda::primary(0).unwrap(), options().binary_cache(Location::Default)).unwrap());
@@ -30,11 +26,6 @@ fn on_cuda(factors: &Factors, plan: &gemmsmith::Plan<Cuda>, calls: usize) -> Vec
     let c = Buffer::new(CUDA.cuda(), geometry.m() * geometry.n()).unwrap();
     (0..calls).for_each(|_| plan.submit(&stream, Operands::new(1.0, &a, &b, 0.0, &c)).unwrap());
     bits(c.to_vec(&stream).unwrap())
-}
-
-#[test]
-fn the_best_kernel_of_each_family_is_right_for_every_feature() {
-    verify_every_feature(&CUDA);
 }
 
 #[test]
@@ -88,7 +79,25 @@ fn a_program_written_for_cublas_is_served_on_streams_and_in_graphs() {
     let (out, report) = run(command.args(["run", "--quiet", "--json", "--"]).arg(program), 0);
     let (expected, counts): (u64, serde_json::Value) =
         (out.trim().parse().unwrap(), serde_json::from_str(&report).unwrap());
-    // An architecture that has not been timed is served only after `tune`.
-    let outcome = if CUDA.profile().compute_capability == Some(90) { "served_for_cublas" } else { "untimed_gpu" };
-    assert_eq!(counts[outcome], expected, "{report}");
+    assert_eq!(counts["served_for_cublas"], expected, "{report}");
+}
+
+#[test]
+fn memcheck_finds_nothing_in_a_short_soak() {
+    let mut command = Command::new("compute-sanitizer");
+    command.args(["--tool", "memcheck", "--error-exitcode", "3"]).arg(artifacts().join("gemmsmith"));
+    let soak = "soak --device cuda:0 --no-cache --time 20s --largest 300 --family tensor,stream,tiled,skinny,matrix";
+    let (out, _) = run(command.args(soak.split(' ')), 0);
+    assert!(out.contains("; 0 failed") && out.contains("ERROR SUMMARY: 0 errors"), "{out}");
+}
+
+#[test]
+fn relayed_units_have_the_bits_of_whole_ones() {
+    // 289 tiles leave most of a third wave idle on any Hopper.
+    let factors = Factors::of_kind([2176, 2176, 700], Data::Inf);
+    let keys = "tensor_SID0_ATM1_TFM0_WGS2_ROW1_COL128_STG4_RDY2_WFE1_NFE2_RES1_BND8";
+    let [whole, relayed] = [1, 2]
+        .map(|slices| CUDA.plan_with(&factors.geometry(), &format!("{keys}_ICE{slices}").parse().unwrap()).unwrap());
+    assert!(relayed.workspace_bytes() > whole.workspace_bytes());
+    assert!(on_cuda(&factors, &relayed, 3) == on_cuda(&factors, &whole, 1));
 }

@@ -12,11 +12,10 @@ static FAST: LazyLock<Engine> = LazyLock::new(|| open(Accuracy::Fast, ""));
 
 /// The wide operand with a scale for each step and for all of k, either way round, alone and with k split.
 fn kernels() -> Vec<HyperParams> {
-    let atom = u8::from(FAST.profile().nvidia_units.unwrap().has_wgmma);
     let kernel = |(side, atom, feed, slices)| {
         format!("tensor_SID{side}_ATM{atom}_TFM0_WGS2_ROW1_COL64_STG3_RDY1_WFE{feed}_NFE2_RES1_BND8_ICE{slices}_HLF1")
     };
-    let kernels = [(0, atom, 0, 1), (1, atom, 0, 8), (0, atom, 2, 8), (1, 0, 0, 4), (1, 0, 2, 1)];
+    let kernels = [(0, 1, 0, 1), (1, 1, 0, 8), (0, 1, 2, 8), (1, 0, 0, 4), (1, 0, 2, 1)];
     kernels.map(|choices| kernel(choices).parse().unwrap()).into()
 }
 
@@ -31,7 +30,7 @@ fn it_is_about_as_accurate_as_cublas_on_every_kind_of_data() {
             let theirs = error_where_finite(&factors.on_cublas(), &reference);
             let split = |params: HyperParams| if k > 4096 { params.with_slices(64) } else { params };
             let error_of = |params| error_where_finite(&factors.on(&FAST, Some(&split(params))), &reference);
-            let ours = kernels().into_iter().map(error_of).fold(0.0, f64::max);
+            let ours = kernels().into_iter().map(error_of).max_by(f64::total_cmp).unwrap();
             println!("| {name} | {k} | {ours:.1e} | {theirs:.1e} |");
             // Where neighbouring terms cancel, FMA's partial sums stay small, and only the operands' lost bits show.
             let factor = if name == "cancelling" { 6.0 } else { 1.2 };

@@ -5,12 +5,13 @@ use gemmsmith::{
     codegen::{derive, generate},
     geometry::{Family, NvidiaUnits},
     runtime::driver::Driver,
+    select::{Policy, Selector},
     tune::verify_on,
     verify::{Data, Settings},
 };
-use gemmsmith_tests::{SIGNATURES, SMALL_SIGNATURES, Small, best_of};
+use gemmsmith_tests::{SIGNATURES, SMALL_SIGNATURES, Small};
 
-use crate::{Factors, IEEE, STANDARD, open, signed};
+use crate::{ATOMS, Factors, IEEE, STANDARD, cuda::CUDA, open, signed};
 
 /// The shapes have whole and shared tiles, ragged edges, several tiles for a group, and every way of lying.
 #[test]
@@ -18,15 +19,15 @@ fn sums_are_repaired_in_every_kind_of_tile() {
     let mut settings = Settings::default();
     (settings.alpha, settings.beta) = (-0.7, 1.3);
     for (problem, kernel) in [
-        ("3000x2000x100:NN", "SID1_ATM0_TFM0_WGS2_ROW1_COL104_STG3_RDY1_WFE0_NFE2"),
+        ("2300x2000x700:NN", "SID1_ATM0_TFM0_WGS2_ROW1_COL104_STG3_RDY1_WFE0_NFE2"),
         ("301x203x999:TN:batch2", "SID0_ATM0_TFM0_WGS1_ROW2_COL24_STG2_RDY1_WFE2_NFE0"),
         ("3000x2000x70:NT", "SID0_ATM0_TFM1_WGS2_ROW1_COL72_STG2_RDY1_WFE2_NFE2"),
         ("700x300x999:NT", "SID0_ATM0_TFM0_WGS2_ROW1_COL64_STG3_RDY1_WFE0_NFE2_HLF1"),
         ("300x700x999:CN:c32", "SID1_ATM0_TFM0_WGS2_ROW1_COL64_STG3_RDY1_WFE2_NFE2_HLF1"),
         ("500x90x700:TT", "SID0_ATM0_TFM0_WGS3_ROW1_COL8_STG3_RDY2_WFE0_NFE0"),
     ] {
-        let atoms = if STANDARD.profile().nvidia_units.unwrap().has_wgmma { 0..2 } else { 0..1 };
-        for (atom, data) in atoms.flat_map(|atom| [Data::NearOverflow, Data::Inf].map(|data| (atom, data))) {
+        for (atom, data) in ATOMS.into_iter().flat_map(|atom| [Data::NearOverflow, Data::Inf].map(|data| (atom, data)))
+        {
             let params = format!("tensor_{}_RES1_BND8_ICE3", kernel.replace("ATM0", &format!("ATM{atom}")));
             let result =
                 verify_on(data, STANDARD.runtime(), &problem.parse().unwrap(), &params.parse().unwrap(), &settings);
@@ -36,8 +37,11 @@ fn sums_are_repaired_in_every_kind_of_tile() {
 }
 
 #[test]
-fn the_best_kernel_of_each_family_is_right_for_every_feature() {
-    verify_every_feature(&open(Accuracy::Standard, ""));
+fn hopper_gets_wgmma_and_tensor_maps_on_both_back_ends() {
+    for profile in [STANDARD.profile(), CUDA.profile()] {
+        let units = profile.nvidia_units.unwrap();
+        assert!(profile.compute_capability == Some(90) && units.has_wgmma && units.has_tensor_maps, "{profile:?}");
+    }
 }
 
 #[test]
@@ -59,7 +63,7 @@ pub fn verify_staging(engine: &Engine<impl Driver>, more_keys: &str) {
         ("tB1_c32", "SID1_ATM1_ROW1_COL96_STG4_NFE2_OUT16_HLF1"),
         ("f64", "SID0_ATM0_ROW1_COL64_STG4_NFE1_OUT16"),
     ];
-    for (signature, keys) in cases.into_iter().filter(|_| engine.profile().nvidia_units.unwrap().has_tensor_maps) {
+    for (signature, keys) in cases {
         let is_tf32 = keys.contains("TFM1");
         settings.accuracy = if is_tf32 { Accuracy::Tf32 } else { Accuracy::Standard };
         let unrounded = if is_tf32 { "" } else { "_TFM0" };
@@ -73,20 +77,54 @@ pub fn verify_staging(engine: &Engine<impl Driver>, more_keys: &str) {
     }
 }
 
-pub fn verify_every_feature(engine: &Engine<impl Driver>) {
+/// Verifies a family's best kernel for every signature that it takes, and returns how many problems that was.
+fn verify_every_feature(engine: &Engine<impl Driver>, family: Family) -> usize {
     let mut settings = Settings::default();
     (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.4, -0.2]);
+    let mut policy = Policy::default();
+    policy.constraints = family.name().parse().unwrap();
     let usual = ["1304x1304x200", "93x93x4001"].map(|sizes| SIGNATURES.map(|signature| format!("{sizes}:{signature}")));
     let small =
         ["1304x1304x224", "93x93x4000"].map(|sizes| SMALL_SIGNATURES.map(|signature| format!("{sizes}:{signature}")));
+    let mut verified = 0;
     for problem in usual.as_flattened().iter().chain(small.as_flattened()) {
         let geometry = problem.parse().unwrap();
-        for family in [Family::Tiled, Family::Skinny, Family::Tensor] {
-            let params = &best_of(family, engine, &geometry);
-            let result = verify_on(Data::Random, engine.runtime(), &geometry, params, &settings);
-            assert!(result.is_ok(), "{problem} {params}: {result:?}");
-        }
+        let Some(best) = Selector::new(geometry, engine.profile(), &policy).rank(&[]).into_iter().next() else {
+            continue;
+        };
+        let params = &best.derived.params;
+        let result = verify_on(Data::Random, engine.runtime(), &geometry, params, &settings);
+        assert!(result.is_ok(), "{problem} {params}: {result:?}");
+        verified += 1;
     }
+    verified
+}
+
+/// A test for each family that a GPU runs, on each back end, with the number of the 42 problems that it takes.
+macro_rules! feature_tests {
+    ($($name:ident: $family:ident, $problems:literal;)*) => {$(
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn is_right_for_every_feature_through_opencl() {
+                assert_eq!(verify_every_feature(&open(Accuracy::Standard, ""), Family::$family), $problems);
+            }
+
+            #[test]
+            fn is_right_for_every_feature_through_cuda() {
+                assert_eq!(verify_every_feature(&CUDA, Family::$family), $problems);
+            }
+        }
+    )*};
+}
+
+feature_tests! {
+    tiled_family: Tiled, 42;
+    skinny_family: Skinny, 42;
+    tensor_family: Tensor, 42;
+    matrix_family: Matrix, 18;
+    stream_family: Stream, 6;
 }
 
 #[test]

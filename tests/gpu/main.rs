@@ -1,10 +1,11 @@
 //! What CI cannot test: the tensor and stream families, the CUDA back end, and the evidence that `standard` deserves to be the default.
 //!
-//! It needs an NVIDIA GPU of sm_80 or later, with 12 GiB free, and the CUDA toolkit.
+//! It needs one of NVIDIA's Hopper GPUs, with 12 GiB free, and the CUDA toolkit.
 
 mod accuracy;
 mod cuda;
 mod fast;
+mod fp8;
 mod kernels;
 mod routines;
 mod stream;
@@ -21,6 +22,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 const EPSILON: f64 = f32::EPSILON as f64;
+/// The values of `ATM`: `mma.sync` and `wgmma`.
+const ATOMS: [u8; 2] = [0, 1];
 
 fn open(accuracy: Accuracy, constraints: &str) -> Engine {
     let engine =
@@ -64,15 +67,7 @@ impl Factors {
     }
 
     fn on_cublas(&self) -> Vec<f32> {
-        let geometry = self.geometry();
-        let (cublas, mut c) =
-            (Peer::Cublas.load(IEEE.runtime().device()).unwrap(), vec![0.0f32; geometry.m() * geometry.n()]);
-        let buffers = [&self.a, &self.b, &c]
-            .map(|values| Buffer::from_slice(IEEE.context(), bytemuck::cast_slice::<_, u8>(values)).unwrap());
-        let mut run = cublas.prepare(&Job::new(&geometry, &buffers, IEEE.queue())).unwrap();
-        run.time(1).unwrap();
-        run.read_c(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
-        c
+        on_cublas(&self.geometry(), [&self.a, &self.b].map(|values| bytemuck::cast_slice(values)))
     }
 
     fn on(&self, engine: &Engine, params: Option<&HyperParams>) -> Vec<f32> {
@@ -85,17 +80,30 @@ impl Factors {
     }
 }
 
+/// cuBLAS's result, in f32, for the bytes of A and B.
+fn on_cublas(geometry: &Geometry, [a, b]: [&[u8]; 2]) -> Vec<f32> {
+    let cublas = Peer::Cublas.load(IEEE.runtime().device()).unwrap();
+    let mut c = vec![0.0f32; geometry.m() * geometry.n()];
+    let buffers = [a, b, bytemuck::cast_slice(&c)].map(|bytes| Buffer::from_slice(IEEE.context(), bytes).unwrap());
+    let mut run = cublas.prepare(&Job::new(geometry, &buffers, IEEE.queue())).unwrap();
+    run.time(1).unwrap();
+    run.read_c(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
+    c
+}
+
 fn signed(random: &mut ChaCha8Rng) -> f32 {
     random.random_range(-1.0..1.0f64) as f32
 }
 
-/// The norm-wise error; infinite if an element that should be Inf or NaN is anything else.
+/// The norm-wise error; infinite if an element is Inf or NaN and should not be, or the other way round.
 fn error_where_finite(found: &[f32], reference: &[f64]) -> f64 {
     let pairs = found.iter().map(|&value| f64::from(value)).zip(reference.iter().copied());
     let (finite, others): (Vec<_>, Vec<_>) = pairs.partition(|(_, expected)| expected.is_finite());
     let (found, expected): (Vec<_>, Vec<_>) = finite.into_iter().unzip();
     let agree = others.iter().all(|(found, expected)| found == expected || found.is_nan() && expected.is_nan());
-    if agree { relative_error(found, &expected) } else { f64::INFINITY }
+    let error = relative_error(found, &expected);
+    // A NaN would pass every comparison of the form `error > bound`, and `f64::max` would drop it.
+    if agree && !error.is_nan() { error } else { f64::INFINITY }
 }
 
 type Draw = Box<dyn Fn([usize; 3]) -> Factors>;

@@ -144,7 +144,7 @@ static void solution() {
 
 static void light(cublasLtEpilogue_t epilogue, float (*activation)(float)) {
     const Product<float> p;
-    const Matrix<float> bias(M), d(M * N);
+    const Matrix<float> bias(M), d(M * N), workspace(1 << 18);
     const float alpha = 1.0f / 64;
     const cublasOperation_t transposed = CUBLAS_OP_T;
     cublasLtMatmulDesc_t operation;
@@ -158,7 +158,7 @@ static void light(cublasLtEpilogue_t epilogue, float (*activation)(float)) {
     MUST(cublasLtMatrixLayoutCreate(&b, CUDA_R_32F, K, N, K));
     MUST(cublasLtMatrixLayoutCreate(&c, CUDA_R_32F, M, N, M));
     MUST(cublasLtMatmul(reinterpret_cast<cublasLtHandle_t>(p.handle), operation, &alpha, p.a.device, a, p.b.device, b,
-                        &ONE, p.c.device, c, d.device, c, nullptr, nullptr, 0, p.stream));
+                        &ONE, p.c.device, c, d.device, c, nullptr, workspace.device, 1 << 20, p.stream));
     p.check(d, 1, [&](float sum, float old, int row) { return activation(alpha * sum + old + bias.host[row]); });
     EXPECT(p.c.read(p.stream) == p.c.host);
     calls++;

@@ -66,8 +66,10 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<ExitCode> {
 fn test(mut arguments: Vec<OsString>, yes: bool) -> Result<()> {
     if take(&mut arguments, "--gpu") {
         run(cargo().args(["build", "--release"]).args(COMMAND_AND_STAND_INS))?;
-        let test = ["test", "--release", "--package", "gemmsmith-tests", "--features", "gpu", "--test", "gpu"];
-        return run(cargo().args(test).args(arguments).env("RUST_TEST_NOCAPTURE", "1"));
+        let test = ["test", "--release", "--package", "gemmsmith-tests", "--features", "gpu", "--test"];
+        // These measure the device's free memory, so they take turns.
+        run(cargo().args(test).arg("behaviour").args(&arguments).env("RUST_TEST_THREADS", "1"))?;
+        return run(cargo().args(test).arg("gpu").args(arguments).env("RUST_TEST_NOCAPTURE", "1"));
     }
     setup::for_tests(yes)?;
     if take(&mut arguments, "--python") {

@@ -1,0 +1,99 @@
+//! Under the stand-in for cuBLAS, a program differs only in speed and last bits.
+//!
+//! Each scene of `tests/programs/behaviour` runs with and without the stand-in, and must print the same. The scenes measure
+//! the device's free memory, so nothing else may use it meanwhile: `cargo xtask test --gpu` runs them alone.
+
+use std::{collections::BTreeMap, fs, process::Command, sync::LazyLock};
+
+use gemmsmith_tests::{artifacts, run};
+use tempfile::TempDir;
+
+/// The test binary carries its sources, so that it can be taken to another machine.
+macro_rules! sources {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../programs/behaviour/", $name)))),*] };
+}
+
+/// It has the program.
+static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in sources!("main.cu", "device.h", "graphs.h", "memory.h", "process.h", "settings.h", "sums.h") {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let flags = ["-O2", "-arch=native", "main.cu", "-lcublas", "-lcublasLt", "-lcuda", "-o", "scenes"];
+    run(Command::new("nvcc").args(flags).current_dir(&folder), 0);
+    folder
+});
+
+#[track_caller]
+fn compare(scene: &str, variables: &[(&str, &str)], expected: &[(&str, u64)]) {
+    let program = FOLDER.path().join("scenes");
+    let (alone, _) = run(Command::new(&program).arg(scene).envs(variables.iter().copied()), 0);
+    let mut command = Command::new(artifacts().join("gemmsmith"));
+    command.args(["run", "--json", "--no-cache", "--"]).arg(&program).arg(scene).envs(variables.iter().copied());
+    let (with_stand_in, report) = run(&mut command, 0);
+    assert!(!alone.is_empty());
+    assert_eq!(with_stand_in, alone);
+
+    let mut counts: BTreeMap<&str, u64> = serde_json::from_str(&report).unwrap_or_else(|_| panic!("{report}"));
+    counts.retain(|_, calls| *calls > 0);
+    assert_eq!(counts, expected.iter().copied().collect());
+}
+
+const SERVED: &str = "served_for_cublas";
+
+/// A test for each scene, with the outcomes of its calls.
+macro_rules! scenes {
+    ($($name:ident: $($outcome:expr => $calls:expr),+;)*) => {$(
+        #[test]
+        fn $name() {
+            compare(stringify!($name), &[], &[$(($outcome, $calls)),+]);
+        }
+    )*};
+}
+
+scenes! {
+    forked_streams: SERVED => 12;
+    reset_dependencies: SERVED => 12;
+    many_graphs: SERVED => 18;
+    long_chain: SERVED => 100;
+    inspected_graph: SERVED => 14;
+    conditional_body: SERVED => 2;
+    beside_a_capture: SERVED => 1, "restricted" => 1;
+
+    just_fits: SERVED => 1;
+    nothing_left: SERVED => 2;
+    destroyed_contexts: SERVED => 3;
+    device_resets: SERVED => 3;
+    many_streams: SERVED => 24;
+    other_memory: SERVED => 2;
+
+    gram_matrices: SERVED => 4;
+    equal_inputs: SERVED => 2;
+    one_special_row: SERVED => 4;
+    special_values: SERVED => 2;
+    special_values_in_epilogues: SERVED => 2;
+
+    limited_multiprocessors: "restricted" => 2, "unknown_option" => 1, "invalid" => 1;
+    denied_workspace: "restricted" => 6;
+    logged_calls: "restricted" => 1;
+    double_precision: "other_type" => 2;
+    bad_arguments: "invalid" => 6;
+
+    untouched_state: SERVED => 1;
+    order_of_work: SERVED => 64;
+    crowded_device: SERVED => 120;
+    delicate_thread: SERVED => 1;
+    at_exit: SERVED => 2;
+}
+
+#[test]
+fn eager_loading_never_waits_for_the_device() {
+    compare("beside_a_waiting_kernel", &[("CUDA_MODULE_LOADING", "EAGER")], &[("restricted", 1)]);
+}
+
+#[test]
+fn cublas_s_own_variables_are_obeyed() {
+    compare("one_product", &[("CUBLAS_WORKSPACE_CONFIG", ":4096:8")], &[(SERVED, 1)]);
+    compare("one_product", &[("CUBLAS_WORKSPACE_CONFIG", ":16:8")], &[("restricted", 1)]);
+    compare("one_product", &[("CUBLAS_EMULATE_SINGLE_PRECISION", "1")], &[("other_math", 1)]);
+}
