@@ -27,7 +27,7 @@ INLINE void pin(Real sums[ROW_BLOCKS][BLOCK_SUMS]) {
 // them add. So they start their products in turn. Long products that are not mirrored keep them apart anyway.
 #define TAKES_TURNS (CONSUMERS > 1 && COLUMNS >= 64 && (HALVES || IS_FP8 || MIRRORED || (SPLIT && COLUMNS < 128)))
 // The next warpgroup gets its turn while this many instructions are still to start, so that the units never wait for it.
-#define HEAD_START (MIRRORED ? 2 : 0)
+#define HEAD_START (MIRRORED ? 4 : 0)
 
 INLINE uint turn_barrier(Seat seat, uint later) {
     return 2 + CONSUMERS + (seat.group_row / (64 * ROW_BLOCKS) + later) % CONSUMERS;
@@ -81,9 +81,34 @@ INLINE void start_step(Real sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *s
     start_products(sums, wide, stage, seat);
 }
 
+// With these tiles, one warpgroup's products are over before the other has read and split its next values. Wider tiles
+// hide that work, and narrower ones are bound by memory, so they must release each stage as early as they can.
+#define READS_AHEAD (MIRRORED && PAIRED_ROWS && CONSUMERS == 2 && ROW_BLOCKS == 1 && COLUMNS >= 96 && COLUMNS <= 144)
+
 // Leaves the last stage for the caller to release.
 INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
-#if PROMOTES || WIDE_IN_REGISTERS
+#if READS_AHEAD
+    if (steps == 0) return;
+    Real partials[1][BLOCK_SUMS] = {{0}};
+    Real values[2][8];
+    wait_at(full_mbarrier(ring, *cursor), cursor->phase);
+    read_wide(values, stage_at(ring, *cursor), seat, 0);
+    ROLLED
+    do {
+        uint wide[1][2 * CHUNKS];
+        UNROLL for (uint row = 0; row < 2; row++) convert_wide(wide[0], values[row], row);
+        const Cursor current = *cursor;
+        start_products(partials, wide, stage_at(ring, current), seat);
+        advance(cursor);
+        if (--steps > 0) {
+            wait_at(full_mbarrier(ring, *cursor), cursor->phase);
+            read_wide(values, stage_at(ring, *cursor), seat, 0);
+        }
+        await_products(partials);
+        if (steps > 0) release(ring, current, seat);
+        UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] = promoted(sums[0][i], partials[0][i]);
+    } while (steps > 0);
+#elif PROMOTES || WIDE_IN_REGISTERS
     // While this warpgroup loads and adds, another keeps the units busy.
     Real partials[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
     ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {

@@ -50,7 +50,8 @@ INLINE void add_stretch(Sum *totals, __local uchar *scratch, uint item) {
     UNROLL for (uint first = 0; first < PATCH_OCTETS; first += STRETCH_OCTETS) {
         const uint octets = LESSER(STRETCH_OCTETS, PATCH_OCTETS - first);
         Sum stretch[4 * STRETCH_OCTETS] = {ZERO};
-        UNROLL_BY_8 for (uint p = 0; p < PATCH_DEPTH; p++) {
+        // Unrolled further, this needs so many registers that the compiler spills the sums, in the main loop too.
+        UNROLL_BY_4 for (uint p = 0; p < PATCH_DEPTH; p++) {
             Sum left[4], right[STRETCH_OCTETS];
             READ_RUN(__local, Sum, left, patch_at(scratch, p, item % 16 * 4), 4);
             UNROLL for (uint i = 0; i < STRETCH_OCTETS; i += 4)
