@@ -59,6 +59,19 @@ fn imported_entries_are_listed_run_and_pruned() {
 }
 
 #[test]
+fn an_empty_filter_is_refused_and_drops_nothing() {
+    let place = tempfile::tempdir().unwrap();
+    let path = place.path().join("tunings.ron");
+    save(&path, &[(&DeviceKey::new("far away", "vendor"), "9x2x40", FUSED, 1.0)]);
+    for flag in ["--tuned-on", "--suite", "--transposes", "--type", "--ws"] {
+        for value in ["", " "] {
+            run(gemmsmith(place.path(), "cache prune").args([flag, value]), 2);
+        }
+    }
+    assert_eq!(Tunings::load(&path).unwrap().entries().len(), 1);
+}
+
+#[test]
 fn pruning_by_gain_drops_the_model_s_own_choice_and_keeps_what_it_cannot_time() {
     let (place, engine) = (tempfile::tempdir().unwrap(), engine(options()));
     let (here, away) = (DeviceKey::from(engine.profile()), DeviceKey::new("away", "vendor"));

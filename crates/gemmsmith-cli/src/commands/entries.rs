@@ -26,7 +26,7 @@ pub struct Filter {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     suite: Vec<String>,
     /// Only entries of devices with this in their name
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", value_parser = part_of_name)]
     pub tuned_on: Vec<String>,
     /// Only these transposes
     #[arg(long, value_delimiter = ',', value_parser = ["NN", "NT", "TN", "TT"], ignore_case = true)]
@@ -37,6 +37,11 @@ pub struct Filter {
     /// Only entries that were tuned with no workspace, or with some
     #[arg(long, value_parser = ["none", "some"])]
     pub ws: Option<String>,
+}
+
+/// Every name has the empty text in it, and nearly every one a space. A shell passes that for a variable that is not set.
+pub fn part_of_name(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("an empty name would match every device") } else { Ok(text.into()) }
 }
 
 /// Whether a problem has the sizes and transposes of one in a suite.

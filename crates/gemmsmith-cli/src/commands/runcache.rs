@@ -11,7 +11,7 @@ pub struct Arguments {
     #[arg(short, num_args = 1.., default_value = "d", value_parser = ["a", "d", "s"])]
     geometries: Vec<String>,
     /// The entries' device: a (all), d (the one in use), or part of a name
-    #[arg(short, num_args = 1.., default_value = "d")]
+    #[arg(short, num_args = 1.., default_value = "d", value_parser = entries::part_of_name)]
     devices: Vec<String>,
     /// What to do: b (benchmark), a (accuracy)
     #[arg(short, num_args = 1.., default_value = "b", value_parser = ["b", "a"])]
