@@ -35,6 +35,24 @@ fn merge_races_conflicts_here_and_trusts_the_recorded_time_elsewhere() {
 }
 
 #[test]
+fn merge_keeps_a_kernel_s_ratio_to_cublas_and_warns_of_a_calibration_that_it_leaves_out() {
+    let place = tempfile::tempdir().unwrap();
+    let device = DeviceKey::new("away", "vendor");
+    for (name, seconds, over_cublas) in [("tunings.ron", 1.0, Some(1.25)), ("other.ron", 0.995, None)] {
+        let mut entry = Entry::new(device.clone(), &"9x2x40".parse().unwrap(), FUSED.parse().unwrap());
+        (entry.seconds, entry.over_cublas) = (Some(seconds), over_cublas);
+        let mut tunings = Tunings::from_iter([entry]);
+        tunings.set_calibration(&device, Some([("rates".into(), [("f32".into(), seconds)].into())].into()));
+        fs::write(place.path().join(name), tunings.to_string()).unwrap();
+    }
+    let (_, notes) = run(&mut gemmsmith(place.path(), "cache merge other.ron --quiet"), 0);
+    assert!(notes.contains("warning: away has a calibration already"), "{notes}");
+    let merged = Tunings::load(&place.path().join("tunings.ron")).unwrap();
+    assert_eq!((merged.entries()[0].seconds, merged.entries()[0].over_cublas), (Some(0.995), Some(1.25)));
+    assert_eq!(merged.calibration(&device).unwrap()["rates"]["f32"], 1.0);
+}
+
+#[test]
 fn imported_entries_are_listed_run_and_pruned() {
     let place = tempfile::tempdir().unwrap();
     let parts: Vec<_> = PACKED_AND_SPLIT.split("__").map(|part| &part[2..]).collect();

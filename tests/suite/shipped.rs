@@ -8,7 +8,7 @@ use gemmsmith::{
     codegen::generate,
     geometry::{DeviceProfile, suites},
     select::{Choice, Policy, Selector, Source},
-    tune::known,
+    tune::ranking,
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -50,7 +50,7 @@ fn choice(store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice
 fn choice_with(accuracy: Accuracy, store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice {
     let mut policy = Policy::default();
     policy.accuracy = accuracy;
-    Selector::new(*geometry, profile, &policy).rank(&known(store, &profile.into(), geometry)).swap_remove(0)
+    ranking(&Selector::new(*geometry, profile, &policy), store).swap_remove(0)
 }
 
 #[test]
@@ -115,6 +115,18 @@ fn a_device_with_no_entries_starts_from_those_of_its_architecture() {
     let store = shipping(&devices[..1], &geometry);
     let sources = devices.map(|profile| choice(&store, &profile, &geometry).source);
     assert_eq!(sources, [Source::Exact, Source::Nearest, Source::Model]);
+}
+
+#[test]
+fn an_entry_that_was_denied_workspace_does_not_serve_a_program_that_gains_by_it() {
+    let profile = device("NVIDIA H100", 90);
+    let free: Geometry = "64x64x100000".parse().unwrap();
+    let denied = free.with_workspace(Some(0));
+    let store = Store::default();
+    let entry = Entry::new(DeviceKey::from(&profile), &denied, choice(&store, &profile, &denied).derived.params);
+    store.update(|tunings| drop(tunings.insert(entry))).unwrap();
+    let source = |geometry| choice(&store, &profile, &geometry).source;
+    assert_eq!([denied, free].map(source), [Source::Exact, Source::Model]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::{
     path::Path,
     process::{Command, Stdio},
     sync::atomic::Ordering,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use gemmsmith::{Location, TuneOptions, cache::Tunings, find::Failure, tune::Progress};
@@ -189,4 +189,66 @@ fn recorded_problems_are_tuned_and_then_found_exactly() {
         problems.map(|problem| open().plan(&problem.parse().unwrap()).unwrap().source().to_string()),
         ["exact"; 2]
     );
+}
+
+#[test]
+fn a_constrained_winner_serves_others_only_if_it_has_beaten_their_own_choice() {
+    let place = tempfile::tempdir().unwrap();
+    let source = || json_lines(&mut gemmsmith(place.path(), "explain 24x2x90"), 0).remove(0)["source"].clone();
+    run(&mut tune(place.path(), "24x2x90 --time 0s"), 0);
+    for (has_won, expected) in [(false, "model"), (true, "exact")] {
+        let mut entry = saved(place.path()).entries()[0].clone();
+        entry.beats_unrestricted = has_won;
+        Tunings::update(&place.path().join("tunings.ron"), |tunings| tunings.insert(entry)).unwrap();
+        assert_eq!(source(), expected);
+    }
+}
+
+/// One work-item for each element, in groups of one, is hundreds of times slower than any choice of the model's.
+#[test]
+fn a_hopeless_constrained_winner_loses_its_race_and_serves_only_its_constraints() {
+    let hopeless = "A_MIC1_PAD0_PLU0_LIW0_MIW0_WOS0_VEW1__B_MIC1_PAD0_PLU0_LIW0_MIW0_WOS0_VEW1__\
+                    C_UNR1_GAL1_PUN0_ICE1_IWI0_SZT0_MAD0_NAW64_UFO0_MAC1_SKW10_AFI0_MIA0";
+    let place = tempfile::tempdir().unwrap();
+    let open = |constraints: &str| {
+        engine(options().cache(Location::At(place.path().join("t.ron"))).constraints(constraints.parse().unwrap()))
+    };
+    let problem = "256x256x256".parse().unwrap();
+    let tuned = open(hopeless).tune(&problem, &TuneOptions::default().time(Duration::ZERO)).unwrap();
+    assert!(!tuned.entry.beats_unrestricted);
+    let source = |constraints| open(constraints).choices(&problem).unwrap()[0].source.to_string();
+    assert_eq!([hopeless, ""].map(source), ["exact", "model"]);
+}
+
+#[test]
+fn a_search_with_no_time_limit_stores_the_time_that_it_took() {
+    let place = tempfile::tempdir().unwrap();
+    let started = Instant::now();
+    run(&mut gemmsmith(place.path(), &format!("tune 24x2x90 --constrain {FUSED}_BAK0 --descents 50")), 0);
+    let text = fs::read_to_string(place.path().join("tunings.ron")).unwrap();
+    let effort = saved(place.path()).entries()[0].effort;
+    assert!(effort > 0.0 && effort <= started.elapsed().as_secs_f64(), "{text}");
+}
+
+#[test]
+fn a_second_search_keeps_the_ratio_to_cublas_of_the_same_kernel() {
+    let place = tempfile::tempdir().unwrap();
+    let mut command = gemmsmith(place.path(), &format!("tune 24x2x90 --constrain {FUSED}_BAK0 --time 0s --retune"));
+    run(&mut command, 0);
+    let mut entry = saved(place.path()).entries()[0].clone();
+    entry.over_cublas = Some(1.25);
+    Tunings::update(&place.path().join("tunings.ron"), |tunings| tunings.insert(entry)).unwrap();
+    run(&mut command, 0);
+    assert_eq!(saved(place.path()).entries()[0].over_cublas, Some(1.25));
+}
+
+#[test]
+fn a_file_that_cannot_be_saved_is_refused_before_the_search() {
+    let place = tempfile::tempdir().unwrap();
+    fs::create_dir(place.path().join("t.ron.lock")).unwrap();
+    fs::create_dir(place.path().join("t.ron.new")).unwrap();
+    let engine = engine(options().cache(Location::At(place.path().join("t.ron"))));
+    let mut steps = 0;
+    let result = engine.tune_observed(&"8x8x8".parse().unwrap(), &TuneOptions::default(), &mut |_| steps += 1);
+    assert!(result.unwrap_err().to_string().contains("t.ron.new") && steps == 0);
 }

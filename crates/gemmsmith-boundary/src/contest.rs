@@ -6,7 +6,7 @@ use gemmsmith::{
     cache::DeviceKey,
     geometry::{DeviceProfile, routine::Problem},
     runtime::driver::Driver,
-    select::{Choice, Roofline},
+    select::{Choice, Roofline, Source},
 };
 
 use crate::tally::Outcome;
@@ -76,9 +76,13 @@ fn cublas_seconds(problem: &Geometry, profile: &DeviceProfile, reads_c: bool) ->
 
 /// The kernels that `tune` has timed beside cuBLAS for this very problem, and their speed over its.
 fn measured(engine: &Engine<impl Driver>, problem: &Geometry) -> Option<(Choice, f64)> {
-    let (entries, selector) = (engine.store().user(), engine.selector(problem));
-    entries.exact(&DeviceKey::from(engine.profile()), problem).into_iter().find_map(|entry| {
+    let tunings = engine.store().user();
+    let selector = engine.selector(problem);
+    tunings.exact(&DeviceKey::from(engine.profile()), problem).into_iter().find_map(|entry| {
         let over_cublas = entry.over_cublas?;
-        Some((selector.admit(&entry.params.reflected_for(problem))?, over_cublas))
+        let choice = selector.admit(&entry.params.reflected_for(problem))?;
+        let is_this_entry = |other: &Choice| other.source == Source::Exact && other.derived == choice.derived;
+        let serves = !entry.is_restricted() || engine.rank(&selector).ok()?.iter().any(is_this_entry);
+        serves.then_some((choice, over_cublas))
     })
 }

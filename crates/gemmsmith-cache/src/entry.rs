@@ -70,6 +70,9 @@ pub struct Entry {
     pub descents: Option<usize>,
     /// Its speed over that of cuBLAS, if the two were timed side by side.
     pub over_cublas: Option<f64>,
+    /// Whether it won a race against the choice of a program with no constraints and no cap on workspace. Only an entry
+    /// whose own search could not try that choice runs such a race.
+    pub beats_unrestricted: bool,
 }
 
 /// An entry with a key or a field that this version does not know.
@@ -99,12 +102,26 @@ impl Entry {
             evaluations: 0,
             descents: None,
             over_cublas: None,
+            beats_unrestricted: false,
         }
     }
 
     /// Whether the two have the same key.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         self.key() == other.key()
+    }
+
+    /// Whether its search had constraints, or a cap on workspace.
+    pub fn is_restricted(&self) -> bool {
+        !self.constraints.is_empty() || self.geometry.workspace().is_some()
+    }
+
+    /// Takes what was measured of a rival and not of this entry, if the two have the same kernel.
+    pub fn inherit_from(&mut self, rival: &Self) {
+        if self.params == rival.params {
+            self.over_cublas = self.over_cublas.or(rival.over_cublas);
+            self.beats_unrestricted |= rival.beats_unrestricted;
+        }
     }
 
     /// Whether this one was measured to be faster. Any measured entry beats one that was not.

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Calibration, DeviceKey, Entry, Error, Tunings, UnknownEntry};
 
 const VERSION: u32 = 1;
+/// Some files give the longest `Duration` as the effort of a search with no time limit. Its true effort is unknown.
+const UNLIMITED_EFFORT: f64 = 1.8e19;
 
 // Unknown fields are refused, because saving the file again would lose them. Only an entry can be kept as text.
 #[derive(Serialize, Deserialize)]
@@ -65,6 +67,8 @@ struct Line {
     descents: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     over_cublas: Option<f64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    beats_unrestricted: bool,
 }
 
 #[derive(Serialize)]
@@ -76,51 +80,36 @@ enum SavedLine<'a> {
 
 impl Line {
     fn new(entry: &Entry) -> Self {
-        let Entry {
-            geometry,
-            constraints,
-            accuracy,
-            params,
-            seconds,
-            error,
-            driver,
-            effort,
-            evaluations,
-            descents,
-            over_cublas,
-            ..
-        } = entry.clone();
         Self {
-            problem: geometry,
-            constraints,
-            accuracy,
-            params,
-            seconds,
-            error,
-            driver,
-            effort,
-            evaluations,
-            descents,
-            over_cublas,
+            problem: entry.geometry,
+            constraints: entry.constraints.clone(),
+            accuracy: entry.accuracy,
+            params: entry.params,
+            seconds: entry.seconds,
+            error: entry.error,
+            driver: entry.driver.clone(),
+            effort: entry.effort,
+            evaluations: entry.evaluations,
+            descents: entry.descents,
+            over_cublas: entry.over_cublas,
+            beats_unrestricted: entry.beats_unrestricted,
         }
     }
 
     fn into_entry(self, device: DeviceKey) -> Entry {
-        let Self {
-            problem,
-            constraints,
-            accuracy,
-            params,
-            seconds,
-            error,
-            driver,
-            effort,
-            evaluations,
-            descents,
-            over_cublas,
-        } = self;
-        let (constraints, key) = (constraints.reflected_for(&problem), Entry::new(device, &problem, params));
-        Entry { constraints, accuracy, seconds, error, driver, effort, evaluations, descents, over_cublas, ..key }
+        Entry {
+            constraints: self.constraints.reflected_for(&self.problem),
+            accuracy: self.accuracy,
+            seconds: self.seconds,
+            error: self.error,
+            driver: self.driver,
+            effort: if self.effort < UNLIMITED_EFFORT { self.effort } else { 0.0 },
+            evaluations: self.evaluations,
+            descents: self.descents,
+            over_cublas: self.over_cublas,
+            beats_unrestricted: self.beats_unrestricted,
+            ..Entry::new(device, &self.problem, self.params)
+        }
     }
 }
 

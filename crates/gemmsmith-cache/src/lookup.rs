@@ -1,6 +1,6 @@
 //! What the tuning files say about a problem.
 
-use gemmsmith_geometry::{Accuracy, Geometry, HyperParams};
+use gemmsmith_geometry::{Geometry, HyperParams};
 
 use crate::{DeviceKey, Entry, Store};
 
@@ -10,22 +10,21 @@ const NEAREST: usize = 4;
 const SHIPPED_DISTANCE: f64 = 5.0;
 
 impl Store {
-    /// The canonical parameters that bear on a call, each with the mode of its search: the exact entries of each layer,
-    /// fastest first, and then the nearest, with their distances. Those of the plain product of the same shape count as
-    /// near ones. In a layer where a device has none of its own, those of its architecture serve.
+    /// The entries that bear on a call: the exact ones of each layer, fastest first, and then the nearest, with their
+    /// distances. Those of the plain product of the same shape count as near ones. In a layer where a device has none of
+    /// its own, those of its architecture serve.
     #[doc(hidden)]
-    pub fn look_up(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<(HyperParams, Accuracy, Option<f64>)> {
+    pub fn look_up(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<(Entry, Option<f64>)> {
         let (layers, plain) = (self.layers_for(device), geometry.plain());
         let exact = layers.iter().flat_map(|layer| layer.exact(device, geometry));
-        let summary = |entry: &Entry, distance| (entry.params, entry.accuracy, distance);
-        let mut found: Vec<_> = exact.map(|entry| summary(entry, None)).collect();
+        let mut found: Vec<_> = exact.map(|entry| (entry.clone(), None)).collect();
         for problem in [*geometry].into_iter().chain((plain != *geometry).then_some(plain)) {
             for (layer, scale) in layers.iter().zip([1.0, SHIPPED_DISTANCE]) {
                 let mut near = layer.nearest(&problem, NEAREST, |other| other == device);
                 if near.is_empty() {
                     near = layer.nearest(&problem, NEAREST, |other| other.resembles(device));
                 }
-                found.extend(near.into_iter().map(|(entry, distance)| summary(entry, Some(scale * distance))));
+                found.extend(near.into_iter().map(|(entry, distance)| (entry.clone(), Some(scale * distance))));
             }
         }
         found

@@ -97,12 +97,18 @@ impl Tunings {
     }
 }
 
-/// Of entries with one key, the fastest stays; among equals, the first.
+/// Of entries with one key, the fastest stays; among equals, the first. It [inherits](Entry::inherit_from) from the others.
 impl FromIterator<Entry> for Tunings {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
         let mut entries: Vec<_> = entries.into_iter().collect();
         entries.sort_by(|one, other| one.key().cmp(&other.key()).then(one.time().total_cmp(&other.time())));
-        entries.dedup_by(|next, last| next.conflicts_with(last));
+        entries.dedup_by(|slower, kept| {
+            let is_dropped = slower.conflicts_with(kept);
+            if is_dropped {
+                kept.inherit_from(slower);
+            }
+            is_dropped
+        });
         Self { entries, ..Self::default() }
     }
 }

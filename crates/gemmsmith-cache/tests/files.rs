@@ -191,3 +191,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_effort_of_a_search_with_no_time_limit_reads_as_unknown() {
+    let text = VERSION_1.replace("effort: 2.5", "effort: 1.8446744073709552e19");
+    let tunings = on_disk(text, Tunings::load).unwrap();
+    assert_eq!((tunings.entries().len(), tunings.entries()[2].effort), (5, 0.0));
+}

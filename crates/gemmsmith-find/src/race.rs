@@ -23,7 +23,7 @@ impl Laps {
     }
 
     /// Whether this runner won more rounds than luck would explain. Comparing within rounds cancels drift.
-    pub(crate) fn clearly_beats(&self, other: &Self) -> bool {
+    pub fn clearly_beats(&self, other: &Self) -> bool {
         let wins = self.seconds.iter().zip(&other.seconds).filter(|&(ours, &theirs)| ours * MARGIN < theirs).count();
         let rounds = self.seconds.len() as f64;
         self.median < other.median && wins as f64 >= (rounds + CONFIDENCE * rounds.sqrt()) / 2.0

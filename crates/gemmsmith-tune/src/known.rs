@@ -1,9 +1,46 @@
-use gemmsmith_cache::{DeviceKey, Store};
-use gemmsmith_geometry::Geometry;
-use gemmsmith_select::Known;
+//! Which tuning entries may serve a call.
 
-/// The entries that bear on a call: the exact ones of each layer, fastest first, and then the nearest. In a layer
-/// where a device has none of its own, those of its architecture serve.
+use gemmsmith_cache::{DeviceKey, Entry, Store};
+use gemmsmith_derived::{Derived, derive};
+use gemmsmith_geometry::Geometry;
+use gemmsmith_select::{Choice, Known, Selector};
+
+type Found = (Entry, Option<f64>);
+
+/// The entries that bear on a call and whose searches were not [restricted](Entry::is_restricted): the exact ones of each
+/// layer, fastest first, and then the nearest. In a layer where a device has none of its own, those of its architecture serve.
 pub fn known(store: &Store, device: &DeviceKey, geometry: &Geometry) -> Vec<Known> {
-    store.look_up(device, geometry).into_iter().map(Known::from).collect()
+    those_that(&store.look_up(device, geometry), |entry| !entry.is_restricted())
+}
+
+/// The choices of the entries and of the cost model, in the order in which to try them.
+///
+/// The winner of a restricted search may be far slower than what the caller would run without it. So it serves only if it
+/// has met that choice in a race.
+#[doc(hidden)]
+pub fn ranking(selector: &Selector<'_>, store: &Store) -> Vec<Choice> {
+    let found = store.look_up(&selector.profile().into(), selector.geometry());
+    let choices = selector.rank(&those_that(&found, |entry| !entry.is_restricted()));
+    if !found.iter().any(|(entry, _)| entry.is_restricted()) {
+        return choices;
+    }
+    let serves = |entry: &Entry| {
+        entry.beats_unrestricted || choices.first().is_none_or(|own| could_try(entry, &own.derived, selector))
+    };
+    selector.rank(&those_that(&found, serves))
+}
+
+fn those_that(found: &[Found], pass: impl Fn(&Entry) -> bool) -> Vec<Known> {
+    let passing = found.iter().filter(|(entry, _)| pass(entry));
+    passing.map(|(entry, distance)| (entry.params, entry.accuracy, *distance).into()).collect()
+}
+
+/// Whether the constraints of an entry's search, and its cap on workspace, allow these kernels.
+pub(crate) fn could_try(entry: &Entry, kernels: &Derived, selector: &Selector<'_>) -> bool {
+    let fits = |cap| {
+        let capped = derive(&kernels.geometry.with_workspace(Some(cap)), &kernels.params, selector.profile());
+        capped.is_ok_and(|capped| capped.reduction == kernels.reduction)
+    };
+    entry.constraints.reflected_for(&kernels.geometry).admit(&kernels.params)
+        && entry.geometry.workspace().is_none_or(fits)
 }

@@ -33,6 +33,8 @@ pub use error::Error;
 pub use fixture::verify_on;
 pub use fixture::{Fixture, Running, verify};
 pub use known::known;
+#[doc(hidden)]
+pub use known::ranking;
 pub use options::TuneOptions;
 pub use soak::Soak;
 pub use tuner::{Progress, Tuned, Tuner};

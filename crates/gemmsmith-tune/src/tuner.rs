@@ -3,13 +3,20 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gemmsmith_cache::{DeviceKey, Entry, Store};
+use gemmsmith_cache::{Entry, Store, Tunings};
+use gemmsmith_derived::Derived;
 use gemmsmith_find::{Evaluator, Failure, Halt, Options, Outcome, race, search};
-use gemmsmith_geometry::{Geometry, HyperParams};
+use gemmsmith_geometry::{Constraints, Geometry, HyperParams};
 use gemmsmith_runtime::{OpenCl, Runtime, driver::Driver};
 use gemmsmith_select::{Policy, Selector};
 
-use crate::{Error, TuneOptions, budget, judge::Judge, known, trial::Task, workers::Team};
+use crate::{
+    Error, TuneOptions, budget,
+    judge::Judge,
+    known::{could_try, known, ranking},
+    trial::Task,
+    workers::Team,
+};
 
 /// The result of tuning one problem.
 #[derive(Clone, Debug)]
@@ -40,6 +47,8 @@ pub struct Tuner<'a, D: Driver = OpenCl> {
     policy: &'a Policy,
     options: &'a TuneOptions,
     team: Option<Team<D>>,
+    /// Whether it is known that the tuning file can be written.
+    can_save: bool,
 }
 
 impl<'a, D: Driver> Tuner<'a, D> {
@@ -54,7 +63,7 @@ impl<'a, D: Driver> Tuner<'a, D> {
         options: &'a TuneOptions,
     ) -> Result<Self, Error> {
         let team = options.worker.as_ref().map(|command| Team::new(runtime, command, options)).transpose()?;
-        Ok(Self { runtime, store, policy, options, team })
+        Ok(Self { runtime, store, policy, options, team, can_save: false })
     }
 
     /// Searches, verifies the winner, and saves it.
@@ -164,6 +173,24 @@ impl<'a, D: Driver> Tuner<'a, D> {
         Judge::new(self.runtime, task, self.team.as_mut(), &self.options.interrupt)
     }
 
+    /// What a program with no constraints would run, if no restricted search had been made.
+    fn unrestricted_choice(&self, geometry: &Geometry) -> Option<Derived> {
+        let mut policy = self.policy.clone();
+        policy.constraints = Constraints::default();
+        let problem = geometry.with_workspace(None);
+        let profile = self.runtime.profile();
+        let selector = Selector::new(problem, profile, &policy).within(self.runtime.workspace_limit());
+        let choices = selector.rank(&known(self.store, &profile.into(), &problem));
+        choices.into_iter().next().map(|choice| choice.derived)
+    }
+
+    fn clearly_beats(&mut self, winner: HyperParams, rival: &Derived) -> Result<bool, Error> {
+        let mut rounds = Halt::within(Duration::from_millis(100));
+        (rounds.min_runs, rounds.max_runs) = (3, 25);
+        let laps = race(&[winner, rival.params], rounds, &mut self.judge(&rival.geometry)?);
+        Ok(matches!(&laps[..], [Ok(ours), Ok(theirs)] if ours.clearly_beats(theirs)))
+    }
+
     fn search(
         &mut self,
         geometry: &Geometry,
@@ -171,47 +198,79 @@ impl<'a, D: Driver> Tuner<'a, D> {
         due: Duration,
         observe: &mut dyn FnMut(Progress<'_>),
     ) -> Result<Tuned, Error> {
-        let (selector, device) = (self.selector(geometry), DeviceKey::from(self.runtime.profile()));
+        // A file that cannot be written must be found out before the time is spent.
+        if !self.can_save {
+            self.store.update(|_| {})?;
+            self.can_save = true;
+        }
+        let selector = self.selector(geometry);
+        let unrestricted = self.unrestricted_choice(geometry);
         let mut options = Options::default();
-        (options.halt, options.seed, options.start) =
-            (self.options.search, self.options.settings.seed, self.options.start.clone());
+        options.halt = self.options.search;
         options.halt.max_time = time;
-        options.warm = self.store.warm_starts(&device, geometry);
-        let rankings = [selector.rank(&[]), selector.rank(&known(self.store, &device, geometry))];
-        options.incumbents = rankings.iter().filter_map(|ranking| Some(ranking.first()?.derived.params)).collect();
+        options.seed = self.options.settings.seed;
+        options.start = self.options.start.clone();
+        options.warm = self.store.warm_starts(&self.runtime.profile().into(), geometry);
+        options.incumbents = self.incumbents(&selector, unrestricted.as_ref());
 
         let outcome = search(&selector, &options, &mut self.judge(geometry)?, &mut |outcome| {
             observe(Progress::Searching(geometry, outcome))
         });
-        let winner = outcome
-            .winner
-            .ok_or_else(|| Error::NoWinner(outcome.failures.last().map(|(_, failure)| failure.clone())))?;
-        let (is_interrupted, descents) = (self.options.interrupt.load(Ordering::Relaxed), outcome.descents.len());
-        let counts_descents = options.halt.min_runs > 0 || options.halt.max_runs < usize::MAX;
+        let last_failure = || outcome.failures.last().map(|(_, failure)| failure.clone());
+        let winner = outcome.winner.ok_or_else(|| Error::NoWinner(last_failure()))?;
         let mut entry = self.entry(geometry, winner.params);
-        (entry.seconds, entry.error, entry.evaluations) =
-            (Some(winner.seconds), Some(outcome.error), outcome.evaluations);
-        entry.descents = (counts_descents && !is_interrupted).then_some(descents.max(options.halt.min_runs));
-        let effort = if is_interrupted {
-            outcome.elapsed.min(due / 2)
-        } else {
-            if descents >= options.halt.max_runs { outcome.elapsed.min(due / 2) } else { due }
-                .max(options.halt.min_time)
-        };
-        entry.effort = effort.as_secs_f64();
+        entry.seconds = Some(winner.seconds);
+        entry.error = Some(outcome.error);
+        self.note_effort(&mut entry, &outcome, due);
+        if let Some(rival) = unrestricted.filter(|rival| !could_try(&entry, rival, &selector)) {
+            entry.beats_unrestricted = self.clearly_beats(winner.params, &rival).unwrap_or(false);
+        }
 
-        self.store.update(|tunings| {
-            if let Some(rival) = tunings.rival_of(&entry) {
-                let spent = (entry.effort.max(rival.effort), entry.descents.max(rival.descents));
-                // Another tuner may have saved something faster, which this search never raced.
-                let params = rival.params.reflected_for(geometry);
-                if rival.beats(&entry) && !options.incumbents.contains(&params) && selector.admit(&params).is_some() {
-                    entry = rival.clone();
-                }
-                (entry.effort, entry.descents) = spent;
-            }
-            tunings.insert(entry.clone());
-        })?;
+        // Another tuner may have saved something faster, which this search never raced.
+        let is_unraced = |rival: &Entry| {
+            let params = rival.params.reflected_for(geometry);
+            !options.incumbents.contains(&params) && selector.admit(&params).is_some()
+        };
+        self.store.update(|tunings| save(tunings, &mut entry, is_unraced))?;
         Ok(Tuned { entry, untuned_seconds: outcome.incumbents.first().copied().flatten(), outcome: Some(outcome) })
     }
+
+    /// The kernels that a winner must beat: first the cost model's choice, and then whatever serves the problem now.
+    fn incumbents(&self, selector: &Selector<'_>, unrestricted: Option<&Derived>) -> Vec<HyperParams> {
+        let rankings = [selector.rank(&[]), ranking(selector, self.store)];
+        let firsts = rankings.into_iter().filter_map(|choices| choices.into_iter().next());
+        let others = unrestricted.and_then(|kernels| selector.admit(&kernels.params));
+        firsts.chain(others).map(|choice| choice.derived.params).collect()
+    }
+
+    /// A search that had all of its time counts as `due`, so that a rerun skips it. One that ended early counts for less.
+    fn note_effort(&self, entry: &mut Entry, outcome: &Outcome, due: Duration) {
+        let halt = self.options.search;
+        let is_interrupted = self.options.interrupt.load(Ordering::Relaxed);
+        let descents = outcome.descents.len();
+        let counts_descents = halt.min_runs > 0 || halt.max_runs < usize::MAX;
+        entry.evaluations = outcome.evaluations;
+        entry.descents = (counts_descents && !is_interrupted).then_some(descents.max(halt.min_runs));
+        let ended_early = is_interrupted || descents >= halt.max_runs || due == Duration::MAX;
+        let effort = if ended_early { outcome.elapsed.min(due / 2) } else { due };
+        entry.effort = if is_interrupted { effort } else { effort.max(halt.min_time) }.as_secs_f64();
+    }
+}
+
+/// Puts a winner in the place of the entry with its key. That entry stays if it is faster and `is_unraced`.
+fn save(tunings: &mut Tunings, entry: &mut Entry, is_unraced: impl Fn(&Entry) -> bool) {
+    if let Some(rival) = tunings.rival_of(entry) {
+        let effort = entry.effort.max(rival.effort);
+        let descents = entry.descents.max(rival.descents);
+        if rival.beats(entry) && is_unraced(rival) {
+            *entry = rival.clone();
+        }
+        entry.effort = effort;
+        entry.descents = descents;
+        entry.inherit_from(rival);
+        if rival.over_cublas.is_some() && entry.over_cublas.is_none() {
+            tracing::warn!("{:#} has a new kernel, which has not been timed beside cuBLAS", entry.geometry);
+        }
+    }
+    tunings.insert(entry.clone());
 }

@@ -1,9 +1,9 @@
 //! The order in which to try kernels. It needs no device.
 
-use gemmsmith_cache::{DeviceKey, Store};
+use gemmsmith_cache::Store;
 use gemmsmith_derived::NotDerivable;
 use gemmsmith_select::{Choice, Selector};
-use gemmsmith_tune::known;
+use gemmsmith_tune::ranking;
 
 /// The choices of the tuning entries and of the cost model; at least one.
 ///
@@ -11,8 +11,7 @@ use gemmsmith_tune::known;
 /// Why no kernel fits.
 #[doc(hidden)]
 pub fn rank(selector: &Selector<'_>, store: &Store) -> Result<Vec<Choice>, NotDerivable> {
-    let entries = known(store, &DeviceKey::from(selector.profile()), selector.geometry());
-    let choices = selector.rank(&entries);
+    let choices = ranking(selector, store);
     if choices.is_empty() {
         let menu = selector.whole_menu().into_iter();
         let mut pinned = menu.filter_map(|params| selector.policy().constraints.impose(&params));

@@ -22,14 +22,21 @@ pub struct Incoming {
 }
 
 impl Incoming {
-    /// Where two entries have one key, the faster recorded time wins. A device keeps the calibration that it has.
-    pub fn add_to(&self, tunings: &mut Tunings) {
+    /// Where two entries have one key, the faster recorded time wins. A device keeps the first calibration that it gets.
+    pub fn add_to(&self, session: &Session, tunings: &mut Tunings) {
         let unknown = [tunings.unknown(), &self.unknown].concat();
-        let calibrations = [&self.calibrations, tunings.calibrations()].concat();
+        let calibrations = [tunings.calibrations(), &self.calibrations].concat();
         *tunings = tunings.entries().iter().chain(&self.entries).cloned().collect();
         tunings.set_unknown(unknown);
         for (device, calibration) in calibrations {
-            tunings.set_calibration(&device, Some(calibration));
+            match tunings.calibration(&device) {
+                None => tunings.set_calibration(&device, Some(calibration)),
+                Some(kept) if *kept == calibration => {}
+                Some(_) => session.warn(format_args!(
+                    "{} has a calibration already, so another is left out; `calibrate --forget` removes the first",
+                    device.name
+                )),
+            }
         }
     }
 }
@@ -68,7 +75,7 @@ pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> 
 
     let (raced_count, mut count) = (raced.len(), 0);
     store.update(|tunings| {
-        incoming.add_to(tunings);
+        incoming.add_to(session, tunings);
         raced.into_iter().for_each(|winner| drop(tunings.insert(winner)));
         count = tunings.entries().len();
     })?;
@@ -89,6 +96,7 @@ fn race(session: &Session, engine: &Engine, conflicts: &[&mut Vec<Entry>]) -> Re
         let mut winner = rivals[index].clone();
         (winner.seconds, winner.effort) = (Some(seconds), rivals.iter().map(|entry| entry.effort).fold(0.0, f64::max));
         winner.driver.clone_from(&engine.profile().driver);
+        rivals.iter().for_each(|rival| winner.inherit_from(rival));
         Some(winner)
     };
     Ok(conflicts.iter().filter_map(winner).collect())

@@ -52,7 +52,7 @@ pub fn run<D: Backend>(session: &Session, store: &Store, others: &Incoming, crit
     let (mut dropped, mut kept) = (0, 0);
     store.update(|tunings| {
         let count = |tunings: &Tunings| tunings.entries().len() + tunings.unknown().len();
-        others.add_to(tunings);
+        others.add_to(session, tunings);
         let before = count(tunings);
         tunings.retain(|entry| !drops(entry));
         let unknown = tunings.unknown().to_vec().into_iter();
