@@ -4,10 +4,12 @@ use std::{fs, process::Command, sync::LazyLock};
 
 use gemmsmith::{
     Engine, Location, Operands,
+    cache::Tunings,
     cuda::{Buffer, Cuda, Stream},
+    geometry::Dialect,
     verify::Data,
 };
-use gemmsmith_tests::{artifacts, gemmsmith, options, run};
+use gemmsmith_tests::{artifacts, gemmsmith, json_lines, options, run};
 
 use crate::{Factors, STANDARD, kernels::verify_staging, signed};
 
@@ -80,6 +82,17 @@ fn a_program_written_for_cublas_is_served_on_streams_and_in_graphs() {
     let (expected, counts): (u64, serde_json::Value) =
         (out.trim().parse().unwrap(), serde_json::from_str(&report).unwrap());
     assert_eq!(counts["served_for_cublas"], expected, "{report}");
+}
+
+#[test]
+fn a_problem_that_is_tuned_through_opencl_is_timed_and_served_through_cuda_too() {
+    let place = tempfile::tempdir().unwrap();
+    let rows = |arguments: &str| json_lines(&mut gemmsmith(place.path(), arguments), 0);
+    rows("tune 700x48x900:TN --time 0s --against cublas --jobs 1");
+    let tunings = Tunings::load(&place.path().join("tunings.ron")).unwrap();
+    let timed = tunings.entries().iter().map(|entry| (entry.device.back_end, entry.over_cublas.is_some()));
+    assert_eq!(timed.collect::<Vec<_>>(), [(Some(Dialect::OpenCl), true), (Some(Dialect::Cuda), true)]);
+    assert_eq!(rows("explain 700x48x900:TN --device cuda:0")[0]["source"], "exact");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use gemmsmith::{
     Accuracy, Geometry,
     cache::{DeviceKey, Entry, Store, Tunings},
     codegen::generate,
-    geometry::{DeviceProfile, suites},
+    geometry::{DeviceProfile, Dialect, suites},
     select::{Choice, Policy, Selector, Source},
     tune::ranking,
 };
@@ -127,6 +127,23 @@ fn an_entry_that_was_denied_workspace_does_not_serve_a_program_that_gains_by_it(
     store.update(|tunings| drop(tunings.insert(entry))).unwrap();
     let source = |geometry| choice(&store, &profile, &geometry).source;
     assert_eq!([denied, free].map(source), [Source::Exact, Source::Model]);
+}
+
+#[test]
+fn an_entry_serves_only_the_back_end_that_timed_it_unless_it_names_none() {
+    let opencl = device("NVIDIA H100", 90);
+    let mut cuda = opencl.clone();
+    cuda.dialect = Dialect::Cuda;
+    let [problem, neighbour] = ["4096x4096x4096", "4096x4096x4000"].map(|text| text.parse().unwrap());
+    let timed = Entry::new((&opencl).into(), &problem, choice(&Store::default(), &opencl, &problem).derived.params);
+    let sources = |entry: Entry| {
+        let saved = Tunings::parse(&Tunings::from_iter([entry]).to_string(), "saved.ron".as_ref()).unwrap();
+        let store = Store::new(None, saved, &[]);
+        [&opencl, &cuda].map(|profile| [problem, neighbour].map(|geometry| choice(&store, profile, &geometry).source))
+    };
+    let served = [Source::Exact, Source::Nearest];
+    assert_eq!(sources(timed.for_back_end(None)), [served, served]);
+    assert_eq!(sources(timed), [served, [Source::Model; 2]]);
 }
 
 #[test]

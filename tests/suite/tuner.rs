@@ -243,6 +243,18 @@ fn a_second_search_keeps_the_ratio_to_cublas_of_the_same_kernel() {
 }
 
 #[test]
+fn a_ratio_to_a_peer_is_of_times_from_the_same_turns_and_not_of_a_stored_one() {
+    let place = tempfile::tempdir().unwrap();
+    run(&mut tune(place.path(), "24x2x90 --time 0s"), 0);
+    let mut entry = saved(place.path()).entries()[0].clone();
+    entry.seconds = Some(1000.0);
+    Tunings::update(&place.path().join("tunings.ron"), |tunings| tunings.insert(entry)).unwrap();
+    let row = json_lines(&mut tune(place.path(), "24x2x90 --time 0s --against openblas"), 0).remove(0);
+    assert!(row["evaluations"] == 0 && row["peers"]["openblas"]["seconds"].is_f64(), "{row}");
+    assert!(row["seconds"] != 1000.0 && row["spread"].is_f64(), "{row}");
+}
+
+#[test]
 fn a_file_that_cannot_be_saved_is_refused_before_the_search() {
     let place = tempfile::tempdir().unwrap();
     fs::create_dir(place.path().join("t.ron.lock")).unwrap();

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Geometry, HyperParams};
+use gemmsmith_geometry::{Accuracy, Constraints, DeviceProfile, Dialect, Geometry, HyperParams};
 
 /// The device that an entry was tuned on. Two are the same device if their names and vendors agree.
 #[derive(Clone, Debug)]
@@ -12,12 +12,21 @@ pub struct DeviceKey {
     pub vendor: Arc<str>,
     /// What it shares with devices that like the same kernels, such as `sm_90`; empty if that is not known.
     pub architecture: Arc<str>,
+    /// The back end that reaches it, if there are several. They launch differently, so each has its own entries. An entry
+    /// with none serves them all.
+    #[doc(hidden)]
+    pub back_end: Option<Dialect>,
 }
 
 impl DeviceKey {
     /// A device of unknown architecture.
     pub fn new(name: &str, vendor: &str) -> Self {
-        Self { name: name.into(), vendor: vendor.into(), architecture: "".into() }
+        Self { name: name.into(), vendor: vendor.into(), architecture: "".into(), back_end: None }
+    }
+
+    /// Whether an entry of one may serve the other, as far as their back ends go.
+    pub fn shares_back_end_with(&self, other: &Self) -> bool {
+        self.back_end.zip(other.back_end).is_none_or(|(ours, theirs)| ours == theirs)
     }
 
     /// Whether the two are known to be of one architecture.
@@ -32,7 +41,8 @@ impl From<&DeviceProfile> for DeviceKey {
             profile.compute_capability.map_or(profile.target.clone(), |capability| format!("sm_{capability}"));
         // An imitation's timings say nothing of the architecture itself.
         let architecture = if profile.is_imitation { String::new() } else { architecture };
-        Self { architecture: architecture.into(), ..Self::new(&profile.name, &profile.vendor) }
+        let back_end = profile.compute_capability.filter(|_| !profile.is_imitation).map(|_| profile.dialect);
+        Self { architecture: architecture.into(), back_end, ..Self::new(&profile.name, &profile.vendor) }
     }
 }
 
@@ -111,6 +121,13 @@ impl Entry {
         self.key() == other.key()
     }
 
+    /// The same entry, for another back end or for all.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_back_end(&self, back_end: Option<Dialect>) -> Self {
+        Self { device: DeviceKey { back_end, ..self.device.clone() }, ..self.clone() }
+    }
+
     /// Whether its search had constraints, or a cap on workspace.
     pub fn is_restricted(&self) -> bool {
         !self.constraints.is_empty() || self.geometry.workspace().is_some()
@@ -134,7 +151,8 @@ impl Entry {
     }
 
     /// Entries of one device and problem sort next to each other.
-    pub(crate) fn key(&self) -> (&str, &str, &Geometry, &Constraints, Accuracy) {
-        (&self.device.name, &self.device.vendor, &self.geometry, &self.constraints, self.accuracy)
+    pub(crate) fn key(&self) -> (&str, &str, &Geometry, &Constraints, Accuracy, Option<Dialect>) {
+        let DeviceKey { name, vendor, back_end, .. } = &self.device;
+        (name, vendor, &self.geometry, &self.constraints, self.accuracy, *back_end)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, path::Path};
 
-use gemmsmith_geometry::{Accuracy, Constraints, Geometry, HyperParams};
+use gemmsmith_geometry::{Accuracy, Constraints, Dialect, Geometry, HyperParams};
 use ron::{Options, extensions::Extensions, ser::PrettyConfig, value::RawValue};
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +52,8 @@ struct Line {
     #[serde(default, skip_serializing_if = "Constraints::is_empty")]
     constraints: Constraints,
     accuracy: Accuracy,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    back_end: Option<Dialect>,
     params: HyperParams,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     seconds: Option<f64>,
@@ -84,6 +86,7 @@ impl Line {
             problem: entry.geometry,
             constraints: entry.constraints.clone(),
             accuracy: entry.accuracy,
+            back_end: entry.device.back_end,
             params: entry.params,
             seconds: entry.seconds,
             error: entry.error,
@@ -108,7 +111,7 @@ impl Line {
             descents: self.descents,
             over_cublas: self.over_cublas,
             beats_unrestricted: self.beats_unrestricted,
-            ..Entry::new(device, &self.problem, self.params)
+            ..Entry::new(DeviceKey { back_end: self.back_end, ..device }, &self.problem, self.params)
         }
     }
 }
@@ -165,7 +168,7 @@ impl fmt::Display for Tunings {
         let lines = known.chain(unknown).map(|(device, line)| (device, Some(line)));
         let mut devices = BTreeMap::new();
         for (key, line) in lines.chain(self.calibrations().iter().map(|(device, _)| (device, None))) {
-            let DeviceKey { name, vendor, architecture } = key;
+            let DeviceKey { name, vendor, architecture, .. } = key;
             let device = devices.entry((name, vendor)).or_insert_with(|| Device {
                 name: name.to_string(),
                 vendor: vendor.to_string(),

@@ -20,10 +20,13 @@ impl Store {
         let mut found: Vec<_> = exact.map(|entry| (entry.clone(), None)).collect();
         for problem in [*geometry].into_iter().chain((plain != *geometry).then_some(plain)) {
             for (layer, scale) in layers.iter().zip([1.0, SHIPPED_DISTANCE]) {
-                let mut near = layer.nearest(&problem, NEAREST, |other| other == device);
+                // A problem may have an entry for each of two back ends.
+                let mut near = layer.nearest(&problem, 2 * NEAREST, |other| other == device);
                 if near.is_empty() {
-                    near = layer.nearest(&problem, NEAREST, |other| other.resembles(device));
+                    near = layer.nearest(&problem, 2 * NEAREST, |other| other.resembles(device));
                 }
+                near.retain(|(entry, _)| entry.device.shares_back_end_with(device));
+                near.truncate(NEAREST);
                 found.extend(near.into_iter().map(|(entry, distance)| (entry.clone(), Some(scale * distance))));
             }
         }

@@ -1,6 +1,6 @@
 use std::sync::OnceLock;
 
-use gemmsmith_geometry::Geometry;
+use gemmsmith_geometry::{Dialect, Geometry};
 
 use crate::{
     Calibration, DeviceKey, Entry, UnknownEntry,
@@ -53,13 +53,27 @@ impl Tunings {
         None
     }
 
+    /// If an entry for all back ends otherwise has this key, gives a copy of it to each back end that has none, and
+    /// removes it. One copy can then be replaced.
+    #[doc(hidden)]
+    pub fn split_by_back_end(&mut self, key: &Entry) {
+        let Ok(index) = self.position(&key.for_back_end(None)) else { return };
+        self.index.take();
+        let for_all = self.entries.remove(index);
+        for copy in [Dialect::OpenCl, Dialect::Cuda].map(|back_end| for_all.for_back_end(Some(back_end))) {
+            if self.rival_of(&copy).is_none() {
+                self.insert(copy);
+            }
+        }
+    }
+
     /// Keeps only the entries that pass.
     pub fn retain(&mut self, keep: impl FnMut(&Entry) -> bool) {
         self.index.take();
         self.entries.retain(keep);
     }
 
-    /// The entries for this device and problem, whatever their workspace, constraints and mode, fastest first.
+    /// The entries for this device, back end and problem, whatever their workspace, constraints and mode, fastest first.
     pub fn exact(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<&Entry> {
         let problem = geometry.canonical().with_workspace(None);
         let first = self.entries.partition_point(|entry| {
@@ -68,7 +82,7 @@ impl Tunings {
         let same = self.entries[first..]
             .iter()
             .take_while(|entry| entry.device == *device && entry.geometry.with_workspace(None) == problem);
-        let mut found: Vec<_> = same.collect();
+        let mut found: Vec<_> = same.filter(|entry| entry.device.shares_back_end_with(device)).collect();
         found.sort_by(|one, other| one.time().total_cmp(&other.time()));
         found
     }

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use gemmsmith_cache::{DeviceKey, Entry, Error, Tunings};
-use gemmsmith_geometry::{Accuracy, Family, Geometry};
+use gemmsmith_geometry::{Accuracy, Dialect, Family, Geometry};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 /// A file of the first release. It must never be edited.
@@ -197,4 +197,14 @@ fn the_effort_of_a_search_with_no_time_limit_reads_as_unknown() {
     let text = VERSION_1.replace("effort: 2.5", "effort: 1.8446744073709552e19");
     let tunings = on_disk(text, Tunings::load).unwrap();
     assert_eq!((tunings.entries().len(), tunings.entries()[2].effort), (5, 0.0));
+}
+
+#[test]
+fn an_entry_for_all_back_ends_splits_into_one_for_each() {
+    let for_all = entry("one", "8x8x8");
+    let mut tunings = Tunings::from_iter([for_all.clone()]);
+    tunings.split_by_back_end(&for_all.for_back_end(Some(Dialect::Cuda)));
+    let read = on_disk(tunings.to_string(), Tunings::load).unwrap();
+    let back_ends: Vec<_> = read.entries().iter().map(|entry| entry.device.back_end).collect();
+    assert_eq!(back_ends, [Some(Dialect::OpenCl), Some(Dialect::Cuda)]);
 }

@@ -10,6 +10,12 @@ use gemmsmith::{
 use gemmsmith_peers::{Job, Source};
 
 pub trait Backend: Driver {
+    /// The other one that reaches NVIDIA's GPUs.
+    type Other: Backend;
+
+    /// Opens the device that has this identifier, if this back end is installed and reaches it.
+    fn with_uuid(uuid: [u8; 16]) -> Option<Self>;
+
     /// Opens the device that `--device` names, or the default one.
     fn find(name: Option<&str>) -> Result<Self>;
 
@@ -26,6 +32,13 @@ pub trait Backend: Driver {
 }
 
 impl Backend for OpenCl {
+    type Other = Cuda;
+
+    fn with_uuid(uuid: [u8; 16]) -> Option<Self> {
+        let mut devices = Device::by_platform().ok()?.into_iter().flatten();
+        open_opencl(devices.find(|device| device.uuid() == Ok(uuid))?).ok()
+    }
+
     fn find(name: Option<&str>) -> Result<Self> {
         open_opencl(name.map_or_else(Device::preferred, Device::find)?)
     }
@@ -44,6 +57,13 @@ impl Backend for OpenCl {
 }
 
 impl Backend for Cuda {
+    type Other = OpenCl;
+
+    fn with_uuid(uuid: [u8; 16]) -> Option<Self> {
+        let mut devices = (0..Self::device_count().ok()?).filter_map(|ordinal| Self::primary(ordinal).ok());
+        devices.find(|cuda| cuda.uuid() == Ok(uuid))
+    }
+
     fn find(name: Option<&str>) -> Result<Self> {
         Ok(Self::open(name.unwrap_or("cuda"))?)
     }

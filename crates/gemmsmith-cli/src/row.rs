@@ -121,6 +121,17 @@ impl Row {
         Self { seconds, gflops: seconds.map(|seconds| self.flops / seconds / 1e9), error, ..self }
     }
 
+    /// Replaces all of its times with those of another row, so that every ratio is of times from the same turns.
+    pub fn take_times_of(&mut self, other: Self) {
+        self.seconds = other.seconds;
+        self.spread = other.spread;
+        self.gflops = other.gflops;
+        self.peers = other.peers;
+        self.untuned_seconds = other.untuned_seconds;
+        self.untuned_spread = other.untuned_spread;
+        self.same_as_untuned = other.same_as_untuned;
+    }
+
     pub fn failed(self, reason: impl fmt::Display) -> Self {
         Self { ok: Some(false), failure: Some(format!("{reason:#}")), ..self }
     }

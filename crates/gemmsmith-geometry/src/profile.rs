@@ -18,7 +18,7 @@ pub enum DeviceKind {
 
 /// The language that a device's driver compiles.
 #[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Dialect {
     /// OpenCL C 1.2.
     OpenCl,

@@ -3,7 +3,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gemmsmith_cache::{Entry, Store, Tunings};
+use gemmsmith_cache::{DeviceKey, Entry, Store, Tunings};
 use gemmsmith_derived::Derived;
 use gemmsmith_find::{Evaluator, Failure, Halt, Options, Outcome, race, search};
 use gemmsmith_geometry::{Constraints, Geometry, HyperParams};
@@ -154,9 +154,9 @@ impl<'a, D: Driver> Tuner<'a, D> {
     fn finished_earlier(&self, geometry: &Geometry, effort: Duration) -> Option<Tuned> {
         let (user, halt) = (self.store.user(), self.options.search);
         let exact = user.exact(&self.runtime.profile().into(), geometry).into_iter();
-        let entry = exact
-            .filter(|_| !self.options.retune)
-            .find(|entry| entry.conflicts_with(&self.entry(geometry, entry.params)))?;
+        let entry = exact.filter(|_| !self.options.retune).find(|entry| {
+            self.entry(geometry, entry.params).for_back_end(entry.device.back_end).conflicts_with(entry)
+        })?;
         let usable =
             entry.seconds.is_some() && self.selector(geometry).admit(&entry.params.reflected_for(geometry)).is_some();
         let descents = entry.descents.unwrap_or(0);
@@ -235,12 +235,20 @@ impl<'a, D: Driver> Tuner<'a, D> {
         Ok(Tuned { entry, untuned_seconds: outcome.incumbents.first().copied().flatten(), outcome: Some(outcome) })
     }
 
-    /// The kernels that a winner must beat: first the cost model's choice, and then whatever serves the problem now.
+    /// The kernels that a winner must beat: first the cost model's choice, then whatever serves the problem now, and the
+    /// winner on the device's other back end.
     fn incumbents(&self, selector: &Selector<'_>, unrestricted: Option<&Derived>) -> Vec<HyperParams> {
+        let geometry = selector.geometry();
         let rankings = [selector.rank(&[]), ranking(selector, self.store)];
         let firsts = rankings.into_iter().filter_map(|choices| choices.into_iter().next());
-        let others = unrestricted.and_then(|kernels| selector.admit(&kernels.params));
-        firsts.chain(others).map(|choice| choice.derived.params).collect()
+
+        let device = DeviceKey::from(self.runtime.profile());
+        let tunings = self.store.user();
+        let of_all_back_ends = tunings.exact(&DeviceKey::new(&device.name, &device.vendor), geometry).into_iter();
+        let elsewhere = of_all_back_ends.filter(|entry| !entry.device.shares_back_end_with(&device));
+        let others = elsewhere.map(|entry| entry.params.reflected_for(geometry));
+        let others = others.chain(unrestricted.map(|kernels| kernels.params));
+        firsts.chain(others.filter_map(|params| selector.admit(&params))).map(|choice| choice.derived.params).collect()
     }
 
     /// A search that had all of its time counts as `due`, so that a rerun skips it. One that ended early counts for less.
@@ -259,6 +267,9 @@ impl<'a, D: Driver> Tuner<'a, D> {
 
 /// Puts a winner in the place of the entry with its key. That entry stays if it is faster and `is_unraced`.
 fn save(tunings: &mut Tunings, entry: &mut Entry, is_unraced: impl Fn(&Entry) -> bool) {
+    if entry.device.back_end.is_some() {
+        tunings.split_by_back_end(entry);
+    }
     if let Some(rival) = tunings.rival_of(entry) {
         let effort = entry.effort.max(rival.effort);
         let descents = entry.descents.max(rival.descents);

@@ -58,6 +58,7 @@ impl<D: Driver> Engine<D> {
         for layer in self.store().layers_for(&device) {
             let usable =
                 layer.entries().iter().filter(|entry| entry.device == device || entry.device.resembles(&device));
+            let usable = usable.filter(|entry| entry.device.shares_back_end_with(&device));
             let wanted = usable.filter(|entry| signatures.contains(entry.geometry.signature()));
             let admitted = wanted.filter_map(|entry| self.selector(&entry.geometry).admit(&entry.params));
             kernels.extend(admitted.map(|choice| choice.derived));

@@ -102,11 +102,12 @@ fn list(session: &Session, filter: &Filter) -> Result<()> {
                 "problem": entry.geometry, "device": &*entry.device.name, "vendor": &*entry.device.vendor, "params": entry.params,
                 "source": "exact", "seconds": entry.seconds, "gflops": entry.seconds.map(|seconds| entry.geometry.flops() / seconds / 1e9),
                 "error": entry.error, "accuracy": entry.accuracy, "constraints": entry.constraints, "driver": entry.driver,
-                "effort": entry.effort, "evaluations": entry.evaluations, "layer": layer,
+                "effort": entry.effort, "evaluations": entry.evaluations, "layer": layer, "back_end": entry.device.back_end,
             });
             let (problem, time) = (format!("{:#}", entry.geometry), entry.seconds.map_or("untimed".into(), duration));
+            let through = entry.device.back_end.map(|back_end| format!(" ({back_end:?})")).unwrap_or_default();
             let text = format!(
-                "{problem:<28} {time:>9}  {:<8}  {layer:<7}  {}  {}",
+                "{problem:<28} {time:>9}  {:<8}  {layer:<7}  {}{through}  {}",
                 entry.accuracy, entry.device.name, entry.constraints
             );
             session.print(&json, format_args!("{}\n    {}", text.trim_end(), entry.params))?;

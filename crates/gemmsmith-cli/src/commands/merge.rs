@@ -51,6 +51,7 @@ pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> 
             entry.geometry,
             entry.constraints.clone(),
             entry.accuracy,
+            entry.device.back_end,
         );
         let rivals = by_key.entry(key).or_insert_with(|| own.rival_of(&entry).cloned().into_iter().collect());
         rivals.push(entry);
@@ -63,7 +64,8 @@ pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> 
     let (conflict_count, mut raced) = (conflicts.len(), Vec::new());
     for device in present {
         let key = DeviceKey::from(&device.profile()?);
-        let here: Vec<_> = conflicts.extract_if(.., |rivals| rivals[0].device == key).collect();
+        let is_here = |entry: &Entry| entry.device == key && entry.device.shares_back_end_with(&key);
+        let here: Vec<_> = conflicts.extract_if(.., |rivals| is_here(&rivals[0])).collect();
         if !here.is_empty() {
             raced.extend(race(
                 session,

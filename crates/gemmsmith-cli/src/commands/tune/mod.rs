@@ -1,15 +1,18 @@
+mod other_back_end;
+mod peers;
+
 use std::{num::NonZeroUsize, sync::atomic::Ordering, time::Duration};
 
 use anyhow::{Result, ensure};
 use gemmsmith::{
-    Accuracy, Constraints, Engine, Geometry, TuneOptions, Tuned,
-    cache::Entry,
+    Constraints, Engine, Geometry, TuneOptions, Tuned,
     find::{Halt, Statistic},
     runtime::driver::Driver,
     select::Source,
     tune::Progress,
 };
 use gemmsmith_peers::Peer;
+use other_back_end::OtherBackEnd;
 
 use crate::{
     backend::Backend,
@@ -122,15 +125,17 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let (problems, options) = (arguments.problems.list(session, &DEFAULT_PROBLEMS)?, arguments.options(session)?);
     arguments.report.check()?;
     let recorder = arguments.timings.open()?;
-    let engine = session.engine_with(
-        session.driver::<D>()?,
-        session.options().constraints(arguments.constrain.clone().unwrap_or_default()),
-    )?;
+    let engine_options = session.options().constraints(arguments.constrain.clone().unwrap_or_default());
+    let engine = session.engine_with(session.driver::<D>()?, engine_options.clone())?;
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
     bench.cold = arguments.cold;
     // A file that cannot be written should be found out now, not after the first search.
     engine.store().update(|_| {})?;
+    let other_engine = other_back_end::open(session, &engine, engine_options)?;
+    let other_back_end =
+        other_engine.as_ref().map(|other| OtherBackEnd::new(session, other, &arguments.against, &options));
+    let mut other_back_end = other_back_end.transpose()?;
     let interrupt = options.interrupt.clone();
     ctrlc::set_handler(move || {
         if interrupt.swap(true, Ordering::Relaxed) {
@@ -156,10 +161,16 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
                     Err(error) => Row::new(&engine, problem, None).failed(error),
                 };
                 if let (Ok(tuned), false) = (result, arguments.against.is_empty()) {
-                    match compare(&bench, &engine, problem, &tuned.entry) {
-                        Ok(timed) => row.peers = timed.peers,
+                    bench.untuned = tuned.untuned_seconds.is_some();
+                    match peers::compare(&bench, problem, &tuned.entry) {
+                        Ok(timed) => row.take_times_of(timed),
                         Err(error) => session.note(format_args!("the peers were not timed: {error}")),
                     }
+                }
+                if let (Ok(tuned), Some(other)) = (result, &mut other_back_end) {
+                    other.take_over(problem, tuned).unwrap_or_else(|error| {
+                        session.warn(format_args!("{problem:#} stays untuned on the other back end: {error:#}"))
+                    });
                 }
                 if let Ok(Tuned { outcome: Some(outcome), .. }) = result {
                     let times = outcome.measured.iter().map(|timed| (timed.params, timed.seconds));
@@ -194,22 +205,6 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let report = arguments.report.write(&rows, engine.profile(), session.settings.accuracy);
     ensure!(!is_interrupted, Interrupted);
     report.and_then(|()| row::verdict(&rows))
-}
-
-/// Times a winner beside the peers. The stand-in for cuBLAS goes by its ratio to that one, so the entry keeps it.
-fn compare<D: Backend>(bench: &Bench<'_, D>, engine: &Engine<D>, problem: &Geometry, entry: &Entry) -> Result<Row> {
-    let row = bench.run(problem, &[(entry.params.reflected_for(problem), Source::Exact)])?.swap_remove(0);
-    // Beside `tf32`, cuBLAS does not run as it does for the calls that are served.
-    let cublas = row.peers.get(&Peer::Cublas.to_string()).filter(|_| entry.accuracy != Accuracy::Tf32);
-    if let Some((cublas, seconds)) = cublas.zip(row.seconds) {
-        engine.store().update(|tunings| {
-            if let Some(mut stored) = tunings.rival_of(entry).filter(|stored| stored.params == entry.params).cloned() {
-                stored.over_cublas = Some(cublas.seconds / seconds);
-                tunings.insert(stored);
-            }
-        })?;
-    }
-    Ok(row)
 }
 
 fn describe(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry, tuned: &Tuned) -> Row {

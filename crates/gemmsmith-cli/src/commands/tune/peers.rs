@@ -1,0 +1,26 @@
+//! Times a winner beside the peers.
+
+use anyhow::{Result, bail};
+use gemmsmith::{Accuracy, Geometry, cache::Entry, select::Source};
+use gemmsmith_peers::Peer;
+
+use crate::{backend::Backend, measure::Bench, row::Row};
+
+/// The row of an entry's kernel and the peers, which take turns. The stand-in for cuBLAS goes by the ratio to that one,
+/// so the entry keeps it.
+pub fn compare<D: Backend>(bench: &Bench<'_, D>, problem: &Geometry, entry: &Entry) -> Result<Row> {
+    let row = bench.run(problem, &[(entry.params.reflected_for(problem), Source::Exact)])?.swap_remove(0);
+    if let Some(failure) = &row.failure {
+        bail!("{failure}");
+    }
+    // Beside `tf32`, cuBLAS does not run as it does for the calls that are served.
+    if let Some(ratio) = row.over(&Peer::Cublas.to_string()).filter(|_| entry.accuracy != Accuracy::Tf32) {
+        bench.engine.store().update(|tunings| {
+            if let Some(mut stored) = tunings.rival_of(entry).filter(|stored| stored.params == entry.params).cloned() {
+                stored.over_cublas = Some(ratio);
+                tunings.insert(stored);
+            }
+        })?;
+    }
+    Ok(row)
+}
