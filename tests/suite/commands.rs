@@ -178,3 +178,19 @@ fn exported_kernels_run_with_only_a_loader() {
     assert!(run(&mut gemmsmith(place.path(), "emit 8x8x8 --out out"), 2).1.contains("not ours to replace"));
     assert_eq!(fs::read_to_string(out.join("main.c")).unwrap(), "mine");
 }
+
+#[test]
+fn a_problem_whose_data_the_host_cannot_hold_is_refused() {
+    let place = tempfile::tempdir().unwrap();
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"ulimit -v 4000000 && exec "$0" bench 1x1x130000000 --no-cache"#]);
+    let (_, errors) = run(command.arg(gemmsmith(place.path(), "").get_program()), 2);
+    assert!(errors.contains("of the host's memory"), "{errors}");
+}
+
+#[test]
+fn a_driver_that_offers_no_device_is_named() {
+    let place = tempfile::tempdir().unwrap();
+    let (_, errors) = run(gemmsmith(place.path(), "check 8x8x8").env("POCL_CACHE_DIR", "/proc/nowhere"), 1);
+    assert!(errors.contains("Portable Computing Language") && errors.contains("POCL_CACHE_DIR"), "{errors}");
+}

@@ -33,6 +33,9 @@ impl<'a, T: Value, D: Driver> Fixture<'a, T, D> {
         let (driver, problem) = (engine.runtime().driver(), Problem { element: T::TYPE, ..*problem });
         let lengths = RoutineCase::<T>::buffer_lengths(&problem, settings)?;
         engine.runtime().check_room(&lengths.map(|length| length.saturating_mul(size_of::<T>())))?;
+        // There are the data, a CPU's buffers, the result that is read back, and the reference's copy in f64.
+        let value_bytes = 3 * size_of::<T>() + size_of::<f64>() * T::TYPE.components();
+        gemmsmith::runtime::check_host_memory(lengths.iter().sum::<usize>().saturating_mul(value_bytes))?;
         let (case, queue) = (RoutineCase::<T>::new(&problem, settings, conditioning)?, driver.queue()?);
         let [a, b, c] =
             case.buffers().each_ref().map(|values| driver.upload(bytemuck::cast_slice(values), D::borrow(&queue)));

@@ -67,7 +67,9 @@ fn status_of(error: &runtime::Error) -> gemmsmith_status {
         runtime::Error::Cuda { .. } => GEMMSMITH_ERROR_CUDA,
         runtime::Error::Interrupted(cause) if matches!(**cause, runtime::Error::Cuda { .. }) => GEMMSMITH_ERROR_CUDA,
         runtime::Error::Interrupted(_) => GEMMSMITH_ERROR_OPENCL,
-        runtime::Error::NoWorkspace { .. } | runtime::Error::TooLarge { .. } => GEMMSMITH_ERROR_MEMORY,
+        runtime::Error::NoWorkspace { .. } | runtime::Error::TooLarge { .. } | runtime::Error::NoHostMemory { .. } => {
+            GEMMSMITH_ERROR_MEMORY
+        }
         _ => GEMMSMITH_ERROR_ARGUMENT,
     }
 }

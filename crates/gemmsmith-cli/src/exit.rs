@@ -60,6 +60,7 @@ pub fn status(result: anyhow::Result<()>) -> ExitCode {
     let is_input = error.is::<BadInput>()
         || error.is::<geometry::Error>()
         || matches!(device, Some(runtime::Error::UnknownDevice { .. } | runtime::Error::TooLarge { .. }))
+        || matches!(device, Some(runtime::Error::NoHostMemory { .. }))
         || matches!(file, Some(cache::Error::Syntax { .. }));
     ExitCode::from(if is_input { 2 } else { 1 })
 }

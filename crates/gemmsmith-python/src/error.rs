@@ -26,7 +26,7 @@ impl From<Failure> for PyErr {
         match error {
             Error::Runtime(cause) | Error::Tune(tune::Error::Runtime(cause)) => match cause {
                 runtime::Error::Overlap { .. } => OverlapError::new_err(message),
-                runtime::Error::TooLarge { .. } => PyMemoryError::new_err(message),
+                _ if cause.is_want_of_memory() => PyMemoryError::new_err(message),
                 runtime::Error::Argument(_)
                 | runtime::Error::BufferTooShort { .. }
                 | runtime::Error::UnknownDevice { .. } => PyValueError::new_err(message),

@@ -26,6 +26,13 @@ pub enum Error {
     /// No driver offers a device.
     #[error("no OpenCL device was found: install your GPU's driver, or PoCL (pocl-opencl-icd) to use the CPU")]
     NoDevice,
+    /// Drivers are installed, but none of them offers a device.
+    #[error("no OpenCL device was found, though these drivers are installed: {}{}", drivers.join(", "), advice_for(drivers))]
+    #[non_exhaustive]
+    IdleDrivers {
+        /// The names of their platforms.
+        drivers: Vec<String>,
+    },
     /// No device, or more than one kind of device, matches a description.
     #[error("{wanted:?} does not name one device; the devices are {}", known.join(", "))]
     #[non_exhaustive]
@@ -79,6 +86,13 @@ pub enum Error {
         /// The device's limit.
         limit: usize,
     },
+    /// The process cannot have the memory that the work needs on the host.
+    #[error("this needs about {needed} bytes of the host's memory, and the process cannot have that many")]
+    #[non_exhaustive]
+    NoHostMemory {
+        /// Bytes needed.
+        needed: usize,
+    },
     /// Something that is written shares memory with something else in the call.
     #[error("{written} overlaps {other}")]
     #[non_exhaustive]
@@ -121,12 +135,32 @@ impl Error {
         Self::UnknownDevice { wanted: wanted.into(), known }
     }
 
+    /// Whether the device or the host lacks the memory for it.
+    pub fn is_want_of_memory(&self) -> bool {
+        match self {
+            Self::TooLarge { .. } | Self::NoHostMemory { .. } | Self::NoWorkspace { .. } => true,
+            Self::OpenCl { code, .. } => {
+                [codes::CL_OUT_OF_HOST_MEMORY, codes::CL_MEM_OBJECT_ALLOCATION_FAILURE].contains(code)
+            }
+            Self::Cuda { reason, .. } => reason.contains("out of memory"),
+            _ => false,
+        }
+    }
+
     /// Whether the kernels were at fault and C is untouched, so that other kernels may be tried.
     pub fn is_kernel_fault(&self) -> bool {
         const TOO_DEMANDING: [i32; 3] =
             [codes::CL_OUT_OF_RESOURCES, codes::CL_INVALID_WORK_GROUP_SIZE, codes::CL_INVALID_WORK_ITEM_SIZE];
         matches!(self, Self::Build(_))
             || matches!(self, Self::OpenCl { call: "clEnqueueNDRangeKernel", code } if TOO_DEMANDING.contains(code))
+    }
+}
+
+fn advice_for(drivers: &[String]) -> &'static str {
+    if drivers.iter().any(|name| name == "Portable Computing Language") {
+        "; PoCL offers none if it cannot write its cache, so set POCL_CACHE_DIR to a folder that it can write"
+    } else {
+        ""
     }
 }
 

@@ -30,7 +30,7 @@ mod compiler;
 pub mod driver;
 mod error;
 mod executable;
-mod file_size;
+mod host_limits;
 mod opencl;
 mod operands;
 mod pool;
@@ -44,7 +44,7 @@ pub use check::usable_place;
 pub use error::Error;
 pub use executable::Executable;
 #[doc(hidden)]
-pub use file_size::check_file_size;
+pub use host_limits::{check_file_size, check_host_memory};
 pub use opencl::{Buffer, Context, ContextRef, Device, Event, EventRef, Kernel, OpenCl, Program, Queue, QueueRef};
 pub use opencl3;
 pub use operands::{ListEntry, Operands};

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use gemmsmith_codegen::generate;
 use gemmsmith_derived::{Reduction, derive_within};
-use gemmsmith_geometry::{Element, Geometry, HyperParams, Operand, Slot, Value, with_value};
+use gemmsmith_geometry::{DeviceKind, Element, Geometry, HyperParams, Operand, Slot, Value, with_value};
 use gemmsmith_runtime::{
     Executable, OpenCl, Runtime,
     arguments::{Arguments, Bound, Listed},
+    check_host_memory,
     driver::Driver,
     timing::Contender,
 };
@@ -137,9 +138,12 @@ impl<D: Driver> Fixture<D> {
     /// The bytes of the three buffers.
     ///
     /// # Errors
-    /// If the device cannot hold them.
+    /// If the device cannot hold them, or the host their data.
     pub fn room(runtime: &Runtime<D>, geometry: &Geometry, settings: &Settings) -> DeviceResult<[usize; 3]> {
-        runtime.check_room(&Slot::ALL.map(|slot| buffer_bytes(geometry, slot, &settings.guarded())))?;
+        let buffers = Slot::ALL.map(|slot| buffer_bytes(geometry, slot, &settings.guarded()));
+        runtime.check_room(&buffers)?;
+        let buffers_on_host = if runtime.profile().kind == DeviceKind::Cpu { buffers.iter().sum() } else { 0 };
+        check_host_memory(Case::host_bytes(geometry, settings).saturating_add(buffers_on_host))?;
         Ok(Operand::ALL.map(|operand| buffer_bytes(geometry, operand.into(), settings)))
     }
 

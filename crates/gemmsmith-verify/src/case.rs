@@ -28,6 +28,22 @@ impl Case {
         layout(&separated(geometry), slot, settings).buffer_length
     }
 
+    /// About the most bytes of the host's that a case takes, while it is drawn and sent to a device.
+    pub fn host_bytes(geometry: &Geometry, settings: &Settings) -> usize {
+        let geometry = separated(geometry);
+        let bytes_of = |(slot, element): (Slot, Element)| {
+            let pattern = layout(&geometry, slot, settings);
+            let [rows, length] = pattern.shape.map(|size| size as f64);
+            let matrices = if pattern.steps[2] == 0 { 1 } else { geometry.batch() };
+            let values = pattern.classes(matrices, CLASSES[slot as usize]) as f64 * length;
+            // The table holds f64. Each row is sent with both signs, and is copied twice on its way.
+            let value_bytes = 8 * element.components() + 6 * element.accumulator().bytes();
+            values * value_bytes as f64 + rows * matrices as f64 * 2.0 * size_of::<u32>() as f64
+        };
+        let operands = [Slot::A, Slot::B, Slot::C].into_iter().zip(geometry.signature().elements());
+        operands.map(bytes_of).sum::<f64>() as usize
+    }
+
     /// Draws the data, and computes the reference. An operand that must not be read is all NaN.
     pub fn new(geometry: &Geometry, data: Data, settings: &Settings) -> Self {
         Self::arranged(geometry, data, settings, |_, _| {})

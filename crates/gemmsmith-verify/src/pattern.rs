@@ -42,11 +42,16 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// Fewer classes keep the table small when rows are very long.
+    pub(crate) fn classes(&self, matrices: usize, most_classes: usize) -> usize {
+        let [rows, length] = self.shape;
+        ((1 << 22) / length.max(1)).clamp(7, most_classes).min(rows.saturating_mul(matrices))
+    }
+
     /// Draws the rows of `matrices` matrices from at most `most_classes` classes, and makes room for the values of those.
     pub(crate) fn draw_labels(&mut self, matrices: usize, most_classes: usize, seed: u64) {
         let [rows, length] = self.shape;
-        // Fewer classes keep the table small when rows are very long.
-        let classes = ((1 << 22) / length.max(1)).clamp(7, most_classes).min(rows * matrices);
+        let classes = self.classes(matrices, most_classes);
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let mut label = |row: usize| {
             2 * if row < classes { row } else { random.random_range(0..classes) } as u32

@@ -46,8 +46,12 @@ impl Device {
                 .map(Self)
                 .collect()
         };
-        let devices: Vec<Vec<Self>> = platforms.into_iter().map(devices_of).collect();
-        if devices.iter().all(Vec::is_empty) { Err(Error::NoDevice) } else { Ok(devices) }
+        let devices: Vec<Vec<Self>> = platforms.iter().copied().map(devices_of).collect();
+        if devices.iter().any(|of_platform| !of_platform.is_empty()) {
+            return Ok(devices);
+        }
+        let drivers: Vec<_> = platforms.into_iter().filter_map(|platform| name_of_platform(platform).ok()).collect();
+        Err(if drivers.is_empty() { Error::NoDevice } else { Error::IdleDrivers { drivers } })
     }
 
     /// The variables that a child process needs in order to see the same devices. Khronos's loader cuts its list of
@@ -137,9 +141,12 @@ impl Device {
     /// # Errors
     /// If the driver refuses the query.
     pub fn platform_name(self) -> Result<String, Error> {
-        let platform = query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_PLATFORM) -> Raw)?;
-        query_text!(clGetPlatformInfo(platform, cl3::platform::CL_PLATFORM_NAME))
+        name_of_platform(query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_PLATFORM) -> Raw)?)
     }
+}
+
+fn name_of_platform(platform: Raw) -> Result<String, Error> {
+    query_text!(clGetPlatformInfo(platform, cl3::platform::CL_PLATFORM_NAME))
 }
 
 /// Asks how many handles there are, and then for them.
