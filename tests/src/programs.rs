@@ -27,6 +27,15 @@ pub fn gemmsmith(directory: &Path, arguments: &str) -> Command {
     command
 }
 
+/// The same, started by a shell after `set_up`, such as `umask 027`.
+pub fn in_shell(directory: &Path, set_up: &str, arguments: &str) -> Command {
+    let inner = gemmsmith(directory, arguments);
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!(r#"{set_up} && exec "$0" "$@""#)]).arg(inner.get_program()).args(inner.get_args());
+    command.current_dir(directory).envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command
+}
+
 /// Runs a command that must end with `status`, and returns its output and its errors.
 #[track_caller]
 pub fn run(command: &mut Command, status: i32) -> (String, String) {

@@ -1,8 +1,13 @@
 //! The user's tuning file and the record, when something is wrong with them.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::Path,
+    process::Command,
+};
 
-use gemmsmith::{Device, Engine, Geometry, Location};
+use gemmsmith::{Device, Engine, EngineOptions, Geometry, Location};
 use gemmsmith_tests::{SIGNATURES, engine, gemmsmith, in_own_process, json_lines, options, run, source};
 use serde_json::json;
 
@@ -46,7 +51,7 @@ fn as_stranger(place: &Path, arguments: &str) -> Command {
     fs::copy(gemmsmith(place, "").get_program(), &program).unwrap();
     let mut command = Command::new(program);
     command.args(arguments.split(' ')).current_dir(place);
-    if std::os::unix::fs::MetadataExt::uid(&fs::metadata(place).unwrap()) == 0 {
+    if fs::metadata(place).unwrap().uid() == 0 {
         std::os::unix::process::CommandExt::uid(&mut command, 65_534);
     }
     command
@@ -65,6 +70,45 @@ fn another_account_s_lock_works_or_is_named() {
     run(&mut prune, 0);
     set_mode(&lock, 0o000);
     assert!(run(&mut prune, 1).1.contains("t.ron.lock: Permission denied"));
+}
+
+#[test]
+fn a_saved_file_keeps_its_owners_and_its_mode() {
+    let place = tempfile::tempdir().unwrap();
+    let path = place.path().join("tunings.ron");
+    fs::write(&path, version_1()).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o660)).unwrap();
+    let about = || fs::metadata(&path).map(|about| (about.uid(), about.gid(), about.mode())).unwrap();
+    // Anyone else has the last of their groups to give, which is seldom the one that new files get.
+    let (groups, _) = run(Command::new("id").arg("-G"), 0);
+    let own_group = groups.split_whitespace().last().unwrap().parse().unwrap();
+    let (user, group) = if about().0 == 0 { (Some(65_534), 65_533) } else { (None, own_group) };
+    std::os::unix::fs::chown(&path, user, Some(group)).unwrap();
+    let before = about();
+    run(&mut gemmsmith(place.path(), "cache prune --type f64"), 0);
+    assert_eq!(about(), before);
+}
+
+#[test]
+fn relative_paths_keep_their_meaning_when_the_working_directory_changes() {
+    let variables =
+        [("GEMMSMITH_RECORD", "shapes.csv"), ("GEMMSMITH_CACHE", "t.ron"), ("GEMMSMITH_BINARY_CACHE", "programs")];
+    in_own_process(
+        |_| variables.to_vec(),
+        || {
+            let places = [(); 2].map(|()| tempfile::tempdir().unwrap());
+            for (place, problem) in places.iter().zip(["300x1x200:TN", "300x2x200:TN"]) {
+                std::env::set_current_dir(place).unwrap();
+                let engine = engine(EngineOptions::default());
+                engine.plan(&problem.parse().unwrap()).unwrap();
+                engine.store().update(|_| {}).unwrap();
+            }
+            let [first, second] = places.each_ref().map(|place| place.path());
+            assert!(variables.iter().all(|(_, name)| first.join(name).exists()));
+            assert_eq!(fs::read_to_string(first.join("shapes.csv")).unwrap().lines().count(), 3);
+            assert_eq!(fs::read_dir(second).unwrap().count(), 0);
+        },
+    );
 }
 
 fn record(path: &Path, problems: &[&str]) -> String {

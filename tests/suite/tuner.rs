@@ -1,9 +1,10 @@
 //! The tuner on a device: its workers, its file, and what happens when it is stopped.
 
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs,
     io::{BufRead, BufReader},
+    os::unix::ffi::OsStrExt,
     path::Path,
     process::{Command, Stdio},
     sync::atomic::Ordering,
@@ -263,4 +264,16 @@ fn a_file_that_cannot_be_saved_is_refused_before_the_search() {
     let mut steps = 0;
     let result = engine.tune_observed(&"8x8x8".parse().unwrap(), &TuneOptions::default(), &mut |_| steps += 1);
     assert!(result.unwrap_err().to_string().contains("t.ron.new") && steps == 0);
+}
+
+#[test]
+fn a_search_works_in_a_home_whose_name_is_not_utf_8() {
+    let place = tempfile::tempdir().unwrap();
+    let home = place.path().join(OsStr::from_bytes(b"caf\xe9"));
+    let mut command = tune(place.path(), "24x2x90 --time 0s");
+    for variable in ["GEMMSMITH_CACHE", "GEMMSMITH_BINARY_CACHE", "XDG_DATA_HOME", "XDG_CACHE_HOME"] {
+        command.env_remove(variable);
+    }
+    run(command.env("HOME", &home), 0);
+    assert_eq!(saved(&home.join(".local/share/gemmsmith")).entries().len(), 1);
 }

@@ -1,7 +1,13 @@
 //! Compiling ahead.
 
+use std::{
+    ffi::OsStr,
+    fs,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+};
+
 use gemmsmith::{Element, Location, WarmOptions};
-use gemmsmith_tests::{FUSED, engine, gemmsmith, json_lines, options, run};
+use gemmsmith_tests::{FUSED, engine, gemmsmith, in_shell, json_lines, options, run};
 
 #[test]
 fn after_warming_a_plan_compiles_nothing() {
@@ -33,4 +39,36 @@ fn the_command_s_workers_leave_programs_for_any_process() {
     let engine = engine(options().binary_cache(Location::At(programs)));
     engine.plan(&"300x2x200:TN".parse().unwrap()).unwrap();
     assert_eq!(engine.runtime().programs_compiled(), 0);
+}
+
+#[test]
+fn programs_that_are_cut_short_are_compiled_again_and_follow_the_umask() {
+    let place = tempfile::tempdir().unwrap();
+    // The name is in Latin-1.
+    let programs = place.path().join(OsStr::from_bytes(b"caf\xe9"));
+    let mut warm = in_shell(place.path(), "umask 027", "warm 300x1x200:TN --json");
+    warm.env("GEMMSMITH_BINARY_CACHE", &programs);
+    for _ in 0..2 {
+        assert!(run(&mut warm, 0).0.contains(r#""compiled":1"#));
+        let files: Vec<_> = fs::read_dir(&programs).unwrap().map(|file| file.unwrap().path()).collect();
+        let [file] = &files[..] else { panic!("{files:?}") };
+        assert_eq!(fs::metadata(file).unwrap().mode() & 0o777, 0o640);
+        fs::write(file, "").unwrap();
+    }
+}
+
+#[test]
+fn programs_that_cannot_be_kept_are_an_error() {
+    let place = tempfile::tempdir().unwrap();
+    let programs = place.path().join("programs");
+    let mut warm = gemmsmith(place.path(), "warm 300x1x200:TN");
+    run(warm.env("GEMMSMITH_BINARY_CACHE", &programs), 0);
+    // No file can take the place of a directory.
+    let file = fs::read_dir(&programs).unwrap().next().unwrap().unwrap().path();
+    fs::remove_file(&file).and_then(|()| fs::create_dir(&file)).unwrap();
+    let (out, errors) = run(&mut warm, 1);
+    assert!(out.is_empty() && errors.contains("1 programs were compiled, but are lost"), "{errors}");
+
+    let mut on_full_disk = in_shell(place.path(), "ulimit -f 1", "warm 300x1x200:TN");
+    assert!(run(&mut on_full_disk, 2).1.contains("programs cannot be kept"));
 }

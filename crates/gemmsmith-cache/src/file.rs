@@ -81,7 +81,7 @@ impl Tunings {
         tunings.unknown = tunings.unknown.or(unknown);
         tunings.calibrations = tunings.calibrations.or(calibrations);
         let draft = write_draft(&draft_path, path, &tunings.to_string()).map_err(Error::at(&draft_path))?;
-        draft.persist(path).map_err(|failure| Error::at(path)(failure.error))?;
+        draft.persist(path).map_err(|failure| Error::at(path)(explain_failure_to_replace(failure.error)))?;
         Ok(tunings)
     }
 }
@@ -117,11 +117,32 @@ fn lock(path: &Path) -> io::Result<File> {
 
 /// One name will do under the lock, and then a killed writer leaves no litter behind the next.
 fn write_draft(path: &Path, original: &Path, text: &str) -> io::Result<tempfile::TempPath> {
+    // What another account has left can be removed, but not written.
+    fs::remove_file(path).ok();
     let draft = tempfile::TempPath::try_from_path(path)?;
     let mut file = File::create(&draft)?;
     file.write_all(text.as_bytes())?;
     if let Ok(existing) = fs::metadata(original) {
+        #[cfg(unix)]
+        copy_owners(&existing, &file);
         file.set_permissions(existing.permissions())?;
     }
     file.sync_all().map(|()| draft)
+}
+
+/// Only root can give a file to another user, and only a member can give it to a group. Whatever is allowed is done.
+#[cfg(unix)]
+fn copy_owners(from: &fs::Metadata, to: &File) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    fchown(to, None, Some(from.gid())).ok();
+    fchown(to, Some(from.uid()), None).ok();
+}
+
+fn explain_failure_to_replace(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::ResourceBusy => {
+            io::Error::other("it is a mount point, so it cannot be replaced: mount the folder that holds it")
+        }
+        _ => error,
+    }
 }

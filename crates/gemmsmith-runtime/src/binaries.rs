@@ -24,10 +24,6 @@ impl Binaries {
         self.directory.join(key.to_hex().as_str()).with_extension(EXTENSION)
     }
 
-    pub fn contains(&self, key: &Hash) -> bool {
-        self.path(key).exists()
-    }
-
     /// A file is a checksum and then the binary. Drivers crash on damaged binaries, so they must never see one.
     pub fn load(&self, key: &Hash) -> Option<Vec<u8>> {
         let bytes = fs::read(self.path(key)).ok()?;
@@ -41,7 +37,11 @@ impl Binaries {
     pub fn store(&self, key: &Hash, make: impl FnOnce() -> io::Result<Vec<u8>>) {
         let write = || {
             fs::create_dir_all(&self.directory)?;
-            let mut file = tempfile::Builder::new().suffix(&format!(".{EXTENSION}")).tempfile_in(&self.directory)?;
+            let mut builder = tempfile::Builder::new();
+            // Another account may run what this one has compiled, so the umask decides, as for any new file.
+            #[cfg(unix)]
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+            let mut file = builder.suffix(&format!(".{EXTENSION}")).tempfile_in(&self.directory)?;
             let binary = make()?;
             check_file_size((OUT_LEN + binary.len()) as u64)?;
             file.write_all(blake3::keyed_hash(key.as_bytes(), &binary).as_bytes())?;

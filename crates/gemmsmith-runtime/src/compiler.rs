@@ -39,9 +39,11 @@ impl<D: Driver> Compiler<D> {
     }
 
     pub fn is_built(&self, program: &codegen::Program) -> bool {
-        let key = self.key(program);
-        self.programs.peek(&key).is_some_and(|outcome| outcome.is_ok())
-            || self.binaries.as_ref().is_some_and(|binaries| binaries.contains(&key))
+        self.programs.peek(&self.key(program)).is_some_and(|outcome| outcome.is_ok()) || self.is_on_disk(program)
+    }
+
+    pub fn is_on_disk(&self, program: &codegen::Program) -> bool {
+        self.binaries.as_ref().is_some_and(|binaries| binaries.load(&self.key(program)).is_some())
     }
 
     pub fn programs_compiled(&self) -> usize {

@@ -129,6 +129,11 @@ impl<D: Driver> Runtime<D> {
         self.0.compiler.is_built(program)
     }
 
+    /// Whether the directory of compiled programs has this one, whole.
+    pub fn is_on_disk(&self, program: &codegen::Program) -> bool {
+        self.0.compiler.is_on_disk(program)
+    }
+
     /// How many programs have been compiled from source.
     pub fn programs_compiled(&self) -> usize {
         self.0.compiler.programs_compiled()

@@ -1,5 +1,7 @@
-use anyhow::{Result, ensure};
-use gemmsmith::{WarmOptions, Warmed, geometry::Signature};
+use std::{io::Write, path::Path};
+
+use anyhow::{Result, bail, ensure};
+use gemmsmith::{WarmOptions, Warmed, geometry::Signature, runtime::check_file_size};
 use serde_json::json;
 
 use crate::{
@@ -34,9 +36,7 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let directory = engine.runtime().binary_cache();
     let directory =
         directory.ok_or_else(|| bad_input("nothing would be kept: set GEMMSMITH_BINARY_CACHE to a folder"))?;
-    std::fs::create_dir_all(directory)
-        .and_then(|()| tempfile::tempfile_in(directory))
-        .map_err(|error| bad_input(format!("programs cannot be kept in {}: {error}", directory.display())))?;
+    check_writable(directory).map_err(bad_input)?;
 
     let mut options = WarmOptions::default();
     (options.worker, options.jobs) = (Some(worker()?), arguments.jobs.map(Into::into));
@@ -52,10 +52,27 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let total = |count: fn(&Warmed) -> usize| parts.iter().map(count).sum::<usize>();
     let (programs, compiled, failed) =
         (total(|part| part.programs), total(|part| part.compiled), total(|part| part.failed));
+    let unsaved = total(|part| part.unsaved);
+    if unsaved > 0 {
+        let cause = check_writable(directory).err();
+        let cause = cause.unwrap_or_else(|| format!("{} did not take them; is its disk full?", directory.display()));
+        bail!("{unsaved} programs were compiled, but are lost: {cause}");
+    }
     session.print(
         &json!({"programs": programs, "compiled": compiled, "failed": failed, "directory": directory.to_string_lossy()}),
         format_args!("{} programs are in {}, {compiled} of them new", programs - failed, directory.display()),
     )?;
     ensure!(failed == 0, "{failed} programs did not compile");
     Ok(())
+}
+
+/// Tries to write a file of about a program's size there.
+fn check_writable(directory: &Path) -> Result<(), String> {
+    let trial = vec![1; 64 << 10];
+    let write = || {
+        check_file_size(trial.len() as u64)?;
+        std::fs::create_dir_all(directory)?;
+        tempfile::tempfile_in(directory)?.write_all(&trial)
+    };
+    write().map_err(|error| format!("programs cannot be kept in {}: {error}", directory.display()))
 }

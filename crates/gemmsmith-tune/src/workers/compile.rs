@@ -8,7 +8,7 @@ use std::{
         atomic::{AtomicUsize, Ordering},
         mpsc,
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use gemmsmith_codegen::{Derived, generate};
@@ -37,6 +37,8 @@ pub struct WarmOptions {
     pub worker: Option<Vec<OsString>>,
     /// How many compile at once; by default, about one for each core.
     pub jobs: Option<usize>,
+    /// No program is begun after this.
+    pub deadline: Option<Instant>,
 }
 
 /// How far compiling ahead has come, in distinct programs.
@@ -51,6 +53,8 @@ pub struct Warmed {
     pub compiled: usize,
     /// Those that the driver has refused. A call that wants one takes its next kernel.
     pub failed: usize,
+    /// Those of the compiled ones that could not be written to the directory of programs, if there is one.
+    pub unsaved: usize,
 }
 
 fn cores() -> usize {
@@ -97,12 +101,13 @@ pub fn compile_all<D: Driver>(
     let (next, (sender, outcomes)) = (AtomicUsize::new(0), mpsc::channel());
     let take_turns = |sender: mpsc::Sender<_>| {
         let mut worker = None;
-        while let Some(bundle) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
+        let has_time = |_: &_| options.deadline.is_none_or(|deadline| Instant::now() < deadline);
+        while let Some(bundle) = missing.get(next.fetch_add(1, Ordering::Relaxed)).filter(has_time) {
             let outcome = match &workers {
                 Some((command, setup)) => ask(&mut worker, command, setup, &bundle.derived),
                 None => Ok(runtime.build(&bundle.program).map(drop).map_err(|error| Error::from(error).into())),
             };
-            sender.send((bundle.derived.params, outcome)).ok()?;
+            sender.send((bundle, outcome)).ok()?;
         }
         Some(())
     };
@@ -112,11 +117,15 @@ pub fn compile_all<D: Driver>(
         for sender in std::iter::repeat_n(sender, jobs.min(missing.len())) {
             scope.spawn(|| take_turns(sender));
         }
-        for (params, outcome) in outcomes {
+        for (bundle, outcome) in outcomes {
             match outcome? {
-                Ok(()) => warmed.compiled += 1,
+                Ok(()) => {
+                    warmed.compiled += 1;
+                    let is_lost = runtime.binary_cache().is_some() && !runtime.is_on_disk(&bundle.program);
+                    warmed.unsaved += usize::from(is_lost);
+                }
                 Err(failure) => {
-                    tracing::warn!(%params, "a program was not compiled: {failure}");
+                    tracing::warn!(params = %bundle.derived.params, "a program was not compiled: {failure}");
                     warmed.failed += 1;
                 }
             }

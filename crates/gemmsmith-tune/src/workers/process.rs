@@ -43,7 +43,8 @@ impl Process {
 
     /// A worker that cannot be written to is dead, which the wait for its reply reports.
     pub fn send(&mut self, message: &impl serde::Serialize) {
-        if let (Some(input), Ok(line)) = (&mut self.child.stdin, serde_json::to_string(message)) {
+        let line = serde_json::to_string(message).expect("JSON can hold every message");
+        if let Some(input) = &mut self.child.stdin {
             input.write_all((line + "\n").as_bytes()).ok();
         }
     }

@@ -1,6 +1,6 @@
 //! What a tuner and its workers say to each other: one line of JSON each way. Both ends are the same build.
 
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::{Geometry, HyperParams};
@@ -19,8 +19,8 @@ pub(super) struct Setup {
     /// The architecture that it imitates, if any.
     pub imitation: Option<String>,
     pub workspace_limit: Option<usize>,
-    /// Where compiled programs pass from one worker to another.
-    pub binary_cache: PathBuf,
+    /// Where compiled programs pass from one worker to another. Unlike a `PathBuf`, it can be sent even if it is not UTF-8.
+    pub binary_cache: OsString,
 }
 
 impl Setup {
@@ -29,7 +29,7 @@ impl Setup {
         let workspace_limit = Some(runtime.workspace_limit() + gemmsmith_derived::COUNTER_BYTES);
         let imitation =
             Some(runtime.profile()).filter(|profile| profile.is_imitation).map(|profile| profile.target.clone());
-        Ok(Self { device, imitation, workspace_limit, binary_cache })
+        Ok(Self { device, imitation, workspace_limit, binary_cache: binary_cache.into() })
     }
 }
 
