@@ -101,7 +101,9 @@ fn a_calibration_is_kept_with_the_tunings_and_changes_predictions() {
     let succeeding = |arguments: &str| json_lines(&mut gemmsmith(place.path(), arguments), 0).remove(0);
     let predicted = |flags: &str| succeeding(&format!("explain 900x900x900 {flags}"))["predicted_seconds"].clone();
     let before = predicted("");
-    let outcome = succeeding("calibrate --time 0s");
+    let (_, errors) = run(&mut gemmsmith(place.path(), "calibrate --time 0s"), 2);
+    assert!(errors.contains("too short: 0 problems") && predicted("") == before, "{errors}");
+    let outcome = succeeding("calibrate --time 1h --most-problems 8");
     assert!(outcome["problems"] == json!(8) && outcome["rates"]["f32"].as_f64().unwrap() > 0.0, "{outcome}");
     let after = predicted("");
     assert_ne!(after, before);

@@ -75,7 +75,12 @@ impl<'a, D: Backend> Bench<'a, D> {
             session,
             engine,
             peers: peers.iter().map(load).collect::<Result<_>>()?,
-            turns: Turns { rounds: 5, run_time: Duration::from_millis(100), warms_up: !peers.is_empty() },
+            turns: Turns {
+                rounds: 5,
+                run_time: Duration::from_millis(100),
+                warms_up: !peers.is_empty(),
+                deadline: None,
+            },
             data: Data::Random,
             untuned: false,
             kernels: false,
@@ -98,7 +103,8 @@ impl<'a, D: Backend> Bench<'a, D> {
                 picks.len()
             })
         });
-        let ours: Vec<_> = runners.iter().map(|params| warm_up(fixture, params)).collect();
+        let in_time = |params| self.turns.check_deadline().map(|()| warm_up(fixture, params));
+        let ours = runners.iter().map(in_time).collect::<Result<Vec<_>>>()?;
         let (copies, mut theirs) = (Copies(AssertUnwindSafe(for_peers)), Vec::new());
         for (peer, library) in &self.peers {
             match self.warm_up_peer(&copies, rotation, library.as_ref()) {

@@ -1,8 +1,11 @@
 //! Times contenders in turn, so that none gains from drift or suffers from the one before.
 
-use std::{error::Error, time::Duration};
+use std::{
+    error::Error,
+    time::{Duration, Instant},
+};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gemmsmith::{
     find::Statistic,
     runtime::timing::{self, Contender},
@@ -58,12 +61,25 @@ pub struct Turns {
     pub run_time: Duration,
     /// Whether a turn begins with a call that is not timed. A GPU takes a millisecond or two to change contexts.
     pub warms_up: bool,
+    /// No turn begins after this.
+    pub deadline: Option<Instant>,
 }
 
+/// The deadline has passed before the timings were complete.
+#[derive(Debug, thiserror::Error)]
+#[error("the time is up")]
+pub struct OutOfTime;
+
 impl Turns {
+    pub fn check_deadline(&self) -> Result<()> {
+        ensure!(self.deadline.is_none_or(|deadline| Instant::now() < deadline), OutOfTime);
+        Ok(())
+    }
+
     /// Each contender's time for a call of `flops` operations.
     pub fn take(&self, flops: f64, mut timers: Vec<Timer<'_>>) -> Result<Vec<Timing>> {
         let count = |time: &mut dyn FnMut(usize) -> Result<f64>| {
+            self.check_deadline()?;
             // The first call may include a change of context, and a single call includes a whole wait.
             let rough = time(1).and_then(|_| time(1))?;
             let few = timing::calls(flops, rough, self.run_time / 10);
@@ -73,6 +89,7 @@ impl Turns {
         let mut times = vec![Vec::new(); timers.len()];
         for _ in 0..self.rounds {
             for ((timer, &calls), times) in timers.iter_mut().zip(&calls).zip(&mut times) {
+                self.check_deadline()?;
                 times.push(timer.turn(|time| {
                     if self.warms_up {
                         time(1)?;
@@ -87,7 +104,7 @@ impl Turns {
 
 #[cfg(test)]
 mod tests {
-    use std::{cell::Cell, time::Instant};
+    use std::cell::Cell;
 
     use super::*;
 
@@ -101,7 +118,7 @@ mod tests {
         let victim = |_| Ok(if Instant::now() < busy_until.get() { 2.0 } else { 1.0 });
         let timers =
             vec![Timer { time: Box::new(victim), lingers: Duration::ZERO }, Timer { time: Box::new(greedy), lingers }];
-        let turns = Turns { rounds: 3, run_time: Duration::from_secs(1), warms_up: true };
+        let turns = Turns { rounds: 3, run_time: Duration::from_secs(1), warms_up: true, deadline: None };
         assert_eq!(turns.take(1e9, timers).unwrap(), [1.0, 3.0].map(|seconds| Timing { seconds, spread: Some(0.0) }));
     }
 

@@ -14,7 +14,7 @@ use gemmsmith_fit::{Case, Regret, fit};
 use serde_json::json;
 use survey::Survey;
 
-use crate::{backend::Backend, session::Session, timings::TimingsFile};
+use crate::{backend::Backend, exit::bad_input, session::Session, timings::TimingsFile, turns::OutOfTime};
 
 /// Fewer problems would teach the model their own accidents.
 const LEAST_PROBLEMS: usize = 8;
@@ -25,8 +25,11 @@ pub struct Arguments {
     /// How long to measure
     #[arg(long, default_value = "3m")]
     time: humantime::Duration,
+    /// Stop after this many problems, even if there is time left
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(LEAST_PROBLEMS as i64..))]
+    most_problems: Option<u32>,
     /// Remove the device's calibration, and measure nothing
-    #[arg(long, conflicts_with_all = ["time", "timings"])]
+    #[arg(long, conflicts_with_all = ["time", "most_problems", "timings"])]
     forget: bool,
     #[command(flatten)]
     timings: TimingsFile,
@@ -44,15 +47,25 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
         return session.conclude(format_args!("{} has no calibration now", profile.name));
     }
 
-    let (mut survey, mut cases) = (Survey::new(session, &engine)?, Vec::new());
+    let mut survey = Survey::new(session, &engine, started.checked_add(*arguments.time))?;
+    let mut cases = Vec::new();
     let bar = session.progress(arguments.time.as_secs() as usize);
-    while started.elapsed() < *arguments.time || cases.len() < LEAST_PROBLEMS {
-        let timings = survey.next_problem()?;
+    while arguments.most_problems.is_none_or(|most| cases.len() < most as usize) {
+        let timings = match survey.next_problem() {
+            Err(error) if error.is::<OutOfTime>() => break,
+            other => other?,
+        };
         ensure!(!timings.seconds.is_empty(), "no kernel runs {:#} on this device", timings.problem);
         recorder.write(&timings)?;
         bar.set_position(started.elapsed().as_secs());
         bar.set_message(format!("{:#}", timings.problem));
         cases.push(Case::new(timings)?);
+    }
+    if cases.len() < LEAST_PROBLEMS {
+        let (time, count) = (arguments.time, cases.len());
+        return Err(bad_input(format!(
+            "--time {time} is too short: {count} problems were timed, and a calibration needs {LEAST_PROBLEMS}"
+        )));
     }
     bar.set_message("fitting");
 

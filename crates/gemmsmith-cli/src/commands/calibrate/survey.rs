@@ -1,6 +1,9 @@
 //! Which problems and kernels a calibration times.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail};
 use gemmsmith::{
@@ -40,10 +43,12 @@ pub struct Survey<'a, D: Backend> {
 }
 
 impl<'a, D: Backend> Survey<'a, D> {
-    pub fn new(session: &'a Session, engine: &'a Engine<D>) -> Result<Self> {
+    pub fn new(session: &'a Session, engine: &'a Engine<D>, deadline: Option<Instant>) -> Result<Self> {
         let (mut bench, mut warming) = (Bench::new(session, engine, &[])?, WarmOptions::default());
         (bench.turns.rounds, bench.turns.run_time, bench.tolerates_spread) = (3, Duration::from_millis(2), true);
         warming.worker = Some(worker()?);
+        warming.deadline = deadline;
+        bench.turns.deadline = deadline;
         let types = TYPES.into_iter().cycle().filter(|&element| element != Element::F64 || engine.profile().has_f64);
         let typed = |(shape, element): (Geometry, Element)| shape.to_builder().element(element).build().ok();
         let random = problems::random(session.settings.seed, Default::default()).zip(types).filter_map(typed);
@@ -53,11 +58,13 @@ impl<'a, D: Backend> Survey<'a, D> {
     }
 
     /// Times some kernels on one more problem. A wrong result is an error: such a device must not be made to look fit.
+    /// It fails with [`OutOfTime`](crate::turns::OutOfTime) once the deadline has passed.
     pub fn next_problem(&mut self) -> Result<Timings> {
         let (engine, drawn) = (self.bench.engine, self.problems.next().expect("random shapes never end"));
         let problem = self.shrunk(drawn)?;
         let kernels: Vec<_> = self.candidates(&problem).into_iter().map(|choice| choice.derived).collect();
         compile_all(engine.runtime(), &kernels, &self.warming, &mut |_| {})?;
+        self.bench.turns.check_deadline()?;
         for kernel in &kernels {
             *self.counts.entry(menu_item(kernel)).or_default() += 1;
         }
