@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use gemmsmith_tests::{FUSED, PACKED_AND_SPLIT, compile, gemmsmith, json_lines, run};
+use gemmsmith_tests::{FUSED, PACKED_AND_SPLIT, compile, gemmsmith, in_shell, json_lines, run};
 use serde_json::json;
 
 #[test]
@@ -182,9 +182,7 @@ fn exported_kernels_run_with_only_a_loader() {
 #[test]
 fn a_problem_whose_data_the_host_cannot_hold_is_refused() {
     let place = tempfile::tempdir().unwrap();
-    let mut command = Command::new("sh");
-    command.args(["-c", r#"ulimit -v 4000000 && exec "$0" bench 1x1x130000000 --no-cache"#]);
-    let (_, errors) = run(command.arg(gemmsmith(place.path(), "").get_program()), 2);
+    let (_, errors) = run(&mut in_shell(place.path(), "ulimit -v 4000000", "bench 1x1x130000000"), 2);
     assert!(errors.contains("of the host's memory"), "{errors}");
 }
 
@@ -193,4 +191,26 @@ fn a_driver_that_offers_no_device_is_named() {
     let place = tempfile::tempdir().unwrap();
     let (_, errors) = run(gemmsmith(place.path(), "check 8x8x8").env("POCL_CACHE_DIR", "/proc/nowhere"), 1);
     assert!(errors.contains("Portable Computing Language") && errors.contains("POCL_CACHE_DIR"), "{errors}");
+}
+
+#[test]
+fn a_complex_factor_is_refused_where_it_would_be_cut_to_a_real_one() {
+    let place = tempfile::tempdir().unwrap();
+    for (arguments, cause) in [
+        ("check 8x8x8 --alpha 1+2i", "must be real"),
+        ("bench 8x8x8:c32 8x8x8:f64 --beta 2i", "must be real"),
+        ("check 8x8x8:c32 --routine herk --alpha 1+2i", "Hermitian"),
+    ] {
+        let (_, errors) = run(&mut gemmsmith(place.path(), arguments), 2);
+        assert!(errors.contains(cause), "{errors}");
+    }
+}
+
+#[test]
+fn a_plot_needs_no_peer_and_one_that_cannot_be_written_is_refused_first() {
+    let place = tempfile::tempdir().unwrap();
+    run(&mut gemmsmith(place.path(), "bench 8x8x8 --runs 1 --run-time 1ms --report plot.svg"), 0);
+    assert!(fs::read_to_string(place.path().join("plot.svg")).unwrap().starts_with("<svg"));
+    let (out, errors) = run(&mut gemmsmith(place.path(), "bench 8x8x8 --report /proc/plot.svg"), 2);
+    assert!(out.is_empty() && errors.contains("cannot be written"), "{errors}");
 }

@@ -37,6 +37,11 @@ pub fn tasks(session: &Session, variants: &[Variant], problems: &[Geometry]) -> 
     let pairs = variants.iter().flat_map(|&variant| problems.iter().map(move |given| (variant, given)));
     let task = |(variant, given): (Variant, &Geometry)| {
         let task = Task::new(variant, given)?;
+        let asked = session.settings.factors();
+        let used = variant.routine.factors(given.element(), asked);
+        if asked.iter().zip(used).any(|(asked, used)| asked.im != 0.0 && used.im == 0.0) {
+            return Err(bad_input(format!("{variant} keeps C Hermitian, so it cannot take this complex factor")));
+        }
         if task.product != *given {
             session.note(format_args!("{variant} cannot be {given:#}, so it runs as {:#}", task.product));
         }

@@ -218,6 +218,14 @@ impl Session {
         Ok(engine)
     }
 
+    /// Refuses a complex α or β for a real problem.
+    pub fn check_factors(&self, problem: &Geometry) -> Result<()> {
+        if problem.element().is_complex() || self.settings.imaginary == [0.0; 2] {
+            return Ok(());
+        }
+        Err(bad_input(format!("--alpha and --beta must be real for {problem:#}")))
+    }
+
     /// Refuses, before any work starts, a list with a problem that the device cannot hold.
     pub fn check_room(&self, engine: &Engine<impl Driver>, problems: &[Geometry]) -> Result<()> {
         problems.iter().try_for_each(|problem| {

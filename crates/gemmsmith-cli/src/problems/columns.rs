@@ -101,7 +101,7 @@ impl Columns {
     }
 }
 
-fn shortened(cell: &str) -> String {
+pub fn shortened(cell: &str) -> String {
     cell.chars().take(60).collect()
 }
 

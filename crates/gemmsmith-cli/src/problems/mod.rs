@@ -63,6 +63,9 @@ impl Problems {
             if !table.ignored.is_empty() {
                 session.warn(format_args!("{}: these columns are ignored: {:?}", path.display(), table.ignored));
             }
+            if !table.summaries.is_empty() {
+                session.warn(format_args!("{}: these summary rows are skipped: {:?}", path.display(), table.summaries));
+            }
             problems.extend(table.problems);
         }
         problems.extend(
@@ -73,6 +76,7 @@ impl Problems {
         }
         let mut seen = HashSet::new();
         problems.retain(|&problem| seen.insert(problem));
+        problems.iter().try_for_each(|problem| session.check_factors(problem))?;
         match problems.len() {
             0 => Err(bad_input("name a problem, such as 1024x1024x1024, or give --suite or --problems")),
             count if count > MOST_PROBLEMS => {

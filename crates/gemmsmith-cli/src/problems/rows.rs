@@ -2,6 +2,8 @@
 
 use csv::StringRecord;
 
+use super::columns::simplified;
+
 /// As many as a spreadsheet has.
 const MOST_CELLS: usize = 16_384;
 
@@ -43,4 +45,16 @@ pub fn is_comment(row: &StringRecord) -> bool {
             && row.iter().skip(1).any(|cell| !cell.is_empty())
     };
     row[0].strip_prefix('#').is_some_and(|rest| !is_error(rest))
+}
+
+/// The cell that marks a row as one that sums others up, as `Total`, `conv Total` or `Average:` does.
+pub fn summary_label(row: &StringRecord) -> Option<&str> {
+    const TOTALS: [&str; 4] = ["total", "totals", "subtotal", "grandtotal"];
+    const STATISTICS: [&str; 5] = ["sum", "average", "avg", "mean", "median"];
+    row.iter().find(|cell| {
+        let words: Vec<_> = cell.split_whitespace().map(simplified).collect();
+        // A longer cell is a note.
+        let is_total = words.len() <= 3 && words.iter().any(|word| TOTALS.contains(&word.as_str()));
+        is_total || STATISTICS.contains(&simplified(cell).as_str())
+    })
 }

@@ -7,8 +7,8 @@ use gemmsmith::{Geometry, cache::read_text};
 
 use super::{
     MOST_PROBLEMS,
-    columns::{Columns, is_header, simplified},
-    rows::{Fault, is_comment, rows},
+    columns::{Columns, is_header, shortened, simplified},
+    rows::{Fault, is_comment, rows, summary_label},
 };
 
 const LARGEST_FILE: u64 = 64 << 20;
@@ -21,6 +21,8 @@ pub struct Table {
     pub problems: Vec<Geometry>,
     /// The headings of the columns that were not read.
     pub ignored: Vec<String>,
+    /// The labels of the rows that sum others up, and were skipped.
+    pub summaries: Vec<String>,
 }
 
 pub fn read(path: &Path) -> Result<Table, String> {
@@ -50,6 +52,7 @@ fn table(text: &str) -> Result<Table, Fault> {
     let (header_start, delimiter, header) = find_header(text)?;
     let mut columns = Columns::new(header).map_err(|cause| (header_start, cause))?;
     let mut problems = Vec::new();
+    let mut summaries = Vec::new();
     for row in rows(text, delimiter) {
         let (start, row) = row?;
         if start >= header_start && swallows_rows(&row, &columns, delimiter) {
@@ -60,6 +63,10 @@ fn table(text: &str) -> Result<Table, Fault> {
         }
         if row.iter().skip(columns.header.len()).any(|cell| !cell.is_empty()) {
             return Err((start, "this row has more cells than the header".into()));
+        }
+        if let Some(label) = summary_label(&row) {
+            summaries.push(shortened(label));
+            continue;
         }
         if problems.len() == MOST_PROBLEMS {
             return Err((start, format!("a list may hold at most {MOST_PROBLEMS} problems")));
@@ -77,7 +84,7 @@ fn table(text: &str) -> Result<Table, Fault> {
     if problems.is_empty() {
         return Err((header_start, "there are no problems below this header".into()));
     }
-    Ok(Table { problems, ignored: columns.ignored() })
+    Ok(Table { problems, ignored: columns.ignored(), summaries })
 }
 
 /// Whether a quoted cell runs on over lines that look like rows of their own: a number in each of three cells.
@@ -120,6 +127,15 @@ mod tests {
         let table = parse("m,n,k,dtype,transpose_a,b_t,batch_size,Layer,,batches\n3,4,5,fp16,T,1,6,first,,9").unwrap();
         assert_eq!(table.problems, ["3x4x5:TT:f16:batch6".parse().unwrap()]);
         assert_eq!(table.ignored, ["Layer", "batches"]);
+    }
+
+    #[test]
+    fn rows_that_sum_others_up_are_skipped_and_named() {
+        let text =
+            "name,m,n,k\ntotal_proj,3,4,5\nfc Total,3,4,5\nlast,6,7,8\nAverage:,4.5,5.5,6.5\nTOTAL,9,11,13\n,Total,,";
+        let table = parse(text).unwrap();
+        assert_eq!(table.problems, ["3x4x5", "6x7x8"].map(|problem| problem.parse().unwrap()));
+        assert_eq!(table.summaries, ["fc Total", "Average:", "TOTAL", "Total"]);
     }
 
     #[test]

@@ -2,7 +2,10 @@
 
 mod plots;
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use gemmsmith::{Accuracy, geometry::DeviceProfile};
@@ -16,7 +19,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Destination {
-    /// Write a page of plots and results; a name that ends in .svg gets only the plot of ratios
+    /// Write a page of plots and results; a name that ends in .svg gets one plot, of ratios if there are any
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
 }
@@ -28,17 +31,25 @@ impl Destination {
         let is_page = path
             .extension()
             .is_some_and(|extension| ["html", "htm", "svg"].iter().any(|known| extension.eq_ignore_ascii_case(known)));
-        let has_folder = std::path::absolute(path)?.parent().is_some_and(|folder| folder.is_dir());
-        if is_page && has_folder && !path.is_dir() {
-            return Ok(());
+        let whole = std::path::absolute(path)?;
+        if !is_page || path.is_dir() || !whole.parent().is_some_and(Path::is_dir) {
+            let expected = "expected a .html or .svg file in a directory that exists";
+            return Err(bad_input(format!("--report {}: {expected}", path.display())));
         }
-        Err(bad_input(format!("--report {}: expected a .html or .svg file in a directory that exists", path.display())))
+        let trial = match whole.parent() {
+            Some(folder) if !path.exists() => tempfile::tempfile_in(folder),
+            _ => fs::File::options().append(true).open(path),
+        };
+        trial
+            .map(drop)
+            .map_err(|error| bad_input(format!("--report {}: it cannot be written: {error}", path.display())))
     }
 
     pub fn write(&self, rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<()> {
         let Some(path) = &self.report else { return Ok(()) };
         let text = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
-            plots::ratios(rows)?.context("the plot of ratios needs --against or --untuned")?
+            let plot = plots::ratios(rows)?.map_or_else(|| plots::roofline(rows), |plot| Ok(Some(plot)))?;
+            plot.context("nothing was timed, so there is nothing to plot")?
         } else {
             page(rows, profile, accuracy)?
         };
