@@ -105,3 +105,23 @@ fn the_products_of_a_routine_are_recorded() {
     sizes.sort();
     assert_eq!(sizes, ["128x50x128", "64x50x64"]);
 }
+
+#[test]
+fn a_complex_solve_divides_by_huge_and_by_subnormal_pivots() {
+    let engine = engine(options());
+    let diagonal = Complex::new(1.0f32, 1.0);
+    let least = f32::from_bits(1);
+    for (pivot, known, expected) in [
+        (diagonal * 0.6 * f32::MAX, diagonal * 0.15 * f32::MAX, Complex::from(0.25)),
+        (diagonal * f32::MAX, diagonal.conj() * f32::MAX, -Complex::I),
+        (diagonal * least, diagonal * 3.0 * least, Complex::from(3.0)),
+        (Complex::new(0.0, 4.0 * least), Complex::from(2.0f32.powi(-50)), Complex::new(0.0, -(2.0f32.powi(97)))),
+    ] {
+        let [a, b] = [pivot, known].map(|value| Buffer::from_slice(engine.context(), &[value]).unwrap());
+        let [a_view, b_view] = [&a, &b].map(|buffer| DeviceView::row_major(buffer, 1, 1));
+        let solve = trsm(Side::Left, Triangle::Lower, Diagonal::NonUnit, Complex::ONE, a_view, b_view);
+        solve.submit(&engine, engine.queue()).unwrap();
+        let found = b.to_vec(engine.queue()).unwrap()[0];
+        assert!((found - expected).l1_norm() <= 4.0 * f32::EPSILON * expected.l1_norm(), "{known} / {pivot}: {found}");
+    }
+}

@@ -1,17 +1,38 @@
 // ---- Solves A * X = alpha * B for a panel, by substitution. Multiplying by inverses is not backward stable.
 
 #if COMPONENTS == 2
-// Smith's method, whose squares cannot overflow.
-INLINE Sum reciprocal(Sum value) {
-    const bool is_mostly_real = fabs(value.x) >= fabs(value.y);
-    const Real large = is_mostly_real ? value.x : value.y, small = is_mostly_real ? value.y : value.x;
-    const Real ratio = small / large, scale = 1 / (large + small * ratio);
-    return is_mostly_real ? complex_of(scale, -ratio * scale) : complex_of(ratio * scale, -scale);
+// A complex pivot, divided by a power of two so that neither it nor its reciprocal is near the ends of the range. That
+// power may itself be out of range, so its reciprocal comes in two factors.
+typedef struct {
+    Sum reciprocal;
+    Real scales[2];
+} Divisor;
+
+INLINE Divisor divisor_for(Sum pivot) {
+    // With the larger part under a half, a scaled dividend is smaller than the quotient, and so cannot overflow first.
+    const Real largest = fmax(fabs(pivot.x), fabs(pivot.y));
+    const int exponent = largest > 0 && largest < INFINITY ? ilogb(largest) + 2 : 0;
+    const Real first_scale = ldexp((Real)1, -exponent / 2);
+    const Real second_scale = ldexp((Real)1, exponent / 2 - exponent);
+    const Sum scaled = pivot * first_scale * second_scale;
+
+    // Smith's method, which gives 0 for an infinite pivot.
+    const bool is_mostly_real = fabs(scaled.x) >= fabs(scaled.y);
+    const Real large = is_mostly_real ? scaled.x : scaled.y;
+    const Real small = is_mostly_real ? scaled.y : scaled.x;
+    const Real ratio = small / large;
+    const Real size = 1 / (large + small * ratio);
+    const Sum reciprocal = is_mostly_real ? complex_of(size, -ratio * size) : complex_of(ratio * size, -size);
+    const Divisor divisor = {reciprocal, {first_scale, second_scale}};
+    return divisor;
 }
-#define divisor_for(diagonal) reciprocal(diagonal)
-#define divided(value, divisor) times(divisor, value)
+
+INLINE Sum divided(Sum value, Divisor divisor) {
+    return times(divisor.reciprocal, value * divisor.scales[0] * divisor.scales[1]);
+}
 #else
-#define divisor_for(diagonal) (diagonal)
+#define Divisor Real
+#define divisor_for(pivot) (pivot)
 #define divided(value, divisor) ((value) / (divisor))
 #endif
 
@@ -23,7 +44,7 @@ INLINE void solve_rows(__local Sum *columns, const __local Sum *block, const __l
         EACH_ROW (i)
             EACH_LANE (lane) known[i][lane] += earlier[STRIP_AT(first + i, lane)];
     UNROLL for (uint p = 0; p < ROWS; p++) {
-        const Sum divisor = divisor_for(block[BLOCK_AT(first + p, first + p)]);
+        const Divisor divisor = divisor_for(block[BLOCK_AT(first + p, first + p)]);
         Sum solved[LANES];
         EACH_LANE (lane)
             solved[lane] =
