@@ -53,6 +53,17 @@ fn every_option_of_every_routine_is_right() {
     }
 }
 
+/// The verifier allows for one rounding of the result, and no more.
+#[test]
+fn routines_on_16_bit_values_round_once() {
+    for (element, layout) in [(Element::F16, Layout::RowMajor), (Element::Bf16, Layout::ColumnMajor)] {
+        for problem in every_routine(element, layout, [150, 131]) {
+            let result = verify_routine(&ENGINE, &problem, &general_settings());
+            assert!(result.is_ok(), "{problem:?}: {result:?}");
+        }
+    }
+}
+
 fn any_problem() -> impl Strategy<Value = Problem> {
     let size = || prop_oneof![1 => 0..3usize, 3 => 3..70usize, 3 => 60..270usize];
     let kinds = (select(Element::UNIFORM), select(&[Layout::ColumnMajor, Layout::RowMajor][..]), [size(), size()]);

@@ -2,7 +2,7 @@ use std::marker::PhantomData;
 
 use gemmsmith::{
     Complex, Engine, Error, EventRef,
-    geometry::routine::{Problem, Routine, Variant},
+    geometry::routine::{Form, Problem, Routine, Variant},
     runtime::{
         OpenCl,
         arguments::Bound,
@@ -37,6 +37,14 @@ impl Request {
     pub fn is_idle(&self) -> bool {
         let [a, _, output] = self.operands.map(|matrix| matrix.layout.shape);
         output.contains(&0) || self.variant.routine == Routine::Gemv && a.contains(&0)
+    }
+
+    /// Whether its result is added up in several steps, in a type that is narrower than the sums.
+    pub fn would_round_repeatedly(&self) -> bool {
+        let element = self.operands[2].start.element;
+        let has_steps = matches!(self.variant.routine.form(), Form::Rank2K | Form::Symmetric | Form::Triangular);
+        let has_terms = self.alpha != Complex::ZERO && self.operands[0].columns() > 0;
+        element != element.accumulator() && has_steps && has_terms && !self.is_idle()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Turns a routine into steps. It knows no device.
 //!
 //! A square A is halved again and again. What lies off the diagonal is then an ordinary matrix within the stored
-//! triangle, and goes to a product. Only small blocks on the diagonal are left, so no routine needs a copy of anything.
+//! triangle, and goes to a product. Only small blocks on the diagonal are left, so no input is ever copied.
 
 use std::ops::Range;
 
@@ -11,6 +11,7 @@ use gemmsmith::{
         Diagonal, Side,
         routine::{Form, Routine, Variant},
     },
+    runtime::arguments::Bound,
 };
 
 use crate::{
@@ -43,6 +44,28 @@ pub(crate) fn compose(request: &Request, tiling: Tiling) -> Vec<Step> {
         Form::Triangular => halving.multiply(0..a.rows(), alpha),
     }
     halving.steps
+}
+
+/// The same steps, but with all of their results in `sums`, a buffer of the output's size. The last step rounds those, once.
+pub(crate) fn compose_through(sums: Bound, request: &Request, tiling: Tiling) -> Vec<Step> {
+    let Request { variant: Variant { routine, triangle, .. }, beta, operands: [a, b, output], .. } = *request;
+    let sums = output.dense_like(sums);
+    let conversion = |from, to, beta, is_lower_only| {
+        let work = Work::Helper(Helper::Convert { is_lower_only });
+        Step { work, alpha: ONE, beta, operands: [a, from, to] }
+    };
+    // A solve reads what it has solved, so it works in place.
+    let is_solve = routine == Routine::Trsm;
+    let operands = [a, if is_solve { sums } else { b }, sums];
+    let mut steps = Vec::from_iter(is_solve.then(|| conversion(b, sums, ZERO, false)));
+    steps.extend(compose(&Request { beta: ZERO, operands, ..*request }, tiling));
+    steps.push(match (routine.form(), triangle) {
+        (Form::Rank2K, Triangle::Upper) => conversion(sums.transposed(), output.transposed(), beta, true),
+        (Form::Rank2K, _) => conversion(sums, output, beta, true),
+        (Form::Triangular, _) => conversion(sums, output, ZERO, false),
+        _ => conversion(sums, output, beta, false),
+    });
+    steps
 }
 
 /// `C ← β·C`, as a product with no terms.
@@ -105,8 +128,9 @@ impl Halving {
     }
 
     fn add_triangular_block(&mut self, helper: Helper, alpha: Complex<f64>, rows: &Range<usize>) {
-        let (a, b) = (self.operands[0].block(rows, rows), self.operands[1].block_of_rows(rows));
-        self.steps.push(Step { work: Work::Helper(helper), alpha, beta: ZERO, operands: [a, b, b] });
+        let [a, b, c] = self.operands;
+        let operands = [a.block(rows, rows), b.block_of_rows(rows), c.block_of_rows(rows)];
+        self.steps.push(Step { work: Work::Helper(helper), alpha, beta: ZERO, operands });
     }
 
     fn solve(&mut self, rows: Range<usize>, alpha: Complex<f64>) {

@@ -54,6 +54,12 @@ impl Matrix {
         self
     }
 
+    /// A matrix of this shape and orientation, with no gaps, somewhere else.
+    pub fn dense_like(self, start: Bound) -> Self {
+        let leading = self.layout.shape[usize::from(self.layout.is_by_rows)];
+        Self { start, layout: ViewLayout { leading, ..self.layout } }
+    }
+
     pub fn block_of_rows(self, rows: &Range<usize>) -> Self {
         self.block(rows, &(0..self.columns()))
     }

@@ -4,14 +4,15 @@ use gemmsmith::{
     Engine, Error,
     runtime::{
         self,
-        driver::{Driver, Token},
+        arguments::Bound,
+        driver::{Driver, QueueState, Token},
     },
 };
 
 use crate::{
     call::Request,
     check::check,
-    compose::compose,
+    compose::{compose, compose_through},
     kernels::{Kernels, Tiling},
     step::{Step, Work},
 };
@@ -27,17 +28,46 @@ pub(crate) unsafe fn run<D: Driver>(
     waits: &[Token],
     wants_event: bool,
 ) -> Result<Option<D::Event>, Error> {
-    let (runtime, element) = (engine.runtime(), request.operands[0].start.element);
-    let state = runtime.driver().state(queue)?;
+    let driver = engine.runtime().driver();
+    let state = driver.state(queue)?;
     // SAFETY: the caller vouches for the buffers.
-    unsafe { check(runtime, request) }?;
-    let tiling = Tiling::new(runtime.profile(), element);
-    let (steps, mut kernels) = (compose(request, tiling), Kernels::new(runtime, element, tiling, state.is_captured));
+    unsafe { check(engine.runtime(), request) }?;
+    let element = request.operands[0].start.element;
+    let tiling = Tiling::new(engine.profile(), element);
+
+    let output = request.operands[2];
+    let sum_bytes = element.accumulator().bytes_of(output.rows() * output.columns());
+    // A recording may run at any time, so its memory cannot be ordered by the queue.
+    let allocate = || driver.allocate(sum_bytes, Some(queue).filter(|_| !state.is_captured));
+    let sums = request.would_round_repeatedly().then(allocate).transpose()?;
+    let steps = match sums.as_ref().map(D::memory) {
+        Some(memory) => compose_through(Bound { memory, offset: 0, element: element.accumulator() }, request, tiling),
+        None => compose(request, tiling),
+    };
+    let mut kernels = Kernels::new(engine.runtime(), element, tiling, state.is_captured);
+    // SAFETY: every step lies within the sums, or within the operands, which have passed the check.
+    let outcome = unsafe { enqueue_all(engine, &mut kernels, (queue, state), &steps, waits, wants_event) };
+    if let Some(buffer) = sums {
+        driver.free(buffer, queue);
+    }
+    outcome.inspect(|_| tracing::info!(routine = %request.variant, %element, steps = steps.len(), "composed"))
+}
+
+/// # Safety
+/// The steps' buffers must be alive and hold their matrices, and the events must be alive.
+unsafe fn enqueue_all<D: Driver>(
+    engine: &Engine<D>,
+    kernels: &mut Kernels<'_, D>,
+    (queue, state): (D::QueueRef<'_>, QueueState),
+    steps: &[Step],
+    waits: &[Token],
+    wants_event: bool,
+) -> Result<Option<D::Event>, Error> {
     // Whatever cannot be compiled is found before anything is written.
-    for step in &steps {
+    for step in steps {
         match step.work {
             Work::Product(triangle) => engine.plan_call(&step.geometry(triangle)?, &step.arguments(&[]))?,
-            Work::Helper(helper) => drop(kernels.kernel(helper)?),
+            Work::Helper(helper) => drop(kernels.kernel(helper, step)?),
         }
     }
 
@@ -46,11 +76,10 @@ pub(crate) unsafe fn run<D: Driver>(
         let before = last.as_ref().map(D::token);
         let waits = if index == 0 { waits } else { before.as_slice() };
         let wants_event = if index + 1 == steps.len() { wants_event } else { !state.is_in_order };
-        // SAFETY: every step lies within the operands, which have passed the check.
-        let outcome = unsafe { enqueue(engine, &mut kernels, queue, step, waits, wants_event) };
+        // SAFETY: the caller vouches for the buffers and the events.
+        let outcome = unsafe { enqueue(engine, kernels, queue, step, waits, wants_event) };
         last = outcome.map_err(|error| if index == 0 { error } else { interrupted(error) })?;
     }
-    tracing::info!(routine = %request.variant, %element, steps = steps.len(), "composed");
     Ok(last)
 }
 

@@ -59,11 +59,11 @@ impl Bounds {
         if self.scaling > 0.0 { Self { scaling_error: self.scaling * size, ..self } } else { self }
     }
 
-    /// The bounds for a sum that passes through memory this many times on its way.
-    pub fn with_partial_results(mut self, element: Element, count: u32) -> Self {
+    /// The bounds for a residual, whose solution has been rounded to this type.
+    pub fn with_rounded_factor(mut self, element: Element) -> Self {
         if element != element.accumulator() {
-            self.worst += f64::from(count) * element.epsilon() / 2.0;
-            self.typical += f64::from(count.min(1)) * element.epsilon() / 2.0;
+            self.worst += element.epsilon() / 2.0;
+            self.typical += element.epsilon() / 2.0;
         }
         self
     }

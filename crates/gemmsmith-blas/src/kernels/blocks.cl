@@ -17,7 +17,25 @@ typedef struct {
 #else
 #define BLOCK_KERNEL KERNEL(GROUP)
 #endif
-#define ARGUMENTS const __global Stored *a, const __global Stored *b, __global Stored *c, Job job
+// A routine on 16-bit values keeps its results as whole sums until its last step.
+#if B_HOLDS_SUMS
+#define StoredB Sum
+#define widen_b unchanged
+#else
+#define StoredB Stored
+#define widen_b widen
+#endif
+#if C_HOLDS_SUMS
+#define StoredC Sum
+#define widen_c unchanged
+#define narrow_c unchanged
+#else
+#define StoredC Stored
+#define widen_c widen
+#define narrow_c narrow
+#endif
+
+#define ARGUMENTS const __global Stored *a, const __global StoredB *b, __global StoredC *c, Job job
 #define FACTOR(name) complex_of(REAL_FROM_BITS(job.name), REAL_FROM_BITS(job.name##_imaginary))
 #define ONE complex_of((Real)1, 0)
 
@@ -77,8 +95,12 @@ INLINE Place moved(Place place, ulong rows, ulong columns) {
     return place;
 }
 
-INLINE Sum read_at(const __global Stored *memory, Place place, uint row, uint column) {
-    return conjugate_if(place.is_conjugated, widen(memory[offset_in(place, row, column)]));
+INLINE Sum read_a(const __global Stored *a, Place place, uint row, uint column) {
+    return conjugate_if(place.is_conjugated, widen(a[offset_in(place, row, column)]));
+}
+
+INLINE Sum read_b(const __global StoredB *b, Place place, uint row, uint column) {
+    return conjugate_if(place.is_conjugated, widen_b(b[offset_in(place, row, column)]));
 }
 
 // A group's columns.
@@ -125,21 +147,21 @@ INLINE void load_diagonal_block(__local Sum *block, const __global Stored *a, Jo
 }
 
 // What lies outside B is zero.
-INLINE void load_strip(__local Sum *strip, const __global Stored *b, Job job, Piece piece) {
+INLINE void load_strip(__local Sum *strip, const __global StoredB *b, Job job, Piece piece) {
     const Place place = moved(job.b, piece.first_row, piece.first_column);
     if (piece.rows == BLOCK && piece.columns == STRIP)
-        EACH_ELEMENT(place, BLOCK, STRIP, strip[STRIP_AT(row, column)] = read_at(b, place, row, column));
+        EACH_ELEMENT(place, BLOCK, STRIP, strip[STRIP_AT(row, column)] = read_b(b, place, row, column));
     else
         EACH_ELEMENT(place, BLOCK, STRIP,
                      strip[STRIP_AT(row, column)] =
-                         row < piece.rows && column < piece.columns ? read_at(b, place, row, column) : ZERO);
+                         row < piece.rows && column < piece.columns ? read_b(b, place, row, column) : ZERO);
 }
 
-INLINE void store_element(__global Stored *to, Sum value, Sum beta) {
-    *to = narrow(equals(beta, 0) ? value : value + times(beta, widen(*to)));
+INLINE void store_element(__global StoredC *to, Sum value, Sum beta) {
+    *to = narrow_c(equals(beta, 0) ? value : value + times(beta, widen_c(*to)));
 }
 
-INLINE void store_strip(__global Stored *c, Job job, Piece piece, const __local Sum *strip, Sum beta) {
+INLINE void store_strip(__global StoredC *c, Job job, Piece piece, const __local Sum *strip, Sum beta) {
     const Place place = moved(job.c, piece.first_row, piece.first_column);
 #define STORE_AT(factor) store_element(c + offset_in(place, row, column), strip[STRIP_AT(row, column)], factor)
     if (piece.rows == BLOCK && piece.columns == STRIP && equals(beta, 0))
@@ -160,12 +182,12 @@ INLINE void sum_rows(Sum sums[ROWS][LANES], const __local Sum *block, const __lo
 
 // Sets `results` to the products of the blocks to the left of a piece's diagonal one with the rows of B above it.
 INLINE void sum_earlier_blocks(__local Sum *results, __local Sum *block, __local Sum *strip, const __global Stored *a,
-                               const __global Stored *b, Job job, Piece piece) {
+                               const __global StoredB *b, Job job, Piece piece) {
     for (Piece above = {0, piece.first_column, BLOCK, piece.columns}; above.first_row < piece.first_row;
          above.first_row += BLOCK) {
         const Place place = moved(job.a, piece.first_row, above.first_row);
         EACH_ELEMENT(place, BLOCK, BLOCK,
-                     block[BLOCK_AT(row, column)] = row < piece.rows ? read_at(a, place, row, column) : ZERO);
+                     block[BLOCK_AT(row, column)] = row < piece.rows ? read_a(a, place, row, column) : ZERO);
         load_strip(strip, b, job, above);
         barrier(CLK_LOCAL_MEM_FENCE);
         EACH_TURN_OF_TEAM (first, piece.rows) {
@@ -183,7 +205,7 @@ INLINE void sum_earlier_blocks(__local Sum *results, __local Sum *block, __local
 
 // Brings a piece and its diagonal block to local memory. If it `follows` other blocks, `results` gets their share.
 INLINE void open_piece(__local Sum *results, __local Sum *block, __local Sum *strip, const __global Stored *a,
-                       const __global Stored *b, Job job, Share share, Piece piece, bool follows) {
+                       const __global StoredB *b, Job job, Share share, Piece piece, bool follows) {
     if (follows) sum_earlier_blocks(results, block, strip, a, b, job, piece);
     if (piece.first_column == share.first || (HAS_PANELS && job.rows > BLOCK))
         load_diagonal_block(block, a, job, piece);

@@ -18,29 +18,35 @@ use crate::{
     step::{Helper, Step},
 };
 
-/// The kernel of one call. No routine needs two.
+/// A helper, and whether its B and its C hold whole sums where A is of a narrower type.
+type Variety = (Helper, [bool; 2]);
+
+/// The kernels of one call.
 pub(crate) struct Kernels<'a, D: Driver> {
     runtime: &'a Runtime<D>,
     element: Element,
     tiling: Tiling,
     is_captured: bool,
-    kernel: Option<(Helper, D::Kernel)>,
+    built: Vec<(Variety, D::Kernel)>,
 }
 
 impl<'a, D: Driver> Kernels<'a, D> {
     pub fn new(runtime: &'a Runtime<D>, element: Element, tiling: Tiling, is_captured: bool) -> Self {
-        Self { runtime, element, tiling, is_captured, kernel: None }
+        Self { runtime, element, tiling, is_captured, built: Vec::new() }
     }
 
-    /// Builds it, unless it is at hand.
-    pub fn kernel(&mut self, helper: Helper) -> Result<&mut D::Kernel, Error> {
-        let kept = self.kernel.take().filter(|(kept, _)| *kept == helper);
-        let kernel = kept.map_or_else(|| self.build(helper), |(_, kernel)| Ok(kernel))?;
-        Ok(&mut self.kernel.insert((helper, kernel)).1)
+    /// Builds a step's kernel, unless it is at hand.
+    pub fn kernel(&mut self, helper: Helper, step: &Step) -> Result<&mut D::Kernel, Error> {
+        let variety = (helper, [1, 2].map(|operand| step.operands[operand].start.element != self.element));
+        let index = self.built.iter().position(|(built, _)| *built == variety).unwrap_or(self.built.len());
+        if index == self.built.len() {
+            self.built.push((variety, self.build(variety)?));
+        }
+        Ok(&mut self.built[index].1)
     }
 
-    fn build(&self, helper: Helper) -> Result<D::Kernel, Error> {
-        let (name, program) = program(self.runtime.profile(), self.element, helper);
+    fn build(&self, variety: Variety) -> Result<D::Kernel, Error> {
+        let (name, program) = program(self.runtime.profile(), self.element, variety);
         let program = self.runtime.build(&program)?;
         let shape = KernelShape::plain(name, self.tiling.group);
         let kernel = self.runtime.driver().kernel(&program, shape)?;
@@ -64,14 +70,14 @@ impl<'a, D: Driver> Kernels<'a, D> {
         let sharers = self.tiling.sharers(columns);
         let groups = match helper {
             Helper::MakeDiagonalReal => self.tiling.sharers(rows),
-            Helper::MultiplySymmetric { .. } => rows.div_ceil(self.tiling.block) * sharers,
+            Helper::MultiplySymmetric { .. } | Helper::Convert { .. } => rows.div_ceil(self.tiling.block) * sharers,
             Helper::Multiply(..) | Helper::Solve(..) => sharers,
         };
         let job = self.job(helper, step, sharers);
         let [a, b, c] = step.operands.map(|matrix| Argument::Memory(matrix.start.memory.token));
         let arguments = [a, b, c, Argument::Bytes(bytemuck::cast_slice(&job))];
         // SAFETY: every kernel takes these arguments, and stays within the matrices that the job describes.
-        unsafe { driver.launch(queue, self.kernel(helper)?, groups, &arguments, waits, wants_event) }
+        unsafe { driver.launch(queue, self.kernel(helper, step)?, groups, &arguments, waits, wants_event) }
     }
 
     /// The words of the kernels' `Job`.
@@ -80,7 +86,9 @@ impl<'a, D: Driver> Kernels<'a, D> {
             Helper::Multiply(triangle, diagonal) | Helper::Solve(triangle, diagonal) => {
                 (triangle, diagonal == Diagonal::Unit)
             }
-            Helper::MultiplySymmetric { .. } | Helper::MakeDiagonalReal => (Triangle::Lower, false),
+            Helper::MultiplySymmetric { .. } | Helper::MakeDiagonalReal | Helper::Convert { .. } => {
+                (Triangle::Lower, false)
+            }
         };
         // With its rows and columns reversed, an upper triangle is a lower one.
         let ([a, b, c], is_reversed) = (step.operands, triangle == Triangle::Upper);
@@ -96,26 +104,37 @@ impl<'a, D: Driver> Kernels<'a, D> {
 /// The programs that the routines need on a device, beside those of their products.
 pub fn programs(profile: &DeviceProfile, element: Element) -> Vec<Program> {
     let (triangle, diagonal) = (Triangle::Lower, Diagonal::NonUnit);
-    let helpers = [
-        Helper::Multiply(triangle, diagonal),
-        Helper::Solve(triangle, diagonal),
-        Helper::MultiplySymmetric { is_hermitian: false },
+    let is_narrow = element != element.accumulator();
+    let mut varieties = vec![
+        (Helper::Multiply(triangle, diagonal), [false, is_narrow]),
+        (Helper::Solve(triangle, diagonal), [is_narrow; 2]),
+        (Helper::MultiplySymmetric { is_hermitian: false }, [false, is_narrow]),
     ];
-    let helpers = helpers.into_iter().chain(element.is_complex().then_some(Helper::MakeDiagonalReal));
-    helpers.map(|helper| program(profile, element, helper).1).collect()
+    if element.is_complex() {
+        varieties.push((Helper::MakeDiagonalReal, [false; 2]));
+    }
+    if is_narrow {
+        varieties.push((Helper::Convert { is_lower_only: false }, [false, true]));
+        varieties.extend([false, true].map(|is_lower_only| (Helper::Convert { is_lower_only }, [true, false])));
+    }
+    varieties.into_iter().map(|variety| program(profile, element, variety).1).collect()
 }
 
 /// A helper's program, and the name of its kernel.
-fn program(profile: &DeviceProfile, element: Element, helper: Helper) -> (&'static str, Program) {
+fn program(profile: &DeviceProfile, element: Element, (helper, holds_sums): Variety) -> (&'static str, Program) {
     let (name, code) = match helper {
         Helper::Multiply(..) | Helper::MultiplySymmetric { .. } => ("multiply_blocks", include_str!("multiply.cl")),
         Helper::Solve(..) => ("solve_block", include_str!("solve.cl")),
         Helper::MakeDiagonalReal => ("make_diagonal_real", include_str!("real_diagonal.cl")),
+        Helper::Convert { .. } => ("convert_blocks", include_str!("convert.cl")),
     };
     let tiling = Tiling::new(profile, element);
     let resident_groups = if element.accumulator().bytes() > 4 { 2 } else { 4 };
     let own = [
         ("SYMMETRIC", matches!(helper, Helper::MultiplySymmetric { .. }).into()),
+        ("LOWER_ONLY", matches!(helper, Helper::Convert { is_lower_only: true }).into()),
+        ("B_HOLDS_SUMS", holds_sums[0].into()),
+        ("C_HOLDS_SUMS", holds_sums[1].into()),
         ("RESIDENT_GROUPS", resident_groups),
     ];
     let (constants, code) = ([&tiling.constants()[..], &own].concat(), [include_str!("blocks.cl"), code].join("\n"));

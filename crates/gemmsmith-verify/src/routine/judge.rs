@@ -46,12 +46,8 @@ impl<T: Value> RoutineCase<T> {
     fn bounds(&self) -> Bounds {
         let (form, k) = (self.variant.routine.form(), self.problem.product_sizes()[2]);
         let terms = if form == Form::Rank2K { 2 * k } else { k };
-        let partial_results = match form {
-            Form::Vector | Form::RankK => 0,
-            Form::Rank2K => 1,
-            Form::Symmetric | Form::Triangular => k.max(1).ilog2() + 2,
-        };
-        Bounds::of_plain_product(T::TYPE, terms, self.settings.accuracy).with_partial_results(T::TYPE, partial_results)
+        let bounds = Bounds::of_plain_product(T::TYPE, terms, self.settings.accuracy);
+        if self.solves() { bounds.with_rounded_factor(T::TYPE) } else { bounds }
     }
 
     fn judge(
