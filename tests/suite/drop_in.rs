@@ -93,6 +93,18 @@ fn clear_cache_reaches_a_clblast_that_was_opened_privately() {
 }
 
 #[test]
+fn engines_of_unused_contexts_are_closed_even_if_the_library_is_opened_for_each_call() {
+    let place = tempfile::tempdir().unwrap();
+    let program = place.path().join("program");
+    compile(&source("tests/programs/contexts.c"), &program, &["-lOpenCL", "-ldl"]);
+    let mut command = Command::new(program);
+    command.arg(artifacts().join("libgemmsmith_clblast.so")).env("GEMMSMITH_BINARY_CACHE", place.path());
+    let (engines_left, log) = run(command.env("GEMMSMITH_LOG", "info"), 0);
+    // The context that lives throughout is opened twice.
+    assert_eq!((engines_left.as_str(), log.matches("opening an engine").count()), ("3\n", 32));
+}
+
+#[test]
 fn pyclblast_is_served() {
     let mut python = preloaded(Command::new(env::var_os("PYTHON").unwrap_or("python3".into())));
     assert_eq!(served(python.arg(source("tests/programs/clblast.py"))), 1);

@@ -1,35 +1,97 @@
 //! CLBlast's interface has no handle, so the engines live here: one for each context and device.
+//!
+//! An engine keeps its context alive, and OpenCL does not tell when a program has released one. Nor do the counts of
+//! references, which include an unknown number of the engine's own. So an engine that lies unused while others are opened
+//! is closed. If its context then turns out to be alive, the next engine there is kept for longer.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
 
-use gemmsmith::{Engine, runtime::QueueRef};
+use gemmsmith::{
+    Context, Device, Engine,
+    runtime::{ContextRef, QueueRef},
+};
 use parking_lot::RwLock;
 
 use crate::status::Status;
 
-/// An engine retains its context, so no other can come to have the same address.
-static ENGINES: RwLock<Vec<Arc<Engine>>> = RwLock::new(Vec::new());
+/// The other engines that may be opened while a context's first lies unused.
+const FIRST_PATIENCE: u64 = 2;
+/// What that is multiplied by each time, so that a context that lives on is reopened only a few times.
+const PATIENCE_GROWTH: u64 = 8;
+
+struct Slot {
+    /// It is retained, so no other can come to have the same address.
+    context: Context,
+    device: Device,
+    engine: Option<Arc<Engine>>,
+    /// [`Engines::opened`] when it was last used.
+    last_use: AtomicU64,
+    patience: u64,
+}
+
+struct Engines {
+    slots: Vec<Slot>,
+    opened: u64,
+}
+
+static ENGINES: RwLock<Engines> = RwLock::new(Engines { slots: Vec::new(), opened: 0 });
+
+impl Engines {
+    fn position(&self, context: ContextRef<'_>, device: Device) -> Option<usize> {
+        self.slots.iter().position(|slot| ContextRef::from(&slot.context) == context && slot.device == device)
+    }
+
+    fn find(&self, context: ContextRef<'_>, device: Device) -> Option<Arc<Engine>> {
+        let slot = &self.slots[self.position(context, device)?];
+        slot.last_use.store(self.opened, Ordering::Relaxed);
+        slot.engine.clone()
+    }
+
+    fn add(&mut self, engine: Arc<Engine>) -> Result<(), Status> {
+        self.opened += 1;
+        self.close_unused();
+        let (context, device) = (engine.context(), engine.runtime().device());
+        let earlier = self.position(context, device).map(|index| self.slots.swap_remove(index));
+        let patience = earlier.map_or(FIRST_PATIENCE, |slot| slot.patience.saturating_mul(PATIENCE_GROWTH));
+        let context = Context::retain(context)?;
+        self.slots.push(Slot { context, device, engine: Some(engine), last_use: self.opened.into(), patience });
+        Ok(())
+    }
+
+    fn close_unused(&mut self) {
+        for slot in &mut self.slots {
+            if self.opened - *slot.last_use.get_mut() > slot.patience {
+                slot.engine = None;
+            }
+        }
+        let addresses: Vec<_> = self.slots.iter().map(|slot| ContextRef::from(&slot.context).raw()).collect();
+        self.slots.retain(|slot| {
+            let ours = addresses.iter().filter(|&&address| address == ContextRef::from(&slot.context).raw()).count();
+            slot.engine.is_some() || slot.context.references().is_ok_and(|references| references > ours)
+        });
+    }
+}
 
 pub fn of(queue: QueueRef<'_>) -> Result<Arc<Engine>, Status> {
     let (context, device) = (queue.context()?, queue.device()?);
-    let find = |engines: &[Arc<Engine>]| {
-        engines.iter().find(|engine| engine.context() == context && engine.runtime().device() == device).cloned()
-    };
-    if let Some(engine) = find(&ENGINES.read()) {
+    if let Some(engine) = ENGINES.read().find(context, device) {
         return Ok(engine);
     }
     // Opening one may compile a probe, which must not hold up calls in other contexts.
     let opened = Arc::new(Engine::with_options(context, device, gemmsmith_boundary::drop_in_options())?);
     let mut engines = ENGINES.write();
-    Ok(find(&engines).unwrap_or_else(|| {
-        engines.push(opened.clone());
-        opened
-    }))
+    match engines.find(context, device) {
+        Some(engine) => Ok(engine),
+        None => engines.add(opened.clone()).map(|()| opened),
+    }
 }
 
 /// Drops the engines; and the caches of CLBlast itself, if it is loaded to serve the other routines.
 pub fn clear() -> Result<(), Status> {
-    ENGINES.write().clear();
+    ENGINES.write().slots.clear();
     #[cfg(unix)]
     if let Some(clear) =
         gemmsmith_boundary::original(c"_ZN7clblast10ClearCacheEv", &[c"libclblast.so.1", c"libclblast.so"])

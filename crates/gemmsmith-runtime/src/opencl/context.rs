@@ -38,8 +38,20 @@ impl Context {
         create!(clCreateContext(null(), 1, &device.raw(), None, null_mut())).map(Self)
     }
 
-    pub(crate) fn retain(context: ContextRef<'_>) -> Result<Self, Error> {
+    /// Takes a reference to a context that someone else has made.
+    ///
+    /// # Errors
+    /// If the driver refuses.
+    pub fn retain(context: ContextRef<'_>) -> Result<Self, Error> {
         Handle::retain(context.0).map(Self)
+    }
+
+    /// The references to it. Some drivers count one for each of its buffers, queues and programs too.
+    ///
+    /// # Errors
+    /// If the driver refuses.
+    pub fn references(&self) -> Result<usize, Error> {
+        Ok(query!(clGetContextInfo(self.0.raw(), cl3::context::CL_CONTEXT_REFERENCE_COUNT) -> u32)? as usize)
     }
 }
 
