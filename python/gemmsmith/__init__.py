@@ -5,11 +5,9 @@
 array([12., 34.])
 """
 
-import os
-import sys
-
 from . import _native
 from ._devices import Device, devices
+from ._fork import watch_for_forks
 from ._matmul import matmul, syrk
 from ._quantized import Quantized
 from ._trsm import trsm
@@ -18,5 +16,4 @@ from ._tuning import Tuned, tune
 __all__ = ["Device", "Quantized", "Tuned", "devices", "matmul", "syrk", "trsm", "tune"]
 __version__: str = _native.VERSION
 
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=lambda: _native.note_fork("pyopencl" in sys.modules))
+watch_for_forks()

@@ -63,6 +63,10 @@ def is_complex(element: str) -> bool:
     return element.startswith("complex")
 
 
+def real_part(element: str) -> str:
+    return {"complex64": "float32", "complex128": "float64"}.get(element, element)
+
+
 def promote(*elements: str) -> str:
     """The narrowest type of a result that holds every value of these. fp8 and blocks take that of what they meet."""
     if any(element in INTEGERS or element == RAW_BYTES for element in elements):

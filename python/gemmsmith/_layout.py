@@ -84,10 +84,11 @@ def merged(separate: Iterable[Dimension]) -> list[Dimension]:
     return result
 
 
-def conversion(source: Layout, target: Layout) -> Conversion:
-    """Copies to an array that is not empty, and that the source broadcasts to."""
-    steps = merged(dimensions(source.broadcast_to(target.shape), target)) or [(1, (0, 0))]
-    return Conversion(source.element, target.element, steps)
+def conversion(source: Layout, target: Layout, triangle: str | None = None) -> Conversion:
+    """Copies to an array that is not empty, and that the source broadcasts to; or to a triangle of its matrices."""
+    separate = dimensions(source.broadcast_to(target.shape), target)
+    steps = merged(separate[:-2]) + separate[-2:] if triangle else merged(separate)
+    return Conversion(source.element, target.element, steps or [(1, (0, 0))], triangle)
 
 
 class Staging(NamedTuple):

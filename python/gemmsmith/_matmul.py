@@ -121,7 +121,8 @@ def run(space: Space, steps: Plan, inputs: Inputs, out: View, alpha: complex, be
         return
     a, b, bias, a_scale, b_scale = inputs
     target = space.allocate(steps.scratch) if steps.scratch else out
-    operands = [space.staged(a, steps.stage_a), space.staged(b, steps.stage_b), target]
+    c = space.allocate(steps.real_product.layout) if steps.real_product else target
+    operands = [space.staged(a, steps.stage_a), space.staged(b, steps.stage_b), c]
     if steps.load:
         space.enqueue(steps.load, [out, target], target)
     if bias and steps.add_bias:
@@ -133,6 +134,10 @@ def run(space: Space, steps: Plan, inputs: Inputs, out: View, alpha: complex, be
         operands.append(space.staged(a_scale, steps.stage_scales[0]))
     if b_scale:
         operands.append(space.staged(b_scale, steps.stage_scales[1]))
-    space.enqueue(steps.product, operands, target, alpha, beta)
+    if steps.real_product:
+        space.enqueue(steps.product, operands, c)
+        space.enqueue(steps.real_product.conversion, [c, target], target, alpha, beta)
+    else:
+        space.enqueue(steps.product, operands, target, alpha, beta)
     if steps.store:
         space.enqueue(steps.store, [target, out], out)

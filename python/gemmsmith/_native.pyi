@@ -34,7 +34,9 @@ class Product:
 
 @final
 class Conversion:
-    def __new__(cls, source: str, target: str, dimensions: Sequence[tuple[int, Sequence[int]]]) -> Self: ...
+    def __new__(
+        cls, source: str, target: str, dimensions: Sequence[tuple[int, Sequence[int]]], triangle: str | None = None
+    ) -> Self: ...
 
 @final
 class Solution:

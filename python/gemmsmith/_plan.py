@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ._batch import Batch
-from ._elements import ELEMENTS, check_holds, check_input, is_complex, promote, summed_as
+from ._elements import ELEMENTS, check_holds, check_input, is_complex, promote, real_part, summed_as
 from ._layout import Layout, Staging, as_matrices, conversion
 from ._native import Conversion, Product
-from ._scales import Scales, kind_of, spread, staging_of
+from ._scales import Scales, check_scalable, kind_of, spread, staging_of
 from ._shapes import check_broadcasts, check_output, product_shape
 
 
@@ -48,6 +48,11 @@ class Plan:
     """Adds a bias that is no vector to where the product goes, and applies beta."""
     store: Conversion | None = None
     """From the scratch array to the result."""
+    real_product: Staging | None = None
+    """For real operands of a complex result: an array for their product, and the step that scales and adds that.
+
+    As complex numbers, an Inf of theirs would meet the other's imaginary 0, and give NaN.
+    """
 
 
 @lru_cache(maxsize=1024)
@@ -64,10 +69,12 @@ def plan(request: Request) -> Plan:
 
     a = request.a.with_axis(-2) if len(request.a.shape) == 1 else request.a
     b = request.b.with_axis(-1) if len(request.b.shape) == 1 else request.b
-    a, stage_a = as_matrices(a, summed_as(a.element, sums))
-    b, stage_b = as_matrices(b, summed_as(b.element, sums))
+    multiplied = sums if is_complex(a.element) or is_complex(b.element) else real_part(sums)
+    check_scalable(request.scales, (a, b), multiplied)
+    a, stage_a = as_matrices(a, summed_as(a.element, multiplied))
+    b, stage_b = as_matrices(b, summed_as(b.element, multiplied))
     out, bias = as_stack(result), request.bias and as_stack(request.bias)
-    bias_kind, bias_vector = as_vector(bias) if bias else (None, None)
+    bias_kind, bias_vector = as_vector(bias) if bias and multiplied == sums else (None, None)
     addend = None if bias_vector else bias
 
     # The bias has the type that the product writes, and must not be rounded to reach it.
@@ -78,10 +85,13 @@ def plan(request: Request) -> Plan:
     scratch = Layout.dense(written, out.shape) if may_overlap or written != out.element or not out.lines() else None
 
     scales = spread(request.scales, a, b, out.shape[:-2])
-    batch = Batch.of(a, b, scratch or out, scales, keeps_rows=bias_kind == "rowbias" or bool(request.triangle))
+    c = (scratch or out) if multiplied == sums else Layout.dense(multiplied, out.shape)
+    batch = Batch.of(a, b, c, scales, keeps_rows=bias_kind == "rowbias" or bool(request.triangle))
     product = batch.product((kind_of(scales), bias_kind, request.activation, request.triangle))
     steps = Plan(result, product, False, stage_a, stage_b, scratch=scratch)
-    steps.stage_scales = stage_scales(scales, batch, scratch or out)
+    steps.stage_scales = stage_scales(scales, batch, c)
+    if multiplied != sums:
+        steps.real_product = Staging(conversion(c, scratch or out, request.triangle), c)
     if bias_vector and bias_vector != Layout.dense(written, bias_vector.shape):
         steps.stage_bias = Staging.of(bias_vector, written)
     if addend:
@@ -110,6 +120,8 @@ def result_of(request: Request) -> tuple[Layout, str]:
     check_holds(result.element, promoted)
     if request.has_complex_factors and not is_complex(result.element):
         raise TypeError(f"alpha and beta must be real for a result of {result.element}")
+    if request.activation and is_complex(result.element):
+        raise ValueError("an activation is not defined on complex values")
     return result, ELEMENTS[promote(promoted, result.element)].sums
 
 

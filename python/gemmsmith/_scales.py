@@ -10,6 +10,13 @@ Scales = tuple[Layout | None, Layout | None]
 """Those of a, and of b."""
 
 
+def check_scalable(scales: Scales, operands: tuple[Layout, Layout], sums: str) -> None:
+    if sums != "float32" and any(
+        scale and operand.element in FP8 for scale, operand in zip(scales, operands, strict=True)
+    ):
+        raise TypeError(f"fp8 with scales cannot be multiplied in {sums}: use float16, bfloat16 or float32")
+
+
 def spread(scales: Scales, a: Layout, b: Layout, stack: Shape) -> Scales:
     """Checks them, and gives each a value for every row of a, or every column of b, in the whole stack."""
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from ._devices import Device
-from ._elements import FLOATS, check_holds, factor, is_complex, promote
+from ._elements import FLOATS, check_holds, factor, is_complex, promote, real_part
 from ._layout import Layout, as_matrices, conversion
 from ._matmul import Accuracy, Triangle
 from ._native import Solution
@@ -42,11 +42,13 @@ def trsm(
         raise TypeError(f"a system of {square.layout.element} cannot be solved: convert it to floating point")
     if alpha.imag and not is_complex(element):
         raise TypeError(f"alpha must be real for a result of {element}")
-    result = Layout.dense(element, stack_shape(square.layout, known.layout) + known.layout.shape[-2:])
+    shape = stack_shape(square.layout, known.layout) + known.layout.shape[-2:]
     target = None if out is None else space.output(out, is_read=False)
     if target:
-        check_output(target.layout, result.shape)
+        check_output(target.layout, shape)
         check_holds(target.layout.element, element)
+        element = solved_as(element, target.layout.element)
+    result = Layout.dense(element, shape)
 
     matrices, staging = as_matrices(square.layout, element)
     columns = result if len(known.layout.shape) > 1 else result.with_axis(-1 if side == "left" else -2)
@@ -62,6 +64,11 @@ def trsm(
             space.enqueue(conversion(result, target.layout), [unknown, target], target)
     solved: Array = space.deliver(target or unknown, out)
     return solved
+
+
+def solved_as(inputs: str, out: str) -> str:
+    """The type of a solution that goes to `out`. It is as wide as that, and is rounded only on its way there."""
+    return inputs if inputs == out else FLOATS[promote(inputs, real_part(out))].sums
 
 
 def check_shapes(a: Layout, b: Layout, side: str) -> None:

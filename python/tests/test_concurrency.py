@@ -69,3 +69,23 @@ assert os.wait()[1] == 0
 assert gemmsmith.matmul([2.0], [3.0]) == 6
 """
     assert ("after a fork" if is_used_first else "6.0") in run_python(code, tmp_path).stdout
+
+
+@pytest.mark.parametrize("is_used_first", [False, True])
+def test_a_child_that_is_the_first_to_import_works_or_gets_an_error(tmp_path, is_used_first):
+    code = f"""
+import os, signal, sys, pyopencl
+if {is_used_first}:
+    queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
+if os.fork() == 0:
+    signal.alarm(300)
+    pyopencl.get_platforms()
+    import gemmsmith
+    try:
+        print(gemmsmith.matmul([2.0], [3.0]), flush=True)
+    except RuntimeError as error:
+        print(error, flush=True)
+    os._exit(0)
+assert os.wait()[1] == 0
+"""
+    assert ("after a fork" if is_used_first else "6.0") in run_python(code, tmp_path).stdout

@@ -26,3 +26,18 @@ def test_a_stack_with_shared_weights_is_one_tall_product(tmp_path):
 def test_attention_heads_are_one_batch_where_they_lie(tmp_path):
     call = "zeros(2, 5, 3, 8).transpose((0, 2, 1, 3)), zeros(2, 6, 3, 8).transpose((0, 2, 3, 1))"
     assert problems_of(call, tmp_path) == [(5, 6, 8, 6)]
+
+
+def test_plans_hold_no_memory_for_each_product_of_a_stack(tmp_path):
+    code = """
+import gemmsmith, numpy as np, os
+resident = lambda: int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+multiply = lambda count: gemmsmith.matmul(np.ones((count, 1, 1, 2), "float32"), np.ones((500, 2, 1), "float32"))
+for count in range(560, 550, -1):
+    multiply(count)
+before = resident()
+for count in range(550, 510, -1):
+    assert (multiply(count) == 2).all()
+print((resident() - before) >> 20)
+"""
+    assert int(run_python(code, tmp_path).stdout) < 100

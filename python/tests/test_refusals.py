@@ -1,5 +1,6 @@
 """Bad arguments get an error that names the cause."""
 
+import ml_dtypes
 import numpy as np
 import pyopencl
 import pyopencl.array
@@ -9,6 +10,8 @@ from gemmsmith import matmul, syrk, trsm, tune
 from helpers import assert_same, to_device, values
 
 SQUARE, OBLONG, COMPLEX = values((3, 3)), values((3, 4)), values((3, 3), "complex64")
+MASKED = np.ma.masked_less(SQUARE, 0)
+FP8, SCALES = SQUARE.astype(ml_dtypes.float8_e4m3fn), (np.float32(2), None)
 
 
 @pytest.mark.parametrize(
@@ -25,6 +28,12 @@ SQUARE, OBLONG, COMPLEX = values((3, 3)), values((3, 4)), values((3, 3), "comple
         (ValueError, "tanh.*relu", lambda out: matmul(SQUARE, SQUARE, out, activation="tanh")),
         (ValueError, "tanh.*relu", lambda out: matmul(SQUARE[:0], SQUARE, activation="tanh")),
         (ValueError, "not defined on complex", lambda out: matmul(COMPLEX, SQUARE, activation="relu")),
+        (ValueError, "not defined on complex", lambda out: matmul(SQUARE, SQUARE, bias=COMPLEX, activation="relu")),
+        (TypeError, "masked", lambda out: matmul(MASKED, SQUARE, out)),
+        (TypeError, "masked", lambda out: matmul(SQUARE, list(MASKED), out)),
+        (TypeError, "masked", lambda out: matmul(SQUARE, SQUARE, out, bias=MASKED)),
+        (TypeError, "masked", lambda out: trsm(SQUARE, SQUARE, np.ma.asarray(out))),
+        (TypeError, "scales cannot be multiplied in float64", lambda out: matmul(FP8, np.eye(3), out, scales=SCALES)),
         (ValueError, "best.*ieee", lambda out: matmul(SQUARE, SQUARE, out, accuracy="best")),
         (ValueError, "does not name one device", lambda out: matmul(SQUARE, SQUARE, out, device="abacus")),
         (ValueError, "both.*lower", lambda out: syrk(SQUARE, out, triangle="both")),

@@ -4,7 +4,7 @@
 #![doc(hidden)]
 
 pub mod contest;
-mod log;
+pub mod log;
 #[cfg(unix)]
 mod original;
 pub mod tally;
@@ -23,7 +23,7 @@ pub use original::original;
 /// Runs the body of an exported function; `None` if it panics.
 pub fn guarded<R>(body: impl FnOnce() -> R) -> Option<R> {
     let logged = || {
-        log::install();
+        log::install(None);
         body()
     };
     catch_unwind(AssertUnwindSafe(logged)).ok()

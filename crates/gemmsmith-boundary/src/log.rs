@@ -19,13 +19,15 @@ const WARNINGS_REMEMBERED: usize = 64;
 struct Log {
     level: LevelFilter,
     warnings: Mutex<HashSet<String>>,
+    warn: Option<fn(String)>,
 }
 
-pub(crate) fn install() {
+/// Starts the log, unless it has been started. Warnings go to `warn`, if there is one.
+pub fn install(warn: Option<fn(String)>) {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
         let level = std::env::var("GEMMSMITH_LOG").ok().and_then(|level| level.parse().ok());
-        let log = Log { level: level.unwrap_or(LevelFilter::WARN), warnings: Mutex::default() };
+        let log = Log { level: level.unwrap_or(LevelFilter::WARN), warnings: Mutex::default(), warn };
         tracing::subscriber::set_global_default(log).ok();
     });
 }
@@ -53,6 +55,9 @@ impl Subscriber for Log {
             }
             if warnings.len() < WARNINGS_REMEMBERED {
                 warnings.insert(line.clone());
+            }
+            if let Some(warn) = self.warn {
+                return warn(line);
             }
         }
         std::io::stderr().write_all((line + "\n").as_bytes()).ok();

@@ -28,7 +28,8 @@ pub(crate) fn with_driver<T: Send>(
         ));
     }
     IS_STARTED.store(true, Relaxed);
-    Ok(python.detach(work)?)
+    let outcome = python.detach(work)?;
+    crate::warnings::issue(python).map(|()| outcome)
 }
 
 /// Something that a driver releases, which a child must leave alone.

@@ -8,6 +8,7 @@ mod engine;
 mod error;
 mod fork;
 mod tuning;
+mod warnings;
 mod work;
 
 use pyo3::prelude::*;
@@ -28,6 +29,7 @@ mod _native {
 
     #[pymodule_init]
     fn initialise(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::warnings::collect();
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

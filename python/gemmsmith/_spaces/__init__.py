@@ -8,7 +8,7 @@ import numpy as np
 
 from .._devices import Device
 from .cuda import AnyDlpack, Cupy, Torch
-from .host import Host
+from .host import MASKED, Host
 from .space import Space, View
 
 __all__ = ["Space", "View", "space_of"]
@@ -36,6 +36,8 @@ def kind_of(array_type: type) -> type[Space]:
     def is_a(module: str, name: str) -> bool:
         return module in sys.modules and issubclass(array_type, getattr(sys.modules[module], name))
 
+    if is_a("numpy.ma", "MaskedArray") or is_a("torch.masked", "MaskedTensor"):
+        raise TypeError(MASKED)
     if issubclass(array_type, (np.ndarray, np.generic, list, tuple)):
         return Host
     if is_a("pyopencl.array", "Array"):

@@ -10,6 +10,8 @@ from .._elements import ELEMENTS, element_of
 from .._layout import Layout, Shape
 from .space import Space, View, open_engine
 
+MASKED = "masked arrays cannot be used, since their hidden values would count: fill those in first"
+
 
 class Host(Space):
     def __init__(self, device: Any, accuracy: str) -> None:
@@ -22,6 +24,8 @@ class Host(Space):
 
     def view(self, array: Any) -> View:
         """Sends each value once, and in the order in which it lies, so that a transposed array is not rearranged."""
+        if isinstance(array, (list, tuple)) and holds_masked_array(array):
+            raise TypeError(MASKED)
         array = np.asarray(array)
         element = element_of(array.dtype)
         distinct = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
@@ -58,3 +62,9 @@ class Host(Space):
         if not is_dense:
             out[...] = values
         return out
+
+
+def holds_masked_array(nested: Any) -> bool:
+    if isinstance(nested, (list, tuple)):
+        return any(map(holds_masked_array, nested))
+    return isinstance(nested, np.ma.MaskedArray)

@@ -1,7 +1,7 @@
 //! A copy between any strides and any types, for the arrays that a product cannot use where they lie.
 
 use gemmsmith::{
-    Element,
+    Element, Triangle,
     codegen::{Program, real_bits},
     geometry::DeviceProfile,
     runtime::{
@@ -22,18 +22,21 @@ const CHUNK: usize = 2048;
 const GROUPS_PER_UNIT: usize = 32;
 const NAMES: [&str; 2] = ["an array that is read", "an array that is written"];
 
-/// `target ← source + β·target`. Its operands are those two, which must not overlap.
+/// `target ← α·source + β·target`. Its operands are those two, which must not overlap.
 #[pyclass(frozen)]
 pub(crate) struct Conversion {
     elements: [Element; 2],
     /// Each size, with the strides of both operands. There is at least one, and none is 0.
     dimensions: Vec<(usize, [isize; 2])>,
+    /// The only part that is written of the matrices, whose rows and columns are then the last two dimensions.
+    triangle: Option<Triangle>,
 }
 
 #[pymethods]
 impl Conversion {
     #[new]
-    fn new(source: &str, target: &str, dimensions: Vec<(usize, [isize; 2])>) -> Result<Self> {
+    #[pyo3(signature = (source, target, dimensions, triangle = None))]
+    fn new(source: &str, target: &str, dimensions: Vec<(usize, [isize; 2])>, triangle: Option<&str>) -> Result<Self> {
         if !(1..=MOST_DIMENSIONS).contains(&dimensions.len()) {
             let reason = format!("an array with more than {MOST_DIMENSIONS} separate dimensions cannot be copied");
             return Err(Error::Argument(reason).into());
@@ -43,7 +46,7 @@ impl Conversion {
             [source, target] if source == target && source.is_fp8() => [Element::I8; 2],
             elements => elements,
         };
-        Ok(Self { elements, dimensions })
+        Ok(Self { elements, dimensions, triangle: triangle.map(str::parse).transpose()? })
     }
 }
 
@@ -114,6 +117,9 @@ impl Conversion {
             ("MOST_DIMENSIONS", MOST_DIMENSIONS),
             ("SOURCE_IS_COMPLEX", source.is_complex().into()),
             ("TARGET_IS_COMPLEX", target.is_complex().into()),
+            ("TARGET_IS_SHORT", (target.bytes() == 2).into()),
+            ("LOWER_ONLY", (self.triangle == Some(Triangle::Lower)).into()),
+            ("UPPER_ONLY", (self.triangle == Some(Triangle::Upper)).into()),
         ];
         let code = Program::part_storage([("source", source), ("target", target)]) + include_str!("conversion.cl");
         Program::for_element(profile, self.carrier(), &constants, &code)
@@ -123,7 +129,9 @@ impl Conversion {
     fn job(&self, call: &Call<'_>) -> Vec<u64> {
         let counts = [self.dimensions.len(), self.chunks(), call.starts[0].1, call.starts[1].1];
         let mut words: Vec<_> = counts.into_iter().map(|count| count as u64).collect();
-        words.extend([call.beta.re, call.beta.im].map(|part| real_bits(self.carrier(), part)));
+        words.extend(
+            [call.alpha.re, call.alpha.im, call.beta.re, call.beta.im].map(|part| real_bits(self.carrier(), part)),
+        );
         let length = words.len() + 3 * MOST_DIMENSIONS;
         for &(size, [source, target]) in self.dimensions.iter().rev() {
             words.extend([size as u64, source as u64, target as u64]);

@@ -5,6 +5,7 @@ use gemmsmith::{
     geometry::Slot,
     runtime::{
         arguments::{Arguments, Bound, Listed},
+        check_host_memory,
         driver::Driver,
     },
 };
@@ -17,9 +18,12 @@ use crate::error::Result;
 #[pyclass(frozen)]
 pub(crate) struct Product {
     pub geometry: Geometry,
-    /// For a listed batch, where each product's A, B and C start.
-    offsets: Vec<[usize; 3]>,
+    /// Plans are kept, so a listed batch's offsets are worked out from these in each call.
+    batch: Vec<Dimension>,
 }
+
+/// About what a call holds for each product of a list, while it checks that list and sends it to the device.
+const BYTES_PER_LISTED_PRODUCT: usize = 512;
 
 /// The size of one dimension of a batch, and the strides of A, B and C along it.
 type Dimension = (usize, [usize; 3]);
@@ -46,7 +50,6 @@ impl Product {
         for (operand, (is_by_rows, leading)) in Operand::ALL.into_iter().zip(lines) {
             builder = builder.transposed(operand, is_by_rows).leading_dimension(operand, leading);
         }
-        let mut offsets = Vec::new();
         match batch[..] {
             [] => {}
             [(count, strides)] => {
@@ -55,12 +58,9 @@ impl Product {
                     builder = builder.batch_stride(operand, stride);
                 }
             }
-            _ => {
-                offsets = every_offset(&batch);
-                builder = builder.listed_batch(offsets.len());
-            }
+            _ => builder = builder.listed_batch(batch.iter().map(|&(size, _)| size).fold(1, usize::saturating_mul)),
         }
-        Ok(Self { geometry: builder.build()?, offsets })
+        Ok(Self { geometry: builder.build()?, batch })
     }
 }
 
@@ -74,7 +74,9 @@ impl Product {
         call: &Call<'_>,
     ) -> Result<Option<D::Event>> {
         let (geometry, &Call { alpha, beta, waits, .. }) = (&self.geometry, call);
-        let list: Vec<_> = self.offsets.iter().map(|&offsets| Listed { alpha, beta, offsets }).collect();
+        let count = if geometry.is_listed() { geometry.batch() } else { 0 };
+        check_host_memory(count.saturating_mul(BYTES_PER_LISTED_PRODUCT))?;
+        let list: Vec<_> = (0..count).map(|index| Listed { alpha, beta, offsets: self.offsets_of(index) }).collect();
         let list = geometry.is_listed().then_some(&list[..]);
         let mut arguments = Arguments { alpha, beta, waits, list, ..Arguments::default() };
         let slots = Slot::ALL.into_iter().filter_map(|slot| Some((slot, geometry.element_of(slot)?)));
@@ -84,12 +86,14 @@ impl Product {
         // SAFETY: the caller vouches for the buffers and the events.
         Ok(unsafe { engine.launch_arguments(queue, geometry, &arguments, call.wants_event) }?)
     }
-}
 
-/// The last dimension varies fastest.
-fn every_offset(batch: &[Dimension]) -> Vec<[usize; 3]> {
-    batch.iter().fold(vec![[0; 3]], |outer, &(size, strides)| {
-        let along = |start: [usize; 3]| (0..size).map(move |index| [0, 1, 2].map(|at| start[at] + index * strides[at]));
-        outer.into_iter().flat_map(along).collect()
-    })
+    /// Where a product's A, B and C start. The last dimension varies fastest.
+    fn offsets_of(&self, mut index: usize) -> [usize; 3] {
+        let mut offsets = [0; 3];
+        for &(size, strides) in self.batch.iter().rev() {
+            offsets = [0, 1, 2].map(|operand| offsets[operand] + index % size * strides[operand]);
+            index /= size;
+        }
+        offsets
+    }
 }
