@@ -65,6 +65,7 @@ scenes! {
     destroyed_contexts: SERVED => 3;
     device_resets: SERVED => 3;
     many_streams: SERVED => 24;
+    streams_in_turn: SERVED => 12;
     other_memory: SERVED => 2;
 
     gram_matrices: SERVED => 4;

@@ -37,8 +37,13 @@ pub(crate) unsafe fn run<D: Driver>(
 
     let output = request.operands[2];
     let sum_bytes = element.accumulator().bytes_of(output.rows() * output.columns());
-    // A recording may run at any time, so its memory cannot be ordered by the queue.
-    let allocate = || driver.allocate(sum_bytes, Some(queue).filter(|_| !state.is_captured));
+    let allocate = || {
+        if state.is_captured {
+            driver.allocate_for_recording(sum_bytes)
+        } else {
+            driver.allocate(sum_bytes, Some(queue))
+        }
+    };
     let sums = request.would_round_repeatedly().then(allocate).transpose()?;
     let steps = match sums.as_ref().map(D::memory) {
         Some(memory) => compose_through(Bound { memory, offset: 0, element: element.accumulator() }, request, tiling),

@@ -108,7 +108,7 @@ functions!(Api {
     cuMemFree_v2(Address);
     cuMemPoolCreate(*mut Handle, *const PoolProperties);
     cuMemPoolDestroy(Handle);
-    cuMemPoolSetAttribute(Handle, i32, *const u64);
+    cuMemPoolSetAttribute(Handle, i32, *const c_void);
     cuMemPoolTrimTo(Handle, usize);
     cuMemAllocFromPoolAsync(*mut Address, usize, Handle, Handle);
     cuMemFreeAsync(Address, Handle);

@@ -72,9 +72,13 @@ unsafe impl Driver for Cuda {
 
     fn allocate(&self, bytes: usize, stream: Option<StreamRef<'_>>) -> Result<Allocation, Error> {
         match stream {
-            Some(stream) => Allocation::on_stream(self, bytes, stream),
+            Some(stream) => self.pool.without_polling(|| Allocation::on_stream(self, bytes, stream)),
             None => Allocation::new(&self.context, bytes),
         }
+    }
+
+    fn allocate_for_recording(&self, bytes: usize) -> Result<Allocation, Error> {
+        self.allocate_apart(bytes)
     }
 
     /// A copy on the caller's stream could wait for its work, and in a graph it would read the host's bytes much later.

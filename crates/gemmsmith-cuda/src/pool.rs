@@ -12,9 +12,11 @@ use crate::{
     context::Context,
 };
 
-/// `CU_MEM_ALLOCATION_TYPE_PINNED`, `CU_MEM_LOCATION_TYPE_DEVICE` and `CU_MEMPOOL_ATTR_RELEASE_THRESHOLD`.
+/// `CU_MEM_ALLOCATION_TYPE_PINNED` and `CU_MEM_LOCATION_TYPE_DEVICE`.
 const PINNED: i32 = 1;
 const ON_DEVICE: i32 = 1;
+/// Each is a `CU_MEMPOOL_ATTR_`.
+const REUSE_ALLOW_OPPORTUNISTIC: i32 = 2;
 const RELEASE_THRESHOLD: i32 = 4;
 
 #[derive(Debug)]
@@ -42,7 +44,21 @@ impl MemoryPool {
         let threshold = bytes as u64;
         // SAFETY: the pool is alive, and the attribute has this type.
         self.context.enter_relaxed(|| unsafe {
-            call!(cuMemPoolSetAttribute(self.raw.0, RELEASE_THRESHOLD, &raw const threshold))
+            call!(cuMemPoolSetAttribute(self.raw.0, RELEASE_THRESHOLD, (&raw const threshold).cast()))
+        })
+    }
+
+    /// Runs an allocation that reuses another stream's memory only if an event or a wait orders the two. The driver would
+    /// otherwise ask every stream that has ever used the pool how far it has come, for about 2 µs each.
+    pub fn without_polling<R>(&self, allocate: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
+        // SAFETY: the pool is alive, and the attribute has this type.
+        let allow = |is_allowed: i32| unsafe {
+            call!(cuMemPoolSetAttribute(self.raw.0, REUSE_ALLOW_OPPORTUNISTIC, (&raw const is_allowed).cast()))
+        };
+        self.context.enter_relaxed(|| {
+            allow(0)?;
+            let outcome = allocate();
+            allow(1).and(outcome)
         })
     }
 

@@ -144,6 +144,10 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
 
     /// Allocates a buffer for use on any queue; or, with no wait for the device, for later commands of one.
     fn allocate(&self, bytes: usize, queue: Option<Self::QueueRef<'_>>) -> Result<Self::Buffer, Error>;
+    /// Allocates a buffer for a queue that is being captured, whose commands may run at any time.
+    fn allocate_for_recording(&self, bytes: usize) -> Result<Self::Buffer, Error> {
+        self.allocate(bytes, None)
+    }
     /// Copies bytes for the commands that are enqueued on a queue before the buffer is [freed](Self::free).
     fn upload(&self, bytes: &[u8], queue: Self::QueueRef<'_>) -> Result<Self::Buffer, Error>;
     /// Frees a buffer once a queue has done with it.

@@ -285,6 +285,14 @@ fn take_back<D: Driver>(
         is_own && D::LENDS_BY_THE_CALL || (is_own || is_crowded) && block.is_idle(driver)
     };
     let mut taken: Vec<_> = blocks.extract_if(.., is_free).collect();
+    if D::LENDS_BY_THE_CALL {
+        // The driver reuses what another queue has freed only behind an event, even if that is complete.
+        for block in taken.iter_mut().filter(|block| block.owner != request.state.identity) {
+            if let Some(event) = block.last_event(driver) {
+                driver.follow(request.queue, event);
+            }
+        }
+    }
     while lacks_room(blocks) {
         let Some(oldest) = blocks.iter().position(|block| block.bytes > 0) else { break };
         if !blocks[oldest].last_event(driver).is_some_and(|event| driver.follow(request.queue, event)) {

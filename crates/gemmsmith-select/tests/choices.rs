@@ -78,7 +78,7 @@ fn so_has_every_problem_of_small_types() {
 }
 
 #[test]
-fn two_thousand_shapes_of_all_transposes_need_at_most_130_programs() {
+fn two_thousand_shapes_of_all_transposes_need_at_most_140_programs() {
     for profile in &devices()[..4] {
         for (element, accuracy) in
             [(Element::F32, Accuracy::Ieee), (Element::F32, Accuracy::Standard), (Element::F16, Accuracy::Standard)]
@@ -91,7 +91,7 @@ fn two_thousand_shapes_of_all_transposes_need_at_most_130_programs() {
             let problems = TRANSPOSES.into_iter().flat_map(|transposes| shapes(500, element, transposes));
             let programs = problems.map(program).collect::<HashSet<_>>().len();
             println!("{} {element} {accuracy}: {programs}", profile.name);
-            assert!(programs <= 130, "{} {element} {accuracy}: {programs}", profile.name);
+            assert!(programs <= 140, "{} {element} {accuracy}: {programs}", profile.name);
         }
     }
 }

@@ -1,5 +1,8 @@
 // The device's memory: what a program can have of it, and where its matrices may lie.
 
+#include <chrono>
+#include <thread>
+
 SCENE(just_fits) {
     const Handle handle;
     const Product product(9000, 9000, 9000);
@@ -63,6 +66,22 @@ SCENE(many_streams) {
     }
     OBSERVE(before - free_bytes() <= 1100 * (long long)MIB);
     OBSERVE(results.digest());
+}
+
+// The same, if each stream is done before the next begins, though the host never tells the driver so.
+SCENE(streams_in_turn) {
+    const Handle handle;
+    const Stream streams[12];
+    const Product product(4096, 4096, 4096);
+    const long long before = free_bytes();
+    for (const Stream &stream : streams) {
+        MUST(cublasSetStream(handle, stream));
+        MUST(product.call(handle));
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+    OBSERVE(before - free_bytes() <= 1100 * (long long)MIB);
+    void *rest;
+    OBSERVE(cudaMalloc(&rest, before - 120 * MIB));
 }
 
 // Pinned memory of the host's, managed memory, and matrices that start on any element.
