@@ -24,19 +24,23 @@ static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
     folder
 });
 
+/// Plays a scene under the stand-in, checks what became of its calls, and returns what it printed.
 #[track_caller]
-fn compare(scene: &str, variables: &[(&str, &str)], expected: &[(&str, u64)]) {
-    let program = FOLDER.path().join("scenes");
-    let (alone, _) = run(Command::new(&program).arg(scene).envs(variables.iter().copied()), 0);
+fn with_stand_in(scene: &str, variables: &[(&str, &str)], expected: &[(&str, u64)]) -> String {
     let mut command = Command::new(artifacts().join("gemmsmith"));
-    command.args(["run", "--json", "--no-cache", "--"]).arg(&program).arg(scene).envs(variables.iter().copied());
-    let (with_stand_in, report) = run(&mut command, 0);
-    assert!(!alone.is_empty());
-    assert_eq!(with_stand_in, alone);
-
+    command.args(["run", "--json", "--no-cache", "--"]).arg(FOLDER.path().join("scenes")).arg(scene);
+    let (printed, report) = run(command.envs(variables.iter().copied()), 0);
     let mut counts: BTreeMap<&str, u64> = serde_json::from_str(&report).unwrap_or_else(|_| panic!("{report}"));
     counts.retain(|_, calls| *calls > 0);
     assert_eq!(counts, expected.iter().copied().collect());
+    printed
+}
+
+#[track_caller]
+fn compare(scene: &str, variables: &[(&str, &str)], expected: &[(&str, u64)]) {
+    let (alone, _) = run(Command::new(FOLDER.path().join("scenes")).arg(scene).envs(variables.iter().copied()), 0);
+    assert!(!alone.is_empty());
+    assert_eq!(with_stand_in(scene, variables, expected), alone);
 }
 
 const SERVED: &str = "served_for_cublas";
@@ -58,7 +62,6 @@ scenes! {
     long_chain: SERVED => 100;
     inspected_graph: SERVED => 14;
     conditional_body: SERVED => 2;
-    beside_a_capture: SERVED => 1, "restricted" => 1;
 
     just_fits: SERVED => 1;
     nothing_left: SERVED => 2;
@@ -85,6 +88,12 @@ scenes! {
     crowded_device: SERVED => 120;
     delicate_thread: SERVED => 1;
     at_exit: SERVED => 2;
+}
+
+/// There is nothing to compare with, because cuBLAS alone spoils the capture. The scene checks itself.
+#[test]
+fn a_first_call_does_not_spoil_another_thread_s_capture() {
+    with_stand_in("beside_a_capture", &[], &[(SERVED, 2)]);
 }
 
 #[test]

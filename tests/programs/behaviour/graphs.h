@@ -164,16 +164,12 @@ SCENE(beside_a_capture) {
     const Handle handle(other);
     const Product product(2048, 2048, 1024);
     const Matrix values(256);
-    // So would cuBLAS's own first call. This one is passed on to it.
-    cudaDeviceProp device;
-    MUST(cudaGetDeviceProperties(&device, 0));
-    MUST(cublasSetSmCountTarget(handle, device.multiProcessorCount));
-    MUST(product.call(handle));
-    MUST(cublasSetSmCountTarget(handle, 0));
-    product.c.poison();
     capture(captured, [&] {
         fill<<<1, 256, 0, captured>>>(values.device, 256, INTEGERS, 7, 0);
-        std::thread([&] { OBSERVE(product.call(handle)); }).join();
+        std::thread([&] { MUST(product.call(handle)); }).join();
     });
-    OBSERVE(product.c.digest());
+    const auto first = product.c.digest();
+    product.c.poison();
+    MUST(product.call(handle));
+    EXPECT(product.c.digest() == first);
 }
