@@ -118,7 +118,9 @@ fn lock(path: &Path) -> io::Result<File> {
 /// One name will do under the lock, and then a killed writer leaves no litter behind the next.
 fn write_draft(path: &Path, original: &Path, text: &str) -> io::Result<tempfile::TempPath> {
     // What another account has left can be removed, but not written.
-    fs::remove_file(path).ok();
+    if path.is_file() {
+        fs::remove_file(path)?;
+    }
     let draft = tempfile::TempPath::try_from_path(path)?;
     let mut file = File::create(&draft)?;
     file.write_all(text.as_bytes())?;
