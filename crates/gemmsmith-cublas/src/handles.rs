@@ -4,12 +4,12 @@ use std::{collections::BTreeMap, ffi::CStr, sync::Arc};
 
 use parking_lot::RwLock;
 
-use crate::{call::Pointer, original::Library};
+use crate::{call::Pointer, loader, original::Library};
 
 static HANDLES: RwLock<BTreeMap<usize, Notes>> = RwLock::new(BTreeMap::new());
 
 struct Notes {
-    /// That of the last call with the handle.
+    /// The library that the last call with the handle was meant for.
     library: Arc<Library>,
     /// What the program last gave to `cublasSetWorkspace`.
     workspace_bytes: Option<usize>,
@@ -41,15 +41,17 @@ impl Owner {
 /// A function with no arguments on the stack is often reached by a jump, which leaves the return address of another
 /// object. For those the handle comes first.
 pub fn owner(return_address: usize, handle: Pointer, symbol: &CStr, may_be_jumped_to: bool) -> Owner {
-    let of_caller = Library::of_caller(return_address);
-    let of_handle =
-        HANDLES.read().get(&handle.addr()).map(|notes| notes.library.clone()).filter(|library| library.is_current());
+    // This takes the loader's lock, so it is read only once in a call.
+    let unload_count = loader::unload_count();
+    let of_caller = Library::of_caller(return_address, unload_count);
+    let last_used = HANDLES.read().get(&handle.addr()).map(|notes| notes.library.clone());
+    let of_handle = last_used.filter(|library| library.is_current(unload_count));
     let library = match (of_caller, of_handle) {
         (Some(of_caller), Some(of_handle)) if of_caller.is_same_as(&of_handle) => return Owner::Known(of_caller),
         (None, Some(of_handle)) => return Owner::Known(of_handle),
         (Some(_), Some(of_handle)) if may_be_jumped_to => return Owner::Known(of_handle),
         (Some(of_caller), _) => of_caller,
-        (None, None) => match &Library::all_with(symbol)[..] {
+        (None, None) => match &Library::all_with(symbol, unload_count)[..] {
             [] => return Owner::NotLoaded,
             [only] => only.clone(),
             [first, ..] => return Owner::Guessed(first.clone()),

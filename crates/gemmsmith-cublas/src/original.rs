@@ -97,10 +97,9 @@ impl Library {
         })
     }
 
-    /// That of the code at `return_address`. There is none if that code has no link to any cuBLAS: it has then called
+    /// The library that the code at `return_address` is linked to. If there is none, that code has called
     /// through a pointer, or called a function that jumped to ours.
-    pub fn of_caller(return_address: usize) -> Option<Arc<Self>> {
-        let unload_count = loader::unload_count();
+    pub fn of_caller(return_address: usize, unload_count: u64) -> Option<Arc<Self>> {
         let callers = CALLERS.read();
         let known = callers.known.iter().find(|(caller, _)| caller.contains(return_address));
         if let Some((_, library)) = known.filter(|_| callers.unload_count == unload_count) {
@@ -120,8 +119,7 @@ impl Library {
     }
 
     /// All that are loaded and have `symbol`, with the global one first.
-    pub fn all_with(symbol: &CStr) -> Vec<Arc<Self>> {
-        let unload_count = loader::unload_count();
+    pub fn all_with(symbol: &CStr, unload_count: u64) -> Vec<Arc<Self>> {
         let objects = loader::objects();
         let mut libraries: Vec<&Object> = Vec::new();
         for object in &objects {
@@ -141,8 +139,8 @@ impl Library {
     }
 
     /// Whether its functions are sure to be where they were found.
-    pub fn is_current(&self) -> bool {
-        self.unload_count == loader::unload_count()
+    pub fn is_current(&self, unload_count: u64) -> bool {
+        self.unload_count == unload_count
     }
 
     fn find(&self, symbol: &CStr) -> Option<NonNull<c_void>> {

@@ -39,11 +39,16 @@ impl<D: Driver> Compiler<D> {
     }
 
     pub fn is_built(&self, program: &codegen::Program) -> bool {
-        self.programs.peek(&self.key(program)).is_some_and(|outcome| outcome.is_ok()) || self.is_on_disk(program)
+        let key = self.key(program);
+        self.programs.peek(&key).is_some_and(|outcome| outcome.is_ok()) || self.saved_binary(&key).is_some()
     }
 
     pub fn is_on_disk(&self, program: &codegen::Program) -> bool {
-        self.binaries.as_ref().is_some_and(|binaries| binaries.load(&self.key(program)).is_some())
+        self.saved_binary(&self.key(program)).is_some()
+    }
+
+    fn saved_binary(&self, key: &Hash) -> Option<Vec<u8>> {
+        self.binaries.as_ref()?.load(key)
     }
 
     pub fn programs_compiled(&self) -> usize {
@@ -67,8 +72,7 @@ impl<D: Driver> Compiler<D> {
     pub fn build(&self, program: &codegen::Program) -> Result<Arc<D::Program>, Error> {
         let key = self.key(program);
         self.programs.get_or_insert_with(&key, || {
-            let kept = self.binaries.as_ref().and_then(|binaries| binaries.load(&key));
-            let loaded = kept.and_then(|binary| self.driver.load(program, &binary).ok());
+            let loaded = self.saved_binary(&key).and_then(|binary| self.driver.load(program, &binary).ok());
             match loaded.map_or_else(|| self.compile(&key, program), Ok).map(Arc::new) {
                 outcome @ (Ok(_) | Err(Error::Build(_))) => Ok(outcome),
                 Err(passing) => Err(passing),
