@@ -25,6 +25,13 @@ impl MockNvidia {
         machine
     }
 
+    /// The mocks with cuBLAS 13, and `./cublas`: the program that plays the scenes of `tests/programs/cublas.c`.
+    pub fn with_scenes() -> Self {
+        let machine = Self::with_cublas(13);
+        machine.compile("cublas.c", &["-lcublas", "-lm", "-pthread"]);
+        machine
+    }
+
     /// Builds a copy of cuBLAS under this name. Its symbols have a version, as those of the real one do.
     pub fn add_cublas(&self, name: &str, major: u32) {
         let script = self.path().join("versions");

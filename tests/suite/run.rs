@@ -18,12 +18,6 @@ fn shell(script: &str) -> Command {
     command
 }
 
-fn machine() -> MockNvidia {
-    let machine = MockNvidia::with_cublas(13);
-    machine.compile("cublas.c", &["-lcublas", "-lm", "-pthread"]);
-    machine
-}
-
 #[test]
 fn the_status_and_the_output_are_the_program_s() {
     let (out, report) = run(&mut shell("echo --json; exit 42"), 42);
@@ -116,7 +110,7 @@ fn a_script_with_no_first_line_and_a_sanitized_program_start() {
 
 #[test]
 fn the_report_covers_both_stand_ins_in_all_child_processes_and_needs_no_temporary_folder() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     compile(&source("tests/programs/clblast.c"), &machine.path().join("clblast"), &["-lclblast", "-lOpenCL"]);
     let mut command = machine.gemmsmith("run --accuracy ieee -- sh -c");
     let (out, report) = run(command.arg("echo $GEMMSMITH_ACCURACY; ./clblast"), 0);
@@ -128,7 +122,7 @@ fn the_report_covers_both_stand_ins_in_all_child_processes_and_needs_no_temporar
 
 #[test]
 fn the_report_is_written_before_the_program_has_ended() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     let log = machine.path().join("errors");
     for _ in 0..10 {
         let mut command = machine.gemmsmith("run -- ./cublas repeated");
@@ -139,7 +133,7 @@ fn the_report_is_written_before_the_program_has_ended() {
 
 #[test]
 fn no_gpu_is_opened_and_nothing_is_compiled_until_a_call_needs_that() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     let traced = |arguments| {
         let mut command = machine.gemmsmith(arguments);
         run(command.env("MOCK_TRACE", "1").env("GEMMSMITH_BINARY_CACHE", machine.path().join("programs")), 0).0
@@ -152,7 +146,7 @@ fn no_gpu_is_opened_and_nothing_is_compiled_until_a_call_needs_that() {
 
 #[test]
 fn any_path_of_ours_can_be_preloaded_whatever_a_launcher_sets() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     for name in ["with space", "with:colon", "$LIB"] {
         let folder = machine.path().join(name);
         fs::create_dir(&folder).unwrap();
@@ -167,7 +161,7 @@ fn any_path_of_ours_can_be_preloaded_whatever_a_launcher_sets() {
 
 #[test]
 fn relative_paths_keep_their_meaning_when_the_program_changes_its_directory() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     fs::create_dir(machine.path().join("elsewhere")).unwrap();
     let mut command = machine.gemmsmith("run -- sh -c");
     command.env("GEMMSMITH_RECORD", "shapes.csv").env("GEMMSMITH_BINARY_CACHE", "programs");
@@ -179,7 +173,7 @@ fn relative_paths_keep_their_meaning_when_the_program_changes_its_directory() {
 
 #[test]
 fn a_record_or_a_cache_that_cannot_be_written_does_not_harm_the_program() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     for script in ["mkdir shapes.csv", "mkfifo shapes.csv", "ulimit -f 0"] {
         let mut command = machine.gemmsmith("run --record shapes.csv -- sh -c");
         command.env("GEMMSMITH_BINARY_CACHE", "programs");

@@ -9,12 +9,6 @@ use gemmsmith_tests::{MockNvidia, artifacts, run};
 const OURS: &str =
     "ours: context 0xc0 stream 0x51 factors 0xa000000000 0xb000000000 result 0xc000000000 alpha 2 beta 3";
 
-fn machine() -> MockNvidia {
-    let machine = MockNvidia::with_cublas(13);
-    machine.compile("cublas.c", &["-lcublas", "-lm", "-pthread"]);
-    machine
-}
-
 /// What a scene of `cublas.c` printed under `gemmsmith run`.
 struct Played {
     lines: Vec<String>,
@@ -43,7 +37,7 @@ fn scene(machine: &MockNvidia, name: &str) -> Command {
 
 #[test]
 fn every_function_is_decoded() {
-    let played = Played::of(scene(&machine(), "served").env("GEMMSMITH_LOG", "info"));
+    let played = Played::of(scene(&MockNvidia::with_scenes(), "served").env("GEMMSMITH_LOG", "info"));
     let strided = |element| format!("tB1_m2048_n1024_k3072_{element}_batch3_strideA16777216_strideB0_strideC16777216");
     let expected = [
         "m2048_n1024_k3072_lda2052",
@@ -75,7 +69,7 @@ fn every_function_is_decoded() {
 
 #[test]
 fn updates_and_large_solutions_are_served() {
-    let played = Played::of(scene(&machine(), "routines").env("GEMMSMITH_LOG", "info"));
+    let played = Played::of(scene(&MockNvidia::with_scenes(), "routines").env("GEMMSMITH_LOG", "info"));
     played.assert_counts(&[("served_for_cublas", 5), ("slower", 1), ("invalid", 4)]);
     for text in [
         "problem=2048x2048x3072:NT:f32:lower",
@@ -91,7 +85,7 @@ fn updates_and_large_solutions_are_served() {
 
 #[test]
 fn what_is_not_understood_or_not_won_is_passed_on_unchanged_and_silently() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     let played = Played::of(&mut scene(&machine, "passed_on"));
     played.assert_counts(&[
         ("slower", 1),
@@ -114,7 +108,7 @@ fn what_is_not_understood_or_not_won_is_passed_on_unchanged_and_silently() {
 
 #[test]
 fn what_a_program_asks_of_cublas_and_we_would_not_do_is_passed_on() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     Played::of(&mut scene(&machine, "restricted")).assert_counts(&[("restricted", 5)]);
     for (variable, value, outcome) in [
         ("NVIDIA_TF32_OVERRIDE", "1", "other_math"),
@@ -132,7 +126,7 @@ fn what_a_program_asks_of_cublas_and_we_would_not_do_is_passed_on() {
 
 #[test]
 fn double_precision_is_counted_recorded_and_served_once_it_is_measured_as_faster() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     let played = Played::of(scene(&machine, "doubles").env("GEMMSMITH_RECORD", "shapes.csv"));
     played.assert_counts(&[("other_type", 2)]);
     let record = fs::read_to_string(machine.path().join("shapes.csv")).unwrap();
@@ -152,12 +146,12 @@ fn double_precision_is_counted_recorded_and_served_once_it_is_measured_as_faster
 
 #[test]
 fn a_thread_keeps_its_floating_point_environment_and_needs_no_large_stack() {
-    Played::of(&mut scene(&machine(), "delicate_thread")).assert_counts(&[("served_for_cublas", 1)]);
+    Played::of(&mut scene(&MockNvidia::with_scenes(), "delicate_thread")).assert_counts(&[("served_for_cublas", 1)]);
 }
 
 #[test]
 fn any_failure_leaves_the_program_on_cublas_with_one_warning() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     let functions =
         ["cuInit", "cuCtxGetId", "nvrtcCompileProgram", "cuModuleLoadData", "cuMemPoolCreate", "cuLaunchKernelEx"];
     let others = [("GEMMSMITH_NVRTC", "absent.so", "absent.so"), ("MOCK_CAPABILITY", "52", "sm_52")];
@@ -173,13 +167,13 @@ fn any_failure_leaves_the_program_on_cublas_with_one_warning() {
 
 #[test]
 fn with_no_memory_at_all_a_call_is_served_with_the_same_bits_or_counted() {
-    let played = Played::of(scene(&machine(), "graphs").env("MOCK_FAIL", "cuMemAllocFromPoolAsync"));
+    let played = Played::of(scene(&MockNvidia::with_scenes(), "graphs").env("MOCK_FAIL", "cuMemAllocFromPoolAsync"));
     played.assert_counts(&[("served_for_cublas", 33), ("no_memory", 24)]);
 }
 
 #[test]
 fn each_thread_is_served_in_its_own_context_and_on_its_own_stream() {
-    let mut lines = Played::of(&mut scene(&machine(), "threads")).lines;
+    let mut lines = Played::of(&mut scene(&MockNvidia::with_scenes(), "threads")).lines;
     let place = |index| format!("context 0xc{} stream 0x6{index}", index % 2);
     let mut expected: Vec<_> = (0..8).map(|index| OURS.replace("context 0xc0 stream 0x51", &place(index))).collect();
     lines.sort();
@@ -189,7 +183,7 @@ fn each_thread_is_served_in_its_own_context_and_on_its_own_stream() {
 
 #[test]
 fn workspace_stays_bounded_and_the_host_never_waits_however_many_streams_there_are() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     // Each stream beyond those that the limit has room for must follow another.
     let followers = |limit| {
         let played = Played::of(scene(&machine, "streams").env("GEMMSMITH_WORKSPACE", limit));
@@ -203,22 +197,22 @@ fn workspace_stays_bounded_and_the_host_never_waits_however_many_streams_there_a
 
 #[test]
 fn workspace_is_given_back_in_the_call_and_leaves_the_pool_with_the_handle() {
-    Played::of(&mut scene(&machine(), "memory")).assert_counts(&[("served_for_cublas", 1)]);
+    Played::of(&mut scene(&MockNvidia::with_scenes(), "memory")).assert_counts(&[("served_for_cublas", 1)]);
 }
 
 #[test]
 fn a_first_call_can_be_captured_with_ordinary_edges_and_its_workspace_goes_with_the_graph() {
-    assert_eq!(Played::of(&mut scene(&machine(), "graph")).lines, [OURS; 4]);
+    assert_eq!(Played::of(&mut scene(&MockNvidia::with_scenes(), "graph")).lines, [OURS; 4]);
 }
 
 #[test]
 fn captured_calls_share_workspace_only_if_the_graph_orders_them() {
-    Played::of(&mut scene(&machine(), "branches")).assert_counts(&[("served_for_cublas", 5)]);
+    Played::of(&mut scene(&MockNvidia::with_scenes(), "branches")).assert_counts(&[("served_for_cublas", 5)]);
 }
 
 #[test]
 fn graphs_keep_within_the_limit_by_kernels_with_the_same_bits_or_else_by_cublas() {
-    let played = Played::of(scene(&machine(), "graphs").env("GEMMSMITH_LOG", "info"));
+    let played = Played::of(scene(&MockNvidia::with_scenes(), "graphs").env("GEMMSMITH_LOG", "info"));
     let served: Vec<_> = played.log.iter().filter(|line| line.contains("served problem=4096x4096x4096")).collect();
     assert!(served.len() == 32 && served[0].contains("NFE2") && served[31].contains("WFE0_NFE0"), "{served:?}");
     assert!(played.counts["no_memory"] > 0 && played.counts.values().sum::<u64>() == 57, "{:?}", played.counts);
@@ -237,6 +231,10 @@ fn among_copies(script: &str) -> String {
     run(machine.gemmsmith("run -- python3 -c").arg(format!("from ctypes import *\nimport _ctypes\n{script}")), 0).0
 }
 
+fn served_passed_on_and_destroyed(out: &str) -> [usize; 3] {
+    ["ours", "theirs: cublasSgemm_v2", "destroyed"].map(|line| out.matches(line).count())
+}
+
 /// A copy of the mock ends the process if it is given another's handle.
 #[test]
 fn each_caller_reaches_its_own_cublas_under_any_name_in_any_scope() {
@@ -245,11 +243,7 @@ fn each_caller_reaches_its_own_cublas_under_any_name_in_any_scope() {
          for user in users + users: user.multiply()\n\
          for user in users: user.finish()",
     );
-    assert_eq!(
-        ["ours", "theirs: cublasSgemm_v2", "destroyed"].map(|line| out.matches(line).count()),
-        [8, 8, 4],
-        "{out}"
-    );
+    assert_eq!(served_passed_on_and_destroyed(&out), [8, 8, 4], "{out}");
 }
 
 #[test]
@@ -258,16 +252,12 @@ fn a_cublas_may_be_unloaded_and_another_take_its_place() {
         "for name in ['./12.so', './13.so', './renamed.so', './12.so']:\n \
              user = CDLL(name); user.multiply(); user.finish(); _ctypes.dlclose(user._handle)",
     );
-    assert_eq!(
-        ["ours", "theirs: cublasSgemm_v2", "destroyed"].map(|line| out.matches(line).count()),
-        [4, 4, 4],
-        "{out}"
-    );
+    assert_eq!(served_passed_on_and_destroyed(&out), [4, 4, 4], "{out}");
 }
 
 #[test]
 fn a_later_preload_gets_the_calls_that_are_passed_on() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     let tracer = machine.compile("cublas_tracer.c", &["-shared", "-fPIC"]);
     let preloads = format!("{}:{}", artifacts().join("libgemmsmith_cublas.so").display(), tracer.display());
     let mut command = Command::new(machine.path().join("cublas"));
@@ -290,7 +280,7 @@ fn a_cublas_that_was_opened_privately_is_found_in_either_version() {
 
 #[test]
 fn an_untimed_gpu_is_served_only_what_was_measured_as_faster() {
-    let machine = machine();
+    let machine = MockNvidia::with_scenes();
     let on_ampere = |arguments| {
         let mut command = machine.gemmsmith(arguments);
         command.env("MOCK_CAPABILITY", "80");

@@ -11,7 +11,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gemmsmith::{Location, TuneOptions, cache::Tunings, find::Failure, tune::Progress};
+use gemmsmith::{
+    Location, TuneOptions,
+    cache::{Entry, Tunings},
+    find::Failure,
+    tune::Progress,
+};
 use gemmsmith_tests::{
     Driver, FUSED, Small, artifacts, engine, eventually, gemmsmith, json_lines, options, run, source,
 };
@@ -27,6 +32,12 @@ fn tune(place: &Path, arguments: &str) -> Command {
 
 fn saved(place: &Path) -> Tunings {
     Tunings::load_or_empty(&place.join("tunings.ron")).unwrap()
+}
+
+fn edit_first_entry(place: &Path, edit: impl FnOnce(&mut Entry)) {
+    let mut entry = saved(place).entries()[0].clone();
+    edit(&mut entry);
+    Tunings::update(&place.join("tunings.ron"), |tunings| tunings.insert(entry)).unwrap();
 }
 
 /// The processes that work in a directory.
@@ -198,9 +209,7 @@ fn a_constrained_winner_serves_others_only_if_it_has_beaten_their_own_choice() {
     let source = || json_lines(&mut gemmsmith(place.path(), "explain 24x2x90"), 0).remove(0)["source"].clone();
     run(&mut tune(place.path(), "24x2x90 --time 0s"), 0);
     for (has_won, expected) in [(false, "model"), (true, "exact")] {
-        let mut entry = saved(place.path()).entries()[0].clone();
-        entry.beats_unrestricted = has_won;
-        Tunings::update(&place.path().join("tunings.ron"), |tunings| tunings.insert(entry)).unwrap();
+        edit_first_entry(place.path(), |entry| entry.beats_unrestricted = has_won);
         assert_eq!(source(), expected);
     }
 }
@@ -236,9 +245,7 @@ fn a_second_search_keeps_the_ratio_to_cublas_of_the_same_kernel() {
     let place = tempfile::tempdir().unwrap();
     let mut command = gemmsmith(place.path(), &format!("tune 24x2x90 --constrain {FUSED}_BAK0 --time 0s --retune"));
     run(&mut command, 0);
-    let mut entry = saved(place.path()).entries()[0].clone();
-    entry.over_cublas = Some(1.25);
-    Tunings::update(&place.path().join("tunings.ron"), |tunings| tunings.insert(entry)).unwrap();
+    edit_first_entry(place.path(), |entry| entry.over_cublas = Some(1.25));
     run(&mut command, 0);
     assert_eq!(saved(place.path()).entries()[0].over_cublas, Some(1.25));
 }
@@ -247,9 +254,7 @@ fn a_second_search_keeps_the_ratio_to_cublas_of_the_same_kernel() {
 fn a_ratio_to_a_peer_is_of_times_from_the_same_turns_and_not_of_a_stored_one() {
     let place = tempfile::tempdir().unwrap();
     run(&mut tune(place.path(), "24x2x90 --time 0s"), 0);
-    let mut entry = saved(place.path()).entries()[0].clone();
-    entry.seconds = Some(1000.0);
-    Tunings::update(&place.path().join("tunings.ron"), |tunings| tunings.insert(entry)).unwrap();
+    edit_first_entry(place.path(), |entry| entry.seconds = Some(1000.0));
     let row = json_lines(&mut tune(place.path(), "24x2x90 --time 0s --against openblas"), 0).remove(0);
     assert!(row["evaluations"] == 0 && row["peers"]["openblas"]["seconds"].is_f64(), "{row}");
     assert!(row["seconds"] != 1000.0 && row["spread"].is_f64(), "{row}");

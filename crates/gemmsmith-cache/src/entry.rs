@@ -121,6 +121,12 @@ impl Entry {
         self.key() == other.key()
     }
 
+    /// Whether it was tuned on this very device, and serves its back end.
+    #[doc(hidden)]
+    pub fn is_for(&self, device: &DeviceKey) -> bool {
+        self.device == *device && self.device.shares_back_end_with(device)
+    }
+
     /// The same entry, for another back end or for all.
     #[doc(hidden)]
     #[must_use]
@@ -150,8 +156,9 @@ impl Entry {
         self.seconds.unwrap_or(f64::INFINITY)
     }
 
-    /// Entries of one device and problem sort next to each other.
-    pub(crate) fn key(&self) -> (&str, &str, &Geometry, &Constraints, Accuracy, Option<Dialect>) {
+    /// What a file has only one entry for. Entries of one device and problem sort next to each other.
+    #[doc(hidden)]
+    pub fn key(&self) -> (&str, &str, &Geometry, &Constraints, Accuracy, Option<Dialect>) {
         let DeviceKey { name, vendor, back_end, .. } = &self.device;
         (name, vendor, &self.geometry, &self.constraints, self.accuracy, *back_end)
     }

@@ -66,4 +66,13 @@ impl Store {
         }
         Ok(())
     }
+
+    /// Reads what others have saved, and proves that the file can be saved by writing it back unchanged.
+    ///
+    /// # Errors
+    /// If the file cannot be read or written.
+    #[doc(hidden)]
+    pub fn reload_and_save(&self) -> Result<(), Error> {
+        self.update(|_| {})
+    }
 }

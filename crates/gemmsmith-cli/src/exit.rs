@@ -6,7 +6,10 @@ use std::{
     process::ExitCode,
 };
 
-use gemmsmith::{Error, cache, geometry, runtime};
+use gemmsmith::{
+    Error, cache, geometry,
+    runtime::Error::{NoHostMemory, TooLarge, UnknownDevice},
+};
 
 /// A fault in what the user gave us.
 #[derive(Debug, thiserror::Error)]
@@ -59,8 +62,7 @@ pub fn status(result: anyhow::Result<()>) -> ExitCode {
     };
     let is_input = error.is::<BadInput>()
         || error.is::<geometry::Error>()
-        || matches!(device, Some(runtime::Error::UnknownDevice { .. } | runtime::Error::TooLarge { .. }))
-        || matches!(device, Some(runtime::Error::NoHostMemory { .. }))
+        || matches!(device, Some(UnknownDevice { .. } | TooLarge { .. } | NoHostMemory { .. }))
         || matches!(file, Some(cache::Error::Syntax { .. }));
     ExitCode::from(if is_input { 2 } else { 1 })
 }

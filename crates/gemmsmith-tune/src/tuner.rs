@@ -200,7 +200,7 @@ impl<'a, D: Driver> Tuner<'a, D> {
     ) -> Result<Tuned, Error> {
         // A file that cannot be written must be found out before the time is spent.
         if !self.can_save {
-            self.store.update(|_| {})?;
+            self.store.reload_and_save()?;
             self.can_save = true;
         }
         let selector = self.selector(geometry);
@@ -265,7 +265,8 @@ impl<'a, D: Driver> Tuner<'a, D> {
     }
 }
 
-/// Puts a winner in the place of the entry with its key. That entry stays if it is faster and `is_unraced`.
+/// Puts a winner in the place of the entry with its key. That entry stays if it is faster, and `is_unraced` says that
+/// the search never timed it.
 fn save(tunings: &mut Tunings, entry: &mut Entry, is_unraced: impl Fn(&Entry) -> bool) {
     if entry.device.back_end.is_some() {
         tunings.split_by_back_end(entry);

@@ -44,17 +44,9 @@ impl Incoming {
 pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> {
     let own = store.user();
     let mut by_key: BTreeMap<_, Vec<Entry>> = BTreeMap::new();
-    for entry in incoming.entries.iter().cloned() {
-        let key = (
-            entry.device.name.clone(),
-            entry.device.vendor.clone(),
-            entry.geometry,
-            entry.constraints.clone(),
-            entry.accuracy,
-            entry.device.back_end,
-        );
-        let rivals = by_key.entry(key).or_insert_with(|| own.rival_of(&entry).cloned().into_iter().collect());
-        rivals.push(entry);
+    for entry in &incoming.entries {
+        let rivals = by_key.entry(entry.key()).or_insert_with(|| own.rival_of(entry).cloned().into_iter().collect());
+        rivals.push(entry.clone());
     }
     let mut conflicts: Vec<_> =
         by_key.values_mut().filter(|rivals| rivals.iter().any(|entry| entry.params != rivals[0].params)).collect();
@@ -64,8 +56,7 @@ pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> 
     let (conflict_count, mut raced) = (conflicts.len(), Vec::new());
     for device in present {
         let key = DeviceKey::from(&device.profile()?);
-        let is_here = |entry: &Entry| entry.device == key && entry.device.shares_back_end_with(&key);
-        let here: Vec<_> = conflicts.extract_if(.., |rivals| is_here(&rivals[0])).collect();
+        let here: Vec<_> = conflicts.extract_if(.., |rivals| rivals[0].is_for(&key)).collect();
         if !here.is_empty() {
             raced.extend(race(
                 session,

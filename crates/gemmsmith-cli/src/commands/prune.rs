@@ -75,8 +75,7 @@ fn without_gain<D: Backend>(
     let engine = session.engine::<D>()?;
     let device = DeviceKey::from(engine.profile());
     let is_comparable = |entry: &Entry| {
-        entry.device == device
-            && entry.device.shares_back_end_with(&device)
+        entry.is_for(&device)
             && entry.accuracy == session.settings.accuracy
             && entry.constraints == Constraints::default()
             // The stand-in for cuBLAS goes by this ratio, whichever kernel it is of.

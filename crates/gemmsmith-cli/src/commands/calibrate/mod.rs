@@ -38,7 +38,7 @@ pub struct Arguments {
 pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let (store, recorder) = (super::cache::writable(session)?, arguments.timings.open()?);
     // A file that cannot be written is found out before any time is spent.
-    store.update(|_| {})?;
+    store.reload_and_save()?;
     let engine = session.engine_with(session.driver::<D>()?, session.options().cache(Location::Nowhere))?;
     let (profile, started) = (engine.profile(), Instant::now());
     let device = DeviceKey::from(profile);

@@ -131,7 +131,7 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
     bench.cold = arguments.cold;
     // A file that cannot be written should be found out now, not after the first search.
-    engine.store().update(|_| {})?;
+    engine.store().reload_and_save()?;
     let other_engine = other_back_end::open(session, &engine, engine_options)?;
     let other_back_end =
         other_engine.as_ref().map(|other| OtherBackEnd::new(session, other, &arguments.against, &options));
@@ -168,7 +168,7 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
                     }
                 }
                 if let (Ok(tuned), Some(other)) = (result, &mut other_back_end) {
-                    other.take_over(problem, tuned).unwrap_or_else(|error| {
+                    other.race_and_save(problem, tuned).unwrap_or_else(|error| {
                         session.warn(format_args!("{problem:#} stays untuned on the other back end: {error:#}"))
                     });
                 }

@@ -37,7 +37,7 @@ impl<'a, D: Backend> OtherBackEnd<'a, D> {
         let cublas = against.iter().copied().find(|peer| *peer == Peer::Cublas);
         let mut bench = Bench::new(session, engine, cublas.as_slice())?;
         bench.cold = search.cold;
-        // With no time, a search is only its final race. Its runners are known to be sound, so it needs no workers.
+        // With no time, a search is only its final race. Its candidates are known to be sound, so it needs no workers.
         let mut options = search.clone();
         options.search = Halt::within(Duration::ZERO);
         options.worker = None;
@@ -45,10 +45,10 @@ impl<'a, D: Backend> OtherBackEnd<'a, D> {
     }
 
     /// Races a winner here, and saves the faster kernel as this back end's entry.
-    pub fn take_over(&mut self, problem: &Geometry, tuned: &Tuned) -> Result<()> {
+    pub fn race_and_save(&mut self, problem: &Geometry, tuned: &Tuned) -> Result<()> {
         let engine = self.bench.engine;
         // This reads what the first back end has saved.
-        engine.store().update(|_| {})?;
+        engine.store().reload_and_save()?;
         self.options.retune = tuned.outcome.is_some();
         let entry = engine.tune(problem, &self.options)?.entry;
         if !self.bench.peers.is_empty() {
