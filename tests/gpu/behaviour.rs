@@ -13,7 +13,7 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../programs/behaviour/", $name)))),*] };
 }
 
-/// It has the program.
+/// The folder in which the program `scenes` is built.
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in sources!("main.cu", "device.h", "graphs.h", "memory.h", "process.h", "settings.h", "sums.h") {

@@ -5,7 +5,7 @@ use gemmsmith::{
     runtime::{
         self,
         arguments::Bound,
-        driver::{Driver, QueueState, Token},
+        driver::{Driver, Token},
     },
 };
 
@@ -38,11 +38,7 @@ pub(crate) unsafe fn run<D: Driver>(
     let output = request.operands[2];
     let sum_bytes = element.accumulator().bytes_of(output.rows() * output.columns());
     let allocate = || {
-        if state.is_captured {
-            driver.allocate_for_recording(sum_bytes)
-        } else {
-            driver.allocate(sum_bytes, Some(queue))
-        }
+        if state.is_captured { driver.allocate_for_capture(sum_bytes) } else { driver.allocate(sum_bytes, Some(queue)) }
     };
     let sums = request.would_round_repeatedly().then(allocate).transpose()?;
     let steps = match sums.as_ref().map(D::memory) {
@@ -51,7 +47,7 @@ pub(crate) unsafe fn run<D: Driver>(
     };
     let mut kernels = Kernels::new(engine.runtime(), element, tiling, state.is_captured);
     // SAFETY: every step lies within the sums, or within the operands, which have passed the check.
-    let outcome = unsafe { enqueue_all(engine, &mut kernels, (queue, state), &steps, waits, wants_event) };
+    let outcome = unsafe { enqueue_all(engine, &mut kernels, queue, state.is_in_order, &steps, waits, wants_event) };
     if let Some(buffer) = sums {
         driver.free(buffer, queue);
     }
@@ -63,7 +59,8 @@ pub(crate) unsafe fn run<D: Driver>(
 unsafe fn enqueue_all<D: Driver>(
     engine: &Engine<D>,
     kernels: &mut Kernels<'_, D>,
-    (queue, state): (D::QueueRef<'_>, QueueState),
+    queue: D::QueueRef<'_>,
+    is_in_order: bool,
     steps: &[Step],
     waits: &[Token],
     wants_event: bool,
@@ -80,7 +77,7 @@ unsafe fn enqueue_all<D: Driver>(
     for (index, step) in steps.iter().enumerate() {
         let before = last.as_ref().map(D::token);
         let waits = if index == 0 { waits } else { before.as_slice() };
-        let wants_event = if index + 1 == steps.len() { wants_event } else { !state.is_in_order };
+        let wants_event = if index + 1 == steps.len() { wants_event } else { !is_in_order };
         // SAFETY: the caller vouches for the buffers and the events.
         let outcome = unsafe { enqueue(engine, kernels, queue, step, waits, wants_event) };
         last = outcome.map_err(|error| if index == 0 { error } else { interrupted(error) })?;

@@ -35,7 +35,7 @@ pub(crate) enum Helper {
     MultiplySymmetric { is_hermitian: bool },
     /// Sets the imaginary parts of C's diagonal to zero.
     MakeDiagonalReal,
-    /// B alone, in C's type; in all of C or in its lower triangle.
+    /// B converted to C's type, with no product. It writes all of C, or only its lower triangle.
     Convert { is_lower_only: bool },
 }
 

@@ -17,23 +17,27 @@ use parking_lot::RwLock;
 
 use crate::status::Status;
 
-/// The other engines that may be opened while a context's first lies unused.
+/// A context's first engine is closed once more than this many others have been opened since its last use.
 const FIRST_PATIENCE: u64 = 2;
-/// What that is multiplied by each time, so that a context that lives on is reopened only a few times.
+/// Each time that a context's engine is reopened, its patience is multiplied by this. So that happens only a few times.
 const PATIENCE_GROWTH: u64 = 8;
 
+/// A context and a device that have had an engine.
 struct Slot {
     /// It is retained, so no other can come to have the same address.
     context: Context,
     device: Device,
+    /// `None` once it has been closed.
     engine: Option<Arc<Engine>>,
     /// [`Engines::opened`] when it was last used.
     last_use: AtomicU64,
+    /// How many other engines may be opened while this one lies unused.
     patience: u64,
 }
 
 struct Engines {
     slots: Vec<Slot>,
+    /// How many engines have been opened so far. It is the clock by which slots age.
     opened: u64,
 }
 

@@ -191,7 +191,7 @@ impl Session {
         self.named_device().is_some_and(Cuda::is_named_by)
     }
 
-    /// That of the file of `--log`.
+    /// The descriptor of the file that `--log` has opened.
     #[cfg(target_os = "linux")]
     pub fn log_descriptor(&self) -> Option<i32> {
         self.log.as_deref().map(std::os::fd::AsRawFd::as_raw_fd)

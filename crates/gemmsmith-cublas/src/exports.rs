@@ -21,6 +21,7 @@ const SUCCESS: i32 = 0;
 const NOT_INITIALIZED: i32 = 1;
 const EXECUTION_FAILED: i32 = 13;
 
+/// x86-64 passes this many integers and pointers in registers. Any more go on the stack.
 const ARGUMENT_REGISTERS: usize = 6;
 
 thread_local! {

@@ -34,7 +34,7 @@ const BATCH_COUNT: i32 = 5;
 const STRIDED_BATCH_OFFSET: i32 = 6;
 const OF_LAYOUT: [i32; 7] = [TYPE, ORDER, ROWS, COLS, LD, BATCH_COUNT, STRIDED_BATCH_OFFSET];
 
-/// We do not use the workspace, but cuBLASLt would refuse one without this.
+/// cuBLASLt refuses a workspace that is not aligned to this. We do not use it, but pass such a call on to get that error.
 const WORKSPACE_ALIGNMENT: usize = 256;
 const POINTER_MODE_HOST: i32 = 0;
 const ORDER_COL: i32 = 0;

@@ -1,4 +1,4 @@
-//! What being preloaded into another's process takes.
+//! Hooks for the process that we are preloaded into: one for its exit, and one for AddressSanitizer.
 
 use std::ffi::c_char;
 

@@ -77,7 +77,7 @@ unsafe impl Driver for Cuda {
         }
     }
 
-    fn allocate_for_recording(&self, bytes: usize) -> Result<Allocation, Error> {
+    fn allocate_for_capture(&self, bytes: usize) -> Result<Allocation, Error> {
         self.allocate_apart(bytes)
     }
 
@@ -240,11 +240,11 @@ unsafe impl Driver for Cuda {
         &self,
         stream: StreamRef<'_>,
         needs: CapturedNeeds,
-        record: &mut dyn FnMut(Memory) -> Result<(), Error>,
+        enqueue: &mut dyn FnMut(Memory) -> Result<(), Error>,
     ) -> Result<(), Error> {
         self.context.enter_relaxed(|| {
             let memory = self.take_block(stream, needs)?;
-            let outcome = record(memory);
+            let outcome = enqueue(memory);
             self.return_block(stream, memory);
             outcome
         })

@@ -145,7 +145,7 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     /// Allocates a buffer for use on any queue; or, with no wait for the device, for later commands of one.
     fn allocate(&self, bytes: usize, queue: Option<Self::QueueRef<'_>>) -> Result<Self::Buffer, Error>;
     /// Allocates a buffer for a queue that is being captured, whose commands may run at any time.
-    fn allocate_for_recording(&self, bytes: usize) -> Result<Self::Buffer, Error> {
+    fn allocate_for_capture(&self, bytes: usize) -> Result<Self::Buffer, Error> {
         self.allocate(bytes, None)
     }
     /// Copies bytes for the commands that are enqueued on a queue before the buffer is [freed](Self::free).
@@ -233,18 +233,18 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     /// Sees to it that a kernel which is being captured can still run when we are gone.
     fn keep_for_capture(_kernel: &Self::Kernel) {}
 
-    /// The bytes of workspace that all recordings hold.
+    /// The bytes of workspace that all captured graphs hold.
     fn captured_bytes(&self) -> usize {
         0
     }
 
-    /// Runs `record`, which records one call on a captured queue. It is given workspace that lives as long as the recording,
+    /// Runs `enqueue`, which puts one call on a captured queue. It is given workspace that lives as long as the graph,
     /// starts with zeroed counters, and is used by nothing that may run at the same time.
     fn with_captured_workspace(
         &self,
         _queue: Self::QueueRef<'_>,
         needs: CapturedNeeds,
-        _record: &mut dyn FnMut(Memory) -> Result<(), Error>,
+        _enqueue: &mut dyn FnMut(Memory) -> Result<(), Error>,
     ) -> Result<(), Error> {
         Err(Error::no_workspace(needs.least, "the queue is being captured"))
     }
@@ -257,7 +257,7 @@ pub struct CapturedNeeds {
     pub least: usize,
     /// What a new block should have if there is room, so that later calls can use it too.
     pub most: usize,
-    /// What all recordings together may hold.
+    /// What all captured graphs together may hold.
     pub limit: usize,
 }
 

@@ -29,7 +29,7 @@ pub enum Error {
     /// Drivers are installed, but none of them offers a device.
     #[error("no OpenCL device was found, though these drivers are installed: {}{}", drivers.join(", "), advice_for(drivers))]
     #[non_exhaustive]
-    IdleDrivers {
+    DriversWithoutDevices {
         /// The names of their platforms.
         drivers: Vec<String>,
     },

@@ -175,13 +175,13 @@ impl<D: Driver> Pool<D> {
         call: Enqueue<'_, D>,
     ) -> Result<Option<D::Event>, Error> {
         if request.state.is_captured {
-            return self.lend_to_recording(driver, request, call);
+            return self.lend_to_capture(driver, request, call);
         }
         // An event lets a large block be taken back promptly.
         let wants_event = |block: &Block<D>| block.queue.is_none() || block.bytes > self.limit / 8;
         let limit = self.limit - driver.captured_bytes();
         let blocks = self.blocks.read();
-        // Recordings may have taken some of the limit since the blocks were shared out.
+        // Captured graphs may have taken some of the limit since the blocks were shared out.
         if limit == self.limit || total_bytes(&blocks) <= limit {
             for block in
                 blocks.iter().filter(|block| block.owner == request.state.identity && block.bytes >= request.bytes)
@@ -201,9 +201,9 @@ impl<D: Driver> Pool<D> {
         outcome
     }
 
-    /// A recording may run at any time, so it has memory of its own. Sizes double, so it outgrows few blocks. All
-    /// recordings together leave a quarter of the limit to other calls.
-    fn lend_to_recording(
+    /// A captured graph may run at any time, so it has memory of its own. Sizes double, so it outgrows few blocks. All
+    /// graphs together leave a quarter of the limit to other calls.
+    fn lend_to_capture(
         &self,
         driver: &D,
         request: &Request<'_, '_, D>,

@@ -89,11 +89,12 @@ fn draw_equal_rows(pattern: &mut Pattern, geometry: &Geometry, operand: Operand,
     if pattern.labels.is_empty() {
         return;
     }
-    // Most of C is then far from any row that needs repair, and some of it is beside one.
+    // The rows that need repair lie near the two edges. So most of C is far from them, and some of it is beside one.
     let last_row = pattern.labels.len() - 1;
     let mut random = ChaCha8Rng::seed_from_u64(label_seed);
     for (row, label) in pattern.labels.iter_mut().enumerate() {
-        let class = match row.min(last_row - row) {
+        let distance_from_edge = row.min(last_row - row);
+        let class = match distance_from_edge {
             3 => NAN_CLASS,
             4 => INF_CLASS,
             5 => HUGE_CLASS,

@@ -18,8 +18,15 @@ use crate::{
     step::{Helper, Step},
 };
 
-/// A helper, and whether its B and its C hold whole sums where A is of a narrower type.
-type Variety = (Helper, [bool; 2]);
+/// What decides a helper's program, besides the type.
+#[derive(Clone, Copy, PartialEq)]
+struct KernelKey {
+    helper: Helper,
+    /// Whether B is the f32 copy in which a 16-bit routine keeps its sums.
+    b_holds_sums: bool,
+    /// Whether C is that copy.
+    c_holds_sums: bool,
+}
 
 /// The kernels of one call.
 pub(crate) struct Kernels<'a, D: Driver> {
@@ -27,7 +34,7 @@ pub(crate) struct Kernels<'a, D: Driver> {
     element: Element,
     tiling: Tiling,
     is_captured: bool,
-    built: Vec<(Variety, D::Kernel)>,
+    built: Vec<(KernelKey, D::Kernel)>,
 }
 
 impl<'a, D: Driver> Kernels<'a, D> {
@@ -37,16 +44,20 @@ impl<'a, D: Driver> Kernels<'a, D> {
 
     /// Builds a step's kernel, unless it is at hand.
     pub fn kernel(&mut self, helper: Helper, step: &Step) -> Result<&mut D::Kernel, Error> {
-        let variety = (helper, [1, 2].map(|operand| step.operands[operand].start.element != self.element));
-        let index = self.built.iter().position(|(built, _)| *built == variety).unwrap_or(self.built.len());
-        if index == self.built.len() {
-            self.built.push((variety, self.build(variety)?));
-        }
+        let [_, b_holds_sums, c_holds_sums] = step.operands.map(|matrix| matrix.start.element != self.element);
+        let key = KernelKey { helper, b_holds_sums, c_holds_sums };
+        let index = match self.built.iter().position(|(built, _)| *built == key) {
+            Some(index) => index,
+            None => {
+                self.built.push((key, self.build(key)?));
+                self.built.len() - 1
+            }
+        };
         Ok(&mut self.built[index].1)
     }
 
-    fn build(&self, variety: Variety) -> Result<D::Kernel, Error> {
-        let (name, program) = program(self.runtime.profile(), self.element, variety);
+    fn build(&self, key: KernelKey) -> Result<D::Kernel, Error> {
+        let (name, program) = program(self.runtime.profile(), self.element, key);
         let program = self.runtime.build(&program)?;
         let shape = KernelShape::plain(name, self.tiling.group);
         let kernel = self.runtime.driver().kernel(&program, shape)?;
@@ -105,23 +116,28 @@ impl<'a, D: Driver> Kernels<'a, D> {
 pub fn programs(profile: &DeviceProfile, element: Element) -> Vec<Program> {
     let (triangle, diagonal) = (Triangle::Lower, Diagonal::NonUnit);
     let is_narrow = element != element.accumulator();
-    let mut varieties = vec![
-        (Helper::Multiply(triangle, diagonal), [false, is_narrow]),
-        (Helper::Solve(triangle, diagonal), [is_narrow; 2]),
-        (Helper::MultiplySymmetric { is_hermitian: false }, [false, is_narrow]),
+    let plain = |helper| KernelKey { helper, b_holds_sums: false, c_holds_sums: false };
+    let into_sums = |helper| KernelKey { c_holds_sums: is_narrow, ..plain(helper) };
+    let out_of_sums = |helper| KernelKey { b_holds_sums: is_narrow, ..plain(helper) };
+    let within_sums = |helper| KernelKey { helper, b_holds_sums: is_narrow, c_holds_sums: is_narrow };
+    let mut keys = vec![
+        into_sums(Helper::Multiply(triangle, diagonal)),
+        within_sums(Helper::Solve(triangle, diagonal)),
+        into_sums(Helper::MultiplySymmetric { is_hermitian: false }),
     ];
     if element.is_complex() {
-        varieties.push((Helper::MakeDiagonalReal, [false; 2]));
+        keys.push(plain(Helper::MakeDiagonalReal));
     }
     if is_narrow {
-        varieties.push((Helper::Convert { is_lower_only: false }, [false, true]));
-        varieties.extend([false, true].map(|is_lower_only| (Helper::Convert { is_lower_only }, [true, false])));
+        keys.push(into_sums(Helper::Convert { is_lower_only: false }));
+        keys.extend([false, true].map(|is_lower_only| out_of_sums(Helper::Convert { is_lower_only })));
     }
-    varieties.into_iter().map(|variety| program(profile, element, variety).1).collect()
+    keys.into_iter().map(|key| program(profile, element, key).1).collect()
 }
 
 /// A helper's program, and the name of its kernel.
-fn program(profile: &DeviceProfile, element: Element, (helper, holds_sums): Variety) -> (&'static str, Program) {
+fn program(profile: &DeviceProfile, element: Element, key: KernelKey) -> (&'static str, Program) {
+    let KernelKey { helper, b_holds_sums, c_holds_sums } = key;
     let (name, code) = match helper {
         Helper::Multiply(..) | Helper::MultiplySymmetric { .. } => ("multiply_blocks", include_str!("multiply.cl")),
         Helper::Solve(..) => ("solve_block", include_str!("solve.cl")),
@@ -133,8 +149,8 @@ fn program(profile: &DeviceProfile, element: Element, (helper, holds_sums): Vari
     let own = [
         ("SYMMETRIC", matches!(helper, Helper::MultiplySymmetric { .. }).into()),
         ("LOWER_ONLY", matches!(helper, Helper::Convert { is_lower_only: true }).into()),
-        ("B_HOLDS_SUMS", holds_sums[0].into()),
-        ("C_HOLDS_SUMS", holds_sums[1].into()),
+        ("B_HOLDS_SUMS", b_holds_sums.into()),
+        ("C_HOLDS_SUMS", c_holds_sums.into()),
         ("RESIDENT_GROUPS", resident_groups),
     ];
     let (constants, code) = ([&tiling.constants()[..], &own].concat(), [include_str!("blocks.cl"), code].join("\n"));

@@ -39,7 +39,8 @@ pub struct Filter {
     pub ws: Option<String>,
 }
 
-/// Every name has the empty text in it, and nearly every one a space. A shell passes that for a variable that is not set.
+/// Parses text to look for in devices' names. Blank text is refused: a shell passes it for a variable that is not set, and
+/// it would match nearly every device.
 pub fn part_of_name(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("an empty name would match every device") } else { Ok(text.into()) }
 }

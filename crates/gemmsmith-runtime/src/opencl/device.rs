@@ -51,7 +51,7 @@ impl Device {
             return Ok(devices);
         }
         let drivers: Vec<_> = platforms.into_iter().filter_map(|platform| name_of_platform(platform).ok()).collect();
-        Err(if drivers.is_empty() { Error::NoDevice } else { Error::IdleDrivers { drivers } })
+        Err(if drivers.is_empty() { Error::NoDevice } else { Error::DriversWithoutDevices { drivers } })
     }
 
     /// The variables that a child process needs in order to see the same devices. Khronos's loader cuts its list of

@@ -1,5 +1,5 @@
-//! What Rust's runtime changes before `main`, and a program must inherit as we did. It ignores SIGPIPE, and opens
-//! `/dev/null` in the place of a standard stream that is closed.
+//! Before `main`, Rust's runtime ignores SIGPIPE, and opens `/dev/null` in the place of a standard stream that is closed.
+//! The program that `run` starts must inherit neither change, so the earlier state is saved here and put back.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 

@@ -108,6 +108,7 @@ INLINE bool is_mirrored(uint instruction) {
 INLINE uint2 chunks_of(uint instruction, uint side) {
     const uint product = instruction / (PART_CHUNKS / 2);
     if (is_mirrored(instruction)) {
+        // A product and its mirror image together take four instructions, one for each octet: 0 to 3, and 6 to 9.
         const uint octet = instruction % 6;
         const uint small_part = wide_part(product) + narrow_part(product);
         return side == 0 ? pair(CHUNK_OF(0, octet, 0), CHUNK_OF(0, octet, small_part))

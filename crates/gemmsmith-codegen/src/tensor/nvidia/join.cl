@@ -1,5 +1,6 @@
-// ---- The parts of a tile whose k is cut into slices. A slot holds sums in the order in which work-items do, so that a warp moves 512
-// neighbouring bytes at a time. Each warpgroup joins its own rows, with no wait for the others.
+// ---- Adding up the partial sums of a tile whose k is cut into slices. A slot of workspace holds sums in the order in
+// which work-items do, so that a warp moves 512 neighbouring bytes at a time. Each warpgroup joins its own rows, with no
+// wait for the others.
 
 #define PART_WIDTH (16 / (uint)sizeof(Sum))
 // The slots whose loads are in flight together.
