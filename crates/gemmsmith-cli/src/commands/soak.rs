@@ -16,7 +16,7 @@ const CALLS_FOR_EACH_PROGRAM: usize = 24;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// How long to go on
+    /// How long to go on. The call that is under way is finished
     #[arg(long, default_value = "1m")]
     time: humantime::Duration,
     /// Only these families [default: all that derive on the device]
@@ -33,8 +33,12 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     let is_wanted =
         |family: &&Family| arguments.family.is_empty() || arguments.family.iter().any(|name| name == family.name());
     let mut families: Vec<_> = Family::ALL.iter().filter(is_wanted).copied().collect();
-    let (started, mut programs, mut calls, mut failures) = (Instant::now(), 0, 0, 0);
-    while !families.is_empty() && (programs == 0 || started.elapsed() < *arguments.time) {
+    let started = Instant::now();
+    let is_over = |calls: usize| calls > 0 && started.elapsed() >= *arguments.time;
+    let mut programs = 0;
+    let mut calls = 0;
+    let mut failures = 0;
+    while !families.is_empty() && !is_over(calls) {
         let (seed, turn) = (session.settings.seed.rotate_left(32) ^ programs as u64, programs % families.len());
         // Every third round of the families has small types.
         let draw = if programs / families.len() % 3 == 2 { Soak::draw_small } else { Soak::draw_any };
@@ -45,6 +49,10 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
         };
         programs += 1;
         for (problem, settings) in &soak.calls {
+            // With baked sizes, each call compiles a program of its own. The whole set may then take minutes.
+            if is_over(calls) {
+                break;
+            }
             let [a, b, c] = settings.offsets;
             let [alpha, beta] = settings
                 .factors()
