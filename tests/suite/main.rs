@@ -24,6 +24,7 @@ mod shipped;
 mod signatures;
 mod small_types;
 mod stand_in;
+mod tile_scheduler;
 mod tuner;
 mod warm;
 mod workspace;

@@ -1,0 +1,38 @@
+//! The tile scheduler of the tensor family. Only a GPU runs its kernels, and a fault in their relay would hang that GPU.
+
+use std::{fmt::Write, fs, process::Command};
+
+use gemmsmith::{
+    derived::{Kernel, derive},
+    geometry::{DeviceProfile, Family},
+    tune::Soak,
+};
+use gemmsmith_tests::{compile, run, source};
+
+#[test]
+fn groups_do_every_step_once_and_wait_only_for_sums_that_are_handed_on() {
+    let profile = DeviceProfile::hopper();
+    let mut schedules = String::new();
+    for seed in 0..200 {
+        let soak = Soak::draw_any(seed, Family::Tensor, &profile, 3000, 24).unwrap();
+        for (geometry, _) in &soak.calls {
+            let derived = derive(geometry, &soak.params, &profile).unwrap();
+            let Kernel::Tensor(kernel) = derived.kernel else { panic!("{} is not of the family", soak.params) };
+            let (tiles, steps) = (derived.grid.tile_count, derived.grid.steps);
+            let schedule = kernel.schedule;
+            writeln!(schedules, "{} {tiles} {} {steps} {}", schedule.groups, schedule.slices, schedule.uncut_units)
+                .unwrap();
+        }
+    }
+
+    let directory = tempfile::tempdir().unwrap();
+    let program = directory.path().join("tile_scheduler");
+    let input = directory.path().join("schedules");
+    compile(&source("tests/programs/tile_scheduler.c"), &program, &[]);
+    fs::write(&input, &schedules).unwrap();
+    let (relays, _) = run(Command::new(program).stdin(fs::File::open(input).unwrap()), 0);
+
+    assert_eq!(relays.lines().count(), schedules.lines().count());
+    let with_relays = relays.lines().filter(|&count| count != "0").count();
+    assert!(with_relays > 100, "only {with_relays} schedules relay any unit");
+}
