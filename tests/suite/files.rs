@@ -101,7 +101,7 @@ fn relative_paths_keep_their_meaning_when_the_working_directory_changes() {
                 std::env::set_current_dir(place).unwrap();
                 let engine = engine(EngineOptions::default());
                 engine.plan(&problem.parse().unwrap()).unwrap();
-                engine.store().update(|_| {}).unwrap();
+                engine.store().reload_and_save().unwrap();
             }
             let [first, second] = places.each_ref().map(|place| place.path());
             assert!(variables.iter().all(|(_, name)| first.join(name).exists()));

@@ -67,6 +67,17 @@ impl Store {
         Ok(())
     }
 
+    /// Reads what others have saved.
+    ///
+    /// # Errors
+    /// If the file cannot be read.
+    pub fn reload(&self) -> Result<(), Error> {
+        let Some(path) = &self.path else { return Ok(()) };
+        let mut user = self.user.write().unwrap_or_else(PoisonError::into_inner);
+        *user = Tunings::load_or_empty(path)?.into();
+        Ok(())
+    }
+
     /// Reads what others have saved, and proves that the file can be saved by writing it back unchanged.
     ///
     /// # Errors

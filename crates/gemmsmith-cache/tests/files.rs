@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use gemmsmith_cache::{DeviceKey, Entry, Error, Tunings};
+use gemmsmith_cache::{DeviceKey, Entry, Error, Store, Tunings};
 use gemmsmith_geometry::{Accuracy, Dialect, Family, Geometry};
 use proptest::{prelude::*, test_runner::RngSeed};
 
@@ -207,4 +207,17 @@ fn an_entry_for_all_back_ends_splits_into_one_for_each() {
     let read = on_disk(tunings.to_string(), Tunings::load).unwrap();
     let back_ends: Vec<_> = read.entries().iter().map(|entry| entry.device.back_end).collect();
     assert_eq!(back_ends, [Some(Dialect::OpenCl), Some(Dialect::Cuda)]);
+}
+
+#[test]
+fn a_store_sees_another_s_entry_once_it_reloads() {
+    let place = tempfile::tempdir().unwrap();
+    let path = place.path().join("tunings.ron");
+    let store = Store::new(Some(path.clone()), Tunings::default(), &[]);
+    store.reload().unwrap();
+    assert!(!path.exists());
+    Tunings::update(&path, |tunings| tunings.insert(entry("one", "8x8x8"))).unwrap();
+    assert_eq!(store.user().entries().len(), 0);
+    store.reload().unwrap();
+    assert_eq!(store.user().entries().len(), 1);
 }

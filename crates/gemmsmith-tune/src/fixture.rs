@@ -47,16 +47,17 @@ pub fn verify_on<D: Driver>(
 ) -> Result<f64, Error> {
     let mut settings = settings.guarded();
     settings.accuracy = params.arithmetic(geometry.signature().multiplied());
-    let mut error = 0.0;
-    for data in [Data::Integers, data] {
-        let fixture = Fixture::new(runtime, geometry, data, &settings)?;
-        fixture.run_once(&fixture.load(params)?)?;
-        error = with_value!(geometry.element(), T => fixture.case.check(&fixture.result::<T>()?))?;
-    }
+    let check = |fixture: Fixture<D>, executable: &Executable<D>| -> Result<f64, Error> {
+        fixture.run_once(executable)?;
+        Ok(with_value!(geometry.element(), T => fixture.case.check(&fixture.result::<T>()?))?)
+    };
+    let integers = Fixture::new(runtime, geometry, Data::Integers, &settings)?;
+    let executable = integers.load(params)?;
+    check(integers, &executable)?;
+    let error = check(Fixture::new(runtime, geometry, data, &settings)?, &executable)?;
 
-    let fixture = Fixture::of_case(runtime, Case::with_equal_rows(geometry, &settings))?;
-    let executable = fixture.load(params)?;
     if params.has_uniform_sums() && executable.bundle().derived.reduction != Reduction::Atomic {
+        let fixture = Fixture::of_case(runtime, Case::with_equal_rows(geometry, &settings))?;
         fixture.run_once(&executable)?;
         with_value!(geometry.element(), T => fixture.case.check_uniform(&fixture.result::<T>()?))?;
     }

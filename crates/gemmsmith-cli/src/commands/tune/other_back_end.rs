@@ -48,7 +48,7 @@ impl<'a, D: Backend> OtherBackEnd<'a, D> {
     pub fn race_and_save(&mut self, problem: &Geometry, tuned: &Tuned) -> Result<()> {
         let engine = self.bench.engine;
         // This reads what the first back end has saved.
-        engine.store().reload_and_save()?;
+        engine.store().reload()?;
         self.options.retune = tuned.outcome.is_some();
         let entry = engine.tune(problem, &self.options)?.entry;
         if !self.bench.peers.is_empty() {
