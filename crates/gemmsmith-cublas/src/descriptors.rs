@@ -1,6 +1,6 @@
 //! Reading cuBLASLt's descriptors, whose bytes are its own affair.
 
-use std::{ptr::null_mut, sync::OnceLock};
+use std::ptr::null_mut;
 
 use gemmsmith_boundary::tally::Outcome;
 
@@ -25,24 +25,14 @@ pub struct Descriptor {
 /// An attribute, and its bytes.
 type Setting = (i32, Vec<u8>);
 
-/// Every attribute of a library's new operation, and of its new layout.
-#[derive(Default)]
-pub struct Defaults(OnceLock<Option<(Vec<Setting>, Vec<Setting>)>>);
+/// Every attribute of a library's descriptors, as they are when they have just been created.
+pub struct Defaults {
+    pub operation: Vec<Setting>,
+    pub layout: Vec<Setting>,
+}
 
 impl Defaults {
-    pub fn of(library: &Library) -> Option<&(Vec<Setting>, Vec<Setting>)> {
-        let known = &library.defaults.0;
-        // Reading them may take the loader's lock, so no other thread may be made to wait for it.
-        known
-            .get()
-            .unwrap_or_else(|| {
-                let defaults = Self::read(library);
-                known.get_or_init(|| defaults)
-            })
-            .as_ref()
-    }
-
-    fn read(library: &Library) -> Option<(Vec<Setting>, Vec<Setting>)> {
+    pub fn read(library: &Library) -> Option<Self> {
         let create_operation = original!(library, "cublasLtMatmulDescCreate", (*mut Pointer, i32, i32))?;
         let destroy_operation = original!(library, "cublasLtMatmulDescDestroy", (Pointer))?;
         let create_layout = original!(library, "cublasLtMatrixLayoutCreate", (*mut Pointer, i32, u64, u64, i64))?;
@@ -57,7 +47,7 @@ impl Defaults {
             let of_layout = Descriptor::of_layout(library, layout).map(Descriptor::settings);
             destroy_operation(operation);
             destroy_layout(layout);
-            of_operation.ok().zip(of_layout.ok())
+            Some(Self { operation: of_operation.ok()?, layout: of_layout.ok()? })
         }
     }
 }

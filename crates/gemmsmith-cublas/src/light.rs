@@ -7,7 +7,7 @@ use gemmsmith_boundary::tally::Outcome;
 
 use crate::{
     call::{self, Call, Matrix, Pointer, require, size},
-    descriptors::{Defaults, Descriptor},
+    descriptors::Descriptor,
     original::Library,
     settings::SETTINGS,
 };
@@ -74,9 +74,9 @@ impl Matmul<'_> {
     pub unsafe fn is_understood(&self) -> bool {
         // SAFETY: the caller vouches for them.
         let Ok((operation, layouts)) = (unsafe { self.descriptors() }) else { return false };
-        let Some((of_operation, of_layout)) = Defaults::of(self.library) else { return false };
-        operation.sets_only(&OF_OPERATION, of_operation)
-            && layouts.iter().all(|layout| layout.sets_only(&OF_LAYOUT, of_layout))
+        let Some(defaults) = self.library.descriptor_defaults() else { return false };
+        operation.sets_only(&OF_OPERATION, &defaults.operation)
+            && layouts.iter().all(|layout| layout.sets_only(&OF_LAYOUT, &defaults.layout))
     }
 
     /// # Safety

@@ -6,6 +6,7 @@ use std::{
     ops::Range,
     os::unix::ffi::OsStrExt,
     ptr::NonNull,
+    sync::OnceLock,
 };
 
 use object::{Object as _, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
@@ -39,6 +40,15 @@ pub fn unload_count() -> u64 {
         false
     });
     count
+}
+
+/// Like [`OnceLock::get_or_init`], for an `init` that may take the loader's lock. Threads race to run it, and none waits
+/// for another: the one that waited might hold that lock, as it does while a library's constructor calls cuBLAS.
+pub fn get_or_race<T>(cell: &OnceLock<T>, init: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = init();
+        cell.get_or_init(|| value)
+    })
 }
 
 /// All that are loaded, in the order of their loading.

@@ -37,7 +37,8 @@ pub struct Library {
     unload_count: u64,
     /// By the number of each [`Symbol`]. One that is missing is 0.
     addresses: [OnceLock<usize>; MOST_SYMBOLS],
-    pub defaults: Defaults,
+    /// `None` inside if the library has no cuBLASLt.
+    defaults: OnceLock<Option<Defaults>>,
 }
 
 /// A function of the real libraries, of type `F`.
@@ -57,11 +58,8 @@ impl<F: Copy> Symbol<F> {
     pub fn of(&self, library: &Library) -> Option<F> {
         static NUMBERED: AtomicUsize = AtomicUsize::new(0);
         let slot = &library.addresses[*self.number.get_or_init(|| NUMBERED.fetch_add(1, Ordering::Relaxed))];
-        // The search takes the loader's lock, so no other thread may be made to wait for it.
-        let address = slot.get().copied().unwrap_or_else(|| {
-            let found = library.find(self.name).map_or(0, |function| function.as_ptr().expose_provenance());
-            *slot.get_or_init(|| found)
-        });
+        let find = || library.find(self.name).map_or(0, |function| function.as_ptr().expose_provenance());
+        let address = *loader::get_or_race(slot, find);
         // SAFETY: the maker of `self` has vouched for the type.
         (address != 0)
             .then(|| unsafe { std::mem::transmute_copy(&std::ptr::with_exposed_provenance::<c_void>(address)) })
@@ -89,12 +87,7 @@ const MARKS: [&CStr; 2] = [c"cublasGetStream_v2", c"cublasLtMatmulDescGetAttribu
 
 impl Library {
     fn new(scopes: [Vec<Object>; 2], unload_count: u64) -> Arc<Self> {
-        Arc::new(Self {
-            scopes,
-            unload_count,
-            addresses: [const { OnceLock::new() }; _],
-            defaults: Defaults::default(),
-        })
+        Arc::new(Self { scopes, unload_count, addresses: [const { OnceLock::new() }; _], defaults: OnceLock::new() })
     }
 
     /// The library that the code at `return_address` is linked to. If there is none, that code has called
@@ -131,6 +124,10 @@ impl Library {
             .into_iter()
             .map(|library| Self::new([vec![library.clone()], vec![library.clone()]], unload_count))
             .collect()
+    }
+
+    pub fn descriptor_defaults(&self) -> Option<&Defaults> {
+        loader::get_or_race(&self.defaults, || Defaults::read(self)).as_ref()
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
