@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// What the scheduler takes from the rest of a kernel.
+// What the scheduler takes from the rest of a kernel. `Tile` and `locate` only let `own_tile` compile: it is never called.
 #define INLINE static inline
 #define CLUSTER 1
 #define A_TILE 64

@@ -18,7 +18,8 @@ fn groups_do_every_step_once_and_wait_only_for_sums_that_are_handed_on() {
         for (geometry, _) in &soak.calls {
             let derived = derive(geometry, &soak.params, &profile).unwrap();
             let Kernel::Tensor(kernel) = derived.kernel else { panic!("{} is not of the family", soak.params) };
-            let (tiles, steps) = (derived.grid.tile_count, derived.grid.steps);
+            let tiles = derived.grid.tile_count;
+            let steps = derived.grid.steps;
             let schedule = kernel.schedule;
             writeln!(schedules, "{} {tiles} {} {steps} {}", schedule.groups, schedule.slices, schedule.uncut_units)
                 .unwrap();

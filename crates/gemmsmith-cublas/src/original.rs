@@ -17,7 +17,7 @@ use crate::{
     loader::{self, Object},
 };
 
-/// More than the uses of `original!`.
+/// Each use of `original!` takes one of a library's slots for addresses. This must be more than there are uses.
 const MOST_SYMBOLS: usize = 96;
 const LT_PREFIX: &str = "cublasLt";
 
@@ -35,7 +35,7 @@ pub struct Library {
     scopes: [Vec<Object>; 2],
     /// What [`loader::unload_count`] was when they were found.
     unload_count: u64,
-    /// By the number of each [`Symbol`]. One that is missing is 0.
+    /// The address of each [`Symbol`], by its number; 0 if the library lacks that function.
     addresses: [OnceLock<usize>; MOST_SYMBOLS],
     /// `None` inside if the library has no cuBLASLt.
     defaults: OnceLock<Option<Defaults>>,
@@ -82,8 +82,9 @@ macro_rules! original {
 }
 pub(crate) use original;
 
-/// A function that every version of cuBLAS has, and one of cuBLASLt. We export neither.
-const MARKS: [&CStr; 2] = [c"cublasGetStream_v2", c"cublasLtMatmulDescGetAttribute"];
+/// A function that every version of cuBLAS has, and one of cuBLASLt. We export neither, so an object that defines one is
+/// the real library.
+const IDENTIFYING_SYMBOLS: [&CStr; 2] = [c"cublasGetStream_v2", c"cublasLtMatmulDescGetAttribute"];
 
 impl Library {
     fn new(scopes: [Vec<Object>; 2], unload_count: u64) -> Arc<Self> {
@@ -111,7 +112,7 @@ impl Library {
         library
     }
 
-    /// All that are loaded and have `symbol`, with the global one first.
+    /// All the libraries that are loaded and have `symbol`, with the global one first.
     pub fn all_with(symbol: &CStr, unload_count: u64) -> Vec<Arc<Self>> {
         let objects = loader::objects();
         let mut libraries: Vec<&Object> = Vec::new();
@@ -131,8 +132,8 @@ impl Library {
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let mark = |library| original!(library, "cublasGetStream_v2", ()).map(|function| function as usize);
-        std::ptr::eq(self, other) || mark(self) == mark(other)
+        let address_in = |library| original!(library, "cublasGetStream_v2", ()).map(|function| function as usize);
+        std::ptr::eq(self, other) || address_in(self) == address_in(other)
     }
 
     /// Whether its functions are sure to be where they were found.
@@ -147,7 +148,7 @@ impl Library {
 
         // A later preload that is no cuBLAS itself, such as a tracer, would have come before every caller's own library.
         let global = loader::next_definition(symbol);
-        let global_library = loader::next_definition(MARKS[family]).and_then(definer);
+        let global_library = loader::next_definition(IDENTIFYING_SYMBOLS[family]).and_then(definer);
         let interposed = global.filter(|&function| definer(function) != global_library);
         let own = self.scopes[family].iter().filter_map(|scope| scope.definition(symbol));
         interposed
@@ -171,8 +172,8 @@ fn scopes_of(caller: &Object, objects: &[Object]) -> Option<[Vec<Object>; 2]> {
             definer.filter(|definer| *definer != caller && !definer.is_ours() && !scope.contains(definer)).cloned(),
         );
     }
-    let is_linked =
-        scopes.iter().any(|scope| !scope.is_empty()) || MARKS.iter().any(|mark| caller.definition(mark).is_some());
+    let is_linked = scopes.iter().any(|scope| !scope.is_empty())
+        || IDENTIFYING_SYMBOLS.iter().any(|symbol| caller.definition(symbol).is_some());
     for scope in &mut scopes {
         scope.push(caller.clone());
     }

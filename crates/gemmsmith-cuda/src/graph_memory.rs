@@ -37,7 +37,7 @@ static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
 #[derive(Debug, Default)]
 pub(crate) struct GraphWorkspace {
     blocks: Mutex<Vec<Block>>,
-    /// Of all the blocks.
+    /// The total size of the blocks, which calls outside graphs read without the lock.
     bytes: AtomicUsize,
 }
 
@@ -49,11 +49,11 @@ struct Block {
     last_node: Option<Token>,
 }
 
-/// What a user object holds.
+/// An allocation that a graph owns, through a CUDA user object.
 struct Owned {
     memory: Memory,
     device: i32,
-    /// Whose block it is, if it is one.
+    /// The workspace that must forget the memory when it is freed. Memory that is not one of its blocks is ignored there.
     workspace: Arc<GraphWorkspace>,
 }
 

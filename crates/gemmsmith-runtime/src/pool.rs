@@ -51,9 +51,10 @@ pub(crate) struct Request<'a, 'q, D: Driver> {
 
 /// A block, on loan while a call is enqueued.
 pub(crate) struct Loan {
-    /// It starts with the counters.
+    /// The block's own allocation, which starts with the counters.
     pub memory: Memory,
-    /// From there to the call's bytes, which may be in another allocation. It wraps.
+    /// The distance from `memory` to the call's workspace. That may be another allocation at a lower address, so add this
+    /// with wrapping arithmetic.
     pub offset: usize,
     /// What the call must wait for, on an out-of-order queue.
     pub ready: Option<Token>,

@@ -5,12 +5,13 @@ use gemmsmith_derived::{Derived, derive};
 use gemmsmith_geometry::Geometry;
 use gemmsmith_select::{Choice, Known, Selector};
 
+/// An entry, and its distance from the problem unless it is an exact one.
 type Found = (Entry, Option<f64>);
 
 /// The entries that bear on a call and whose searches were not [restricted](Entry::is_restricted): the exact ones of each
 /// layer, fastest first, and then the nearest. In a layer where a device has none of its own, those of its architecture serve.
 pub fn known(store: &Store, device: &DeviceKey, geometry: &Geometry) -> Vec<Known> {
-    those_that(&store.look_up(device, geometry), |entry| !entry.is_restricted())
+    known_where(&store.look_up(device, geometry), |entry| !entry.is_restricted())
 }
 
 /// The choices of the entries and of the cost model, in the order in which to try them.
@@ -20,17 +21,17 @@ pub fn known(store: &Store, device: &DeviceKey, geometry: &Geometry) -> Vec<Know
 #[doc(hidden)]
 pub fn ranking(selector: &Selector<'_>, store: &Store) -> Vec<Choice> {
     let found = store.look_up(&selector.profile().into(), selector.geometry());
-    let choices = selector.rank(&those_that(&found, |entry| !entry.is_restricted()));
+    let choices = selector.rank(&known_where(&found, |entry| !entry.is_restricted()));
     if !found.iter().any(|(entry, _)| entry.is_restricted()) {
         return choices;
     }
     let serves = |entry: &Entry| {
         entry.beats_unrestricted || choices.first().is_none_or(|own| could_try(entry, &own.derived, selector))
     };
-    selector.rank(&those_that(&found, serves))
+    selector.rank(&known_where(&found, serves))
 }
 
-fn those_that(found: &[Found], pass: impl Fn(&Entry) -> bool) -> Vec<Known> {
+fn known_where(found: &[Found], pass: impl Fn(&Entry) -> bool) -> Vec<Known> {
     let passing = found.iter().filter(|(entry, _)| pass(entry));
     passing.map(|(entry, distance)| (entry.params, entry.accuracy, *distance).into()).collect()
 }

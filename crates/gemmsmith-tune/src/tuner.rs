@@ -186,7 +186,8 @@ impl<'a, D: Driver> Tuner<'a, D> {
 
     fn clearly_beats(&mut self, winner: HyperParams, rival: &Derived) -> Result<bool, Error> {
         let mut rounds = Halt::within(Duration::from_millis(100));
-        (rounds.min_runs, rounds.max_runs) = (3, 25);
+        rounds.min_runs = 3;
+        rounds.max_runs = 25;
         let laps = race(&[winner, rival.params], rounds, &mut self.judge(&rival.geometry)?);
         Ok(matches!(&laps[..], [Ok(ours), Ok(theirs)] if ours.clearly_beats(theirs)))
     }

@@ -69,7 +69,7 @@ impl Recorder {
         state.was_locked_out = !has_lock;
 
         let open_line = state.seen.catch_up(&file)?;
-        let Some(text) = state.seen.ending_with(row, &open_line)? else { return Ok(()) };
+        let Some(text) = state.seen.text_to_append(row, &open_line)? else { return Ok(()) };
         let start = state.seen.bytes;
         check_file_size(start + text.len() as u64)?;
         if !open_line.is_empty() {
@@ -109,8 +109,8 @@ impl Seen {
         Ok(line)
     }
 
-    /// What must follow the whole lines, in place of `open_line`, to add a row. `None` if the file has that row.
-    fn ending_with(&self, row: &str, open_line: &str) -> io::Result<Option<String>> {
+    /// The text that adds a row. It replaces `open_line`, the unfinished last line. `None` if the file has that row.
+    fn text_to_append(&self, row: &str, open_line: &str) -> io::Result<Option<String>> {
         // An editor may leave the last line open, and so may a writer that was killed in the middle of a row.
         let last = trimmed(open_line);
         let closed = match last {

@@ -16,7 +16,7 @@ use std::{
 
 use super::Outcome;
 
-/// It says how to find the segment.
+/// The environment variable that tells a run's processes where the counters are. See `parse_variable`.
 pub const VARIABLE: &str = "GEMMSMITH_TALLY";
 
 /// How long a program that is ending waits for its report, at most.
@@ -25,9 +25,9 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// One run's counters, and the two signals between its program and its reporter.
 #[repr(C)]
 pub struct Tally {
-    /// A random number. In another container, the segment's identifier may be that of another segment.
-    mark: u64,
-    /// The number of the program's first process, and the namespace in which it has that.
+    /// A random number, which the variable repeats. In another container, the same identifier may name another segment.
+    nonce: u64,
+    /// The PID of the program's first process, and the inode of its PID namespace.
     program: [u64; 2],
     counters: [AtomicU64; Outcome::ALL.len()],
     is_cancelled: AtomicBool,
@@ -39,8 +39,8 @@ pub struct Tally {
 unsafe impl Sync for Tally {}
 
 impl Tally {
-    /// A new one for the program that this process is about to become, and the value of [`VARIABLE`] for it.
-    pub fn create(mark: u64) -> io::Result<(&'static Self, String)> {
+    /// A new tally for the program that this process is about to become, and the value of [`VARIABLE`] for it.
+    pub fn create(nonce: u64) -> io::Result<(&'static Self, String)> {
         // SAFETY: a new segment is zeroed, aligned and nobody else's, and it is never detached.
         unsafe {
             let identifier = libc::shmget(libc::IPC_PRIVATE, size_of::<Self>(), 0o600);
@@ -48,25 +48,25 @@ impl Tally {
             // Linux lets others attach to a removed segment until its last user has gone.
             libc::shmctl(identifier, libc::IPC_RMID, std::ptr::null_mut());
             let tally = &mut *tally?;
-            tally.mark = mark;
+            tally.nonce = nonce;
             tally.program = this_process();
             libc::sem_init(tally.ended.get(), 1, 0);
             libc::sem_init(tally.reported.get(), 1, 0);
-            Ok((tally, format!("{identifier}:{mark}:{}", std::process::id())))
+            Ok((tally, format!("{identifier}:{nonce}:{}", std::process::id())))
         }
     }
 
     pub(super) fn of_this_run() -> Option<&'static Self> {
         static TALLY: OnceLock<Option<&Tally>> = OnceLock::new();
         *TALLY.get_or_init(|| {
-            let [identifier, mark, _] = parse_variable()?;
+            let [identifier, nonce, _] = parse_variable()?;
             let identifier = identifier.try_into().ok()?;
-            // SAFETY: the segment is read only once it is known to be large enough, and written only if it has the mark.
+            // SAFETY: the segment is read only once it is known to be large enough, and written only if it has the nonce.
             unsafe {
                 let mut about: libc::shmid_ds = std::mem::zeroed();
                 libc::shmctl(identifier, libc::IPC_STAT, &raw mut about);
                 let tally = (about.shm_segsz >= size_of::<Self>()).then(|| attach(identifier))?.ok()?;
-                (*tally).mark.eq(&mark).then(|| &*tally)
+                (*tally).nonce.eq(&nonce).then(|| &*tally)
             }
         })
     }
@@ -108,6 +108,7 @@ impl Tally {
     /// If this is the program's first process, waits until the report is written. A preloaded library calls this when the
     /// process exits. Otherwise the report could come after a shell's prompt, and a container would stop without it.
     pub fn wait_for_report() {
+        // Every process of the run exits through here. The variable's PID spares the others from attaching the segment.
         let is_program = parse_variable().is_some_and(|[.., program]| program == u64::from(std::process::id()));
         let Some(tally) = is_program.then(Self::of_this_run).flatten().filter(|tally| tally.program == this_process())
         else {
@@ -121,7 +122,7 @@ impl Tally {
     }
 }
 
-/// The segment's identifier, its mark, and the number of the program's first process.
+/// The segment's identifier, its nonce, and the PID of the program's first process.
 fn parse_variable() -> Option<[u64; 3]> {
     let numbers: Option<Vec<_>> = std::env::var(VARIABLE).ok()?.split(':').map(|number| number.parse().ok()).collect();
     numbers?.try_into().ok()

@@ -17,7 +17,7 @@ use anyhow::{Context, Result};
 
 const LIBRARIES: [&str; 2] = ["libgemmsmith_cublas.so", "libgemmsmith_clblast.so"];
 
-/// The variables for that. What the user has in them stays, and stays first.
+/// The environment variables that preload the stand-ins. What the user has in them stays, and stays first.
 pub fn variables() -> Result<Vec<(&'static str, OsString)>> {
     let executable = env::current_exe()?;
     let folders = [executable.with_file_name(""), executable.with_file_name("../lib")];

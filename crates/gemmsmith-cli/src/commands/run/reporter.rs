@@ -27,7 +27,7 @@ const POLLING_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Reporter {
     tally: &'static Tally,
-    /// What tells the stand-ins where to count.
+    /// The value of `GEMMSMITH_TALLY`, which tells the stand-ins where to count.
     pub variable: String,
 }
 
@@ -38,7 +38,7 @@ impl Reporter {
     }
 }
 
-/// Starts one for the program that this process is about to become. This process must have one thread.
+/// Starts a reporter for the program that this process is about to become. This process must have one thread.
 pub fn start(session: &Session) -> io::Result<Reporter> {
     let (tally, variable) = Tally::create(RandomState::new().hash_one(0))?;
     let watch = Watch::of_this_process()?;
@@ -78,7 +78,8 @@ fn start_detached(work: impl FnOnce()) -> io::Result<()> {
     Ok(())
 }
 
-/// A pipe that the program closes must end, and a directory that it leaves must be free to be unmounted.
+/// Closes all other files, and leaves the working directory. Otherwise a reader of the program's pipe would not see it
+/// close, and its directory could not be unmounted.
 fn keep_only(kept: [Option<i32>; 3]) {
     std::env::set_current_dir("/").ok();
     let names = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten().map(|entry| entry.file_name());
