@@ -105,6 +105,10 @@ fn a_calibration_is_kept_with_the_tunings_and_changes_predictions() {
     assert!(errors.contains("too short: 0 problems") && predicted("") == before, "{errors}");
     let outcome = succeeding("calibrate --time 1h --most-problems 8");
     assert!(outcome["problems"] == json!(8) && outcome["rates"]["f32"].as_f64().unwrap() > 0.0, "{outcome}");
+    for field in ["/timings", "/before/mean", "/before/worst", "/after/mean", "/after/worst"] {
+        assert!(outcome.pointer(field).is_some_and(|value| value.is_number()), "{field} in {outcome}");
+    }
+    assert!(outcome["device"].is_string());
     let after = predicted("");
     assert_ne!(after, before);
 

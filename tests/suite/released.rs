@@ -1,6 +1,8 @@
 //! The command line keeps every flag and JSON field that a release has had.
 
-use gemmsmith_tests::{gemmsmith, json_lines, run};
+use std::path::Path;
+
+use gemmsmith_tests::{gemmsmith, run};
 use serde_json::Value;
 
 fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -25,7 +27,7 @@ fn every_flag_is_still_there() {
     let released: Vec<_> =
         lines(include_str!("../released/flags.txt")).map(|line| line.split_once(':').unwrap()).collect();
     let [("*", common), subcommands @ ..] = &released[..] else { panic!("the common flags come first") };
-    assert!(subcommands.len() >= 14);
+    assert!(subcommands.len() >= 17);
     for (subcommand, own) in subcommands {
         let offered = flags_in(&run(&mut gemmsmith(place.path(), &format!("{subcommand} --help")), 0).0);
         for flag in common.split_whitespace().chain(own.split_whitespace()) {
@@ -34,9 +36,19 @@ fn every_flag_is_still_there() {
     }
 }
 
+/// The objects that a command prints. Those of `run` are on standard error, because standard output is its program's.
+fn objects(place: &Path, command: &str, status: i32) -> Vec<Value> {
+    let (output, errors) = run(&mut gemmsmith(place, &format!("--json {command}")), status);
+    let text = if command.starts_with("run ") { errors } else { output };
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
 #[test]
 fn every_json_field_is_still_printed_with_its_type() {
-    let (place, mut rows, mut command, mut checked) = (tempfile::tempdir().unwrap(), Vec::new(), "", 0);
+    let place = tempfile::tempdir().unwrap();
+    let mut command = "";
+    let mut rows = Vec::new();
+    let mut checked = 0;
     for line in lines(include_str!("../released/json.txt")) {
         let (first, rest) = line.trim_start().split_once(' ').unwrap();
         let has_type = match first {
@@ -46,7 +58,8 @@ fn every_json_field_is_still_printed_with_its_type() {
             "array" => Value::is_array,
             "object" => Value::is_object,
             status => {
-                (command, rows) = (rest, json_lines(&mut gemmsmith(place.path(), rest), status.parse().unwrap()));
+                command = rest;
+                rows = objects(place.path(), command, status.parse().unwrap());
                 continue;
             }
         };
