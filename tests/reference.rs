@@ -10,7 +10,7 @@ use gemmsmith::{
     codegen::derive,
     geometry::{DeviceKind, DeviceProfile, suites},
     tune::verify,
-    verify::Settings,
+    verify::{Data, Settings},
 };
 use gemmsmith_tests::{engine, options};
 use rand::{SeedableRng, seq::IndexedRandom};
@@ -41,9 +41,11 @@ fn a_sample_of_them_gives_right_results() {
     // GPU kernels are slow on a CPU.
     rows.retain(|row| row[2].parse::<Geometry>().unwrap().flops() < 4e8);
     assert!(rows.len() > 50);
-    (settings.alpha, settings.beta) = (0.6, -1.4);
+    settings.alpha.re = 0.6;
+    settings.beta.re = -1.4;
     for row in rows.sample(&mut ChaCha8Rng::seed_from_u64(8), 8) {
-        let result = verify(engine.runtime(), &row[2].parse().unwrap(), &row[3].parse().unwrap(), &settings);
+        let result =
+            verify(engine.runtime(), &row[2].parse().unwrap(), &row[3].parse().unwrap(), Data::Random, &settings);
         assert!(result.is_ok(), "{row:?}: {result:?}");
     }
 }

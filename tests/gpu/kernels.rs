@@ -1,12 +1,12 @@
 //! Kernels, and sizes, that no CPU runs.
 
 use gemmsmith::{
-    Accuracy, Buffer, Engine, Geometry, Operand, Operands,
+    Accuracy, Buffer, Complex, Engine, Geometry, Operand, Operands,
     codegen::{derive, generate},
     geometry::{Family, NvidiaUnits},
     runtime::driver::Driver,
     select::{Policy, Selector},
-    tune::verify_on,
+    tune::verify,
     verify::{Data, Settings},
 };
 use gemmsmith_tests::{SIGNATURES, SMALL_SIGNATURES, Small};
@@ -17,7 +17,8 @@ use crate::{ATOMS, Factors, IEEE, STANDARD, cuda::CUDA, open, signed};
 #[test]
 fn sums_are_repaired_in_every_kind_of_tile() {
     let mut settings = Settings::default();
-    (settings.alpha, settings.beta) = (-0.7, 1.3);
+    settings.alpha.re = -0.7;
+    settings.beta.re = 1.3;
     for (problem, kernel) in [
         ("2300x2000x700:NN", "SID1_ATM0_TFM0_WGS2_ROW1_COL104_STG3_RDY1_WFE0_NFE2"),
         ("301x203x999:TN:batch2", "SID0_ATM0_TFM0_WGS1_ROW2_COL24_STG2_RDY1_WFE2_NFE0"),
@@ -30,7 +31,7 @@ fn sums_are_repaired_in_every_kind_of_tile() {
         {
             let params = format!("tensor_{}_RES1_BND8_ICE3", kernel.replace("ATM0", &format!("ATM{atom}")));
             let result =
-                verify_on(data, STANDARD.runtime(), &problem.parse().unwrap(), &params.parse().unwrap(), &settings);
+                verify(STANDARD.runtime(), &problem.parse().unwrap(), &params.parse().unwrap(), data, &settings);
             assert!(result.is_ok(), "{problem} {params} {data}: {result:?}");
         }
     }
@@ -52,7 +53,8 @@ fn staged_results_are_right_at_every_edge() {
 /// The leading dimensions suit TMA, and the sizes do not. The offsets then make the same kernels do without it.
 pub fn verify_staging(engine: &Engine<impl Driver>, more_keys: &str) {
     let mut settings = Settings::default();
-    (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.4, -0.2]);
+    settings.alpha = Complex::new(-0.7, 0.4);
+    settings.beta = Complex::new(1.3, -0.2);
     let cases = [
         ("bf16_batch3_strideB0", "SID0_ATM1_ROW1_COL256_STG3_NFE1_OUT32"),
         ("tA1_tB1_f16_colbias_relu_batch2", "SID1_ATM1_ROW2_COL80_STG4_NFE1_OUT8"),
@@ -71,7 +73,7 @@ pub fn verify_staging(engine: &Engine<impl Driver>, more_keys: &str) {
         for (size, k, offset) in [(2221, 333, 0), (312, 2001, 0), (301, 200, 1)] {
             let problem = format!("m{size}_n{size}_k{k}_lda2224_ldb2232_ldc2240_{signature}");
             settings.offsets = [offset; 3];
-            let result = verify_on(Data::Random, engine.runtime(), &problem.parse().unwrap(), &params, &settings);
+            let result = verify(engine.runtime(), &problem.parse().unwrap(), &params, Data::Random, &settings);
             assert!(result.is_ok(), "{problem} {params} {offset}: {result:?}");
         }
     }
@@ -80,7 +82,8 @@ pub fn verify_staging(engine: &Engine<impl Driver>, more_keys: &str) {
 /// Verifies a family's best kernel for every signature that it takes, and returns how many problems that was.
 fn verify_every_feature(engine: &Engine<impl Driver>, family: Family) -> usize {
     let mut settings = Settings::default();
-    (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.4, -0.2]);
+    settings.alpha = Complex::new(-0.7, 0.4);
+    settings.beta = Complex::new(1.3, -0.2);
     let mut policy = Policy::default();
     policy.constraints = family.name().parse().unwrap();
     let usual = ["1304x1304x200", "93x93x4001"].map(|sizes| SIGNATURES.map(|signature| format!("{sizes}:{signature}")));
@@ -93,7 +96,7 @@ fn verify_every_feature(engine: &Engine<impl Driver>, family: Family) -> usize {
             continue;
         };
         let params = &best.derived.params;
-        let result = verify_on(Data::Random, engine.runtime(), &geometry, params, &settings);
+        let result = verify(engine.runtime(), &geometry, params, Data::Random, &settings);
         assert!(result.is_ok(), "{problem} {params}: {result:?}");
         verified += 1;
     }
@@ -130,12 +133,13 @@ feature_tests! {
 #[test]
 fn both_of_nvidia_s_atoms_are_right_in_the_matrix_family() {
     let mut settings = Settings::default();
-    (settings.alpha, settings.beta) = (-0.7, 1.3);
+    settings.alpha.re = -0.7;
+    settings.beta.re = 1.3;
     for (problem, atom) in
         [("1304x776x520:NT:f16", 0), ("301x203x999:TN:bf16", 0), ("520x264x2000:NN:f16-f16-f32:rowbias", 1)]
     {
         let params = format!("matrix_SID0_ATM{atom}_ROW4_COL2_RSG2_CSG4_UNR32_BND8_ICE2_FUS1").parse().unwrap();
-        let result = verify_on(Data::Random, STANDARD.runtime(), &problem.parse().unwrap(), &params, &settings);
+        let result = verify(STANDARD.runtime(), &problem.parse().unwrap(), &params, Data::Random, &settings);
         assert!(result.is_ok(), "{problem} {params}: {result:?}");
     }
 }
@@ -157,7 +161,7 @@ fn the_instructions_of_sm_80_give_the_right_result() {
             .parse()
             .unwrap();
         let problem = format!("304x77x520:{problem}");
-        gemmsmith::geometry::with_scalar!(problem.parse::<Geometry>().unwrap().element(), T => {
+        gemmsmith::geometry::with_value!(problem.parse::<Geometry>().unwrap().element(), T => {
             let small = Small::<T>::new(&STANDARD, &problem);
             let executable = STANDARD.runtime().load(generate(&derive(&small.geometry, &params, &profile).unwrap())).unwrap();
             executable.submit(STANDARD.queue(), small.operands(2.0, -1.0)).unwrap();

@@ -82,10 +82,11 @@ impl Factors {
 
 /// cuBLAS's result, in f32, for the bytes of A and B.
 fn on_cublas(geometry: &Geometry, [a, b]: [&[u8]; 2]) -> Vec<f32> {
-    let cublas = Peer::Cublas.load(IEEE.runtime().device()).unwrap();
+    let cublas = Peer::Cublas.load(&IEEE.profile().name, IEEE.runtime().device().uuid().ok()).unwrap();
     let mut c = vec![0.0f32; geometry.m() * geometry.n()];
-    let buffers = [a, b, bytemuck::cast_slice(&c)].map(|bytes| Buffer::from_slice(IEEE.context(), bytes).unwrap());
-    let mut run = cublas.prepare(&Job::new(geometry, &buffers, IEEE.queue())).unwrap();
+    let zeros = vec![0; size_of_val(&*c)];
+    let buffers = [a, b, &zeros];
+    let mut run = cublas.prepare(&Job::new(geometry, &buffers)).unwrap();
     run.time(1).unwrap();
     run.read_c(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
     c

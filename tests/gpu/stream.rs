@@ -5,7 +5,7 @@ use gemmsmith::{
     codegen::{derive, generate},
     geometry::NvidiaUnits,
     runtime::driver::Driver,
-    tune::verify_on,
+    tune::verify,
     verify::{Data, Settings},
 };
 use gemmsmith_tests::Small;
@@ -16,7 +16,8 @@ use crate::{STANDARD, cuda::CUDA};
 /// single values for 16-bit lines that do.
 fn verify_streaming(engine: &Engine<impl Driver>) {
     let mut settings = Settings::default();
-    (settings.alpha, settings.beta) = (-0.7, 1.3);
+    settings.alpha.re = -0.7;
+    settings.beta.re = 1.3;
     for (problem, offset, keys) in [
         ("1001x1x4096:TN:q4_0-f16-f16", 0, "SID0_ROW2_COL1_RSG1_KSG8_UNR1024_STG2_ICE1"),
         ("333x13x2080:TN:q4_0-bf16-f32:rowbias:silu:batch2", 32, "SID0_ROW1_COL16_RSG3_KSG2_UNR256_STG3_ICE3"),
@@ -28,7 +29,7 @@ fn verify_streaming(engine: &Engine<impl Driver>) {
         settings.offsets = [offset; 3];
         let params = format!("stream_{keys}").parse().unwrap();
         for data in [Data::Random, Data::Nan] {
-            let result = verify_on(data, engine.runtime(), &problem.parse().unwrap(), &params, &settings);
+            let result = verify(engine.runtime(), &problem.parse().unwrap(), &params, data, &settings);
             assert!(result.is_ok(), "{problem} {params} {data}: {result:?}");
         }
     }

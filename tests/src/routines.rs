@@ -1,7 +1,7 @@
 //! The routines that are built on GEMM.
 
 use gemmsmith::{
-    Element, Engine, Error, Layout, Triangle,
+    Complex, Element, Engine, Error, Layout, Triangle,
     geometry::{
         Diagonal, Side,
         routine::{Problem, Routine, Transpose, Variant},
@@ -33,7 +33,9 @@ pub fn every_routine(element: Element, layout: Layout, sizes: [usize; 2]) -> Vec
 /// Factors and offsets that are special in no way.
 pub fn general_settings() -> Settings {
     let mut settings = Settings::default();
-    (settings.alpha, settings.beta, settings.imaginary, settings.offsets) = (-0.7, 1.3, [0.4, -0.2], [1, 2, 3]);
+    settings.alpha = Complex::new(-0.7, 0.4);
+    settings.beta = Complex::new(1.3, -0.2);
+    settings.offsets = [1, 2, 3];
     settings
 }
 

@@ -1,4 +1,4 @@
-use gemmsmith::{Buffer, Engine, Geometry, Operand, Operands, Scalar};
+use gemmsmith::{Buffer, Engine, Geometry, Operand, Operands, Value, verify::poison};
 
 /// A problem on small integers, with NaN in all padding, whose result is worked out here with three plain loops.
 pub struct Small<T> {
@@ -15,7 +15,7 @@ const FORMULAS: [fn(usize, usize) -> f64; 3] = [
     |i, j| ((i + 2 * j) % 3) as f64 + 1.0,
 ];
 
-impl<T: Scalar> Small<T> {
+impl<T: Value> Small<T> {
     /// Puts the operands on an engine's device.
     pub fn new(engine: &Engine, problem: &str) -> Self {
         let geometry = problem.parse().unwrap();
@@ -41,10 +41,11 @@ impl<T: Scalar> Small<T> {
 
     fn lay_out(geometry: &Geometry, operand: Operand, value: impl Fn(usize, usize) -> f64) -> Vec<T> {
         let ([rows, columns], [down, across]) = (geometry.shape(operand), geometry.steps(operand));
-        let mut values = vec![T::from_f64(f64::NAN); geometry.footprint(operand, 0).end()];
+        let mut values = vec![poison(); geometry.footprint(operand, 0).end()];
         for start in (0..geometry.batch()).map(|matrix| matrix * geometry.batch_stride(operand)) {
             for at in 0..rows * columns {
-                values[start + at % rows * down + at / rows * across] = T::from_f64(value(at % rows, at / rows));
+                values[start + at % rows * down + at / rows * across] =
+                    T::from_complex(value(at % rows, at / rows).into());
             }
         }
         values
@@ -53,12 +54,12 @@ impl<T: Scalar> Small<T> {
     /// The operands of a call.
     pub fn operands(&self, alpha: f64, beta: f64) -> Operands<'_, T> {
         let [a, b, c] = &self.buffers;
-        Operands::new(T::Factor::from_f64(alpha), a, b, T::Factor::from_f64(beta), c)
+        Operands::new(Value::from_complex(alpha.into()), a, b, Value::from_complex(beta.into()), c)
     }
 
     /// Fills an operand with NaN.
     pub fn poison(&self, engine: &Engine, operand: Operand) {
-        self.buffers[operand as usize].fill(engine.queue(), &[T::from_f64(f64::NAN)]).unwrap();
+        self.buffers[operand as usize].fill(engine.queue(), &[poison()]).unwrap();
     }
 
     /// Asserts that C is `alpha·A·B + beta·C`; with 0 and 1, that it is untouched.
@@ -67,7 +68,7 @@ impl<T: Scalar> Small<T> {
         let (found, expected) =
             (self.buffers[2].to_vec(engine.queue()).unwrap(), Self::result(&self.geometry, alpha, beta));
         let wrong = found.iter().zip(&expected).position(|(found, expected)| {
-            found != expected && !(found.to_f64().is_nan() && expected.to_f64().is_nan())
+            found != expected && !(found.to_complex().is_nan() && expected.to_complex().is_nan())
         });
         assert_eq!(wrong.map(|at| (at, found[at], expected[at])), None, "{}", self.geometry);
     }

@@ -1,6 +1,6 @@
 //! α and β at their extremes, in every way in which sums reach C.
 
-use gemmsmith::{Buffer, Engine, Geometry, Operands, Plan, Scalar, bf16, f16};
+use gemmsmith::{Buffer, Engine, Geometry, Operands, Plan, Stored, Value, bf16, f16};
 use gemmsmith_tests::{FUSED, PACKED_AND_SPLIT, engine, options};
 
 /// The model's choice; a fused, a separate and an atomic reduction.
@@ -8,7 +8,7 @@ fn plans(engine: &Engine, geometry: &Geometry) -> Vec<Plan> {
     let with = |geometry: &Geometry, params: &str| engine.plan_with(geometry, &params.parse().unwrap());
     let in_place = PACKED_AND_SPLIT.replace("WOS2", "WOS0").replace("WOS1", "WOS0");
     let mut plans = vec![engine.plan(geometry).unwrap()];
-    if geometry.element() == f32::ELEMENT {
+    if geometry.element() == f32::TYPE {
         let others =
             [with(geometry, FUSED), with(geometry, &in_place), with(&geometry.with_workspace(Some(0)), &in_place)];
         plans.extend(others.map(Result::unwrap));
@@ -33,8 +33,8 @@ fn alpha_meets_only_whole_sums() {
 }
 
 /// The bits of C after a call with α = 0, in each plan.
-fn scaled<T: Scalar<Factor = f32>>(engine: &Engine, values: [T; 2], beta: f32) -> Vec<Vec<u8>> {
-    let geometry = Geometry::builder(64, 8, 40).element(T::ELEMENT).build().unwrap();
+fn scaled<T: Value<Sum = f32>>(engine: &Engine, values: [T; 2], beta: f32) -> Vec<Vec<u8>> {
+    let geometry = Geometry::builder(64, 8, 40).element(T::TYPE).build().unwrap();
     let factor = Buffer::<T>::new(engine.context(), 64 * 40).unwrap();
     let run = |plan: &Plan| {
         let c = Buffer::from_slice(engine.context(), &values.repeat(256)).unwrap();
@@ -46,7 +46,7 @@ fn scaled<T: Scalar<Factor = f32>>(engine: &Engine, values: [T; 2], beta: f32) -
 
 #[test]
 fn with_nothing_to_add_c_keeps_its_bits() {
-    fn assert_gives<T: Scalar<Factor = f32>>(engine: &Engine, values: [T; 2], beta: f32, expected: [T; 2]) {
+    fn assert_gives<T: Value<Sum = f32>>(engine: &Engine, values: [T; 2], beta: f32, expected: [T; 2]) {
         let expected = bytemuck::bytes_of(&expected).repeat(256);
         assert!(scaled(engine, values, beta).iter().all(|found| *found == expected), "{values:?} times {beta}");
     }

@@ -1,11 +1,11 @@
 //! Generated kernels against the host reference, with NaN in all padding and guard zones round C.
 
 use gemmsmith::{
-    BlockQ4_0, Buffer, Element, Engine, Geometry, Stored,
-    codegen::{derive, generate},
+    BlockQ4_0, Buffer, Complex, Element, Engine, Geometry, Stored,
+    codegen::{CallValues, derive, generate},
     geometry::{Family, NvidiaUnits, params::matrix::Atom},
     runtime::Runtime,
-    tune::{Soak, verify, verify_on},
+    tune::{Signatures, Soak, verify},
     verify::{Data, Settings},
 };
 use gemmsmith_tests::{best_of, engine, options};
@@ -16,8 +16,8 @@ use rand_chacha::ChaCha8Rng;
 /// One plain signature, one of any kind, and one of small types.
 fn soak(seed: u64, family: Family) {
     let engine = engine(options());
-    for draw in [Soak::draw, Soak::draw_any, Soak::draw_small] {
-        check_calls(&engine, draw(seed, family, engine.profile(), 150, 12).unwrap());
+    for signatures in [Signatures::Plain, Signatures::General, Signatures::Small] {
+        check_calls(&engine, Soak::draw(signatures, seed, family, engine.profile(), 150, 12).unwrap());
     }
 }
 
@@ -25,7 +25,7 @@ fn check_calls(engine: &Engine, Soak { params, calls, .. }: Soak) {
     assert_eq!(calls.len(), 12);
     // Baked sizes cost a compile for each call.
     for (problem, settings) in &calls[..if params.to_string().contains("BAK1") { 2 } else { 12 }] {
-        let result = verify(engine.runtime(), problem, &params, settings);
+        let result = verify(engine.runtime(), problem, &params, Data::Random, settings);
         assert!(result.is_ok(), "{problem} {params} {settings:?}: {result:?}");
     }
 }
@@ -90,12 +90,14 @@ fn problems_of_every_type(transposes: &str) -> Vec<Geometry> {
 fn untuned_choices_are_right_in_every_transpose_and_type() {
     let engine = engine(options());
     let mut settings = Settings::default();
-    (settings.alpha, settings.beta) = (-0.7, 1.3);
+    settings.alpha.re = -0.7;
+    settings.beta.re = 1.3;
     let problems = ["NN", "NT", "TN", "TT"].into_iter().flat_map(problems_of_every_type);
     for geometry in problems.chain(["1x1x70001:TN".parse().unwrap()]) {
         let [a, b, _] = geometry.signature().elements().map(|element| if element.is_blocked() { 32 } else { 1 });
         settings.offsets = [a, 2 * b, 3];
-        let result = verify(engine.runtime(), &geometry, &engine.plan(&geometry).unwrap().params(), &settings);
+        let result =
+            verify(engine.runtime(), &geometry, &engine.plan(&geometry).unwrap().params(), Data::Random, &settings);
         assert!(result.is_ok(), "{geometry:#}: {result:?}");
     }
 }
@@ -105,10 +107,10 @@ fn every_kind_of_data_is_right_in_every_type() {
     let engine = engine(options());
     for geometry in problems_of_every_type("NN") {
         let params = engine.plan(&geometry).unwrap().params();
-        let is_small = |element: &Element| !Element::ALL.contains(&element.component());
+        let is_small = |element: &Element| !Element::UNIFORM.contains(element);
         let is_of_small_types = geometry.signature().elements().iter().any(is_small);
         for &data in Data::ALL {
-            let error = verify_on(data, engine.runtime(), &geometry, &params, &Settings::default());
+            let error = verify(engine.runtime(), &geometry, &params, data, &Settings::default());
             // The reference must be fine enough to see the roundings of f64 too.
             let must_round = !is_of_small_types && ![Data::Zeros, Data::Nan, Data::Integers].contains(&data);
             assert!(error.as_ref().is_ok_and(|&error| !must_round || error > 0.0), "{geometry:#} {data}: {error:?}");
@@ -120,12 +122,13 @@ fn every_kind_of_data_is_right_in_every_type() {
 fn sums_are_uniform_in_edge_columns_with_complex_factors_and_with_row_scales() {
     let engine = engine(options());
     let mut settings = Settings::default();
-    (settings.alpha, settings.beta, settings.imaginary) = (-0.7, 1.3, [0.6, -1.1]);
+    settings.alpha = Complex::new(-0.7, 0.6);
+    settings.beta = Complex::new(1.3, -1.1);
     for problem in ["301x203x517:c32", "301x203x517:c64", "203x203x544:TN:e4m3-e4m3-f32:rowscaled", "203x203x517:TN"] {
         let geometry = problem.parse().unwrap();
         for family in [Family::Cpu, Family::Tiled] {
             let params = best_of(family, &engine, &geometry);
-            let result = verify(engine.runtime(), &geometry, &params, &settings);
+            let result = verify(engine.runtime(), &geometry, &params, Data::Random, &settings);
             assert!(params.has_uniform_sums() && result.is_ok(), "{problem} {params}: {result:?}");
         }
     }
@@ -151,7 +154,8 @@ fn pack<T: Stored>(runtime: &Runtime, geometry: &Geometry, a: &[T]) -> Vec<u16> 
     kernel.set_buffer(3, &workspace).unwrap();
     // SAFETY: arguments 5 and 6 are structures, and this kernel touches only A and the workspace.
     unsafe {
-        kernel.set_value(5, &bundle.call([0; 3], 0, 1.0, 0.0).0).unwrap();
+        let call = CallValues { alpha: 1.0.into(), ..CallValues::default() };
+        kernel.set_value(5, &Vec::from_iter(bundle.call_words(&call))).unwrap();
         kernel.set_value(6, &bundle.size_bytes()).unwrap();
         kernel.launch((&queue).into(), [launch.groups, launch.group_size], &[], false).unwrap();
     }

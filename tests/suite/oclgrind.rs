@@ -6,7 +6,8 @@ use gemmsmith::{
     BlockQ4_0, Buffer, E4m3, Element, Engine, Geometry, Layout, Operands, Stored,
     codegen::Program,
     geometry::{Family, architecture::GENERIC},
-    tune::{Soak, verify},
+    tune::{Signatures, Soak, verify},
+    verify::Data,
 };
 use gemmsmith_tests::{
     Small, best_of, engine, every_routine, general_settings, in_own_process, options, verify_routine,
@@ -41,11 +42,11 @@ fn is_clean(log: &str) {
 
 fn soak(engine: &Engine, family: Family, seeds: u64) {
     for seed in 0..seeds {
-        let draw = if seed % 3 == 0 { Soak::draw } else { Soak::draw_any };
-        let soak = draw(seed, family, engine.profile(), 20, 3).unwrap();
+        let signatures = if seed % 3 == 0 { Signatures::Plain } else { Signatures::General };
+        let soak = Soak::draw(signatures, seed, family, engine.profile(), 20, 3).unwrap();
         assert_eq!(soak.calls.len(), 3);
         for (problem, settings) in &soak.calls {
-            let result = verify(engine.runtime(), problem, &soak.params, settings);
+            let result = verify(engine.runtime(), problem, &soak.params, Data::Random, settings);
             assert!(result.is_ok(), "{problem} {} {settings:?}: {result:?}", soak.params);
         }
     }

@@ -18,7 +18,7 @@ fn by_openblas<T: Value>(case: &RoutineCase<T>) -> Vec<T> {
     let buffers = case.buffers().each_ref().map(|values| bytemuck::cast_slice(values));
     let job =
         RoutineJob { problem: *case.problem(), factors: case.factors(), buffers, offsets: case.offsets(), queue: None };
-    let (library, mut output) = (Peer::Openblas.load(ENGINE.runtime().device()).unwrap(), case.output().to_vec());
+    let (library, mut output) = (Peer::Openblas.load("the host", None).unwrap(), case.output().to_vec());
     let mut run = library.prepare_routine(&job).unwrap();
     run.time(1).unwrap();
     run.read_c(0, bytemuck::cast_slice_mut(&mut output)).unwrap();
@@ -84,8 +84,13 @@ proptest! {
     #[test]
     fn any_routine_is_right(problem in any_problem(), factors in [select(&[0.0, 1.0, -0.6, 1.7][..]), select(&[0.0, 1.0, 0.5][..])], offsets in [0..9usize, 0..9, 0..9], is_complex: bool) {
         let mut settings = Settings::default();
-        (settings.alpha, settings.beta, settings.offsets) = (factors[0], factors[1], offsets);
-        settings.imaginary = if is_complex { [0.3, -0.8] } else { [0.0; 2] };
+        settings.alpha.re = factors[0];
+        settings.beta.re = factors[1];
+        settings.offsets = offsets;
+        if is_complex {
+            settings.alpha.im = 0.3;
+            settings.beta.im = -0.8;
+        }
         let result = verify_routine(&ENGINE, &problem, &settings);
         prop_assert!(result.is_ok(), "{result:?}");
     }
@@ -102,7 +107,8 @@ fn zero_sizes_and_factors_follow_blas() {
         ([3, 4], 2.0, 0.0),
     ] {
         let mut settings = Settings::default();
-        (settings.alpha, settings.beta) = (alpha, beta);
+        settings.alpha.re = alpha;
+        settings.beta.re = beta;
         let mut problems = every_routine(Element::C32, Layout::ColumnMajor, sizes);
         problems.dedup_by_key(|problem| problem.variant.routine);
         for problem in problems {

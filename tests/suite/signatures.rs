@@ -1,15 +1,22 @@
 //! Complex and mixed types, epilogues and triangles.
 
-use gemmsmith::{Buffer, Complex, Geometry, Operands, tune::verify, verify::Settings};
+use gemmsmith::{
+    Buffer, Complex, Geometry, Operands,
+    tune::verify,
+    verify::{Data, Settings},
+};
 use gemmsmith_tests::{FUSED, PACKED_AND_SPLIT, SIGNATURES, engine, gemmsmith, json_lines, options};
 
 #[test]
 fn untuned_choices_are_right_for_every_feature() {
     let (engine, mut settings) = (engine(options()), Settings::default());
-    (settings.alpha, settings.beta, settings.imaginary, settings.offsets) = (-0.7, 1.3, [0.4, -0.2], [1, 2, 3]);
+    settings.alpha = Complex::new(-0.7, 0.4);
+    settings.beta = Complex::new(1.3, -0.2);
+    settings.offsets = [1, 2, 3];
     for signature in SIGNATURES {
         let geometry = format!("157x157x530:{signature}").parse().unwrap();
-        let result = verify(engine.runtime(), &geometry, &engine.plan(&geometry).unwrap().params(), &settings);
+        let result =
+            verify(engine.runtime(), &geometry, &engine.plan(&geometry).unwrap().params(), Data::Random, &settings);
         assert!(result.is_ok(), "{signature}: {result:?}");
     }
 }

@@ -4,7 +4,7 @@ use gemmsmith::{
     BlockQ4_0, BlockQ8_0, Buffer, DeviceMatrix, E4m3, Engine, Geometry, ListEntry, Matrix, Operands, Scales, Stored,
     f16,
     geometry::Family,
-    tune::{verify, verify_on},
+    tune::verify,
     verify::{Data, Settings},
 };
 use gemmsmith_tests::{SMALL_SIGNATURES, best_of, engine, gemmsmith, json_lines, options, run};
@@ -16,11 +16,14 @@ fn upload<T: Stored>(engine: &Engine, values: &[T]) -> Buffer<T> {
 #[test]
 fn untuned_choices_are_right_for_few_tokens_and_for_many() {
     let (engine, mut settings) = (engine(options()), Settings::default());
-    (settings.alpha, settings.beta, settings.offsets) = (-0.7, 1.3, [32, 64, 3]);
+    settings.alpha.re = -0.7;
+    settings.beta.re = 1.3;
+    settings.offsets = [32, 64, 3];
     let few = ["301x1x1056:TN:q4_0-f32-f32", "2x301x1056:f16-q8_0-f16", "301x3x1055:TN:i8-i8-i32"].map(String::from);
     for problem in SMALL_SIGNATURES.map(|signature| format!("157x157x544:{signature}")).into_iter().chain(few) {
         let geometry = problem.parse().unwrap();
-        let result = verify(engine.runtime(), &geometry, &engine.plan(&geometry).unwrap().params(), &settings);
+        let result =
+            verify(engine.runtime(), &geometry, &engine.plan(&geometry).unwrap().params(), Data::Random, &settings);
         assert!(result.is_ok(), "{problem}: {result:?}");
     }
 }
@@ -32,7 +35,7 @@ fn every_kind_of_data_is_right() {
         let geometry = format!("157x157x544:TN:{types}").parse().unwrap();
         let params = engine.plan(&geometry).unwrap().params();
         for &data in Data::ALL {
-            let result = verify_on(data, engine.runtime(), &geometry, &params, &Settings::default());
+            let result = verify(engine.runtime(), &geometry, &params, data, &Settings::default());
             assert!(result.is_ok(), "{types} {data}: {result:?}");
         }
     }

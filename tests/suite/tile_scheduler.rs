@@ -5,7 +5,7 @@ use std::{fmt::Write, fs, process::Command};
 use gemmsmith::{
     derived::{Kernel, derive},
     geometry::{DeviceProfile, Family},
-    tune::Soak,
+    tune::{Signatures, Soak},
 };
 use gemmsmith_tests::{compile, run, source};
 
@@ -14,7 +14,7 @@ fn groups_do_every_step_once_and_wait_only_for_sums_that_are_handed_on() {
     let profile = DeviceProfile::hopper();
     let mut schedules = String::new();
     for seed in 0..200 {
-        let soak = Soak::draw_any(seed, Family::Tensor, &profile, 3000, 24).unwrap();
+        let soak = Soak::draw(Signatures::General, seed, Family::Tensor, &profile, 3000, 24).unwrap();
         for (geometry, _) in &soak.calls {
             let derived = derive(geometry, &soak.params, &profile).unwrap();
             let Kernel::Tensor(kernel) = derived.kernel else { panic!("{} is not of the family", soak.params) };

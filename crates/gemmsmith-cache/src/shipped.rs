@@ -23,10 +23,6 @@ impl Shipped {
         Self { files, ..Self::default() }
     }
 
-    pub fn of_entries(tunings: Tunings) -> Self {
-        Self { all: Arc::new(tunings).into(), ..Self::default() }
-    }
-
     pub fn all(&self) -> Arc<Tunings> {
         self.all.get_or_init(|| read(self.files)).clone()
     }
@@ -42,7 +38,7 @@ impl Shipped {
             let own = with("name", &device.name);
             (device.clone(), read(&if own.is_empty() { with("architecture", &device.architecture) } else { own }))
         });
-        if first == device && !self.files.is_empty() { usable.clone() } else { self.all() }
+        if first == device { usable.clone() } else { self.all() }
     }
 }
 

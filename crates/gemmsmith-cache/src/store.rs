@@ -17,16 +17,8 @@ pub struct Store {
 }
 
 impl Store {
-    /// Reads the user's file, if it exists. With no path, the user's entries live in memory.
-    ///
-    /// # Errors
-    /// If the file cannot be read.
-    pub fn open(path: Option<PathBuf>, shipped: Tunings) -> Result<Self, Error> {
-        let user = path.as_deref().map(Tunings::load_or_empty).transpose()?.unwrap_or_default();
-        Ok(Self { path, user: RwLock::new(user.into()), shipped: Shipped::of_entries(shipped) })
-    }
-
     /// A store of entries that were read from `path` already, and of files that are read when they are needed.
+    /// With no path, the user's entries live in memory.
     #[doc(hidden)]
     pub fn new(path: Option<PathBuf>, user: Tunings, shipped: &'static [ShippedFile]) -> Self {
         Self { path, user: RwLock::new(user.into()), shipped: Shipped::of_files(shipped) }

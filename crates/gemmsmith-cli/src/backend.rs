@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use gemmsmith::{
-    Context, Device, Queue,
+    Buffer, Context, Device, Queue,
     cuda::Cuda,
+    geometry::Slot,
     runtime::{OpenCl, Runtime, driver::Driver},
     tune::Fixture,
 };
-use gemmsmith_peers::{Job, Source};
+use gemmsmith_peers::Buffers;
 
 pub trait Backend: Driver {
     /// The other one that reaches NVIDIA's GPUs.
@@ -22,8 +23,10 @@ pub trait Backend: Driver {
     /// What another library knows the device by.
     fn uuid(runtime: &Runtime<Self>) -> Option<[u8; 16]>;
 
-    /// Lets a peer work on the fixture's own buffers, if it can.
-    fn lend<'a>(_fixture: &'a Fixture<Self>, _job: &mut Job<'a>) {}
+    /// The buffer, if a peer that needs OpenCL can use it.
+    fn opencl_buffer(_buffer: &Self::Buffer) -> Option<&Buffer<u8>> {
+        None
+    }
 
     /// The queue, if a peer that needs OpenCL can use it.
     fn opencl_queue(_queue: &Self::Queue) -> Option<&Queue> {
@@ -47,8 +50,8 @@ impl Backend for OpenCl {
         runtime.device().uuid().ok()
     }
 
-    fn lend<'a>(fixture: &'a Fixture, job: &mut Job<'a>) {
-        job.opencl = Some((fixture.buffers(), fixture.queue()));
+    fn opencl_buffer(buffer: &Buffer<u8>) -> Option<&Buffer<u8>> {
+        Some(buffer)
     }
 
     fn opencl_queue(queue: &Queue) -> Option<&Queue> {
@@ -79,19 +82,18 @@ pub fn open_opencl(device: Device) -> Result<OpenCl> {
 
 /// A fixture's buffers, for peers that copy them.
 #[derive(Debug)]
-pub struct Copies<'a, D: Driver>(pub std::panic::AssertUnwindSafe<&'a Fixture<D>>);
+pub struct Copies<'a, D: Driver>(pub &'a Fixture<D>);
 
-impl<D: Driver> Source for Copies<'_, D> {
-    fn bytes(&self, slot: gemmsmith::geometry::Slot) -> usize {
+impl<D: Backend> Buffers for Copies<'_, D> {
+    fn bytes(&self, slot: Slot) -> usize {
         self.0.buffer(slot).map_or(0, |buffer| D::memory(buffer).bytes)
     }
 
-    fn read(
-        &self,
-        slot: gemmsmith::geometry::Slot,
-        offset: usize,
-        bytes: &mut [u8],
-    ) -> Result<(), gemmsmith_peers::Error> {
+    fn read(&self, slot: Slot, offset: usize, bytes: &mut [u8]) -> Result<(), gemmsmith_peers::Error> {
         Ok(self.0.read(slot, offset, bytes)?)
+    }
+
+    fn in_opencl(&self, slot: Slot) -> Option<(&Buffer<u8>, &Queue)> {
+        D::opencl_buffer(self.0.buffer(slot)?).zip(D::opencl_queue(self.0.queue()))
     }
 }

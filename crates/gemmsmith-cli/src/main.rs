@@ -89,6 +89,6 @@ fn run<D: Backend>(session: &Session, command: &Command) -> anyhow::Result<()> {
         Command::Cache(command) => cache::run::<D>(session, command),
         Command::Runcache(arguments) => runcache::run::<D>(session, arguments),
         Command::Soak(arguments) => soak::run::<D>(session, arguments),
-        Command::Worker => gemmsmith::tune::serve_on::<D>(),
+        Command::Worker => gemmsmith::tune::serve::<D>(),
     }
 }

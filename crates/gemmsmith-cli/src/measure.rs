@@ -1,6 +1,6 @@
 //! Times and verifies kernels, beside peers.
 
-use std::{collections::BTreeMap, panic::AssertUnwindSafe, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -10,7 +10,7 @@ use gemmsmith::{
     geometry::Slot,
     runtime::Executable,
     runtime::driver::Driver,
-    tune::{Fixture, verify_on},
+    tune::{Fixture, verify},
     verify::{Data, Mismatch},
 };
 use gemmsmith_peers::{Job, Library, Peer, Run};
@@ -44,7 +44,7 @@ fn kinds_of_data() -> impl TypedValueParser<Value = Data> {
 pub fn check(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry, pick: Pick, data: Data) -> Row {
     let mut row = Row::new(engine, problem, Some(pick));
     row.ok = Some(true);
-    match verify_on(data, engine.runtime(), problem, &pick.0, &session.settings) {
+    match verify(engine.runtime(), problem, &pick.0, data, &session.settings) {
         Ok(error) => row.timed(None, Some(error)),
         Err(error) => row.failed(error),
     }
@@ -70,7 +70,7 @@ pub struct Bench<'a, D: Backend> {
 impl<'a, D: Backend> Bench<'a, D> {
     pub fn new(session: &'a Session, engine: &'a Engine<D>, peers: &[Peer]) -> Result<Self> {
         let (name, uuid) = (&engine.profile().name, D::uuid(engine.runtime()));
-        let load = |&peer: &Peer| Ok((peer, anyhow::Context::context(peer.load_for(name, uuid), peer)?));
+        let load = |&peer: &Peer| Ok((peer, anyhow::Context::context(peer.load(name, uuid), peer)?));
         Ok(Self {
             session,
             engine,
@@ -105,7 +105,7 @@ impl<'a, D: Backend> Bench<'a, D> {
         });
         let in_time = |params| self.turns.check_deadline().map(|()| warm_up(fixture, params));
         let ours = runners.iter().map(in_time).collect::<Result<Vec<_>>>()?;
-        let (copies, mut theirs) = (Copies(AssertUnwindSafe(for_peers)), Vec::new());
+        let (copies, mut theirs) = (Copies(for_peers), Vec::new());
         for (peer, library) in &self.peers {
             match self.warm_up_peer(&copies, rotation, library.as_ref()) {
                 Ok((run, error)) => theirs.push((peer.to_string(), error, run)),
@@ -179,10 +179,10 @@ impl<'a, D: Backend> Bench<'a, D> {
         rotation: Rotation,
         library: &'b dyn Library,
     ) -> Result<(Box<dyn Run + 'b>, Option<f64>)> {
-        let (fixture, settings) = (*copies.0, copies.0.case().settings());
-        let mut job = Job::from_source(fixture.case().geometry(), copies);
-        D::lend(fixture, &mut job);
-        (job.alpha, job.beta, job.imaginary) = (settings.alpha, settings.beta, settings.imaginary);
+        let (fixture, settings) = (copies.0, copies.0.case().settings());
+        let mut job = Job::new(fixture.case().geometry(), copies);
+        job.alpha = settings.alpha;
+        job.beta = settings.beta;
         (job.offsets, job.accuracy, job.rotation) = (settings.offsets, settings.accuracy, rotation);
         fixture.reset(Operand::C)?;
         let run = first_call(library.prepare(&job)?)?;

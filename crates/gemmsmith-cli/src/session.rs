@@ -133,9 +133,11 @@ impl Session {
             .log_internal_errors(false)
             .init();
         let mut settings = Settings::default();
-        (settings.alpha, settings.beta, settings.offsets) = (arguments.alpha.re, arguments.beta.re, arguments.offsets);
-        settings.imaginary = [arguments.alpha.im, arguments.beta.im];
-        (settings.seed, settings.accuracy) = (arguments.seed, arguments.accuracy.unwrap_or_default());
+        settings.alpha = arguments.alpha;
+        settings.beta = arguments.beta;
+        settings.offsets = arguments.offsets;
+        settings.seed = arguments.seed;
+        settings.accuracy = arguments.accuracy.unwrap_or_default();
         Ok(Self { arguments, log, settings, sample })
     }
 
@@ -149,7 +151,7 @@ impl Session {
         let options = EngineOptions::default()
             .accuracy(self.settings.accuracy)
             .atomics(arguments.atomics)
-            .reads_c(self.settings.factors()[1] != 0.0.into())
+            .reads_c(self.settings.beta != Complex::ZERO)
             .imitating(arguments.profile)
             .cache(cache)
             .record(Location::Nowhere);
@@ -220,7 +222,7 @@ impl Session {
 
     /// Refuses a complex α or β for a real problem.
     pub fn check_factors(&self, problem: &Geometry) -> Result<()> {
-        if problem.element().is_complex() || self.settings.imaginary == [0.0; 2] {
+        if problem.element().is_complex() || self.settings.factors().iter().all(|factor| factor.im == 0.0) {
             return Ok(());
         }
         Err(bad_input(format!("--alpha and --beta must be real for {problem:#}")))

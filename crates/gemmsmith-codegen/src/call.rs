@@ -5,11 +5,6 @@ use gemmsmith_geometry::{Complex, Element, Slot};
 
 use crate::Contents;
 
-/// The kernels' `Call` argument, which is also one entry of a listed batch, as six 64-bit words. That is all of it for
-/// real types with no bias, no scales and no separate output.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Call(pub [u64; 6]);
-
 /// What one argument of the kernels is.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,15 +72,7 @@ fn fields(product: &Product, values: &CallValues) -> impl Iterator<Item = (&'sta
 }
 
 impl Contents {
-    /// The `Call` for the caller's A, B and C at these element offsets, and an aligned workspace at this byte offset.
-    pub fn call(&self, offsets: [usize; 3], workspace: usize, alpha: f64, beta: f64) -> Call {
-        let offsets = Slot::ALL.map(|slot| offsets.get(slot as usize).copied().unwrap_or_default());
-        let values = CallValues { offsets, workspace, alpha: alpha.into(), beta: beta.into() };
-        let mut words = self.call_words(&values);
-        Call(std::array::from_fn(|_| words.next().unwrap_or_default()))
-    }
-
-    /// The `Call` of any problem.
+    /// The words of the kernels' `Call` argument, which is also one entry of a listed batch.
     #[doc(hidden)]
     #[inline]
     pub fn call_words(&self, values: &CallValues) -> impl Iterator<Item = u64> + use<> {

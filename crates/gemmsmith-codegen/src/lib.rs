@@ -10,7 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Every kernel takes the same seven arguments: A, B, C, the workspace, the list of a listed batch, a [`Call`], and
+//! Every kernel takes the same seven arguments: A, B, C, the workspace, the list of a listed batch, a [`Call`](Contents::call_words), and
 //! the [sizes](Contents::size_bytes). A and B change places if [`Product::exchanged`](gemmsmith_derived::Product) is set.
 //! That is all for real types with no bias, no scales and no separate output. Otherwise D, the bias and the scales of A
 //! and B follow, where there are any, and the `Call` has more words, which the source names in `CALL_FIELDS`.
@@ -30,7 +30,6 @@ mod tiled;
 mod writer;
 
 pub use bundle::{Bundle, Contents, Launch, Program, Role};
-pub use call::Call;
 #[doc(hidden)]
 pub use call::{CallValues, Parameter, real_bits};
 use gemmsmith_derived::Kernel;

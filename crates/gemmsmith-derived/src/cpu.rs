@@ -17,9 +17,7 @@ pub struct Kernel {
     pub panel_rows: usize,
     /// The columns of the narrow operand that are copied together.
     pub staged_columns: usize,
-    /// Whether sums gather in local memory. They always do, so that α meets only whole sums.
-    pub buffered: bool,
-    /// Whether they go from there to C in vectors, and not one by one.
+    /// Whether sums go from local memory to C in vectors, and not one by one.
     #[doc(hidden)]
     pub stores_vectors: bool,
     /// The local memory that it declares. That is all there is, so that one program serves blocks of every size.
@@ -57,7 +55,7 @@ pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> 
     let (reduction, needs) = grid.ordered_reduction(&product, false)?;
     let stores_vectors = !product.c_transposed && slices == 1 && product.has_plain_output();
     let arena_bytes = profile.local_bytes.saturating_sub(ALIGNMENT_BYTES);
-    let kernel = Kernel { params, panel_rows, staged_columns, buffered: true, stores_vectors, arena_bytes };
+    let kernel = Kernel { params, panel_rows, staged_columns, stores_vectors, arena_bytes };
     Ok(Draft {
         product,
         grid,

@@ -50,7 +50,12 @@ mod tests {
         let cases = Case::read_all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("timings/sm_90.jsonl.gz")).unwrap();
         let held_out: Vec<_> = cases.iter().filter(|case| case.is_held_out()).collect();
         let types: HashSet<_> = held_out.iter().map(|case| case.timings.problem.element()).collect();
-        assert!(held_out.len() > 100 && Element::ALL.iter().all(|element| types.contains(element)));
+        assert!(
+            held_out.len() > 100
+                && [Element::F32, Element::F64, Element::F16, Element::Bf16]
+                    .iter()
+                    .all(|element| types.contains(element))
+        );
         let regret = Regret::of(&held_out, &Table::new());
         assert!(regret.mean > 0.96 && regret.worst > 0.7, "{regret}");
     }

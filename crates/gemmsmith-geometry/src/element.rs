@@ -51,9 +51,6 @@ struct Properties {
 }
 
 impl Element {
-    /// The real types that BLAS has: those that [`with_scalar!`](crate::with_scalar) takes.
-    pub const ALL: &[Self] = &[Self::F32, Self::F64, Self::F16, Self::Bf16];
-
     /// Every type that this version knows. Later ones may add more.
     pub const KNOWN: &[Self] = &[
         Self::F32,

@@ -58,7 +58,7 @@ pub use profile::Dialect;
 pub use profile::{DeviceKind, DeviceProfile, NvidiaUnits};
 pub use sides::{Diagonal, Side};
 pub use signature::{Activation, Bias, Epilogue, Scales, Signature, Storage, Triangle};
-pub use value::{Scalar, Stored, Value};
+pub use value::{Stored, Value};
 #[doc(hidden)]
 pub use view::ViewLayout;
 

@@ -29,21 +29,6 @@ pub trait Value: Stored {
     fn to_complex(self) -> Complex64;
 }
 
-/// The Rust type of one of [`Element::ALL`].
-pub trait Scalar:
-    sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send + Sync + Value<Sum = <Self as Scalar>::Factor>
-{
-    /// The element that this type holds.
-    const ELEMENT: Element;
-    /// The type of α and β: f64 for f64, and f32 for the rest.
-    type Factor: Scalar;
-
-    /// Rounds to the nearest value.
-    fn from_f64(value: f64) -> Self;
-    /// Widens exactly.
-    fn to_f64(self) -> f64;
-}
-
 macro_rules! stored {
     ($name:ty, $element:ident, $sum:ty) => {
         impl sealed::Sealed for $name {}
@@ -73,33 +58,10 @@ macro_rules! value {
     };
 }
 
-macro_rules! scalar {
-    ($name:ty, $element:ident, $factor:ty, $round:expr) => {
-        value!($name, $element, $factor, |value: Complex64| Self::from_f64(value.re), |value: Self| value
-            .to_f64()
-            .into());
-
-        impl Scalar for $name {
-            const ELEMENT: Element = Element::$element;
-            type Factor = $factor;
-
-            #[inline]
-            fn from_f64(value: f64) -> Self {
-                $round(value)
-            }
-
-            #[inline]
-            fn to_f64(self) -> f64 {
-                self.into()
-            }
-        }
-    };
-}
-
-scalar!(f32, F32, f32, |value| value as f32);
-scalar!(f64, F64, f64, |value| value);
-scalar!(f16, F16, f32, f16::from_f64);
-scalar!(bf16, Bf16, f32, bf16::from_f64);
+value!(f32, F32, f32, |value: Complex64| value.re as f32, |value| f64::from(value).into());
+value!(f64, F64, f64, |value: Complex64| value.re, Complex64::from);
+value!(f16, F16, f32, |value: Complex64| Self::from_f64(value.re), |value| f64::from(value).into());
+value!(bf16, Bf16, f32, |value: Complex64| Self::from_f64(value.re), |value| f64::from(value).into());
 value!(Complex<f32>, C32, Self, |Complex64 { re, im }| Self::new(re as f32, im as f32), |Self { re, im }| {
     Complex64::new(f64::from(re), f64::from(im))
 });
@@ -119,23 +81,15 @@ impl Element {
     }
 }
 
-/// Evaluates an expression with a type name bound to the [`Scalar`] of an [`Element`] known only at run time.
+/// Evaluates an expression with a type name bound to the [`Value`] of an [`Element`] known only at run time.
 ///
 /// ```
-/// use gemmsmith_geometry::{Element, with_scalar};
-/// assert_eq!(with_scalar!(Element::Bf16, T => size_of::<T>()), 2);
+/// use gemmsmith_geometry::{Element, with_value};
+/// assert_eq!(with_value!(Element::Bf16, T => size_of::<T>()), 2);
 /// ```
 ///
 /// # Panics
-/// If the element is not one of [`Element::ALL`].
-#[macro_export]
-macro_rules! with_scalar {
-    ($element:expr, $name:ident => $body:expr) => {
-        $crate::with_type!($element, $name => $body; F32: f32, F64: f64, F16: $crate::f16, Bf16: $crate::bf16)
-    };
-}
-
-/// Like [`with_scalar!`], for the [`Value`] of any element but a block format.
+/// If the element is a block format.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! with_value {
@@ -146,6 +100,7 @@ macro_rules! with_value {
     };
 }
 
+/// The body of [`with_value!`]. It is exported only so that the other macro can expand to it.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! with_type {

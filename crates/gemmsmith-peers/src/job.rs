@@ -1,4 +1,4 @@
-use std::{fmt::Debug, panic::RefUnwindSafe};
+use std::fmt::Debug;
 
 use gemmsmith_geometry::{Accuracy, Complex, Element, Geometry, Operand, Signature, Slot};
 use gemmsmith_runtime::{Buffer, Queue};
@@ -6,39 +6,55 @@ use gemmsmith_runtime::{Buffer, Queue};
 use crate::Error;
 
 /// Where a job's operands are.
-#[doc(hidden)]
-pub trait Source: Debug + Sync + RefUnwindSafe {
+pub trait Buffers: Debug {
     /// The length of a slot's buffer.
     fn bytes(&self, slot: Slot) -> usize;
 
     /// Copies from a byte offset of it.
     ///
     /// # Errors
-    /// If the driver refuses.
+    /// If it does not have those bytes, or the driver refuses.
     fn read(&self, slot: Slot, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
+
+    /// The buffer itself and its queue, if those are OpenCL's. CLBlast works on them with no copy.
+    fn in_opencl(&self, _slot: Slot) -> Option<(&Buffer<u8>, &Queue)> {
+        None
+    }
 }
 
-/// A problem and its operands, as bytes on the device.
+/// A, B and C in the host's memory.
+impl Buffers for [&[u8]; 3] {
+    fn bytes(&self, slot: Slot) -> usize {
+        self.get(slot as usize).map_or(0, |buffer| buffer.len())
+    }
+
+    fn read(&self, slot: Slot, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        copy_from(self.get(slot as usize).copied().unwrap_or_default(), offset, bytes)
+    }
+}
+
+/// Fills `bytes` from a byte offset of a buffer on the host.
+pub(crate) fn copy_from(buffer: &[u8], offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+    let part = buffer.get(offset..).and_then(|rest| rest.get(..bytes.len()));
+    bytes.copy_from_slice(part.ok_or(Error::Unsupported("past the end of a buffer"))?);
+    Ok(())
+}
+
+/// A problem and its operands.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Job<'a> {
     geometry: Geometry,
-    /// A, B and C, if they are in OpenCL's memory.
-    #[doc(hidden)]
-    pub opencl: Option<(&'a [Buffer<u8>; 3], &'a Queue)>,
-    source: Option<&'a dyn Source>,
+    pub(crate) buffers: &'a dyn Buffers,
     /// α; 1 by default.
-    pub alpha: f64,
+    pub alpha: Complex<f64>,
     /// β; 0 by default.
-    pub beta: f64,
-    /// The imaginary parts of α and β.
-    pub imaginary: [f64; 2],
+    pub beta: Complex<f64>,
     /// The offsets of A, B and C, in elements. D, the bias and any scales take that of C.
     pub offsets: [usize; 3],
     /// The mode that the peer should match.
     pub accuracy: Accuracy,
     /// An input, and the number of its copies that calls are to take in turn.
-    #[doc(hidden)]
     pub rotation: Option<(Slot, usize)>,
 }
 
@@ -56,47 +72,21 @@ pub(crate) struct Argument {
 }
 
 impl<'a> Job<'a> {
-    /// A job on the buffers of A, B and C.
-    pub fn new(geometry: &Geometry, buffers: &'a [Buffer<u8>; 3], queue: &'a Queue) -> Self {
-        Self { opencl: Some((buffers, queue)), ..Self::blank(geometry) }
-    }
-
-    /// A job on buffers of any back end.
-    #[doc(hidden)]
-    pub fn from_source(geometry: &Geometry, source: &'a dyn Source) -> Self {
-        Self { source: Some(source), ..Self::blank(geometry) }
-    }
-
-    fn blank(geometry: &Geometry) -> Self {
-        let (alpha, beta, imaginary, accuracy) = (1.0, 0.0, [0.0; 2], Accuracy::Standard);
+    /// A job with the default factors, and no offsets.
+    pub fn new(geometry: &Geometry, buffers: &'a dyn Buffers) -> Self {
         Self {
             geometry: *geometry,
-            opencl: None,
-            source: None,
-            alpha,
-            beta,
-            imaginary,
+            buffers,
+            alpha: Complex::ONE,
+            beta: Complex::ZERO,
             offsets: [0; 3],
-            accuracy,
+            accuracy: Accuracy::Standard,
             rotation: None,
         }
     }
 
     pub(crate) fn factors(&self) -> [Complex<f64>; 2] {
-        [Complex::new(self.alpha, self.imaginary[0]), Complex::new(self.beta, self.imaginary[1])]
-    }
-
-    pub(crate) fn bytes(&self, slot: Slot) -> usize {
-        let in_opencl = || Some(self.opencl?.0.get(slot as usize)?.len());
-        self.source.map(|source| source.bytes(slot)).or_else(in_opencl).unwrap_or(0)
-    }
-
-    pub(crate) fn read(&self, slot: Slot, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        match (self.source, self.opencl) {
-            (Some(source), _) => source.read(slot, offset, bytes),
-            (None, Some((buffers, queue))) => Ok(buffers[slot as usize].read(queue, offset, bytes)?),
-            (None, None) => unreachable!("each constructor sets one of them"),
-        }
+        [self.alpha, self.beta]
     }
 
     /// The canonical problem and its matrices, once they are known to be inside their buffers and within an `int`.
@@ -105,7 +95,7 @@ impl<'a> Job<'a> {
         let offset = |slot: Slot| self.offsets[slot.follows().unwrap_or(Operand::C) as usize];
         let fits = given.bindings().all(|binding| {
             binding.footprint.end().saturating_add(offset(binding.slot))
-                <= binding.element.values_in(self.bytes(binding.slot))
+                <= binding.element.values_in(self.buffers.bytes(binding.slot))
         });
         let leading = Operand::ALL.map(|operand| given.leading_dimension(operand));
         let sizes = [given.m(), given.n(), given.k(), given.batch(), given.output_leading_dimension()];

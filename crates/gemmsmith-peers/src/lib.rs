@@ -2,16 +2,12 @@
 //!
 //! ```
 //! use gemmsmith_peers::{Job, Peer};
-//! use gemmsmith_runtime::{Buffer, Context, Device, Queue};
 //!
-//! let device = Device::preferred()?;
-//! let context = Context::new(device)?;
-//! let queue = Queue::new(&context, device)?;
-//! let scalar = |value: f32| Buffer::from_slice(&context, &value.to_ne_bytes());
-//! let buffers = [scalar(6.0)?, scalar(7.0)?, scalar(0.0)?];
+//! let [a, b, c] = [6.0, 7.0, 0.0].map(f32::to_ne_bytes);
+//! let buffers = [&a[..], &b, &c];
 //!
-//! let library = Peer::Openblas.load(device)?;
-//! let mut run = library.prepare(&Job::new(&"1x1x1".parse()?, &buffers, &queue))?;
+//! let library = Peer::Openblas.load("this machine", None)?;
+//! let mut run = library.prepare(&Job::new(&"1x1x1".parse()?, &buffers))?;
 //! println!("{} s a call", run.time(100)?);
 //! let mut product = [0; 4];
 //! run.read_c(0, &mut product)?;
@@ -28,10 +24,8 @@ mod routine;
 
 use std::{fmt, str::FromStr, time::Duration};
 
-use gemmsmith_runtime::{Device, timing::Contender};
-pub use job::Job;
-#[doc(hidden)]
-pub use job::Source;
+use gemmsmith_runtime::timing::Contender;
+pub use job::{Buffers, Job};
 #[doc(hidden)]
 pub use routine::RoutineJob;
 
@@ -76,20 +70,11 @@ pub enum Peer {
 }
 
 impl Peer {
-    /// Loads the library for a device.
+    /// Loads the library for the device with this name. cuBLAS finds its GPU by the UUID.
     ///
     /// # Errors
     /// If it is not installed, or cannot use the device.
-    pub fn load(self, device: Device) -> Result<Box<dyn Library>, Error> {
-        self.load_for(&device.name()?, device.uuid().ok())
-    }
-
-    /// The same, for a device of any back end.
-    ///
-    /// # Errors
-    /// As for [`load`](Self::load).
-    #[doc(hidden)]
-    pub fn load_for(self, name: &str, uuid: Option<[u8; 16]>) -> Result<Box<dyn Library>, Error> {
+    pub fn load(self, name: &str, uuid: Option<[u8; 16]>) -> Result<Box<dyn Library>, Error> {
         Ok(match self {
             Self::Cublas => Box::new(cublas::Cublas::load(name, uuid)?),
             Self::Clblast => Box::new(clblast::Clblast::load()?),

@@ -19,7 +19,7 @@ pub(crate) fn options(seconds: f64, reads_c: bool, command: PathBuf) -> PyResult
     let mut options = TuneOptions::default().time(time);
     options.worker = Some(vec![command.into(), "worker".into()]);
     // What matters of β is whether it is 0, and a small one keeps repeated sums finite.
-    options.settings.beta = if reads_c { 0.5 } else { 0.0 };
+    options.settings.beta.re = if reads_c { 0.5 } else { 0.0 };
     Ok(options)
 }
 

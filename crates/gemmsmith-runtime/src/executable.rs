@@ -113,15 +113,6 @@ impl<D: Driver> Executable<D> {
         unsafe { self.submit_arguments(queue.into(), operands.arguments()) }
     }
 
-    /// Runs the product on a profiling queue of its own, and returns the time of each kernel that ran.
-    ///
-    /// # Errors
-    /// As for [`enqueue`](Self::enqueue).
-    pub fn time_kernels<T: Value>(&self, operands: Operands<'_, T, D>) -> Result<Vec<(&'static str, Duration)>, Error> {
-        // SAFETY: operands borrow their buffers and events.
-        unsafe { self.time_arguments(operands.arguments()) }
-    }
-
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
     #[doc(hidden)]
@@ -145,10 +136,14 @@ impl<D: Driver> Executable<D> {
         unsafe { self.run(queue, arguments, Wanted::None) }.map(drop)
     }
 
+    /// Runs the product on a profiling queue of its own, and returns the time of each kernel that ran.
+    ///
+    /// # Errors
+    /// As for [`enqueue`](Self::enqueue).
+    ///
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
-    #[doc(hidden)]
-    pub unsafe fn time_arguments(&self, arguments: &Arguments<'_>) -> Result<Vec<(&'static str, Duration)>, Error> {
+    pub unsafe fn time_kernels(&self, arguments: &Arguments<'_>) -> Result<Vec<(&'static str, Duration)>, Error> {
         let times = self.resources.driver().time(&mut |queue| {
             // SAFETY: the caller vouches for the buffers and the events.
             let [_warm_up, timed] =

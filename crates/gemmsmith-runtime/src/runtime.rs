@@ -3,11 +3,11 @@ use std::{path::PathBuf, sync::Arc};
 use gemmsmith_codegen::{self as codegen, Bundle};
 use gemmsmith_derived::{Derived, Kernel};
 use gemmsmith_geometry::{
-    Binding, DeviceProfile, Dialect, Element, Geometry, Value, architecture::Architecture, params::matrix::Atom,
+    Binding, DeviceProfile, Dialect, Element, Geometry, architecture::Architecture, params::matrix::Atom,
 };
 
 use crate::{
-    ContextRef, Device, Error, Executable, OpenCl, Operands,
+    ContextRef, Device, Error, Executable, OpenCl,
     arguments::Arguments,
     atoms,
     check::{Needs, check, check_bindings},
@@ -155,19 +155,15 @@ impl<D: Driver> Runtime<D> {
         Executable::new(self.0.clone(), bundle)
     }
 
-    /// Checks operands against a problem, as every call does, without needing its kernels.
+    /// Checks arguments against a problem, as every call does, without needing its kernels.
     ///
     /// # Errors
     /// If a buffer is too short, or C overlaps something.
-    pub fn check<T: Value>(&self, geometry: &Geometry, operands: &Operands<'_, T, D>) -> Result<(), Error> {
-        // SAFETY: operands borrow their buffers.
-        unsafe { self.check_arguments(geometry, operands.arguments()) }
-    }
-
+    ///
     /// # Safety
     /// The buffers must be null or alive.
     #[doc(hidden)]
-    pub unsafe fn check_arguments(&self, geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Error> {
+    pub unsafe fn check(&self, geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Error> {
         // SAFETY: the caller vouches for the buffers.
         unsafe { check(self.driver(), geometry, Needs::default(), arguments) }
     }

@@ -39,33 +39,20 @@ pub struct Policy {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Known {
     params: HyperParams,
-    /// The mode of the search, if that is known.
-    accuracy: Option<Accuracy>,
+    accuracy: Accuracy,
     distance: Option<f64>,
 }
 
 impl Known {
-    /// Parameters, in canonical form, that were tuned for this very problem on this device.
-    pub fn exact(params: HyperParams) -> Self {
-        Self { params, accuracy: None, distance: None }
-    }
-
-    /// Parameters, in canonical form, that were tuned for a problem `distance` doublings of its sizes away.
-    pub fn near(params: HyperParams, distance: f64) -> Self {
-        Self { params, accuracy: None, distance: Some(distance) }
+    /// Parameters, in canonical form, that were tuned in a mode. `distance` counts the doublings between the sizes of their
+    /// problem and of this one. It is `None` if they were tuned for this very problem on this device.
+    pub fn new(params: HyperParams, accuracy: Accuracy, distance: Option<f64>) -> Self {
+        Self { params, accuracy, distance }
     }
 
     /// Whether its search was free to try kernels of that arithmetic.
     fn could_try(&self, arithmetic: Accuracy) -> bool {
-        self.accuracy.is_none_or(|accuracy| accuracy.allows(arithmetic))
-    }
-}
-
-/// An entry's parameters, its mode, and its distance unless it is exact.
-#[doc(hidden)]
-impl From<(HyperParams, Accuracy, Option<f64>)> for Known {
-    fn from((params, accuracy, distance): (HyperParams, Accuracy, Option<f64>)) -> Self {
-        Self { params, accuracy: Some(accuracy), distance }
+        self.accuracy.allows(arithmetic)
     }
 }
 

@@ -46,7 +46,7 @@ fn policy(accuracy: Accuracy) -> Policy {
 fn every_problem_has_a_deterministic_kernel_with_no_workspace() {
     let policy = policy(Accuracy::Ieee);
     for (profile, &element) in
-        devices().iter().flat_map(|profile| Element::ALL.iter().map(move |element| (profile, element)))
+        devices().iter().flat_map(|profile| Element::UNIFORM.iter().map(move |element| (profile, element)))
     {
         for geometry in shapes(40, element, [true, false])
             .chain(["0x5x5", "5x5x0", "1x1x1:batch3000000"].map(|text| text.parse().unwrap()))
@@ -105,7 +105,7 @@ fn an_entry_that_staggers_k_serves_only_a_caller_who_pins_that() {
         let mut policy = Policy::default();
         policy.constraints = constraints.parse().unwrap();
         let selector = Selector::new("500x500x500".parse().unwrap(), &profile, &policy);
-        selector.rank(&[Known::exact(staggered.parse().unwrap())])[0].source
+        selector.rank(&[Known::new(staggered.parse().unwrap(), Accuracy::Standard, None)])[0].source
     };
     assert_eq!(["", "tiled", "C_UFO1"].map(source_under), [Source::Model, Source::Model, Source::Exact]);
 }
@@ -116,14 +116,24 @@ fn an_exact_entry_comes_first_unless_the_call_does_not_allow_it() {
     let tuned = "tensor_SID1_ATM0_TFM0_WGS1_ROW1_COL8_STG2_RDY1_WFE2_NFE2_RES1_BND1_ICE1".parse().unwrap();
     let best =
         |geometry, accuracy, known| Selector::new(geometry, &profile, &policy(accuracy)).rank(&[known]).swap_remove(0);
-    let exact = best(geometry, Accuracy::Standard, Known::exact(tuned));
+    let exact = best(geometry, Accuracy::Standard, Known::new(tuned, Accuracy::Standard, None));
     assert_eq!((exact.source, exact.derived.params), (Source::Exact, tuned.reflected()));
-    assert_eq!(best(geometry, Accuracy::Ieee, Known::exact(tuned)).source, Source::Model);
-    assert_eq!(best(geometry.with_workspace(Some(9)), Accuracy::Standard, Known::exact(tuned)).source, Source::Model);
+    assert_eq!(best(geometry, Accuracy::Ieee, Known::new(tuned, Accuracy::Standard, None)).source, Source::Model);
+    assert_eq!(
+        best(geometry.with_workspace(Some(9)), Accuracy::Standard, Known::new(tuned, Accuracy::Standard, None)).source,
+        Source::Model
+    );
     // A near entry wins only if the model finds it about as good as its own best.
-    assert_eq!(best(geometry, Accuracy::Standard, Known::near(tuned, 0.1)).source, Source::Model);
-    let good = best(geometry, Accuracy::Standard, Known::near(tuned, 9.0)).derived.params.reflected();
-    assert_eq!(best(geometry, Accuracy::Standard, Known::near(good, 0.1)).source, Source::Nearest);
+    assert_eq!(
+        best(geometry, Accuracy::Standard, Known::new(tuned, Accuracy::Standard, Some(0.1))).source,
+        Source::Model
+    );
+    let good =
+        best(geometry, Accuracy::Standard, Known::new(tuned, Accuracy::Standard, Some(9.0))).derived.params.reflected();
+    assert_eq!(
+        best(geometry, Accuracy::Standard, Known::new(good, Accuracy::Standard, Some(0.1))).source,
+        Source::Nearest
+    );
 }
 
 #[test]
@@ -136,7 +146,7 @@ fn an_entry_of_a_stricter_mode_serves_only_where_the_model_would_stay_within_tha
             |accuracy, known: &[Known]| Selector::new(geometry, &profile, &policy(accuracy)).rank(known).remove(0);
         for (tuned_in, run_in) in modes.into_iter().flat_map(|one| modes.map(|other| (one, other))) {
             if tuned_in <= run_in {
-                let entry = Known::from((best(tuned_in, &[]).derived.params, tuned_in, None));
+                let entry = Known::new(best(tuned_in, &[]).derived.params, tuned_in, None);
                 let expected = if gains_by_mode && tuned_in < run_in { Source::Model } else { Source::Exact };
                 assert_eq!(best(run_in, &[entry]).source, expected, "{problem}, tuned in {tuned_in}, run in {run_in}");
             }

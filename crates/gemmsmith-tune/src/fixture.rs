@@ -24,25 +24,16 @@ const MOST_COPIES: usize = 256;
 
 type DeviceResult<T> = Result<T, gemmsmith_runtime::Error>;
 
-/// Verifies parameters on a problem: integers exactly, random data within its bounds, the guard zones, and uniform sums
-/// where the parameters promise them. Returns the relative error on the random data.
+/// Verifies parameters on a problem: integers exactly, `data` within its bounds, the guard zones, and uniform sums where
+/// the parameters promise them. Returns the relative error on `data`.
 ///
 /// # Errors
 /// If they cannot run, or the result is wrong.
-pub fn verify(runtime: &Runtime, geometry: &Geometry, params: &HyperParams, settings: &Settings) -> Result<f64, Error> {
-    verify_on(Data::Random, runtime, geometry, params, settings)
-}
-
-/// Like [`verify`], on either back end, and with any kind of data in place of the random one.
-///
-/// # Errors
-/// As for `verify`.
-#[doc(hidden)]
-pub fn verify_on<D: Driver>(
-    data: Data,
+pub fn verify<D: Driver>(
     runtime: &Runtime<D>,
     geometry: &Geometry,
     params: &HyperParams,
+    data: Data,
     settings: &Settings,
 ) -> Result<f64, Error> {
     let mut settings = settings.guarded();
@@ -67,9 +58,8 @@ pub fn verify_on<D: Driver>(
 /// The operands of a [`Case`] in buffers of their own, with a queue.
 #[derive(Debug)]
 pub struct Fixture<D: Driver = OpenCl> {
-    buffers: [D::Buffer; 3],
-    /// Those of the other slots, where the problem has them.
-    others: Vec<Option<D::Buffer>>,
+    /// By slot, where the problem has one.
+    buffers: [Option<D::Buffer>; Slot::ALL.len()],
     /// An input, and more copies of it, which calls take in turn.
     spares: Option<(Slot, Vec<D::Buffer>)>,
     queue: D::Queue,
@@ -92,20 +82,13 @@ impl<D: Driver> Fixture<D> {
         let driver = runtime.driver();
         let geometry = case.geometry();
         let settings = case.settings();
-        let allocate = |slot| driver.allocate(buffer_bytes(geometry, slot, settings), None);
-        let [a, b, c, others @ ..] = Slot::ALL;
-        let others = others.into_iter().map(|slot| geometry.element_of(slot).map(|_| allocate(slot)).transpose());
+        let mut buffers = [const { None }; Slot::ALL.len()];
+        for slot in Slot::ALL.into_iter().filter(|&slot| geometry.element_of(slot).is_some()) {
+            buffers[slot as usize] = Some(driver.allocate(buffer_bytes(geometry, slot, settings), None)?);
+        }
         let [alpha, beta] = case.settings().factors();
         let list = geometry.is_listed().then(|| case.list().map(|offsets| Listed { alpha, beta, offsets }).collect());
-        let fixture = Self {
-            buffers: [allocate(a)?, allocate(b)?, allocate(c)?],
-            others: others.collect::<DeviceResult<_>>()?,
-            spares: None,
-            queue: driver.queue()?,
-            runtime: runtime.clone(),
-            case,
-            list,
-        };
+        let fixture = Self { buffers, spares: None, queue: driver.queue()?, runtime: runtime.clone(), case, list };
         Slot::ALL.into_iter().try_for_each(|slot| fixture.fill(slot))?;
         Ok(fixture)
     }
@@ -121,7 +104,7 @@ impl<D: Driver> Fixture<D> {
         let copies = COLD_BYTES.div_ceil(length).min(MOST_COPIES);
         let make_spare = |_| {
             let spare = self.runtime.driver().allocate(length, None)?;
-            expand(&self.runtime, &self.queue, self.case.pattern_of(slot), element, &spare)?;
+            expand(&self.runtime, &self.queue, self.case.pattern(slot), element, &spare)?;
             Ok(spare)
         };
         self.spares = Some((slot, (1..copies).map(make_spare).collect::<DeviceResult<_>>()?));
@@ -153,15 +136,10 @@ impl<D: Driver> Fixture<D> {
         &self.case
     }
 
-    /// The bytes of A, B and C.
-    pub fn buffers(&self) -> &[D::Buffer; 3] {
-        &self.buffers
-    }
-
     /// The buffer in a slot, if the problem has one.
     #[doc(hidden)]
     pub fn buffer(&self, slot: Slot) -> Option<&D::Buffer> {
-        self.buffers.iter().map(Some).chain(self.others.iter().map(Option::as_ref)).nth(slot as usize)?
+        self.buffers[slot as usize].as_ref()
     }
 
     /// Copies the bytes of a slot from an offset on.
@@ -202,13 +180,13 @@ impl<D: Driver> Fixture<D> {
         let Some((element, buffer)) = self.case.geometry().element_of(slot).zip(self.buffer(slot)) else {
             return Ok(());
         };
-        expand(&self.runtime, &self.queue, self.case.pattern_of(slot), element, buffer)
+        expand(&self.runtime, &self.queue, self.case.pattern(slot), element, buffer)
     }
 
     /// Their buffers live as long as `self`.
     fn arguments(&self) -> Arguments<'_> {
         let bound = |slot| {
-            let (element, offset) = (self.case.geometry().element_of(slot)?, self.case.pattern_of(slot).offset);
+            let (element, offset) = (self.case.geometry().element_of(slot)?, self.case.pattern(slot).offset);
             Some(Bound { memory: D::memory(self.buffer(slot)?), offset, element })
         };
         let [alpha, beta] = self.case.settings().factors();
@@ -235,13 +213,13 @@ impl<D: Driver> Fixture<D> {
     pub fn time_kernels(&self, executable: &Executable<D>) -> DeviceResult<Vec<(&'static str, Duration)>> {
         self.runtime.release_workspace()?;
         // SAFETY: the buffers are ours.
-        unsafe { executable.time_arguments(&self.arguments()) }
+        unsafe { executable.time_kernels(&self.arguments()) }
     }
 
     /// The whole buffer of the output.
     fn result<T: Value>(&self) -> DeviceResult<Vec<T>> {
         let slot = self.case.geometry().output_slot();
-        let mut c: Vec<T> = bytemuck::zeroed_vec(self.case.pattern_of(slot).buffer_length);
+        let mut c: Vec<T> = bytemuck::zeroed_vec(self.case.pattern(slot).buffer_length);
         // Faulting the pages in on all cores is much faster than leaving it to the driver's copy.
         c.par_chunks_mut(1 << 18).for_each(|chunk| chunk.fill(poison()));
         self.read(slot, 0, bytemuck::cast_slice_mut(&mut c))?;
@@ -294,8 +272,10 @@ impl<D: Driver> Contender for Running<'_, D> {
     fn start(&mut self) -> DeviceResult<()> {
         let Self { fixture, executable, arguments, turn } = self;
         if let Some((slot, spares)) = &fixture.spares {
-            let buffer = spares.get(*turn % (spares.len() + 1)).unwrap_or(&fixture.buffers[*slot as usize]);
-            arguments.slots[*slot as usize].iter_mut().for_each(|bound| bound.memory = D::memory(buffer));
+            let buffer = spares.get(*turn % (spares.len() + 1)).or(fixture.buffer(*slot));
+            if let Some((bound, buffer)) = arguments.slots[*slot as usize].as_mut().zip(buffer) {
+                bound.memory = D::memory(buffer);
+            }
             *turn += 1;
         }
         // SAFETY: the buffers are the fixture's.

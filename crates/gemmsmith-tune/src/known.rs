@@ -33,7 +33,7 @@ pub fn ranking(selector: &Selector<'_>, store: &Store) -> Vec<Choice> {
 
 fn known_where(found: &[Found], pass: impl Fn(&Entry) -> bool) -> Vec<Known> {
     let passing = found.iter().filter(|(entry, _)| pass(entry));
-    passing.map(|(entry, distance)| (entry.params, entry.accuracy, *distance).into()).collect()
+    passing.map(|(entry, distance)| Known::new(entry.params, entry.accuracy, *distance)).collect()
 }
 
 /// Whether the constraints of an entry's search, and its cap on workspace, allow these kernels.

@@ -29,15 +29,9 @@ mod tuner;
 mod workers;
 
 pub use error::Error;
-#[doc(hidden)]
-pub use fixture::verify_on;
 pub use fixture::{Fixture, Running, verify};
-pub use known::known;
-#[doc(hidden)]
-pub use known::ranking;
+pub use known::{known, ranking};
 pub use options::TuneOptions;
-pub use soak::Soak;
+pub use soak::{Signatures, Soak};
 pub use tuner::{Progress, Tuned, Tuner};
-pub use workers::{WarmOptions, Warmed, serve};
-#[doc(hidden)]
-pub use workers::{compile_all, serve_on};
+pub use workers::{WarmOptions, Warmed, compile_all, serve};

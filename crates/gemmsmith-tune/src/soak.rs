@@ -20,38 +20,19 @@ pub struct Soak {
 }
 
 /// The signatures to draw from.
-#[derive(Clone, Copy, PartialEq)]
-enum Signatures {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signatures {
+    /// One real type, with no epilogue.
     Plain,
+    /// Complex or mixed types, an epilogue, a triangle.
     General,
+    /// The same, with inputs of i8, of fp8 or in blocks.
     Small,
 }
 
 impl Soak {
     /// Draws `count` calls with m and n up to `largest`. `None` if nothing of the family derives on the device.
-    pub fn draw(seed: u64, family: Family, profile: &DeviceProfile, largest: usize, count: usize) -> Option<Self> {
-        Self::draw_with(Signatures::Plain, seed, family, profile, largest, count)
-    }
-
-    /// Like [`draw`](Self::draw), with any signature: complex or mixed types, an epilogue, a triangle.
-    #[doc(hidden)]
-    pub fn draw_any(seed: u64, family: Family, profile: &DeviceProfile, largest: usize, count: usize) -> Option<Self> {
-        Self::draw_with(Signatures::General, seed, family, profile, largest, count)
-    }
-
-    /// Like [`draw_any`](Self::draw_any), with inputs of i8, of fp8 or in blocks.
-    #[doc(hidden)]
-    pub fn draw_small(
-        seed: u64,
-        family: Family,
-        profile: &DeviceProfile,
-        largest: usize,
-        count: usize,
-    ) -> Option<Self> {
-        Self::draw_with(Signatures::Small, seed, family, profile, largest, count)
-    }
-
-    fn draw_with(
+    pub fn draw(
         signatures: Signatures,
         seed: u64,
         family: Family,
@@ -61,7 +42,7 @@ impl Soak {
     ) -> Option<Self> {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         let offered = match signatures {
-            Signatures::Plain => Element::ALL,
+            Signatures::Plain => &[Element::F32, Element::F64, Element::F16, Element::Bf16],
             Signatures::General => Element::UNIFORM,
             Signatures::Small => &[Element::F16, Element::Bf16],
         };
@@ -193,12 +174,13 @@ fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geo
         builder = builder.workspace(0);
     }
     let mut settings = Settings::default();
-    (settings.alpha, settings.beta) =
-        (*[1.0, 1.0, -0.7, -0.7, 1.3, 0.0].choose(random)?, *[0.0, 0.0, 1.0, 0.4].choose(random)?);
-    (settings.offsets, settings.seed) =
-        (units.map(|unit| random.random_range(0..4) * unit), random.random::<u16>().into());
+    settings.alpha.re = *[1.0, 1.0, -0.7, -0.7, 1.3, 0.0].choose(random)?;
+    settings.beta.re = *[0.0, 0.0, 1.0, 0.4].choose(random)?;
+    settings.offsets = units.map(|unit| random.random_range(0..4) * unit);
+    settings.seed = random.random::<u16>().into();
     if form.element().is_complex() {
-        settings.imaginary = [*[0.0, 0.6].choose(random)?, *[0.0, 0.0, -1.1].choose(random)?];
+        settings.alpha.im = *[0.0, 0.6].choose(random)?;
+        settings.beta.im = *[0.0, 0.0, -1.1].choose(random)?;
     }
     Some((builder.build().ok()?, settings))
 }

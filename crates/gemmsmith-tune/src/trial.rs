@@ -10,7 +10,7 @@ use gemmsmith_runtime::{Executable, Runtime, driver::Driver, timing::Contender};
 use gemmsmith_verify::{Data, Settings};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fixture, verify_on};
+use crate::{Error, Fixture, verify};
 
 /// A run is long enough to drown the one wait at its end.
 const RUN: Duration = Duration::from_millis(1);
@@ -94,6 +94,6 @@ impl<D: Driver> Trial<D> {
     pub fn verify(&mut self, params: &HyperParams) -> Result<f64, Error> {
         // The device may have room for only one set of operands.
         self.fixture = None;
-        verify_on(Data::Random, &self.runtime, &self.task.geometry, params, &self.task.settings)
+        verify(&self.runtime, &self.task.geometry, params, Data::Random, &self.task.settings)
     }
 }

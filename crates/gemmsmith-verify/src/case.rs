@@ -17,12 +17,7 @@ pub struct Case {
 }
 
 impl Case {
-    /// The buffers that [`new`](Self::new) would describe, in elements; ask first, if they may be too large to hold.
-    pub fn buffer_lengths(geometry: &Geometry, settings: &Settings) -> [usize; 3] {
-        Operand::ALL.map(|operand| Self::buffer_length(geometry, operand.into(), settings))
-    }
-
-    /// The same, for any slot.
+    /// The elements of a buffer that [`new`](Self::new) would describe; ask first, if it may be too large to hold.
     #[doc(hidden)]
     pub fn buffer_length(geometry: &Geometry, slot: Slot, settings: &Settings) -> usize {
         layout(&separated(geometry), slot, settings).buffer_length
@@ -87,15 +82,9 @@ impl Case {
         &self.settings
     }
 
-    /// The contents of an operand's buffer before the call.
-    pub fn pattern(&self, operand: Operand) -> &Pattern {
-        self.pattern_of(operand.into())
-    }
-
-    /// The same, for any slot.
-    #[doc(hidden)]
-    pub fn pattern_of(&self, slot: Slot) -> &Pattern {
-        &self.patterns[slot as usize]
+    /// The contents of a slot's buffer before the call.
+    pub fn pattern(&self, slot: impl Into<Slot>) -> &Pattern {
+        &self.patterns[slot.into() as usize]
     }
 
     /// What the scales of A and B multiply one sum by.
@@ -107,7 +96,7 @@ impl Case {
             0 => 1.0,
             count => {
                 let set = product % self.geometry.matrices(operand);
-                self.pattern_of(slot).value(0, 0, set * count + index % count).re
+                self.pattern(slot).value(0, 0, set * count + index % count).re
             }
         };
         of(Slot::ScalesA, Operand::A, row) * of(Slot::ScalesB, Operand::B, column)
@@ -137,9 +126,8 @@ fn as_run(geometry: &Geometry, data: Data, settings: &Settings) -> Settings {
     let part = |value: f64, whole| if !is_exact || value == 0.0 || value == 1.0 { value } else { whole };
     let [alpha, beta] = settings.factors().map(rounded);
     Settings {
-        alpha: part(alpha.re, 2.0),
-        beta: part(beta.re, -3.0),
-        imaginary: [part(alpha.im, -1.0), part(beta.im, 2.0)],
+        alpha: Complex::new(part(alpha.re, 2.0), part(alpha.im, -1.0)),
+        beta: Complex::new(part(beta.re, -3.0), part(beta.im, 2.0)),
         ..*settings
     }
 }

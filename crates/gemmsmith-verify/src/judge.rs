@@ -154,13 +154,13 @@ impl Case {
     }
 
     fn result(&self) -> &Pattern {
-        self.pattern_of(self.geometry.output_slot())
+        self.pattern(self.geometry.output_slot())
     }
 
     /// One part of `α·A·B + β·C + bias`.
     #[inline]
     fn expected(&self, [matrix, row, column]: [usize; 3], part: usize) -> Expected {
-        let [a, b, c, _, bias, ..] = Slot::ALL.map(|slot| self.pattern_of(slot));
+        let [a, b, c, _, bias, ..] = Slot::ALL.map(|slot| self.pattern(slot));
         let ([alpha, beta], mut sum) = (self.settings.factors(), Expected::default());
         if !a.labels.is_empty() {
             let ((a_class, a_sign), (b_class, b_sign)) = (a.label(matrix, row), b.label(matrix, column));
@@ -236,14 +236,15 @@ mod tests {
             let sum: f32 =
                 (0..geometry.k() - missing).map(|p| a[at(Operand::A, row, p)] * b[at(Operand::B, p, column)]).sum();
             let old = &mut c[at(Operand::C, row, column)];
-            *old = settings.alpha as f32 * sum + if settings.beta == 0.0 { 0.0 } else { settings.beta as f32 * *old };
+            let [alpha, beta] = settings.factors().map(|factor| factor.re as f32);
+            *old = alpha * sum + if beta == 0.0 { 0.0 } else { beta * *old };
         }
         c
     }
 
     #[test]
     fn a_right_result_passes_and_a_write_outside_c_does_not() {
-        let settings = Settings { alpha: 0.3, beta: -1.7, offsets: [1, 2, 3], ..Settings::default() };
+        let settings = Settings { alpha: 0.3.into(), beta: (-1.7).into(), offsets: [1, 2, 3], ..Settings::default() };
         for problem in
             ["m70_n65_k9_tA1_ldc75", "m5_n66_k4_colMaj0_tB1_batch3_strideA0", "m4_n3_k5_tC1_batch2_strideB1", "3x4x0"]
         {

@@ -6,13 +6,10 @@ use crate::GUARD;
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Settings {
-    /// α; 1 by default.
-    pub alpha: f64,
-    /// β; 0 by default.
-    pub beta: f64,
-    /// The imaginary parts of α and β, which real types ignore.
-    #[serde(default)]
-    pub imaginary: [f64; 2],
+    /// α; 1 by default. Real types ignore its imaginary part.
+    pub alpha: Complex<f64>,
+    /// β; 0 by default. Real types ignore its imaginary part.
+    pub beta: Complex<f64>,
     /// The offsets of A, B and C, in elements. D, the bias and any scales take that of C.
     pub offsets: [usize; 3],
     /// Decides the data.
@@ -23,15 +20,15 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { alpha: 1.0, beta: 0.0, imaginary: [0.0; 2], offsets: [0; 3], seed: 0, accuracy: Accuracy::Standard }
+        Self { alpha: Complex::ONE, beta: Complex::ZERO, offsets: [0; 3], seed: 0, accuracy: Accuracy::Standard }
     }
 }
 
 impl Settings {
-    /// α and β, whole.
+    /// α and β.
     #[doc(hidden)]
     pub fn factors(&self) -> [Complex<f64>; 2] {
-        [Complex::new(self.alpha, self.imaginary[0]), Complex::new(self.beta, self.imaginary[1])]
+        [self.alpha, self.beta]
     }
 
     /// The same, with a guard zone before each operand. Alignment does not change.

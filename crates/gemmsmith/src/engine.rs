@@ -162,7 +162,7 @@ impl<D: Driver> Engine<D> {
             Some(plan) => plan,
             None => {
                 // SAFETY: the caller vouches for the buffers.
-                unsafe { self.runtime.check_arguments(geometry, arguments) }?;
+                unsafe { self.runtime.check(geometry, arguments) }?;
                 self.plan_for(&request)?
             }
         };

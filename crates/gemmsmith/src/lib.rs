@@ -45,7 +45,7 @@ pub use gemmsmith_find as find;
 pub use gemmsmith_geometry as geometry;
 pub use gemmsmith_geometry::{
     Accuracy, Activation, Bias, BlockQ4_0, BlockQ8_0, Complex, Constraints, E4m3, E5m2, Element, Geometry, HyperParams,
-    Layout, Operand, Scalar, Scales, Stored, Triangle, Value, bf16, f16,
+    Layout, Operand, Scales, Stored, Triangle, Value, bf16, f16,
 };
 pub use gemmsmith_runtime as runtime;
 pub use gemmsmith_runtime::{Buffer, Context, Device, Event, EventRef, ListEntry, Operands, Queue, View, opencl3};

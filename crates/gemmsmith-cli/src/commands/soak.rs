@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use gemmsmith::{
     Location,
     geometry::Family,
-    tune::{Soak, verify_on},
+    tune::{Signatures, Soak, verify},
     verify::Data,
 };
 use serde_json::json;
@@ -41,8 +41,10 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     while !families.is_empty() && !is_over(calls) {
         let (seed, turn) = (session.settings.seed.rotate_left(32) ^ programs as u64, programs % families.len());
         // Every third round of the families has small types.
-        let draw = if programs / families.len() % 3 == 2 { Soak::draw_small } else { Soak::draw_any };
-        let Some(soak) = draw(seed, families[turn], engine.profile(), arguments.largest.into(), CALLS_FOR_EACH_PROGRAM)
+        let signatures = if programs / families.len() % 3 == 2 { Signatures::Small } else { Signatures::General };
+        let largest = arguments.largest.into();
+        let Some(soak) =
+            Soak::draw(signatures, seed, families[turn], engine.profile(), largest, CALLS_FOR_EACH_PROGRAM)
         else {
             families.remove(turn);
             continue;
@@ -63,7 +65,7 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
             // If the driver takes the process down, the log's last line says with what.
             tracing::debug!("{command}");
             calls += 1;
-            if let Err(error) = verify_on(Data::Random, engine.runtime(), problem, &soak.params, settings) {
+            if let Err(error) = verify(engine.runtime(), problem, &soak.params, Data::Random, settings) {
                 failures += 1;
                 let json = json!({"problem": problem, "params": soak.params, "ok": false, "failure": error.to_string(), "command": command});
                 session.print(&json, format_args!("FAILED: {error}\n    {command}"))?;

@@ -82,10 +82,6 @@ pub struct Kernel {
     pub rebalanced: Option<[usize; 2]>,
     /// Whether the kernel uses instructions of `sm_90a`.
     pub needs_sm_90a: bool,
-    /// Tiles that one group computes alone. The groups of a cluster count as one here, and so do their tiles.
-    pub whole_tiles: usize,
-    /// The times that a group leaves partial sums in the workspace, at most.
-    pub sharers: usize,
     /// How the groups divide the tiles.
     pub schedule: Schedule,
     /// How results reach TMA, if they do.
@@ -177,8 +173,6 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         registers,
         rebalanced,
         needs_sm_90a: params.atom == Atom::Wgmma || rebalanced.is_some() || has_maps(&params),
-        whole_tiles: if schedule.slices == 1 { schedule.uncut_units } else { 0 },
-        sharers: schedule.slots() * params.cluster,
         schedule,
         staging,
         has_edge_maps: [0, 1].map(has_edge_map),

@@ -35,9 +35,11 @@ impl Clblast {
 impl Library for Clblast {
     fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
         let (geometry, [a, b, c]) = job.plain_arguments()?;
-        let (buffers, own_queue) = job.opencl.ok_or(Error::Unsupported("on memory that is not OpenCL's"))?;
-        let ([a_memory, b_memory, c_memory], queue) =
-            ([a, b, c].map(|matrix| buffers[matrix.slot as usize].at(0).raw()), QueueRef::from(own_queue).raw());
+        let in_opencl = |slot| job.buffers.in_opencl(slot).ok_or(Error::Unsupported("on memory that is not OpenCL's"));
+        let raw_buffer = |slot| in_opencl(slot).map(|(buffer, _)| buffer.at(0).raw());
+        let [a_memory, b_memory, c_memory] = [raw_buffer(a.slot)?, raw_buffer(b.slot)?, raw_buffer(c.slot)?];
+        let (output, own_queue) = in_opencl(c.slot)?;
+        let queue = QueueRef::from(own_queue).raw();
         let (m, n, k, batch, [alpha, beta]) =
             (geometry.m(), geometry.n(), geometry.k(), geometry.batch(), job.factors());
         // Without it, CLBlast would allocate in every call that is timed.
@@ -80,12 +82,7 @@ impl Library for Clblast {
                 _ => return Err(Error::Unsupported("this type")),
             }
         };
-        Ok(Box::new(Prepared {
-            call,
-            queue: own_queue,
-            own: Vec::from_iter(scratch),
-            output: Output::Lent(&buffers[2]),
-        }))
+        Ok(Box::new(Prepared { call, queue: own_queue, own: Vec::from_iter(scratch), output: Output::Lent(output) }))
     }
 
     fn prepare_routine<'a>(&'a self, job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {

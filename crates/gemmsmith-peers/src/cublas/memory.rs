@@ -24,11 +24,11 @@ impl Allocation {
     }
 
     pub fn copy_of(driver: Shared, job: &Job<'_>, slot: Slot) -> Result<Self, Error> {
-        let length = job.bytes(slot);
+        let length = job.buffers.bytes(slot);
         let (copy, mut piece) = (Self::new(driver, length)?, vec![0; TRANSFER_BYTES.min(length)]);
         for start in (0..length).step_by(TRANSFER_BYTES) {
             let piece = &mut piece[..TRANSFER_BYTES.min(length - start)];
-            job.read(slot, start, piece)?;
+            job.buffers.read(slot, start, piece)?;
             // SAFETY: the piece ends within the allocation.
             unsafe { copy.write(start, piece) }?;
         }

@@ -7,7 +7,7 @@ use gemmsmith_runtime::timing::Contender;
 
 use crate::{
     Error, Job, Library, RoutineJob, Run,
-    job::{Argument, COLUMN_MAJOR},
+    job::{Argument, COLUMN_MAJOR, copy_from},
     library::Shared,
 };
 
@@ -40,8 +40,8 @@ impl Openblas {
     fn prepare_as<'a, T: Value>(&self, name: &str, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
         let (geometry, arguments) = job.plain_arguments()?;
         let [a, b, c] = arguments.map(|matrix| {
-            let mut values = bytemuck::zeroed_vec(job.bytes(matrix.slot) / size_of::<T>());
-            job.read(matrix.slot, 0, bytemuck::cast_slice_mut(&mut values)).map(|()| values)
+            let mut values = bytemuck::zeroed_vec(job.buffers.bytes(matrix.slot) / size_of::<T>());
+            job.buffers.read(matrix.slot, 0, bytemuck::cast_slice_mut(&mut values)).map(|()| values)
         });
         // SAFETY: `Gemm` is the type that `cblas.h` declares.
         let gemm = unsafe {
@@ -111,16 +111,10 @@ impl<T: Value> Contender for Prepared<T> {
 
 impl<T: Value> Run for Prepared<T> {
     fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        read_bytes(&self.values[2], offset, bytes)
+        copy_from(bytemuck::cast_slice(&self.values[2]), offset, bytes)
     }
 
     fn lingers(&self) -> Duration {
         SPIN
     }
-}
-
-fn read_bytes<T: Value>(values: &[T], offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-    let rest = bytemuck::cast_slice::<T, u8>(values).get(offset..).and_then(|rest| rest.get(..bytes.len()));
-    bytes.copy_from_slice(rest.ok_or(Error::Unsupported("past the end of a buffer"))?);
-    Ok(())
 }

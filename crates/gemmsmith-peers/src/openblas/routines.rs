@@ -8,9 +8,10 @@ use gemmsmith_geometry::{
 };
 use gemmsmith_runtime::timing::Contender;
 
-use super::{SPIN, read_bytes};
+use super::SPIN;
 use crate::{
     Error, RoutineJob, Run,
+    job::copy_from,
     library::Shared,
     routine::{Arguments, Codes},
 };
@@ -102,7 +103,7 @@ impl<T: Value, Real: Value> Contender for Prepared<T, Real> {
 
 impl<T: Value, Real: Value> Run for Prepared<T, Real> {
     fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        read_bytes(&self.values[self.arguments.routine.output() as usize], offset, bytes)
+        copy_from(bytemuck::cast_slice(&self.values[self.arguments.routine.output() as usize]), offset, bytes)
     }
 
     fn lingers(&self) -> Duration {

@@ -110,7 +110,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         run_bytes: if product.inputs[0].along_k { 128.0 } else { (grid.tile[0] * product.element.bytes()) as f64 },
         preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(params.halves),
         prepared_bytes: packing_slowness * (wide.prepared + narrow.prepared),
-        sharers: Some(kernel.sharers),
+        sharers: Some(kernel.schedule.slots() * kernel.params.cluster),
         launch_share: derived.has_dependent_launches().then_some(costs.dependent_launch_share),
     };
     waves::seconds(derived, machine, &demand)

@@ -8,5 +8,5 @@ mod serve;
 mod team;
 
 pub use compile::{WarmOptions, Warmed, compile_all};
-pub use serve::{serve, serve_on};
+pub use serve::serve;
 pub(crate) use team::Team;

@@ -9,7 +9,7 @@ use gemmsmith_codegen::generate;
 use gemmsmith_derived::derive_within;
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::architecture::Architecture;
-use gemmsmith_runtime::{OpenCl, Runtime, RuntimeOptions, driver::Driver};
+use gemmsmith_runtime::{Runtime, RuntimeOptions, driver::Driver};
 
 use super::protocol::{Reply, Request, Setup, write_reply};
 use crate::{Error, trial::Trial};
@@ -22,13 +22,7 @@ unsafe extern "C" {
 /// Makes this process a worker of the tuner that started it, speaking on its standard input and output.
 ///
 /// The process ends as soon as that input closes, whatever it is doing, so it never outlives the tuner.
-pub fn serve() -> ! {
-    serve_on::<OpenCl>()
-}
-
-/// Like [`serve`], for any back end.
-#[doc(hidden)]
-pub fn serve_on<D: Driver>() -> ! {
+pub fn serve<D: Driver>() -> ! {
     let (sender, lines) = mpsc::channel();
     std::thread::spawn(move || {
         io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line)).ok();
