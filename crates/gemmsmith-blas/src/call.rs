@@ -61,7 +61,6 @@ impl<'a, D: Driver> Call<'a, D> {
     ///
     /// # Safety
     /// The buffers must be null or alive, and the events alive, for `'a`.
-    #[doc(hidden)]
     pub unsafe fn of_problem(
         problem: &Problem,
         factors: [Complex<f64>; 2],

@@ -27,9 +27,7 @@ mod run;
 mod step;
 
 pub use call::Call;
-#[doc(hidden)]
 pub use fixture::Fixture;
 pub use gemmsmith::geometry::{Diagonal, Side, Triangle};
-#[doc(hidden)]
 pub use kernels::programs;
 pub use routines::{gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm};

@@ -1,8 +1,6 @@
 //! What gemmsmith's C libraries share: the boundary that no panic crosses, their log, and what makes one a drop-in.
 //! It promises nothing to any other user.
 
-#![doc(hidden)]
-
 pub mod contest;
 pub mod log;
 #[cfg(unix)]

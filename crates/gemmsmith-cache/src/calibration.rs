@@ -5,16 +5,15 @@ use std::collections::BTreeMap;
 use crate::{DeviceKey, Store, Tunings};
 
 /// Numbers, by part and name.
-#[doc(hidden)]
 pub type Calibration = BTreeMap<String, BTreeMap<String, f64>>;
 
-#[doc(hidden)]
 impl Tunings {
     /// Those of all devices.
     pub fn calibrations(&self) -> &[(DeviceKey, Calibration)] {
         self.calibrations.as_deref().unwrap_or_default()
     }
 
+    /// That of one device.
     pub fn calibration(&self, device: &DeviceKey) -> Option<&Calibration> {
         self.calibrations().iter().find(|(own, _)| own == device).map(|(_, calibration)| calibration)
     }
@@ -27,7 +26,6 @@ impl Tunings {
     }
 }
 
-#[doc(hidden)]
 impl Store {
     /// The user's calibration of a device, or else the shipped one.
     pub fn calibration(&self, device: &DeviceKey) -> Option<Calibration> {

@@ -14,7 +14,6 @@ pub struct DeviceKey {
     pub architecture: Arc<str>,
     /// The back end that reaches it, if there are several. They launch differently, so each has its own entries. An entry
     /// with none serves them all.
-    #[doc(hidden)]
     pub back_end: Option<Dialect>,
 }
 
@@ -86,7 +85,6 @@ pub struct Entry {
 }
 
 /// An entry with a key or a field that this version does not know.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq)]
 pub struct UnknownEntry {
     /// The device that it is listed under.
@@ -122,13 +120,11 @@ impl Entry {
     }
 
     /// Whether it was tuned on this very device, and serves its back end.
-    #[doc(hidden)]
     pub fn is_for(&self, device: &DeviceKey) -> bool {
         self.device == *device && self.device.shares_back_end_with(device)
     }
 
     /// The same entry, for another back end or for all.
-    #[doc(hidden)]
     #[must_use]
     pub fn for_back_end(&self, back_end: Option<Dialect>) -> Self {
         Self { device: DeviceKey { back_end, ..self.device.clone() }, ..self.clone() }
@@ -157,7 +153,6 @@ impl Entry {
     }
 
     /// What a file has only one entry for. Entries of one device and problem sort next to each other.
-    #[doc(hidden)]
     pub fn key(&self) -> (&str, &str, &Geometry, &Constraints, Accuracy, Option<Dialect>) {
         let DeviceKey { name, vendor, back_end, .. } = &self.device;
         (name, vendor, &self.geometry, &self.constraints, self.accuracy, *back_end)

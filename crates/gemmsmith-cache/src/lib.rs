@@ -28,7 +28,6 @@ mod store;
 mod tunings;
 
 pub use calibration::Calibration;
-#[doc(hidden)]
 pub use entry::UnknownEntry;
 pub use entry::{DeviceKey, Entry};
 pub use error::Error;

@@ -13,7 +13,6 @@ impl Store {
     /// The entries that bear on a call: the exact ones of each layer, fastest first, and then the nearest, with their
     /// distances. Those of the plain product of the same shape count as near ones. In a layer where a device has none of
     /// its own, those of its architecture serve.
-    #[doc(hidden)]
     pub fn look_up(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<(Entry, Option<f64>)> {
         let (layers, plain) = (self.layers_for(device), geometry.plain());
         let exact = layers.iter().flat_map(|layer| layer.exact(device, geometry));
@@ -34,7 +33,6 @@ impl Store {
     }
 
     /// Starting points for a search: the nearest entries of this device, and of any other.
-    #[doc(hidden)]
     pub fn warm_starts(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<HyperParams> {
         let (layers, mut found) = (self.layers(), Vec::new());
         for (is_own, count) in [(true, NEAREST), (false, NEAREST / 2)] {

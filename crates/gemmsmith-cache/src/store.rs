@@ -19,7 +19,6 @@ pub struct Store {
 impl Store {
     /// A store of entries that were read from `path` already, and of files that are read when they are needed.
     /// With no path, the user's entries live in memory.
-    #[doc(hidden)]
     pub fn new(path: Option<PathBuf>, user: Tunings, shipped: &'static [ShippedFile]) -> Self {
         Self { path, user: RwLock::new(user.into()), shipped: Shipped::of_files(shipped) }
     }
@@ -35,13 +34,11 @@ impl Store {
     }
 
     /// The same, without the shipped entries that a device cannot use.
-    #[doc(hidden)]
     pub fn layers_for(&self, device: &DeviceKey) -> [Arc<Tunings>; 2] {
         [self.user(), self.shipped.usable_by(device)]
     }
 
     /// The user's entries.
-    #[doc(hidden)]
     pub fn user(&self) -> Arc<Tunings> {
         self.user.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
@@ -74,7 +71,6 @@ impl Store {
     ///
     /// # Errors
     /// If the file cannot be read or written.
-    #[doc(hidden)]
     pub fn reload_and_save(&self) -> Result<(), Error> {
         self.update(|_| {})
     }

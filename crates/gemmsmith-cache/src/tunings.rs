@@ -25,13 +25,11 @@ impl Tunings {
     }
 
     /// The entries that this version cannot use. They are saved again as they were.
-    #[doc(hidden)]
     pub fn unknown(&self) -> &[UnknownEntry] {
         self.unknown.as_deref().unwrap_or_default()
     }
 
     /// Replaces those, leaving out repeats.
-    #[doc(hidden)]
     pub fn set_unknown(&mut self, entries: impl IntoIterator<Item = UnknownEntry>) {
         let mut seen = std::collections::HashSet::new();
         let is_new = |entry: &UnknownEntry| seen.insert((entry.device.name.clone(), entry.text.clone()));
@@ -55,7 +53,6 @@ impl Tunings {
 
     /// If an entry for all back ends otherwise has this key, gives a copy of it to each back end that has none, and
     /// removes it. One copy can then be replaced.
-    #[doc(hidden)]
     pub fn split_by_back_end(&mut self, key: &Entry) {
         let Ok(index) = self.position(&key.for_back_end(None)) else { return };
         self.index.take();

@@ -68,11 +68,9 @@ pub struct Launch {
     /// The earlier launches that must be complete first.
     pub waits_for: Vec<usize>,
     /// The local memory that the launch must provide, beside what the kernel declares.
-    #[doc(hidden)]
     pub dynamic_local_bytes: usize,
     /// Whether it may start before the work ahead of it has ended, because it waits for that itself (CUDA's
     /// programmatic dependent launch).
-    #[doc(hidden)]
     pub is_dependent: bool,
 }
 

@@ -6,7 +6,6 @@ use gemmsmith_geometry::{Complex, Element, Slot};
 use crate::Contents;
 
 /// What one argument of the kernels is.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parameter {
     /// The buffer in this slot of the caller's.
@@ -22,7 +21,6 @@ pub enum Parameter {
 }
 
 /// What a `Call` says, in the caller's terms.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CallValues {
     /// In elements, by slot.
@@ -36,7 +34,6 @@ pub struct CallValues {
 }
 
 /// The word that `REAL_FROM_BITS` turns back into `value`, in a program for `element`.
-#[doc(hidden)]
 #[inline]
 pub fn real_bits(element: Element, value: f64) -> u64 {
     match element.accumulator() {
@@ -73,20 +70,17 @@ fn fields(product: &Product, values: &CallValues) -> impl Iterator<Item = (&'sta
 
 impl Contents {
     /// The words of the kernels' `Call` argument, which is also one entry of a listed batch.
-    #[doc(hidden)]
     #[inline]
     pub fn call_words(&self, values: &CallValues) -> impl Iterator<Item = u64> + use<> {
         fields(&self.derived.product, values).map(|(_, word)| word)
     }
 
     /// The names of those words.
-    #[doc(hidden)]
     pub fn call_fields(&self) -> Vec<&'static str> {
         fields(&self.derived.product, &CallValues::default()).map(|(name, _)| name).collect()
     }
 
     /// The kernels' arguments, in order.
-    #[doc(hidden)]
     pub fn parameters(&self) -> Vec<Parameter> {
         let [a, b, c, optional @ ..] = Slot::ALL.map(|slot| self.derived.product.callers_slot(slot));
         let optional = optional.into_iter().filter(|&slot| self.derived.geometry.binding(slot).is_some());

@@ -9,14 +9,12 @@ use crate::{
 
 impl Program {
     /// A program of `code`, in the device's dialect.
-    #[doc(hidden)]
     pub fn for_device(profile: &DeviceProfile, code: &str) -> Self {
         let options = dialect::options(profile.dialect, profile.compute_capability);
         Self { source: [dialect::prelude(profile.dialect), code].join("\n"), options, ..Self::default() }
     }
 
     /// The same, for code on one type. It may use `basics.cl` and `element.cl`, with `Stored`, `widen` and `narrow`.
-    #[doc(hidden)]
     pub fn for_element(profile: &DeviceProfile, element: Element, constants: &[(&str, usize)], code: &str) -> Self {
         let own = [
             ("IS_DOUBLE", usize::from(element.component() == Element::F64)),
@@ -37,7 +35,6 @@ impl Program {
     }
 
     /// Sets the cap of a `CAPPED_KERNEL` where that takes a build option.
-    #[doc(hidden)]
     pub fn cap_registers(&mut self, dialect: Dialect, compute_capability: Option<u32>, registers: usize) {
         if dialect == Dialect::OpenCl && compute_capability.is_some() {
             self.options = format!("-cl-nv-maxrregcount={registers}");
@@ -45,7 +42,6 @@ impl Program {
     }
 
     /// Defines `NAME_Stored`, `NAME_widen` and `NAME_narrow` for the real parts of each element, whatever the type of the sums.
-    #[doc(hidden)]
     pub fn part_storage<const N: usize>(named: [(&str, Element); N]) -> String {
         let definitions = named.map(|(name, element)| {
             let [stored, widen, narrow] = storage_names(element.component());

@@ -30,7 +30,6 @@ mod tiled;
 mod writer;
 
 pub use bundle::{Bundle, Contents, Launch, Program, Role};
-#[doc(hidden)]
 pub use call::{CallValues, Parameter, real_bits};
 use gemmsmith_derived::Kernel;
 pub use gemmsmith_derived::{Derived, derive};

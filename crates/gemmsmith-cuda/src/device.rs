@@ -101,7 +101,6 @@ impl Cuda {
     }
 
     /// Whether `--device` means a CUDA device by this.
-    #[doc(hidden)]
     pub fn is_named_by(name: &str) -> bool {
         name.split(':').next().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("cuda"))
     }
@@ -131,7 +130,6 @@ impl Cuda {
     ///
     /// # Errors
     /// If the driver refuses.
-    #[doc(hidden)]
     pub fn uuid(&self) -> Result<[u8; 16], Error> {
         // SAFETY: it only writes the result.
         unsafe { ask!(uuid => cuDeviceGetUuid_v2(&raw mut uuid, self.context.device)) }

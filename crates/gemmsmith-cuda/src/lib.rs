@@ -1,6 +1,16 @@
 //! The CUDA back end: contexts, streams and device memory.
 //!
 //! The driver and NVRTC are loaded at run time, so building needs no toolkit.
+//!
+//! ```no_run
+//! use gemmsmith_cuda::{Buffer, Cuda, Stream};
+//!
+//! let cuda = Cuda::primary(0)?;
+//! let stream = Stream::new(&cuda)?;
+//! let buffer = Buffer::from_slice(&cuda, &[1.0f32, 2.0])?;
+//! assert_eq!(buffer.to_vec(&stream)?, [1.0, 2.0]);
+//! # Ok::<(), gemmsmith_runtime::Error>(())
+//! ```
 
 mod api;
 mod buffer;
@@ -11,13 +21,11 @@ mod driver;
 mod graph_memory;
 mod memory;
 mod module;
-#[doc(hidden)]
 pub mod nvrtc;
 mod pool;
 mod stream;
 
 pub use buffer::{Buffer, view};
-#[doc(hidden)]
 pub use context::current_context_id;
 pub use device::Cuda;
 pub use stream::{Event, Stream, StreamRef};

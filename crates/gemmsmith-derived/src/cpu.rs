@@ -18,10 +18,8 @@ pub struct Kernel {
     /// The columns of the narrow operand that are copied together.
     pub staged_columns: usize,
     /// Whether sums go from local memory to C in vectors, and not one by one.
-    #[doc(hidden)]
     pub stores_vectors: bool,
     /// The local memory that it declares. That is all there is, so that one program serves blocks of every size.
-    #[doc(hidden)]
     pub arena_bytes: usize,
 }
 

@@ -45,13 +45,11 @@ impl std::ops::Deref for Derived {
 
 impl Derived {
     /// Whether the kernels need Intel's large-GRF mode.
-    #[doc(hidden)]
     pub fn has_large_registers(&self) -> bool {
         self.architecture.large_live_registers.is_some() && self.live_registers > self.architecture.live_registers
     }
 
     /// Whether each kernel may start before the work ahead of it has ended, and waits for that itself.
-    #[doc(hidden)]
     pub fn has_dependent_launches(&self) -> bool {
         self.params.family().needs_nvidia_units()
             && self.dialect == Dialect::Cuda
@@ -73,7 +71,6 @@ impl Derived {
     ///
     /// # Errors
     /// What it lacks.
-    #[doc(hidden)]
     pub fn check_device(&self, profile: &DeviceProfile) -> Result<(), NotDerivable> {
         let lacks = |is_lacking: bool, what| if is_lacking { Err(NotDerivable::Unsupported(what)) } else { Ok(()) };
         lacks(self.dialect != profile.dialect, "that language")?;
@@ -127,15 +124,12 @@ pub struct Values {
     /// NVIDIA's compute capability, on a device that takes inline PTX.
     pub compute_capability: Option<u32>,
     /// The language of the kernels.
-    #[doc(hidden)]
     pub dialect: Dialect,
     /// The architecture that they are for, and whose extensions they may use.
-    #[doc(hidden)]
     pub architecture: &'static Architecture,
-    #[doc(hidden)]
+    /// Whose compiler builds them.
     pub compiler: Vendor,
     /// The 32-bit values that a work-item keeps in registers at once; 0 in the families that plan their own.
-    #[doc(hidden)]
     pub live_registers: usize,
     /// What is particular to the family.
     pub kernel: Kernel,
@@ -188,7 +182,6 @@ pub fn derive(geometry: &Geometry, params: &HyperParams, profile: &DeviceProfile
 ///
 /// # Errors
 /// As for `derive`.
-#[doc(hidden)]
 pub fn derive_within(
     workspace_limit: usize,
     geometry: &Geometry,

@@ -20,7 +20,6 @@ pub struct Kernel {
     /// Whether OpenCL C stands in for the instruction, which the device lacks.
     pub is_emulated: bool,
     /// The rows from one chunk of k to the next in the local tiles of A and B.
-    #[doc(hidden)]
     pub pitches: [usize; 2],
 }
 

@@ -26,10 +26,8 @@ pub struct Product {
     /// Whether the kernels' A is the caller's B.
     pub exchanged: bool,
     /// The signature of the canonical problem, whose columns are the lines of C whichever way the kernels take it.
-    #[doc(hidden)]
     pub signature: Signature,
     /// The leading dimension of D, and the distance between its matrices.
-    #[doc(hidden)]
     pub output_steps: [usize; 2],
 }
 
@@ -48,13 +46,10 @@ pub struct Input {
     /// Its distinct matrices: 1 if the whole batch shares one.
     pub matrices: usize,
     /// The type of its elements.
-    #[doc(hidden)]
     pub element: Element,
     /// Whether they are conjugated.
-    #[doc(hidden)]
     pub conjugated: bool,
     /// Its scales.
-    #[doc(hidden)]
     pub scales: Option<Scales>,
 }
 
@@ -96,13 +91,11 @@ impl Product {
     }
 
     /// The type of C, D and the bias.
-    #[doc(hidden)]
     pub fn output_element(&self) -> Element {
         self.signature.storage[Operand::C as usize].element
     }
 
     /// The real multiply-adds in one term of a sum.
-    #[doc(hidden)]
     pub fn real_products(&self) -> usize {
         self.element.components().pow(2)
     }
@@ -114,19 +107,16 @@ impl Product {
     }
 
     /// Whether an input must be widened before matrix units take it.
-    #[doc(hidden)]
     pub fn converts(&self, side: usize) -> bool {
         self.inputs[side].element.bytes() != self.element.bytes()
     }
 
     /// Which input is in blocks, if either is.
-    #[doc(hidden)]
     pub fn blocked_side(&self) -> Option<usize> {
         self.inputs.iter().position(|input| input.element.is_blocked())
     }
 
     /// Whether B is the input to stream, of the families that stream one: weights in blocks, or else the larger.
-    #[doc(hidden)]
     pub fn streams_b(&self) -> bool {
         self.blocked_side().map_or(self.inputs[1].rows > self.inputs[0].rows, |side| side == 1)
     }
@@ -147,7 +137,6 @@ impl Product {
     }
 
     /// The caller's slot that a kernel's slot stands for. All exchanging of A and B comes down to this.
-    #[doc(hidden)]
     pub fn callers_slot(&self, slot: Slot) -> Slot {
         match slot {
             Slot::A if self.exchanged => Slot::B,

@@ -5,7 +5,6 @@ use gemmsmith_geometry::{DeviceProfile, Element, params::stream::Stream};
 use crate::{Draft, Grid, NotDerivable, Product, tensor::DEEPEST_TRUNCATED_SUM};
 
 /// The warps that only fill the stages.
-#[doc(hidden)]
 pub const PRODUCER_WARPS: usize = 4;
 const WARP: usize = 32;
 /// The rows and columns of one `mma.sync`.
@@ -27,16 +26,12 @@ pub struct Kernel {
     /// The parameters, for the canonical problem.
     pub params: Stream,
     /// The chunks that are copied for each line of the wide and of the narrow operand.
-    #[doc(hidden)]
     pub chunks: [usize; 2],
     /// The bytes from one such line to the next in a stage.
-    #[doc(hidden)]
     pub pitches: [usize; 2],
     /// The sums from one column to the next, where the warps' sums meet.
-    #[doc(hidden)]
     pub sum_pitch: usize,
     /// The local memory that holds the stages, and later the sums.
-    #[doc(hidden)]
     pub buffer_bytes: usize,
 }
 

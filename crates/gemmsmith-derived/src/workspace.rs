@@ -22,7 +22,6 @@ pub struct Workspace {
     /// Tensor maps: descriptions of the operands for the tensor memory accelerator.
     pub maps: usize,
     /// The scales of the rows of A and of B.
-    #[doc(hidden)]
     pub scales: [usize; 2],
 }
 

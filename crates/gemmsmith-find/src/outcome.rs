@@ -29,7 +29,6 @@ pub struct Outcome {
     /// Each candidate that was the fastest so far.
     pub records: Vec<Timed>,
     /// Every candidate that was timed.
-    #[doc(hidden)]
     pub measured: Vec<Timed>,
     /// The best of each descent.
     pub descents: Vec<Timed>,

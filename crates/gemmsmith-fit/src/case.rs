@@ -16,6 +16,7 @@ const HELD_OUT: u8 = 4;
 
 /// One problem, and the kernels that were timed on it.
 pub struct Case {
+    /// What was measured.
     pub timings: Timings,
     kernels: Vec<Derived>,
     /// The logarithms of their seconds.

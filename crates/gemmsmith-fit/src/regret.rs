@@ -14,6 +14,7 @@ use crate::{
 pub struct Regret {
     /// The geometric mean.
     pub mean: f64,
+    /// The least.
     pub worst: f64,
 }
 

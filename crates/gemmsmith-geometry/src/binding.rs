@@ -5,7 +5,6 @@ use std::fmt;
 use crate::{Bias, Element, Footprint, Geometry, Operand, Scales, Signature};
 
 /// A place in a call for one buffer.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
     /// The left factor.
@@ -52,7 +51,6 @@ impl fmt::Display for Slot {
 }
 
 /// A slot, and what a problem does with it.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Binding {
     /// The slot.
@@ -69,7 +67,6 @@ pub struct Binding {
 
 impl Geometry {
     /// The type of a slot's elements; `None` if the problem has no use for the slot.
-    #[doc(hidden)]
     #[inline]
     pub fn element_of(&self, slot: Slot) -> Option<Element> {
         let Signature { storage, epilogue, .. } = self.signature();
@@ -83,13 +80,11 @@ impl Geometry {
     }
 
     /// The matrices of an operand: 1 if the whole batch shares one.
-    #[doc(hidden)]
     pub fn matrices(&self, operand: Operand) -> usize {
         if self.batch_stride(operand) == 0 && !self.is_listed() { 1 } else { self.batch() }
     }
 
     /// The scales that each matrix of A or of B has. With no products to scale, there are none.
-    #[doc(hidden)]
     pub fn scale_count(&self, operand: Operand) -> usize {
         match self.signature().storage[operand as usize].scales.filter(|_| self.k() > 0) {
             None => 0,
@@ -103,7 +98,6 @@ impl Geometry {
     }
 
     /// What the problem does with a slot; `None` if it has no use for it.
-    #[doc(hidden)]
     #[inline]
     pub fn binding(&self, slot: Slot) -> Option<Binding> {
         let element = self.element_of(slot)?;
@@ -119,14 +113,12 @@ impl Geometry {
     }
 
     /// All of its bindings.
-    #[doc(hidden)]
     #[inline]
     pub fn bindings(&self) -> impl Iterator<Item = Binding> {
         Slot::ALL.into_iter().filter_map(|slot| self.binding(slot))
     }
 
     /// Where the result goes.
-    #[doc(hidden)]
     #[inline]
     pub fn output_slot(&self) -> Slot {
         if self.signature().epilogue.separate_output { Slot::D } else { Slot::C }

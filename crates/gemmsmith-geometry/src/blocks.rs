@@ -44,7 +44,6 @@ impl Element {
     ///
     /// # Panics
     /// If it is no block format, or the bytes are not one block.
-    #[doc(hidden)]
     pub fn dequantize(self, block: &[u8], weights: &mut Vec<f64>) {
         crate::with_type!(self, T => {
             weights.extend(bytemuck::pod_read_unaligned::<T>(block).dequantize().map(f64::from));

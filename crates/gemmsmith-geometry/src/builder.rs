@@ -159,14 +159,12 @@ impl GeometryBuilder {
     }
 
     /// Lets the lines of A and B overlap, as sliding windows do, where a leading dimension is less than their length.
-    #[doc(hidden)]
     pub fn allow_sliding(mut self) -> Self {
         self.allows_sliding = true;
         self
     }
 
     /// If A or B is in blocks, turns it to lie along k, and rounds k up to whole blocks.
-    #[doc(hidden)]
     pub fn in_whole_blocks(mut self) -> Self {
         let draft = &mut self.draft;
         for (operand, element) in [Operand::A, Operand::B].into_iter().zip(draft.signature.elements()) {

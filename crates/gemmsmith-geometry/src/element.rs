@@ -68,7 +68,6 @@ impl Element {
     ];
 
     /// The types that A, B and C may all have at once, as the operands of a routine do.
-    #[doc(hidden)]
     pub const UNIFORM: &[Self] = &[Self::F32, Self::F64, Self::F16, Self::Bf16, Self::C32, Self::C64];
 
     #[inline]
@@ -151,61 +150,52 @@ impl Element {
     }
 
     /// The whole blocks in this many values.
-    #[doc(hidden)]
     #[inline]
     pub const fn blocks_in(self, values: usize) -> usize {
         values >> self.properties().block_shift
     }
 
     /// The bytes of those blocks. Saturates.
-    #[doc(hidden)]
     #[inline]
     pub const fn bytes_of(self, values: usize) -> usize {
         self.blocks_in(values).saturating_mul(self.bytes())
     }
 
     /// The values that this many bytes hold. Saturates.
-    #[doc(hidden)]
     #[inline]
     pub const fn values_in(self, bytes: usize) -> usize {
         (bytes / self.bytes()).saturating_mul(self.block_length())
     }
 
     /// The bytes that each value takes, on average.
-    #[doc(hidden)]
     pub fn mean_bytes(self) -> f64 {
         self.bytes() as f64 / self.block_length() as f64
     }
 
     /// What its address must be a multiple of.
-    #[doc(hidden)]
     #[inline]
     pub const fn alignment(self) -> usize {
         1 << self.bytes().trailing_zeros()
     }
 
     /// Whether it is a block format.
-    #[doc(hidden)]
     #[inline]
     pub const fn is_blocked(self) -> bool {
         self.block_length() > 1
     }
 
     /// Whether it is i8 or i32.
-    #[doc(hidden)]
     #[inline]
     pub const fn is_integer(self) -> bool {
         matches!(self.accumulator(), Self::I32)
     }
 
     /// Whether it is e4m3 or e5m2.
-    #[doc(hidden)]
     pub const fn is_fp8(self) -> bool {
         matches!(self, Self::E4m3 | Self::E5m2)
     }
 
     /// Whether it is fp8 or a block format: an input alone, which is unpacked to the type of what it meets.
-    #[doc(hidden)]
     pub const fn is_quantized(self) -> bool {
         self.is_fp8() || self.is_blocked()
     }
@@ -227,7 +217,6 @@ impl Element {
     }
 
     /// The real numbers in one element.
-    #[doc(hidden)]
     pub const fn components(self) -> usize {
         self.bytes() / self.component().bytes()
     }

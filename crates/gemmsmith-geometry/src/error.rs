@@ -44,7 +44,6 @@ impl Error {
 }
 
 /// Finds the choice whose name is `text`, in any letter case.
-#[doc(hidden)]
 pub fn choose<T: Copy>(what: &'static str, text: &str, choices: &[T], name: fn(T) -> &'static str) -> Result<T, Error> {
     choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
         let names: Vec<_> = choices.iter().copied().map(name).collect();

@@ -18,7 +18,6 @@ impl Footprint {
     }
 
     /// The bytes of these elements, once they are moved `offset` elements on in a buffer that starts at byte `origin`.
-    #[doc(hidden)]
     #[inline]
     #[must_use]
     pub fn in_bytes(self, element: Element, offset: usize, origin: usize) -> Self {
@@ -28,7 +27,6 @@ impl Footprint {
     }
 
     /// The same, this much further on. Saturates.
-    #[doc(hidden)]
     #[inline]
     #[must_use]
     pub fn moved(self, distance: usize) -> Self {

@@ -83,7 +83,6 @@ impl Geometry {
     }
 
     /// The product of the same shape with one type, no conjugates, no epilogue, and all of C.
-    #[doc(hidden)]
     #[must_use]
     pub fn plain(mut self) -> Self {
         let input = self.signature.multiplied();
@@ -180,7 +179,6 @@ impl Geometry {
     }
 
     /// The same, for the result.
-    #[doc(hidden)]
     pub fn output_steps(&self) -> [usize; 2] {
         if self.has_contiguous_columns(Operand::C) { [1, self.leading[OUTPUT]] } else { [self.leading[OUTPUT], 1] }
     }
@@ -201,13 +199,11 @@ impl Geometry {
     }
 
     /// Whether the operand's lines overlap, as sliding windows do.
-    #[doc(hidden)]
     pub fn slides(&self, operand: Operand) -> bool {
         self.leading_dimension(operand) < self.stored_shape(operand)[0]
     }
 
     /// The same problem, with lines that overlap moved apart. Only that one can be written as a string.
-    #[doc(hidden)]
     #[must_use]
     pub fn without_sliding(mut self) -> Self {
         for operand in [Operand::A, Operand::B] {

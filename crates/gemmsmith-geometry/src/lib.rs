@@ -14,7 +14,6 @@
 //! ```
 
 mod accuracy;
-#[doc(hidden)]
 pub mod architecture;
 mod binding;
 mod blocks;
@@ -28,7 +27,6 @@ mod geometry;
 mod notation;
 pub mod params;
 mod profile;
-#[doc(hidden)]
 pub mod routine;
 mod sides;
 mod signature;
@@ -38,14 +36,12 @@ mod view;
 mod words;
 
 pub use accuracy::Accuracy;
-#[doc(hidden)]
 pub use binding::{Binding, Slot};
 pub use blocks::{BlockQ4_0, BlockQ8_0};
 pub use builder::GeometryBuilder;
 pub use constraints::Constraints;
 pub use element::Element;
 pub use error::Error;
-#[doc(hidden)]
 pub use error::choose;
 pub use footprint::Footprint;
 pub use fp8::{E4m3, E5m2};
@@ -53,13 +49,11 @@ pub use geometry::{Geometry, Layout, Operand};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 pub use params::{Family, HyperParams};
-#[doc(hidden)]
 pub use profile::Dialect;
 pub use profile::{DeviceKind, DeviceProfile, NvidiaUnits};
 pub use sides::{Diagonal, Side};
 pub use signature::{Activation, Bias, Epilogue, Scales, Signature, Storage, Triangle};
 pub use value::{Stored, Value};
-#[doc(hidden)]
 pub use view::ViewLayout;
 
 /// Stores a type in files and messages as its string.

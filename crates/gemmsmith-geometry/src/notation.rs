@@ -158,7 +158,6 @@ impl Signature {
     ///
     /// # Errors
     /// If no problem could end so.
-    #[doc(hidden)]
     pub fn parse_form(text: &str) -> Result<Self, Error> {
         let mut fields = Fields::default();
         fields.read_short(&format!("1x1x1:{text}")).map_err(|reason| Error::syntax("a type", text, reason))?;
@@ -168,7 +167,6 @@ impl Signature {
 
 impl Geometry {
     /// The words for its scales, its epilogue and its triangle, which both forms share.
-    #[doc(hidden)]
     pub fn words(&self) -> impl Iterator<Item = String> {
         let Signature { epilogue, triangle, .. } = self.signature;
         let words = [
@@ -182,7 +180,6 @@ impl Geometry {
     }
 
     /// An operand's letter in the short form: N, T, R for conjugated, or C for both.
-    #[doc(hidden)]
     pub fn letter(&self, operand: Operand) -> char {
         let conjugated = self.signature.storage[operand as usize].conjugated;
         LETTERS[2 * usize::from(conjugated) + usize::from(self.is_transposed(operand))]

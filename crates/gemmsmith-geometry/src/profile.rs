@@ -17,7 +17,6 @@ pub enum DeviceKind {
 }
 
 /// The language that a device's driver compiles.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Dialect {
     /// OpenCL C 1.2.
@@ -63,15 +62,12 @@ pub struct DeviceProfile {
     /// NVIDIA's matrix units, if a probe has found that they work.
     pub nvidia_units: Option<NvidiaUnits>,
     /// The language of its kernels.
-    #[doc(hidden)]
     pub dialect: Dialect,
     /// What its vendor's compiler calls it, such as `gfx1103` or `dg2`. It is empty for a CPU, for an unknown GPU, and
     /// where `compute_capability` tells.
-    #[doc(hidden)]
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub target: String,
     /// Whether `target` only chooses the kernels, which must use nothing of its vendor's.
-    #[doc(hidden)]
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_imitation: bool,
 }
@@ -127,7 +123,6 @@ impl DeviceProfile {
     }
 
     /// The sample device of an architecture, whose probes have passed.
-    #[doc(hidden)]
     pub fn sample(architecture: &Architecture) -> Self {
         let (Architecture { sample, core, vendor, .. }, capability) = (architecture, architecture.compute_capability());
         if capability == Some(90) {
@@ -155,7 +150,6 @@ impl DeviceProfile {
 
     /// This device, with the kernels of another architecture in portable OpenCL C. Its name changes, so that what is tuned
     /// for the one is never used for the other.
-    #[doc(hidden)]
     #[must_use]
     pub fn imitating(self, architecture: &Architecture) -> Self {
         Self {
@@ -171,38 +165,32 @@ impl DeviceProfile {
     }
 
     /// What is known of GPUs like it; for one that is unknown, and for a CPU, the generic figures.
-    #[doc(hidden)]
     pub fn architecture(&self) -> &'static Architecture {
         let by_target = || Architecture::named(&self.target).or_else(|| Architecture::of_amd(&self.target));
         self.compute_capability.map(Architecture::of_nvidia).or_else(by_target).unwrap_or(&architecture::GENERIC)
     }
 
     /// Whose extensions and build options its kernels may use.
-    #[doc(hidden)]
     pub fn compiler(&self) -> Vendor {
         if self.is_imitation { Vendor::Other } else { self.architecture().vendor }
     }
 
     /// How many groups can run with no share of each other's lanes.
-    #[doc(hidden)]
     pub fn cores(&self) -> usize {
         (self.compute_units / self.architecture().core.compute_units).max(1)
     }
 
     /// Whether the cpu family suits it. Not every CPU device's driver gives a work-item a core's vectors to itself.
-    #[doc(hidden)]
     pub fn wants_cpu_kernels(&self) -> bool {
         self.kind == DeviceKind::Cpu && self.target.is_empty()
     }
 
     /// Whether a family is meant for its kind of device.
-    #[doc(hidden)]
     pub fn is_suited_by(&self, family: Family) -> bool {
         (family == Family::Cpu) == self.wants_cpu_kernels()
     }
 
     /// Whether its architecture has an instruction. A probe must still find that the driver reaches it.
-    #[doc(hidden)]
     pub fn has_atom(&self, atom: Atom) -> bool {
         let own = self.architecture().matrix_unit.filter(|_| !self.is_imitation).map(|unit| unit.atom);
         own == Some(atom) || (own, atom) == (Some(Atom::MmaSync16), Atom::MmaSync8)

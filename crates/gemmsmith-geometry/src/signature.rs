@@ -107,7 +107,6 @@ pub struct Signature {
 
 impl Signature {
     /// That of a plain product of one type.
-    #[doc(hidden)]
     pub fn uniform(element: Element) -> Self {
         Self { storage: [Storage::of(element); 3], ..Self::default() }
     }
@@ -123,20 +122,17 @@ impl Signature {
     }
 
     /// The scales that its fp8 operands have.
-    #[doc(hidden)]
     pub fn scales(&self) -> Option<Scales> {
         self.storage.iter().find_map(|storage| storage.scales)
     }
 
     /// Whether A and B both take one byte for each value.
-    #[doc(hidden)]
     pub fn has_byte_inputs(&self) -> bool {
         self.storage[..2].iter().all(|storage| storage.element.bytes() == 1)
     }
 
     /// The type in which matrix units would multiply A and B. It holds every value of both, except that weights in blocks
     /// are rounded to it.
-    #[doc(hidden)]
     pub fn multiplied(&self) -> Element {
         let [a, b, _] = self.elements();
         match [a, b].map(Element::is_quantized) {
@@ -149,18 +145,13 @@ impl Signature {
     }
 
     /// The types as a problem string has them: `f32`, or `bf16-bf16-f32`.
-    #[doc(hidden)]
     pub fn types(&self) -> String {
         let names = self.elements().map(Element::name);
         if names == [names[0]; 3] { names[0].into() } else { names.join("-") }
     }
 
     /// The inverse of [`types`](Self::types).
-    ///
-    /// # Errors
-    /// If the text is not one type, or three.
-    #[doc(hidden)]
-    pub fn parse_types(text: &str) -> Result<[Element; 3], Error> {
+    pub(crate) fn parse_types(text: &str) -> Result<[Element; 3], Error> {
         match text.split('-').collect::<Vec<_>>()[..] {
             [a, b, c] => Ok([a.parse()?, b.parse()?, c.parse()?]),
             _ => text.parse().map(|element| [element; 3]),

@@ -22,10 +22,8 @@ pub trait Stored: sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send
 /// The Rust type of one number: real, complex or whole.
 pub trait Value: Stored {
     /// Rounds to the nearest value. A real type drops the imaginary part, and a whole one wraps.
-    #[doc(hidden)]
     fn from_complex(value: Complex64) -> Self;
     /// Widens exactly.
-    #[doc(hidden)]
     fn to_complex(self) -> Complex64;
 }
 
@@ -75,7 +73,6 @@ stored!(BlockQ8_0, Q8_0, f32);
 
 impl Element {
     /// The nearest value of this type, which is no block format.
-    #[doc(hidden)]
     pub fn round(self, value: Complex64) -> Complex64 {
         crate::with_value!(self, T => T::from_complex(value).to_complex())
     }
@@ -90,7 +87,6 @@ impl Element {
 ///
 /// # Panics
 /// If the element is a block format.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! with_value {
     ($element:expr, $name:ident => $body:expr) => {

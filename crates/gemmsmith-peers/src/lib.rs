@@ -26,7 +26,6 @@ use std::{fmt, str::FromStr, time::Duration};
 
 use gemmsmith_runtime::timing::Contender;
 pub use job::{Buffers, Job};
-#[doc(hidden)]
 pub use routine::RoutineJob;
 
 /// Why a peer could not be timed.
@@ -110,7 +109,6 @@ pub trait Library {
     ///
     /// # Errors
     /// As for [`prepare`](Self::prepare).
-    #[doc(hidden)]
     fn prepare_routine<'a>(&'a self, _job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
         Err(Error::Unsupported("routines other than GEMM"))
     }

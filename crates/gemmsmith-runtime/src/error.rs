@@ -52,7 +52,6 @@ pub enum Error {
         /// The matrix.
         operand: Operand,
         /// What its routine calls it.
-        #[doc(hidden)]
         name: &'static str,
         /// Elements needed.
         needed: usize,
@@ -120,17 +119,17 @@ pub enum Error {
 }
 
 impl Error {
-    #[doc(hidden)]
+    /// A failure of one of CUDA's functions.
     pub fn cuda(call: &'static str, reason: impl ToString) -> Self {
         Self::Cuda { call, reason: reason.to_string() }
     }
 
-    #[doc(hidden)]
+    /// A refusal to lend workspace.
     pub fn no_workspace(bytes: usize, reason: impl ToString) -> Self {
         Self::NoWorkspace { bytes, reason: reason.to_string() }
     }
 
-    #[doc(hidden)]
+    /// A description that names none of the known devices.
     pub fn unknown_device(wanted: &str, known: Vec<String>) -> Self {
         Self::UnknownDevice { wanted: wanted.into(), known }
     }

@@ -78,7 +78,6 @@ impl<D: Driver> Executable<D> {
     }
 
     /// Whether the driver reports that the main kernel's values do not fit its registers.
-    #[doc(hidden)]
     pub fn spills(&self) -> bool {
         let (kernels, compiler) = (self.kernels.lock(), &self.resources.compiler);
         let mut main =
@@ -115,7 +114,6 @@ impl<D: Driver> Executable<D> {
 
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
-    #[doc(hidden)]
     pub unsafe fn enqueue_arguments(
         &self,
         queue: D::QueueRef<'_>,
@@ -130,7 +128,6 @@ impl<D: Driver> Executable<D> {
 
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
-    #[doc(hidden)]
     pub unsafe fn submit_arguments(&self, queue: D::QueueRef<'_>, arguments: &Arguments<'_>) -> Result<(), Error> {
         // SAFETY: the caller vouches for the buffers and the events.
         unsafe { self.run(queue, arguments, Wanted::None) }.map(drop)

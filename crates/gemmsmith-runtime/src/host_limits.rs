@@ -8,7 +8,6 @@ use crate::Error;
 ///
 /// # Errors
 /// If `bytes` cannot be allocated now.
-#[doc(hidden)]
 pub fn check_host_memory(bytes: usize) -> Result<(), Error> {
     let mut trial = Vec::<u8>::new();
     let outcome = trial.try_reserve_exact(bytes);
@@ -21,7 +20,6 @@ pub fn check_host_memory(bytes: usize) -> Result<(), Error> {
 ///
 /// # Errors
 /// If `bytes` is over the limit.
-#[doc(hidden)]
 pub fn check_file_size(bytes: u64) -> io::Result<()> {
     #[cfg(unix)]
     let limit = rustix::process::getrlimit(rustix::process::Resource::Fsize).current;

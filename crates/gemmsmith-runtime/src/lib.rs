@@ -20,13 +20,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#[doc(hidden)]
 pub mod arguments;
 mod atoms;
 mod binaries;
 mod check;
 mod compiler;
-#[doc(hidden)]
 pub mod driver;
 mod error;
 mod executable;
@@ -39,11 +37,9 @@ mod runtime;
 pub mod timing;
 mod view;
 
-#[doc(hidden)]
 pub use check::usable_place;
 pub use error::Error;
 pub use executable::Executable;
-#[doc(hidden)]
 pub use host_limits::{check_file_size, check_host_memory};
 pub use opencl::{Buffer, Context, ContextRef, Device, Event, EventRef, Kernel, OpenCl, Program, Queue, QueueRef};
 pub use opencl3;

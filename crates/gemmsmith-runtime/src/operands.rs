@@ -98,7 +98,6 @@ impl<'a, T: Value, D> Operands<'a, T, D> {
     }
 
     /// The general form, whose buffers are alive for `'a`.
-    #[doc(hidden)]
     pub fn arguments(&self) -> &Arguments<'a> {
         &self.arguments
     }

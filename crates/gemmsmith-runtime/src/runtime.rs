@@ -26,7 +26,6 @@ pub struct RuntimeOptions {
     /// A directory in which to keep compiled programs.
     pub binary_cache: Option<PathBuf>,
     /// The architecture whose kernels to run, in place of the device's own.
-    #[doc(hidden)]
     pub imitation: Option<&'static Architecture>,
 }
 
@@ -65,7 +64,10 @@ impl Runtime {
 }
 
 impl<D: Driver> Runtime<D> {
-    #[doc(hidden)]
+    /// Opens a device of any back end, and probes its matrix units.
+    ///
+    /// # Errors
+    /// If the driver refuses a query.
     pub fn with_driver(driver: D, options: &RuntimeOptions) -> Result<Self, Error> {
         let mut compiler = Compiler::new(driver, options.binary_cache.clone())?;
         if let Some(architecture) = options.imitation {
@@ -81,7 +83,7 @@ impl<D: Driver> Runtime<D> {
         Ok(Self(Arc::new(Resources { compiler, pool, matrix_units_failure: units.err(), atoms: Default::default() })))
     }
 
-    #[doc(hidden)]
+    /// The back end.
     pub fn driver(&self) -> &D {
         self.0.driver()
     }
@@ -100,7 +102,6 @@ impl<D: Driver> Runtime<D> {
     ///
     /// # Errors
     /// Why it cannot be used.
-    #[doc(hidden)]
     pub fn check_atom(&self, atom: Atom, element: Element) -> Result<(), String> {
         // CUDA documents its instructions, and a call there must not wait for the device.
         if self.profile().dialect == Dialect::Cuda { Ok(()) } else { atoms::check(&self.0, atom, element) }
@@ -110,7 +111,6 @@ impl<D: Driver> Runtime<D> {
     ///
     /// # Errors
     /// Why they cannot be used.
-    #[doc(hidden)]
     pub fn check_atom_of(&self, derived: &Derived) -> Result<(), String> {
         let Kernel::Matrix(kernel) = derived.kernel else { return Ok(()) };
         self.check_atom(kernel.params.atom, derived.product.element)
@@ -162,7 +162,6 @@ impl<D: Driver> Runtime<D> {
     ///
     /// # Safety
     /// The buffers must be null or alive.
-    #[doc(hidden)]
     pub unsafe fn check(&self, geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Error> {
         // SAFETY: the caller vouches for the buffers.
         unsafe { check(self.driver(), geometry, Needs::default(), arguments) }
@@ -172,7 +171,6 @@ impl<D: Driver> Runtime<D> {
     ///
     /// # Safety
     /// The buffers must be null or alive.
-    #[doc(hidden)]
     pub unsafe fn check_bindings(&self, bindings: &[Binding], arguments: &Arguments<'_>) -> Result<(), Error> {
         // SAFETY: the caller vouches for the buffers.
         unsafe { check_bindings(self.driver(), bindings.iter().copied(), Needs::default(), arguments) }

@@ -32,7 +32,6 @@ impl<T, D> View<'_, T, D> {
     ///
     /// # Safety
     /// It must be null, or a live buffer of that driver for as long as the view is used.
-    #[doc(hidden)]
     pub unsafe fn from_memory(memory: Memory) -> Self {
         Self { memory, offset: 0, buffer: PhantomData, driver: PhantomData }
     }
@@ -48,7 +47,7 @@ impl<T, D> View<'_, T, D> {
         self.offset
     }
 
-    #[doc(hidden)]
+    /// The same, with its type known only at run time.
     pub fn bound(self) -> Bound
     where
         T: Stored,

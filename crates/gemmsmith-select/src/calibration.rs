@@ -82,7 +82,6 @@ fn rate_shown_by<'a>(derived: &Derived, rates: &'a mut Rates) -> Option<&'a mut 
 }
 
 /// A kernel's type and parameters, without those that follow from a problem's sizes and transposes.
-#[doc(hidden)]
 pub fn menu_item(derived: &Derived) -> (Element, HyperParams) {
     let mut params = derived.params.reflected_for(&derived.geometry).with_slices(1);
     match &mut params {

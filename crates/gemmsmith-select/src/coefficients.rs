@@ -8,11 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::{cpu, machine, matrix, skinny, stream, tensor, tiled, waves};
 
 /// Positive numbers by part and name: the form in which the model is fitted, and kept in tuning files.
-#[doc(hidden)]
 pub type Table = BTreeMap<String, BTreeMap<String, f64>>;
 
 /// All are positive. Each part of the model says what its own mean.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Coefficients {
     pub(crate) machine: machine::Costs,
@@ -38,6 +36,7 @@ impl Coefficients {
         &GENERIC
     }
 
+    /// The same values, by part and name.
     pub fn to_table(&self) -> Table {
         serde_json::to_value(self).and_then(serde_json::from_value).expect("each part has only numbers")
     }

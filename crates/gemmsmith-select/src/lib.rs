@@ -24,11 +24,9 @@ mod tiled;
 mod timings;
 mod waves;
 
-#[doc(hidden)]
 pub use calibration::{Calibration, menu_item};
 pub use coefficients::{Coefficients, Table};
 pub use machine::Roofline;
-#[doc(hidden)]
 pub use repertoire::repertoire;
 pub use selector::{Choice, Known, Policy, Selector, Source};
 pub use timings::Timings;

@@ -28,10 +28,8 @@ pub struct Policy {
     /// Keys that are pinned, for the problem as it is stated.
     pub constraints: Constraints,
     /// Whether the calls are expected to have a β that is not 0.
-    #[doc(hidden)]
     pub reads_c: bool,
     /// What was measured on the device.
-    #[doc(hidden)]
     pub calibration: Option<Arc<Calibration>>,
 }
 
@@ -113,14 +111,12 @@ impl<'a> Selector<'a> {
     }
 
     /// Predicts for calls that read C, or that do not, whatever the policy expects.
-    #[doc(hidden)]
     #[must_use]
     pub fn reading_c(self, reads_c: bool) -> Self {
         Self { machine: Machine { reads_c, ..self.machine }, ..self }
     }
 
     /// Caps the workspace at this many bytes too.
-    #[doc(hidden)]
     #[must_use]
     pub fn within(self, workspace_limit: usize) -> Self {
         Self { workspace_limit, ..self }
@@ -130,7 +126,6 @@ impl<'a> Selector<'a> {
     ///
     /// # Errors
     /// Why they do not fit.
-    #[doc(hidden)]
     pub fn derive(&self, params: &HyperParams) -> Result<Derived, NotDerivable> {
         derive_within(self.workspace_limit, &self.geometry, params, self.profile)
     }
@@ -141,7 +136,6 @@ impl<'a> Selector<'a> {
     }
 
     /// The device.
-    #[doc(hidden)]
     pub fn profile(&self) -> &DeviceProfile {
         self.profile
     }
@@ -234,7 +228,6 @@ impl<'a> Selector<'a> {
     }
 
     /// The menu, with the kernels that may not fit the device unless a calibration has timed them.
-    #[doc(hidden)]
     pub fn whole_menu(&self) -> Vec<HyperParams> {
         let (canonical, profile) = (self.geometry.canonical().with_workspace(None), self.profile);
         let product = Product::new(&canonical);

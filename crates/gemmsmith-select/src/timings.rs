@@ -4,12 +4,14 @@ use gemmsmith_geometry::{DeviceProfile, Geometry, HyperParams};
 use serde::{Deserialize, Serialize};
 
 /// The times of some kernels for one problem: one line of JSON in a file of timings.
-#[doc(hidden)]
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Timings {
+    /// The device that was timed.
     pub device: DeviceProfile,
+    /// The problem.
     pub problem: Geometry,
     /// Whether β was not 0.
     pub reads_c: bool,
+    /// Each kernel, and the time of one call.
     pub seconds: Vec<(HyperParams, f32)>,
 }

@@ -98,7 +98,6 @@ impl<D: Driver> Fixture<D> {
     ///
     /// # Errors
     /// If the device cannot hold them.
-    #[doc(hidden)]
     pub fn rotate(&mut self) -> DeviceResult<(Slot, usize)> {
         let (slot, element, length) = self.larger_input();
         let copies = COLD_BYTES.div_ceil(length).min(MOST_COPIES);
@@ -137,7 +136,6 @@ impl<D: Driver> Fixture<D> {
     }
 
     /// The buffer in a slot, if the problem has one.
-    #[doc(hidden)]
     pub fn buffer(&self, slot: Slot) -> Option<&D::Buffer> {
         self.buffers[slot as usize].as_ref()
     }
@@ -146,7 +144,6 @@ impl<D: Driver> Fixture<D> {
     ///
     /// # Errors
     /// If it does not have them.
-    #[doc(hidden)]
     pub fn read(&self, slot: Slot, offset: usize, bytes: &mut [u8]) -> DeviceResult<()> {
         let buffer =
             self.buffer(slot).ok_or_else(|| gemmsmith_runtime::Error::Argument(format!("there is no {slot}")))?;

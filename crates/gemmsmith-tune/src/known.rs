@@ -18,7 +18,6 @@ pub fn known(store: &Store, device: &DeviceKey, geometry: &Geometry) -> Vec<Know
 ///
 /// The winner of a restricted search may be far slower than what the caller would run without it. So it serves only if it
 /// has met that choice in a race.
-#[doc(hidden)]
 pub fn ranking(selector: &Selector<'_>, store: &Store) -> Vec<Choice> {
     let found = store.look_up(&selector.profile().into(), selector.geometry());
     let choices = selector.rank(&known_where(&found, |entry| !entry.is_restricted()));

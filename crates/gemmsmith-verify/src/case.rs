@@ -18,7 +18,6 @@ pub struct Case {
 
 impl Case {
     /// The elements of a buffer that [`new`](Self::new) would describe; ask first, if it may be too large to hold.
-    #[doc(hidden)]
     pub fn buffer_length(geometry: &Geometry, slot: Slot, settings: &Settings) -> usize {
         layout(&separated(geometry), slot, settings).buffer_length
     }

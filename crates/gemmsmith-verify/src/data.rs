@@ -69,7 +69,6 @@ impl Data {
 
     /// Draws a value for an operand whose sums have `k` terms. The first value is always one of the rare ones, so that
     /// small matrices have them too.
-    #[doc(hidden)]
     pub fn draw(self, operand: Operand, element: Element, k: usize, is_first: bool, random: &mut ChaCha8Rng) -> f64 {
         if element == Element::I8 && self != Self::Zeros {
             // -128 has no negative, and is the poison.

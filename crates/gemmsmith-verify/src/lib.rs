@@ -34,6 +34,5 @@ pub use data::Data;
 pub use judge::Mismatch;
 pub use pattern::{GUARD, Pattern, poison};
 pub use reference::{product, relative_error};
-#[doc(hidden)]
 pub use routine::{Conditioning, RoutineCase};
 pub use settings::Settings;

@@ -31,13 +31,10 @@ pub struct Pattern {
     /// The length of the buffer.
     pub buffer_length: usize,
     /// The places that a value takes in the table.
-    #[doc(hidden)]
     pub components: usize,
     /// The part of each matrix that has values, unless all of it does.
-    #[doc(hidden)]
     pub triangle: Option<Triangle>,
     /// For weights in blocks, the bytes that give the table.
-    #[doc(hidden)]
     pub blocks: Vec<u8>,
 }
 
@@ -99,7 +96,6 @@ impl Pattern {
     }
 
     /// The bytes of the row that each label stands for, in the order of the labels.
-    #[doc(hidden)]
     pub fn labelled_rows(&self, element: Element) -> Vec<u8> {
         if element.is_blocked() {
             let rows = self.blocks.chunks(element.bytes_of(self.shape[1]).max(1));

@@ -26,7 +26,6 @@ impl Default for Settings {
 
 impl Settings {
     /// α and β.
-    #[doc(hidden)]
     pub fn factors(&self) -> [Complex<f64>; 2] {
         [self.alpha, self.beta]
     }

@@ -14,7 +14,6 @@
 //! [`view`] and [`StreamRef::from_raw`] borrow the memory and the streams of other libraries.
 
 pub use gemmsmith_cuda::{Buffer, Cuda, Event, Stream, StreamRef, view};
-#[doc(hidden)]
 pub use gemmsmith_cuda::{current_context_id, nvrtc};
 
 use crate::{Engine, EngineOptions, Error};

@@ -47,7 +47,6 @@ impl<'a, T, D> DeviceView<'a, T, D> {
     }
 
     /// Where it starts, and how it lies.
-    #[doc(hidden)]
     pub fn parts(self) -> (View<'a, T, D>, ViewLayout) {
         (self.start, self.layout)
     }

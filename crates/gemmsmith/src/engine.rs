@@ -33,7 +33,10 @@ pub struct Engine<D: Driver = OpenCl> {
 }
 
 impl<D: Driver> Engine<D> {
-    #[doc(hidden)]
+    /// Works on a device of any back end.
+    ///
+    /// # Errors
+    /// If the driver refuses, or a tuning file that the options name cannot be read.
     pub fn with_driver(driver: D, mut options: EngineOptions) -> Result<Self, Error> {
         tracing::info!(accuracy = %options.policy.accuracy, "opening an engine");
         let (store, queue) = (options.engine_store()?, driver.queue()?);
@@ -100,7 +103,6 @@ impl<D: Driver> Engine<D> {
 
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
-    #[doc(hidden)]
     pub unsafe fn enqueue_arguments(
         &self,
         queue: D::QueueRef<'_>,
@@ -113,7 +115,6 @@ impl<D: Driver> Engine<D> {
 
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
-    #[doc(hidden)]
     pub unsafe fn submit_arguments(
         &self,
         queue: D::QueueRef<'_>,
@@ -128,7 +129,6 @@ impl<D: Driver> Engine<D> {
     ///
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
-    #[doc(hidden)]
     pub unsafe fn launch_arguments(
         &self,
         queue: D::QueueRef<'_>,
@@ -202,7 +202,6 @@ impl<D: Driver> Engine<D> {
     ///
     /// # Errors
     /// As for [`plan`](Self::plan).
-    #[doc(hidden)]
     pub fn plan_call(&self, geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Error> {
         self.plan_for(&Request { reads_c: arguments.has_beta(), ..self.request(geometry) }).map(drop)
     }
@@ -221,7 +220,6 @@ impl<D: Driver> Engine<D> {
     }
 
     /// Adds a problem to the record, if there is one.
-    #[doc(hidden)]
     pub fn record(&self, geometry: &Geometry) {
         self.recorder.iter().for_each(|recorder| recorder.record(&geometry.without_sliding()));
     }
@@ -259,7 +257,6 @@ impl<D: Driver> Engine<D> {
     ///
     /// # Errors
     /// As for [`plan`](Self::plan).
-    #[doc(hidden)]
     pub fn rank(&self, selector: &Selector<'_>) -> Result<Vec<Choice>, Error> {
         let geometry = selector.geometry();
         let sizes = geometry.bindings().map(|binding| binding.element.bytes_of(binding.footprint.end()));

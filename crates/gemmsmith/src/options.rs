@@ -121,14 +121,12 @@ impl EngineOptions {
     }
 
     /// Runs the kernels of another architecture, with nothing of any vendor's.
-    #[doc(hidden)]
     pub fn imitating(mut self, architecture: Option<&'static Architecture>) -> Self {
         self.imitation = architecture;
         self
     }
 
     /// Which kernels it accepts.
-    #[doc(hidden)]
     pub fn policy(&self) -> &Policy {
         &self.policy
     }
@@ -167,7 +165,6 @@ impl EngineOptions {
     }
 
     /// What the engine's runtime is given.
-    #[doc(hidden)]
     pub fn runtime(&self) -> RuntimeOptions {
         let mut options = RuntimeOptions::default();
         (options.workspace_limit, options.imitation) = (self.workspace_limit, self.imitation);
@@ -190,7 +187,6 @@ impl EngineOptions {
     }
 
     /// The file in which problems are recorded.
-    #[doc(hidden)]
     pub fn record_path(&self) -> Option<PathBuf> {
         self.record.or_variable(RECORD_VARIABLE).path(|_| None)
     }

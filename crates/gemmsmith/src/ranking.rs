@@ -9,7 +9,6 @@ use gemmsmith_tune::ranking;
 ///
 /// # Errors
 /// Why no kernel fits.
-#[doc(hidden)]
 pub fn rank(selector: &Selector<'_>, store: &Store) -> Result<Vec<Choice>, NotDerivable> {
     let choices = ranking(selector, store);
     if choices.is_empty() {

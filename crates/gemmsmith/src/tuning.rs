@@ -19,7 +19,6 @@ impl<D: Driver> Engine<D> {
     ///
     /// # Errors
     /// As for [`tune`](Self::tune).
-    #[doc(hidden)]
     pub fn tune_observed(
         &self,
         geometry: &Geometry,

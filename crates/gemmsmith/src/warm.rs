@@ -43,7 +43,6 @@ impl<D: Driver> Engine<D> {
     ///
     /// # Errors
     /// As for `warm_menu`.
-    #[doc(hidden)]
     pub fn warm_signatures(
         &self,
         signatures: &[Signature],

@@ -9,21 +9,34 @@ pub use shared::{Tally, VARIABLE};
 /// What became of a call. All but the first two are reasons to leave it to cuBLAS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
+    /// We served a call of cuBLAS.
     ServedForCublas,
+    /// We served a call of CLBlast.
     ServedForClblast,
+    /// cuBLAS is as fast at that size.
     Slower,
+    /// cuBLAS is as fast in that type.
     OtherType,
+    /// The program asks for TF32, or for other special arithmetic.
     OtherMath,
+    /// α and β are on the device.
     FactorsOnDevice,
+    /// We lack that epilogue, layout, algorithm or attribute.
     UnknownOption,
+    /// The arguments are not valid, so cuBLAS must say what is wrong with them.
     Invalid,
+    /// Nothing says that we are faster on this GPU.
     UntimedGpu,
+    /// The program limits or watches cuBLAS in a way that our kernels would not honour.
     Restricted,
+    /// There was no room for our workspace.
     NoMemory,
+    /// We failed, and have logged why.
     Failed,
 }
 
 impl Outcome {
+    /// Every outcome, in the order of a report.
     pub const ALL: [Self; 12] = [
         Self::ServedForCublas,
         Self::ServedForClblast,

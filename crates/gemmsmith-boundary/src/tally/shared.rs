@@ -75,6 +75,7 @@ impl Tally {
         self.counters[outcome as usize].fetch_add(1, Ordering::Relaxed);
     }
 
+    /// The calls so far that have had this outcome.
     pub fn calls(&self, outcome: Outcome) -> u64 {
         self.counters[outcome as usize].load(Ordering::Relaxed)
     }

@@ -50,13 +50,11 @@ pub enum Format {
 
 impl Format {
     /// Whether the operands are f32, and so must be converted.
-    #[doc(hidden)]
     pub fn is_of_f32(self) -> bool {
         matches!(self, Self::Split | Self::Tf32 | Self::Halves)
     }
 
     /// Whether they take one byte.
-    #[doc(hidden)]
     pub fn is_of_bytes(self) -> bool {
         matches!(self, Self::Integer | Self::Fp8)
     }
@@ -85,19 +83,15 @@ pub struct Kernel {
     /// How the groups divide the tiles.
     pub schedule: Schedule,
     /// How results reach TMA, if they do.
-    #[doc(hidden)]
     pub staging: Option<Staging>,
     /// Whether each operand's last, partial tile has a tensor map of its own.
-    #[doc(hidden)]
     pub has_edge_maps: [bool; 2],
     /// How each operand gets its scales, if it is packed with any.
-    #[doc(hidden)]
     pub scalings: [Option<Scaling>; 2],
 }
 
 impl Kernel {
     /// The local memory of the stages, and of the results on their way out.
-    #[doc(hidden)]
     pub fn buffer_bytes(&self) -> usize {
         let stage = self.blocks[0].bytes() + self.blocks[1].bytes();
         self.params.stages * stage + self.params.consumers * (self.params.staging_kibibytes << 10)

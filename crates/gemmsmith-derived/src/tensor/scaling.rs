@@ -10,7 +10,6 @@ const GROUPS_PER_UNIT: usize = 8;
 const SHORTEST_SPAN: usize = 512;
 
 /// A group measures a bundle of rows, over one span of k.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scaling {
     /// Rows in a bundle.

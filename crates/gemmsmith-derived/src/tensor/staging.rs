@@ -6,7 +6,6 @@ use super::LINE;
 use crate::{NotDerivable, Product};
 
 /// A warpgroup stages its results in strips of 64 rows.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Staging {
     /// The columns of C in a strip: a power of two.

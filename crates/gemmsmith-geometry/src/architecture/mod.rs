@@ -9,9 +9,13 @@ use crate::params::matrix::Atom;
 /// Whose compiler and instructions an architecture has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vendor {
+    /// AMD.
     Amd,
+    /// Intel.
     Intel,
+    /// NVIDIA.
     Nvidia,
+    /// Any other, or one that is not known.
     Other,
 }
 
@@ -20,6 +24,7 @@ pub enum Vendor {
 pub struct Architecture {
     /// What the vendor's compiler calls one of them.
     pub name: &'static str,
+    /// Whose it is.
     pub vendor: Vendor,
     /// The work-items that run in lock step: a warp or a wavefront.
     pub sub_group: usize,
@@ -29,7 +34,9 @@ pub struct Architecture {
     pub live_registers: usize,
     /// The same in Intel's large-GRF mode, in which half as many work-items are resident.
     pub large_live_registers: Option<usize>,
+    /// What one of its cores has.
     pub core: Core,
+    /// Its matrix instruction, if it has one.
     pub matrix_unit: Option<MatrixUnit>,
     /// A well-known device, for use where none is present.
     pub sample: Sample,
@@ -42,9 +49,11 @@ pub struct Core {
     pub compute_units: usize,
     /// Multiply-adds in a cycle, of f32 and of f64.
     pub lanes: [f64; 2],
-    /// Its 32-bit registers, and the work-items that it can keep resident.
+    /// Its 32-bit registers.
     pub register_file: usize,
+    /// The work-items that it can keep resident.
     pub resident_items: usize,
+    /// Its local memory, which the resident groups share.
     pub local_bytes: usize,
     /// Its share of the bytes from memory in a cycle, on the sample.
     pub memory_rate: f64,
@@ -53,6 +62,7 @@ pub struct Core {
 /// The matrix instruction of a core.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MatrixUnit {
+    /// The instruction.
     pub atom: Atom,
     /// Multiply-adds of 16-bit values in a cycle.
     pub lanes: f64,
@@ -61,8 +71,11 @@ pub struct MatrixUnit {
 /// A device of some architecture.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
+    /// The name under which it is sold.
     pub name: &'static str,
+    /// The number of its cores.
     pub cores: usize,
+    /// Their highest clock rate.
     pub megahertz: usize,
 }
 

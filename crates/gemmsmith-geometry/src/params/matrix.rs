@@ -23,22 +23,24 @@ choices! {
 }
 
 /// What one use of an [`Atom`] computes, in one or more instructions.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AtomShape {
     /// The vendor's name for the instruction.
     pub name: &'static str,
+    /// The work-items that issue it together.
     pub sub_group: usize,
-    /// The rows and columns of C, and the values of k.
+    /// The rows and columns of C.
     pub tile: [usize; 2],
+    /// The values of k.
     pub depth: usize,
     /// The 32-bit words of A and of B that each work-item holds.
     pub words: [usize; 2],
+    /// Whether it takes bf16, as well as f16 and i8.
     pub has_bf16: bool,
 }
 
 impl Atom {
-    #[doc(hidden)]
+    /// What one use of it computes.
     pub fn shape(self) -> AtomShape {
         let (name, sub_group, tile, depth, words) = match self {
             Self::MmaSync16 | Self::MmaSync8 => ("mma.sync", 32, [16, 16], 32, [8, 8]),

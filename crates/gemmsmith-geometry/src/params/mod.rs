@@ -67,7 +67,6 @@ impl Family {
     }
 
     /// Whether it runs only where a profile has [`nvidia_units`](crate::DeviceProfile::nvidia_units).
-    #[doc(hidden)]
     pub fn needs_nvidia_units(self) -> bool {
         matches!(self, Self::Tensor | Self::Stream)
     }

@@ -68,7 +68,6 @@ keyed! {
 
 impl Tensor {
     /// How the wide operand arrives, and the narrow one.
-    #[doc(hidden)]
     pub fn feeds(&self) -> [Feed; 2] {
         [self.wide_feed, self.narrow_feed]
     }

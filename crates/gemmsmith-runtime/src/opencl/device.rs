@@ -131,7 +131,6 @@ impl Device {
     ///
     /// # Errors
     /// If the driver lacks that extension.
-    #[doc(hidden)]
     pub fn uuid(self) -> Result<[u8; 16], Error> {
         query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_UUID_KHR) -> [u8; 16])
     }

@@ -29,7 +29,10 @@ pub struct OpenCl {
 }
 
 impl OpenCl {
-    #[doc(hidden)]
+    /// A device of a context, which it retains.
+    ///
+    /// # Errors
+    /// If the driver refuses.
     pub fn new(context: ContextRef<'_>, device: Device) -> Result<Self, Error> {
         Ok(Self { context: Context::retain(context)?, device })
     }

@@ -84,7 +84,6 @@ pub(crate) fn enqueue_with_event_if(
 
 impl EventRef<'_> {
     /// The same events, as the code that knows no driver takes them.
-    #[doc(hidden)]
     pub fn tokens(events: &[Self]) -> &[crate::driver::Token] {
         // SAFETY: both are transparent wrappers of a handle.
         unsafe { std::slice::from_raw_parts(events.as_ptr().cast(), events.len()) }
