@@ -2,7 +2,7 @@
 
 use gemmsmith::{
     Accuracy, Buffer, Complex, Engine, Geometry, Operand, Operands,
-    codegen::{derive, generate},
+    codegen::derive,
     geometry::{Family, NvidiaUnits},
     runtime::driver::Driver,
     select::{Policy, Selector},
@@ -163,7 +163,7 @@ fn the_instructions_of_sm_80_give_the_right_result() {
         let problem = format!("304x77x520:{problem}");
         gemmsmith::geometry::with_value!(problem.parse::<Geometry>().unwrap().element(), T => {
             let small = Small::<T>::new(&STANDARD, &problem);
-            let executable = STANDARD.runtime().load(generate(&derive(&small.geometry, &params, &profile).unwrap())).unwrap();
+            let executable = STANDARD.runtime().load(derive(&small.geometry, &params, &profile).unwrap()).unwrap();
             executable.submit(STANDARD.queue(), small.operands(2.0, -1.0)).unwrap();
             small.assert_result(&STANDARD, 2.0, -1.0);
         });
@@ -198,7 +198,7 @@ fn indices_pass_two_to_the_31() {
 fn a_shared_tile_gives_the_same_bits_every_time() {
     let factors = Factors::draw([700, 90, 3000], |random, _, _| signed(random));
     for engine in [&*STANDARD, &*IEEE] {
-        assert!(engine.plan(&factors.geometry()).unwrap().executable().bundle().derived.grid.slices > 1);
+        assert!(engine.plan(&factors.geometry()).unwrap().executable().derived().grid.slices > 1);
         let first = factors.on(engine, None);
         assert!((0..50).all(|_| factors.on(engine, None) == first));
     }

@@ -2,7 +2,7 @@
 
 use gemmsmith::{
     Engine,
-    codegen::{derive, generate},
+    codegen::derive,
     geometry::NvidiaUnits,
     runtime::driver::Driver,
     tune::verify,
@@ -51,7 +51,7 @@ fn it_is_right_with_the_instructions_of_sm_80() {
     (profile.compute_capability, profile.nvidia_units) = (Some(80), Some(NvidiaUnits::new(47 << 10)));
     let small = Small::<gemmsmith::f16>::new(&STANDARD, "304x7x520:TN:f16");
     let params = "stream_SID0_ROW2_COL8_RSG1_KSG4_UNR128_STG3_ICE2".parse().unwrap();
-    let executable = STANDARD.runtime().load(generate(&derive(&small.geometry, &params, &profile).unwrap())).unwrap();
+    let executable = STANDARD.runtime().load(derive(&small.geometry, &params, &profile).unwrap()).unwrap();
     executable.submit(STANDARD.queue(), small.operands(2.0, -1.0)).unwrap();
     small.assert_result(&STANDARD, 2.0, -1.0);
 }

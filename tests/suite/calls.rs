@@ -31,7 +31,7 @@ fn a_strided_batch_is_one_launch() {
     let engine = engine(options());
     let small = Small::<f32>::new(&engine, "m8_n8_k8_batch500_strideA0_strideC70");
     let plan = engine.plan(&small.geometry).unwrap();
-    assert_eq!(plan.executable().bundle().launches.len(), 1);
+    assert_eq!(plan.executable().derived().launches().len(), 1);
     plan.submit(engine.queue(), small.operands(2.0, 3.0)).unwrap();
     small.assert_result(&engine, 2.0, 3.0);
 }

@@ -20,7 +20,7 @@ fn c_is_not_read_when_beta_is_zero() {
     let atomic = PACKED_AND_SPLIT.replace("WOS2", "WOS0").replace("WOS1", "WOS0").parse().unwrap();
     let atomic = engine.plan_with(&small.geometry.with_workspace(Some(0)), &atomic).unwrap();
     for (plan, launches) in [(engine.plan(&small.geometry).unwrap(), 1), (split, 4), (atomic, 2)] {
-        assert_eq!(plan.executable().bundle().launches.len(), launches);
+        assert_eq!(plan.executable().derived().launches().len(), launches);
         small.poison(&engine, Operand::C);
         plan.submit(engine.queue(), small.operands(1.0, 0.0)).unwrap();
         small.assert_result(&engine, 1.0, 0.0);

@@ -2,7 +2,8 @@
 
 use gemmsmith::{
     BlockQ4_0, Buffer, Complex, Element, Engine, Geometry, Stored,
-    codegen::{CallValues, derive, generate},
+    codegen::{derive, generate},
+    derived::CallValues,
     geometry::{Family, NvidiaUnits, params::matrix::Atom},
     runtime::Runtime,
     tune::{Signatures, Soak, verify},
@@ -147,7 +148,7 @@ fn pack<T: Stored>(runtime: &Runtime, geometry: &Geometry, a: &[T]) -> Vec<u16> 
     // The rewrites are for PTX, which this device's binary is not.
     let mut program = bundle.program.clone();
     program.rewrites.clear();
-    let mut kernel = runtime.build(&program).unwrap().kernel(launch.name).unwrap();
+    let mut kernel = runtime.build(&program).unwrap().kernel(launch.kernel.name).unwrap();
     for index in [0, 1, 2, 4] {
         kernel.set_buffer(index, &a).unwrap();
     }
@@ -155,9 +156,9 @@ fn pack<T: Stored>(runtime: &Runtime, geometry: &Geometry, a: &[T]) -> Vec<u16> 
     // SAFETY: arguments 5 and 6 are structures, and this kernel touches only A and the workspace.
     unsafe {
         let call = CallValues { alpha: 1.0.into(), ..CallValues::default() };
-        kernel.set_value(5, &Vec::from_iter(bundle.call_words(&call))).unwrap();
-        kernel.set_value(6, &bundle.size_bytes()).unwrap();
-        kernel.launch((&queue).into(), [launch.groups, launch.group_size], &[], false).unwrap();
+        kernel.set_value(5, &Vec::from_iter(bundle.derived.call_words(&call))).unwrap();
+        kernel.set_value(6, &bundle.derived.size_bytes()).unwrap();
+        kernel.launch((&queue).into(), [launch.groups, launch.kernel.group_size], &[], false).unwrap();
     }
     workspace.to_vec(&queue).unwrap().split_off(bundle.derived.workspace.inputs[0] / 2)
 }

@@ -15,6 +15,7 @@ mod injected;
 mod kernels;
 mod oclgrind;
 mod profiles;
+mod program_keys;
 mod refusals;
 mod released;
 mod routine_calls;

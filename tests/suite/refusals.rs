@@ -2,7 +2,7 @@
 
 use gemmsmith::{
     Buffer, Geometry, ListEntry, Operand, Operands, View,
-    codegen::{derive, generate},
+    codegen::derive,
     geometry::{DeviceKind, DeviceProfile},
     opencl3::memory::{self, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY},
 };
@@ -83,8 +83,8 @@ fn a_write_only_buffer_is_refused_wherever_it_would_be_read() {
 fn kernels_for_another_device_are_loaded_only_if_this_one_has_what_they_need() {
     let (engine, geometry) = (engine(options()), "8x2x40".parse().unwrap());
     let load = |params: &str, profile: &DeviceProfile| {
-        let bundle = generate(&derive(&geometry, &params.parse().unwrap(), profile).unwrap());
-        engine.runtime().load(bundle).map(drop).map_err(|error| error.to_string())
+        let derived = derive(&geometry, &params.parse().unwrap(), profile).unwrap();
+        engine.runtime().load(derived).map(drop).map_err(|error| error.to_string())
     };
     let mut claims_units = engine.profile().clone();
     claims_units.nvidia_units = DeviceProfile::hopper().nvidia_units;

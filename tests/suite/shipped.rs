@@ -5,7 +5,6 @@ use std::{collections::HashSet, path::Path};
 use gemmsmith::{
     Accuracy, Geometry,
     cache::{DeviceKey, Entry, Store, Tunings},
-    codegen::generate,
     geometry::{DeviceProfile, Dialect, suites},
     select::{Choice, Policy, Selector, Source},
     tune::ranking,
@@ -167,7 +166,7 @@ fn two_thousand_shapes_of_all_transposes_need_at_most_150_programs_with_the_ship
             let program = |transposes| {
                 let [m, n, k] = [(); 3].map(|()| random.random_range(0.0..13.0f64).exp2() as usize);
                 let geometry = format!("{m}x{n}x{k}:{transposes}:{element}").parse().unwrap();
-                generate(&choice_with(accuracy, &store, &profile, &geometry).derived).program.clone()
+                choice_with(accuracy, &store, &profile, &geometry).derived.program_key()
             };
             let programs =
                 ["NN", "NT", "TN", "TT"].into_iter().cycle().take(2000).map(program).collect::<HashSet<_>>().len();

@@ -20,7 +20,7 @@ fn groups_do_every_step_once_and_wait_only_for_sums_that_are_handed_on() {
             let Kernel::Tensor(kernel) = derived.kernel else { panic!("{} is not of the family", soak.params) };
             let tiles = derived.grid.tile_count;
             let steps = derived.grid.steps;
-            let schedule = kernel.schedule;
+            let schedule = kernel.schedule(&derived.grid);
             writeln!(schedules, "{} {tiles} {} {steps} {}", schedule.groups, schedule.slices, schedule.uncut_units)
                 .unwrap();
         }

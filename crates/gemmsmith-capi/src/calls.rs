@@ -125,7 +125,7 @@ pub unsafe extern "C" fn gemmsmith_plan_enqueue(
         let (plan, operands) = (PLANS.get(plan)?, read(operands, "operands")?);
         let queue = not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?;
         let executable = plan.opencl()?.executable();
-        let geometry = &executable.bundle().derived.geometry;
+        let geometry = &executable.derived().geometry;
         if event.is_null() {
             return operands.lend(geometry, |arguments| Ok(executable.submit_arguments(queue, arguments)?));
         }

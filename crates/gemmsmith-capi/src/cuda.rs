@@ -141,7 +141,7 @@ pub unsafe extern "C" fn gemmsmith_cuda_plan_enqueue(
     guarded(|| unsafe {
         let (plan, operands) = (PLANS.get(plan)?, read(operands, "operands")?);
         let (executable, stream) = (plan.cuda()?.executable(), StreamRef::from_raw(stream));
-        let geometry = &executable.bundle().derived.geometry;
+        let geometry = &executable.derived().geometry;
         operands.lend(geometry, |arguments| Ok(executable.submit_arguments(stream, arguments)?))
     })
 }

@@ -167,10 +167,12 @@ impl<'a, D: Backend> Bench<'a, D> {
 
     /// Parameters may differ in a key that changes nothing for this problem.
     fn is_same_kernel(&self, problem: &Geometry, pair: [&HyperParams; 2]) -> bool {
-        let [one, other] = pair.map(|params| self.engine.derive(problem, params).map(|derived| generate(&derived)));
-        one.ok().zip(other.ok()).is_some_and(|(one, other)| {
-            (&one.program, &one.launches, &one.sizes) == (&other.program, &other.launches, &other.sizes)
-        })
+        let what_runs = |params| {
+            let bundle = generate(&self.engine.derive(problem, params).ok()?);
+            Some((bundle.program, bundle.launches, bundle.sizes))
+        };
+        let [one, other] = pair.map(what_runs);
+        one.is_some() && one == other
     }
 
     fn warm_up_peer<'b>(

@@ -1,4 +1,4 @@
-//! Writes the OpenCL source and the launch plan for derived parameters. It needs no device, and cannot fail.
+//! Writes the source of kernels, in OpenCL C or CUDA C++, for derived parameters. It needs no device, and cannot fail.
 //!
 //! ```
 //! use gemmsmith_codegen::{derive, generate, geometry::DeviceProfile};
@@ -6,50 +6,60 @@
 //! let params = "skinny_SID0_ROW4_COL8_RLN32_KLN8_RUN2_STG1_ICE4_FUS0".parse()?;
 //! let bundle = generate(&derive(&"1024x8x4096".parse()?, &params, &DeviceProfile::hopper())?);
 //! assert!(bundle.program.source.contains("void multiply("));
-//! assert_eq!(bundle.launches.iter().map(|launch| launch.name).collect::<Vec<_>>(), ["multiply", "reduce"]);
+//! assert_eq!(bundle.launches.iter().map(|launch| launch.kernel.name).collect::<Vec<_>>(), ["multiply", "reduce"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Every kernel takes the same seven arguments: A, B, C, the workspace, the list of a listed batch, a [`Call`](Contents::call_words), and
-//! the [sizes](Contents::size_bytes). A and B change places if [`Product::exchanged`](gemmsmith_derived::Product) is set.
+//! Every kernel takes the same seven arguments: A, B, C, the workspace, the list of a listed batch, a [`Call`](Derived::call_words), and
+//! the [sizes](Derived::size_bytes). A and B change places if [`Product::exchanged`](gemmsmith_derived::Product) is set.
 //! That is all for real types with no bias, no scales and no separate output. Otherwise D, the bias and the scales of A
 //! and B follow, where there are any, and the `Call` has more words, which the source names in `CALL_FIELDS`.
 
 mod bundle;
-mod call;
 mod common;
 mod cpu;
 mod dialect;
 mod formats;
 mod helpers;
 mod matrix;
+mod program;
 mod skinny;
 mod stream;
 mod tensor;
 mod tiled;
 mod writer;
 
-pub use bundle::{Bundle, Contents, Launch, Program, Role};
-pub use call::{CallValues, Parameter, real_bits};
+pub use bundle::Bundle;
 use gemmsmith_derived::Kernel;
-pub use gemmsmith_derived::{Derived, derive};
+pub use gemmsmith_derived::{Derived, ProgramKey, derive};
 pub use gemmsmith_geometry as geometry;
+pub use program::Program;
 pub use tensor::{Probe, probes};
 use writer::Writer;
 
-/// Writes the kernels for `derived`.
+/// Writes the kernels for `derived`, and lists their launches.
 pub fn generate(derived: &Derived) -> Bundle {
-    let mut writer = Writer::new(derived);
-    common::declare(&mut writer, derived);
-    match &derived.kernel {
-        Kernel::Tiled(kernel) => tiled::write(&mut writer, derived, kernel),
-        Kernel::Skinny(kernel) => skinny::write(&mut writer, derived, kernel),
-        Kernel::Cpu(kernel) => cpu::write(&mut writer, derived, kernel),
-        Kernel::Tensor(kernel) => tensor::write(&mut writer, derived, kernel),
-        Kernel::Matrix(kernel) => matrix::write(&mut writer, derived, kernel),
-        Kernel::Stream(kernel) => stream::write(&mut writer, derived, kernel),
+    Bundle {
+        derived: derived.clone(),
+        program: generate_program(&derived.program_key()),
+        launches: derived.launches().into_vec(),
+        sizes: derived.sizes(),
+    }
+}
+
+/// Writes the kernels that serve every shape with this key.
+pub fn generate_program(key: &ProgramKey) -> Program {
+    let mut writer = Writer::default();
+    common::declare(&mut writer, key);
+    match &key.kernel {
+        Kernel::Tiled(kernel) => tiled::write(&mut writer, key, kernel),
+        Kernel::Skinny(kernel) => skinny::write(&mut writer, key, kernel),
+        Kernel::Cpu(kernel) => cpu::write(&mut writer, key, kernel),
+        Kernel::Tensor(kernel) => tensor::write(&mut writer, key, kernel),
+        Kernel::Matrix(kernel) => matrix::write(&mut writer, key, kernel),
+        Kernel::Stream(kernel) => stream::write(&mut writer, key, kernel),
         _ => unreachable!("this crate is released with the one that derives, and knows the same families"),
     }
-    common::launch(&mut writer, derived);
-    writer.finish()
+    common::declare_arguments(&mut writer, key);
+    writer.finish(key.kernel.family())
 }

@@ -149,8 +149,8 @@ fn sizes_are_arguments_unless_they_are_baked() {
 #[test]
 fn the_main_kernel_waits_for_copies_and_scaling() {
     let bundle = bundle("m64_n64_k64_ws9000", &TILED.parse().unwrap()).unwrap();
-    let graph: Vec<_> = bundle.launches.iter().map(|launch| (launch.name, &launch.waits_for[..])).collect();
-    assert_eq!(graph, [("a_prepare", &[][..]), ("b_prepare", &[]), ("scale_c", &[]), ("multiply", &[0, 1, 2])]);
+    let graph: Vec<_> = bundle.launches.iter().map(|launch| (launch.kernel.name, launch.waits_for.clone())).collect();
+    assert_eq!(graph, [("a_prepare", 0..0), ("b_prepare", 0..0), ("scale_c", 0..0), ("multiply", 0..3)]);
 }
 
 /// `probe.ptx` is what driver 580 makes of the first probe, before any rewrite.

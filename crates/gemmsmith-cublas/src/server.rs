@@ -128,7 +128,7 @@ impl Server {
 
     fn lean_plan<'a>(&self, verdict: &'a Verdict, problem: &Geometry) -> Option<&'a Plan<Cuda>> {
         let choose = || {
-            let choice = self.engine.selector(problem).leanest_like(&verdict.plan.executable().bundle().derived)?;
+            let choice = self.engine.selector(problem).leanest_like(verdict.plan.executable().derived())?;
             self.engine.plan_with(problem, &choice.derived.params).map_err(failed).ok()
         };
         verdict.lean_plan.get_or_init(|| in_default_environment(choose)).as_ref()

@@ -3,10 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use gemmsmith_codegen::Program;
+use gemmsmith_derived::EntryPoint;
 use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
 use gemmsmith_runtime::{
     Error,
-    driver::{Argument, Build, CapturedNeeds, Driver, KernelShape, Launches, Memory, Place, QueueState, Token},
+    driver::{Argument, Build, CapturedNeeds, Driver, Launches, Memory, Place, QueueState, Token},
 };
 
 use crate::{
@@ -66,8 +67,8 @@ unsafe impl Driver for Cuda {
         Module::load(&self.context, binary.into())
     }
 
-    fn kernel(&self, module: &Arc<Module>, shape: KernelShape<'_>) -> Result<Function, Error> {
-        Function::find(module, shape)
+    fn kernel(&self, module: &Arc<Module>, entry_point: EntryPoint) -> Result<Function, Error> {
+        Function::find(module, entry_point)
     }
 
     fn allocate(&self, bytes: usize, stream: Option<StreamRef<'_>>) -> Result<Allocation, Error> {
@@ -159,7 +160,7 @@ unsafe impl Driver for Cuda {
     unsafe fn launch(
         &self,
         stream: StreamRef<'_>,
-        function: &mut Function,
+        function: &Function,
         groups: usize,
         arguments: &[Argument<'_>],
         waits: &[Token],

@@ -9,9 +9,10 @@ use std::{
     },
 };
 
+use gemmsmith_derived::EntryPoint;
 use gemmsmith_runtime::{
     Error,
-    driver::{Argument, KernelShape, Token},
+    driver::{Argument, Token},
 };
 use smallvec::SmallVec;
 
@@ -69,8 +70,8 @@ pub struct Function {
 }
 
 impl Function {
-    pub(crate) fn find(module: &Arc<Module>, shape: KernelShape<'_>) -> Result<Self, Error> {
-        let KernelShape { name, group_size, dynamic_local_bytes, is_dependent } = shape;
+    pub(crate) fn find(module: &Arc<Module>, entry_point: EntryPoint) -> Result<Self, Error> {
+        let EntryPoint { name, group_size, dynamic_local_bytes, is_dependent } = entry_point;
         let c_name = CString::new(name).map_err(|error| Error::Build(error.to_string()))?;
         // SAFETY: the module is alive, and the name is a C string.
         let (raw, limit) = module.context.enter_relaxed(|| unsafe {

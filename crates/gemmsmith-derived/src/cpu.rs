@@ -2,13 +2,13 @@
 
 use gemmsmith_geometry::{DeviceProfile, Dialect, params::cpu::Cpu};
 
-use crate::{Draft, Grid, NotDerivable, Product};
+use crate::{Grid, NotDerivable, Product, draft::Draft};
 
 /// Room for the driver to align the local array.
 const ALIGNMENT_BYTES: usize = 256;
 
 /// A cpu kernel.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The parameters, for the canonical problem.
@@ -23,7 +23,7 @@ pub struct Kernel {
     pub arena_bytes: usize,
 }
 
-pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
     product.check_streamed_blocks(params.depth)?;
     NotDerivable::conflict_if(params.streaming && !params.staged, "STR1 needs STG1")?;
@@ -64,7 +64,7 @@ pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> 
         live_registers: 0,
         wide_indices: true,
         baked_sizes: params.baked_sizes,
-        kernel: crate::Kernel::Cpu(kernel),
+        kernel,
     })
 }
 

@@ -26,6 +26,8 @@ pub struct Grid {
     pub steps: usize,
     /// The most groups that share a tile.
     pub slices: usize,
+    /// The slices of tiles whose steps the groups divide evenly. Only the tensor family [relays](crate::tensor::Schedule) any.
+    pub relayed_units: usize,
     /// Groups that are launched.
     pub groups: usize,
     /// Work-items in each.
@@ -33,7 +35,7 @@ pub struct Grid {
 }
 
 /// How the partial sums of a split k become C.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reduction {
     /// k is not split.
@@ -74,6 +76,7 @@ impl Grid {
             depth,
             steps,
             slices,
+            relayed_units: 0,
             groups: tile_count * slices,
             group_size,
         }

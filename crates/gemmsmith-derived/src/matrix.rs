@@ -2,7 +2,7 @@
 
 use gemmsmith_geometry::{DeviceKind, DeviceProfile, Element, params::matrix::Matrix};
 
-use crate::{Draft, Grid, Input, NotDerivable, Product};
+use crate::{Grid, Input, NotDerivable, Product, draft::Draft};
 
 /// The 16-bit values in the 16 bytes that are moved at once.
 const CHUNK: usize = 8;
@@ -12,7 +12,7 @@ const PADDING: usize = 2;
 const EXCHANGED_WORDS: usize = 16;
 
 /// A matrix kernel.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The parameters, for the canonical problem.
@@ -23,7 +23,7 @@ pub struct Kernel {
     pub pitches: [usize; 2],
 }
 
-pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let (product, atom) = (product.transposed_if(params.wide_is_b), params.atom.shape());
     let is_bf16 = product.element == Element::Bf16;
     NotDerivable::conflict_if(
@@ -66,7 +66,7 @@ pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) 
         live_registers,
         wide_indices: false,
         baked_sizes: params.baked_sizes,
-        kernel: crate::Kernel::Matrix(Kernel { params, is_emulated, pitches }),
+        kernel: Kernel { params, is_emulated, pitches },
     })
 }
 

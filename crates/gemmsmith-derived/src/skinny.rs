@@ -2,7 +2,7 @@
 
 use gemmsmith_geometry::{DeviceProfile, params::skinny::Skinny};
 
-use crate::{Draft, Grid, NotDerivable, Product};
+use crate::{Grid, NotDerivable, Product, draft::Draft};
 
 /// The values of k in one run.
 const RUN: usize = 4;
@@ -12,7 +12,7 @@ const PASS_BYTES: usize = 17 << 10;
 const SERIAL_LANES: usize = 32;
 
 /// A skinny kernel.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The parameters, for the canonical problem.
@@ -28,7 +28,7 @@ pub struct Kernel {
     pub live_values: usize,
 }
 
-pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
     let (rows, depth) = (params.row_lanes * params.rows, params.runs * params.depth_lanes * RUN);
     product.check_streamed_blocks(depth)?;
@@ -66,6 +66,6 @@ pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) 
         live_registers: live_values * product.sum_bytes() / 4,
         wide_indices: false,
         baked_sizes: params.baked_sizes,
-        kernel: crate::Kernel::Skinny(Kernel { params, pass_columns, last_lanes, local_elements, live_values }),
+        kernel: Kernel { params, pass_columns, last_lanes, local_elements, live_values },
     })
 }

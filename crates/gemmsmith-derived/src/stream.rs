@@ -2,7 +2,7 @@
 
 use gemmsmith_geometry::{DeviceProfile, Element, params::stream::Stream};
 
-use crate::{Draft, Grid, NotDerivable, Product, tensor::DEEPEST_TRUNCATED_SUM};
+use crate::{Grid, NotDerivable, Product, draft::Draft, tensor::DEEPEST_TRUNCATED_SUM};
 
 /// The warps that only fill the stages.
 pub const PRODUCER_WARPS: usize = 4;
@@ -20,7 +20,7 @@ const ADDRESSES: usize = 32;
 const REGISTER_FILE: usize = 64 << 10;
 
 /// A stream kernel.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The parameters, for the canonical problem.
@@ -35,7 +35,7 @@ pub struct Kernel {
     pub buffer_bytes: usize,
 }
 
-pub(crate) fn derive(product: Product, params: Stream, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+pub(crate) fn derive(product: Product, params: Stream, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
     let product = product.transposed_if(params.wide_is_b);
     check_operands(&product, &params)?;
@@ -74,7 +74,7 @@ pub(crate) fn derive(product: Product, params: Stream, profile: &DeviceProfile) 
         live_registers,
         wide_indices: false,
         baked_sizes: params.baked_sizes,
-        kernel: crate::Kernel::Stream(Kernel { params, chunks, pitches, sum_pitch, buffer_bytes }),
+        kernel: Kernel { params, chunks, pitches, sum_pitch, buffer_bytes },
     })
 }
 

@@ -6,12 +6,13 @@ use gemmsmith_geometry::{
 };
 
 use crate::{
-    Draft, Grid, NotDerivable, Product, Reduction,
+    Grid, NotDerivable, Product, Reduction,
+    draft::Draft,
     workspace::{Needs, bytes},
 };
 
 /// A tiled kernel.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The parameters, for the canonical problem.
@@ -25,17 +26,13 @@ pub struct Kernel {
 }
 
 /// How a group loads one operand's tile. Pairs are `[across k, along k]`, counted in vectors.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Loader {
     /// Work-items along this side of the group.
     pub lanes: usize,
     /// Whether the operand, or its copy, is contiguous along k.
     pub along_k: bool,
-    /// The leading dimension of the operand, or of its copy.
-    pub leading: usize,
-    /// The elements in the copy of one matrix; 0 if there is none.
-    pub copy_elements: usize,
     /// The piece that one work-item loads.
     pub piece: [usize; 2],
     /// The pieces in the tile.
@@ -46,14 +43,54 @@ pub struct Loader {
     pub run: usize,
 }
 
+/// How the copy of one matrix lies in the workspace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct CopyLayout {
+    pub leading: usize,
+    /// 0 if the operand is read where it lies.
+    pub elements: usize,
+}
+
+/// The values of k that a work-item packs at once: 32 bytes of f32, which is a sector of a GPU's memory.
+pub const PACKED_RUN: usize = 8;
 const REGISTER_FILE: usize = 64 << 10;
+
+impl Kernel {
+    /// Where the main kernel reads input 0 or 1 from.
+    pub fn source(&self, side: usize) -> Source {
+        [self.params.a, self.params.b][side].source
+    }
+
+    /// Whether an earlier kernel copies that input to the workspace.
+    pub fn is_copied(&self, side: usize) -> bool {
+        self.source(side) != Source::InPlace
+    }
+
+    pub(crate) fn copy_layout(&self, side: usize, product: &Product) -> CopyLayout {
+        let input = product.inputs[side];
+        match self.source(side) {
+            Source::Copied => {
+                let [length, lines] = if input.along_k { [product.k, input.rows] } else { [input.rows, product.k] };
+                // MIOpenGEMM's remainders, which keep A's and B's lines on different memory channels.
+                let remainder = [3, 6][side];
+                let leading = length.saturating_sub(remainder).next_multiple_of(16) + remainder;
+                CopyLayout { leading, elements: bytes([leading, lines]) }
+            }
+            Source::NormalForm => {
+                let tile = self.loaders[side].lanes * [self.params.a, self.params.b][side].micro_tile;
+                CopyLayout { leading: tile, elements: bytes([input.rows.next_multiple_of(tile), product.k]) }
+            }
+            _ => CopyLayout { leading: input.leading, elements: 0 },
+        }
+    }
+}
 
 pub(crate) fn derive(
     product: Product,
     params: Tiled,
     profile: &DeviceProfile,
     cap: usize,
-) -> Result<Draft, NotDerivable> {
+) -> Result<Draft<Kernel>, NotDerivable> {
     let schedule = params.c;
     let lanes =
         schedule.group_shape().ok_or(NotDerivable::GroupShape { size: schedule.group_size, skew: schedule.skew })?;
@@ -86,8 +123,16 @@ pub(crate) fn derive(
         },
     );
 
+    let buffers = match schedule.buffering {
+        Buffering::Single => 1,
+        Buffering::Asynchronous => 3,
+        _ => 2,
+    };
+    let kernel = Kernel { params, loaders, buffers, register_cap };
+
     let inputs = [0, 1].map(|side| {
-        bytes([loaders[side].copy_elements, product.inputs[side].matrices, product.inputs[side].element.bytes()])
+        let input = product.inputs[side];
+        bytes([kernel.copy_layout(side, &product).elements, input.matrices, input.element.bytes()])
     });
     let (mut reduction, needs) = grid.ordered_reduction(&product, schedule.fused_reduction)?;
     let mut workspace = Needs { inputs, ..needs }.aligned(&product);
@@ -100,11 +145,6 @@ pub(crate) fn derive(
         reduction = if grid.slices > 1 { Reduction::Atomic } else { reduction };
     }
 
-    let buffers = match schedule.buffering {
-        Buffering::Single => 1,
-        Buffering::Asynchronous => 3,
-        _ => 2,
-    };
     let tile_bytes = buffers * schedule.depth * (loaders[0].pitch + loaders[1].pitch) * product.sum_bytes();
     // Not every GPU fuses a product of integers with its sum.
     let products = if product.element.is_integer() { params.a.micro_tile * params.b.micro_tile / 2 } else { 0 };
@@ -118,7 +158,7 @@ pub(crate) fn derive(
         live_registers: (live_values(&params, tile) + products) * product.sum_bytes() / 4,
         wide_indices: schedule.wide_indices,
         baked_sizes: schedule.baked_sizes,
-        kernel: crate::Kernel::Tiled(Kernel { params, loaders, buffers, register_cap }),
+        kernel,
     })
 }
 
@@ -142,18 +182,8 @@ fn loader(product: &Product, index: usize, params: &Tiled, side: Side, lanes: us
         input.element.is_blocked() && !loads_quads,
         "weights in blocks need VEW4 and WOS0, and cannot have DBL3",
     )?;
-    let (along_k, leading, copy_elements) = match side.source {
-        Source::Copied => {
-            let [length, lines] = if input.along_k { [product.k, input.rows] } else { [input.rows, product.k] };
-            // MIOpenGEMM's remainders, which keep A's and B's lines on different memory channels.
-            let remainder = [3, 6][index];
-            let leading = length.saturating_sub(remainder).next_multiple_of(16) + remainder;
-            (input.along_k, leading, bytes([leading, lines]))
-        }
-        Source::NormalForm => (false, tile, bytes([input.rows.next_multiple_of(tile), product.k])),
-        _ => (input.along_k, input.leading, 0),
-    };
-
+    // The normal form is contiguous across k, however the operand lies.
+    let along_k = input.along_k && side.source != Source::NormalForm;
     let length = if along_k { depth } else { tile };
     if length % width != 0 {
         return Err(NotDerivable::VectorWidth { operand, width, length });
@@ -169,8 +199,6 @@ fn loader(product: &Product, index: usize, params: &Tiled, side: Side, lanes: us
     Ok(Loader {
         lanes,
         along_k,
-        leading,
-        copy_elements,
         piece,
         pieces: [vectors[0] / piece[0], vectors[1] / piece[1]],
         pitch: tile + side.padding * width,

@@ -86,5 +86,5 @@ fn stream_k_divides_a_wave_and_what_is_left_after_it_and_slices_no_tile() {
     let derived = attempt("2560x1792x4096", TENSOR, "tensor_ICE32", &DeviceProfile::hopper()).unwrap();
     let gemmsmith_derived::Kernel::Tensor(kernel) = derived.kernel else { panic!("{TENSOR} is a tensor kernel") };
     assert_eq!((derived.grid.tile_count, derived.grid.groups, derived.grid.slices), (280, 132, 1));
-    assert_eq!((kernel.schedule.uncut_units, kernel.schedule.relayed_units), (132, 148));
+    assert_eq!((kernel.schedule(&derived.grid).uncut_units, kernel.schedule(&derived.grid).relayed_units), (132, 148));
 }

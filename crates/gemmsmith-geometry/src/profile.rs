@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// The broad class of a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[non_exhaustive]
 pub enum DeviceKind {
     /// A GPU, or another accelerator that runs work-groups in lock step.
@@ -17,7 +17,7 @@ pub enum DeviceKind {
 }
 
 /// The language that a device's driver compiles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 pub enum Dialect {
     /// OpenCL C 1.2.
     OpenCl,

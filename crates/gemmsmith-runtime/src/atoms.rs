@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use gemmsmith_codegen::{derive, generate};
+use gemmsmith_derived::derive;
 use gemmsmith_geometry::{
     Element, Geometry, HyperParams, Operand, Slot, Value, f16,
     params::matrix::{Atom, Matrix},
@@ -60,8 +60,8 @@ fn product<T: Value, D: Driver>(resources: &Arc<Resources<D>>, atom: Atom) -> Re
     let geometry = Geometry::builder(m, n, k).elements([element, element, sums]).transposed(Operand::A, true);
     let geometry = geometry.build().expect("these sizes are valid");
     let derived = derive(&geometry, &HyperParams::Matrix(params), &resources.compiler.profile);
-    let bundle = generate(&derived.map_err(|refusal| Error::Argument(refusal.to_string()))?);
-    let (executable, queue) = (Executable::new(resources.clone(), bundle)?, driver.queue()?);
+    let derived = derived.map_err(|refusal| Error::Argument(refusal.to_string()))?;
+    let (executable, queue) = (Executable::new(resources.clone(), derived)?, driver.queue()?);
 
     let upload = |operand, rows: usize| {
         let values: Vec<_> =

@@ -11,7 +11,7 @@ use crate::{
 
 const WORKSPACE: &str = "the workspace";
 
-/// What a bundle's kernels need beyond their problem.
+/// What a plan's kernels need beyond their problem.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Needs {
     pub workspace_bytes: usize,

@@ -14,7 +14,7 @@ use gemmsmith_geometry::DeviceProfile;
 
 use crate::{Error, binaries::Binaries, driver::Driver};
 
-const PROGRAMS_IN_MEMORY: usize = 512;
+pub(crate) const PROGRAMS_IN_MEMORY: usize = 512;
 const BINARY_CACHE_BYTES: u64 = 1 << 30;
 
 #[derive(Debug)]

@@ -3,6 +3,7 @@
 use std::{ffi::c_void, fmt::Debug, sync::Arc};
 
 use gemmsmith_codegen as codegen;
+use gemmsmith_derived::EntryPoint;
 use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
 
 use crate::Error;
@@ -70,26 +71,6 @@ pub enum Argument<'a> {
     Bytes(&'a [u8]),
 }
 
-/// What a launch must know of its kernel.
-#[derive(Clone, Copy, Debug)]
-pub struct KernelShape<'a> {
-    /// Its name in the program.
-    pub name: &'a str,
-    /// Work-items in each group.
-    pub group_size: usize,
-    /// Local memory beside what it declares.
-    pub dynamic_local_bytes: usize,
-    /// Whether it may start before the work ahead of it has ended.
-    pub is_dependent: bool,
-}
-
-impl<'a> KernelShape<'a> {
-    /// A kernel that needs nothing special of its launch.
-    pub fn plain(name: &'a str, group_size: usize) -> Self {
-        Self { name, group_size, dynamic_local_bytes: 0, is_dependent: false }
-    }
-}
-
 /// Builds a program through the runtime's caches.
 pub type Build<'a, P> = &'a dyn Fn(&codegen::Program) -> Result<Arc<P>, Error>;
 
@@ -101,8 +82,8 @@ pub type Build<'a, P> = &'a dyn Fn(&codegen::Program) -> Result<Arc<P>, Error>;
 pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     /// Compiled kernels.
     type Program: Debug + Send + Sync;
-    /// One of them, ready to launch.
-    type Kernel: Debug + Send;
+    /// One of them, ready to launch from any thread.
+    type Kernel: Debug + Send + Sync;
     /// Bytes on the device.
     type Buffer: Debug + Send + Sync;
     /// A queue that we hold.
@@ -135,8 +116,8 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     fn binary(program: &Self::Program) -> Result<Vec<u8>, Error>;
     /// Makes a program of the binary that an earlier compilation of it gave.
     fn load(&self, program: &codegen::Program, binary: &[u8]) -> Result<Self::Program, Error>;
-    /// Finds a kernel. It is a failure to build if it cannot have this shape.
-    fn kernel(&self, program: &Arc<Self::Program>, shape: KernelShape<'_>) -> Result<Self::Kernel, Error>;
+    /// Finds a kernel. It is a failure to build if it cannot have groups of that size.
+    fn kernel(&self, program: &Arc<Self::Program>, entry_point: EntryPoint) -> Result<Self::Kernel, Error>;
     /// Whether the driver reports that a kernel's values do not fit its registers.
     fn spills(&self, _kernel: &Self::Kernel, _profile: &DeviceProfile) -> bool {
         false
@@ -186,7 +167,7 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     unsafe fn launch(
         &self,
         queue: Self::QueueRef<'_>,
-        kernel: &mut Self::Kernel,
+        kernel: &Self::Kernel,
         groups: usize,
         arguments: &[Argument<'_>],
         waits: &[Token],

@@ -1,16 +1,15 @@
 use std::{sync::Arc, time::Duration};
 
-use gemmsmith_codegen::{Bundle, CallValues, Launch, Parameter, Role};
-use gemmsmith_derived::{COUNTER_BYTES, Reduction};
+use gemmsmith_derived::{COUNTER_BYTES, CallValues, Derived, Launch, Parameter, Reduction, Role};
 use gemmsmith_geometry::{Complex, Slot, Value};
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::{
     Error, OpenCl, Operands,
     arguments::{Arguments, Bound, Listed},
     check::{Needs, check},
-    driver::{Argument, Driver, KernelShape, QueueState, Token},
+    driver::{Argument, Driver, QueueState, Token},
+    kernels::Kernels,
     pool::Request,
     resources::Resources,
 };
@@ -19,13 +18,13 @@ use crate::{
 type Events<D> = SmallVec<[Option<<D as Driver>::Event>; 4]>;
 type Tokens = SmallVec<[Token; 4]>;
 
-/// A bundle whose kernels are built. It may be shared between threads and queues.
+/// The launches of one problem, with their kernels loaded. It may be shared between threads and queues.
 #[derive(Debug)]
 pub struct Executable<D: Driver = OpenCl> {
-    /// Arguments are state, so setting them and launching is one critical section.
-    kernels: Mutex<Vec<D::Kernel>>,
+    kernels: Kernels<D>,
     resources: Arc<Resources<D>>,
-    bundle: Bundle,
+    derived: Derived,
+    launches: SmallVec<[Launch; 4]>,
     parameters: Vec<Parameter>,
     sizes: Vec<u8>,
 }
@@ -54,35 +53,33 @@ struct Scratch {
 }
 
 impl<D: Driver> Executable<D> {
-    pub(crate) fn new(resources: Arc<Resources<D>>, bundle: Bundle) -> Result<Self, Error> {
-        let mut kernels = Vec::new();
-        if !bundle.launches.is_empty() {
-            let program = resources.compiler.build(&bundle.program)?;
-            for &Launch { name, group_size, dynamic_local_bytes, is_dependent, .. } in &bundle.launches {
-                let shape = KernelShape { name, group_size, dynamic_local_bytes, is_dependent };
-                kernels.push(resources.driver().kernel(&program, shape)?);
-            }
-        }
+    pub(crate) fn new(resources: Arc<Resources<D>>, derived: Derived) -> Result<Self, Error> {
+        let launches = derived.launches();
+        let kernels = if launches.is_empty() {
+            Kernels::<D>::default()
+        } else {
+            resources.kernels.load(&resources.compiler, &derived.program_key())?
+        };
         Ok(Self {
-            kernels: Mutex::new(kernels),
+            kernels,
             resources,
-            parameters: bundle.parameters(),
-            sizes: bundle.size_bytes(),
-            bundle,
+            launches,
+            parameters: derived.parameters(),
+            sizes: derived.size_bytes(),
+            derived,
         })
     }
 
     /// What it runs.
-    pub fn bundle(&self) -> &Bundle {
-        &self.bundle
+    pub fn derived(&self) -> &Derived {
+        &self.derived
     }
 
     /// Whether the driver reports that the main kernel's values do not fit its registers.
     pub fn spills(&self) -> bool {
-        let (kernels, compiler) = (self.kernels.lock(), &self.resources.compiler);
-        let mut main =
-            self.bundle.launches.iter().zip(kernels.iter()).filter(|(launch, _)| launch.role == Role::Multiply);
-        main.any(|(_, kernel)| compiler.driver.spills(kernel, &compiler.profile))
+        let compiler = &self.resources.compiler;
+        let main = self.launches.iter().find(|launch| launch.role == Role::Multiply);
+        main.is_some_and(|launch| compiler.driver.spills(&self.kernels[launch.kernel_index], &compiler.profile))
     }
 
     /// Checks the operands and enqueues the product. The event covers all of its kernels.
@@ -147,8 +144,8 @@ impl<D: Driver> Executable<D> {
                 [Wanted::None, Wanted::All].map(|wanted| unsafe { self.run(queue, arguments, wanted) });
             Ok(timed?.into_iter().flatten().collect())
         })?;
-        let ran = self.bundle.launches.iter().filter(|launch| !is_idle(launch, arguments));
-        Ok(ran.map(|launch| launch.name).zip(times).collect())
+        let ran = self.launches.iter().filter(|launch| !is_idle(launch, arguments));
+        Ok(ran.map(|launch| launch.kernel.name).zip(times).collect())
     }
 
     /// # Safety
@@ -159,7 +156,7 @@ impl<D: Driver> Executable<D> {
         arguments: &Arguments<'_>,
         wanted: Wanted,
     ) -> Result<Events<D>, Error> {
-        let (driver, derived) = (self.resources.driver(), &self.bundle.derived);
+        let (driver, derived) = (self.resources.driver(), &self.derived);
         let state = driver.state(queue)?;
         let needs =
             Needs { workspace_bytes: derived.workspace.bytes, adds_to_c: derived.reduction == Reduction::Atomic };
@@ -168,7 +165,7 @@ impl<D: Driver> Executable<D> {
         let (call, wanted) =
             (&Checked { queue, state, arguments }, if state.is_in_order { wanted } else { Wanted::All });
         match arguments.workspace {
-            _ if self.bundle.launches.is_empty() => Ok(SmallVec::new()),
+            _ if self.launches.is_empty() => Ok(SmallVec::new()),
             _ if needs.workspace_bytes == 0 => self.launch_all(call, Scratch::default(), wanted),
             Some(workspace) => self.launch_in(workspace, call, wanted),
             None => self.launch_in_pool(call, wanted),
@@ -177,7 +174,7 @@ impl<D: Driver> Executable<D> {
 
     /// Uses the caller's workspace, which may hold anything.
     fn launch_in(&self, workspace: Bound, call: &Checked<'_, '_, D>, wanted: Wanted) -> Result<Events<D>, Error> {
-        let layout = &self.bundle.derived.workspace;
+        let layout = &self.derived.workspace;
         let start = workspace.offset * workspace.element.bytes();
         let (memory, offset) = if D::HAS_ONE_ADDRESS_SPACE {
             // These kernels find their counters at the pointer itself.
@@ -196,7 +193,7 @@ impl<D: Driver> Executable<D> {
     }
 
     fn launch_in_pool(&self, call: &Checked<'_, '_, D>, wanted: Wanted) -> Result<Events<D>, Error> {
-        let (layout, mut events) = (&self.bundle.derived.workspace, SmallVec::new());
+        let (layout, mut events) = (&self.derived.workspace, SmallVec::new());
         // Kernels that do not count keep clear of the block's counters.
         let offset = if layout.has_counters { 0 } else { COUNTER_BYTES };
         let request =
@@ -222,7 +219,7 @@ impl<D: Driver> Executable<D> {
         let own = |slot: Slot| arguments.slots[slot as usize].map_or(0, |bound| bound.offset);
         let offsets = Slot::ALL.map(|slot| own(slot).wrapping_add(entry.map_or(0, |entry| entry.shift(slot))));
         let (alpha, beta) = entry.map_or((arguments.alpha, arguments.beta), |entry| (entry.alpha, entry.beta));
-        self.bundle.call_words(&CallValues { offsets, workspace: scratch.offset, alpha, beta })
+        self.derived.call_words(&CallValues { offsets, workspace: scratch.offset, alpha, beta })
     }
 
     fn launch_all(&self, call: &Checked<'_, '_, D>, scratch: Scratch, wanted: Wanted) -> Result<Events<D>, Error> {
@@ -261,8 +258,9 @@ impl<D: Driver> Executable<D> {
         first_waits: &[Token],
         wanted: Wanted,
     ) -> Result<Events<D>, Error> {
-        let (launches, mut events, mut is_c_touched) = (&self.bundle.launches, Events::<D>::new(), false);
-        for (launch, kernel) in launches.iter().zip(self.kernels.lock().iter_mut()) {
+        let (launches, mut events, mut is_c_touched) = (&self.launches, Events::<D>::new(), false);
+        for launch in launches {
+            let kernel = &self.kernels[launch.kernel_index];
             if is_idle(launch, call.arguments) {
                 events.push(None);
                 continue;
@@ -270,7 +268,7 @@ impl<D: Driver> Executable<D> {
             if call.state.is_captured {
                 D::keep_for_capture(kernel);
             }
-            let earlier = launch.waits_for.iter().filter_map(|&index| events[index].as_ref().map(D::token));
+            let earlier = launch.waits_for.clone().filter_map(|index| events[index].as_ref().map(D::token));
             let earlier: Tokens = earlier.filter(|_| !call.state.is_in_order).collect();
             let waits = if earlier.is_empty() { first_waits } else { &earlier };
             let wants_event = wanted == Wanted::All || wanted == Wanted::Last && events.len() + 1 == launches.len();

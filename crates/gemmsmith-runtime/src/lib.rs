@@ -1,7 +1,7 @@
 //! Builds and runs generated kernels: devices, safe buffers, program caches, workspace and timing.
 //!
 //! ```
-//! use gemmsmith_codegen::{derive, generate};
+//! use gemmsmith_derived::derive;
 //! use gemmsmith_runtime::{Buffer, Context, Device, Operands, Queue, Runtime, RuntimeOptions};
 //!
 //! let device = Device::preferred()?;
@@ -10,7 +10,7 @@
 //! let runtime = Runtime::new(&context, device, &RuntimeOptions::default())?;
 //!
 //! let params = "skinny_SID0_ROW1_COL1_RLN2_KLN2_RUN1_STG0_ICE1_FUS0".parse()?;
-//! let executable = runtime.load(generate(&derive(&"2x1x2".parse()?, &params, runtime.profile())?))?;
+//! let executable = runtime.load(derive(&"2x1x2".parse()?, &params, runtime.profile())?)?;
 //!
 //! let a = Buffer::from_slice(&context, &[1.0f32, 2.0, 3.0, 4.0])?;
 //! let b = Buffer::from_slice(&context, &[10.0, 1.0])?;
@@ -29,6 +29,7 @@ pub mod driver;
 mod error;
 mod executable;
 mod host_limits;
+mod kernels;
 mod opencl;
 mod operands;
 mod pool;
@@ -41,6 +42,7 @@ pub use check::usable_place;
 pub use error::Error;
 pub use executable::Executable;
 pub use host_limits::{check_file_size, check_host_memory};
+pub use kernels::{Kernels, ProgramSource};
 pub use opencl::{Buffer, Context, ContextRef, Device, Event, EventRef, Kernel, OpenCl, Program, Queue, QueueRef};
 pub use opencl3;
 pub use operands::{ListEntry, Operands};

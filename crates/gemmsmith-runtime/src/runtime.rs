@@ -1,6 +1,6 @@
 use std::{path::PathBuf, sync::Arc};
 
-use gemmsmith_codegen::{self as codegen, Bundle};
+use gemmsmith_codegen as codegen;
 use gemmsmith_derived::{Derived, Kernel};
 use gemmsmith_geometry::{
     Binding, DeviceProfile, Dialect, Element, Geometry, architecture::Architecture, params::matrix::Atom,
@@ -13,6 +13,7 @@ use crate::{
     check::{Needs, check, check_bindings},
     compiler::Compiler,
     driver::Driver,
+    kernels::{KernelCache, Kernels, ProgramSource},
     pool::Pool,
     resources::Resources,
 };
@@ -80,7 +81,13 @@ impl<D: Driver> Runtime<D> {
         compiler.profile.nvidia_units = units.as_ref().ok().copied();
         let limit = options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30));
         let pool = Pool::new(&compiler.driver, limit)?;
-        Ok(Self(Arc::new(Resources { compiler, pool, matrix_units_failure: units.err(), atoms: Default::default() })))
+        Ok(Self(Arc::new(Resources {
+            compiler,
+            pool,
+            kernels: KernelCache::default(),
+            matrix_units_failure: units.err(),
+            atoms: Default::default(),
+        })))
     }
 
     /// The back end.
@@ -124,14 +131,27 @@ impl<D: Driver> Runtime<D> {
         self.0.compiler.build(program)
     }
 
-    /// Whether [`build`](Self::build) would not have to compile.
-    pub fn is_built(&self, program: &codegen::Program) -> bool {
-        self.0.compiler.is_built(program)
+    /// The kernels of the program that a key stands for. If they are loaded, no source is generated.
+    ///
+    /// # Errors
+    /// If the program does not compile, or a kernel cannot have its groups.
+    pub fn kernels(&self, key: &impl ProgramSource) -> Result<Kernels<D>, Error> {
+        self.0.kernels.load(&self.0.compiler, key)
+    }
+
+    /// Whether [`kernels`](Self::kernels) would not have to compile.
+    pub fn is_built<K: ProgramSource>(&self, key: &K) -> bool {
+        self.0.kernels.is_loaded::<K, D>(key) || self.0.compiler.is_built(&key.generate(self.profile()))
     }
 
     /// Whether the directory of compiled programs has this one, whole.
-    pub fn is_on_disk(&self, program: &codegen::Program) -> bool {
-        self.0.compiler.is_on_disk(program)
+    pub fn is_on_disk(&self, key: &impl ProgramSource) -> bool {
+        self.0.compiler.is_on_disk(&key.generate(self.profile()))
+    }
+
+    /// How often source has been generated in order to load kernels.
+    pub fn programs_generated(&self) -> usize {
+        self.0.kernels.programs_generated()
     }
 
     /// How many programs have been compiled from source.
@@ -144,15 +164,15 @@ impl<D: Driver> Runtime<D> {
         self.0.compiler.binary_cache()
     }
 
-    /// Makes a bundle ready to run.
+    /// Makes derived kernels ready to run.
     ///
     /// # Errors
-    /// If it was derived for a device with something that this one lacks, or its program does not compile.
-    pub fn load(&self, bundle: Bundle) -> Result<Executable<D>, Error> {
+    /// If they were derived for a device with something that this one lacks, or their program does not compile.
+    pub fn load(&self, derived: Derived) -> Result<Executable<D>, Error> {
         let is_foreign = |reason| Error::Argument(format!("these kernels were derived for another device: {reason}"));
-        bundle.derived.check_device(self.profile()).map_err(is_foreign)?;
-        self.check_atom_of(&bundle.derived).map_err(Error::Build)?;
-        Executable::new(self.0.clone(), bundle)
+        derived.check_device(self.profile()).map_err(is_foreign)?;
+        self.check_atom_of(&derived).map_err(Error::Build)?;
+        Executable::new(self.0.clone(), derived)
     }
 
     /// Checks arguments against a problem, as every call does, without needing its kernels.

@@ -125,7 +125,7 @@ fn feeding_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
         let chunks = lines * kernel.chunks[side] as f64;
         let is_aligned = waves::is_aligned(input, 8 * input.element.block_length());
         asking += match (is_aligned, input.element.is_blocked()) {
-            (true, _) if derived.compute_capability >= Some(90) => lines * costs.line_cycles,
+            (true, _) if derived.target.compute_capability >= Some(90) => lines * costs.line_cycles,
             (false, false) => chunks * costs.misaligned_chunk_cycles,
             _ => chunks * costs.chunk_cycles,
         };

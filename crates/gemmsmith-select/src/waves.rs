@@ -127,7 +127,7 @@ pub(crate) fn seconds(derived: &Derived, machine: &Machine, demand: &Demand) -> 
     let device =
         launches * machine.launch * demand.launch_share.unwrap_or(1.0) + preparation + overlapped(compute, memory);
     // The host enqueues the next call meanwhile, and for small problems it is the slower of the two.
-    let host_launch = if derived.dialect == Dialect::Cuda { costs.cuda_launch } else { costs.opencl_launch };
+    let host_launch = if derived.target.dialect == Dialect::Cuda { costs.cuda_launch } else { costs.opencl_launch };
     overlapped(device + if grid.slices > 1 { reduction } else { 0.0 }, launches * host_launch)
 }
 

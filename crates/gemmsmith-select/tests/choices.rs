@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use gemmsmith_derived::Reduction;
+use gemmsmith_derived::{Derived, Reduction};
 use gemmsmith_geometry::{Accuracy, DeviceKind, DeviceProfile, Element, Family, Geometry, NvidiaUnits, Operand};
 use gemmsmith_select::{Known, Policy, Selector, Source};
 use rand::{RngExt, SeedableRng};
@@ -86,7 +86,7 @@ fn two_thousand_shapes_of_all_transposes_need_at_most_140_programs() {
             let policy = policy(accuracy);
             let program = |geometry| {
                 let best = Selector::new(geometry, profile, &policy).rank(&[]).swap_remove(0);
-                gemmsmith_codegen::generate(&best.derived).program.clone()
+                best.derived.program_key()
             };
             let problems = TRANSPOSES.into_iter().flat_map(|transposes| shapes(500, element, transposes));
             let programs = problems.map(program).collect::<HashSet<_>>().len();
@@ -184,7 +184,7 @@ fn matrix_units_serve_16_bit_vectors_but_not_products_that_the_launch_binds() {
 
 #[test]
 fn the_repertoire_has_the_program_of_every_choice() {
-    let program = |derived: &_| gemmsmith_codegen::generate(derived).program.clone();
+    let program = Derived::program_key;
     for (profile, element) in
         devices()[..4].iter().flat_map(|profile| [(profile, Element::F32), (profile, Element::Bf16)])
     {

@@ -1,10 +1,11 @@
 //! Puts a test pattern on the device, where its few distinct rows become a whole operand.
 
 use gemmsmith_codegen::Program;
+use gemmsmith_derived::EntryPoint;
 use gemmsmith_geometry::{Element, Triangle, Value, with_value};
 use gemmsmith_runtime::{
     Error, Runtime,
-    driver::{Argument, Driver, KernelShape},
+    driver::{Argument, Driver},
 };
 use gemmsmith_verify::{Pattern, poison};
 
@@ -21,19 +22,23 @@ pub(crate) fn expand<D: Driver>(
     let word = if element.is_blocked() { Element::F16 } else { element.component() };
     let code = format!("#define GROUP {group_size}\n{}", include_str!("expand.cl"));
     let program = runtime.build(&Program::for_device(runtime.profile(), &code))?;
-    let launch = |name: &str, items: usize, arguments: &[Argument<'_>]| {
-        let name = &format!("{name}_{}", word.bytes());
-        let mut kernel = driver.kernel(&program, KernelShape::plain(name, group_size))?;
+    let launch = |names: [&'static str; 4], items: usize, arguments: &[Argument<'_>]| {
+        let name = names[word.bytes().ilog2() as usize];
+        let kernel = driver.kernel(&program, EntryPoint::plain(name, group_size))?;
         let groups = items.div_ceil(group_size).clamp(1, 1 << 20);
         // SAFETY: each call below passes its kernel's arguments. They write the buffer's own length, or the pattern's
         // elements, for which it was sized, and read the classes that the labels name.
-        unsafe { driver.launch(D::borrow(queue), &mut kernel, groups, arguments, &[], false) }.map(drop)
+        unsafe { driver.launch(D::borrow(queue), &kernel, groups, arguments, &[], false) }.map(drop)
     };
     let memory = |buffer: &D::Buffer| Argument::Memory(D::memory(buffer).token);
 
     let words = element.bytes_of(pattern.buffer_length) / word.bytes();
     let bits = with_value!(word, T => bits_of(poison::<T>()));
-    launch("poison", words, &[memory(buffer), Argument::Bytes(bytemuck::cast_slice(&[words as u64, bits]))])?;
+    launch(
+        ["poison_1", "poison_2", "poison_4", "poison_8"],
+        words,
+        &[memory(buffer), Argument::Bytes(bytemuck::cast_slice(&[words as u64, bits]))],
+    )?;
     if pattern.labels.is_empty() {
         return driver.finish(queue);
     }
@@ -41,7 +46,11 @@ pub(crate) fn expand<D: Driver>(
     let labels = driver.upload(bytemuck::cast_slice(&pattern.labels), D::borrow(queue))?;
     let layout = layout(pattern, element, element.bytes() / word.bytes());
     let arguments = [memory(buffer), memory(&table), memory(&labels), Argument::Bytes(bytemuck::cast_slice(&layout))];
-    launch("expand", pattern.labels.len() * element.blocks_in(pattern.shape[1]), &arguments)?;
+    launch(
+        ["expand_1", "expand_2", "expand_4", "expand_8"],
+        pattern.labels.len() * element.blocks_in(pattern.shape[1]),
+        &arguments,
+    )?;
     driver.finish(queue)
 }
 

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use gemmsmith_codegen::generate;
 use gemmsmith_derived::{Reduction, derive_within};
 use gemmsmith_geometry::{DeviceKind, Element, Geometry, HyperParams, Operand, Slot, Value, with_value};
 use gemmsmith_runtime::{
@@ -47,7 +46,7 @@ pub fn verify<D: Driver>(
     check(integers, &executable)?;
     let error = check(Fixture::new(runtime, geometry, data, &settings)?, &executable)?;
 
-    if params.has_uniform_sums() && executable.bundle().derived.reduction != Reduction::Atomic {
+    if params.has_uniform_sums() && executable.derived().reduction != Reduction::Atomic {
         let fixture = Fixture::of_case(runtime, Case::with_equal_rows(geometry, &settings))?;
         fixture.run_once(&executable)?;
         with_value!(geometry.element(), T => fixture.case.check_uniform(&fixture.result::<T>()?))?;
@@ -162,7 +161,7 @@ impl<D: Driver> Fixture<D> {
     pub fn load(&self, params: &HyperParams) -> Result<Executable<D>, Error> {
         let derived =
             derive_within(self.runtime.workspace_limit(), self.case.geometry(), params, self.runtime.profile())?;
-        Ok(self.runtime.load(generate(&derived))?)
+        Ok(self.runtime.load(derived)?)
     }
 
     /// Puts an operand back as it was before any call. D goes with C.

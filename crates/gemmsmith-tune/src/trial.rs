@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use gemmsmith_codegen::generate;
 use gemmsmith_derived::derive_within;
 use gemmsmith_find::{Halt, Statistic};
 use gemmsmith_geometry::{Geometry, HyperParams, Operand};
@@ -53,7 +52,7 @@ impl<D: Driver> Trial<D> {
     /// Whether a candidate can be timed with no compiling.
     pub fn is_built(&self, params: &HyperParams) -> bool {
         derive_within(self.runtime.workspace_limit(), &self.task.geometry, params, self.runtime.profile())
-            .is_ok_and(|derived| self.runtime.is_built(&generate(&derived).program))
+            .is_ok_and(|derived| self.runtime.is_built(&derived.program_key()))
     }
 
     pub fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Error> {
@@ -61,7 +60,7 @@ impl<D: Driver> Trial<D> {
         let fixture = self.fixture.take().map_or_else(|| self.task.fixture(&self.runtime), Ok)?;
         let fixture = self.fixture.insert(fixture);
         let (executable, mut rough) =
-            match self.loaded.iter().position(|(executable, _)| executable.bundle().derived.params == *params) {
+            match self.loaded.iter().position(|(executable, _)| executable.derived().params == *params) {
                 Some(index) => self.loaded.remove(index),
                 None => {
                     let executable = fixture.load(params)?;

@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use gemmsmith_cache::{DeviceKey, Store};
-use gemmsmith_codegen::generate;
 use gemmsmith_derived::{Derived, NotDerivable};
 use gemmsmith_geometry::{DeviceProfile, Geometry, HyperParams, Value};
 use gemmsmith_runtime::{self as runtime, Executable, OpenCl, Operands, Runtime, arguments::Arguments, driver::Driver};
@@ -304,6 +303,6 @@ impl<D: Driver> Engine<D> {
     }
 
     fn build(&self, derived: &Derived, source: Source) -> Result<Plan<D>, Error> {
-        Ok(Plan { executable: Arc::new(self.runtime.load(generate(derived))?), source })
+        Ok(Plan { executable: Arc::new(self.runtime.load(derived.clone())?), source })
     }
 }

@@ -48,12 +48,12 @@ impl<D: Driver> Plan<D> {
 
     /// The bytes of workspace that a call uses, from the pool or from [`Operands::workspace`].
     pub fn workspace_bytes(&self) -> usize {
-        self.executable.bundle().derived.workspace.bytes
+        self.executable.derived().workspace.bytes
     }
 
     /// The parameters of its kernels.
     pub fn params(&self) -> HyperParams {
-        self.executable.bundle().derived.params
+        self.executable.derived().params
     }
 
     /// Where those come from.

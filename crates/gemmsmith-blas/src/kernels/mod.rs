@@ -4,11 +4,12 @@ mod tiling;
 
 use gemmsmith::{
     Element, Triangle,
-    codegen::{Program, real_bits},
+    codegen::Program,
+    derived::{EntryPoint, real_bits},
     geometry::{DeviceProfile, Diagonal},
     runtime::{
         Error, Runtime,
-        driver::{Argument, Driver, KernelShape, Token},
+        driver::{Argument, Driver, Token},
     },
 };
 pub(crate) use tiling::Tiling;
@@ -59,7 +60,7 @@ impl<'a, D: Driver> Kernels<'a, D> {
     fn build(&self, key: KernelKey) -> Result<D::Kernel, Error> {
         let (name, program) = program(self.runtime.profile(), self.element, key);
         let program = self.runtime.build(&program)?;
-        let shape = KernelShape::plain(name, self.tiling.group);
+        let shape = EntryPoint::plain(name, self.tiling.group);
         let kernel = self.runtime.driver().kernel(&program, shape)?;
         if self.is_captured {
             D::keep_for_capture(&kernel);

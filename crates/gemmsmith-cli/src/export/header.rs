@@ -50,7 +50,8 @@ pub fn header(bundle: &Bundle, device: &str) -> String {
     let (derived, problem, program) = (&bundle.derived, &bundle.derived.geometry, &bundle.program);
     let (epilogue, triangle) = (problem.signature().epilogue, problem.signature().triangle);
     let launches = bundle.launches.iter().map(|launch| {
-        format!("{{\"{}\", {}, {}, {}}}", launch.name, launch.groups, launch.group_size, launch.dynamic_local_bytes)
+        let kernel = launch.kernel;
+        format!("{{\"{}\", {}, {}, {}}}", kernel.name, launch.groups, kernel.group_size, kernel.dynamic_local_bytes)
     });
     let rewrites = program.rewrites.iter().map(|[from, to]| format!("{{{}, {}}}", literal(from), literal(to)));
     let definitions = [
@@ -70,7 +71,7 @@ pub fn header(bundle: &Bundle, device: &str) -> String {
         ("EXCHANGE_A_AND_B", flag(derived.product.exchanged)),
         ("WORKSPACE_BYTES", derived.workspace.bytes.to_string()),
         ("BUILD_OPTIONS", literal(&program.options)),
-        ("CALL_FIELDS", bundle.call_fields().join(", ")),
+        ("CALL_FIELDS", derived.program_key().call_fields().join(", ")),
         ("INDEX", if derived.wide_indices { "uint64_t" } else { "uint32_t" }.into()),
         ("SIZES", list(bundle.sizes.iter().map(|(name, value)| format!("/* {name} */ {value}")))),
         ("LAYOUTS", list(Slot::ALL.into_iter().map(|slot| layout(problem, slot)))),

@@ -24,7 +24,7 @@ pub struct Target {
 
 impl Target {
     pub fn of(bundle: &Bundle) -> Self {
-        match bundle.derived.dialect {
+        match bundle.derived.target.dialect {
             Dialect::OpenCl => {
                 Self { source_file: "kernels.cl", driver: include_str!("opencl.c"), libraries: "-lOpenCL -lm" }
             }
@@ -48,8 +48,8 @@ pub fn plan_json(bundle: &Bundle, device: &str) -> Value {
     let (derived, program) = (&bundle.derived, &bundle.program);
     let launches = bundle.launches.iter().map(|launch| {
         json!({
-            "kernel": launch.name, "groups": launch.groups, "group_size": launch.group_size, "waits_for": launch.waits_for,
-            "dynamic_local_bytes": launch.dynamic_local_bytes,
+            "kernel": launch.kernel.name, "groups": launch.groups, "group_size": launch.kernel.group_size,
+            "waits_for": Vec::from_iter(launch.waits_for.clone()), "dynamic_local_bytes": launch.kernel.dynamic_local_bytes,
         })
     });
     json!({
@@ -57,7 +57,7 @@ pub fn plan_json(bundle: &Bundle, device: &str) -> Value {
         "options": program.options, "rewrites": program.rewrites, "launches": launches.collect::<Vec<_>>(),
         "exchange_a_and_b": derived.product.exchanged, "index_bits": if derived.wide_indices { 64 } else { 32 }, "sizes": bundle.sizes,
         "tile": derived.grid.block, "local_bytes": derived.local_bytes, "workspace_bytes": derived.workspace.bytes,
-        "workspace_starts_zeroed": derived.workspace.has_counters, "call_fields": bundle.call_fields(),
+        "workspace_starts_zeroed": derived.workspace.has_counters, "call_fields": derived.program_key().call_fields(),
     })
 }
 

@@ -1,6 +1,6 @@
 //! The matrix family.
 
-use gemmsmith_derived::{Derived, matrix::Kernel};
+use gemmsmith_derived::{ProgramKey, matrix::Kernel};
 use gemmsmith_geometry::{Element, params::matrix::Atom};
 
 use crate::{
@@ -8,10 +8,10 @@ use crate::{
     writer::{SIDES, Writer, define},
 };
 
-pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     let (params, atom) = (kernel.params, kernel.params.atom.shape());
     define!(writer;
-        IS_BF16 = derived.product.element == Element::Bf16,
+        IS_BF16 = key.form.element == Element::Bf16,
         EMULATED = kernel.is_emulated,
         SUB_GROUP = atom.sub_group,
         ATOM_DEPTH = atom.depth,
@@ -19,7 +19,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     );
     for (side, atoms) in [params.row_atoms, params.column_atoms].into_iter().enumerate() {
         define!(writer, SIDES[side];
-            ALONG_K = derived.product.inputs[side].along_k,
+            ALONG_K = key.form.inputs[side].along_k,
             PITCH = kernel.pitches[side],
             ATOMS = atoms,
             ATOM_ROWS = atom.tile[side],
@@ -39,7 +39,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         Atom::Dpas8 | Atom::Dpas16 => include_str!("atoms/dpas.cl"),
         _ => unreachable!("this crate is released with the one that derives, and knows the same atoms"),
     };
-    common::declare_multiplied(writer, &derived.product);
+    common::declare_multiplied(writer, &key.form);
     common::include_reduction(writer);
     writer.include(include_str!("tiles.cl"));
     writer.include(instruction);
@@ -47,7 +47,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
         writer.include(include_str!("emulation.cl"));
     }
     for side in 0..2 {
-        let is_short = derived.product.inputs[side].element.bytes() == 2;
+        let is_short = key.form.inputs[side].element.bytes() == 2;
         writer.include_for(side, include_str!("piece.cl"));
         writer.include_for(side, if is_short { include_str!("loader.cl") } else { include_str!("small_loader.cl") });
     }

@@ -1,17 +1,17 @@
 //! The skinny family.
 
-use gemmsmith_derived::{Derived, skinny::Kernel};
+use gemmsmith_derived::{ProgramKey, skinny::Kernel};
 
 use crate::{
     common,
     writer::{Writer, define},
 };
 
-pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     let params = kernel.params;
     define!(writer;
-        A_ALONG_K = derived.product.inputs[0].along_k,
-        B_ALONG_K = derived.product.inputs[1].along_k,
+        A_ALONG_K = key.form.inputs[0].along_k,
+        B_ALONG_K = key.form.inputs[1].along_k,
         ROWS = params.rows,
         ROW_LANES = params.row_lanes,
         DEPTH_LANES = params.depth_lanes,
@@ -23,7 +23,7 @@ pub(crate) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     );
     common::include_reduction(writer);
     writer.include(include_str!("loader.cl"));
-    let is_blocked = derived.product.blocked_side().is_some();
+    let is_blocked = key.form.inputs[0].element.is_blocked();
     writer.include(if is_blocked { include_str!("wide_blocks.cl") } else { include_str!("wide.cl") });
     writer.include(include_str!("main.cl"));
 }

@@ -16,7 +16,8 @@ pub use schedule::Schedule;
 pub use staging::Staging;
 
 use crate::{
-    Draft, Grid, NARROW_INDEX_LIMIT, NotDerivable, Product, Reduction,
+    Grid, NotDerivable, Product, Reduction,
+    draft::{Draft, NARROW_INDEX_LIMIT},
     workspace::{Needs, bytes},
 };
 
@@ -29,7 +30,7 @@ const PAGE: usize = 1024;
 pub(crate) const DEEPEST_TRUNCATED_SUM: usize = 1 << 17;
 
 /// The numbers that the matrix units multiply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
     /// f32 as three bf16 parts.
@@ -61,7 +62,7 @@ impl Format {
 }
 
 /// A tensor kernel.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The parameters, for the canonical problem.
@@ -80,17 +81,33 @@ pub struct Kernel {
     pub rebalanced: Option<[usize; 2]>,
     /// Whether the kernel uses instructions of `sm_90a`.
     pub needs_sm_90a: bool,
-    /// How the groups divide the tiles.
-    pub schedule: Schedule,
     /// How results reach TMA, if they do.
     pub staging: Option<Staging>,
     /// Whether each operand's last, partial tile has a tensor map of its own.
     pub has_edge_maps: [bool; 2],
-    /// How each operand gets its scales, if it is packed with any.
-    pub scalings: [Option<Scaling>; 2],
 }
 
 impl Kernel {
+    /// Whether an earlier kernel packs input 0 or 1 into the workspace.
+    pub fn is_packed(&self, side: usize) -> bool {
+        self.params.feeds()[side] == Feed::Packed
+    }
+
+    /// Whether that input is packed with a scale for each row, which a still earlier kernel finds.
+    pub fn is_scaled(&self, side: usize) -> bool {
+        self.params.halves && self.is_packed(side)
+    }
+
+    /// How the groups divide the tiles of a grid that was derived with this kernel.
+    pub fn schedule(&self, grid: &Grid) -> Schedule {
+        Schedule {
+            slices: grid.slices,
+            groups: grid.groups / self.params.cluster,
+            uncut_units: grid.tile_count * grid.slices - grid.relayed_units,
+            relayed_units: grid.relayed_units,
+        }
+    }
+
     /// The local memory of the stages, and of the results on their way out.
     pub fn buffer_bytes(&self) -> usize {
         let stage = self.blocks[0].bytes() + self.blocks[1].bytes();
@@ -99,7 +116,7 @@ impl Kernel {
 }
 
 /// One operand's share of a stage, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Block {
     /// Its elements as they are stored.
@@ -115,7 +132,7 @@ impl Block {
     }
 }
 
-pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) -> Result<Draft, NotDerivable> {
+pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
     let mut product = product.transposed_if(params.wide_is_b);
     let format = format_of(&product, &params)?;
@@ -126,7 +143,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     check_choices(&params, format, profile)?;
     choices::check_feeds(&product, &params)?;
 
-    let (grid, schedule) = divide(&product, &params, profile);
+    let grid = divide(&product, &params, profile);
     if params.wide_feed == Feed::Mapped {
         NotDerivable::unless_within("rows in one mapped copy", grid.tile[0], 256)?;
     }
@@ -167,24 +184,20 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         registers,
         rebalanced,
         needs_sm_90a: params.atom == Atom::Wgmma || rebalanced.is_some() || has_maps(&params),
-        schedule,
         staging,
         has_edge_maps: [0, 1].map(has_edge_map),
-        scalings: [0, 1].map(|side| {
-            (params.halves && feeds[side] == Feed::Packed).then(|| Scaling::new(side, &product, &grid, profile))
-        }),
     };
     Ok(Draft {
         product,
         grid,
         reduction: Reduction::Fused,
-        workspace: needs(&product, &grid, &kernel).aligned(&product),
+        workspace: needs(&product, &grid, &kernel, profile).aligned(&product),
         local_bytes: kernel.buffer_bytes() + PAGE,
         local_limit: ((units.local_bytes + PAGE) / params.resident_groups).saturating_sub(PAGE),
         live_registers: 0,
-        wide_indices: bytes([schedule.relayed_units, grid.steps, schedule.groups + 1]) >= NARROW_INDEX_LIMIT,
+        wide_indices: bytes([grid.relayed_units, grid.steps, grid.groups / params.cluster + 1]) >= NARROW_INDEX_LIMIT,
         baked_sizes: params.baked_sizes,
-        kernel: crate::Kernel::Tensor(kernel),
+        kernel,
     })
 }
 
@@ -217,7 +230,7 @@ fn has_maps(params: &Tensor) -> bool {
 }
 
 /// Divides the product among the groups. A cluster is scheduled as one group, with its tiles one above the other.
-fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> (Grid, Schedule) {
+fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> Grid {
     // A complex column of the narrow operand unfolds into two real ones, which give the two parts of its sums.
     let tile = [64 * params.row_blocks * params.consumers, params.columns / product.element.components()];
     let (block, depth) = ([tile[0] * params.cluster, tile[1]], LINE / product.element.bytes());
@@ -228,23 +241,30 @@ fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> (Grid,
     let is_quick = product.element.bytes() <= 2 || params.tf32;
     let relay_steps = if is_quick && params.columns * params.row_blocks >= 128 { 9 } else { 3 };
     let schedule = Schedule::new(grid.tile_count, grid.steps, resident, params.slices, relay_steps);
-    (Grid { tile, groups: params.cluster * schedule.groups, slices: schedule.slices, ..grid }, schedule)
+    let Schedule { slices, groups, relayed_units, .. } = schedule;
+    Grid { tile, groups: params.cluster * groups, slices, relayed_units, ..grid }
 }
 
-fn needs(product: &Product, grid: &Grid, kernel: &Kernel) -> Needs {
-    let params = &kernel.params;
-    let packed_bytes = |side: usize| {
-        let blocks = bytes([grid.tiles[side], grid.steps, product.inputs[side].matrices]);
-        if params.feeds()[side] == Feed::Packed { bytes([kernel.blocks[side].planes, blocks]) } else { 0 }
+fn needs(product: &Product, grid: &Grid, kernel: &Kernel, profile: &DeviceProfile) -> Needs {
+    let slots = kernel.schedule(grid).slots();
+    let mut needs = Needs {
+        counters: slots > 0,
+        partials: bytes([slots, grid.block[0], grid.block[1], product.sum_bytes()]),
+        ..Needs::default()
     };
-    Needs {
-        counters: kernel.schedule.slots() > 0 || kernel.scalings.iter().flatten().any(|scaling| scaling.spans > 1),
-        inputs: [0, 1].map(packed_bytes),
-        partials: bytes([kernel.schedule.slots(), grid.block[0], grid.block[1], product.sum_bytes()]),
+    if has_maps(&kernel.params) {
         // Two for each input, and one of the output for each consumer.
-        maps: if has_maps(params) { grid.groups * (4 + params.consumers) * LINE } else { 0 },
-        scales: [0, 1].map(|side| {
-            kernel.scalings[side].map_or(0, |scaling| scaling.workspace_bytes(product.inputs[side].matrices))
-        }),
+        needs.maps = grid.groups * (4 + kernel.params.consumers) * LINE;
     }
+    for (side, input) in product.inputs.iter().enumerate() {
+        if kernel.is_packed(side) {
+            needs.inputs[side] = bytes([kernel.blocks[side].planes, grid.tiles[side], grid.steps, input.matrices]);
+        }
+        if kernel.is_scaled(side) {
+            let scaling = Scaling::new(side, product, grid, profile.compute_units);
+            needs.scales[side] = scaling.workspace_bytes(input.matrices);
+            needs.counters |= scaling.spans > 1;
+        }
+    }
+    needs
 }

@@ -1,7 +1,5 @@
 //! The kernel that finds a scale for each row of an operand, before it is packed as two f16 parts.
 
-use gemmsmith_geometry::DeviceProfile;
-
 use crate::{Grid, Product, workspace::bytes};
 
 /// The groups that keep a compute unit's loads in flight.
@@ -21,12 +19,16 @@ pub struct Scaling {
 }
 
 impl Scaling {
-    pub(super) fn new(side: usize, product: &Product, grid: &Grid, profile: &DeviceProfile) -> Self {
+    /// The rows in a bundle of an operand. They are such that a warp reads neighbours in memory.
+    pub fn bundle_rows(is_along_k: bool) -> usize {
+        if is_along_k { 8 } else { 32 }
+    }
+
+    pub(crate) fn new(side: usize, product: &Product, grid: &Grid, compute_units: usize) -> Self {
         let input = product.inputs[side];
-        // A warp reads neighbours in memory.
-        let rows = if input.along_k { 8 } else { 32 };
+        let rows = Self::bundle_rows(input.along_k);
         let bundles = (grid.tiles[side] * grid.tile[side]).div_ceil(rows);
-        let wanted = GROUPS_PER_UNIT * profile.compute_units / (bundles * input.matrices).max(1);
+        let wanted = GROUPS_PER_UNIT * compute_units / (bundles * input.matrices).max(1);
         Self { rows, bundles, spans: wanted.min(product.k / SHORTEST_SPAN).max(1) }
     }
 

@@ -6,7 +6,7 @@ use super::LINE;
 use crate::{NotDerivable, Product};
 
 /// A warpgroup stages its results in strips of 64 rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Staging {
     /// The columns of C in a strip: a power of two.
     pub strip_columns: usize,

@@ -2,12 +2,14 @@
 
 mod table;
 
+use std::hash::{Hash, Hasher};
+
 pub use table::{ALL, GENERIC, LLVMPIPE};
 
 use crate::params::matrix::Atom;
 
 /// Whose compiler and instructions an architecture has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Vendor {
     /// AMD.
     Amd,
@@ -19,8 +21,8 @@ pub enum Vendor {
     Other,
 }
 
-/// GPUs that want the same kernels.
-#[derive(Debug, PartialEq)]
+/// GPUs that want the same kernels. It is known by its name.
+#[derive(Debug)]
 pub struct Architecture {
     /// What the vendor's compiler calls one of them.
     pub name: &'static str,
@@ -40,6 +42,20 @@ pub struct Architecture {
     pub matrix_unit: Option<MatrixUnit>,
     /// A well-known device, for use where none is present.
     pub sample: Sample,
+}
+
+impl PartialEq for Architecture {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Architecture {}
+
+impl Hash for Architecture {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.name.hash(hasher);
+    }
 }
 
 /// What a group runs on: NVIDIA's multiprocessor, AMD's compute unit or work-group processor, Intel's Xe-core.

@@ -2,12 +2,13 @@
 
 use gemmsmith::{
     Element, Triangle,
-    codegen::{Program, real_bits},
+    codegen::Program,
+    derived::{EntryPoint, real_bits},
     geometry::DeviceProfile,
     runtime::{
         Error, Runtime,
         arguments::Bound,
-        driver::{Argument, Driver, KernelShape},
+        driver::{Argument, Driver},
         usable_place,
     },
 };
@@ -66,7 +67,7 @@ impl Conversion {
 
         let group_size = if profile.wants_cpu_kernels() { 1 } else { profile.largest_group.min(128) };
         let program = runtime.build(&self.program(profile, group_size))?;
-        let mut kernel = driver.kernel(&program, KernelShape::plain("convert", group_size))?;
+        let kernel = driver.kernel(&program, EntryPoint::plain("convert", group_size))?;
         if state.is_captured {
             D::keep_for_capture(&kernel);
         }
@@ -74,7 +75,7 @@ impl Conversion {
         let [source, target] = [0, 1].map(|operand| Argument::Memory(call.starts[operand].0.token));
         let arguments = [source, target, Argument::Bytes(bytemuck::cast_slice(&job))];
         // SAFETY: these are the kernel's arguments, and both buffers hold every element that it touches.
-        Ok(unsafe { driver.launch(queue, &mut kernel, groups, &arguments, call.waits, call.wants_event) }?)
+        Ok(unsafe { driver.launch(queue, &kernel, groups, &arguments, call.waits, call.wants_event) }?)
     }
 
     /// # Safety

@@ -2,7 +2,9 @@ use std::{sync::Arc, time::Duration};
 
 use cl3::memory as cl;
 use gemmsmith_codegen as codegen;
+use gemmsmith_derived::EntryPoint;
 use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
+use parking_lot::Mutex;
 
 use super::{
     api::{Raw, query},
@@ -15,7 +17,7 @@ use super::{
 };
 use crate::{
     Error,
-    driver::{Argument, Build, Driver, KernelShape, Launches, Memory, Place, QueueState, Token},
+    driver::{Argument, Build, Driver, Launches, Memory, Place, QueueState, Token},
 };
 
 /// NVIDIA's driver never says that a kernel's groups may be larger than this, whatever it allows.
@@ -38,6 +40,14 @@ impl OpenCl {
     }
 }
 
+/// A kernel that many plans and threads launch.
+#[derive(Debug)]
+pub struct SharedKernel {
+    /// Arguments are state of the kernel, so setting them and launching is one critical section.
+    kernel: Mutex<Kernel>,
+    group_size: usize,
+}
+
 /// # Safety
 /// They must be live events.
 unsafe fn events(tokens: &[Token]) -> &[EventRef<'_>] {
@@ -48,8 +58,7 @@ unsafe fn events(tokens: &[Token]) -> &[EventRef<'_>] {
 // SAFETY: `place` reports what the driver says.
 unsafe impl Driver for OpenCl {
     type Program = Program;
-    /// With the size of its groups.
-    type Kernel = (Kernel, usize);
+    type Kernel = SharedKernel;
     type Buffer = Buffer<u8>;
     type Queue = Queue;
     type QueueRef<'a> = QueueRef<'a>;
@@ -99,18 +108,19 @@ unsafe impl Driver for OpenCl {
         Program::from_binary((&self.context).into(), self.device, binary, &program.options)
     }
 
-    fn kernel(&self, program: &Arc<Program>, shape: KernelShape<'_>) -> Result<Self::Kernel, Error> {
-        let (KernelShape { name, group_size, .. }, kernel) = (shape, program.kernel(shape.name)?);
+    fn kernel(&self, program: &Arc<Program>, entry_point: EntryPoint) -> Result<Self::Kernel, Error> {
+        let EntryPoint { name, group_size, .. } = entry_point;
+        let kernel = program.kernel(name)?;
         // A kernel that needs many registers may allow smaller groups than its device does.
         let limit = kernel.largest_group(self.device)?;
         if group_size <= limit || limit == NVIDIA_GROUP_CEILING && self.device.platform_name()?.starts_with("NVIDIA") {
-            return Ok((kernel, group_size));
+            return Ok(SharedKernel { kernel: kernel.into(), group_size });
         }
         Err(Error::Build(format!("{name} needs groups of {group_size}, and the driver allows it {limit}")))
     }
 
-    fn spills(&self, (kernel, _): &Self::Kernel, profile: &DeviceProfile) -> bool {
-        kernel.spilled_bytes(self.device, profile.compiler()).is_ok_and(|bytes| bytes > 0)
+    fn spills(&self, shared: &SharedKernel, profile: &DeviceProfile) -> bool {
+        shared.kernel.lock().spilled_bytes(self.device, profile.compiler()).is_ok_and(|bytes| bytes > 0)
     }
 
     fn allocate(&self, bytes: usize, _: Option<QueueRef<'_>>) -> Result<Buffer<u8>, Error> {
@@ -173,12 +183,13 @@ unsafe impl Driver for OpenCl {
     unsafe fn launch(
         &self,
         queue: QueueRef<'_>,
-        (kernel, group_size): &mut Self::Kernel,
+        shared: &SharedKernel,
         groups: usize,
         arguments: &[Argument<'_>],
         waits: &[Token],
         wants_event: bool,
     ) -> Result<Option<Event>, Error> {
+        let mut kernel = shared.kernel.lock();
         for (index, &argument) in (0..).zip(arguments) {
             match argument {
                 Argument::Memory(Token(memory)) => kernel.set_memory(index, memory)?,
@@ -187,7 +198,7 @@ unsafe impl Driver for OpenCl {
             }
         }
         // SAFETY: the caller vouches for the buffers, the events and the kernel.
-        unsafe { kernel.launch(queue, [groups, *group_size], events(waits), wants_event) }
+        unsafe { kernel.launch(queue, [groups, shared.group_size], events(waits), wants_event) }
     }
 
     unsafe fn clear(

@@ -110,7 +110,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         run_bytes: if product.inputs[0].along_k { 128.0 } else { (grid.tile[0] * product.element.bytes()) as f64 },
         preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(params.halves),
         prepared_bytes: packing_slowness * (wide.prepared + narrow.prepared),
-        sharers: Some(kernel.schedule.slots() * kernel.params.cluster),
+        sharers: Some(kernel.schedule(grid).slots() * kernel.params.cluster),
         launch_share: derived.has_dependent_launches().then_some(costs.dependent_launch_share),
     };
     waves::seconds(derived, machine, &demand)
@@ -119,7 +119,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 /// Cycles that the busiest group spends on its units.
 fn scheduled_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let (costs, product, grid) = (&machine.coefficients.tensor, &derived.product, &derived.grid);
-    let schedule = kernel.schedule;
+    let schedule = kernel.schedule(grid);
     let groups = schedule.groups.max(1);
     let words = (grid.tile[0] * kernel.params.columns * product.sum_bytes() / product.element.components() / 4) as f64;
     let unit = grid.steps.div_ceil(grid.slices) as f64 * step_cycles(derived, kernel, machine);
@@ -152,7 +152,7 @@ fn traffic(derived: &Derived, kernel: &Kernel, side: usize) -> Traffic {
         return Traffic { fetched: stored / matrices * readers, prepared: 0.0 };
     }
     let packed = grid.tiles[side] as f64 * grid.steps as f64 * kernel.blocks[side].planes as f64;
-    let readings = if kernel.scalings[side].is_some() { 2.0 } else { 1.0 };
+    let readings = if kernel.is_scaled(side) { 2.0 } else { 1.0 };
     Traffic { fetched: packed * readers, prepared: readings * stored + packed * matrices }
 }
 

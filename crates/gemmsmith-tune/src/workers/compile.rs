@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gemmsmith_codegen::{Derived, generate};
+use gemmsmith_codegen::{Derived, generate_program};
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::{DeviceKind, DeviceProfile};
 use gemmsmith_runtime::{Runtime, driver::Driver};
@@ -85,9 +85,10 @@ pub fn compile_all<D: Driver>(
     observe: &mut dyn FnMut(Warmed),
 ) -> Result<Warmed, Error> {
     let (mut seen, mut missing) = (HashSet::new(), Vec::new());
-    for bundle in kernels.iter().map(generate).filter(|bundle| !bundle.launches.is_empty()) {
-        if seen.insert(bundle.program.clone()) && !runtime.is_built(&bundle.program) {
-            missing.push(bundle);
+    for derived in kernels.iter().filter(|derived| !derived.geometry.is_empty()) {
+        let key = derived.program_key();
+        if seen.insert(key.clone()) && !runtime.is_built(&key) {
+            missing.push(derived);
         }
     }
     let mut warmed = Warmed { programs: seen.len(), present: seen.len() - missing.len(), ..Warmed::default() };
@@ -102,12 +103,15 @@ pub fn compile_all<D: Driver>(
     let take_turns = |sender: mpsc::Sender<_>| {
         let mut worker = None;
         let has_time = |_: &_| options.deadline.is_none_or(|deadline| Instant::now() < deadline);
-        while let Some(bundle) = missing.get(next.fetch_add(1, Ordering::Relaxed)).filter(has_time) {
+        while let Some(derived) = missing.get(next.fetch_add(1, Ordering::Relaxed)).filter(has_time) {
             let outcome = match &workers {
-                Some((command, setup)) => ask(&mut worker, command, setup, &bundle.derived),
-                None => Ok(runtime.build(&bundle.program).map(drop).map_err(|error| Error::from(error).into())),
+                Some((command, setup)) => ask(&mut worker, command, setup, derived),
+                None => Ok(runtime
+                    .build(&generate_program(&derived.program_key()))
+                    .map(drop)
+                    .map_err(|error| Error::from(error).into())),
             };
-            sender.send((bundle, outcome)).ok()?;
+            sender.send((derived, outcome)).ok()?;
         }
         Some(())
     };
@@ -117,15 +121,15 @@ pub fn compile_all<D: Driver>(
         for sender in std::iter::repeat_n(sender, jobs.min(missing.len())) {
             scope.spawn(|| take_turns(sender));
         }
-        for (bundle, outcome) in outcomes {
+        for (derived, outcome) in outcomes {
             match outcome? {
                 Ok(()) => {
                     warmed.compiled += 1;
-                    let is_lost = runtime.binary_cache().is_some() && !runtime.is_on_disk(&bundle.program);
+                    let is_lost = runtime.binary_cache().is_some() && !runtime.is_on_disk(&derived.program_key());
                     warmed.unsaved += usize::from(is_lost);
                 }
                 Err(failure) => {
-                    tracing::warn!(params = %bundle.derived.params, "a program was not compiled: {failure}");
+                    tracing::warn!(params = %derived.params, "a program was not compiled: {failure}");
                     warmed.failed += 1;
                 }
             }

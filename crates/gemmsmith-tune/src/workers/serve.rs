@@ -5,7 +5,7 @@ use std::{
     sync::mpsc,
 };
 
-use gemmsmith_codegen::generate;
+use gemmsmith_codegen::generate_program;
 use gemmsmith_derived::derive_within;
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::architecture::Architecture;
@@ -63,7 +63,7 @@ fn answer<D: Driver>(runtime: &Runtime<D>, trial: &mut Option<Trial<D>>, request
     match request {
         Request::Compile { geometry, params } => {
             let derived = derive_within(runtime.workspace_limit(), &geometry, &params, runtime.profile())?;
-            runtime.build(&generate(&derived).program)?;
+            runtime.build(&generate_program(&derived.program_key()))?;
             Ok(0.0)
         }
         Request::Measure { task, params, cutoff } => {

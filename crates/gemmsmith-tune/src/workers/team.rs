@@ -7,7 +7,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gemmsmith_codegen::generate;
 use gemmsmith_derived::derive_within;
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::{DeviceKind, HyperParams};
@@ -25,7 +24,7 @@ const COMPILE_PATIENCE: u32 = 8;
 /// No kernel that is worth waiting for does fewer operations a second on each compute unit.
 const SLOWEST_FLOPS: f64 = 1e8;
 
-/// A hash of a program, which many candidates share.
+/// A hash of a program's key, which many candidates share.
 type ProgramId = u64;
 
 struct Compiler {
@@ -183,11 +182,10 @@ impl<D: Driver> Team<D> {
         if !self.candidates.contains_key(params) {
             let derived =
                 derive_within(self.runtime.workspace_limit(), &self.task?.0.geometry, params, self.runtime.profile());
-            let bundle = derived.ok().map(|derived| generate(&derived));
-            let program = bundle.as_ref().map(|bundle| &bundle.program);
-            let id = self.hasher.hash_one(program);
+            let key = derived.ok().map(|derived| derived.program_key());
+            let id = self.hasher.hash_one(&key);
             // What does not derive is ready to be refused.
-            if program.is_none_or(|program| self.scratch.is_none() && self.runtime.is_built(program)) {
+            if key.is_none_or(|key| self.scratch.is_none() && self.runtime.is_built(&key)) {
                 self.programs.entry(id).or_insert(Some(Ok(0.0)));
             }
             self.candidates.insert(*params, id);

@@ -4,7 +4,7 @@ mod probe;
 mod rewrites;
 
 use gemmsmith_derived::{
-    Derived,
+    ProgramKey,
     tensor::{Format, Kernel, Staging},
 };
 use gemmsmith_geometry::{
@@ -18,7 +18,7 @@ use crate::{
     writer::{SIDES, Writer, define},
 };
 
-pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+pub(super) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     let params = kernel.params;
     let feeds = params.feeds();
     define!(writer;
@@ -37,30 +37,21 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     );
     writer.define("A_BLOCK(sizes)", "(CLUSTER * A_TILE)");
     writer.define("B_BLOCK(sizes)", "B_TILE");
-    let grid = &derived.grid;
-    writer.sizes([
-        ("uncut_units", kernel.schedule.uncut_units),
-        ("slice_steps", grid.steps / grid.slices),
-        ("longer_slices", grid.steps % grid.slices),
-        ("maps", derived.workspace.maps),
-    ]);
     common::include_ptx(writer);
-    define_instruction_types(writer, derived, kernel);
-    if derived.dialect == Dialect::OpenCl {
+    define_instruction_types(writer, key, kernel);
+    if key.target.dialect == Dialect::OpenCl {
         writer.include(rewrites::MARKS);
-        writer.program().rewrites = rewrites::rewrites(kernel.needs_sm_90a, derived.grid.group_size, kernel.registers);
-    } else {
-        writer.dynamic_local_bytes = kernel.buffer_bytes();
+        writer.program.rewrites = rewrites::rewrites(kernel.needs_sm_90a, key.group_size, kernel.registers);
     }
     if feeds.contains(&Feed::Mapped) || kernel.staging.is_some() {
         writer.include(include_str!("map.cl"));
     }
     writer.include(include_str!("source.cl"));
     writer.include(include_str!("agenda.cl"));
-    write_operands(writer, derived, kernel);
+    write_operands(writer, key, kernel);
     writer.include(include_str!("producer.cl"));
     if params.atom == Atom::Wgmma {
-        define_wgmma_operands(writer, derived, kernel);
+        define_wgmma_operands(writer, key, kernel);
         writer.include(include_str!("wgmma.cl"));
     } else {
         writer.include(include_str!("mma.cl"));
@@ -77,9 +68,9 @@ pub(super) fn write(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
 }
 
 /// Each operand's way into a stage, and the wide one's from there to registers.
-fn write_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+fn write_operands(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     let feeds = kernel.params.feeds();
-    let unpacks_weights = derived.product.blocked_side() == Some(0) && feeds[0] != Feed::Packed;
+    let unpacks_weights = key.form.inputs[0].element.is_blocked() && feeds[0] != Feed::Packed;
     define!(writer; UNPACKS_WEIGHTS = unpacks_weights);
     for (side, block) in kernel.blocks.iter().enumerate() {
         define!(writer, SIDES[side];
@@ -94,7 +85,7 @@ fn write_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
     }
     writer.include(include_str!("fragments.cl"));
     if unpacks_weights {
-        formats::include_pairs(writer, derived.product.element);
+        formats::include_pairs(writer, key.form.element);
         writer.include(include_str!("weights.cl"));
     }
 }
@@ -119,9 +110,9 @@ fn write_epilogue(writer: &mut Writer, kernel: &Kernel) {
     }
 }
 
-fn define_instruction_types(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
-    writer.define("OUTPUT_TYPE", format!("\"{}\"", derived.product.output_element()));
-    let (element, [a, b]) = (derived.product.element, derived.product.inputs.map(|input| input.element));
+fn define_instruction_types(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
+    writer.define("OUTPUT_TYPE", format!("\"{}\"", key.form.output_element));
+    let (element, [a, b]) = (key.form.element, key.form.inputs.map(|input| input.element));
     let (inputs, depth) = match kernel.format {
         Format::Split => ("bf16.bf16".into(), 16),
         Format::Halves => ("f16.f16".into(), 16),
@@ -139,7 +130,7 @@ fn define_instruction_types(writer: &mut Writer, derived: &Derived, kernel: &Ker
 }
 
 /// The operand lists of `wgmma`, whose length depends on the columns.
-fn define_wgmma_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel) {
+fn define_wgmma_operands(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     let list =
         |range: std::ops::Range<usize>, item: fn(usize) -> String| range.map(item).collect::<Vec<_>>().join(", ");
     let (sums, name) = (kernel.params.columns / 2, |index| format!("%{index}"));
@@ -156,8 +147,7 @@ fn define_wgmma_operands(writer: &mut Writer, derived: &Derived, kernel: &Kernel
     let signs = if kernel.format == Format::Integer { "" } else { ", 1, 1" };
     let has_flags = kernel.format != Format::Tf32 && !kernel.format.is_of_bytes();
     let flagged = if has_flags { usize::from(kernel.wide_in_registers)..2 } else { 2..2 };
-    let flags = flagged.map(|side| {
-        if kernel.blocks[side].planes == 0 && !derived.product.inputs[side].along_k { ", 1" } else { ", 0" }
-    });
+    let flags = flagged
+        .map(|side| if kernel.blocks[side].planes == 0 && !key.form.inputs[side].along_k { ", 1" } else { ", 0" });
     writer.define("MODIFIERS", format!("\"{signs}{}\"", flags.collect::<String>()));
 }

@@ -1,9 +1,8 @@
-//! The arguments that every kernel of a bundle takes.
+//! The arguments that every kernel of a program takes, and the one of them that changes from call to call.
 
-use gemmsmith_derived::{Input, Product};
 use gemmsmith_geometry::{Complex, Element, Slot};
 
-use crate::Contents;
+use crate::{Derived, Form, ProgramKey};
 
 /// What one argument of the kernels is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,17 +42,18 @@ pub fn real_bits(element: Element, value: f64) -> u64 {
     }
 }
 
-/// The names and the words of a `Call`.
+/// The names and the words of a `Call`. The offsets are by the kernels' slots, and not by the caller's.
 #[inline]
-fn fields(product: &Product, values: &CallValues) -> impl Iterator<Item = (&'static str, u64)> + use<> {
-    let offset = |slot| values.offsets[product.callers_slot(slot) as usize] as u64;
-    let [a, b] = product.inputs;
-    let input_offset = |input: Input, slot| input.element.blocks_in(offset(slot) as usize) as u64;
-    let bits = |value| real_bits(product.element, value);
-    let (is_complex, epilogue) = (product.element.is_complex(), product.signature.epilogue);
+fn fields(form: &Form, values: &CallValues) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+    let [a, b] = form.inputs;
+    let offset = |slot: Slot| values.offsets[slot as usize] as u64;
+    let offset_in_blocks = |element: Element, slot: Slot| element.blocks_in(values.offsets[slot as usize]) as u64;
+    let bits = |value| real_bits(form.element, value);
+    let is_complex = form.element.is_complex();
+    let epilogue = form.epilogue;
     let all = [
-        (true, "a", input_offset(a, Slot::A)),
-        (true, "b", input_offset(b, Slot::B)),
+        (true, "a", offset_in_blocks(a.element, Slot::A)),
+        (true, "b", offset_in_blocks(b.element, Slot::B)),
         (true, "c", offset(Slot::C)),
         (true, "workspace", values.workspace as u64),
         (true, "alpha", bits(values.alpha.re)),
@@ -68,22 +68,25 @@ fn fields(product: &Product, values: &CallValues) -> impl Iterator<Item = (&'sta
     all.into_iter().filter_map(|(is_there, name, word)| is_there.then_some((name, word)))
 }
 
-impl Contents {
+impl ProgramKey {
+    /// The names of the fields of the kernels' `Call` argument, in order.
+    pub fn call_fields(&self) -> Vec<&'static str> {
+        fields(&self.form, &CallValues::default()).map(|(name, _)| name).collect()
+    }
+}
+
+impl Derived {
     /// The words of the kernels' `Call` argument, which is also one entry of a listed batch.
     #[inline]
     pub fn call_words(&self, values: &CallValues) -> impl Iterator<Item = u64> + use<> {
-        fields(&self.derived.product, values).map(|(_, word)| word)
-    }
-
-    /// The names of those words.
-    pub fn call_fields(&self) -> Vec<&'static str> {
-        fields(&self.derived.product, &CallValues::default()).map(|(name, _)| name).collect()
+        let offsets = Slot::ALL.map(|slot| values.offsets[self.product.callers_slot(slot) as usize]);
+        fields(&self.product.form(), &CallValues { offsets, ..*values }).map(|(_, word)| word)
     }
 
     /// The kernels' arguments, in order.
     pub fn parameters(&self) -> Vec<Parameter> {
-        let [a, b, c, optional @ ..] = Slot::ALL.map(|slot| self.derived.product.callers_slot(slot));
-        let optional = optional.into_iter().filter(|&slot| self.derived.geometry.binding(slot).is_some());
+        let [a, b, c, optional @ ..] = Slot::ALL.map(|slot| self.product.callers_slot(slot));
+        let optional = optional.into_iter().filter(|&slot| self.geometry.element_of(slot).is_some());
         let [a, b, c] = [a, b, c].map(Parameter::Buffer);
         let always = [a, b, c, Parameter::Workspace, Parameter::List, Parameter::Call, Parameter::Sizes];
         always.into_iter().chain(optional.map(Parameter::Buffer)).collect()

@@ -1,0 +1,65 @@
+use gemmsmith_geometry::{Element, Epilogue, Scales, Triangle};
+
+use crate::Product;
+
+/// A [`Product`] without its sizes: all of a problem that the source of its kernels depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Form {
+    /// The type in which A and B are multiplied.
+    pub element: Element,
+    /// The kernels' A and B.
+    pub inputs: [InputForm; 2],
+    /// The type of C, D and the bias.
+    pub output_element: Element,
+    /// Whether C is contiguous from column to column.
+    pub c_transposed: bool,
+    /// Whether a list gives the offsets of a batch's products.
+    pub listed: bool,
+    /// What is done to each whole sum, in the terms of the canonical problem.
+    pub epilogue: Epilogue,
+    /// The only part of the canonical problem's C that is computed.
+    pub triangle: Option<Triangle>,
+}
+
+/// An [`Input`](crate::Input) without its sizes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct InputForm {
+    /// The type of its elements.
+    pub element: Element,
+    /// Whether it is contiguous along k.
+    pub along_k: bool,
+    /// Whether its elements are conjugated.
+    pub conjugated: bool,
+    /// Whether they must be widened before matrix units take them.
+    pub is_converted: bool,
+    /// Its scales.
+    pub scales: Option<Scales>,
+}
+
+impl Product {
+    /// The product without its sizes.
+    #[inline]
+    pub fn form(&self) -> Form {
+        let input_form = |side: usize| {
+            let input = &self.inputs[side];
+            InputForm {
+                element: input.element,
+                along_k: input.along_k,
+                conjugated: input.conjugated,
+                is_converted: self.converts(side),
+                scales: input.scales,
+            }
+        };
+        Form {
+            element: self.element,
+            inputs: [input_form(0), input_form(1)],
+            output_element: self.output_element(),
+            c_transposed: self.c_transposed,
+            listed: self.listed,
+            epilogue: self.signature.epilogue,
+            triangle: self.signature.triangle,
+        }
+    }
+}
