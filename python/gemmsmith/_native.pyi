@@ -11,7 +11,7 @@ __all__ = [
     "Engine",
     "OverlapError",
     "Product",
-    "Solution",
+    "Trsm",
     "devices",
     "note_fork",
     "read_capsule",
@@ -39,7 +39,7 @@ class Conversion:
     ) -> Self: ...
 
 @final
-class Solution:
+class Trsm:
     def __new__(
         cls, sizes: Sequence[int], element: str, lines: tuple[bool, int], side: str, triangle: str, is_unit: bool
     ) -> Self: ...
@@ -59,7 +59,7 @@ class Engine:
     def queue(self) -> int: ...
     def enqueue(
         self,
-        work: Product | Conversion | Solution,
+        work: Product | Conversion | Trsm,
         queue: int,
         starts: list[tuple[int, int]],
         alpha: complex,

@@ -8,7 +8,7 @@ from ._devices import Device
 from ._elements import FLOATS, check_holds, factor, is_complex, promote, real_part
 from ._layout import Layout, as_matrices, conversion
 from ._matmul import Accuracy, Triangle
-from ._native import Solution
+from ._native import Trsm
 from ._quantized import Array
 from ._shapes import check_output, stack_shape
 from ._spaces import Space, View, space_of
@@ -54,12 +54,12 @@ def trsm(
     columns = result if len(known.layout.shape) > 1 else result.with_axis(-1 if side == "left" else -2)
     lines = matrices.lines()
     assert lines, "they were copied if they had none"
-    solution = Solution(columns.shape[-2:], element, lines, side, triangle, bool(unit_diagonal))
+    solve = Trsm(columns.shape[-2:], element, lines, side, triangle, bool(unit_diagonal))
     unknown = space.allocate(result)
     if result.size:
         square = space.staged(square, staging)
         space.enqueue(conversion(known.layout, result), [known, unknown], unknown)
-        solve_each(space, solution, square._replace(layout=matrices), unknown._replace(layout=columns), alpha)
+        solve_each(space, solve, square._replace(layout=matrices), unknown._replace(layout=columns), alpha)
         if target:
             space.enqueue(conversion(result, target.layout), [unknown, target], target)
     solved: Array = space.deliver(target or unknown, out)
@@ -78,8 +78,8 @@ def check_shapes(a: Layout, b: Layout, side: str) -> None:
         raise ValueError(f"a has shape {a.shape}, and cannot stand on the {side} of a b of {b.shape}")
 
 
-def solve_each(space: Space, solution: Solution, a: View, x: View, alpha: complex) -> None:
+def solve_each(space: Space, solve: Trsm, a: View, x: View, alpha: complex) -> None:
     stack = x.layout.shape[:-2]
     a = a._replace(layout=a.layout.broadcast_to(stack + a.layout.shape[-2:]))
     for index in np.ndindex(stack):
-        space.enqueue(solution, [a.at(index), x.at(index)], x, alpha)
+        space.enqueue(solve, [a.at(index), x.at(index)], x, alpha)

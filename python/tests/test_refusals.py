@@ -79,8 +79,8 @@ def test_arrays_from_different_places(queue):
     "cause, offset, strides",
     [
         ("needs a buffer of 12", 12, (12, 4)),
-        ("does not fit its buffer", 0, (24, 8)),
-        ("does not fit its buffer", 0, (-12, 4)),
+        ("is read needs a buffer of 17", 0, (24, 8)),
+        ("would start before its buffer", 0, (-12, 4)),
         ("cannot start at byte 2", 2, (12, 4)),
         ("cannot have strides", 0, (6, 2)),
     ],

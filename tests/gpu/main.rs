@@ -86,9 +86,9 @@ fn on_cublas(geometry: &Geometry, [a, b]: [&[u8]; 2]) -> Vec<f32> {
     let mut c = vec![0.0f32; geometry.m() * geometry.n()];
     let zeros = vec![0; size_of_val(&*c)];
     let buffers = [a, b, &zeros];
-    let mut run = cublas.prepare(&Job::new(geometry, &buffers)).unwrap();
+    let mut run = cublas.prepare(&Job::new(gemmsmith_peers::Problem::Product(*geometry), &buffers)).unwrap();
     run.time(1).unwrap();
-    run.read_c(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
+    run.read_output(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
     c
 }
 

@@ -5,12 +5,12 @@ use gemmsmith::{
     geometry::{
         Diagonal, Side,
         routine::{Problem, Routine, Transpose, Variant},
-        with_value,
     },
-    runtime::driver::Driver,
+    runtime::{driver::Driver, timing::Contender},
+    tune::Fixture,
     verify::{Conditioning, Settings},
 };
-use gemmsmith_blas::Fixture;
+use gemmsmith_blas::RoutineProblem;
 
 /// Every routine with every option that it has, on tightly packed matrices.
 pub fn every_routine(element: Element, layout: Layout, sizes: [usize; 2]) -> Vec<Problem> {
@@ -44,5 +44,7 @@ pub fn general_settings() -> Settings {
 /// # Errors
 /// If it is refused, or its result is wrong.
 pub fn verify_routine(engine: &Engine<impl Driver>, problem: &Problem, settings: &Settings) -> Result<f64, Error> {
-    with_value!(problem.element, T => Fixture::<T, _>::new(engine, problem, settings, Conditioning::Good)?.verify())
+    let fixture = Fixture::of_routine(engine.runtime(), problem, settings, Conditioning::Good)?;
+    engine.running(&RoutineProblem::from(problem), &fixture).time(1)?;
+    Ok(fixture.check()?)
 }

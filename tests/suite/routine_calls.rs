@@ -3,12 +3,14 @@
 use std::fs;
 
 use gemmsmith::{
-    Buffer, Complex, DeviceView, Element, EventRef, Layout, Location, Triangle,
+    Buffer, Complex, DeviceView, Element, EventRef, Layout, Location, Problem, Triangle,
     geometry::routine::Routine,
     opencl3::event::{self, CL_COMPLETE},
-    verify::{Conditioning, Settings},
+    runtime::Arguments,
+    tune::Fixture,
+    verify::{Conditioning, Settings, TestCase},
 };
-use gemmsmith_blas::{Diagonal, Fixture, Side, gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm};
+use gemmsmith_blas::{Diagonal, RoutineProblem, Side, gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm};
 use gemmsmith_tests::{engine, every_routine, options, out_of_order_queue};
 
 /// The values are worked out by hand.
@@ -78,15 +80,22 @@ fn on_an_out_of_order_queue_one_event_covers_all_steps_and_they_wait_for_the_lis
     let mut problems = every_routine(Element::F32, Layout::ColumnMajor, [300, 200]);
     problems.dedup_by_key(|problem| problem.variant.routine);
     for problem in problems {
-        let fixture = Fixture::<f32, _>::new(&engine, &problem, &Settings::default(), Conditioning::Good).unwrap();
+        let fixture =
+            Fixture::of_routine(engine.runtime(), &problem, &Settings::default(), Conditioning::Good).unwrap();
         let gate = event::Event::new(event::create_user_event(context.get()).unwrap());
-        let done = fixture.call().after(&[EventRef::from(&gate)]).enqueue(&engine, &unordered).unwrap();
-        let is_untouched = bytemuck::cast_slice::<f32, u32>(&fixture.output().unwrap())
-            == bytemuck::cast_slice::<f32, u32>(fixture.case().output());
+        let waits = [EventRef::from(&gate)];
+        let arguments = Arguments { waits: EventRef::tokens(&waits), wants_event: true, ..fixture.arguments() };
+        // SAFETY: the fixture and the gate outlive the call's work.
+        let done = unsafe { RoutineProblem::from(&problem).launch(&engine, (&unordered).into(), &arguments) }
+            .unwrap()
+            .unwrap();
+        let before = fixture.case().pattern(problem.variant.routine.output()).to_buffer::<f32>();
+        let is_untouched =
+            bytemuck::cast_slice::<f32, u32>(&fixture.output().unwrap()) == bytemuck::cast_slice::<f32, u32>(&before);
         assert!(is_untouched && !done.is_complete().unwrap(), "{problem:?}");
         event::set_user_event_status(gate.get(), CL_COMPLETE).unwrap();
         done.wait().unwrap();
-        assert!(fixture.case().check(&fixture.output().unwrap()).is_ok(), "{problem:?}");
+        assert!(fixture.check().is_ok(), "{problem:?}");
     }
 }
 
@@ -124,4 +133,32 @@ fn a_complex_solve_divides_by_huge_and_by_subnormal_pivots() {
         let found = b.to_vec(engine.queue()).unwrap()[0];
         assert!((found - expected).l1_norm() <= 4.0 * f32::EPSILON * expected.l1_norm(), "{known} / {pivot}: {found}");
     }
+}
+
+#[test]
+fn a_typed_call_waits_for_its_list() {
+    let (context, engine, unordered) = out_of_order_queue();
+    let [a, b] = [2.0f32, 6.0].map(|value| Buffer::from_slice(engine.context(), &[value]).unwrap());
+    let [a_view, b_view] = [&a, &b].map(|buffer| DeviceView::row_major(buffer, 1, 1));
+    let gate = event::Event::new(event::create_user_event(context.get()).unwrap());
+    let solve = trsm(Side::Left, Triangle::Lower, Diagonal::NonUnit, 1.0, a_view, b_view);
+    let done = solve.after(&[EventRef::from(&gate)]).enqueue(&engine, &unordered).unwrap();
+    assert_eq!(b.to_vec(engine.queue()).unwrap(), [6.0]);
+    event::set_user_event_status(gate.get(), CL_COMPLETE).unwrap();
+    done.wait().unwrap();
+    assert_eq!(b.to_vec(engine.queue()).unwrap(), [3.0]);
+}
+
+#[test]
+fn a_second_call_generates_no_source() {
+    let engine = engine(options());
+    let problems = every_routine(Element::F16, Layout::ColumnMajor, [150, 20]);
+    let solve = problems.iter().find(|problem| problem.variant.routine == Routine::Trsm).unwrap();
+    let generated_after_a_call = || {
+        gemmsmith_tests::verify_routine(&engine, solve, &Settings::default()).unwrap();
+        engine.runtime().programs_generated()
+    };
+    let first = generated_after_a_call();
+    assert!(first > 0);
+    assert_eq!(generated_after_a_call(), first);
 }

@@ -5,23 +5,28 @@ use std::sync::LazyLock;
 use gemmsmith::{
     Complex, Element, Engine, Layout, Operand, Value,
     geometry::routine::{Form, Problem, Routine},
-    verify::{Conditioning, Mismatch, RoutineCase, Settings},
+    runtime::timing::Contender,
+    tune::Fixture,
+    verify::{Conditioning, Mismatch, RoutineCase, Settings, TestCase},
 };
-use gemmsmith_blas::Fixture;
-use gemmsmith_peers::{Peer, RoutineJob};
+use gemmsmith_blas::RoutineProblem;
+use gemmsmith_peers::{Job, Peer};
 use gemmsmith_tests::{engine, every_routine, gemmsmith, general_settings, json_lines, options, run, verify_routine};
 use proptest::{prelude::*, sample::select};
 
 static ENGINE: LazyLock<Engine> = LazyLock::new(|| engine(options()));
 
-fn by_openblas<T: Value>(case: &RoutineCase<T>) -> Vec<T> {
-    let buffers = case.buffers().each_ref().map(|values| bytemuck::cast_slice(values));
-    let job =
-        RoutineJob { problem: *case.problem(), factors: case.factors(), buffers, offsets: case.offsets(), queue: None };
-    let (library, mut output) = (Peer::Openblas.load("the host", None).unwrap(), case.output().to_vec());
-    let mut run = library.prepare_routine(&job).unwrap();
+fn by_openblas<T: Value>(case: &RoutineCase) -> Vec<T> {
+    let values = Operand::ALL.map(|operand| case.pattern(operand).to_buffer::<T>());
+    let buffers: [&[u8]; 3] = values.each_ref().map(|values| bytemuck::cast_slice(values));
+    let mut job = Job::new(gemmsmith_peers::Problem::Routine(*case.problem()), &buffers);
+    [job.alpha, job.beta] = case.settings().factors();
+    job.offsets = case.settings().offsets;
+    let library = Peer::Openblas.load("the host", None).unwrap();
+    let mut run = library.prepare(&job).unwrap();
+    let mut output = values[case.output_slot() as usize].clone();
     run.time(1).unwrap();
-    run.read_c(0, bytemuck::cast_slice_mut(&mut output)).unwrap();
+    run.read_output(0, bytemuck::cast_slice_mut(&mut output)).unwrap();
     output
 }
 
@@ -31,8 +36,9 @@ fn the_verifier_passes_openblas_and_no_other_result() {
     for layout in [Layout::ColumnMajor, Layout::RowMajor] {
         for problem in every_routine(Element::C64, layout, [7, 5]) {
             let problem = Problem { leading: [Some(8), Some(9), Some(10)], ..problem };
-            let case = RoutineCase::<Complex<f64>>::new(&problem, &general_settings(), Conditioning::Good).unwrap();
-            let (right, first) = (by_openblas(&case), case.offsets()[problem.variant.routine.output() as usize]);
+            let case = RoutineCase::new(&problem, &general_settings(), Conditioning::Good).unwrap();
+            let right = by_openblas::<Complex<f64>>(&case);
+            let first = case.settings().offset_of(case.output_slot());
             assert!(case.check(&right).is_ok_and(|error| error < 1e-15), "{problem:?}: {:?}", case.check(&right));
             let spoilt = |at: usize, value| case.check(&[&right[..at], &[value], &right[at + 1..]].concat());
             assert!(spoilt(first, right[first] * (1.0 + 1e-11)).is_err(), "{problem:?}");
@@ -122,15 +128,21 @@ fn zero_sizes_and_factors_follow_blas() {
 fn an_ill_conditioned_solve_is_as_stable_as_that_of_openblas_and_gives_the_same_bits_each_time() {
     let problems = every_routine(Element::F32, Layout::ColumnMajor, [300, 280]);
     for problem in problems.iter().filter(|problem| problem.variant.routine == Routine::Trsm) {
-        let fixture = || Fixture::<f32, _>::new(&ENGINE, problem, &Settings::default(), Conditioning::Bad).unwrap();
-        let (first, second) = (fixture(), fixture());
-        let (ours, theirs) = (first.verify().unwrap(), first.case().check(&by_openblas(first.case())).unwrap());
+        let solved = || {
+            let fixture =
+                Fixture::of_routine(ENGINE.runtime(), problem, &Settings::default(), Conditioning::Bad).unwrap();
+            ENGINE.running(&RoutineProblem::from(problem), &fixture).time(1).unwrap();
+            fixture
+        };
+        let first = solved();
+        let ours = first.check().unwrap();
+        let theirs = first.case().check(&by_openblas::<f32>(first.case())).unwrap();
         assert!(ours <= 4.0 * theirs, "{problem:?}: {ours:e} against {theirs:e}");
 
         // B is at most 1, so this bounds the condition number from below.
-        let solution = first.output().unwrap();
+        let solution = first.output::<f32>().unwrap();
         assert!(solution.iter().any(|value| value.abs() > 1e7), "{problem:?}");
-        second.verify().unwrap();
+        let second = solved();
         assert!(
             bytemuck::cast_slice::<f32, u32>(&solution) == bytemuck::cast_slice::<f32, u32>(&second.output().unwrap())
         );

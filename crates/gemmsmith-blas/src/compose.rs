@@ -15,18 +15,24 @@ use gemmsmith::{
 };
 
 use crate::{
-    call::Request,
     kernels::Tiling,
     matrix::Matrix,
-    step::{Helper, Step, Work},
+    operation::{Helper, Kind, Operation},
 };
 
 const ZERO: Complex<f64> = Complex::ZERO;
 const ONE: Complex<f64> = Complex::ONE;
 
-/// The steps of a request that has passed its checks, in order.
-pub(crate) fn compose(request: &Request, tiling: Tiling) -> Vec<Step> {
-    let Request { variant: Variant { routine, side, triangle, diagonal }, alpha, beta, operands } = *request;
+/// The steps of a routine that has passed its checks and has something to do, in order. The operands are the two factors
+/// and the output.
+pub(crate) fn compose(
+    variant: Variant,
+    factors: [Complex<f64>; 2],
+    operands: [Matrix; 3],
+    tiling: Tiling,
+) -> Vec<Operation> {
+    let Variant { routine, side, triangle, diagonal } = variant;
+    let [alpha, beta] = factors;
     // On the right side, the transposes make a problem on the left.
     let (triangle_on_left, on_left @ [a, b, c]) = match side {
         Side::Left => (triangle, operands),
@@ -34,9 +40,8 @@ pub(crate) fn compose(request: &Request, tiling: Tiling) -> Vec<Step> {
     };
     let mut halving = Halving { tiling, triangle: triangle_on_left, diagonal, operands: on_left, steps: Vec::new() };
     match routine.form() {
-        _ if request.is_idle() => {}
-        Form::Vector => return vec![Step { work: Work::Product(None), alpha, beta, operands }],
-        Form::RankK | Form::Rank2K => return update(request),
+        Form::Vector => return vec![Operation { kind: Kind::Product(None), alpha, beta, operands }],
+        Form::RankK | Form::Rank2K => return update(variant, factors, operands),
         Form::Symmetric if alpha == ZERO => return vec![scaling(beta, c)],
         Form::Triangular if alpha == ZERO => return vec![scaling(ZERO, b)],
         Form::Symmetric => halving.multiply_symmetric(alpha, beta, routine.is_hermitian()),
@@ -47,18 +52,24 @@ pub(crate) fn compose(request: &Request, tiling: Tiling) -> Vec<Step> {
 }
 
 /// The same steps, but with all of their results in `sums`, a buffer of the output's size. The last step rounds those, once.
-pub(crate) fn compose_through(sums: Bound, request: &Request, tiling: Tiling) -> Vec<Step> {
-    let Request { variant: Variant { routine, triangle, .. }, beta, operands: [a, b, output], .. } = *request;
+pub(crate) fn compose_through(
+    sums: Bound,
+    variant: Variant,
+    [alpha, beta]: [Complex<f64>; 2],
+    [a, b, output]: [Matrix; 3],
+    tiling: Tiling,
+) -> Vec<Operation> {
+    let Variant { routine, triangle, .. } = variant;
     let sums = output.dense_like(sums);
     let conversion = |from, to, beta, is_lower_only| {
-        let work = Work::Helper(Helper::Convert { is_lower_only });
-        Step { work, alpha: ONE, beta, operands: [a, from, to] }
+        let kind = Kind::Helper(Helper::Convert { is_lower_only });
+        Operation { kind, alpha: ONE, beta, operands: [a, from, to] }
     };
     // A solve reads what it has solved, so it works in place.
     let is_solve = routine == Routine::Trsm;
     let operands = [a, if is_solve { sums } else { b }, sums];
     let mut steps = Vec::from_iter(is_solve.then(|| conversion(b, sums, ZERO, false)));
-    steps.extend(compose(&Request { beta: ZERO, operands, ..*request }, tiling));
+    steps.extend(compose(variant, [alpha, ZERO], operands, tiling));
     steps.push(match (routine.form(), triangle) {
         (Form::Rank2K, Triangle::Upper) => conversion(sums.transposed(), output.transposed(), beta, true),
         (Form::Rank2K, _) => conversion(sums, output, beta, true),
@@ -69,16 +80,16 @@ pub(crate) fn compose_through(sums: Bound, request: &Request, tiling: Tiling) ->
 }
 
 /// `C ← β·C`, as a product with no terms.
-fn scaling(beta: Complex<f64>, c: Matrix) -> Step {
+fn scaling(beta: Complex<f64>, c: Matrix) -> Operation {
     let (no_columns, no_rows) = (c.block(&(0..c.rows()), &(0..0)), c.block_of_rows(&(0..0)));
-    Step { work: Work::Product(None), alpha: ZERO, beta, operands: [no_columns, no_rows, c] }
+    Operation { kind: Kind::Product(None), alpha: ZERO, beta, operands: [no_columns, no_rows, c] }
 }
 
-fn update(request: &Request) -> Vec<Step> {
-    let Request { variant: Variant { routine, triangle, .. }, alpha, beta, operands: [a, b, c] } = *request;
+fn update(variant: Variant, [alpha, beta]: [Complex<f64>; 2], [a, b, c]: [Matrix; 3]) -> Vec<Operation> {
+    let Variant { routine, triangle, .. } = variant;
     let (is_hermitian, gains) = (routine.is_hermitian(), alpha != ZERO && a.columns() > 0);
-    let product = |alpha, left, right: Matrix, beta| Step {
-        work: Work::Product(Some(triangle)),
+    let product = |alpha, left, right: Matrix, beta| Operation {
+        kind: Kind::Product(Some(triangle)),
         alpha,
         beta,
         operands: [left, right.mirrored(is_hermitian), c],
@@ -88,7 +99,7 @@ fn update(request: &Request) -> Vec<Step> {
         steps.push(product(if is_hermitian { alpha.conj() } else { alpha }, b, a, ONE));
     }
     if is_hermitian && c.start.element.is_complex() && (gains || beta != ONE) {
-        steps.push(Step { work: Work::Helper(Helper::MakeDiagonalReal), alpha, beta, operands: [c; 3] });
+        steps.push(Operation { kind: Kind::Helper(Helper::MakeDiagonalReal), alpha, beta, operands: [c; 3] });
     }
     steps
 }
@@ -99,7 +110,7 @@ struct Halving {
     triangle: Triangle,
     diagonal: Diagonal,
     operands: [Matrix; 3],
-    steps: Vec<Step>,
+    steps: Vec<Operation>,
 }
 
 impl Halving {
@@ -122,15 +133,20 @@ impl Halving {
         factor: Matrix,
         from: &Range<usize>,
         to: &Range<usize>,
-    ) -> Step {
+    ) -> Operation {
         let [_, b, c] = self.operands;
-        Step { work: Work::Product(None), alpha, beta, operands: [factor, b.block_of_rows(from), c.block_of_rows(to)] }
+        Operation {
+            kind: Kind::Product(None),
+            alpha,
+            beta,
+            operands: [factor, b.block_of_rows(from), c.block_of_rows(to)],
+        }
     }
 
     fn add_triangular_block(&mut self, helper: Helper, alpha: Complex<f64>, rows: &Range<usize>) {
         let [a, b, c] = self.operands;
         let operands = [a.block(rows, rows), b.block_of_rows(rows), c.block_of_rows(rows)];
-        self.steps.push(Step { work: Work::Helper(helper), alpha, beta: ZERO, operands });
+        self.steps.push(Operation { kind: Kind::Helper(helper), alpha, beta: ZERO, operands });
     }
 
     fn solve(&mut self, rows: Range<usize>, alpha: Complex<f64>) {
@@ -155,8 +171,8 @@ impl Halving {
     fn multiply_symmetric(&mut self, alpha: Complex<f64>, beta: Complex<f64>, is_hermitian: bool) {
         let [a, b, c] = self.operands;
         let lower = if self.triangle == Triangle::Lower { a } else { a.mirrored(is_hermitian) };
-        let work = Work::Helper(Helper::MultiplySymmetric { is_hermitian });
-        self.steps.push(Step { work, alpha, beta, operands: [lower, b, c] });
+        let kind = Kind::Helper(Helper::MultiplySymmetric { is_hermitian });
+        self.steps.push(Operation { kind, alpha, beta, operands: [lower, b, c] });
         // The small parts go first, which keeps the rounding small.
         let sizes = std::iter::successors(Some(self.tiling.block), |half| Some(2 * half));
         for half in sizes.take_while(|&half| half < a.rows()) {
@@ -183,9 +199,9 @@ impl Halving {
         let [first, second] = self.in_order(rows.start..rows.start + half, rows.start + half..rows.end);
         let stored = self.operands[0].block(&second, &first);
         for (factor, from, to) in [(stored, &first, &second), (stored.mirrored(is_hermitian), &second, &first)] {
-            let step @ Step { operands: [a, b, c], .. } = self.product([alpha, ONE], factor, from, to);
+            let step @ Operation { operands: [a, b, c], .. } = self.product([alpha, ONE], factor, from, to);
             let [b, c] = [b, c].map(|matrix| matrix.repeated(count, [rows.len(), 0]));
-            self.steps.push(Step { operands: [a.repeated(count, [rows.len(); 2]), b, c], ..step });
+            self.steps.push(Operation { operands: [a.repeated(count, [rows.len(); 2]), b, c], ..step });
         }
     }
 }

@@ -17,17 +17,16 @@
 //! ```
 
 mod call;
-mod check;
 mod compose;
-mod fixture;
 mod kernels;
+mod launch;
 mod matrix;
+mod operation;
+mod problem;
 mod routines;
-mod run;
-mod step;
 
 pub use call::Call;
-pub use fixture::Fixture;
 pub use gemmsmith::geometry::{Diagonal, Side, Triangle};
 pub use kernels::programs;
+pub use problem::RoutineProblem;
 pub use routines::{gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm};

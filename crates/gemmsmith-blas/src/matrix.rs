@@ -33,14 +33,6 @@ impl Matrix {
         Self { layout: self.layout.transposed().conjugated_if(is_hermitian), ..self }
     }
 
-    /// A row or a column, as a column. One that is contiguous then makes the plain product, for which tunings ship.
-    pub fn into_column(self) -> Self {
-        let Self { start, layout } = if self.columns() == 1 { self } else { self.transposed() };
-        let ViewLayout { shape, is_conjugated, batch, .. } = layout;
-        let column = ViewLayout { is_conjugated, batch, ..ViewLayout::vector(shape[0], layout.steps()[0]) };
-        if shape[1] == 1 { Self { start, layout: column } } else { self }
-    }
-
     pub fn block(mut self, rows: &Range<usize>, columns: &Range<usize>) -> Self {
         self.start.offset += self.layout.offset_of(rows.start, columns.start);
         self.layout.shape = [rows.len(), columns.len()];

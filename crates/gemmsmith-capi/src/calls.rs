@@ -3,16 +3,17 @@
 use std::{ptr::null_mut, time::Duration};
 
 use facade::{
-    Device, Engine, Event, TuneOptions,
-    runtime::{ContextRef, QueueRef},
+    Device, Engine, Problem, TuneOptions,
+    back_end::{AnyEngine, on_back_end},
+    runtime::ContextRef,
 };
 
 use crate::{
     gemmsmith_engine, gemmsmith_operands, gemmsmith_options, gemmsmith_plan, gemmsmith_problem, gemmsmith_status,
-    handles::{ENGINES, Either, PLANS},
+    handles::{ENGINES, PLANS, for_opencl},
     operands::{cl_command_queue, cl_context, cl_device_id, cl_event},
     options::engine_options,
-    reading::{deliver, not_null, read},
+    reading::{deliver, deliver_event, not_null, queue_from, read},
     status::{Failure, guarded},
 };
 
@@ -33,7 +34,7 @@ pub unsafe extern "C" fn gemmsmith_engine_create(
             not_null(context, "context").and(not_null(device, "device"))?;
             let options = engine_options(options)?;
             let engine = Engine::with_options(ContextRef::from_raw(context), Device::from_raw(device), options)?;
-            Ok(ENGINES.add(Either::OpenCl(engine)))
+            Ok(ENGINES.add(AnyEngine::OpenCl(engine)))
         })
     })
 }
@@ -59,14 +60,14 @@ pub unsafe extern "C" fn gemmsmith_gemm(
 ) -> gemmsmith_status {
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
-        let (engine, geometry, operands) =
-            (ENGINES.get(engine)?, read(problem, "problem")?.geometry()?, read(operands, "operands")?);
-        let (engine, queue) = (engine.opencl()?, not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?);
-        if event.is_null() {
-            return operands.lend(&geometry, |arguments| engine.submit_arguments(queue, &geometry, arguments));
-        }
-        let enqueue = || operands.lend(&geometry, |arguments| engine.enqueue_arguments(queue, &geometry, arguments));
-        deliver(event, null_mut(), || enqueue().map(Event::into_raw))
+        let engine = ENGINES.get(engine)?;
+        let geometry = read(problem, "problem")?.geometry()?;
+        let operands = read(operands, "operands")?;
+        let engine = for_opencl(&engine)?;
+        let queue = queue_from(queue)?;
+        deliver_event(event, |wants_event| {
+            operands.with_arguments(&geometry, wants_event, |arguments| geometry.launch(engine, queue, arguments))
+        })
     })
 }
 
@@ -83,11 +84,9 @@ pub unsafe extern "C" fn gemmsmith_plan_create(
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
         deliver(plan, null_mut(), || {
-            let (engine, geometry) = (ENGINES.get(engine)?, read(problem, "problem")?.geometry()?);
-            Ok(PLANS.add(match &*engine {
-                Either::OpenCl(engine) => Either::OpenCl(engine.plan(&geometry)?),
-                Either::Cuda(engine) => Either::Cuda(engine.plan(&geometry)?),
-            }))
+            let engine = ENGINES.get(engine)?;
+            let geometry = read(problem, "problem")?.geometry()?;
+            Ok(PLANS.add(engine.plan(&geometry)?))
         })
     })
 }
@@ -101,10 +100,7 @@ pub unsafe extern "C" fn gemmsmith_plan_workspace_bytes(
     plan: *const gemmsmith_plan,
     bytes: *mut usize,
 ) -> gemmsmith_status {
-    let needed = || match &*PLANS.get(plan)? {
-        Either::OpenCl(plan) => Ok(plan.workspace_bytes()),
-        Either::Cuda(plan) => Ok(plan.workspace_bytes()),
-    };
+    let needed = || Ok(on_back_end!(&*PLANS.get(plan)?, plan => plan.workspace_bytes()));
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe { deliver(bytes, 0, needed) })
 }
@@ -122,15 +118,14 @@ pub unsafe extern "C" fn gemmsmith_plan_enqueue(
 ) -> gemmsmith_status {
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
-        let (plan, operands) = (PLANS.get(plan)?, read(operands, "operands")?);
-        let queue = not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?;
-        let executable = plan.opencl()?.executable();
+        let plan = PLANS.get(plan)?;
+        let operands = read(operands, "operands")?;
+        let queue = queue_from(queue)?;
+        let executable = for_opencl(&plan)?.executable();
         let geometry = &executable.derived().geometry;
-        if event.is_null() {
-            return operands.lend(geometry, |arguments| Ok(executable.submit_arguments(queue, arguments)?));
-        }
-        let enqueue = || operands.lend(geometry, |arguments| Ok(executable.enqueue_arguments(queue, arguments)?));
-        deliver(event, null_mut(), || enqueue().map(Event::into_raw))
+        deliver_event(event, |wants_event| {
+            operands.with_arguments(geometry, wants_event, |arguments| Ok(executable.launch(queue, arguments)?))
+        })
     })
 }
 
@@ -154,10 +149,7 @@ pub unsafe extern "C" fn gemmsmith_tune(
         // SAFETY: the caller vouches for a problem that is not null.
         let geometry = unsafe { read(problem, "problem") }?.geometry()?;
         let options = TuneOptions::default().time(Duration::try_from_secs_f64(seconds).map_err(Failure::argument)?);
-        match &*ENGINES.get(engine)? {
-            Either::OpenCl(engine) => engine.tune(&geometry, &options)?,
-            Either::Cuda(engine) => engine.tune(&geometry, &options)?,
-        };
+        on_back_end!(&*ENGINES.get(engine)?, engine => engine.tune(&geometry, &options))?;
         Ok(())
     })
 }

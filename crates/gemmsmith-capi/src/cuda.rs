@@ -3,7 +3,8 @@
 use std::{ffi::c_void, ptr::null_mut};
 
 use facade::{
-    Engine, Geometry,
+    Engine, Geometry, Problem,
+    back_end::AnyEngine,
     cuda::{Cuda, StreamRef},
     geometry::Slot,
     runtime::{
@@ -14,7 +15,7 @@ use facade::{
 
 use crate::{
     gemmsmith_engine, gemmsmith_list_entry, gemmsmith_options, gemmsmith_plan, gemmsmith_problem, gemmsmith_status,
-    handles::{ENGINES, Either, PLANS},
+    handles::{ENGINES, PLANS, for_cuda},
     operands::{factors, in_slot, listed},
     options::engine_options,
     reading::{deliver, read},
@@ -59,26 +60,30 @@ pub struct gemmsmith_cuda_operands {
 }
 
 impl gemmsmith_cuda_operands {
-    /// Runs `call` on these operands.
+    /// A slot's memory, and its first element there.
+    pub(crate) fn start_of(&self, slot: Slot) -> (Memory, usize) {
+        let [a_scales, b_scales] = self.scales.map(|scales| scales.cast());
+        let addresses = [self.a, self.b, self.c, self.output, self.bias, a_scales, b_scales];
+        (Memory::unbounded(Token(addresses[slot as usize].cast_mut())), 0)
+    }
+
+    /// Runs `call` on these operands of a product.
     ///
     /// # Safety
     /// The lists must be as long as the problem says.
-    unsafe fn lend(
+    unsafe fn with_arguments<R>(
         &self,
         geometry: &Geometry,
-        call: impl FnOnce(&Arguments<'_>) -> Result<(), facade::Error>,
+        call: impl FnOnce(&Arguments<'_>) -> Result<R, facade::Error>,
     ) -> Result<(), Failure> {
         // SAFETY: the caller vouches for the lists.
         let list = unsafe { listed(geometry, self.list, self.list_imaginary) }?;
-        let [a_scales, b_scales] = self.scales.map(|scales| scales.cast_mut().cast());
-        let addresses =
-            [self.a.cast_mut(), self.b.cast_mut(), self.c, self.output, self.bias.cast_mut(), a_scales, b_scales];
-        let slots =
-            Slot::ALL.map(|slot| in_slot(geometry, slot, Memory::unbounded(Token(addresses[slot as usize])), 0));
+        let slots = Slot::ALL.map(|slot| in_slot(geometry, slot, self.start_of(slot)));
         let [alpha, beta] = factors(geometry, [self.alpha, self.beta], self.imaginary);
         let memory = Memory { token: Token(self.workspace), bytes: self.workspace_bytes };
         let workspace = (!self.workspace.is_null()).then(|| Bound { memory, offset: 0, element: geometry.element() });
-        Ok(call(&Arguments { alpha, beta, slots, workspace, waits: &[], list: list.as_deref() })?)
+        call(&Arguments { alpha, beta, slots, workspace, list: list.as_deref(), ..Arguments::default() })?;
+        Ok(())
     }
 }
 
@@ -102,7 +107,7 @@ pub unsafe extern "C" fn gemmsmith_cuda_engine_create(
                 0.. => Cuda::primary(device as usize),
                 _ => return Err(Failure::argument(format!("device cannot be {device}"))),
             };
-            Ok(ENGINES.add(Either::Cuda(Engine::on_cuda(cuda.map_err(facade::Error::from)?, options)?)))
+            Ok(ENGINES.add(AnyEngine::Cuda(Engine::on_cuda(cuda.map_err(facade::Error::from)?, options)?)))
         })
     })
 }
@@ -121,9 +126,11 @@ pub unsafe extern "C" fn gemmsmith_cuda_gemm(
 ) -> gemmsmith_status {
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
-        let (engine, geometry) = (ENGINES.get(engine)?, read(problem, "problem")?.geometry()?);
-        let (engine, stream) = (engine.cuda()?, StreamRef::from_raw(stream));
-        read(operands, "operands")?.lend(&geometry, |arguments| engine.submit_arguments(stream, &geometry, arguments))
+        let engine = ENGINES.get(engine)?;
+        let geometry = read(problem, "problem")?.geometry()?;
+        let engine = for_cuda(&engine)?;
+        let stream = StreamRef::from_raw(stream);
+        read(operands, "operands")?.with_arguments(&geometry, |arguments| geometry.launch(engine, stream, arguments))
     })
 }
 
@@ -139,9 +146,10 @@ pub unsafe extern "C" fn gemmsmith_cuda_plan_enqueue(
 ) -> gemmsmith_status {
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
-        let (plan, operands) = (PLANS.get(plan)?, read(operands, "operands")?);
-        let (executable, stream) = (plan.cuda()?.executable(), StreamRef::from_raw(stream));
-        let geometry = &executable.derived().geometry;
-        operands.lend(geometry, |arguments| Ok(executable.submit_arguments(stream, arguments)?))
+        let plan = PLANS.get(plan)?;
+        let operands = read(operands, "operands")?;
+        let executable = for_cuda(&plan)?.executable();
+        let stream = StreamRef::from_raw(stream);
+        operands.with_arguments(&executable.derived().geometry, |arguments| Ok(executable.launch(stream, arguments)?))
     })
 }

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use facade::{Engine, Plan, cuda::Cuda};
+use facade::back_end::{AnyEngine, AnyPlan, PerBackEnd};
 use parking_lot::RwLock;
 
 use crate::{GEMMSMITH_ERROR_HANDLE, status::Failure};
@@ -19,28 +19,22 @@ pub struct gemmsmith_engine(());
 /// The kernels for one problem, chosen and compiled. It may be used from many threads, and may outlive its engine.
 pub struct gemmsmith_plan(());
 
-pub(crate) static ENGINES: Registry<Either<Engine, Engine<Cuda>>> = Registry::new("engine");
-pub(crate) static PLANS: Registry<Either<Plan, Plan<Cuda>>> = Registry::new("plan");
+pub(crate) static ENGINES: Registry<AnyEngine> = Registry::new("engine");
+pub(crate) static PLANS: Registry<AnyPlan> = Registry::new("plan");
 
-/// An engine or a plan, of one back end or the other.
-pub(crate) enum Either<O, C> {
-    OpenCl(O),
-    Cuda(C),
+/// The engine or the plan behind a handle, for a function that takes OpenCL's.
+pub(crate) fn for_opencl<O, C>(object: &PerBackEnd<O, C>) -> Result<&O, Failure> {
+    match object {
+        PerBackEnd::OpenCl(object) => Ok(object),
+        PerBackEnd::Cuda(_) => Err(Failure::argument("this handle is for CUDA: use the gemmsmith_cuda_ function")),
+    }
 }
 
-impl<O, C> Either<O, C> {
-    pub fn opencl(&self) -> Result<&O, Failure> {
-        match self {
-            Self::OpenCl(object) => Ok(object),
-            Self::Cuda(_) => Err(Failure::argument("this handle is for CUDA: use the gemmsmith_cuda_ function")),
-        }
-    }
-
-    pub fn cuda(&self) -> Result<&C, Failure> {
-        match self {
-            Self::OpenCl(_) => Err(Failure::argument("this handle is for OpenCL, and the function is for CUDA")),
-            Self::Cuda(object) => Ok(object),
-        }
+/// The same, for a function that takes CUDA's.
+pub(crate) fn for_cuda<O, C>(object: &PerBackEnd<O, C>) -> Result<&C, Failure> {
+    match object {
+        PerBackEnd::OpenCl(_) => Err(Failure::argument("this handle is for OpenCL, and the function is for CUDA")),
+        PerBackEnd::Cuda(object) => Ok(object),
     }
 }
 

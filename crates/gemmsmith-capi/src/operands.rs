@@ -110,44 +110,50 @@ pub(crate) fn whole_factors(real: [f64; 2], imaginary: [f64; 2]) -> [Complex<f64
 }
 
 /// What a slot holds. A buffer that the problem has no use for is passed on, to be refused with its name.
-pub(crate) fn in_slot(geometry: &Geometry, slot: Slot, memory: Memory, offset: usize) -> Option<Bound> {
+pub(crate) fn in_slot(geometry: &Geometry, slot: Slot, (memory, offset): (Memory, usize)) -> Option<Bound> {
     let element = geometry.element_of(slot).or((!memory.token.0.is_null()).then(|| geometry.element()))?;
     Some(Bound { memory, offset, element })
 }
 
 impl gemmsmith_operands {
-    /// Runs `call` on these operands.
+    /// A slot's buffer, and its first element there.
+    pub(crate) fn start_of(&self, slot: Slot) -> (Memory, usize) {
+        let (buffer, offset) = match slot {
+            Slot::A | Slot::B | Slot::C => (self.buffers[slot as usize], self.offsets[slot as usize]),
+            Slot::D => (self.output, self.output_offset),
+            Slot::Bias => (self.bias, self.bias_offset),
+            Slot::ScalesA => (self.scales[0], self.scale_offsets[0]),
+            Slot::ScalesB => (self.scales[1], self.scale_offsets[1]),
+        };
+        (Memory::of_handle(Token(buffer)), offset)
+    }
+
+    /// # Safety
+    /// The array must be as long as `wait_count` says.
+    pub(crate) unsafe fn waits(&self) -> Result<&[Token], Failure> {
+        // SAFETY: the caller vouches for the array, and a `Token` is a `cl_event`.
+        unsafe { array(self.waits.cast(), self.wait_count, "waits") }
+    }
+
+    /// Runs `call` on these operands of a product.
     ///
     /// # Safety
     /// The arrays must be as long as the problem and `wait_count` say.
-    pub(crate) unsafe fn lend<R>(
+    pub(crate) unsafe fn with_arguments<R>(
         &self,
         geometry: &Geometry,
+        wants_event: bool,
         call: impl FnOnce(&Arguments<'_>) -> Result<R, facade::Error>,
     ) -> Result<R, Failure> {
-        // SAFETY: the caller vouches for the arrays; a `Token` is a `cl_event`.
-        let (list, waits) = unsafe {
-            (
-                listed(geometry, self.list, self.list_imaginary)?,
-                array(self.waits.cast::<Token>(), self.wait_count, "waits")?,
-            )
-        };
-        // The driver knows how long a buffer is.
-        let memory = |buffer| Memory { token: Token(buffer), bytes: 0 };
-        let slots = Slot::ALL.map(|slot| {
-            let (buffer, offset) = match slot {
-                Slot::A | Slot::B | Slot::C => (self.buffers[slot as usize], self.offsets[slot as usize]),
-                Slot::D => (self.output, self.output_offset),
-                Slot::Bias => (self.bias, self.bias_offset),
-                Slot::ScalesA => (self.scales[0], self.scale_offsets[0]),
-                Slot::ScalesB => (self.scales[1], self.scale_offsets[1]),
-            };
-            in_slot(geometry, slot, memory(buffer), offset)
-        });
+        // SAFETY: the caller vouches for the arrays.
+        let list = unsafe { listed(geometry, self.list, self.list_imaginary) }?;
+        // SAFETY: as above.
+        let waits = unsafe { self.waits() }?;
+        let slots = Slot::ALL.map(|slot| in_slot(geometry, slot, self.start_of(slot)));
         let [alpha, beta] = factors(geometry, [self.alpha, self.beta], self.imaginary);
-        let workspace =
-            Bound { memory: memory(self.workspace), offset: self.workspace_offset, element: geometry.element() };
+        let memory = Memory::of_handle(Token(self.workspace));
+        let workspace = Bound { memory, offset: self.workspace_offset, element: geometry.element() };
         let workspace = (!self.workspace.is_null()).then_some(workspace);
-        Ok(call(&Arguments { alpha, beta, slots, workspace, waits, list: list.as_deref() })?)
+        Ok(call(&Arguments { alpha, beta, slots, workspace, waits, wants_event, list: list.as_deref() })?)
     }
 }

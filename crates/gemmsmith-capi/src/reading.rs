@@ -1,6 +1,8 @@
 //! Following a caller's pointers.
 
-use std::{mem::MaybeUninit, slice};
+use std::{ffi::c_void, mem::MaybeUninit, ptr::null_mut, slice};
+
+use facade::{Event, runtime::QueueRef};
 
 use crate::status::Failure;
 
@@ -64,6 +66,29 @@ pub(crate) unsafe fn deliver<T>(
     let store = |value| unsafe { place.write(value) };
     store(absent);
     result().map(store)
+}
+
+/// Makes a call, which is told whether the caller wants an event, and stores that event.
+///
+/// # Safety
+/// `place` must be null or writable.
+pub(crate) unsafe fn deliver_event(
+    place: *mut *mut c_void,
+    call: impl FnOnce(bool) -> Result<Option<Event>, Failure>,
+) -> Result<(), Failure> {
+    if place.is_null() {
+        return call(false).map(drop);
+    }
+    // SAFETY: the caller vouches for the place.
+    unsafe { deliver(place, null_mut(), || Ok(call(true)?.map_or(null_mut(), Event::into_raw))) }
+}
+
+/// # Safety
+/// It must be null, or a `cl_command_queue` that outlives `'a`.
+pub(crate) unsafe fn queue_from<'a>(queue: *mut c_void) -> Result<QueueRef<'a>, Failure> {
+    not_null(queue, "queue")?;
+    // SAFETY: it is not null, so the caller vouches for it.
+    Ok(unsafe { QueueRef::from_raw(queue) })
 }
 
 pub(crate) fn pick<T: Copy>(choices: &[T], code: i32, name: &str) -> Result<T, Failure> {

@@ -1,27 +1,24 @@
 //! GEMV and the level-3 routines.
 
-use std::{ffi::c_void, ptr::null_mut};
+use std::ffi::c_void;
 
 use facade::{
-    Event, Layout, Triangle,
+    Layout, Problem as _, Triangle,
     cuda::StreamRef,
     geometry::{
         Diagonal, Side,
         routine::{Problem, Routine, Transpose, Variant},
     },
-    runtime::{
-        QueueRef,
-        driver::{Memory, Token},
-    },
+    runtime::Arguments,
 };
-use gemmsmith_blas::Call;
+use gemmsmith_blas::RoutineProblem;
 
 use crate::{
     GEMMSMITH_LOWER, gemmsmith_cuda_operands, gemmsmith_engine, gemmsmith_operands, gemmsmith_status,
-    handles::ENGINES,
+    handles::{ENGINES, for_cuda, for_opencl},
     operands::{cl_command_queue, cl_event, whole_factors},
     problem::element,
-    reading::{array, deliver, not_null, pick, read},
+    reading::{deliver_event, pick, queue_from, read},
     status::{Failure, guarded},
 };
 
@@ -130,19 +127,19 @@ pub unsafe extern "C" fn gemmsmith_blas(
 ) -> gemmsmith_status {
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
-        let (engine, problem, operands) =
-            (ENGINES.get(engine)?, read(routine, "routine")?.problem()?, read(operands, "operands")?);
-        let (engine, queue) = (engine.opencl()?, not_null(queue, "queue").map(|()| QueueRef::from_raw(queue))?);
+        let engine = ENGINES.get(engine)?;
+        let problem = RoutineProblem::from(&read(routine, "routine")?.problem()?);
+        let operands = read(operands, "operands")?;
         refuse_extras([operands.output, operands.bias, operands.workspace, operands.list.cast()])?;
-        let starts = [0, 1, 2]
-            .map(|index| (Memory { token: Token(operands.buffers[index]), bytes: 0 }, operands.offsets[index]));
-        let factors = whole_factors([operands.alpha, operands.beta], operands.imaginary);
-        let call =
-            Call::of_problem(&problem, factors, starts, array(operands.waits.cast(), operands.wait_count, "waits")?);
-        if event.is_null() {
-            return Ok(call.submit(engine, queue)?);
-        }
-        deliver(event, null_mut(), || Ok(call.enqueue(engine, queue).map(Event::into_raw)?))
+        let [alpha, beta] = whole_factors([operands.alpha, operands.beta], operands.imaginary);
+        let slots = problem.bind(|slot| operands.start_of(slot));
+        let engine = for_opencl(&engine)?;
+        let queue = queue_from(queue)?;
+        let waits = operands.waits()?;
+        deliver_event(event, |wants_event| {
+            let arguments = Arguments { alpha, beta, slots, waits, wants_event, ..Arguments::default() };
+            Ok(problem.launch(engine, queue, &arguments)?)
+        })
     })
 }
 
@@ -159,12 +156,14 @@ pub unsafe extern "C" fn gemmsmith_cuda_blas(
 ) -> gemmsmith_status {
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
-        let (engine, problem, operands) =
-            (ENGINES.get(engine)?, read(routine, "routine")?.problem()?, read(operands, "operands")?);
+        let engine = ENGINES.get(engine)?;
+        let problem = RoutineProblem::from(&read(routine, "routine")?.problem()?);
+        let operands = read(operands, "operands")?;
         refuse_extras([operands.output, operands.bias, operands.workspace, operands.list.cast()])?;
-        let starts =
-            [operands.a, operands.b, operands.c].map(|address| (Memory::unbounded(Token(address.cast_mut())), 0));
-        let factors = whole_factors([operands.alpha, operands.beta], operands.imaginary);
-        Ok(Call::of_problem(&problem, factors, starts, &[]).submit(engine.cuda()?, StreamRef::from_raw(stream))?)
+        let [alpha, beta] = whole_factors([operands.alpha, operands.beta], operands.imaginary);
+        let slots = problem.bind(|slot| operands.start_of(slot));
+        let arguments = Arguments { alpha, beta, slots, ..Arguments::default() };
+        problem.launch(for_cuda(&engine)?, StreamRef::from_raw(stream), &arguments)?;
+        Ok(())
     })
 }

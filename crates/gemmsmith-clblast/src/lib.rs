@@ -11,6 +11,6 @@
 mod call;
 mod engines;
 mod exports;
-mod options;
+mod gemm;
 mod routine;
 mod status;

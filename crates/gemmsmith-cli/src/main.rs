@@ -1,10 +1,10 @@
 //! The `gemmsmith` command.
 
-mod backend;
 mod commands;
 mod exit;
 mod export;
 mod measure;
+mod peers;
 mod picks;
 mod problems;
 mod report;
@@ -17,10 +17,9 @@ mod turns;
 
 use std::process::ExitCode;
 
-use backend::Backend;
 use clap::{Parser, Subcommand};
 use commands::{bench, cache, calibrate, check, devices, emit, explain, runcache, soak, tune, warm};
-use gemmsmith::{cuda::Cuda, runtime::OpenCl};
+use gemmsmith::{cuda::Cuda, geometry::Dialect, runtime::OpenCl, runtime::driver::Driver};
 use session::Session;
 
 /// Generates, tunes and runs matrix-multiply kernels, through OpenCL and CUDA.
@@ -68,13 +67,14 @@ enum Command {
 
 fn main() -> ExitCode {
     let Arguments { command, session } = Arguments::parse();
-    let on_device = |session: Session| {
-        if session.is_on_cuda() { run::<Cuda>(&session, &command) } else { run::<OpenCl>(&session, &command) }
+    let on_device = |session: Session| match session.back_end() {
+        Dialect::OpenCl => run::<OpenCl>(&session, &command),
+        Dialect::Cuda => run::<Cuda>(&session, &command),
     };
     exit::status(Session::new(session).and_then(on_device))
 }
 
-fn run<D: Backend>(session: &Session, command: &Command) -> anyhow::Result<()> {
+fn run<D: Driver>(session: &Session, command: &Command) -> anyhow::Result<()> {
     match command {
         #[cfg(target_os = "linux")]
         Command::Run(arguments) => commands::run::run(session, arguments),

@@ -2,21 +2,19 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gemmsmith::{
-    Engine, Geometry, HyperParams, Operand,
+    Engine, Geometry, HyperParams,
     codegen::generate,
-    geometry::Slot,
-    runtime::Executable,
-    runtime::driver::Driver,
+    runtime::{Executable, driver::Driver},
     tune::{Fixture, verify},
-    verify::{Data, Mismatch},
+    verify::{Data, TestCase},
 };
-use gemmsmith_peers::{Job, Library, Peer, Run};
+use gemmsmith_peers::{Library, Peer, Problem};
 
 use crate::{
-    backend::{Backend, Copies},
+    peers::PeerOperands,
     picks::{Pick, untuned},
     row::{Measurement, Row},
     session::Session,
@@ -25,9 +23,6 @@ use crate::{
 
 /// With a spread above this, a ratio says more about the machine than about the kernels.
 const WIDE_SPREAD: f64 = 0.1;
-
-/// The input whose copies take turns, and their number.
-type Rotation = Option<(Slot, usize)>;
 
 /// The values to run on.
 #[derive(clap::Args)]
@@ -51,7 +46,7 @@ pub fn check(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry
 }
 
 /// How a benchmark is run.
-pub struct Bench<'a, D: Backend> {
+pub struct Bench<'a, D: Driver> {
     pub session: &'a Session,
     pub engine: &'a Engine<D>,
     pub peers: Vec<(Peer, Box<dyn Library>)>,
@@ -67,10 +62,10 @@ pub struct Bench<'a, D: Backend> {
     pub tolerates_spread: bool,
 }
 
-impl<'a, D: Backend> Bench<'a, D> {
+impl<'a, D: Driver> Bench<'a, D> {
     pub fn new(session: &'a Session, engine: &'a Engine<D>, peers: &[Peer]) -> Result<Self> {
-        let (name, uuid) = (&engine.profile().name, D::uuid(engine.runtime()));
-        let load = |&peer: &Peer| Ok((peer, anyhow::Context::context(peer.load(name, uuid), peer)?));
+        let uuid = engine.runtime().driver().uuid();
+        let load = |&peer: &Peer| Ok((peer, peer.load(&engine.profile().name, uuid).context(peer)?));
         Ok(Self {
             session,
             engine,
@@ -91,65 +86,101 @@ impl<'a, D: Backend> Bench<'a, D> {
 
     /// One row for each pick. All of them and the peers take turns, and each one's median counts.
     pub fn run(&self, problem: &Geometry, picks: &[Pick]) -> Result<Vec<Row>> {
-        let (fixture, rotation) = self.operands(problem)?;
-        let fixture = &fixture;
+        let fixture = self.operands(problem)?;
         let dequantized = self.dequantized(problem)?;
-        let (for_peers, rotation) = dequantized.as_ref().map_or((fixture, rotation), |(other, turns)| (other, *turns));
-        let mut runners: Vec<_> = picks.iter().map(|pick| pick.0).collect();
-        // Timing one kernel twice would only pass noise off as a ratio.
-        let untuned = untuned(self.engine, problem).filter(|_| self.untuned).map(|params| {
-            runners.iter().position(|runner| self.is_same_kernel(problem, [runner, &params])).unwrap_or_else(|| {
-                runners.push(params);
-                picks.len()
-            })
-        });
-        let in_time = |params| self.turns.check_deadline().map(|()| warm_up(fixture, params));
-        let ours = runners.iter().map(in_time).collect::<Result<Vec<_>>>()?;
-        let (copies, mut theirs) = (Copies(for_peers), Vec::new());
-        for (peer, library) in &self.peers {
-            match self.warm_up_peer(&copies, rotation, library.as_ref()) {
-                Ok((run, error)) => theirs.push((peer.to_string(), error, run)),
-                Err(error) => self.session.note(format_args!("{peer} is left out of {problem:#}: {error}")),
-            }
+        let for_peers = dequantized.as_ref().unwrap_or(&fixture);
+        let for_peers = PeerOperands { problem: Problem::Product(*for_peers.case().geometry()), fixture: for_peers };
+
+        let mut candidates: Vec<_> = picks.iter().map(|(params, _)| *params).collect();
+        let untuned_index = self.add_untuned(problem, &mut candidates);
+        let mut warm = Vec::new();
+        for params in &candidates {
+            self.turns.check_deadline()?;
+            warm.push(warm_up(&fixture, params));
         }
 
-        let our_timers = ours.iter().flatten().map(|(executable, _)| Timer::of_ours(fixture.running(executable)));
-        let their_timers = theirs.iter_mut().map(|(_, _, run)| Timer::of_peer(run.as_mut()));
-        let mut times = self.turns.take(problem.flops(), our_timers.chain(their_timers).collect())?.into_iter();
-        let timings: Vec<_> = ours.iter().map(|warm| warm.as_ref().ok().and_then(|_| times.next())).collect();
-        let measured = |((name, error, _), Timing { seconds, spread })| (name, Measurement { seconds, spread, error });
-        let peers: BTreeMap<_, _> = theirs.into_iter().zip(times).map(measured).collect();
+        let timers = warm.iter().flatten().map(|(executable, _)| Timer::of_ours(fixture.running(executable)));
+        let (timings, peers) =
+            self.time_beside_peers(&format!("{problem:#}"), problem.flops(), timers.collect(), &for_peers)?;
+        // A candidate that has failed has no timer.
+        let mut timings = timings.into_iter();
+        let timings: Vec<_> = warm.iter().map(|outcome| outcome.as_ref().ok().and_then(|_| timings.next())).collect();
 
-        let row = |index: usize| {
-            let mut row = Row::new(self.engine, problem, Some(picks[index]));
-            let (executable, error) = match &ours[index] {
+        let mut rows = Vec::new();
+        for (index, (&pick, outcome)) in picks.iter().zip(&warm).enumerate() {
+            let mut row = Row::new(self.engine, problem, Some(pick));
+            let (executable, error) = match outcome {
                 Ok(warm) => warm,
-                Err(error) => return Ok(row.failed(error)),
+                Err(error) => {
+                    rows.push(row.failed(error));
+                    continue;
+                }
             };
-            (row.peers, row.spread) = (peers.clone(), timings[index].and_then(|timing| timing.spread));
-            if let Some(timing) = untuned.and_then(|index| timings[index]) {
-                (row.untuned_seconds, row.untuned_spread) = (Some(timing.seconds), timing.spread);
-                row.same_as_untuned = untuned == Some(index);
+            row.peers = peers.clone();
+            row.spread = timings[index].and_then(|timing| timing.spread);
+            if let Some(untuned) = untuned_index.and_then(|index| timings[index]) {
+                row.untuned_seconds = Some(untuned.seconds);
+                row.untuned_spread = untuned.spread;
+                row.same_as_untuned = untuned_index == Some(index);
             }
             if self.kernels {
-                row.kernels.extend(
-                    fixture.time_kernels(executable)?.into_iter().map(|(name, time)| (name, time.as_secs_f64())),
-                );
+                let kernels = fixture.time_kernels(executable)?;
+                row.kernels = kernels.into_iter().map(|(name, time)| (name, time.as_secs_f64())).collect();
             }
             self.warn_of_spread(&row);
-            Ok(row.timed(timings[index].map(|timing| timing.seconds), Some(*error)))
-        };
-        (0..picks.len()).map(row).collect()
+            rows.push(row.timed(timings[index].map(|timing| timing.seconds), Some(*error)));
+        }
+        Ok(rows)
     }
 
-    fn operands(&self, problem: &Geometry) -> Result<(Fixture<D>, Rotation)> {
+    /// Times our contenders and the peers in turn. Returns a timing for each of ours, and the peers' by name.
+    pub fn time_beside_peers(
+        &self,
+        label: &str,
+        flops: f64,
+        ours: Vec<Timer<'_>>,
+        operands: &PeerOperands<'_, D, impl TestCase>,
+    ) -> Result<(Vec<Timing>, BTreeMap<String, Measurement>)> {
+        let mut peers = Vec::new();
+        for (peer, library) in &self.peers {
+            match operands.warm_up(library.as_ref()) {
+                Ok(warm) => peers.push((peer.to_string(), warm)),
+                Err(error) => self.session.note(format_args!("{peer} is left out of {label}: {error}")),
+            }
+        }
+        let our_count = ours.len();
+        let mut timers = ours;
+        timers.extend(peers.iter_mut().map(|(_, warm)| Timer::of_peer(warm.run.as_mut())));
+        let mut timings = self.turns.take(flops, timers)?;
+
+        let mut measurements = BTreeMap::new();
+        for ((name, warm), Timing { seconds, spread }) in peers.into_iter().zip(timings.split_off(our_count)) {
+            measurements.insert(name, Measurement { seconds, spread, error: warm.error });
+        }
+        Ok((timings, measurements))
+    }
+
+    /// Adds the cost model's choice to the candidates, if it is to be timed, and returns its index among them.
+    fn add_untuned(&self, problem: &Geometry, candidates: &mut Vec<HyperParams>) -> Option<usize> {
+        let params = untuned(self.engine, problem).filter(|_| self.untuned)?;
+        // Timing one kernel twice would only pass noise off as a ratio.
+        let known = candidates.iter().position(|candidate| self.is_same_kernel(problem, [candidate, &params]));
+        known.or_else(|| {
+            candidates.push(params);
+            Some(candidates.len() - 1)
+        })
+    }
+
+    fn operands(&self, problem: &Geometry) -> Result<Fixture<D>> {
         let mut fixture = Fixture::new(self.engine.runtime(), problem, self.data, &self.session.settings)?;
-        let rotation = self.cold.then(|| fixture.rotate()).transpose()?;
-        Ok((fixture, rotation))
+        if self.cold {
+            fixture.rotate()?;
+        }
+        Ok(fixture)
     }
 
     /// No peer reads blocks, so the peers get weights of the activations' type.
-    fn dequantized(&self, problem: &Geometry) -> Result<Option<(Fixture<D>, Rotation)>> {
+    fn dequantized(&self, problem: &Geometry) -> Result<Option<Fixture<D>>> {
         let ([a, b, c], plain) = (problem.signature().elements(), problem.signature().multiplied());
         if self.peers.is_empty() || !(a.is_blocked() || b.is_blocked()) {
             return Ok(None);
@@ -174,47 +205,12 @@ impl<'a, D: Backend> Bench<'a, D> {
         let [one, other] = pair.map(what_runs);
         one.is_some() && one == other
     }
-
-    fn warm_up_peer<'b>(
-        &self,
-        copies: &'b Copies<'b, D>,
-        rotation: Rotation,
-        library: &'b dyn Library,
-    ) -> Result<(Box<dyn Run + 'b>, Option<f64>)> {
-        let (fixture, settings) = (copies.0, copies.0.case().settings());
-        let mut job = Job::new(fixture.case().geometry(), copies);
-        job.alpha = settings.alpha;
-        job.beta = settings.beta;
-        (job.offsets, job.accuracy, job.rotation) = (settings.offsets, settings.accuracy, rotation);
-        fixture.reset(Operand::C)?;
-        let run = first_call(library.prepare(&job)?)?;
-        let verdict = match fixture.check_samples_of::<anyhow::Error>(|offset, bytes| Ok(run.read_c(offset, bytes)?)) {
-            Ok(error) => Ok(error),
-            Err(error) => Err(error.downcast()?),
-        };
-        Ok((run, error_of_peer(verdict)))
-    }
-}
-
-/// Calls a peer once, and waits until it has let go of the machine.
-pub fn first_call<'a>(mut run: Box<dyn Run + 'a>) -> Result<Box<dyn Run + 'a>> {
-    run.time(1)?;
-    std::thread::sleep(run.lingers());
-    Ok(run)
-}
-
-/// A peer is not held to our bound on the norm. `None` stands for a result that is wrong.
-pub fn error_of_peer(verdict: Result<f64, Mismatch>) -> Option<f64> {
-    match verdict {
-        Ok(error) | Err(Mismatch::Norm { error, .. }) => Some(error),
-        Err(_) => None,
-    }
 }
 
 /// Builds the kernels, runs them once, and returns their error. A wrong result gets no time.
 fn warm_up<D: Driver>(fixture: &Fixture<D>, params: &HyperParams) -> Result<(Executable<D>, f64)> {
     let executable = fixture.load(params)?;
-    fixture.reset(Operand::C)?;
+    fixture.reset_output()?;
     fixture.run_once(&executable)?;
     Ok((executable, fixture.check_samples()?))
 }

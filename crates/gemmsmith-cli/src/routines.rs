@@ -1,29 +1,19 @@
 //! Times and verifies the routines that are built on GEMM.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use gemmsmith::{
-    Engine, Geometry, Operand, Value,
+    Engine, Geometry, Operand,
     geometry::{
         Signature,
         routine::{Form, Problem, Transpose, Variant},
-        with_value,
     },
-    runtime::driver::Driver,
+    runtime::{driver::Driver, timing::Contender},
+    tune::Fixture,
     verify::Conditioning,
 };
-use gemmsmith_blas::Fixture;
-use gemmsmith_peers::{Library, RoutineJob, Run};
+use gemmsmith_blas::RoutineProblem;
 
-use crate::{
-    backend::Backend,
-    exit::bad_input,
-    measure::{Bench, error_of_peer, first_call},
-    row::{Measurement, Row},
-    session::Session,
-    turns::{Timer, Timing},
-};
+use crate::{exit::bad_input, measure::Bench, peers::PeerOperands, row::Row, session::Session, turns::Timer};
 
 /// One routine, at one size.
 pub struct Task {
@@ -87,49 +77,28 @@ impl Task {
     }
 
     pub fn check(&self, session: &Session, engine: &Engine<impl Driver>) -> Result<Row> {
-        let settings = session.settings.guarded();
-        let error = with_value!(self.problem.element, T => Fixture::<T, _>::new(engine, &self.problem, &settings, Conditioning::Good)?.verify()?);
-        Ok(Row { ok: Some(true), ..self.row(engine).timed(None, Some(error)) })
-    }
-
-    pub fn bench<D: Backend>(&self, bench: &Bench<'_, D>) -> Result<Row> {
-        with_value!(self.problem.element, T => self.bench_as::<T, D>(bench))
-    }
-
-    fn bench_as<T: Value, D: Backend>(&self, bench: &Bench<'_, D>) -> Result<Row> {
         let fixture =
-            Fixture::<T, D>::new(bench.engine, &self.problem, &bench.session.settings, Conditioning::Repeatable)?;
-        let (row, error, mut theirs) = (self.row(bench.engine), fixture.verify()?, Vec::new());
-        for (peer, library) in &bench.peers {
-            match warm_up_peer(&fixture, library.as_ref()) {
-                Ok((run, error)) => theirs.push((peer.to_string(), error, run)),
-                Err(error) => bench.session.note(format_args!("{peer} is left out of {}: {error}", row.label())),
-            }
-        }
-        let their_timers = theirs.iter_mut().map(|(_, _, run)| Timer::of_peer(run.as_mut()));
-        let times =
-            bench.turns.take(row.flops, [Timer::of_ours(&fixture)].into_iter().chain(their_timers).collect())?;
-        let measured = |((name, error, _), &Timing { seconds, spread })| (name, Measurement { seconds, spread, error });
-        let peers: BTreeMap<_, _> = theirs.into_iter().zip(&times[1..]).map(measured).collect();
-        let row = Row { peers, spread: times[0].spread, ..row };
-        bench.warn_of_spread(&row);
-        Ok(row.timed(Some(times[0].seconds), Some(error)))
+            Fixture::of_routine(engine.runtime(), &self.problem, &session.settings.guarded(), Conditioning::Good)?;
+        engine.running(&RoutineProblem::from(&self.problem), &fixture).time(1)?;
+        Ok(Row { ok: Some(true), ..self.row(engine).timed(None, Some(fixture.check()?)) })
     }
-}
 
-fn warm_up_peer<'a, T: Value, D: Backend>(
-    fixture: &'a Fixture<'_, T, D>,
-    library: &'a dyn Library,
-) -> Result<(Box<dyn Run + 'a>, Option<f64>)> {
-    let case = fixture.case();
-    let job = RoutineJob {
-        problem: *case.problem(),
-        factors: case.factors(),
-        buffers: case.buffers().each_ref().map(|values| bytemuck::cast_slice(values)),
-        offsets: case.offsets(),
-        queue: D::opencl_queue(fixture.queue()),
-    };
-    let (run, mut output) = (first_call(library.prepare_routine(&job)?)?, case.output().to_vec());
-    run.read_c(0, bytemuck::cast_slice_mut(&mut output))?;
-    Ok((run, error_of_peer(case.check(&output))))
+    pub fn bench(&self, bench: &Bench<'_, impl Driver>) -> Result<Row> {
+        let Bench { engine, session, .. } = bench;
+        let fixture =
+            Fixture::of_routine(engine.runtime(), &self.problem, &session.settings, Conditioning::Repeatable)?;
+        let routine = RoutineProblem::from(&self.problem);
+        let mut running = engine.running(&routine, &fixture);
+        running.time(1)?;
+        let error = fixture.check()?;
+
+        let mut row = self.row(engine);
+        let operands = PeerOperands { problem: gemmsmith_peers::Problem::Routine(self.problem), fixture: &fixture };
+        let (timings, peers) =
+            bench.time_beside_peers(&row.label(), row.flops, vec![Timer::of_ours(running)], &operands)?;
+        row.peers = peers;
+        row.spread = timings[0].spread;
+        bench.warn_of_spread(&row);
+        Ok(row.timed(Some(timings[0].seconds), Some(error)))
+    }
 }

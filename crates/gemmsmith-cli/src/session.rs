@@ -13,10 +13,9 @@ use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gemmsmith::{
-    Accuracy, Complex, Element, Engine, EngineOptions, Geometry, Location,
-    cuda::Cuda,
+    Accuracy, Complex, Element, Engine, EngineOptions, Geometry, Location, back_end,
     geometry::{
-        DeviceProfile,
+        DeviceProfile, Dialect,
         architecture::{self, Architecture},
     },
     runtime::driver::Driver,
@@ -27,10 +26,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::Level;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
-use crate::{
-    backend::Backend,
-    exit::{bad_input, tell},
-};
+use crate::exit::{bad_input, tell};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every subcommand")]
@@ -189,8 +185,8 @@ impl Session {
         device.into_iter().chain(profile).collect()
     }
 
-    pub fn is_on_cuda(&self) -> bool {
-        self.named_device().is_some_and(Cuda::is_named_by)
+    pub fn back_end(&self) -> Dialect {
+        back_end::of_device(self.named_device())
     }
 
     /// The descriptor of the file that `--log` has opened.
@@ -203,14 +199,14 @@ impl Session {
         self.arguments.json
     }
 
-    pub fn driver<D: Backend>(&self) -> Result<D> {
-        if self.is_on_cuda() && self.arguments.profile.is_some() {
+    pub fn driver<D: Driver>(&self) -> Result<D> {
+        if self.back_end() == Dialect::Cuda && self.arguments.profile.is_some() {
             return Err(bad_input("--profile needs an OpenCL device"));
         }
-        D::find(self.named_device())
+        Ok(D::open(self.named_device())?)
     }
 
-    pub fn engine<D: Backend>(&self) -> Result<Engine<D>> {
+    pub fn engine<D: Driver>(&self) -> Result<Engine<D>> {
         self.engine_with(self.driver()?, self.options())
     }
 

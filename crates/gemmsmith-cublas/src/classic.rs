@@ -3,24 +3,26 @@
 use std::ptr::null_mut;
 
 use gemmsmith::{
-    Complex, Element, Layout, Triangle,
+    Complex, Element, Geometry, Layout,
     geometry::{
-        Diagonal, Side,
-        routine::{Problem, Routine, Transpose, Variant},
+        Side,
+        codes::cublas::{COMPUTE_32F, DEFAULT_ALGORITHM, DIAGONALS, FILL_MODES, OPERATIONS, POINTER_MODE_HOST, SIDES},
+        routine::{Problem, Routine, Variant},
     },
 };
+use gemmsmith_blas::RoutineProblem;
 use gemmsmith_boundary::{contest, tally::Outcome};
 
 use crate::{
-    call::{self, Call, Matrix, Pointer, Solution, require, size},
+    basics::{Pointer, require},
+    decode::{self, Decoded, Matrix, option, size},
     handles,
     original::{Library, original},
     settings::SETTINGS,
 };
 
-/// `CUBLAS_GEMM_DEFAULT`, and `CUBLAS_GEMM_DEFAULT_TENSOR_OP`, which now means the same.
-pub const DEFAULT_ALGORITHMS: [i32; 2] = [-1, 99];
-const POINTER_MODE_HOST: i32 = 0;
+/// `CUBLAS_GEMM_DEFAULT_TENSOR_OP`, which now means the same as the default algorithm.
+const DEFAULT_TENSOR_ALGORITHM: i32 = 99;
 /// `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`, a flag that we always obey.
 const FULL_PRECISION_REDUCTION: i32 = 16;
 
@@ -46,13 +48,6 @@ pub struct Trsm {
     pub sizes: [i64; 2],
     pub alpha: Pointer,
     pub matrices: [Matrix; 2],
-}
-
-/// The values of `cublasFillMode_t`, in order.
-const TRIANGLES: [Triangle; 2] = [Triangle::Lower, Triangle::Upper];
-
-fn option<T: Copy>(values: &[T], code: i32) -> Result<T, Outcome> {
-    values.get(size(code.into())?).copied().ok_or(Outcome::Invalid)
 }
 
 /// Asks a handle for one of its settings.
@@ -96,53 +91,59 @@ unsafe fn read_handle(
     require(multiprocessors == 0 && !has_logger(library), Outcome::Restricted)?;
     SETTINGS.screen_workspace(handles::workspace_bytes(handle))?;
     // SAFETY: in this pointer mode they are on the host.
-    Ok((unsafe { call::read_factors(factors, element) }?, setting!(library, handle, "cublasGetStream_v2" -> Pointer)?))
+    Ok((
+        unsafe { decode::read_factors(factors, element) }?,
+        setting!(library, handle, "cublasGetStream_v2" -> Pointer)?,
+    ))
 }
 
 impl Gemm {
     /// # Safety
     /// The pointers must be what cuBLAS takes.
-    pub unsafe fn decode(&self, library: &Library) -> Result<Call, Outcome> {
+    pub unsafe fn decode(&self, library: &Library) -> Result<Decoded<Geometry>, Outcome> {
         let Self { handle, sizes: [m, n, k, batch], matrices: matrices @ [a, b, c], .. } = *self;
-        SETTINGS.screen_type(call::element(a.data)?)?;
+        SETTINGS.screen_type(decode::element(a.data)?)?;
         let sizes = [size(m)?, size(n)?, size(k)?, size(batch)?];
         SETTINGS.screen_sizes(sizes)?;
 
-        let triangle = self.fill.map(|fill| option(&TRIANGLES, fill)).transpose()?;
-        let builder = call::builder(sizes, self.operations, matrices)?.triangle(triangle);
+        let triangle = self.fill.map(|fill| option(&FILL_MODES, fill)).transpose()?;
+        let builder = decode::builder(sizes, self.operations, matrices)?.triangle(triangle);
         let problem = builder.build().map_err(|_| Outcome::Invalid)?;
         let sums = problem.signature().accumulator();
-        call::check_compute(self.compute, sums)?;
-        require(DEFAULT_ALGORITHMS.contains(&self.algorithm), Outcome::UnknownOption)?;
+        decode::check_compute(self.compute, sums)?;
+        require([DEFAULT_ALGORITHM, DEFAULT_TENSOR_ALGORITHM].contains(&self.algorithm), Outcome::UnknownOption)?;
         // SAFETY: the caller vouches for them, and with this compute type the factors have the sums' type.
         let (factors, stream) = unsafe { read_handle(library, handle, self.factors, sums) }?;
-        Ok(Call { problem, factors, addresses: [a.address, b.address, c.address, null_mut(), null_mut()], stream })
+        Ok(Decoded::new(problem, factors, &[a.address, b.address, c.address], stream))
     }
 }
 
 impl Trsm {
     /// # Safety
     /// The pointers must be what cuBLAS takes.
-    pub unsafe fn decode(&self, library: &Library) -> Result<Solution, Outcome> {
+    pub unsafe fn decode(&self, library: &Library) -> Result<Decoded<RoutineProblem>, Outcome> {
         let Self { handle, options: [side, fill, operation, diagonal], sizes: [m, n], alpha, matrices: [a, b] } = *self;
         let problem = Problem {
             variant: Variant {
                 routine: Routine::Trsm,
-                side: option(&[Side::Left, Side::Right], side)?,
-                triangle: option(&TRIANGLES, fill)?,
-                diagonal: option(&[Diagonal::NonUnit, Diagonal::Unit], diagonal)?,
+                side: option(&SIDES, side)?,
+                triangle: option(&FILL_MODES, fill)?,
+                diagonal: option(&DIAGONALS, diagonal)?,
             },
-            element: call::element(a.data)?,
+            element: decode::element(a.data)?,
             layout: Layout::ColumnMajor,
-            transpose: option(&[Transpose::No, Transpose::Yes, Transpose::Conjugate], operation)?,
+            transpose: option(&OPERATIONS, operation)?,
             sizes: [size(m)?, size(n)?],
             leading: [Some(size(a.leading)?), Some(size(b.leading)?), None],
         };
         contest::screen_solution(&problem)?;
-        require(a.leading >= if side == 0 { m } else { n } && b.leading >= m, Outcome::Invalid)?;
-        call::check_compute(call::COMPUTE_32F, problem.element)?;
+        require(
+            a.leading >= if problem.variant.side == Side::Left { m } else { n } && b.leading >= m,
+            Outcome::Invalid,
+        )?;
+        decode::check_compute(COMPUTE_32F, problem.element)?;
         // SAFETY: the caller vouches for them.
         let ([alpha, _], stream) = unsafe { read_handle(library, handle, [alpha; 2], problem.element) }?;
-        Ok(Solution { problem, alpha, addresses: [a.address, b.address], stream })
+        Ok(Decoded::new(RoutineProblem::from(&problem), [alpha, Complex::ZERO], &[a.address, b.address], stream))
     }
 }

@@ -2,10 +2,11 @@
 
 use std::ptr::null_mut;
 
+use gemmsmith::geometry::codes::cublas::{COMPUTE_32F, REAL_32F};
 use gemmsmith_boundary::tally::Outcome;
 
 use crate::{
-    call::{COMPUTE_32F, Pointer, REAL_32F, require},
+    basics::{Pointer, require},
     original::{Library, original},
 };
 

@@ -2,16 +2,20 @@
 
 use std::{cell::Cell, ffi::CStr};
 
+use gemmsmith::geometry::codes::cublas::{
+    COMPLEX_32F, COMPLEX_64F, COMPUTE_32F, COMPUTE_64F, DEFAULT_ALGORITHM, REAL_32F, REAL_64F,
+};
 use gemmsmith_boundary::{
     guarded,
     tally::{self, Outcome},
 };
 
 use crate::{
-    call::{COMPLEX_32F, COMPLEX_64F, COMPUTE_32F, COMPUTE_64F, Matrix, Pointer, REAL_32F, REAL_64F},
-    classic::{DEFAULT_ALGORITHMS, Gemm, Trsm},
+    basics::{Pointer, require},
+    classic::{Gemm, Trsm},
+    cublaslt::Matmul,
+    decode::Matrix,
     handles::{self, Owner},
-    light::Matmul,
     original::{Library, original},
     server::{self, Refusal, failed, serve, solve},
 };
@@ -148,7 +152,7 @@ macro_rules! export_typed {
         ) |library| attempt(library, Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0), matrix(c, $data, ldc, 0)],
-            compute: $compute, algorithm: DEFAULT_ALGORITHMS[0], fill: None,
+            compute: $compute, algorithm: DEFAULT_ALGORITHM, fill: None,
         }));
 
         export_product!(concat!("cublas", $letter, "gemmStridedBatched", $suffix), (
@@ -158,7 +162,7 @@ macro_rules! export_typed {
         ) |library| attempt(library, Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, a_stride), matrix(b, $data, ldb, b_stride), matrix(c, $data, ldc, c_stride)],
-            compute: $compute, algorithm: DEFAULT_ALGORITHMS[0], fill: None,
+            compute: $compute, algorithm: DEFAULT_ALGORITHM, fill: None,
         }));
 
         export_product!(concat!("cublas", $letter, "syrk_v2", $suffix), (
@@ -167,7 +171,7 @@ macro_rules! export_typed {
         ) |library| attempt(library, Gemm {
             handle, operations: operations_of_update(operation, $data)?, sizes: [n, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(a, $data, lda, 0), matrix(c, $data, ldc, 0)],
-            compute: $compute, algorithm: DEFAULT_ALGORITHMS[0], fill: Some(fill),
+            compute: $compute, algorithm: DEFAULT_ALGORITHM, fill: Some(fill),
         }));
 
         export_product!(concat!("cublas", $letter, "trsm_v2", $suffix), (
@@ -218,7 +222,7 @@ export_product!("cublasLtMatmul", (
     beta: Pointer, c: Pointer, c_layout: Pointer, d: Pointer, d_layout: Pointer,
     algorithm: Pointer, workspace: Pointer, workspace_bytes: usize, stream: Pointer,
 ) |library| {
-    crate::call::require(!handle.is_null(), Outcome::Invalid)?;
+    require(!handle.is_null(), Outcome::Invalid)?;
     let layouts = [a_layout, b_layout, c_layout, d_layout];
     let matmul = Matmul { library, operation, factors: [alpha, beta], addresses: [a, b, c, d], layouts, workspace, workspace_bytes, stream };
     serve(&matmul.decode()?, || matmul.is_understood())

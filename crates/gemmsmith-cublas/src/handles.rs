@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ffi::CStr, sync::Arc};
 
 use parking_lot::RwLock;
 
-use crate::{call::Pointer, loader, original::Library};
+use crate::{basics::Pointer, loader, original::Library};
 
 static HANDLES: RwLock<BTreeMap<usize, Notes>> = RwLock::new(BTreeMap::new());
 

@@ -9,13 +9,14 @@
 
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
-mod call;
+mod basics;
 mod classic;
+mod cublaslt;
+mod decode;
 mod descriptors;
 mod exports;
 mod floating_point;
 mod handles;
-mod light;
 mod loader;
 mod original;
 mod process;

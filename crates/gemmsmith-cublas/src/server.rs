@@ -9,23 +9,15 @@ use std::{
 };
 
 use gemmsmith::{
-    Engine, Geometry, Plan,
+    Engine, Geometry, Plan, Problem,
     cuda::{Cuda, StreamRef, current_context_id},
-    geometry::Slot,
-    runtime::{
-        self,
-        arguments::{Arguments, Bound},
-        driver::{Driver, Memory, Token},
-    },
+    runtime::{self, driver::Driver},
 };
+use gemmsmith_blas::RoutineProblem;
 use gemmsmith_boundary::{contest, tally::Outcome};
 use parking_lot::RwLock;
 
-use crate::{
-    call::{Call, Solution, require},
-    floating_point::in_default_environment,
-    settings::SETTINGS,
-};
+use crate::{basics::require, decode::Decoded, floating_point::in_default_environment, settings::SETTINGS};
 
 /// A factorisation alone has thousands of shapes.
 const VERDICTS_IN_MEMORY: usize = 1 << 14;
@@ -150,25 +142,20 @@ fn release_idle_memory_of(servers: &[(u64, Result<&Server, Outcome>)]) {
 ///
 /// # Safety
 /// The stream must be alive, and the addresses those of the problem's matrices.
-pub unsafe fn serve(call: &Call, is_understood: impl FnOnce() -> bool) -> Result<(), Refusal> {
-    let Call { problem, factors: [alpha, beta], addresses, stream } = *call;
+pub unsafe fn serve(call: &Decoded<Geometry>, is_understood: impl FnOnce() -> bool) -> Result<(), Refusal> {
+    let Decoded { problem, arguments, stream } = call;
     let server = Server::of_current_context()?;
-    let verdict = server.verdict(&problem, beta != 0.0.into())?;
+    let verdict = server.verdict(problem, arguments.has_beta())?;
     require(is_understood(), Outcome::UnknownOption)?;
-    let bound = |slot: Slot| {
-        let memory = Memory::unbounded(Token(*addresses.get(slot as usize)?));
-        problem.element_of(slot).map(|element| Bound { memory, offset: 0, element })
-    };
-    let arguments = Arguments { alpha, beta, slots: Slot::ALL.map(bound), ..Arguments::default() };
     let submit = |plan: &Plan<Cuda>| {
         // SAFETY: the caller vouches for the stream and the memory.
-        unsafe { plan.executable().submit_arguments(StreamRef::from_raw(stream), &arguments) }?;
+        unsafe { plan.executable().launch(StreamRef::from_raw(*stream), arguments) }?;
         tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
         Ok(())
     };
     match submit(&verdict.plan) {
         Err(refusal @ runtime::Error::NoWorkspace { .. }) => {
-            Ok(server.lean_plan(&verdict, &problem).map_or(Err(refusal), submit)?)
+            Ok(server.lean_plan(&verdict, problem).map_or(Err(refusal), submit)?)
         }
         outcome => Ok(outcome?),
     }
@@ -178,17 +165,14 @@ pub unsafe fn serve(call: &Call, is_understood: impl FnOnce() -> bool) -> Result
 ///
 /// # Safety
 /// As for [`serve`].
-pub unsafe fn solve(solution: &Solution) -> Result<(), Refusal> {
-    let Solution { problem, alpha, addresses: [a, b], stream } = *solution;
+pub unsafe fn solve(trsm: &Decoded<RoutineProblem>) -> Result<(), Refusal> {
     let engine = &Server::of_current_context()?.engine;
     contest::screen_architecture(engine.profile())?;
-    let starts = [a, b, b].map(|address| (Memory::unbounded(Token(address)), 0));
     // SAFETY: the caller vouches for the stream and the memory.
-    let (call, stream) = unsafe {
-        (gemmsmith_blas::Call::of_problem(&problem, [alpha, 0.0.into()], starts, &[]), StreamRef::from_raw(stream))
-    };
-    in_default_environment(|| call.submit(engine, stream)).map_err(|error| match error {
-        gemmsmith::Error::Runtime(error) => error.into(),
-        other => failed(other).into(),
-    })
+    let launch = || unsafe { trsm.problem.launch(engine, StreamRef::from_raw(trsm.stream), &trsm.arguments) };
+    match in_default_environment(launch) {
+        Ok(_) => Ok(()),
+        Err(gemmsmith::Error::Runtime(error)) => Err(error.into()),
+        Err(other) => Err(failed(other).into()),
+    }
 }

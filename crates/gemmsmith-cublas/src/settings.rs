@@ -5,7 +5,7 @@ use std::{env, sync::LazyLock};
 use gemmsmith::{Element, EngineOptions};
 use gemmsmith_boundary::{contest, tally::Outcome};
 
-use crate::{call::require, floating_point::in_default_environment};
+use crate::{basics::require, floating_point::in_default_environment};
 
 /// A program that gives cuBLAS less workspace than this does so to keep it from splitting k, so that a row's bits do not
 /// depend on how many rows there are. Our kernels would split it. PyTorch's least default is just this much.

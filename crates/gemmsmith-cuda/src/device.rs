@@ -126,15 +126,6 @@ impl Cuda {
         nvrtc.check_architecture(cuda.compute_capability()?).map(|()| cuda)
     }
 
-    /// The identifier that other interfaces know the GPU by.
-    ///
-    /// # Errors
-    /// If the driver refuses.
-    pub fn uuid(&self) -> Result<[u8; 16], Error> {
-        // SAFETY: it only writes the result.
-        unsafe { ask!(uuid => cuDeviceGetUuid_v2(&raw mut uuid, self.context.device)) }
-    }
-
     fn attribute(&self, attribute: i32) -> Result<usize, Error> {
         // SAFETY: it only writes the result.
         unsafe { ask!(value => cuDeviceGetAttribute(&raw mut value, attribute, self.context.device)) }

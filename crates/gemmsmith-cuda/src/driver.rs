@@ -39,8 +39,18 @@ unsafe impl Driver for Cuda {
     const COMPILES_IN_THREADS: bool = true;
     const LENDS_BY_THE_CALL: bool = true;
 
-    fn open(name: &str) -> Result<Self, Error> {
-        Self::find(name)
+    fn open(name: Option<&str>) -> Result<Self, Error> {
+        Self::find(name.unwrap_or("cuda"))
+    }
+
+    fn open_by_uuid(uuid: [u8; 16]) -> Option<Self> {
+        let mut devices = (0..Self::device_count().ok()?).filter_map(|ordinal| Self::primary(ordinal).ok());
+        devices.find(|cuda| cuda.uuid() == Some(uuid))
+    }
+
+    fn uuid(&self) -> Option<[u8; 16]> {
+        // SAFETY: it only writes the result.
+        unsafe { ask!(uuid => cuDeviceGetUuid_v2(&raw mut uuid, self.context.device)) }.ok()
     }
 
     fn name(&self) -> Result<String, Error> {

@@ -17,7 +17,6 @@ const CHUNK: usize = 16;
 const SUM_PADDING: usize = 4;
 /// Registers beside the sums and the fragments, for addresses.
 const ADDRESSES: usize = 32;
-const REGISTER_FILE: usize = 64 << 10;
 
 /// A stream kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,7 +49,7 @@ pub(crate) fn derive(product: Product, params: Stream, profile: &DeviceProfile) 
     NotDerivable::unless_within(
         "registers for each work-item",
         live_registers + ADDRESSES,
-        REGISTER_FILE / group_size,
+        profile.architecture().core.register_file / group_size,
     )?;
 
     // A line of blocks may start anywhere in a chunk, and then touches one more.

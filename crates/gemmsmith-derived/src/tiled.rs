@@ -53,7 +53,6 @@ pub(crate) struct CopyLayout {
 
 /// The values of k that a work-item packs at once: 32 bytes of f32, which is a sector of a GPU's memory.
 pub const PACKED_RUN: usize = 8;
-const REGISTER_FILE: usize = 64 << 10;
 
 impl Kernel {
     /// Where the main kernel reads input 0 or 1 from.
@@ -110,7 +109,12 @@ pub(crate) fn derive(
         return Err(NotDerivable::Unsupported("a cap on registers (set RES0)"));
     }
     let resident_items = schedule.resident_groups * schedule.group_size.max(32);
-    let register_cap = REGISTER_FILE.checked_div(resident_items).map(|registers| (registers / 8 * 8).min(255));
+    let register_cap = profile
+        .architecture()
+        .core
+        .register_file
+        .checked_div(resident_items)
+        .map(|registers| (registers / 8 * 8).min(255));
 
     let loaders =
         [loader(&product, 0, &params, params.a, lanes[0])?, loader(&product, 1, &params, params.b, lanes[1])?];

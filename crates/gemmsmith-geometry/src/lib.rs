@@ -18,6 +18,7 @@ pub mod architecture;
 mod binding;
 mod blocks;
 mod builder;
+pub mod codes;
 mod constraints;
 mod element;
 mod error;

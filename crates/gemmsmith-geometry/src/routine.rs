@@ -148,7 +148,7 @@ impl fmt::Display for Variant {
     }
 }
 
-/// What BLAS does to A before it is used, numbered as cuBLAS does.
+/// What BLAS does to A before it is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transpose {
     /// Nothing.

@@ -1,6 +1,10 @@
 use std::fmt::Debug;
 
-use gemmsmith_geometry::{Accuracy, Complex, Element, Geometry, Operand, Signature, Slot};
+use gemmsmith_geometry::{
+    Accuracy, Complex, Element, Geometry, Operand, Signature, Slot, Value,
+    codes::cblas,
+    routine::{self, Transpose},
+};
 use gemmsmith_runtime::{Buffer, Queue};
 
 use crate::Error;
@@ -40,11 +44,20 @@ pub(crate) fn copy_from(buffer: &[u8], offset: usize, bytes: &mut [u8]) -> Resul
     Ok(())
 }
 
+/// What a peer is to compute.
+#[derive(Clone, Copy, Debug)]
+pub enum Problem {
+    /// A product.
+    Product(Geometry),
+    /// GEMV, or a level-3 routine.
+    Routine(routine::Problem),
+}
+
 /// A problem and its operands.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Job<'a> {
-    geometry: Geometry,
+    pub(crate) problem: Problem,
     pub(crate) buffers: &'a dyn Buffers,
     /// α; 1 by default.
     pub alpha: Complex<f64>,
@@ -65,17 +78,16 @@ pub(crate) struct Argument {
     pub slot: Slot,
     pub element: Element,
     pub offset: usize,
-    /// 0 for N, 1 for T and 2 for C, as cuBLAS numbers them.
-    pub operation: i32,
+    pub operation: Transpose,
     pub leading: usize,
     pub stride: usize,
 }
 
 impl<'a> Job<'a> {
     /// A job with the default factors, and no offsets.
-    pub fn new(geometry: &Geometry, buffers: &'a dyn Buffers) -> Self {
+    pub fn new(problem: Problem, buffers: &'a dyn Buffers) -> Self {
         Self {
-            geometry: *geometry,
+            problem,
             buffers,
             alpha: Complex::ONE,
             beta: Complex::ZERO,
@@ -89,9 +101,26 @@ impl<'a> Job<'a> {
         [self.alpha, self.beta]
     }
 
-    /// The canonical problem and its matrices, once they are known to be inside their buffers and within an `int`.
-    pub(crate) fn arguments(&self) -> Result<(Geometry, [Argument; 3]), Error> {
-        let (given, geometry) = (&self.geometry, self.geometry.canonical());
+    /// The contents of a slot's buffer, on the host.
+    pub(crate) fn copy_of<T: Value>(&self, slot: Slot) -> Result<Vec<T>, Error> {
+        let mut values = bytemuck::zeroed_vec(self.buffers.bytes(slot) / size_of::<T>());
+        if !values.is_empty() {
+            self.buffers.read(slot, 0, bytemuck::cast_slice_mut(&mut values))?;
+        }
+        Ok(values)
+    }
+
+    /// The slot that takes the result.
+    pub(crate) fn output_slot(&self) -> Slot {
+        match &self.problem {
+            Problem::Product(geometry) => geometry.output_slot(),
+            Problem::Routine(problem) => problem.variant.routine.output().into(),
+        }
+    }
+
+    /// The job's product in canonical form, and its matrices, once they are known to be inside their buffers and within an `int`.
+    pub(crate) fn arguments(&self, given: &Geometry) -> Result<(Geometry, [Argument; 3]), Error> {
+        let geometry = given.canonical();
         let offset = |slot: Slot| self.offsets[slot.follows().unwrap_or(Operand::C) as usize];
         let fits = given.bindings().all(|binding| {
             binding.footprint.end().saturating_add(offset(binding.slot))
@@ -116,7 +145,11 @@ impl<'a> Job<'a> {
                 slot,
                 element: storage.element,
                 offset: offset(slot),
-                operation: i32::from(geometry.is_transposed(operand)) + i32::from(storage.conjugated),
+                operation: match (geometry.is_transposed(operand), storage.conjugated) {
+                    (false, _) => Transpose::No,
+                    (true, false) => Transpose::Yes,
+                    (true, true) => Transpose::Conjugate,
+                },
                 leading: geometry.leading_dimension(operand),
                 stride: geometry.batch_stride(operand),
             }
@@ -125,24 +158,21 @@ impl<'a> Job<'a> {
     }
 
     /// The same, for a peer that has only BLAS's own GEMM.
-    pub(crate) fn plain_arguments(&self) -> Result<(Geometry, [Argument; 3]), Error> {
-        let signature @ Signature { epilogue, triangle, .. } = self.geometry.signature();
+    pub(crate) fn plain_arguments(&self, given: &Geometry) -> Result<(Geometry, [Argument; 3]), Error> {
+        let signature @ Signature { epilogue, triangle, .. } = given.signature();
         Error::refuse_any([
             (signature.elements() != [signature.accumulator(); 3], "types that are narrower than their sums"),
             (*epilogue != Default::default(), "an epilogue"),
             (triangle.is_some(), "a triangle of a general product"),
             (self.rotation.is_some(), "cold operands"),
         ])?;
-        self.arguments()
+        self.arguments(given)
     }
 }
 
 impl Argument {
     /// CBLAS's number for its transpose, which CLBlast shares.
     pub fn transpose_code(&self) -> i32 {
-        111 + self.operation
+        cblas::TRANSPOSES.encode(self.operation)
     }
 }
-
-/// CBLAS's number for column-major, which CLBlast shares.
-pub(crate) const COLUMN_MAJOR: i32 = 102;

@@ -1,16 +1,16 @@
 //! Other GEMM libraries, for comparison. Each is loaded at run time, so none is needed to build.
 //!
 //! ```
-//! use gemmsmith_peers::{Job, Peer};
+//! use gemmsmith_peers::{Job, Peer, Problem};
 //!
 //! let [a, b, c] = [6.0, 7.0, 0.0].map(f32::to_ne_bytes);
 //! let buffers = [&a[..], &b, &c];
 //!
 //! let library = Peer::Openblas.load("this machine", None)?;
-//! let mut run = library.prepare(&Job::new(&"1x1x1".parse()?, &buffers))?;
+//! let mut run = library.prepare(&Job::new(Problem::Product("1x1x1".parse()?), &buffers))?;
 //! println!("{} s a call", run.time(100)?);
 //! let mut product = [0; 4];
-//! run.read_c(0, &mut product)?;
+//! run.read_output(0, &mut product)?;
 //! assert_eq!(f32::from_ne_bytes(product), 42.0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -25,8 +25,7 @@ mod routine;
 use std::{fmt, str::FromStr, time::Duration};
 
 use gemmsmith_runtime::timing::Contender;
-pub use job::{Buffers, Job};
-pub use routine::RoutineJob;
+pub use job::{Buffers, Job, Problem};
 
 /// Why a peer could not be timed.
 #[derive(Debug, thiserror::Error)]
@@ -104,23 +103,15 @@ pub trait Library {
     /// # Errors
     /// If it does not compute this problem, or has no room.
     fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error>;
-
-    /// The same, for another routine.
-    ///
-    /// # Errors
-    /// As for [`prepare`](Self::prepare).
-    fn prepare_routine<'a>(&'a self, _job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        Err(Error::Unsupported("routines other than GEMM"))
-    }
 }
 
 /// A peer that is ready to be timed on one problem.
 pub trait Run: Contender<Error = Error> {
-    /// Reads the bytes of its C, or of its D if it has one, from a byte offset on.
+    /// Reads the bytes of its output, from a byte offset on.
     ///
     /// # Errors
     /// If they cannot be read.
-    fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
+    fn read_output(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
 
     /// How long its threads stay busy after its last call. Whatever is timed meanwhile has fewer cores.
     fn lingers(&self) -> Duration {

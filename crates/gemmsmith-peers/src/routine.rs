@@ -1,61 +1,42 @@
-//! A BLAS routine to be timed.
+//! The arguments of a BLAS routine, as the peers take them.
 
 use gemmsmith_geometry::{
-    Complex, Element, Layout, Operand, Triangle,
-    routine::{Problem, Routine},
+    Element, Operand,
+    codes::{cblas, cublas},
+    routine::{Problem, Routine, Variant},
 };
-use gemmsmith_runtime::Queue;
 
-use crate::Error;
+use crate::{Error, Job};
 
-/// A routine and its operands, which each peer copies.
-#[derive(Clone, Copy, Debug)]
-pub struct RoutineJob<'a> {
-    /// The routine and its sizes.
-    pub problem: Problem,
-    /// α and β.
-    pub factors: [Complex<f64>; 2],
-    /// The bytes of the buffers.
-    pub buffers: [&'a [u8]; 3],
-    /// The elements at which the operands start.
-    pub offsets: [usize; 3],
-    /// A queue on the device, if that is one of OpenCL's.
-    pub queue: Option<&'a Queue>,
-}
-
-/// A job's arguments, once they are known to be inside its buffers and within an `int`.
+/// A routine's arguments, once they are known to be inside its buffers and within an `int`.
 #[derive(Clone, Copy)]
 pub(crate) struct Arguments {
-    pub routine: Routine,
-    pub element: Element,
-    pub sizes: [usize; 2],
+    pub problem: Problem,
+    /// The leading dimensions, or the increments of vectors.
     pub leading: [usize; 3],
-    /// These are numbered as cuBLAS does.
-    pub side: i32,
-    pub triangle: i32,
-    pub transpose: i32,
-    pub diagonal: i32,
-    pub is_row_major: bool,
 }
 
-/// The options, as CBLAS and CLBlast number them.
+/// A routine's options, as one library numbers them.
 #[derive(Clone, Copy)]
-pub(crate) struct Codes {
-    pub layout: i32,
+pub(crate) struct Options {
     pub side: i32,
     pub triangle: i32,
     pub transpose: i32,
     pub diagonal: i32,
 }
 
-impl RoutineJob<'_> {
-    pub(crate) fn arguments(&self) -> Result<Arguments, Error> {
-        let (Problem { variant, element, sizes, .. }, layouts) = (self.problem, self.problem.operands());
-        let leading = layouts.map(|layout| layout.map_or(1, |layout| layout.leading));
-        let leading = if variant.routine == Routine::Gemv { self.with_increments(leading) } else { leading };
+impl Arguments {
+    pub fn new(job: &Job<'_>, problem: &Problem) -> Result<Self, Error> {
+        let Problem { variant, element, sizes, .. } = *problem;
+        let layouts = problem.operands();
+        let mut leading = layouts.map(|layout| layout.map_or(1, |layout| layout.leading));
+        if variant.routine == Routine::Gemv {
+            leading[1] = problem.leading[1].unwrap_or(1);
+            leading[2] = problem.leading[2].unwrap_or(1);
+        }
         let fits = Operand::ALL.into_iter().zip(layouts).all(|(operand, layout)| {
-            let room =
-                (self.buffers[operand as usize].len() / element.bytes()).saturating_sub(self.offsets[operand as usize]);
+            let length = job.buffers.bytes(operand.into()) / element.bytes();
+            let room = length.saturating_sub(job.offsets[operand as usize]);
             layout.is_none_or(|layout| layout.footprint(operand).is_ok_and(|footprint| footprint.end() <= room))
         });
         Error::refuse_any([
@@ -67,35 +48,22 @@ impl RoutineJob<'_> {
                 "sizes of 0, or of 2^31 and more",
             ),
         ])?;
-        Ok(Arguments {
-            routine: variant.routine,
-            element,
-            sizes,
-            leading,
-            side: variant.side as i32,
-            triangle: (variant.triangle == Triangle::Upper).into(),
-            transpose: self.problem.operation() as i32,
-            diagonal: variant.diagonal as i32,
-            is_row_major: self.problem.layout == Layout::RowMajor,
-        })
+        Ok(Self { problem: *problem, leading })
     }
 
-    fn with_increments(&self, [a, ..]: [usize; 3]) -> [usize; 3] {
-        let [_, x, y] = self.problem.leading.map(|increment| increment.unwrap_or(1));
-        [a, x, y]
+    pub fn routine(&self) -> Routine {
+        self.problem.variant.routine
     }
 
-    pub(crate) fn output(&self) -> usize {
-        self.problem.variant.routine.output() as usize
-    }
-}
-
-impl Arguments {
     /// BLAS's name for the routine, such as `zherk`.
     pub fn name(&self) -> String {
-        let is_double = self.element.component() == Element::F64;
-        let letter = [["s", "d"], ["c", "z"]][usize::from(self.element.is_complex())][usize::from(is_double)];
-        format!("{letter}{}", self.routine)
+        let letter = match self.problem.element {
+            Element::F64 => 'd',
+            Element::C32 => 'c',
+            Element::C64 => 'z',
+            _ => 's',
+        };
+        format!("{letter}{}", self.routine())
     }
 
     /// The same, as in `Zherk`.
@@ -105,13 +73,27 @@ impl Arguments {
         name
     }
 
-    pub fn codes(&self) -> Codes {
-        Codes {
-            layout: 102 - i32::from(self.is_row_major),
-            transpose: 111 + self.transpose,
-            triangle: 122 - self.triangle,
-            diagonal: 131 + self.diagonal,
-            side: 141 + self.side,
+    pub fn cblas_layout(&self) -> i32 {
+        cblas::LAYOUTS.encode(self.problem.layout)
+    }
+
+    pub fn cblas_options(&self) -> Options {
+        let Variant { side, triangle, diagonal, .. } = self.problem.variant;
+        Options {
+            side: cblas::SIDES.encode(side),
+            triangle: cblas::TRIANGLES.encode(triangle),
+            transpose: cblas::TRANSPOSES.encode(self.problem.operation()),
+            diagonal: cblas::DIAGONALS.encode(diagonal),
+        }
+    }
+
+    pub fn cublas_options(&self) -> Options {
+        let Variant { side, triangle, diagonal, .. } = self.problem.variant;
+        Options {
+            side: cublas::SIDES.encode(side),
+            triangle: cublas::FILL_MODES.encode(triangle),
+            transpose: cublas::OPERATIONS.encode(self.problem.operation()),
+            diagonal: cublas::DIAGONALS.encode(diagonal),
         }
     }
 }

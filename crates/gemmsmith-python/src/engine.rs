@@ -3,10 +3,11 @@
 use std::{any::Any, ffi::c_void, path::PathBuf, ptr::with_exposed_provenance_mut, slice};
 
 use gemmsmith::{
-    Complex, Device, EngineOptions, Event,
-    cuda::{Cuda, StreamRef},
+    Complex, Device, EngineOptions, Problem,
+    back_end::{AnyEngine, on_back_end},
+    cuda::StreamRef,
     runtime::{
-        ContextRef, OpenCl, QueueRef,
+        Arguments, ContextRef, QueueRef,
         driver::{Driver, Memory, Token},
     },
 };
@@ -17,25 +18,11 @@ use crate::{
     error::Result,
     fork::{Held, with_driver},
     tuning::{self, Summary},
-    work::{Call, Product, Work},
+    work::{Product, Work},
 };
 
-enum Either {
-    OpenCl(gemmsmith::Engine<OpenCl>),
-    Cuda(gemmsmith::Engine<Cuda>),
-}
-
-macro_rules! on_either {
-    ($either:expr, $engine:ident => $body:expr) => {
-        match &*$either {
-            Either::OpenCl($engine) => $body,
-            Either::Cuda($engine) => $body,
-        }
-    };
-}
-
 #[pyclass(frozen)]
-pub(crate) struct Engine(Held<Either>);
+pub(crate) struct Engine(Held<AnyEngine>);
 
 /// Memory on a device, for an array of the host's.
 #[pyclass(frozen)]
@@ -50,17 +37,8 @@ impl Engine {
     /// Opens a device by name; an empty one means the default.
     #[staticmethod]
     fn open(python: Python<'_>, device: &str, accuracy: &str) -> PyResult<Self> {
-        with_driver(python, || {
-            let options = options(accuracy)?;
-            let engine = match device {
-                "" => Either::OpenCl(gemmsmith::Engine::open(Device::preferred()?, options)?),
-                _ if Cuda::is_named_by(device) => {
-                    Either::Cuda(gemmsmith::Engine::on_cuda(Cuda::open(device)?, options)?)
-                }
-                _ => Either::OpenCl(gemmsmith::Engine::open(Device::find(device)?, options)?),
-            };
-            Ok(Self(engine.into()))
-        })
+        let name = Some(device).filter(|name| !name.is_empty());
+        with_driver(python, || Ok(Self(AnyEngine::open(name, options(accuracy)?)?.into())))
     }
 
     /// Works on a `cl_device_id` of a `cl_context`.
@@ -70,17 +48,18 @@ impl Engine {
             // SAFETY: the package vouches for both.
             let (context, device) =
                 unsafe { (ContextRef::from_raw(pointer(context)), Device::from_raw(pointer(device))) };
-            Ok(Self(Either::OpenCl(gemmsmith::Engine::with_options(context, device, options(accuracy)?)?).into()))
+            Ok(Self(AnyEngine::OpenCl(gemmsmith::Engine::with_options(context, device, options(accuracy)?)?).into()))
         })
     }
 
     /// Its own in-order queue or stream.
     #[getter]
     fn queue(&self) -> usize {
-        match &*self.0 {
-            Either::OpenCl(engine) => QueueRef::from(engine.queue()).raw().expose_provenance(),
-            Either::Cuda(engine) => engine.queue().raw().expose_provenance(),
-        }
+        let raw = match &*self.0 {
+            AnyEngine::OpenCl(engine) => QueueRef::from(engine.queue()).raw(),
+            AnyEngine::Cuda(engine) => engine.queue().raw(),
+        };
+        raw.expose_provenance()
     }
 
     /// Enqueues work on buffers and offsets. If it is given a list of OpenCL events to wait for, it returns an event,
@@ -98,23 +77,30 @@ impl Engine {
         let start = |(handle, offset)| (Memory::unbounded(Token(pointer(handle))), offset);
         let starts = starts.iter().map(|pair| pair.extract().map(start)).collect::<PyResult<SmallVec<[_; 4]>>>()?;
         let events: SmallVec<[_; 4]> = waits.iter().flatten().map(|&event| Token(pointer(event))).collect();
-        let call = Call { starts: &starts, alpha, beta, waits: &events, wants_event: waits.is_some() };
-        let (python, work) = (work.py(), Work::of(work)?);
+        let python = work.py();
+        let work = Work::of(work)?;
+        // The starts are in the order of the slots. One that is missing is null, which the check refuses.
+        let mut starts = starts.into_iter();
+        let slots = work.bind(|_| starts.next().unwrap_or_default());
+        let arguments =
+            Arguments { alpha, beta, slots, waits: &events, wants_event: waits.is_some(), ..Arguments::default() };
         // SAFETY: the package vouches for the queue, the buffers and the events.
         with_driver(python, || unsafe {
-            match &*self.0 {
-                Either::OpenCl(engine) => {
-                    let event = work.enqueue(engine, QueueRef::from_raw(pointer(queue)), &call)?;
-                    Ok(event.map(Event::into_raw).map_or(0, <*mut c_void>::expose_provenance))
+            Ok(match &*self.0 {
+                AnyEngine::OpenCl(engine) => {
+                    let event = work.launch(engine, QueueRef::from_raw(pointer(queue)), &arguments)?;
+                    event.map_or(0, |event| event.into_raw().expose_provenance())
                 }
-                Either::Cuda(engine) => work.enqueue(engine, StreamRef::from_raw(pointer(queue)), &call).map(|_| 0),
-            }
+                AnyEngine::Cuda(engine) => {
+                    work.launch(engine, StreamRef::from_raw(pointer(queue)), &arguments).map(|_| 0)?
+                }
+            })
         })
     }
 
     /// Waits for its own queue.
     fn finish(&self, python: Python<'_>) -> PyResult<()> {
-        with_driver(python, || Ok(on_either!(self.0, engine => engine.queue().finish())?))
+        with_driver(python, || Ok(on_back_end!(&*self.0, engine => engine.queue().finish())?))
     }
 
     /// Makes a buffer; with the bytes at `address`, if there is one.
@@ -122,14 +108,14 @@ impl Engine {
     fn allocate(&self, python: Python<'_>, bytes: usize, address: Option<usize>) -> PyResult<Buffer> {
         // SAFETY: the package vouches for the bytes.
         let contents = address.map(|address| unsafe { slice::from_raw_parts(pointer(address).cast(), bytes) });
-        with_driver(python, || on_either!(self.0, engine => allocate(engine, bytes, contents)))
+        with_driver(python, || on_back_end!(&*self.0, engine => allocate(engine, bytes, contents)))
     }
 
     /// Waits for its own queue, and copies the start of one of its buffers to `address`.
     fn read(&self, python: Python<'_>, buffer: &Buffer, bytes: usize, address: usize) -> PyResult<()> {
         // SAFETY: the package vouches for the bytes.
         let destination = unsafe { slice::from_raw_parts_mut(pointer(address).cast(), bytes) };
-        with_driver(python, || on_either!(self.0, engine => read(engine, buffer, destination)))
+        with_driver(python, || on_back_end!(&*self.0, engine => read(engine, buffer, destination)))
     }
 
     /// Tunes a product, with `command` as its workers, and tells `observe` how it goes.
@@ -142,7 +128,7 @@ impl Engine {
         observe: &Bound<'_, PyAny>,
     ) -> PyResult<Summary> {
         let options = tuning::options(seconds, reads_c, command)?;
-        on_either!(self.0, engine => tuning::tune(engine, &product.geometry, &options, observe))
+        on_back_end!(&*self.0, engine => tuning::tune(engine, &product.geometry, &options, observe))
     }
 }
 

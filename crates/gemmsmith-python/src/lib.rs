@@ -24,7 +24,7 @@ mod _native {
         engine::{Buffer, Engine},
         error::OverlapError,
         fork::note_fork,
-        work::{Conversion, Product, Solution},
+        work::{Conversion, Product, Trsm},
     };
 
     #[pymodule_init]

@@ -32,7 +32,9 @@ impl Listed {
     }
 }
 
-/// The general form of [`Operands`](crate::Operands). Nothing keeps its buffers alive.
+/// All of a call but its problem and its queue. [`Operands`](crate::Operands) are the typed way to make them.
+///
+/// Nothing keeps the buffers alive, so the functions that take these are unsafe.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Arguments<'a> {
     /// α, unless there is a list.
@@ -45,11 +47,19 @@ pub struct Arguments<'a> {
     pub workspace: Option<Bound>,
     /// The events to start after.
     pub waits: &'a [Token],
+    /// Whether the call is to return an event, which on some drivers costs as much as a small kernel.
+    pub wants_event: bool,
     /// The products of a listed batch.
     pub list: Option<&'a [Listed]>,
 }
 
 impl Arguments<'_> {
+    /// The buffer in a slot; null if there is none.
+    #[inline]
+    pub fn buffer(&self, slot: Slot) -> Token {
+        self.slots[slot as usize].map(|bound| bound.memory.token).unwrap_or_default()
+    }
+
     /// Whether any product has a β that is not 0.
     pub fn has_beta(&self) -> bool {
         let zero = Complex::default();

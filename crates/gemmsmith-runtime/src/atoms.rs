@@ -76,7 +76,7 @@ fn product<T: Value, D: Driver>(resources: &Arc<Resources<D>>, atom: Atom) -> Re
         arguments.slots[slot as usize] = Some(Bound { memory: D::memory(buffer), offset: 0, element });
     }
     // SAFETY: the buffers live until the read below has waited for the kernel.
-    unsafe { executable.submit_arguments(D::borrow(&queue), &arguments) }?;
+    unsafe { executable.launch(D::borrow(&queue), &arguments) }?;
     driver.read(&c, &queue, 0, bytemuck::cast_slice_mut(&mut results))?;
     Ok(results.into_iter().map(|sum| sum.to_complex().re).collect())
 }

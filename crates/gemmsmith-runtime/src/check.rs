@@ -84,15 +84,20 @@ pub(crate) unsafe fn check_bindings<D: Driver>(
     check_overlaps(&regions, D::HAS_ONE_ADDRESS_SPACE)
 }
 
+/// Whether a slot is filled with the type that the problem takes there, or is empty if it takes none.
+pub(crate) fn check_slot(slot: Slot, expected: Option<Element>, arguments: &Arguments<'_>) -> Result<(), Error> {
+    match (expected, arguments.slots[slot as usize].map(|bound| bound.element)) {
+        (Some(expected), Some(given)) if expected != given => Err(Error::WrongElement { expected, given }),
+        (Some(_), None) => Err(Error::Argument(format!("the problem needs {slot}, and the call has none"))),
+        (None, Some(_)) => Err(Error::Argument(format!("the call has {slot}, but the problem takes none"))),
+        _ => Ok(()),
+    }
+}
+
 /// Whether the call has the slots, the types and the list that the problem takes.
 fn check_form(geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Error> {
-    for (slot, bound) in Slot::ALL.into_iter().zip(&arguments.slots) {
-        match (geometry.element_of(slot), bound.map(|bound| bound.element)) {
-            (Some(expected), Some(given)) if expected != given => return Err(Error::WrongElement { expected, given }),
-            (Some(_), None) => return Err(Error::Argument(format!("the problem needs {slot}, and the call has none"))),
-            (None, Some(_)) => return Err(Error::Argument(format!("the call has {slot}, but the problem takes none"))),
-            _ => {}
-        }
+    for slot in Slot::ALL {
+        check_slot(slot, geometry.element_of(slot), arguments)?;
     }
     let (given, expected) = (arguments.list.map(<[_]>::len), geometry.is_listed().then_some(geometry.batch()));
     if given != expected {
@@ -115,15 +120,12 @@ fn check_whole_factors(arguments: &Arguments<'_>) -> Result<(), Error> {
     }
 }
 
-/// Where a buffer lies, if a kernel may use it in this way.
-///
-/// # Errors
-/// Why it may not. The error calls it `name`.
+/// Where a buffer lies, if a kernel may use it in this way. An error calls it `name`.
 ///
 /// # Safety
 /// The buffer must be null or alive.
 #[inline]
-pub unsafe fn usable_place<D: Driver>(
+unsafe fn usable_place<D: Driver>(
     driver: &D,
     bound: Bound,
     name: &str,

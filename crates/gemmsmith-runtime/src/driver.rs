@@ -28,6 +28,11 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// An OpenCL buffer, whose length the driver knows.
+    pub fn of_handle(token: Token) -> Self {
+        Self { token, bytes: 0 }
+    }
+
     /// Memory of which a caller gives only the address, and vouches that it is long enough.
     pub fn unbounded(token: Token) -> Self {
         Self { token, bytes: usize::MAX / 4 }
@@ -101,10 +106,14 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     /// driver then keeps the memory for the next call, and gives it up to a program that needs it.
     const LENDS_BY_THE_CALL: bool = false;
 
-    /// Opens the device that [`name`](Self::name) gave, perhaps in another process.
-    fn open(name: &str) -> Result<Self, Error>;
+    /// Opens the device that `--device` would call `name`; or, with none, the preferred one.
+    fn open(name: Option<&str>) -> Result<Self, Error>;
+    /// Opens the device with this [UUID](Self::uuid), if this back end is installed and reaches it.
+    fn open_by_uuid(uuid: [u8; 16]) -> Option<Self>;
     /// What `--device` would call it.
     fn name(&self) -> Result<String, Error>;
+    /// The identifier that other interfaces know it by, if the driver tells.
+    fn uuid(&self) -> Option<[u8; 16]>;
     /// What is known of it, apart from its matrix units.
     fn profile(&self) -> Result<DeviceProfile, Error>;
     /// Its matrix units, or why they cannot be used.

@@ -1,22 +1,19 @@
-use std::{sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
-use gemmsmith_derived::{COUNTER_BYTES, CallValues, Derived, Launch, Parameter, Reduction, Role};
+use gemmsmith_derived::{CallValues, Derived, Launch, Parameter, Reduction, Role};
 use gemmsmith_geometry::{Complex, Slot, Value};
 use smallvec::SmallVec;
 
 use crate::{
     Error, OpenCl, Operands,
-    arguments::{Arguments, Bound, Listed},
+    arguments::{Arguments, Listed},
     check::{Needs, check},
-    driver::{Argument, Driver, QueueState, Token},
+    driver::{Argument, Driver, Token},
     kernels::Kernels,
-    pool::Request,
     resources::Resources,
+    step::{Events, Launcher, Step, WantedEvents, Work},
+    workspace::{self, Placement},
 };
-
-/// The event of each launch, where there is one.
-type Events<D> = SmallVec<[Option<<D as Driver>::Event>; 4]>;
-type Tokens = SmallVec<[Token; 4]>;
 
 /// The launches of one problem, with their kernels loaded. It may be shared between threads and queues.
 #[derive(Debug)]
@@ -27,29 +24,6 @@ pub struct Executable<D: Driver = OpenCl> {
     launches: SmallVec<[Launch; 4]>,
     parameters: Vec<Parameter>,
     sizes: Vec<u8>,
-}
-
-/// Which launches need an event.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Wanted {
-    None,
-    Last,
-    All,
-}
-
-/// A call that has passed its checks.
-struct Checked<'a, 'q, D: Driver> {
-    queue: D::QueueRef<'q>,
-    state: QueueState,
-    arguments: &'a Arguments<'a>,
-}
-
-/// The workspace of one call.
-#[derive(Default)]
-struct Scratch {
-    memory: Token,
-    offset: usize,
-    ready: Option<Token>,
 }
 
 impl<D: Driver> Executable<D> {
@@ -93,7 +67,8 @@ impl<D: Driver> Executable<D> {
         operands: Operands<'_, T, D>,
     ) -> Result<D::Event, Error> {
         // SAFETY: operands borrow their buffers and events.
-        unsafe { self.enqueue_arguments(queue.into(), operands.arguments()) }
+        let event = unsafe { self.launch(queue.into(), &operands.into_arguments(true)) }?;
+        Ok(event.expect("an event was asked for"))
     }
 
     /// Like [`enqueue`](Self::enqueue), with no event, which makes small products faster on some drivers.
@@ -106,28 +81,23 @@ impl<D: Driver> Executable<D> {
         operands: Operands<'_, T, D>,
     ) -> Result<(), Error> {
         // SAFETY: operands borrow their buffers and events.
-        unsafe { self.submit_arguments(queue.into(), operands.arguments()) }
+        unsafe { self.launch(queue.into(), &operands.into_arguments(false)) }.map(drop)
     }
 
+    /// Checks the arguments and enqueues the product. Returns an event just if they ask for one.
+    ///
+    /// # Errors
+    /// As for [`enqueue`](Self::enqueue).
+    ///
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
-    pub unsafe fn enqueue_arguments(
-        &self,
-        queue: D::QueueRef<'_>,
-        arguments: &Arguments<'_>,
-    ) -> Result<D::Event, Error> {
+    pub unsafe fn launch(&self, queue: D::QueueRef<'_>, arguments: &Arguments<'_>) -> Result<Option<D::Event>, Error> {
+        let launcher = Launcher::new(self.resources.driver(), queue)?;
         // SAFETY: the caller vouches for the buffers and the events.
         unsafe {
-            let last = self.run(queue, arguments, Wanted::Last)?.into_iter().flatten().last();
-            last.map_or_else(|| self.resources.driver().marker(queue, arguments.waits), Ok)
+            let events = self.check_and_launch(&launcher, arguments, WantedEvents::last_if(arguments.wants_event))?;
+            launcher.covering_event(events, arguments.waits, arguments.wants_event)
         }
-    }
-
-    /// # Safety
-    /// The buffers must be null or alive, and the events alive.
-    pub unsafe fn submit_arguments(&self, queue: D::QueueRef<'_>, arguments: &Arguments<'_>) -> Result<(), Error> {
-        // SAFETY: the caller vouches for the buffers and the events.
-        unsafe { self.run(queue, arguments, Wanted::None) }.map(drop)
     }
 
     /// Runs the product on a profiling queue of its own, and returns the time of each kernel that ran.
@@ -138,11 +108,13 @@ impl<D: Driver> Executable<D> {
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
     pub unsafe fn time_kernels(&self, arguments: &Arguments<'_>) -> Result<Vec<(&'static str, Duration)>, Error> {
-        let times = self.resources.driver().time(&mut |queue| {
+        let driver = self.resources.driver();
+        let times = driver.time(&mut |queue| {
+            let launcher = Launcher::new(driver, queue)?;
             // SAFETY: the caller vouches for the buffers and the events.
-            let [_warm_up, timed] =
-                [Wanted::None, Wanted::All].map(|wanted| unsafe { self.run(queue, arguments, wanted) });
-            Ok(timed?.into_iter().flatten().collect())
+            let run = |wanted| unsafe { self.check_and_launch(&launcher, arguments, wanted) };
+            let _warm_up = run(WantedEvents::None)?;
+            Ok(run(WantedEvents::All)?.into_iter().flatten().collect())
         })?;
         let ran = self.launches.iter().filter(|launch| !is_idle(launch, arguments));
         Ok(ran.map(|launch| launch.kernel.name).zip(times).collect())
@@ -150,63 +122,83 @@ impl<D: Driver> Executable<D> {
 
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
-    unsafe fn run(
+    unsafe fn check_and_launch(
         &self,
-        queue: D::QueueRef<'_>,
+        launcher: &Launcher<'_, '_, D>,
         arguments: &Arguments<'_>,
-        wanted: Wanted,
+        wanted: WantedEvents,
     ) -> Result<Events<D>, Error> {
-        let (driver, derived) = (self.resources.driver(), &self.derived);
-        let state = driver.state(queue)?;
-        let needs =
-            Needs { workspace_bytes: derived.workspace.bytes, adds_to_c: derived.reduction == Reduction::Atomic };
+        let layout = &self.derived.workspace;
+        let needs = Needs { workspace_bytes: layout.bytes, adds_to_c: self.derived.reduction == Reduction::Atomic };
         // SAFETY: the caller vouches for the buffers.
-        unsafe { check(driver, &derived.geometry, needs, arguments) }?;
-        let (call, wanted) =
-            (&Checked { queue, state, arguments }, if state.is_in_order { wanted } else { Wanted::All });
+        unsafe { check(launcher.driver, &self.derived.geometry, needs, arguments) }?;
+        if self.launches.is_empty() {
+            return Ok(Events::<D>::new());
+        }
+
+        // SAFETY: the arguments have passed the check, and each placement below has room for the layout.
+        let launch = |placement, wanted| unsafe { self.launch_steps(launcher, arguments, placement, wanted) };
         match arguments.workspace {
-            _ if self.launches.is_empty() => Ok(SmallVec::new()),
-            _ if needs.workspace_bytes == 0 => self.launch_all(call, Scratch::default(), wanted),
-            Some(workspace) => self.launch_in(workspace, call, wanted),
-            None => self.launch_in_pool(call, wanted),
+            _ if layout.bytes == 0 => launch(Placement::default(), wanted),
+            // SAFETY: the check has shown that it has room, and the caller vouches for the events.
+            Some(own) => unsafe {
+                workspace::in_callers(own, layout, launcher, arguments.waits, |placement| launch(placement, wanted))
+            },
+            None => {
+                workspace::in_pool(&self.resources.pool, layout, launcher, arguments.waits, |placement, for_pool| {
+                    launch(placement, wanted.max(for_pool))
+                })
+            }
         }
     }
 
-    /// Uses the caller's workspace, which may hold anything.
-    fn launch_in(&self, workspace: Bound, call: &Checked<'_, '_, D>, wanted: Wanted) -> Result<Events<D>, Error> {
-        let layout = &self.derived.workspace;
-        let start = workspace.offset * workspace.element.bytes();
-        let (memory, offset) = if D::HAS_ONE_ADDRESS_SPACE {
-            // These kernels find their counters at the pointer itself.
-            let aligned = |address: usize| (address + start).next_multiple_of(layout.alignment);
-            (Token(workspace.memory.token.0.map_addr(aligned)), 0)
-        } else {
-            // A buffer that is known by a handle starts on an aligned address.
-            (workspace.memory.token, start.next_multiple_of(layout.alignment))
+    /// # Safety
+    /// The arguments must have passed the check, and the workspace must have room for the layout.
+    unsafe fn launch_steps(
+        &self,
+        launcher: &Launcher<'_, '_, D>,
+        arguments: &Arguments<'_>,
+        workspace: Placement,
+        wanted: WantedEvents,
+    ) -> Result<Events<D>, Error> {
+        let upload = |list: &[Listed]| {
+            let words = list.iter().flat_map(|entry| self.call_words(arguments, Some(entry), workspace));
+            launcher.driver.upload(bytemuck::cast_slice(&Vec::from_iter(words)), launcher.queue)
         };
-        // SAFETY: the check has shown that the workspace holds the counters.
-        let clear = || unsafe {
-            self.resources.driver().clear(call.queue, memory, [offset, COUNTER_BYTES], call.arguments.waits)
-        };
-        let cleared = if layout.has_counters { clear()? } else { None };
-        self.launch_all(call, Scratch { memory, offset, ready: cleared.as_ref().map(D::token) }, wanted)
-    }
+        let list = arguments.list.map(upload).transpose()?;
 
-    fn launch_in_pool(&self, call: &Checked<'_, '_, D>, wanted: Wanted) -> Result<Events<D>, Error> {
-        let (layout, mut events) = (&self.derived.workspace, SmallVec::new());
-        // Kernels that do not count keep clear of the block's counters.
-        let offset = if layout.has_counters { 0 } else { COUNTER_BYTES };
-        let request =
-            Request { queue: call.queue, state: call.state, waits: call.arguments.waits, bytes: offset + layout.bytes };
-        let last = self.resources.pool.lend(self.resources.driver(), &request, &mut |loan| {
-            let scratch =
-                Scratch { memory: loan.memory.token, offset: loan.offset.wrapping_add(offset), ready: loan.ready };
-            events =
-                self.launch_all(call, scratch, if loan.wants_event { wanted.max(Wanted::Last) } else { wanted })?;
-            Ok(events.pop().flatten())
-        })?;
-        events.push(last);
-        Ok(events)
+        // These two are filled where they stand: collecting would copy each, which is a tenth of a whole call.
+        let mut call = SmallVec::<[u64; 10]>::new();
+        let mut values = SmallVec::<[Argument<'_>; 11]>::new();
+        self.call_words(arguments, None, workspace).for_each(|word| call.push(word));
+        for parameter in &self.parameters {
+            values.push(match *parameter {
+                Parameter::Buffer(slot) => Argument::Memory(arguments.buffer(slot)),
+                Parameter::Workspace => Argument::Memory(workspace.memory),
+                Parameter::List => Argument::Memory(list.as_ref().map(D::memory).unwrap_or_default().token),
+                Parameter::Call => Argument::Bytes(bytemuck::cast_slice(&call)),
+                Parameter::Sizes => Argument::Bytes(&self.sizes),
+            });
+        }
+        let steps = self.launches.iter().map(|launch| Step {
+            work: Work::Kernel {
+                kernel: &self.kernels[launch.kernel_index],
+                groups: if is_idle(launch, arguments) { 0 } else { launch.groups },
+                arguments: Cow::Borrowed(&values),
+            },
+            waits_for: launch.waits_for.clone(),
+            writes_output: launch.writes_output,
+        });
+        let ready = workspace.ready.filter(|_| !launcher.state.is_in_order);
+        let waits: SmallVec<[Token; 4]> = arguments.waits.iter().copied().chain(ready).collect();
+
+        // SAFETY: the values are these kernels' own parameters, and the check has shown that the buffers hold every element
+        // that they touch.
+        let events = unsafe { launcher.launch_with_events(steps, &waits, wanted) };
+        if let Some(list) = list {
+            launcher.driver.free(list, launcher.queue);
+        }
+        events
     }
 
     /// The words of the kernels' `Call`: the call's own, or those of one product of its list.
@@ -214,77 +206,16 @@ impl<D: Driver> Executable<D> {
         &self,
         arguments: &Arguments<'_>,
         entry: Option<&Listed>,
-        scratch: &Scratch,
+        workspace: Placement,
     ) -> impl Iterator<Item = u64> + use<D> {
         let own = |slot: Slot| arguments.slots[slot as usize].map_or(0, |bound| bound.offset);
         let offsets = Slot::ALL.map(|slot| own(slot).wrapping_add(entry.map_or(0, |entry| entry.shift(slot))));
         let (alpha, beta) = entry.map_or((arguments.alpha, arguments.beta), |entry| (entry.alpha, entry.beta));
-        self.derived.call_words(&CallValues { offsets, workspace: scratch.offset, alpha, beta })
-    }
-
-    fn launch_all(&self, call: &Checked<'_, '_, D>, scratch: Scratch, wanted: Wanted) -> Result<Events<D>, Error> {
-        let (driver, arguments) = (self.resources.driver(), call.arguments);
-        let upload = |list: &[Listed]| {
-            let words: Vec<_> =
-                list.iter().flat_map(|entry| self.call_words(arguments, Some(entry), &scratch)).collect();
-            driver.upload(bytemuck::cast_slice(&words), call.queue)
-        };
-        let list = arguments.list.map(upload).transpose()?;
-        // These are filled where they stand: collecting would copy each, which is a tenth of a whole call.
-        let (mut words, mut values) = (SmallVec::<[u64; 10]>::new(), SmallVec::<[_; 11]>::new());
-        self.call_words(arguments, None, &scratch).for_each(|word| words.push(word));
-        let value_of = |parameter: &Parameter| match *parameter {
-            Parameter::Buffer(slot) => {
-                Argument::Memory(arguments.slots[slot as usize].map(|bound| bound.memory.token).unwrap_or_default())
-            }
-            Parameter::Workspace => Argument::Memory(scratch.memory),
-            Parameter::List => Argument::Memory(list.as_ref().map(|list| D::memory(list).token).unwrap_or_default()),
-            Parameter::Call => Argument::Bytes(bytemuck::cast_slice(&words)),
-            Parameter::Sizes => Argument::Bytes(&self.sizes),
-        };
-        self.parameters.iter().for_each(|parameter| values.push(value_of(parameter)));
-        let ready = scratch.ready.filter(|_| !call.state.is_in_order);
-        let first_waits: Tokens = arguments.waits.iter().copied().chain(ready).collect();
-
-        let events = self.launch_each(call, &values, &first_waits, wanted);
-        list.into_iter().for_each(|list| driver.free(list, call.queue));
-        events
-    }
-
-    fn launch_each(
-        &self,
-        call: &Checked<'_, '_, D>,
-        values: &[Argument<'_>],
-        first_waits: &[Token],
-        wanted: Wanted,
-    ) -> Result<Events<D>, Error> {
-        let (launches, mut events, mut is_c_touched) = (&self.launches, Events::<D>::new(), false);
-        for launch in launches {
-            let kernel = &self.kernels[launch.kernel_index];
-            if is_idle(launch, call.arguments) {
-                events.push(None);
-                continue;
-            }
-            if call.state.is_captured {
-                D::keep_for_capture(kernel);
-            }
-            let earlier = launch.waits_for.clone().filter_map(|index| events[index].as_ref().map(D::token));
-            let earlier: Tokens = earlier.filter(|_| !call.state.is_in_order).collect();
-            let waits = if earlier.is_empty() { first_waits } else { &earlier };
-            let wants_event = wanted == Wanted::All || wanted == Wanted::Last && events.len() + 1 == launches.len();
-            // SAFETY: the values are the bundle's own parameters. The check has shown that the buffers, which are
-            // alive, hold every element that its kernels touch.
-            let event = unsafe {
-                self.resources.driver().launch(call.queue, kernel, launch.groups, values, waits, wants_event)
-            };
-            events.push(event.map_err(|error| if is_c_touched { Error::Interrupted(error.into()) } else { error })?);
-            is_c_touched |= launch.role == Role::Scale;
-        }
-        Ok(events)
+        self.derived.call_words(&CallValues { offsets, workspace: workspace.offset, alpha, beta })
     }
 }
 
 /// Whether a launch would only multiply C by 1.
 fn is_idle(launch: &Launch, arguments: &Arguments<'_>) -> bool {
-    launch.role == Role::Scale && arguments.list.is_none() && arguments.beta == Complex::from(1.0)
+    launch.role == Role::Scale && arguments.list.is_none() && arguments.beta == Complex::ONE
 }

@@ -35,10 +35,12 @@ mod operands;
 mod pool;
 mod resources;
 mod runtime;
+pub mod step;
 pub mod timing;
 mod view;
+mod workspace;
 
-pub use check::usable_place;
+pub use arguments::Arguments;
 pub use error::Error;
 pub use executable::Executable;
 pub use host_limits::{check_file_size, check_host_memory};

@@ -97,9 +97,10 @@ impl<'a, T: Value, D> Operands<'a, T, D> {
         self
     }
 
-    /// The general form, whose buffers are alive for `'a`.
-    pub fn arguments(&self) -> &Arguments<'a> {
-        &self.arguments
+    /// The untyped form, whose buffers are alive for `'a`.
+    #[inline]
+    pub fn into_arguments(self, wants_event: bool) -> Arguments<'a> {
+        Arguments { wants_event, ..self.arguments }
     }
 }
 

@@ -40,7 +40,7 @@ struct Block<D: Driver> {
 }
 
 /// What a call asks of the pool.
-pub(crate) struct Request<'a, 'q, D: Driver> {
+pub(crate) struct LoanRequest<'a, 'q, D: Driver> {
     pub queue: D::QueueRef<'q>,
     pub state: QueueState,
     /// The call's wait list, whose events are alive.
@@ -76,7 +76,7 @@ impl<D: Driver> Use<D> {
         Self { end, waits: Vec::new() }
     }
 
-    fn of_call(end: Option<&D::Event>, request: &Request<'_, '_, D>) -> Result<Self, Error> {
+    fn of_call(end: Option<&D::Event>, request: &LoanRequest<'_, '_, D>) -> Result<Self, Error> {
         let waits = request.waits.iter().filter(|_| !request.state.is_in_order);
         // SAFETY: a request's events are alive.
         let waits = waits.map(|&event| unsafe { D::hold(event) }).collect::<Result<_, _>>()?;
@@ -91,7 +91,7 @@ impl<D: Driver> Use<D> {
     }
 
     /// Whether a call on the same queue can follow this one without waiting for anything but the device.
-    fn may_precede(&self, driver: &D, request: &Request<'_, '_, D>) -> bool {
+    fn may_precede(&self, driver: &D, request: &LoanRequest<'_, '_, D>) -> bool {
         let is_awaited = |event: &D::Event| request.waits.contains(&D::token(event));
         request.state.is_in_order
             || self.end.as_ref().is_some_and(is_awaited)
@@ -105,7 +105,7 @@ impl<D: Driver> Block<D> {
         &self,
         driver: &D,
         last_use: &mut Use<D>,
-        request: &Request<'_, '_, D>,
+        request: &LoanRequest<'_, '_, D>,
         wants_event: bool,
         call: Enqueue<'_, D>,
     ) -> Result<Option<D::Event>, Error> {
@@ -172,7 +172,7 @@ impl<D: Driver> Pool<D> {
     pub fn lend(
         &self,
         driver: &D,
-        request: &Request<'_, '_, D>,
+        request: &LoanRequest<'_, '_, D>,
         call: Enqueue<'_, D>,
     ) -> Result<Option<D::Event>, Error> {
         if request.state.is_captured {
@@ -207,7 +207,7 @@ impl<D: Driver> Pool<D> {
     fn lend_to_capture(
         &self,
         driver: &D,
-        request: &Request<'_, '_, D>,
+        request: &LoanRequest<'_, '_, D>,
         call: Enqueue<'_, D>,
     ) -> Result<Option<D::Event>, Error> {
         let wanted =
@@ -237,10 +237,10 @@ fn total_bytes<D: Driver>(blocks: &[Block<D>]) -> usize {
 fn acquire<D: Driver>(
     driver: &D,
     blocks: &mut Vec<Block<D>>,
-    request: &Request<'_, '_, D>,
+    request: &LoanRequest<'_, '_, D>,
     limit: usize,
 ) -> Result<Block<D>, Error> {
-    let Request { queue, bytes, .. } = *request;
+    let LoanRequest { queue, bytes, .. } = *request;
     let room = |blocks: &[Block<D>]| limit.saturating_sub(total_bytes(blocks));
     let refusal = |room| Error::no_workspace(bytes, format!("{room} of the pool's {limit} bytes are free"));
     if bytes > limit {
@@ -275,7 +275,7 @@ fn acquire<D: Driver>(
 fn take_back<D: Driver>(
     driver: &D,
     blocks: &mut Vec<Block<D>>,
-    request: &Request<'_, '_, D>,
+    request: &LoanRequest<'_, '_, D>,
     limit: usize,
 ) -> Vec<Block<D>> {
     let lacks_room = |blocks: &[Block<D>]| total_bytes(blocks) + request.bytes > limit;

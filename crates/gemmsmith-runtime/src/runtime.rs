@@ -10,7 +10,7 @@ use crate::{
     ContextRef, Device, Error, Executable, OpenCl,
     arguments::Arguments,
     atoms,
-    check::{Needs, check, check_bindings},
+    check::{Needs, check, check_bindings, check_slot},
     compiler::Compiler,
     driver::Driver,
     kernels::{KernelCache, Kernels, ProgramSource},
@@ -187,11 +187,17 @@ impl<D: Driver> Runtime<D> {
         unsafe { check(self.driver(), geometry, Needs::default(), arguments) }
     }
 
-    /// The same checks, for work that is not one product.
+    /// The same checks, for work that is not one product. Slots that have no binding are ignored.
+    ///
+    /// # Errors
+    /// As for [`check`](Self::check).
     ///
     /// # Safety
     /// The buffers must be null or alive.
     pub unsafe fn check_bindings(&self, bindings: &[Binding], arguments: &Arguments<'_>) -> Result<(), Error> {
+        for binding in bindings {
+            check_slot(binding.slot, Some(binding.element), arguments)?;
+        }
         // SAFETY: the caller vouches for the buffers.
         unsafe { check_bindings(self.driver(), bindings.iter().copied(), Needs::default(), arguments) }
     }

@@ -7,6 +7,9 @@ pub enum Error {
     /// The device refused.
     #[error(transparent)]
     Runtime(#[from] gemmsmith_runtime::Error),
+    /// The problem is not valid.
+    #[error(transparent)]
+    Geometry(#[from] gemmsmith_geometry::Error),
     /// The parameters do not fit.
     #[error("the parameters cannot be derived: {0}")]
     NotDerivable(gemmsmith_derived::NotDerivable),

@@ -18,7 +18,6 @@
 
 mod budget;
 mod error;
-mod expand;
 mod fixture;
 mod judge;
 mod known;
@@ -26,12 +25,14 @@ mod options;
 mod soak;
 mod trial;
 mod tuner;
+mod verify;
 mod workers;
 
 pub use error::Error;
-pub use fixture::{Fixture, Running, verify};
+pub use fixture::Fixture;
 pub use known::{known, ranking};
 pub use options::TuneOptions;
 pub use soak::{Signatures, Soak};
 pub use tuner::{Progress, Tuned, Tuner};
+pub use verify::verify;
 pub use workers::{WarmOptions, Warmed, compile_all, serve};

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use gemmsmith_derived::derive_within;
 use gemmsmith_find::{Halt, Statistic};
-use gemmsmith_geometry::{Geometry, HyperParams, Operand};
+use gemmsmith_geometry::{Geometry, HyperParams};
 use gemmsmith_runtime::{Executable, Runtime, driver::Driver, timing::Contender};
 use gemmsmith_verify::{Data, Settings};
 use serde::{Deserialize, Serialize};
@@ -65,7 +65,7 @@ impl<D: Driver> Trial<D> {
                 None => {
                     let executable = fixture.load(params)?;
                     // A fast wrong candidate would make the right ones look hopeless, so each gets a quick check.
-                    fixture.reset(Operand::C)?;
+                    fixture.reset_output()?;
                     fixture.run_once(&executable)?;
                     fixture.check_samples()?;
                     (executable, 0.0)
@@ -85,6 +85,7 @@ impl<D: Driver> Trial<D> {
             rough = running.time(calls as usize)?;
             times.push(rough);
         }
+        drop(running);
         self.loaded.insert(0, (executable, rough));
         self.loaded.truncate(KEPT);
         Ok(statistic.of(&times).unwrap_or_default())

@@ -12,7 +12,7 @@ pub struct Case {
     pub(crate) data: Data,
     pub(crate) settings: Settings,
     /// By slot. One that the problem does not have has an empty buffer.
-    patterns: [Pattern; Slot::ALL.len()],
+    pub(crate) patterns: [Pattern; Slot::ALL.len()],
     pub(crate) sums: Sums,
 }
 
@@ -76,36 +76,19 @@ impl Case {
         &self.geometry
     }
 
-    /// The α, β and offsets to run it with.
-    pub fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
-    /// The contents of a slot's buffer before the call.
-    pub fn pattern(&self, slot: impl Into<Slot>) -> &Pattern {
-        &self.patterns[slot.into() as usize]
-    }
-
     /// What the scales of A and B multiply one sum by.
     #[inline]
     pub(crate) fn scale(&self, matrix: usize, [row, column]: [usize; 2]) -> f64 {
         // The list names the matrices from last to first, and scales go by the place in the list.
         let product = if self.geometry.is_listed() { self.geometry.batch() - 1 - matrix } else { matrix };
-        let of = |slot, operand, index: usize| match self.geometry.scale_count(operand) {
+        let of = |slot: Slot, operand, index: usize| match self.geometry.scale_count(operand) {
             0 => 1.0,
             count => {
                 let set = product % self.geometry.matrices(operand);
-                self.pattern(slot).value(0, 0, set * count + index % count).re
+                self.patterns[slot as usize].value(0, 0, set * count + index % count).re
             }
         };
         of(Slot::ScalesA, Operand::A, row) * of(Slot::ScalesB, Operand::B, column)
-    }
-
-    /// For a listed batch, the offsets of each product's A, B and C from those of the settings.
-    pub fn list(&self) -> impl Iterator<Item = [usize; 3]> {
-        (0..self.geometry.batch())
-            .rev()
-            .map(|matrix| Operand::ALL.map(|operand| matrix * self.pattern(operand).steps[2]))
     }
 }
 
@@ -171,7 +154,7 @@ fn layout(geometry: &Geometry, slot: Slot, settings: &Settings) -> Pattern {
         Some(_) => stride = length,
         None => {}
     }
-    let (offset, element) = (settings.offsets[operand as usize], geometry.element_of(slot));
+    let (offset, element) = (settings.offset_of(slot), geometry.element_of(slot));
     let end =
         stride.saturating_mul(geometry.batch().saturating_sub(1)).saturating_add(length + GUARD).saturating_add(offset);
     Pattern {

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use gemmsmith_geometry::{Bias, Complex, Slot, Value};
+use gemmsmith_geometry::{Bias, Complex, Element, Operand, Slot, Value};
 use rayon::prelude::*;
 
 use crate::{
-    Case, Data, Pattern,
+    Case, Data, Mismatch, Pattern, Settings, TestCase,
     bounds::{Bounds, Target},
     expected::Expected,
     poison,
@@ -14,60 +14,6 @@ use crate::{
 
 const SAMPLE_LINES: usize = 8;
 const SAMPLE_LENGTH: usize = 4096;
-
-/// How a result is wrong.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Mismatch {
-    /// One element is not exact, or is outside its bound.
-    #[error("C[{row}, {column}] of matrix {matrix} is {found}, but should be {expected}")]
-    #[non_exhaustive]
-    Element {
-        /// Which of the batch.
-        matrix: usize,
-        /// Its row.
-        row: usize,
-        /// Its column.
-        column: usize,
-        /// Its value.
-        found: f64,
-        /// The reference.
-        expected: f64,
-    },
-    /// The elements are each within their bound, but together too far off.
-    #[error("the relative error of C is {error:.2e}, above the bound of {bound:.2e}")]
-    #[non_exhaustive]
-    Norm {
-        /// The relative error.
-        error: f64,
-        /// Its bound.
-        bound: f64,
-    },
-    /// Two elements have equal rows and columns, and other bits.
-    #[error("the sums are not uniform: [matrix, row, column] {:?} and {:?} should have the same bits", places[0], places[1])]
-    #[non_exhaustive]
-    Uneven {
-        /// The matrix, the row and the column of each.
-        places: [[usize; 3]; 2],
-    },
-    /// Memory outside C was written.
-    #[error("{0} elements outside C were changed")]
-    Guard(usize),
-    /// What was handed in is not the buffer, or the samples, of this case.
-    #[error("the result does not have the expected length")]
-    Length,
-    /// A solution does not satisfy one of its equations.
-    #[error("the solution leaves a residual of {residual} at [{row}, {column}]")]
-    #[non_exhaustive]
-    Residual {
-        /// The row of B.
-        row: usize,
-        /// Its column.
-        column: usize,
-        /// That element of `A·X − α·B`.
-        residual: f64,
-    },
-}
 
 /// Sums of squares: of the errors, of the reference, and of the errors that are allowed.
 pub(crate) type Squares = [f64; 3];
@@ -89,12 +35,29 @@ fn is_poison<T: Value>(value: &T) -> bool {
     bytemuck::bytes_of(value) == bytemuck::bytes_of(&poison::<T>())
 }
 
-impl Case {
-    /// Checks the whole buffer of C, or of D if there is one, after the call, guard zones included, and returns its relative error.
-    ///
-    /// # Errors
-    /// The first thing that is wrong.
-    pub fn check<T: Value>(&self, buffer: &[T]) -> Result<f64, Mismatch> {
+impl TestCase for Case {
+    fn element_of(&self, slot: Slot) -> Option<Element> {
+        self.geometry.element_of(slot)
+    }
+
+    fn pattern(&self, slot: impl Into<Slot>) -> &Pattern {
+        &self.patterns[slot.into() as usize]
+    }
+
+    fn output_slot(&self) -> Slot {
+        self.geometry.output_slot()
+    }
+
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn list(&self) -> Option<Vec<[usize; 3]>> {
+        let offsets_of = |matrix: usize| Operand::ALL.map(|operand| matrix * self.pattern(operand).steps[2]);
+        self.geometry.is_listed().then(|| (0..self.geometry.batch()).rev().map(offsets_of).collect())
+    }
+
+    fn check<T: Value>(&self, buffer: &[T]) -> Result<f64, Mismatch> {
         if buffer.len() != self.result().buffer_length {
             return Err(Mismatch::Length);
         }
@@ -109,17 +72,13 @@ impl Case {
         }
     }
 
-    /// A few ranges of C's buffer, from its first line to its last, for a quick look at a result.
-    pub fn samples(&self) -> impl Iterator<Item = Range<usize>> {
-        self.sample_lines().map(|line| self.start_of(line)..self.start_of(line) + self.lines()[0].min(SAMPLE_LENGTH))
+    fn samples(&self) -> Vec<Range<usize>> {
+        let length = self.lines()[0].min(SAMPLE_LENGTH);
+        self.sample_lines().map(|line| self.start_of(line)..self.start_of(line) + length).collect()
     }
 
-    /// Checks the values of the [`samples`](Self::samples), and returns their relative error.
-    ///
-    /// # Errors
-    /// The first thing that is wrong.
-    pub fn check_samples<T: Value>(&self, samples: &[Vec<T>]) -> Result<f64, Mismatch> {
-        if !self.samples().map(|range| range.len()).eq(samples.iter().map(Vec::len)) {
+    fn check_samples<T: Value>(&self, samples: &[Vec<T>]) -> Result<f64, Mismatch> {
+        if !self.samples().iter().map(|range| range.len()).eq(samples.iter().map(Vec::len)) {
             return Err(Mismatch::Length);
         }
         conclude(
@@ -128,7 +87,9 @@ impl Case {
                 .try_fold(Squares::default(), |sum, (line, values)| add(sum, self.judge(line, values)?))?,
         )
     }
+}
 
+impl Case {
     fn sample_lines(&self) -> impl Iterator<Item = usize> + use<> {
         let lines = self.lines()[1];
         let count = lines.min(SAMPLE_LINES);
@@ -214,10 +175,9 @@ impl Case {
 
 #[cfg(test)]
 mod tests {
-    use gemmsmith_geometry::{Accuracy, Operand};
+    use gemmsmith_geometry::Accuracy;
 
     use super::*;
-    use crate::Settings;
 
     /// A plain GEMM that stops `missing` values short of k.
     fn multiply(case: &Case, missing: usize) -> Vec<f32> {
@@ -252,7 +212,10 @@ mod tests {
                 let case = Case::new(&problem.parse().unwrap(), data, &settings);
                 let mut c = multiply(&case, 0);
                 assert!(case.check(&c).unwrap() < 2e-7, "{problem}");
-                assert!(case.check_samples(&case.samples().map(|range| c[range].to_vec()).collect::<Vec<_>>()).is_ok());
+                assert!(
+                    case.check_samples(&case.samples().into_iter().map(|range| c[range].to_vec()).collect::<Vec<_>>())
+                        .is_ok()
+                );
                 c[2] = 0.0;
                 assert_eq!(case.check(&c), Err(Mismatch::Guard(1)));
             }

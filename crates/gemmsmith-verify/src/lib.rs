@@ -5,7 +5,7 @@
 //!
 //! ```
 //! use gemmsmith_geometry::Operand;
-//! use gemmsmith_verify::{Case, Data, Settings};
+//! use gemmsmith_verify::{Case, Data, Settings, TestCase};
 //!
 //! let case = Case::new(&"1x1x3".parse()?, Data::Integers, &Settings::default());
 //! let [a, b, mut c] = Operand::ALL.map(|operand| case.pattern(operand).to_buffer::<f32>());
@@ -21,18 +21,21 @@ mod case;
 mod data;
 mod expected;
 mod judge;
+mod mismatch;
 mod pattern;
 mod precise;
 mod reference;
 mod routine;
 mod settings;
+mod test_case;
 mod uniform;
 
 pub use bounds::FP8_WORST_LOSS;
 pub use case::Case;
 pub use data::Data;
-pub use judge::Mismatch;
+pub use mismatch::Mismatch;
 pub use pattern::{GUARD, Pattern, poison};
 pub use reference::{product, relative_error};
 pub use routine::{Conditioning, RoutineCase};
 pub use settings::Settings;
+pub use test_case::TestCase;

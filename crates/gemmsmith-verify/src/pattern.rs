@@ -39,6 +39,22 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// A buffer that is given value by value, as one long row.
+    pub(crate) fn whole_buffer(table: Vec<f64>, components: usize) -> Self {
+        let length = table.len() / components;
+        Self {
+            labels: vec![0],
+            table,
+            shape: [1, length],
+            steps: [0, 1, 0],
+            offset: 0,
+            buffer_length: length,
+            components,
+            triangle: None,
+            blocks: Vec::new(),
+        }
+    }
+
     /// Fewer classes keep the table small when rows are very long.
     pub(crate) fn classes(&self, matrices: usize, most_classes: usize) -> usize {
         let [rows, length] = self.shape;

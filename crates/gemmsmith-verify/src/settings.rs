@@ -1,4 +1,4 @@
-use gemmsmith_geometry::{Accuracy, Complex};
+use gemmsmith_geometry::{Accuracy, Complex, Operand, Slot};
 
 use crate::GUARD;
 
@@ -30,7 +30,12 @@ impl Settings {
         [self.alpha, self.beta]
     }
 
-    /// The same, with a guard zone before each operand. Alignment does not change.
+    /// The element of a slot's buffer at which its operand starts.
+    pub fn offset_of(&self, slot: Slot) -> usize {
+        self.offsets[slot.follows().unwrap_or(Operand::C) as usize]
+    }
+
+    /// The same settings, with a guard zone before each operand. Alignment does not change.
     #[must_use]
     pub fn guarded(self) -> Self {
         Self { offsets: self.offsets.map(|offset| offset.saturating_add(GUARD)), ..self }

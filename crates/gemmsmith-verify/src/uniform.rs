@@ -4,7 +4,7 @@ use gemmsmith_geometry::{Complex, Element, Geometry, Operand, Scales, Slot, Valu
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Case, Data, Mismatch, Pattern, Settings};
+use crate::{Case, Data, Mismatch, Pattern, Settings, TestCase};
 
 /// The first three classes of rows each hold one value that makes a kernel repair its sums.
 const NAN_CLASS: usize = 0;

@@ -18,16 +18,21 @@
 //! ```
 
 #[cfg(feature = "cuda")]
+pub mod back_end;
+#[cfg(feature = "cuda")]
 pub mod cuda;
 mod device_matrix;
 mod device_view;
 mod engine;
 mod error;
+mod gemm;
 mod host;
 mod matrix;
 mod opencl;
 mod options;
 mod plan;
+mod planning;
+mod problem;
 mod product;
 mod ranking;
 mod record;
@@ -38,6 +43,7 @@ pub use device_matrix::DeviceMatrix;
 pub use device_view::DeviceView;
 pub use engine::Engine;
 pub use error::Error;
+pub use gemm::PlannedProduct;
 pub use gemmsmith_cache as cache;
 pub use gemmsmith_codegen as codegen;
 pub use gemmsmith_derived as derived;
@@ -56,5 +62,6 @@ pub use gemmsmith_verify as verify;
 pub use matrix::{Matrix, MatrixMut};
 pub use options::{EngineOptions, Location};
 pub use plan::Plan;
+pub use problem::Problem;
 pub use product::Product;
 pub use ranking::rank;

@@ -1,6 +1,6 @@
 //! Opening an engine on an OpenCL device.
 
-use gemmsmith_runtime::{Context, ContextRef, Device, OpenCl};
+use gemmsmith_runtime::{ContextRef, Device, OpenCl};
 
 use crate::{Engine, EngineOptions, Error};
 
@@ -18,7 +18,7 @@ impl Engine {
     /// # Errors
     /// If the driver refuses, or a tuning file that the options name cannot be read.
     pub fn open(device: Device, options: EngineOptions) -> Result<Self, Error> {
-        Self::with_options(&Context::new(device)?, device, options)
+        Self::with_driver(OpenCl::in_new_context(device)?, options)
     }
 
     /// Works in the caller's context.

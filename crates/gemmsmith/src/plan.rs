@@ -1,10 +1,18 @@
 use std::sync::Arc;
 
-use gemmsmith_geometry::{HyperParams, Value};
+use gemmsmith_geometry::{Geometry, HyperParams, Value};
 use gemmsmith_runtime::{Executable, OpenCl, Operands, driver::Driver};
 use gemmsmith_select::Source;
 
 use crate::Error;
+
+/// What a plan is chosen for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct PlanKey {
+    pub geometry: Geometry,
+    pub workspace_limit: usize,
+    pub reads_c: bool,
+}
 
 /// The kernels for one problem, chosen and compiled. It never changes them, so equal operands give equal bits.
 ///
@@ -13,11 +21,13 @@ use crate::Error;
 pub struct Plan<D: Driver = OpenCl> {
     pub(crate) executable: Arc<Executable<D>>,
     pub(crate) source: Source,
+    /// What the cost model expects one call to take.
+    pub(crate) predicted_seconds: f64,
 }
 
 impl<D: Driver> Clone for Plan<D> {
     fn clone(&self) -> Self {
-        Self { executable: self.executable.clone(), source: self.source }
+        Self { executable: self.executable.clone(), ..*self }
     }
 }
 

@@ -1,10 +1,11 @@
-//! Tuning through an engine.
+//! Tuning and timing through an engine.
 
 use gemmsmith_geometry::Geometry;
-use gemmsmith_runtime::driver::Driver;
-use gemmsmith_tune::{Progress, TuneOptions, Tuned, Tuner};
+use gemmsmith_runtime::{driver::Driver, timing::Contender};
+use gemmsmith_tune::{Fixture, Progress, TuneOptions, Tuned, Tuner};
+use gemmsmith_verify::TestCase;
 
-use crate::{Engine, Error};
+use crate::{Engine, Error, Problem};
 
 impl<D: Driver> Engine<D> {
     /// Searches for the fastest kernel, verifies it, and remembers it. Later calls and new plans use it.
@@ -44,6 +45,16 @@ impl<D: Driver> Engine<D> {
             .tune_all(&problems.iter().map(|geometry| self.as_tuned(geometry)).collect::<Vec<_>>(), observe);
         self.plans.clear();
         Ok(())
+    }
+
+    /// Calls of a problem on a fixture's operands, as a user would make them, for checking and timing.
+    pub fn running<'a>(
+        &'a self,
+        problem: &'a impl Problem,
+        fixture: &'a Fixture<D, impl TestCase>,
+    ) -> impl Contender<Error = Error> {
+        // SAFETY: a fixture's buffers are alive, and their lengths are known, so the launch checks them.
+        fixture.running_with(move |queue, arguments| unsafe { problem.launch(self, queue, arguments) }.map(drop))
     }
 
     fn tuner<'a>(&'a self, options: &'a TuneOptions) -> Result<Tuner<'a, D>, Error> {

@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from .._layout import Layout, Shape, Staging
-from .._native import Conversion, Engine, Product, Solution
+from .._native import Conversion, Engine, Product, Trsm
 
-Work = Product | Conversion | Solution
+Work = Product | Conversion | Trsm
 
 open_engine = cache(Engine.open)
 

@@ -7,21 +7,19 @@ use gemmsmith::{
     codegen::Program,
     derived::{EntryPoint, real_bits},
     geometry::{DeviceProfile, Diagonal},
-    runtime::{
-        Error, Runtime,
-        driver::{Argument, Driver, Token},
-    },
+    runtime::ProgramSource,
 };
 pub(crate) use tiling::Tiling;
 
 use crate::{
     matrix::Matrix,
-    step::{Helper, Step},
+    operation::{Helper, Operation},
 };
 
-/// What decides a helper's program, besides the type.
-#[derive(Clone, Copy, PartialEq)]
-struct KernelKey {
+/// All that a helper's program depends on, beside the device.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct HelperKey {
+    element: Element,
     helper: Helper,
     /// Whether B is the f32 copy in which a 16-bit routine keeps its sums.
     b_holds_sums: bool,
@@ -29,87 +27,79 @@ struct KernelKey {
     c_holds_sums: bool,
 }
 
-/// The kernels of one call.
-pub(crate) struct Kernels<'a, D: Driver> {
-    runtime: &'a Runtime<D>,
-    element: Element,
-    tiling: Tiling,
-    is_captured: bool,
-    built: Vec<(KernelKey, D::Kernel)>,
+impl HelperKey {
+    pub fn new(element: Element, helper: Helper, operation: &Operation) -> Self {
+        let [_, b_holds_sums, c_holds_sums] = operation.operands.map(|matrix| matrix.start.element != element);
+        Self { element, helper, b_holds_sums, c_holds_sums }
+    }
+
+    /// The name and the text of its kernel.
+    fn kernel(&self) -> (&'static str, &'static str) {
+        match self.helper {
+            Helper::Multiply(..) | Helper::MultiplySymmetric { .. } => ("multiply_blocks", include_str!("multiply.cl")),
+            Helper::Solve(..) => ("solve_block", include_str!("solve.cl")),
+            Helper::MakeDiagonalReal => ("make_diagonal_real", include_str!("real_diagonal.cl")),
+            Helper::Convert { .. } => ("convert_blocks", include_str!("convert.cl")),
+        }
+    }
 }
 
-impl<'a, D: Driver> Kernels<'a, D> {
-    pub fn new(runtime: &'a Runtime<D>, element: Element, tiling: Tiling, is_captured: bool) -> Self {
-        Self { runtime, element, tiling, is_captured, built: Vec::new() }
+impl ProgramSource for HelperKey {
+    fn generate(&self, profile: &DeviceProfile) -> Program {
+        let tiling = Tiling::new(profile, self.element);
+        let resident_groups = if self.element.accumulator().bytes() > 4 { 2 } else { 4 };
+        let own = [
+            ("SYMMETRIC", matches!(self.helper, Helper::MultiplySymmetric { .. }).into()),
+            ("LOWER_ONLY", matches!(self.helper, Helper::Convert { is_lower_only: true }).into()),
+            ("B_HOLDS_SUMS", self.b_holds_sums.into()),
+            ("C_HOLDS_SUMS", self.c_holds_sums.into()),
+            ("RESIDENT_GROUPS", resident_groups),
+        ];
+        let constants = [&tiling.constants()[..], &own].concat();
+        let (_, kernel) = self.kernel();
+        let code = [include_str!("blocks.cl"), kernel].join("\n");
+        let mut program = Program::for_element(profile, self.element, &constants, &code);
+        let registers = profile.architecture().core.register_file / (tiling.group * resident_groups);
+        program.cap_registers(profile.dialect, profile.compute_capability, registers);
+        program
     }
 
-    /// Builds a step's kernel, unless it is at hand.
-    pub fn kernel(&mut self, helper: Helper, step: &Step) -> Result<&mut D::Kernel, Error> {
-        let [_, b_holds_sums, c_holds_sums] = step.operands.map(|matrix| matrix.start.element != self.element);
-        let key = KernelKey { helper, b_holds_sums, c_holds_sums };
-        let index = match self.built.iter().position(|(built, _)| *built == key) {
-            Some(index) => index,
-            None => {
-                self.built.push((key, self.build(key)?));
-                self.built.len() - 1
-            }
-        };
-        Ok(&mut self.built[index].1)
+    fn entry_points(&self, profile: &DeviceProfile) -> Vec<EntryPoint> {
+        let (name, _) = self.kernel();
+        vec![EntryPoint::plain(name, Tiling::new(profile, self.element).group)]
     }
+}
 
-    fn build(&self, key: KernelKey) -> Result<D::Kernel, Error> {
-        let (name, program) = program(self.runtime.profile(), self.element, key);
-        let program = self.runtime.build(&program)?;
-        let shape = EntryPoint::plain(name, self.tiling.group);
-        let kernel = self.runtime.driver().kernel(&program, shape)?;
-        if self.is_captured {
-            D::keep_for_capture(&kernel);
-        }
-        Ok(kernel)
-    }
+/// All of a helper's launch that depends on its matrices.
+pub(crate) struct HelperLaunch {
+    pub groups: usize,
+    /// The words of the kernels' `Job`.
+    pub job: Vec<u64>,
+}
 
-    /// # Safety
-    /// The step's buffers must be alive and hold its matrices, and the events must be alive.
-    pub unsafe fn launch(
-        &mut self,
-        queue: D::QueueRef<'_>,
-        helper: Helper,
-        step: &Step,
-        waits: &[Token],
-        wants_event: bool,
-    ) -> Result<Option<D::Event>, Error> {
-        let (driver, [rows, columns]) = (self.runtime.driver(), step.operands[2].layout.shape);
-        let sharers = self.tiling.sharers(columns);
+impl HelperLaunch {
+    pub fn new(element: Element, tiling: Tiling, helper: Helper, operation: &Operation) -> Self {
+        let Operation { alpha, beta, operands: [a, b, c], .. } = *operation;
+        let sharers = tiling.sharers(c.columns());
         let groups = match helper {
-            Helper::MakeDiagonalReal => self.tiling.sharers(rows),
-            Helper::MultiplySymmetric { .. } | Helper::Convert { .. } => rows.div_ceil(self.tiling.block) * sharers,
+            Helper::MakeDiagonalReal => tiling.sharers(c.rows()),
+            Helper::MultiplySymmetric { .. } | Helper::Convert { .. } => c.rows().div_ceil(tiling.block) * sharers,
             Helper::Multiply(..) | Helper::Solve(..) => sharers,
         };
-        let job = self.job(helper, step, sharers);
-        let [a, b, c] = step.operands.map(|matrix| Argument::Memory(matrix.start.memory.token));
-        let arguments = [a, b, c, Argument::Bytes(bytemuck::cast_slice(&job))];
-        // SAFETY: every kernel takes these arguments, and stays within the matrices that the job describes.
-        unsafe { driver.launch(queue, self.kernel(helper, step)?, groups, &arguments, waits, wants_event) }
-    }
-
-    /// The words of the kernels' `Job`.
-    fn job(&self, helper: Helper, step: &Step, sharers: usize) -> Vec<u64> {
-        let (triangle, is_unit) = match helper {
-            Helper::Multiply(triangle, diagonal) | Helper::Solve(triangle, diagonal) => {
-                (triangle, diagonal == Diagonal::Unit)
-            }
+        let (triangle, diagonal) = match helper {
+            Helper::Multiply(triangle, diagonal) | Helper::Solve(triangle, diagonal) => (triangle, diagonal),
             Helper::MultiplySymmetric { .. } | Helper::MakeDiagonalReal | Helper::Convert { .. } => {
-                (Triangle::Lower, false)
+                (Triangle::Lower, Diagonal::NonUnit)
             }
         };
         // With its rows and columns reversed, an upper triangle is a lower one.
-        let ([a, b, c], is_reversed) = (step.operands, triangle == Triangle::Upper);
+        let is_reversed = triangle == Triangle::Upper;
         let places = [place(a, [is_reversed; 2]), place(b, [is_reversed, false]), place(c, [is_reversed, false])];
-        let factors =
-            [step.alpha.re, step.alpha.im, step.beta.re, step.beta.im].map(|part| real_bits(self.element, part));
+        let factors = [alpha.re, alpha.im, beta.re, beta.im].map(|part| real_bits(element, part));
+        let is_unit = diagonal == Diagonal::Unit;
         let is_hermitian = helper == Helper::MultiplySymmetric { is_hermitian: true };
         let counts = [c.rows(), c.columns(), sharers, is_unit.into(), is_hermitian.into()].map(|count| count as u64);
-        [places.as_flattened(), &factors, &counts].concat()
+        Self { groups, job: [places.as_flattened(), &factors, &counts].concat() }
     }
 }
 
@@ -117,10 +107,10 @@ impl<'a, D: Driver> Kernels<'a, D> {
 pub fn programs(profile: &DeviceProfile, element: Element) -> Vec<Program> {
     let (triangle, diagonal) = (Triangle::Lower, Diagonal::NonUnit);
     let is_narrow = element != element.accumulator();
-    let plain = |helper| KernelKey { helper, b_holds_sums: false, c_holds_sums: false };
-    let into_sums = |helper| KernelKey { c_holds_sums: is_narrow, ..plain(helper) };
-    let out_of_sums = |helper| KernelKey { b_holds_sums: is_narrow, ..plain(helper) };
-    let within_sums = |helper| KernelKey { helper, b_holds_sums: is_narrow, c_holds_sums: is_narrow };
+    let plain = |helper| HelperKey { element, helper, b_holds_sums: false, c_holds_sums: false };
+    let into_sums = |helper| HelperKey { c_holds_sums: is_narrow, ..plain(helper) };
+    let out_of_sums = |helper| HelperKey { b_holds_sums: is_narrow, ..plain(helper) };
+    let within_sums = |helper| HelperKey { element, helper, b_holds_sums: is_narrow, c_holds_sums: is_narrow };
     let mut keys = vec![
         into_sums(Helper::Multiply(triangle, diagonal)),
         within_sums(Helper::Solve(triangle, diagonal)),
@@ -133,31 +123,7 @@ pub fn programs(profile: &DeviceProfile, element: Element) -> Vec<Program> {
         keys.push(into_sums(Helper::Convert { is_lower_only: false }));
         keys.extend([false, true].map(|is_lower_only| out_of_sums(Helper::Convert { is_lower_only })));
     }
-    keys.into_iter().map(|key| program(profile, element, key).1).collect()
-}
-
-/// A helper's program, and the name of its kernel.
-fn program(profile: &DeviceProfile, element: Element, key: KernelKey) -> (&'static str, Program) {
-    let KernelKey { helper, b_holds_sums, c_holds_sums } = key;
-    let (name, code) = match helper {
-        Helper::Multiply(..) | Helper::MultiplySymmetric { .. } => ("multiply_blocks", include_str!("multiply.cl")),
-        Helper::Solve(..) => ("solve_block", include_str!("solve.cl")),
-        Helper::MakeDiagonalReal => ("make_diagonal_real", include_str!("real_diagonal.cl")),
-        Helper::Convert { .. } => ("convert_blocks", include_str!("convert.cl")),
-    };
-    let tiling = Tiling::new(profile, element);
-    let resident_groups = if element.accumulator().bytes() > 4 { 2 } else { 4 };
-    let own = [
-        ("SYMMETRIC", matches!(helper, Helper::MultiplySymmetric { .. }).into()),
-        ("LOWER_ONLY", matches!(helper, Helper::Convert { is_lower_only: true }).into()),
-        ("B_HOLDS_SUMS", b_holds_sums.into()),
-        ("C_HOLDS_SUMS", c_holds_sums.into()),
-        ("RESIDENT_GROUPS", resident_groups),
-    ];
-    let (constants, code) = ([&tiling.constants()[..], &own].concat(), [include_str!("blocks.cl"), code].join("\n"));
-    let mut program = Program::for_element(profile, element, &constants, &code);
-    program.cap_registers(profile.dialect, profile.compute_capability, (64 << 10) / (tiling.group * resident_groups));
-    (name, program)
+    keys.iter().map(|key| key.generate(profile)).collect()
 }
 
 /// The words of a `Place`. A side that is reversed has a step that wraps round.

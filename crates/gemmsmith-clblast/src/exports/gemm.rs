@@ -5,7 +5,10 @@ use std::ptr::null_mut;
 use gemmsmith::{Complex, f16};
 
 use super::export;
-use crate::call::{Handle, Products, Shape, array};
+use crate::{
+    call::{Handle, array},
+    gemm::{Products, Shape},
+};
 
 /// Exports every function for one type, given its letter in C names and its code in mangled ones. Those refer back to
 /// earlier parts of the name by number, and a complex type takes two more numbers than a real one.

@@ -8,7 +8,7 @@ use gemmsmith::{Complex, Stored, Value, f16, geometry::routine::Routine};
 use super::export;
 use crate::{
     call::Handle,
-    routine::{Options, Request},
+    routine::{self, Options},
 };
 
 /// The C++ name of a routine, from its template's name and arguments, its options, and its parameters after A.
@@ -24,16 +24,11 @@ macro_rules! mangled {
 /// Serves a call, given the routine, the type, the options that it has, and the rest in CLBlast's order.
 macro_rules! serve {
     ($routine:ident, $type:ty, { $($option:ident),* }, $sizes:expr, [$alpha:expr, $beta:expr], $operands:expr, $queue:ident, $event:ident) => {{
-        let request = Request {
-            routine: Routine::$routine,
-            element: <$type>::TYPE,
-            options: Options { $($option,)* ..Options::default() },
-            sizes: $sizes,
-            factors: [$alpha.to_complex(), $beta.to_complex()],
-            operands: $operands,
-        };
+        let options = Options { $($option,)* ..Options::default() };
+        let problem = options.problem(Routine::$routine, <$type>::TYPE, $sizes, $operands)?;
+        let factors = [$alpha.to_complex(), $beta.to_complex()];
         // SAFETY: CLBlast's callers pass pointers that are null or valid.
-        unsafe { request.serve($queue, $event) }
+        unsafe { routine::serve(&problem, factors, $operands, $queue, $event) }
     }};
 }
 

@@ -1,11 +1,10 @@
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use gemmsmith::{Geometry, geometry::routine::Variant};
+use gemmsmith::{Geometry, geometry::routine::Variant, runtime::driver::Driver};
 use gemmsmith_peers::Peer;
 
 use crate::{
-    backend::Backend,
     measure::{Bench, Values},
     picks::Picks,
     problems::Problems,
@@ -54,7 +53,7 @@ pub struct Arguments {
     timings: TimingsFile,
 }
 
-pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
     let tasks = routines::tasks(session, &arguments.routine, &problems)?;
     arguments.report.check()?;

@@ -6,6 +6,7 @@ use gemmsmith::{
     cache::{Entry, Store, Tunings},
     derived::{Reduction, WORKSPACE_ALIGNMENT, derive},
     geometry::{DeviceKind, DeviceProfile},
+    runtime::driver::Driver,
 };
 use serde_json::json;
 
@@ -14,7 +15,7 @@ use super::{
     merge::{self, Incoming},
     prune::{self, Criteria},
 };
-use crate::{backend::Backend, exit::bad_input, row::duration, session::Session};
+use crate::{exit::bad_input, row::duration, session::Session};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -48,7 +49,7 @@ pub enum Command {
     },
 }
 
-pub fn run<D: Backend>(session: &Session, command: &Command) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, command: &Command) -> Result<()> {
     match command {
         Command::List(filter) => list(session, filter),
         Command::Bench(filter) | Command::Check(filter) => {

@@ -1,8 +1,7 @@
 use anyhow::Result;
-use gemmsmith::{Geometry, geometry::routine::Variant};
+use gemmsmith::{Geometry, geometry::routine::Variant, runtime::driver::Driver};
 
 use crate::{
-    backend::Backend,
     measure::{Values, check},
     picks::Picks,
     problems::Problems,
@@ -25,7 +24,7 @@ pub struct Arguments {
     routine: Vec<Variant>,
 }
 
-pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
     let tasks = routines::tasks(session, &arguments.routine, &problems)?;
     let engine = session.engine::<D>()?;

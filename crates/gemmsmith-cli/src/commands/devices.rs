@@ -3,15 +3,17 @@ use bytesize::ByteSize;
 use gemmsmith::{
     Device, Element, Location,
     cuda::Cuda,
+    geometry::Dialect,
     geometry::{
         Family,
         architecture::{Architecture, MatrixUnit},
     },
+    runtime::OpenCl,
     runtime::{Runtime, driver::Driver},
 };
 use serde_json::json;
 
-use crate::{backend::open_opencl, session::Session};
+use crate::session::Session;
 
 /// How a device is listed.
 struct Listing {
@@ -22,7 +24,7 @@ struct Listing {
 }
 
 pub fn run(session: &Session) -> Result<()> {
-    if session.is_on_cuda() {
+    if session.back_end() == Dialect::Cuda {
         return list_cuda(session, Some(&session.driver::<Cuda>()?.name()?));
     }
     let outcome = list_opencl(session);
@@ -45,7 +47,13 @@ fn list_opencl(session: &Session) -> Result<()> {
     for (index, (place, device)) in devices.enumerate() {
         let (listing, heading) =
             (Listing { index, is_default: device == default, place: place.clone() }, format!("{index} ({place})"));
-        list(session, open_opencl(device), &device.platform_name()?, &heading, &listing)?;
+        list(
+            session,
+            OpenCl::in_new_context(device).map_err(Into::into),
+            &device.platform_name()?,
+            &heading,
+            &listing,
+        )?;
     }
     Ok(())
 }

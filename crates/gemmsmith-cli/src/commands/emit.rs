@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use gemmsmith::runtime::driver::Driver;
 
 use super::explain::Chosen;
-use crate::{backend::Backend, export, session::Session};
+use crate::{export, session::Session};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -15,7 +16,7 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
-pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let Chosen { bundle, device, .. } = arguments.kernels.choose::<D>(session)?;
     let mut json = export::plan_json(&bundle, &device);
     let Some(directory) = &arguments.out else {

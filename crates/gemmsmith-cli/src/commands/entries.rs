@@ -7,12 +7,12 @@ use gemmsmith::{
     Element, Engine, Geometry,
     cache::{DeviceKey, Entry, Store},
     geometry::suites,
+    runtime::driver::Driver,
     select::Source,
     verify::Data,
 };
 
 use crate::{
-    backend::Backend,
     measure::{Bench, check},
     row::{self, Row},
     session::Session,
@@ -99,7 +99,7 @@ pub fn select(store: &Store, passes: impl Fn(&Entry) -> bool) -> Result<Vec<Entr
 /// Times the entries, verifies them, or both, on the engine's device whichever they were tuned on.
 pub fn run(
     session: &Session,
-    engine: &Engine<impl Backend>,
+    engine: &Engine<impl Driver>,
     entries: &[Entry],
     times: bool,
     verifies: bool,

@@ -2,11 +2,12 @@ use anyhow::Result;
 use gemmsmith::{
     Error, Geometry, HyperParams,
     codegen::{Bundle, generate},
+    runtime::driver::Driver,
     select::{Choice, Selector, Source},
 };
 use serde_json::json;
 
-use crate::{backend::Backend, export::plan_json, row::duration, session::Session};
+use crate::{export::plan_json, row::duration, session::Session};
 
 const ALTERNATIVES: usize = 4;
 
@@ -31,7 +32,7 @@ pub struct Chosen {
 }
 
 impl Arguments {
-    pub fn choose<D: Backend>(&self, session: &Session) -> Result<Chosen> {
+    pub fn choose<D: Driver>(&self, session: &Session) -> Result<Chosen> {
         let Some(profile) = &session.sample else {
             let engine = session.engine::<D>()?;
             return self.choose_from(&engine.selector(&self.problem), engine.choices(&self.problem));
@@ -52,7 +53,7 @@ impl Arguments {
     }
 }
 
-pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let Chosen { bundle, device, source, predicted, ranked } = arguments.choose::<D>(session)?;
     let (problem, derived, grid) = (&arguments.problem, &bundle.derived, &bundle.derived.grid);
     let why = match source {

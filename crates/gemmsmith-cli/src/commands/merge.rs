@@ -6,12 +6,13 @@ use anyhow::Result;
 use gemmsmith::{
     Device, Engine, Location,
     cache::{Calibration, DeviceKey, Entry, Store, Tunings, UnknownEntry},
+    runtime::OpenCl,
     select::Policy,
     tune::Tuner,
 };
 use serde_json::json;
 
-use crate::{backend::open_opencl, session::Session};
+use crate::session::Session;
 
 /// What other files hold.
 #[derive(Default)]
@@ -60,7 +61,7 @@ pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> 
         if !here.is_empty() {
             raced.extend(race(
                 session,
-                &session.engine_with(open_opencl(device)?, session.options().cache(Location::Nowhere))?,
+                &session.engine_with(OpenCl::in_new_context(device)?, session.options().cache(Location::Nowhere))?,
                 &here,
             )?);
         }

@@ -6,12 +6,13 @@ use anyhow::{Result, bail};
 use gemmsmith::{
     Constraints,
     cache::{DeviceKey, Entry, Store, Tunings},
+    runtime::driver::Driver,
     select::Source,
 };
 use serde_json::json;
 
 use super::{entries::Filter, merge::Incoming};
-use crate::{backend::Backend, exit::bad_input, measure::Bench, picks::Picks, session::Session};
+use crate::{exit::bad_input, measure::Bench, picks::Picks, session::Session};
 
 /// A smaller gain over the model's choice is within the noise of a timing.
 const LEAST_GAIN: f64 = 1.02;
@@ -33,7 +34,7 @@ pub struct Criteria {
     cold: bool,
 }
 
-pub fn run<D: Backend>(session: &Session, store: &Store, others: &Incoming, criteria: &Criteria) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, store: &Store, others: &Incoming, criteria: &Criteria) -> Result<()> {
     let Criteria { filter, unknown, no_gain, cold } = criteria;
     if filter.is_empty() && !unknown && !no_gain {
         return Err(bad_input(
@@ -66,7 +67,7 @@ pub fn run<D: Backend>(session: &Session, store: &Store, others: &Incoming, crit
 }
 
 /// The entries that pass, and that are no faster than the cost model's choice when the two take turns.
-fn without_gain<D: Backend>(
+fn without_gain<D: Driver>(
     session: &Session,
     store: &Store,
     passes: impl Fn(&Entry) -> bool,

@@ -1,8 +1,9 @@
 use anyhow::Result;
 use gemmsmith::cache::Entry;
+use gemmsmith::runtime::driver::Driver;
 
 use super::entries::{self, Filter};
-use crate::{backend::Backend, session::Session};
+use crate::session::Session;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -30,11 +31,11 @@ pub struct Arguments {
     device_number: Option<usize>,
 }
 
-pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let has = |values: &[String], wanted: &str| values.iter().any(|value| value == wanted);
     let place =
         arguments.platform.zip(arguments.device_number).map(|(platform, number)| format!("{platform}:{number}"));
-    let engine = session.engine_with(D::find(place.as_deref().or(session.named_device()))?, session.options())?;
+    let engine = session.engine_with(D::open(place.as_deref().or(session.named_device()))?, session.options())?;
 
     let mut filter = Filter::default();
     if !has(&arguments.devices, "a") {

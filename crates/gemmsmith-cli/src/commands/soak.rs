@@ -4,12 +4,13 @@ use anyhow::{Result, ensure};
 use gemmsmith::{
     Location,
     geometry::Family,
+    runtime::driver::Driver,
     tune::{Signatures, Soak, verify},
     verify::Data,
 };
 use serde_json::json;
 
-use crate::{backend::Backend, session::Session};
+use crate::session::Session;
 
 const CALLS_FOR_EACH_PROGRAM: usize = 24;
 
@@ -27,7 +28,7 @@ pub struct Arguments {
     largest: u16,
 }
 
-pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     // Random programs would only push useful ones out of the cache.
     let engine = session.engine_with(session.driver::<D>()?, session.options().binary_cache(Location::Nowhere))?;
     let is_wanted =

@@ -1,11 +1,10 @@
 use std::{io::Write, path::Path};
 
 use anyhow::{Result, bail, ensure};
-use gemmsmith::{WarmOptions, Warmed, geometry::Signature, runtime::check_file_size};
+use gemmsmith::{WarmOptions, Warmed, geometry::Signature, runtime::check_file_size, runtime::driver::Driver};
 use serde_json::json;
 
 use crate::{
-    backend::Backend,
     exit::bad_input,
     problems::Problems,
     session::{Session, worker},
@@ -24,7 +23,7 @@ pub struct Arguments {
     jobs: Option<u16>,
 }
 
-pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let names_problems = !arguments.problems.is_empty();
     let problems = if names_problems { arguments.problems.list(session, &[])? } else { Vec::new() };
     let signatures = if names_problems || !arguments.signatures.is_empty() {

@@ -8,8 +8,6 @@ use gemmsmith_geometry::{
 use super::{Format, WARPGROUP};
 use crate::NotDerivable;
 
-const REGISTER_FILE: usize = 64 << 10;
-
 /// The registers at launch, and those of the two roles if the consumers need more than that.
 pub(super) fn registers(
     params: &Tensor,
@@ -37,7 +35,9 @@ pub(super) fn registers(
     let needed = params.row_blocks * (params.columns / 2 * words + fragments) + ADDRESSES;
 
     let warpgroups = params.consumers + 1;
-    let launch = (REGISTER_FILE / (WARPGROUP * warpgroups * params.resident_groups)).min(255) / 8 * 8;
+    let launch =
+        (profile.architecture().core.register_file / (WARPGROUP * warpgroups * params.resident_groups)).min(255) / 8
+            * 8;
     if params.atom == Atom::Wgmma {
         // The assembler wants room for one whole instruction before the roles trade registers.
         NotDerivable::unless_within("registers for one wgmma (lower COL)", params.columns / 2 + ADDRESSES + 2, launch)?;

@@ -2,12 +2,11 @@ mod routines;
 
 use std::ptr::null_mut;
 
-use gemmsmith_geometry::{Complex, Element, Value};
+use gemmsmith_geometry::{Complex, Element, Geometry, Layout, Slot, Value, codes::cblas};
 use gemmsmith_runtime::{Buffer, Queue, QueueRef, timing::Contender};
 
 use crate::{
-    Error, Job, Library, RoutineJob, Run,
-    job::COLUMN_MAJOR,
+    Error, Job, Library, Problem, Run,
     library::{Call, Handle, Shared, bind},
 };
 
@@ -16,29 +15,28 @@ pub(crate) struct Clblast(Shared);
 struct Prepared<'a> {
     call: Call<'a>,
     queue: &'a Queue,
-    /// The buffers that were made for the call.
-    own: Vec<Buffer<u8>>,
-    output: Output<'a>,
+    output: &'a Buffer<u8>,
+    /// The workspace that the call uses, if it uses any.
+    _scratch: Option<Buffer<u8>>,
 }
 
-enum Output<'a> {
-    Lent(&'a Buffer<u8>),
-    Own(usize),
+/// The buffer in a slot, and its queue.
+fn in_opencl<'a>(job: &Job<'a>, slot: Slot) -> Result<(&'a Buffer<u8>, &'a Queue), Error> {
+    job.buffers.in_opencl(slot).ok_or(Error::Unsupported("on memory that is not OpenCL's"))
 }
 
 impl Clblast {
     pub fn load() -> Result<Self, Error> {
         Shared::open(&["libclblast.so.1", "libclblast.so", "libclblast.dylib", "clblast.dll"]).map(Self)
     }
-}
 
-impl Library for Clblast {
-    fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        let (geometry, [a, b, c]) = job.plain_arguments()?;
-        let in_opencl = |slot| job.buffers.in_opencl(slot).ok_or(Error::Unsupported("on memory that is not OpenCL's"));
-        let raw_buffer = |slot| in_opencl(slot).map(|(buffer, _)| buffer.at(0).raw());
+    /// Returns the call, and the workspace that must outlive it.
+    fn bind_gemm<'a>(&self, job: &Job<'a>, given: &Geometry) -> Result<(Call<'a>, Option<Buffer<u8>>), Error> {
+        let (geometry, [a, b, c]) = job.plain_arguments(given)?;
+        let layout = cblas::LAYOUTS.encode(Layout::ColumnMajor);
+        let raw_buffer = |slot| in_opencl(job, slot).map(|(buffer, _)| buffer.at(0).raw());
         let [a_memory, b_memory, c_memory] = [raw_buffer(a.slot)?, raw_buffer(b.slot)?, raw_buffer(c.slot)?];
-        let (output, own_queue) = in_opencl(c.slot)?;
+        let (_, own_queue) = in_opencl(job, c.slot)?;
         let queue = QueueRef::from(own_queue).raw();
         let (m, n, k, batch, [alpha, beta]) =
             (geometry.m(), geometry.n(), geometry.k(), geometry.batch(), job.factors());
@@ -50,20 +48,20 @@ impl Library for Clblast {
                     let mut bytes = 0usize;
                     let place = &raw mut bytes;
                     bind!(self.0, concat!($prefix, "GemmTempBufferSize"), (
-                        COLUMN_MAJOR => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
+                        layout => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
                         a.offset => usize, a.leading => usize, b.offset => usize, b.leading => usize, c.offset => usize, c.leading => usize,
                         &raw const queue => *const Handle, place => *mut usize,
                     ))?()?;
                     let memory = scratch.insert(Buffer::new(QueueRef::from(own_queue).context()?, bytes)?).at(0).raw();
                     Box::new(bind!(self.0, concat!($prefix, "gemmWithTempBuffer"), (
-                        COLUMN_MAJOR => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
+                        layout => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
                         <$value>::from_complex(alpha) => $value, a_memory => Handle, a.offset => usize, a.leading => usize, b_memory => Handle, b.offset => usize,
                         b.leading => usize, <$value>::from_complex(beta) => $value, c_memory => Handle, c.offset => usize, c.leading => usize,
                         &raw const queue => *const Handle, null_mut::<Handle>() => *mut Handle, memory => Handle,
                     ))?) as Call<'a>
                 } else {
                     Box::new(bind!(self.0, concat!($prefix, "gemmStridedBatched"), (
-                        COLUMN_MAJOR => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
+                        layout => i32, a.transpose_code() => i32, b.transpose_code() => i32, m => usize, n => usize, k => usize,
                         <$value>::from_complex(alpha) => $value, a_memory => Handle, a.offset => usize, a.leading => usize, a.stride => usize, b_memory => Handle,
                         b.offset => usize, b.leading => usize, b.stride => usize, <$value>::from_complex(beta) => $value, c_memory => Handle, c.offset => usize,
                         c.leading => usize, c.stride => usize, batch => usize, &raw const queue => *const Handle,
@@ -82,11 +80,18 @@ impl Library for Clblast {
                 _ => return Err(Error::Unsupported("this type")),
             }
         };
-        Ok(Box::new(Prepared { call, queue: own_queue, own: Vec::from_iter(scratch), output: Output::Lent(output) }))
+        Ok((call, scratch))
     }
+}
 
-    fn prepare_routine<'a>(&'a self, job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        routines::prepare(self.0, job)
+impl Library for Clblast {
+    fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
+        let (call, _scratch) = match &job.problem {
+            Problem::Product(geometry) => self.bind_gemm(job, geometry)?,
+            Problem::Routine(problem) => (routines::bind_routine(self.0, job, problem)?, None),
+        };
+        let (output, queue) = in_opencl(job, job.output_slot())?;
+        Ok(Box::new(Prepared { call, queue, output, _scratch }))
     }
 }
 
@@ -103,11 +108,7 @@ impl Contender for Prepared<'_> {
 }
 
 impl Run for Prepared<'_> {
-    fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        let output = match self.output {
-            Output::Lent(buffer) => buffer,
-            Output::Own(index) => &self.own[index],
-        };
-        Ok(output.read(self.queue, offset, bytes)?)
+    fn read_output(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        Ok(self.output.read(self.queue, offset, bytes)?)
     }
 }

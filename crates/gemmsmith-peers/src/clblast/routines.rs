@@ -3,49 +3,43 @@
 use std::ptr::null_mut;
 
 use gemmsmith_geometry::{
-    Complex, Element, Value,
-    routine::{Form, Routine},
+    Complex, Element, Slot, Value,
+    routine::{Form, Problem, Routine},
 };
-use gemmsmith_runtime::{Buffer, QueueRef};
+use gemmsmith_runtime::QueueRef;
 
-use super::{Output, Prepared};
+use super::in_opencl;
 use crate::{
-    Error, RoutineJob, Run,
+    Error, Job,
     library::{Call, Handle, Shared, bind},
-    routine::{Arguments, Codes},
+    routine::{Arguments, Options},
 };
 
 const LABEL: &str = "CLBlast's routine";
 
-pub(super) fn prepare<'a>(library: Shared, job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-    let (arguments, queue) = (job.arguments()?, job.queue.ok_or(Error::Unsupported("on memory that is not OpenCL's"))?);
-    let context = QueueRef::from(queue).context()?;
-    let [a, b, c] = job.buffers.map(|bytes| Buffer::from_slice(context, bytes));
-    let buffers = [a?, b?, c?];
-    let binder = Binder {
-        library,
-        arguments,
-        job,
-        queue: QueueRef::from(queue).raw(),
-        buffers: buffers.each_ref().map(|buffer| buffer.at(0).raw()),
-    };
+/// The call borrows the job's queue and buffers.
+pub(super) fn bind_routine<'a>(library: Shared, job: &Job<'a>, problem: &Problem) -> Result<Call<'a>, Error> {
+    let arguments = Arguments::new(job, problem)?;
+    let (_, queue) = in_opencl(job, job.output_slot())?;
+    let raw_buffer = |slot| in_opencl(job, slot).map_or(null_mut(), |(buffer, _)| buffer.at(0).raw());
+    let buffers = [Slot::A, Slot::B, Slot::C].map(raw_buffer);
+    let binder = Binder { library, arguments, job, queue: QueueRef::from(queue).raw(), buffers };
     // SAFETY: the types are those of the routine's name, and the queue and the buffers outlive the call.
-    let call = unsafe {
-        match arguments.element {
+    unsafe {
+        match problem.element {
             Element::F32 => binder.bind::<f32, f32>(),
             Element::F64 => binder.bind::<f64, f64>(),
             Element::C32 => binder.bind::<Complex<f32>, f32>(),
             Element::C64 => binder.bind::<Complex<f64>, f64>(),
             _ => Err(Error::Unsupported("this type")),
         }
-    }?;
-    Ok(Box::new(Prepared { call, queue, own: buffers.into(), output: Output::Own(job.output()) }))
+    }
 }
 
 struct Binder<'a> {
     library: Shared,
     arguments: Arguments,
-    job: &'a RoutineJob<'a>,
+    job: &'a Job<'a>,
     queue: Handle,
     buffers: [Handle; 3],
 }
@@ -56,7 +50,7 @@ impl Binder<'_> {
     unsafe fn bind<T: Value, Real: Value>(&self) -> Result<Call<'static>, Error> {
         // SAFETY: these are the factors that `clblast_c.h` declares.
         unsafe {
-            match self.arguments.routine {
+            match self.arguments.routine() {
                 Routine::Herk => self.bind_with::<Real, Real>(),
                 Routine::Her2k => self.bind_with::<T, Real>(),
                 _ => self.bind_with::<T, T>(),
@@ -68,10 +62,11 @@ impl Binder<'_> {
     /// The types must be those of the routine's factors. The queue and the buffers must outlive the call.
     unsafe fn bind_with<Alpha: Value, Beta: Value>(&self) -> Result<Call<'static>, Error> {
         let Self { library, arguments, queue, buffers: [a, b, c], .. } = *self;
-        let Codes { layout, side, triangle, transpose, diagonal } = arguments.codes();
+        let layout = arguments.cblas_layout();
+        let Options { side, triangle, transpose, diagonal } = arguments.cblas_options();
         let ([first, second], [lda, ldb, ldc], [a_offset, b_offset, c_offset]) =
-            (arguments.sizes, arguments.leading, self.job.offsets);
-        let (alpha, beta) = (Alpha::from_complex(self.job.factors[0]), Beta::from_complex(self.job.factors[1]));
+            (arguments.problem.sizes, arguments.leading, self.job.offsets);
+        let (alpha, beta) = (Alpha::from_complex(self.job.alpha), Beta::from_complex(self.job.beta));
         let name = format!("CLBlast{}", arguments.capitalised_name());
         macro_rules! call {
             ([$($option:ident),*], $($rest:tt)*) => {
@@ -87,7 +82,7 @@ impl Binder<'_> {
         }
         // SAFETY: the types are those of `clblast_c.h`, and the caller vouches for the rest.
         Ok(unsafe {
-            match arguments.routine.form() {
+            match arguments.routine().form() {
                 Form::Vector => call!([transpose] with_b_and_c),
                 Form::Symmetric => call!([side, triangle] with_b_and_c),
                 Form::Rank2K => call!([triangle, transpose] with_b_and_c),

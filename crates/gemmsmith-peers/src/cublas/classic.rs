@@ -1,14 +1,15 @@
 //! Products through cuBLAS's own functions.
 
-use gemmsmith_geometry::{Element, Triangle};
+use gemmsmith_geometry::{
+    Element, Triangle,
+    codes::cublas::{COMPUTE_32F, DEFAULT_ALGORITHM, FILL_MODES},
+};
 
-use super::operands::{COMPUTE_32F, Factor, Operands};
+use super::operands::{Factor, Operands};
 use crate::{
     Error,
     library::{Call, Handle, Shared, bind},
 };
-
-const DEFAULT_ALGORITHM: i32 = -1;
 
 /// # Safety
 /// The handle and the operands' memory must outlive the call.
@@ -63,7 +64,7 @@ pub(super) unsafe fn bind_triangle(
         a.operation + b.operation != 1 || geometry.batch() != 1,
         "triangles but single ones of NT and TN",
     )])?;
-    let (fill, n, k) = (triangle == Triangle::Upper, geometry.n(), geometry.k());
+    let (fill, n, k) = (FILL_MODES.encode(triangle), geometry.n(), geometry.k());
     // SAFETY: the types are those of `cublas_api.h`, and the caller vouches for the rest.
     Ok(Box::new(unsafe {
         bind!(blas, name, (

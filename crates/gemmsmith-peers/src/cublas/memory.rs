@@ -35,12 +35,6 @@ impl Allocation {
         Ok(copy)
     }
 
-    pub fn from_slice(driver: Shared, bytes: &[u8]) -> Result<Self, Error> {
-        let copy = Self::new(driver, bytes.len())?;
-        // SAFETY: the allocation is as long as the bytes.
-        unsafe { copy.write(0, bytes) }.map(|()| copy)
-    }
-
     /// # Safety
     /// The bytes must end within the allocation.
     unsafe fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {

@@ -1,5 +1,5 @@
 mod classic;
-mod light;
+mod cublaslt;
 mod memory;
 mod operands;
 mod routines;
@@ -11,7 +11,7 @@ use gemmsmith_runtime::timing::Contender;
 
 use self::{memory::Allocation, operands::Operands};
 use crate::{
-    Error, Job, Library, RoutineJob, Run,
+    Error, Job, Library, Problem, Run,
     library::{Call, Handle, Shared, bind},
 };
 
@@ -72,7 +72,7 @@ impl Cublas {
         unsafe {
             match (signature.triangle, is_classic) {
                 (None, true) => classic::bind_gemm(self.blas, self.handle, operands),
-                (None, false) => light::bind_matmul(self.driver, self.handle, operands),
+                (None, false) => cublaslt::bind_matmul(self.driver, self.handle, operands),
                 (Some(triangle), true) => classic::bind_triangle(self.blas, self.handle, operands, triangle),
                 (Some(_), false) => Err(Error::Unsupported("a triangle with an epilogue, or of 8 bits")),
             }
@@ -82,34 +82,24 @@ impl Cublas {
 
 impl Library for Cublas {
     fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        let ((geometry, _), (rotated, count)) = (job.arguments()?, job.rotation.unwrap_or((Slot::A, 1)));
+        let (rotated, count) = job.rotation.unwrap_or((Slot::A, 1));
         let slots = Slot::ALL.into_iter().chain(std::iter::repeat_n(rotated, count - 1));
         let copies = slots.map(|slot| Allocation::copy_of(self.driver, job, slot)).collect::<Result<Vec<_>, _>>()?;
         let call_on = |copy: &Allocation| {
             let addresses = Slot::ALL.map(|slot| if slot == rotated { copy } else { &copies[slot as usize] }.address);
-            // SAFETY: the copies live as long as the call.
-            unsafe { self.bind(Operands::new(job, addresses)?) }
+            // SAFETY: the handle lives until the process ends, and the copies as long as the call.
+            unsafe {
+                match &job.problem {
+                    Problem::Product(geometry) => self.bind(Operands::new(job, geometry, addresses)?),
+                    Problem::Routine(problem) => {
+                        routines::bind_routine(self.blas, self.handle, job, problem, addresses)
+                    }
+                }
+            }
         };
         let turns = std::iter::once(&copies[rotated as usize]).chain(&copies[Slot::ALL.len()..]);
         let calls = turns.map(call_on).collect::<Result<_, _>>()?;
-        Ok(Box::new(Prepared { driver: self.driver, calls, turn: 0, copies, output: geometry.output_slot() }))
-    }
-
-    fn prepare_routine<'a>(&'a self, job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        let copies = job
-            .buffers
-            .iter()
-            .map(|bytes| Allocation::from_slice(self.driver, bytes))
-            .collect::<Result<Vec<_>, _>>()?;
-        // SAFETY: the handle lives until the process ends, and the copies as long as the call.
-        let call = unsafe { routines::bind_routine(self.blas, self.handle, job, &copies) }?;
-        Ok(Box::new(Prepared {
-            driver: self.driver,
-            calls: vec![call],
-            turn: 0,
-            copies,
-            output: job.problem.variant.routine.output().into(),
-        }))
+        Ok(Box::new(Prepared { driver: self.driver, calls, turn: 0, copies, output: job.output_slot() }))
     }
 }
 
@@ -128,7 +118,7 @@ impl Contender for Prepared {
 }
 
 impl Run for Prepared {
-    fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+    fn read_output(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         self.copies[self.output as usize].read(offset, bytes)
     }
 }

@@ -1,20 +1,15 @@
 //! A job, in the terms that cuBLAS and cuBLASLt share.
 
-use gemmsmith_geometry::{Accuracy, Complex, Element, Geometry, Slot, Value, with_value};
+use gemmsmith_geometry::{Accuracy, Complex, Element, Geometry, Slot, Value, codes::cublas, with_value};
 
 use crate::{Error, Job, job::Argument};
-
-/// `CUBLAS_COMPUTE_32F`, `CUBLAS_COMPUTE_64F`, `CUBLAS_COMPUTE_32I` and `CUBLAS_COMPUTE_32F_FAST_TF32`.
-pub(super) const COMPUTE_32F: i32 = 68;
-const COMPUTE_64F: i32 = 70;
-const COMPUTE_32I: i32 = 72;
-const COMPUTE_TF32: i32 = 77;
 
 #[derive(Clone, Copy)]
 pub(super) struct Matrix {
     pub address: u64,
     /// Its `cudaDataType`.
     pub data: i32,
+    /// Its `cublasOperation_t`.
     pub operation: i32,
     pub leading: usize,
     pub stride: usize,
@@ -47,25 +42,13 @@ impl Factor {
 }
 
 pub(super) fn data_type(element: Element) -> Result<i32, Error> {
-    let codes = [
-        (Element::F32, 0),
-        (Element::F64, 1),
-        (Element::F16, 2),
-        (Element::C32, 4),
-        (Element::C64, 5),
-        (Element::Bf16, 14),
-        (Element::I8, 3),
-        (Element::I32, 10),
-        (Element::E4m3, 28),
-        (Element::E5m2, 29),
-    ];
-    codes.into_iter().find(|&(known, _)| known == element).map(|(_, code)| code).ok_or(Error::Unsupported("this type"))
+    cublas::DATA_TYPES.find(element).ok_or(Error::Unsupported("this type"))
 }
 
 impl Operands {
     /// `addresses` are those of copies of the job's slots.
-    pub fn new(job: &Job<'_>, addresses: [u64; Slot::ALL.len()]) -> Result<Self, Error> {
-        let (geometry, [a, b, c]) = job.arguments()?;
+    pub fn new(job: &Job<'_>, given: &Geometry, addresses: [u64; Slot::ALL.len()]) -> Result<Self, Error> {
+        let (geometry, [a, b, c]) = job.arguments(given)?;
         let signature = geometry.signature();
         let is_fp8 = a.element.is_fp8() && b.element.is_fp8();
         let mixes = a.element != b.element || ![a.element, signature.accumulator()].contains(&c.element);
@@ -78,7 +61,7 @@ impl Operands {
             Ok::<_, Error>(Matrix {
                 address: address(slot, argument),
                 data: data_type(element)?,
-                operation,
+                operation: cublas::OPERATIONS.encode(operation),
                 leading,
                 stride,
             })
@@ -90,12 +73,9 @@ impl Operands {
             address(slot, Argument { element: Element::F32, ..c })
         };
         let factors = job.factors().map(|factor| Factor::new(signature.accumulator(), factor));
-        let compute = match a.element.component() {
-            Element::F64 => COMPUTE_64F,
-            Element::F32 if job.accuracy == Accuracy::Tf32 => COMPUTE_TF32,
-            Element::I8 => COMPUTE_32I,
-            _ => COMPUTE_32F,
-        };
+        let allows_tf32 = a.element.component() == Element::F32 && job.accuracy == Accuracy::Tf32;
+        let compute =
+            if allows_tf32 { cublas::COMPUTE_TF32 } else { cublas::plain_compute_type(signature.accumulator()) };
         Ok(Self {
             geometry,
             matrices: [matrix(a)?, matrix(b)?, matrix(c)?, matrix(d)?],

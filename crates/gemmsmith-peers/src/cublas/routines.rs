@@ -1,40 +1,37 @@
 //! cuBLAS's GEMV and level 3.
 
-use gemmsmith_geometry::routine::{Form, Routine};
+use gemmsmith_geometry::{
+    Layout, Slot,
+    routine::{Form, Problem, Routine},
+};
 
-use super::{memory::Allocation, operands::Factor};
+use super::operands::Factor;
 use crate::{
-    Error, RoutineJob,
+    Error, Job,
     library::{Call, Handle, Shared, bind},
-    routine::Arguments,
+    routine::{Arguments, Options},
 };
 
 const LABEL: &str = "cuBLAS's routine";
 
 /// # Safety
-/// The handle and the copies of the job's buffers must outlive the call.
+/// The handle and the memory at the addresses, which has copies of the job's buffers, must outlive the call.
 pub(super) unsafe fn bind_routine(
     blas: Shared,
     handle: Handle,
-    job: &RoutineJob<'_>,
-    copies: &[Allocation],
+    job: &Job<'_>,
+    problem: &Problem,
+    addresses: [u64; Slot::ALL.len()],
 ) -> Result<Call<'static>, Error> {
-    let arguments = job.arguments()?;
-    Error::refuse_any([(arguments.is_row_major, "row-major routines")])?;
-    let Arguments {
-        routine,
-        element,
-        sizes: [first, second],
-        leading: [lda, ldb, ldc],
-        side,
-        triangle,
-        transpose,
-        diagonal,
-        ..
-    } = arguments;
-    let [a, b, c] = [0, 1, 2].map(|index| copies[index].address + (job.offsets[index] * element.bytes()) as u64);
+    let arguments = Arguments::new(job, problem)?;
+    Error::refuse_any([(problem.layout == Layout::RowMajor, "row-major routines")])?;
+    let Problem { element, sizes: [first, second], .. } = *problem;
+    let Options { side, triangle, transpose, diagonal } = arguments.cublas_options();
+    let routine = arguments.routine();
+    let [lda, ldb, ldc] = arguments.leading;
+    let [a, b, c] = [0, 1, 2].map(|index| addresses[index] + (job.offsets[index] * element.bytes()) as u64);
     // Where a routine takes a real factor, it reads only the first part.
-    let [alpha, beta] = job.factors.map(|factor| Factor::new(element, factor));
+    let [alpha, beta] = job.factors().map(|factor| Factor::new(element, factor));
     let name = format!("cublas{}_v2", arguments.capitalised_name());
     macro_rules! call {
         ([$($option:ident),*], $($rest:tt)*) => {

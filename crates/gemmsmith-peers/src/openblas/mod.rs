@@ -2,12 +2,12 @@ mod routines;
 
 use std::time::Duration;
 
-use gemmsmith_geometry::{Complex, Element, Geometry, Value};
+use gemmsmith_geometry::{Complex, Element, Geometry, Layout, Value, codes::cblas};
 use gemmsmith_runtime::timing::Contender;
 
 use crate::{
-    Error, Job, Library, RoutineJob, Run,
-    job::{Argument, COLUMN_MAJOR, copy_from},
+    Error, Job, Library, Problem, Run,
+    job::{Argument, copy_from},
     library::Shared,
 };
 
@@ -37,12 +37,14 @@ impl Openblas {
         Shared::open(&["libopenblas.so.0", "libopenblas.so", "libopenblas.dylib", "libopenblas.dll"]).map(Self)
     }
 
-    fn prepare_as<'a, T: Value>(&self, name: &str, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        let (geometry, arguments) = job.plain_arguments()?;
-        let [a, b, c] = arguments.map(|matrix| {
-            let mut values = bytemuck::zeroed_vec(job.buffers.bytes(matrix.slot) / size_of::<T>());
-            job.buffers.read(matrix.slot, 0, bytemuck::cast_slice_mut(&mut values)).map(|()| values)
-        });
+    fn prepare_as<'a, T: Value>(
+        &self,
+        name: &str,
+        job: &Job<'a>,
+        given: &Geometry,
+    ) -> Result<Box<dyn Run + 'a>, Error> {
+        let (geometry, arguments) = job.plain_arguments(given)?;
+        let [a, b, c] = arguments.map(|matrix| job.copy_of(matrix.slot));
         // SAFETY: `Gemm` is the type that `cblas.h` declares.
         let gemm = unsafe {
             if T::TYPE.is_complex() {
@@ -63,17 +65,17 @@ impl Openblas {
 
 impl Library for Openblas {
     fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        match job.plain_arguments()?.0.element() {
-            Element::F32 => self.prepare_as::<f32>("cblas_sgemm", job),
-            Element::F64 => self.prepare_as::<f64>("cblas_dgemm", job),
-            Element::C32 => self.prepare_as::<Complex<f32>>("cblas_cgemm", job),
-            Element::C64 => self.prepare_as::<Complex<f64>>("cblas_zgemm", job),
+        let geometry = match &job.problem {
+            Problem::Product(geometry) => geometry,
+            Problem::Routine(problem) => return routines::prepare(self.0, job, problem),
+        };
+        match job.plain_arguments(geometry)?.0.element() {
+            Element::F32 => self.prepare_as::<f32>("cblas_sgemm", job, geometry),
+            Element::F64 => self.prepare_as::<f64>("cblas_dgemm", job, geometry),
+            Element::C32 => self.prepare_as::<Complex<f32>>("cblas_cgemm", job, geometry),
+            Element::C64 => self.prepare_as::<Complex<f64>>("cblas_zgemm", job, geometry),
             _ => Err(Error::Unsupported("this type")),
         }
-    }
-
-    fn prepare_routine<'a>(&'a self, job: &RoutineJob<'a>) -> Result<Box<dyn Run + 'a>, Error> {
-        routines::prepare(self.0, job)
     }
 }
 
@@ -85,6 +87,7 @@ impl<T: Value> Contender for Prepared<T> {
         let [m, n, k, lda, ldb, ldc] =
             [geometry.m(), geometry.n(), geometry.k(), a.leading, b.leading, c.leading].map(|size| size as i32);
         let (a_code, b_code) = (a.transpose_code(), b.transpose_code());
+        let layout = cblas::LAYOUTS.encode(Layout::ColumnMajor);
         for matrix in 0..geometry.batch() {
             let [left, right, out] = [0, 1, 2].map(|index| {
                 self.values[index][self.arguments[index].offset + matrix * self.arguments[index].stride..].as_mut_ptr()
@@ -93,10 +96,10 @@ impl<T: Value> Contender for Prepared<T> {
             unsafe {
                 match self.gemm {
                     Function::Real(gemm) => {
-                        gemm(COLUMN_MAJOR, a_code, b_code, m, n, k, alpha, left, lda, right, ldb, beta, out, ldc)
+                        gemm(layout, a_code, b_code, m, n, k, alpha, left, lda, right, ldb, beta, out, ldc)
                     }
                     Function::Complex(gemm) => {
-                        gemm(COLUMN_MAJOR, a_code, b_code, m, n, k, &alpha, left, lda, right, ldb, &beta, out, ldc)
+                        gemm(layout, a_code, b_code, m, n, k, &alpha, left, lda, right, ldb, &beta, out, ldc)
                     }
                 }
             }
@@ -110,7 +113,7 @@ impl<T: Value> Contender for Prepared<T> {
 }
 
 impl<T: Value> Run for Prepared<T> {
-    fn read_c(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+    fn read_output(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         copy_from(bytemuck::cast_slice(&self.values[2]), offset, bytes)
     }
 

@@ -1,34 +1,43 @@
 //! A copy between any strides and any types, for the arrays that a product cannot use where they lie.
 
+use std::borrow::Cow;
+
 use gemmsmith::{
-    Element, Triangle,
+    Element, Engine, Problem, Triangle,
     codegen::Program,
     derived::{EntryPoint, real_bits},
-    geometry::DeviceProfile,
+    geometry::{Binding, DeviceProfile, Footprint, Slot},
     runtime::{
-        Error, Runtime,
-        arguments::Bound,
-        driver::{Argument, Driver},
-        usable_place,
+        Arguments, Error, ProgramSource, Runtime,
+        driver::{Argument, Driver, Token},
+        step::{Launcher, Step, Work},
     },
 };
 use pyo3::prelude::*;
 
-use super::Call;
 use crate::error::Result;
 
 const MOST_DIMENSIONS: usize = 16;
 /// The elements of a line that a group takes at a time.
 const CHUNK: usize = 2048;
 const GROUPS_PER_UNIT: usize = 32;
+/// The slots of the source and of the target, and what an error calls them.
+const SLOTS: [Slot; 2] = [Slot::A, Slot::C];
 const NAMES: [&str; 2] = ["an array that is read", "an array that is written"];
 
 /// `target ← α·source + β·target`. Its operands are those two, which must not overlap.
 #[pyclass(frozen)]
 pub(crate) struct Conversion {
-    elements: [Element; 2],
+    key: ConversionKey,
     /// Each size, with the strides of both operands. There is at least one, and none is 0.
     dimensions: Vec<(usize, [isize; 2])>,
+}
+
+/// All that the program of a conversion depends on, beside the device.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct ConversionKey {
+    /// Those of the source and of the target.
+    elements: [Element; 2],
     /// The only part that is written of the matrices, whose rows and columns are then the last two dimensions.
     triangle: Option<Triangle>,
 }
@@ -47,53 +56,87 @@ impl Conversion {
             [source, target] if source == target && source.is_fp8() => [Element::I8; 2],
             elements => elements,
         };
-        Ok(Self { elements, dimensions, triangle: triangle.map(str::parse).transpose()? })
+        let triangle = triangle.map(str::parse).transpose()?;
+        Ok(Self { key: ConversionKey { elements, triangle }, dimensions })
+    }
+}
+
+impl Problem for Conversion {
+    fn element_of(&self, slot: Slot) -> Option<Element> {
+        SLOTS.iter().position(|&own| own == slot).map(|operand| self.key.elements[operand])
+    }
+
+    unsafe fn launch<D: Driver>(
+        &self,
+        engine: &Engine<D>,
+        queue: D::QueueRef<'_>,
+        arguments: &Arguments<'_>,
+    ) -> std::result::Result<Option<D::Event>, gemmsmith::Error> {
+        let runtime = engine.runtime();
+        let launcher = Launcher::new(runtime.driver(), queue)?;
+        // SAFETY: the caller vouches for the buffers.
+        (0..2).try_for_each(|operand| unsafe { self.check(runtime, operand, arguments) })?;
+
+        let kernels = runtime.kernels(&self.key)?;
+        let groups = self.chunks().min(GROUPS_PER_UNIT * runtime.profile().compute_units);
+        let job = self.job(arguments);
+        let [source, target] = SLOTS.map(|slot| Argument::Memory(arguments.buffer(slot)));
+        let values = [source, target, Argument::Bytes(bytemuck::cast_slice(&job))];
+        let work = Work::Kernel { kernel: &kernels[0], groups, arguments: Cow::Borrowed(&values) };
+        let steps = [Step { work, waits_for: 0..0, writes_output: true }];
+        // SAFETY: these are the kernel's arguments, and both buffers hold every element that it touches.
+        Ok(unsafe { launcher.launch(steps.into_iter(), arguments.waits, arguments.wants_event) }?)
     }
 }
 
 impl Conversion {
-    /// # Safety
-    /// As for [`Work::enqueue`](super::Work::enqueue).
-    pub unsafe fn enqueue<D: Driver>(
-        &self,
-        runtime: &Runtime<D>,
-        queue: D::QueueRef<'_>,
-        call: &Call<'_>,
-    ) -> Result<Option<D::Event>> {
-        let (driver, profile) = (runtime.driver(), runtime.profile());
-        let state = driver.state(queue)?;
-        // SAFETY: the caller vouches for the buffers.
-        (0..2).try_for_each(|operand| unsafe { self.check(driver, operand, call) })?;
-
-        let group_size = if profile.wants_cpu_kernels() { 1 } else { profile.largest_group.min(128) };
-        let program = runtime.build(&self.program(profile, group_size))?;
-        let kernel = driver.kernel(&program, EntryPoint::plain("convert", group_size))?;
-        if state.is_captured {
-            D::keep_for_capture(&kernel);
+    /// What it does with the source or the target, counted from that array's lowest element. Also returns how far that
+    /// element lies before the first, which it does if any stride is negative.
+    fn binding(&self, operand: usize) -> (Binding, usize) {
+        let mut span = 1usize;
+        let mut before_first = 0usize;
+        for &(size, strides) in &self.dimensions {
+            let reach = (size - 1).saturating_mul(strides[operand].unsigned_abs());
+            span = span.saturating_add(reach);
+            if strides[operand] < 0 {
+                before_first = before_first.saturating_add(reach);
+            }
         }
-        let (groups, job) = (self.chunks().min(GROUPS_PER_UNIT * profile.compute_units), self.job(call));
-        let [source, target] = [0, 1].map(|operand| Argument::Memory(call.starts[operand].0.token));
-        let arguments = [source, target, Argument::Bytes(bytemuck::cast_slice(&job))];
-        // SAFETY: these are the kernel's arguments, and both buffers hold every element that it touches.
-        Ok(unsafe { driver.launch(queue, &kernel, groups, &arguments, call.waits, call.wants_event) }?)
+        let binding = Binding {
+            slot: SLOTS[operand],
+            name: NAMES[operand],
+            element: self.key.elements[operand],
+            is_written: operand == 1,
+            footprint: Footprint::contiguous(0, span),
+        };
+        (binding, before_first)
     }
 
+    /// Each operand is checked alone, because a binding also covers the gaps between an array's elements.
+    ///
     /// # Safety
     /// The operand's buffer must be null or alive.
-    unsafe fn check<D: Driver>(&self, driver: &D, operand: usize, call: &Call<'_>) -> Result<()> {
-        let ((memory, offset), element, name) = (call.starts[operand], self.elements[operand], NAMES[operand]);
-        let (is_written, is_read) = (operand == 1, operand == 0 || call.beta != 0.0.into());
-        // SAFETY: the caller vouches for the buffer.
-        let place = unsafe { usable_place(driver, Bound { memory, offset, element }, name, is_read, is_written) }?;
-
-        let reaches = self.dimensions.iter().map(|&(size, strides)| (size as i128 - 1) * strides[operand] as i128);
-        let lowest = offset as i128 + reaches.clone().filter(|&reach| reach < 0).sum::<i128>();
-        let highest = offset as i128 + reaches.filter(|&reach| reach > 0).sum::<i128>();
-        // An address may point into the middle of an allocation, and a handle cannot.
-        if highest >= (place.bytes / element.bytes()) as i128 || lowest < 0 && !D::HAS_ONE_ADDRESS_SPACE {
-            return Err(Error::Argument(format!("{name} does not fit its buffer")).into());
+    unsafe fn check<D: Driver>(
+        &self,
+        runtime: &Runtime<D>,
+        operand: usize,
+        arguments: &Arguments<'_>,
+    ) -> std::result::Result<(), Error> {
+        let (binding, before_first) = self.binding(operand);
+        let mut from_lowest = *arguments;
+        if let Some(start) = &mut from_lowest.slots[binding.slot as usize] {
+            if let Some(offset) = start.offset.checked_sub(before_first) {
+                start.offset = offset;
+            } else if D::HAS_ONE_ADDRESS_SPACE {
+                // An address may point into the middle of an allocation, and a handle cannot.
+                start.memory.token =
+                    Token(start.memory.token.0.wrapping_byte_sub(start.element.bytes_of(before_first)));
+            } else {
+                return Err(Error::Argument(format!("{} would start before its buffer", binding.name)));
+            }
         }
-        Ok(())
+        // SAFETY: the caller vouches for the buffer.
+        unsafe { runtime.check_bindings(&[binding], &from_lowest) }
     }
 
     fn chunks(&self) -> usize {
@@ -101,6 +144,23 @@ impl Conversion {
         sizes.next().unwrap_or(1).div_ceil(CHUNK) * sizes.product::<usize>()
     }
 
+    /// The words of the kernel's `Job`. A negative stride wraps round.
+    fn job(&self, arguments: &Arguments<'_>) -> Vec<u64> {
+        let Arguments { alpha, beta, slots, .. } = arguments;
+        let [source_offset, target_offset] = SLOTS.map(|slot| slots[slot as usize].map_or(0, |start| start.offset));
+        let counts = [self.dimensions.len(), self.chunks(), source_offset, target_offset];
+        let mut words: Vec<_> = counts.into_iter().map(|count| count as u64).collect();
+        words.extend([alpha.re, alpha.im, beta.re, beta.im].map(|part| real_bits(self.key.carrier(), part)));
+        let length = words.len() + 3 * MOST_DIMENSIONS;
+        for &(size, [source, target]) in self.dimensions.iter().rev() {
+            words.extend([size as u64, source as u64, target as u64]);
+        }
+        words.resize(length, 0);
+        words
+    }
+}
+
+impl ConversionKey {
     /// Values pass through f32, unless they are integers or either type needs f64.
     fn carrier(&self) -> Element {
         match self.elements.map(Element::component) {
@@ -109,11 +169,17 @@ impl Conversion {
             _ => Element::F32,
         }
     }
+}
 
-    fn program(&self, profile: &DeviceProfile, group_size: usize) -> Program {
+fn group_size(profile: &DeviceProfile) -> usize {
+    if profile.wants_cpu_kernels() { 1 } else { profile.largest_group.min(128) }
+}
+
+impl ProgramSource for ConversionKey {
+    fn generate(&self, profile: &DeviceProfile) -> Program {
         let [source, target] = self.elements;
         let constants = [
-            ("GROUP", group_size),
+            ("GROUP", group_size(profile)),
             ("CHUNK", CHUNK),
             ("MOST_DIMENSIONS", MOST_DIMENSIONS),
             ("SOURCE_IS_COMPLEX", source.is_complex().into()),
@@ -126,18 +192,7 @@ impl Conversion {
         Program::for_element(profile, self.carrier(), &constants, &code)
     }
 
-    /// The words of the kernel's `Job`. A negative stride wraps round.
-    fn job(&self, call: &Call<'_>) -> Vec<u64> {
-        let counts = [self.dimensions.len(), self.chunks(), call.starts[0].1, call.starts[1].1];
-        let mut words: Vec<_> = counts.into_iter().map(|count| count as u64).collect();
-        words.extend(
-            [call.alpha.re, call.alpha.im, call.beta.re, call.beta.im].map(|part| real_bits(self.carrier(), part)),
-        );
-        let length = words.len() + 3 * MOST_DIMENSIONS;
-        for &(size, [source, target]) in self.dimensions.iter().rev() {
-            words.extend([size as u64, source as u64, target as u64]);
-        }
-        words.resize(length, 0);
-        words
+    fn entry_points(&self, profile: &DeviceProfile) -> Vec<EntryPoint> {
+        vec![EntryPoint::plain("convert", group_size(profile))]
     }
 }

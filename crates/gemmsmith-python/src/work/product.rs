@@ -1,17 +1,13 @@
 //! A product, or a batch of them.
 
 use gemmsmith::{
-    Engine, Geometry, Operand,
+    Element, Engine, Geometry, Operand, Problem,
     geometry::Slot,
-    runtime::{
-        arguments::{Arguments, Bound, Listed},
-        check_host_memory,
-        driver::Driver,
-    },
+    runtime::{Arguments, arguments::Listed, check_host_memory, driver::Driver},
 };
 use pyo3::prelude::*;
 
-use super::{Call, Lines};
+use super::Lines;
 use crate::error::Result;
 
 /// Its operands are A, B and C, and then those that it has of the bias and the scales of A and B.
@@ -64,29 +60,28 @@ impl Product {
     }
 }
 
-impl Product {
-    /// # Safety
-    /// As for [`Work::enqueue`](super::Work::enqueue).
-    pub unsafe fn enqueue<D: Driver>(
+impl Problem for Product {
+    fn element_of(&self, slot: Slot) -> Option<Element> {
+        self.geometry.element_of(slot)
+    }
+
+    unsafe fn launch<D: Driver>(
         &self,
         engine: &Engine<D>,
         queue: D::QueueRef<'_>,
-        call: &Call<'_>,
-    ) -> Result<Option<D::Event>> {
-        let (geometry, &Call { alpha, beta, waits, .. }) = (&self.geometry, call);
-        let count = if geometry.is_listed() { geometry.batch() } else { 0 };
+        arguments: &Arguments<'_>,
+    ) -> std::result::Result<Option<D::Event>, gemmsmith::Error> {
+        let Arguments { alpha, beta, .. } = *arguments;
+        let count = if self.geometry.is_listed() { self.geometry.batch() } else { 0 };
         check_host_memory(count.saturating_mul(BYTES_PER_LISTED_PRODUCT))?;
         let list: Vec<_> = (0..count).map(|index| Listed { alpha, beta, offsets: self.offsets_of(index) }).collect();
-        let list = geometry.is_listed().then_some(&list[..]);
-        let mut arguments = Arguments { alpha, beta, waits, list, ..Arguments::default() };
-        let slots = Slot::ALL.into_iter().filter_map(|slot| Some((slot, geometry.element_of(slot)?)));
-        for ((slot, element), &(memory, offset)) in slots.zip(call.starts) {
-            arguments.slots[slot as usize] = Some(Bound { memory, offset, element });
-        }
+        let arguments = Arguments { list: self.geometry.is_listed().then_some(&list), ..*arguments };
         // SAFETY: the caller vouches for the buffers and the events.
-        Ok(unsafe { engine.launch_arguments(queue, geometry, &arguments, call.wants_event) }?)
+        unsafe { self.geometry.launch(engine, queue, &arguments) }
     }
+}
 
+impl Product {
     /// Where a product's A, B and C start. The last dimension varies fastest.
     fn offsets_of(&self, mut index: usize) -> [usize; 3] {
         let mut offsets = [0; 3];

@@ -172,7 +172,7 @@ impl<T> View<'_, T> {
     /// It must be null, or a live buffer for as long as the view is used.
     pub unsafe fn from_raw(memory: *mut std::ffi::c_void) -> Self {
         // SAFETY: the caller vouches for the buffer, whose length the driver knows.
-        unsafe { Self::from_memory(Memory { token: Token(memory), bytes: 0 }) }
+        unsafe { Self::from_memory(Memory::of_handle(Token(memory))) }
     }
 
     /// The raw `cl_mem`.

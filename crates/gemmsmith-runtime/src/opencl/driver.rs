@@ -38,6 +38,14 @@ impl OpenCl {
     pub fn new(context: ContextRef<'_>, device: Device) -> Result<Self, Error> {
         Ok(Self { context: Context::retain(context)?, device })
     }
+
+    /// A device in a context of its own.
+    ///
+    /// # Errors
+    /// If the driver refuses.
+    pub fn in_new_context(device: Device) -> Result<Self, Error> {
+        Ok(Self { context: Context::new(device)?, device })
+    }
 }
 
 /// A kernel that many plans and threads launch.
@@ -68,9 +76,17 @@ unsafe impl Driver for OpenCl {
     const HAS_ONE_ADDRESS_SPACE: bool = false;
     const COMPILES_IN_THREADS: bool = false;
 
-    fn open(name: &str) -> Result<Self, Error> {
-        let device = Device::find(name)?;
-        Ok(Self { context: Context::new(device)?, device })
+    fn open(name: Option<&str>) -> Result<Self, Error> {
+        Self::in_new_context(name.map_or_else(Device::preferred, Device::find)?)
+    }
+
+    fn open_by_uuid(uuid: [u8; 16]) -> Option<Self> {
+        let mut devices = Device::by_platform().ok()?.into_iter().flatten();
+        Self::in_new_context(devices.find(|device| device.uuid() == Ok(uuid))?).ok()
+    }
+
+    fn uuid(&self) -> Option<[u8; 16]> {
+        self.device.uuid().ok()
     }
 
     fn name(&self) -> Result<String, Error> {

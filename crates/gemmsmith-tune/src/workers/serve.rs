@@ -54,7 +54,7 @@ fn open<D: Driver>(setup: Setup) -> Result<Runtime<D>, Error> {
     let mut options = RuntimeOptions::default();
     (options.workspace_limit, options.binary_cache) = (setup.workspace_limit, Some(setup.binary_cache.into()));
     options.imitation = setup.imitation.as_deref().and_then(Architecture::named);
-    Ok(Runtime::with_driver(D::open(&setup.device)?, &options)?)
+    Ok(Runtime::with_driver(D::open(Some(&setup.device))?, &options)?)
 }
 
 fn answer<D: Driver>(runtime: &Runtime<D>, trial: &mut Option<Trial<D>>, request: Request) -> Result<f64, Error> {

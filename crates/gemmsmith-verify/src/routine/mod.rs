@@ -4,14 +4,14 @@ mod judge;
 mod reference;
 
 use gemmsmith_geometry::{
-    Complex, Diagonal, Error, Operand, Value, ViewLayout,
+    Complex, Diagonal, Error, Operand, ViewLayout,
     routine::{Form, Problem, Routine, Variant},
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::{GUARD, Settings, poison};
+use crate::{GUARD, Pattern, Settings};
 
 const CHUNK: usize = 1 << 14;
 /// A triangle this close to a diagonal of signs can be applied ten thousand times before any value has grown tenfold.
@@ -30,16 +30,18 @@ pub enum Conditioning {
 
 /// The buffers before one call. Whatever the routine must not read is NaN.
 #[derive(Debug)]
-pub struct RoutineCase<T> {
+pub struct RoutineCase {
     problem: Problem,
     /// That of the operands, once they are transposed.
     variant: Variant,
+    /// With the factors as the routine sees them.
     settings: Settings,
     layouts: [Option<ViewLayout>; 3],
-    buffers: [Vec<T>; 3],
+    /// By operand. One that the routine lacks has only a guard zone.
+    buffers: Vec<Pattern>,
 }
 
-impl<T: Value> RoutineCase<T> {
+impl RoutineCase {
     /// The lengths of the buffers. An operand that the routine lacks has only a guard zone.
     ///
     /// # Errors
@@ -58,10 +60,12 @@ impl<T: Value> RoutineCase<T> {
     /// # Errors
     /// If a leading dimension is too small.
     pub fn new(problem: &Problem, settings: &Settings, conditioning: Conditioning) -> Result<Self, Error> {
-        let (variant, lengths) = (problem.variant_of_operands(), Self::buffer_lengths(problem, settings)?);
-        let buffers = Default::default();
-        let mut case = Self { problem: *problem, variant, settings: *settings, layouts: problem.operands(), buffers };
-        case.buffers = Operand::ALL.map(|operand| case.draw(operand, lengths[operand as usize], conditioning));
+        let variant = problem.variant_of_operands();
+        let lengths = Self::buffer_lengths(problem, settings)?;
+        let [alpha, beta] = variant.routine.factors(problem.element, settings.factors());
+        let settings = Settings { alpha, beta, ..*settings };
+        let mut case = Self { problem: *problem, variant, settings, layouts: problem.operands(), buffers: Vec::new() };
+        case.buffers = Operand::ALL.map(|operand| case.draw(operand, lengths[operand as usize], conditioning)).into();
         Ok(case)
     }
 
@@ -70,44 +74,33 @@ impl<T: Value> RoutineCase<T> {
         &self.problem
     }
 
-    /// α and β.
-    pub fn factors(&self) -> [Complex<f64>; 2] {
-        self.variant.routine.factors(T::TYPE, self.settings.factors())
-    }
-
-    /// Where the operands start in their buffers.
-    pub fn offsets(&self) -> [usize; 3] {
-        self.settings.offsets
-    }
-
-    /// The contents of the buffers.
-    pub fn buffers(&self) -> &[Vec<T>; 3] {
-        &self.buffers
-    }
-
-    /// Those of the one that the routine writes.
-    pub fn output(&self) -> &[T] {
-        &self.buffers[self.variant.routine.output() as usize]
-    }
-
-    fn draw(&self, operand: Operand, length: usize, conditioning: Conditioning) -> Vec<T> {
-        let mut buffer = vec![poison(); length];
-        if self.factors()[usize::from(operand == Operand::C)] == Complex::ZERO {
-            return buffer;
+    fn draw(&self, operand: Operand, length: usize, conditioning: Conditioning) -> Pattern {
+        let element = self.problem.element;
+        let components = element.components();
+        let mut table = vec![f64::NAN; length * components];
+        let factor = if operand == Operand::C { self.settings.beta } else { self.settings.alpha };
+        if factor == Complex::ZERO {
+            return Pattern::whole_buffer(table, components);
         }
         let is_triangular = operand == Operand::A && self.variant.routine.form() == Form::Triangular;
-        buffer.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, values)| {
+        table.par_chunks_mut(CHUNK * components).enumerate().for_each(|(chunk, values)| {
             let mut random = ChaCha8Rng::seed_from_u64(self.settings.seed.wrapping_mul(3).wrapping_add(operand as u64));
             random.set_stream(chunk as u64);
-            for (index, place) in (chunk * CHUNK..).zip(values) {
+            for (index, parts) in (chunk * CHUNK..).zip(values.chunks_exact_mut(components)) {
                 let Some([row, column]) = self.element_at(operand, index) else { continue };
                 let mut part = |exists: bool| if exists { random.random_range(-1.0..1.0) } else { 0.0 };
-                let even = Complex::new(part(true), part(T::TYPE.is_complex()));
+                let even = Complex::new(part(true), part(element.is_complex()));
                 let value = if is_triangular { self.in_triangle(even, row == column, conditioning) } else { even };
-                *place = T::from_complex(value);
+                let rounded = element.round(value);
+                parts.copy_from_slice(&[rounded.re, rounded.im][..components]);
             }
         });
-        buffer
+        Pattern::whole_buffer(table, components)
+    }
+
+    /// What is at an index of an operand's buffer before the call.
+    fn before(&self, operand: Operand, index: usize) -> Complex<f64> {
+        self.buffers[operand as usize].value(0, 0, index)
     }
 
     fn in_triangle(&self, even: Complex<f64>, is_diagonal: bool, conditioning: Conditioning) -> Complex<f64> {

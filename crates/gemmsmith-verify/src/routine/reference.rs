@@ -1,22 +1,24 @@
 //! Each routine's definition, one element at a time.
 
-use gemmsmith_geometry::{Complex, Operand, Side, Value, routine::Form};
+use gemmsmith_geometry::{Complex, Operand, Side, routine::Form};
 
 use super::RoutineCase;
 use crate::expected::Expected;
 
 /// The real and the imaginary part.
 type Parts = [Expected; 2];
+/// The value at each index of a buffer.
+pub(super) type Values<'a> = &'a dyn Fn(usize) -> Complex<f64>;
 
 fn add(sum: &mut Parts, factor: Complex<f64>, term: Parts) {
     sum.iter_mut().enumerate().for_each(|(part, sum)| sum.add(part, factor, term));
 }
 
-impl<T: Value> RoutineCase<T> {
+impl RoutineCase {
     /// What an element of the output should be; for TRSM, that of the residual `A·X − α·B`, which should be zero.
-    pub(super) fn expected(&self, output: &[T], row: usize, column: usize) -> Parts {
-        let ([alpha, beta], routine) = (self.factors(), self.variant.routine);
-        let before = |operand: Operand| self.value(&self.buffers[operand as usize], operand, row, column);
+    pub(super) fn expected(&self, output: Values<'_>, row: usize, column: usize) -> Parts {
+        let ([alpha, beta], routine) = (self.settings.factors(), self.variant.routine);
+        let before = |operand: Operand| self.input(operand, row, column);
         let mut sum = Parts::default();
         match routine.form() {
             _ if alpha == Complex::ZERO => {}
@@ -25,7 +27,7 @@ impl<T: Value> RoutineCase<T> {
                 add(&mut sum, -alpha, Expected::exactly(before(Operand::B)));
             }
             Form::Triangular | Form::Symmetric => {
-                add(&mut sum, alpha, self.beside_square(&self.buffers[1], row, column))
+                add(&mut sum, alpha, self.beside_square(&|index| self.before(Operand::B, index), row, column))
             }
             Form::Vector => {
                 let term = |p| Some([self.input(Operand::A, row, p), self.input(Operand::B, p, 0)]);
@@ -48,7 +50,7 @@ impl<T: Value> RoutineCase<T> {
 
     /// Whether BLAS returns at once, and so leaves even NaN and the imaginary parts of a diagonal as they are.
     pub(super) fn changes_nothing(&self) -> bool {
-        let ([alpha, beta], has_terms) = (self.factors(), self.problem.product_sizes()[2] > 0);
+        let ([alpha, beta], has_terms) = (self.settings.factors(), self.problem.product_sizes()[2] > 0);
         match self.variant.routine.form() {
             Form::Triangular => false,
             Form::Vector if !has_terms => true,
@@ -65,7 +67,7 @@ impl<T: Value> RoutineCase<T> {
     }
 
     /// An element of the product of the square A and a matrix that lies as B does.
-    fn beside_square(&self, other: &[T], row: usize, column: usize) -> Parts {
+    fn beside_square(&self, other: Values<'_>, row: usize, column: usize) -> Parts {
         self.sum_of(|p| match self.variant.side {
             Side::Left => Some([self.square(row, p)?, self.value(other, Operand::B, p, column)]),
             Side::Right => Some([self.square(p, column)?, self.value(other, Operand::B, row, p)]),
@@ -94,12 +96,12 @@ impl<T: Value> RoutineCase<T> {
     }
 
     fn input(&self, operand: Operand, row: usize, column: usize) -> Complex<f64> {
-        self.value(&self.buffers[operand as usize], operand, row, column)
+        self.value(&|index| self.before(operand, index), operand, row, column)
     }
 
-    fn value(&self, buffer: &[T], operand: Operand, row: usize, column: usize) -> Complex<f64> {
+    fn value(&self, buffer: Values<'_>, operand: Operand, row: usize, column: usize) -> Complex<f64> {
         let layout = self.layouts[operand as usize].expect("a routine's definition names only its own operands");
-        let value = buffer[self.settings.offsets[operand as usize] + layout.offset_of(row, column)].to_complex();
+        let value = buffer(self.settings.offsets[operand as usize] + layout.offset_of(row, column));
         if layout.is_conjugated { value.conj() } else { value }
     }
 }

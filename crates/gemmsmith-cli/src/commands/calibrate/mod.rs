@@ -8,13 +8,14 @@ use anyhow::{Result, ensure};
 use gemmsmith::{
     Location,
     cache::DeviceKey,
+    runtime::driver::Driver,
     select::{Calibration, Table},
 };
 use gemmsmith_fit::{Case, Regret, fit};
 use serde_json::json;
 use survey::Survey;
 
-use crate::{backend::Backend, exit::bad_input, session::Session, timings::TimingsFile, turns::OutOfTime};
+use crate::{exit::bad_input, session::Session, timings::TimingsFile, turns::OutOfTime};
 
 /// Fewer problems would teach the model their own accidents.
 const LEAST_PROBLEMS: usize = 8;
@@ -35,7 +36,7 @@ pub struct Arguments {
     timings: TimingsFile,
 }
 
-pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let (store, recorder) = (super::cache::writable(session)?, arguments.timings.open()?);
     // A file that cannot be written is found out before any time is spent.
     store.reload_and_save()?;

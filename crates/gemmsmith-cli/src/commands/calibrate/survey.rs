@@ -8,12 +8,12 @@ use std::{
 use anyhow::{Result, bail};
 use gemmsmith::{
     Element, Engine, Geometry, HyperParams, Operand, WarmOptions,
+    runtime::driver::Driver,
     select::{Choice, Source, Timings, menu_item},
     tune::compile_all,
 };
 
 use crate::{
-    backend::Backend,
     measure::Bench,
     problems,
     session::{Session, worker},
@@ -32,7 +32,7 @@ const FAVOURITES: usize = 4;
 /// A kernel that is predicted to take this many times the best time says nothing about any choice.
 const HOPELESS: f64 = 3.0;
 
-pub struct Survey<'a, D: Backend> {
+pub struct Survey<'a, D: Driver> {
     bench: Bench<'a, D>,
     problems: Box<dyn Iterator<Item = Geometry> + 'a>,
     warming: WarmOptions,
@@ -42,7 +42,7 @@ pub struct Survey<'a, D: Backend> {
     rate: Option<f64>,
 }
 
-impl<'a, D: Backend> Survey<'a, D> {
+impl<'a, D: Driver> Survey<'a, D> {
     pub fn new(session: &'a Session, engine: &'a Engine<D>, deadline: Option<Instant>) -> Result<Self> {
         let (mut bench, mut warming) = (Bench::new(session, engine, &[])?, WarmOptions::default());
         (bench.turns.rounds, bench.turns.run_time, bench.tolerates_spread) = (3, Duration::from_millis(2), true);

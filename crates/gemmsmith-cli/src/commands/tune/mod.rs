@@ -12,10 +12,8 @@ use gemmsmith::{
     tune::Progress,
 };
 use gemmsmith_peers::Peer;
-use other_back_end::OtherBackEnd;
 
 use crate::{
-    backend::Backend,
     exit::{INTERRUPTED, Interrupted},
     measure::Bench,
     picks::untuned,
@@ -121,7 +119,7 @@ impl Arguments {
     }
 }
 
-pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
+pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let (problems, options) = (arguments.problems.list(session, &DEFAULT_PROBLEMS)?, arguments.options(session)?);
     arguments.report.check()?;
     let recorder = arguments.timings.open()?;
@@ -133,9 +131,8 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
     // A file that cannot be written should be found out now, not after the first search.
     engine.store().reload_and_save()?;
     let other_engine = other_back_end::open(session, &engine, engine_options)?;
-    let other_back_end =
-        other_engine.as_ref().map(|other| OtherBackEnd::new(session, other, &arguments.against, &options));
-    let mut other_back_end = other_back_end.transpose()?;
+    let race_on = |other| other_back_end::race_on(session, other, &arguments.against, &options);
+    let mut race_on_other_back_end = other_engine.as_ref().map(race_on).transpose()?;
     let interrupt = options.interrupt.clone();
     ctrlc::set_handler(move || {
         if interrupt.swap(true, Ordering::Relaxed) {
@@ -167,8 +164,8 @@ pub fn run<D: Backend>(session: &Session, arguments: &Arguments) -> Result<()> {
                         Err(error) => session.note(format_args!("the peers were not timed: {error}")),
                     }
                 }
-                if let (Ok(tuned), Some(other)) = (result, &mut other_back_end) {
-                    other.race_and_save(problem, tuned).unwrap_or_else(|error| {
+                if let (Ok(tuned), Some(race)) = (result, &mut race_on_other_back_end) {
+                    race(problem, tuned).unwrap_or_else(|error| {
                         session.warn(format_args!("{problem:#} stays untuned on the other back end: {error:#}"))
                     });
                 }

@@ -4,36 +4,53 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use gemmsmith::{Engine, EngineOptions, Geometry, TuneOptions, Tuned, cache::DeviceKey, find::Halt};
+use gemmsmith::{
+    Engine, EngineOptions, Geometry, TuneOptions, Tuned,
+    back_end::{AnyEngine, on_back_end},
+    cache::DeviceKey,
+    find::Halt,
+    runtime::driver::Driver,
+};
 use gemmsmith_peers::Peer;
 
 use super::peers;
-use crate::{backend::Backend, measure::Bench, session::Session};
+use crate::{measure::Bench, session::Session};
 
 /// An engine on the same device and tuning file as `engine`, if another back end reaches that device.
-pub fn open<D: Backend>(
-    session: &Session,
-    engine: &Engine<D>,
-    options: EngineOptions,
-) -> Result<Option<Engine<D::Other>>> {
+pub fn open(session: &Session, engine: &Engine<impl Driver>, options: EngineOptions) -> Result<Option<AnyEngine>> {
     if DeviceKey::from(engine.profile()).back_end.is_none() || engine.store().path().is_none() {
         return Ok(None);
     }
-    let Some(driver) = D::uuid(engine.runtime()).and_then(D::Other::with_uuid) else {
+    let twin = AnyEngine::open_twin(engine, options)?;
+    if twin.is_none() {
         session.note("only this back end reaches the device, so the entries will serve no other");
-        return Ok(None);
-    };
-    Ok(Some(Engine::with_driver(driver, options)?))
+    }
+    Ok(twin)
 }
 
-pub struct OtherBackEnd<'a, D: Backend> {
+/// Races a problem's winner on the other back end, and saves the faster kernel as that back end's entry.
+pub type Race<'a> = Box<dyn FnMut(&Geometry, &Tuned) -> Result<()> + 'a>;
+
+pub fn race_on<'a>(
+    session: &'a Session,
+    engine: &'a AnyEngine,
+    against: &[Peer],
+    search: &TuneOptions,
+) -> Result<Race<'a>> {
+    on_back_end!(engine, engine => {
+        let mut other = OtherBackEnd::new(session, engine, against, search)?;
+        Ok(Box::new(move |problem, tuned| other.race_and_save(problem, tuned)))
+    })
+}
+
+struct OtherBackEnd<'a, D: Driver> {
     /// It has no peer but cuBLAS, if that was asked for.
     bench: Bench<'a, D>,
     options: TuneOptions,
 }
 
-impl<'a, D: Backend> OtherBackEnd<'a, D> {
-    pub fn new(session: &'a Session, engine: &'a Engine<D>, against: &[Peer], search: &TuneOptions) -> Result<Self> {
+impl<'a, D: Driver> OtherBackEnd<'a, D> {
+    fn new(session: &'a Session, engine: &'a Engine<D>, against: &[Peer], search: &TuneOptions) -> Result<Self> {
         let cublas = against.iter().copied().find(|peer| *peer == Peer::Cublas);
         let mut bench = Bench::new(session, engine, cublas.as_slice())?;
         bench.cold = search.cold;
@@ -44,8 +61,7 @@ impl<'a, D: Backend> OtherBackEnd<'a, D> {
         Ok(Self { bench, options })
     }
 
-    /// Races a winner here, and saves the faster kernel as this back end's entry.
-    pub fn race_and_save(&mut self, problem: &Geometry, tuned: &Tuned) -> Result<()> {
+    fn race_and_save(&mut self, problem: &Geometry, tuned: &Tuned) -> Result<()> {
         let engine = self.bench.engine;
         // This reads what the first back end has saved.
         engine.store().reload()?;

@@ -2,7 +2,14 @@
 
 use std::ptr::null_mut;
 
-use gemmsmith_geometry::{Activation, Bias, Epilogue, Scales};
+use gemmsmith_geometry::{
+    Bias, Epilogue, Scales,
+    codes::cublas::{
+        EPILOGUES,
+        layout_attribute::{BATCH_COUNT, STRIDED_BATCH_OFFSET},
+        matmul_attribute::*,
+    },
+};
 
 use super::{
     memory::Allocation,
@@ -15,18 +22,8 @@ use crate::{
 
 /// What NVIDIA recommends for Hopper.
 const WORKSPACE_BYTES: usize = 32 << 20;
-/// `cublasLtMatmulDescAttributes_t`.
-const TRANSPOSE_A: i32 = 3;
-const TRANSPOSE_B: i32 = 4;
-const EPILOGUE: i32 = 7;
-const BIAS_POINTER: i32 = 8;
-const SCALE_POINTERS: [i32; 2] = [17, 18];
-const SCALE_MODES: [i32; 2] = [31, 32];
 /// `CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F`.
 const OUTER_VECTOR: i32 = 3;
-/// `cublasLtMatrixLayoutAttribute_t`.
-const BATCH_COUNT: i32 = 5;
-const BATCH_STRIDE: i32 = 6;
 
 /// A description that cuBLASLt has made.
 struct Descriptor {
@@ -67,7 +64,7 @@ impl Descriptor {
             destructor: "cublasLtMatrixLayoutDestroy",
         };
         layout.set(BATCH_COUNT, batch as i32)?;
-        layout.set(BATCH_STRIDE, matrix.stride as i64).map(|()| layout)
+        layout.set(STRIDED_BATCH_OFFSET, matrix.stride as i64).map(|()| layout)
     }
 
     fn set<T: Copy>(&self, attribute: i32, value: T) -> Result<(), Error> {
@@ -89,15 +86,10 @@ impl Drop for Descriptor {
 }
 
 /// Its `cublasLtEpilogue_t`.
-fn code_of(epilogue: Epilogue) -> Result<u32, Error> {
-    let activation = match epilogue.activation {
-        None => 0,
-        Some(Activation::Relu) => 2,
-        Some(Activation::GeluTanh) => 32,
-        Some(_) => return Err(Error::Unsupported("activations other than relu and gelutanh")),
-    };
+fn code_of(epilogue: Epilogue) -> Result<i32, Error> {
     Error::refuse_any([(epilogue.bias == Some(Bias::Columns), "a bias across the contiguous lines of C")])?;
-    Ok((activation + 4 * u32::from(epilogue.bias.is_some())).max(1))
+    let code = EPILOGUES.find((epilogue.activation, epilogue.bias.is_some()));
+    code.ok_or(Error::Unsupported("activations other than relu and gelutanh"))
 }
 
 /// # Safety
@@ -107,14 +99,14 @@ pub(super) unsafe fn bind_matmul(driver: Shared, handle: Handle, operands: Opera
     let Operands { geometry, matrices: [a, b, c, d], bias, scales, factors: [alpha, beta], compute } = operands;
     let (signature, [m, n, k]) = (geometry.signature(), [geometry.m(), geometry.n(), geometry.k()]);
     let product = Descriptor::of_product(library, compute, data_type(signature.accumulator())?)?;
-    product.set(TRANSPOSE_A, a.operation)?;
-    product.set(TRANSPOSE_B, b.operation)?;
+    product.set(TRANSA, a.operation)?;
+    product.set(TRANSB, b.operation)?;
     product.set(EPILOGUE, code_of(signature.epilogue)?)?;
     signature.epilogue.bias.map_or(Ok(()), |_| product.set(BIAS_POINTER, bias))?;
     for side in (0..2).filter(|_| signature.scales().is_some()) {
-        product.set(SCALE_POINTERS[side], scales[side])?;
+        product.set([A_SCALE_POINTER, B_SCALE_POINTER][side], scales[side])?;
         if signature.scales() == Some(Scales::Rows) {
-            product.set(SCALE_MODES[side], OUTER_VECTOR)?;
+            product.set([A_SCALE_MODE, B_SCALE_MODE][side], OUTER_VECTOR)?;
         }
     }
     let layout = |(matrix, shape)| Descriptor::of_matrix(library, matrix, shape, geometry.batch());

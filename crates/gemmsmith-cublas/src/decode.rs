@@ -1,43 +1,38 @@
-//! A call in gemmsmith's terms, and the codes that cuBLAS and cuBLASLt share.
-
-use std::ffi::c_void;
+//! What the decoding of cuBLAS's calls and of cuBLASLt's has in common.
 
 use gemmsmith::{
-    Complex, Element, Geometry, Operand, Value,
-    geometry::{GeometryBuilder, routine::Problem, with_value},
+    Complex, Element, Geometry, Operand, Problem, Value,
+    geometry::{
+        GeometryBuilder, Slot,
+        codes::{Codes, cublas},
+        routine::Transpose,
+        with_value,
+    },
+    runtime::{
+        Arguments,
+        driver::{Memory, Token},
+    },
 };
 use gemmsmith_boundary::tally::Outcome;
 
-use crate::settings::SETTINGS;
+use crate::{
+    basics::{Pointer, require},
+    settings::SETTINGS,
+};
 
-/// An address on the device, or something that only NVIDIA's libraries look into.
-pub type Pointer = *mut c_void;
-
-/// Values of `cudaDataType`.
-pub const REAL_32F: i32 = 0;
-pub const REAL_64F: i32 = 1;
-pub const COMPLEX_32F: i32 = 4;
-pub const COMPLEX_64F: i32 = 5;
-/// Values of `cublasComputeType_t`.
-pub const COMPUTE_32F: i32 = 68;
-pub const COMPUTE_64F: i32 = 70;
-
-pub struct Call {
-    pub problem: Geometry,
-    /// α and β.
-    pub factors: [Complex<f64>; 2],
-    /// Of A, B, C, D and the bias.
-    pub addresses: [Pointer; 5],
+/// A call in gemmsmith's terms.
+pub struct Decoded<P> {
+    pub problem: P,
+    pub arguments: Arguments<'static>,
     pub stream: Pointer,
 }
 
-/// A call of TRSM.
-pub struct Solution {
-    pub problem: Problem,
-    pub alpha: Complex<f64>,
-    /// Of A and B.
-    pub addresses: [Pointer; 2],
-    pub stream: Pointer,
+impl<P: Problem> Decoded<P> {
+    /// `addresses` are by slot, and go as far as the problem's last.
+    pub fn new(problem: P, [alpha, beta]: [Complex<f64>; 2], addresses: &[Pointer], stream: Pointer) -> Self {
+        let slots = problem.bind(|slot: Slot| (Memory::unbounded(Token(addresses[slot as usize])), 0));
+        Self { problem, arguments: Arguments { alpha, beta, slots, ..Arguments::default() }, stream }
+    }
 }
 
 /// A matrix, as either interface gives it.
@@ -51,30 +46,22 @@ pub struct Matrix {
     pub stride: i64,
 }
 
-pub fn require(holds: bool, otherwise: Outcome) -> Result<(), Outcome> {
-    holds.then_some(()).ok_or(otherwise)
+pub fn option<T: Copy + PartialEq>(codes: &Codes<T>, code: i32) -> Result<T, Outcome> {
+    codes.decode(code).ok_or(Outcome::Invalid)
 }
 
 pub fn size(value: i64) -> Result<usize, Outcome> {
     value.try_into().map_err(|_| Outcome::Invalid)
 }
 
+/// The type that a `cudaDataType` stands for, if the stand-in can serve it.
 pub fn element(data: i32) -> Result<Element, Outcome> {
-    match data {
-        REAL_32F => Ok(Element::F32),
-        REAL_64F => Ok(Element::F64),
-        2 => Ok(Element::F16),
-        COMPLEX_32F => Ok(Element::C32),
-        COMPLEX_64F => Ok(Element::C64),
-        14 => Ok(Element::Bf16),
-        _ => Err(Outcome::OtherType),
-    }
+    cublas::DATA_TYPES.decode(data).filter(|element| Element::UNIFORM.contains(element)).ok_or(Outcome::OtherType)
 }
 
 /// Refuses any arithmetic but the default for these sums.
 pub fn check_compute(compute: i32, sums: Element) -> Result<(), Outcome> {
-    let default = if sums.component() == Element::F64 { COMPUTE_64F } else { COMPUTE_32F };
-    require(compute == default, Outcome::OtherMath)?;
+    require(compute == cublas::plain_compute_type(sums), Outcome::OtherMath)?;
     SETTINGS.screen_variables(sums)
 }
 
@@ -87,13 +74,13 @@ pub fn builder(
     let [a, b, c] = [element(matrices[0].data)?, element(matrices[1].data)?, element(matrices[2].data)?];
     require(a == b && (c == a || c == a.accumulator()), Outcome::OtherType)?;
     let mut builder = Geometry::builder(m, n, k).batch(batch).elements([a, b, c]);
-    for ((operand, matrix), operation) in Operand::ALL.into_iter().zip(matrices).zip([operations[0], operations[1], 0])
-    {
-        // 0 is N, 1 is T and 2 is C.
-        require((0..=2).contains(&operation) && matrix.leading > 0, Outcome::Invalid)?;
+    let operations =
+        [option(&cublas::OPERATIONS, operations[0])?, option(&cublas::OPERATIONS, operations[1])?, Transpose::No];
+    for ((operand, matrix), operation) in Operand::ALL.into_iter().zip(matrices).zip(operations) {
+        require(matrix.leading > 0, Outcome::Invalid)?;
         builder = builder
-            .transposed(operand, (operation != 0) != matrix.is_row_major)
-            .conjugated(operand, operation == 2)
+            .transposed(operand, (operation != Transpose::No) != matrix.is_row_major)
+            .conjugated(operand, operation == Transpose::Conjugate)
             .leading_dimension(operand, size(matrix.leading)?)
             .batch_stride(operand, if batch > 1 { size(matrix.stride)? } else { 0 });
     }

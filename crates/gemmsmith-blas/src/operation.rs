@@ -3,29 +3,30 @@
 use gemmsmith::{
     Complex, Error, Geometry, Triangle,
     geometry::{Diagonal, ViewLayout},
-    runtime::{arguments::Arguments, driver::Token},
+    runtime::Arguments,
 };
 
 use crate::matrix::Matrix;
 
 /// One product of the engine's, or one launch of a kernel of ours: `C ← α·f(A, B) + β·C`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Step {
-    pub work: Work,
+pub(crate) struct Operation {
+    pub kind: Kind,
     pub alpha: Complex<f64>,
     pub beta: Complex<f64>,
+    /// A, B and C.
     pub operands: [Matrix; 3],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Work {
+pub(crate) enum Kind {
     /// `A·B`, in all of C or in a triangle.
     Product(Option<Triangle>),
     /// Work that is no product.
     Helper(Helper),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Helper {
     /// `A·B`, for a triangular A of at most one panel. C may be B.
     Multiply(Triangle, Diagonal),
@@ -39,16 +40,16 @@ pub(crate) enum Helper {
     Convert { is_lower_only: bool },
 }
 
-impl Step {
+impl Operation {
     pub fn geometry(&self, triangle: Option<Triangle>) -> Result<Geometry, Error> {
         let (layouts, elements) =
             (self.operands.map(|matrix| matrix.layout), self.operands.map(|matrix| matrix.start.element));
         Ok(ViewLayout::product(layouts, elements, layouts[2].batch).triangle(triangle).build()?)
     }
 
-    pub fn arguments<'a>(&self, waits: &'a [Token]) -> Arguments<'a> {
+    pub fn arguments(&self) -> Arguments<'static> {
         let [a, b, c] = self.operands.map(|matrix| Some(matrix.start));
-        let mut arguments = Arguments { alpha: self.alpha, beta: self.beta, waits, ..Arguments::default() };
+        let mut arguments = Arguments { alpha: self.alpha, beta: self.beta, ..Arguments::default() };
         arguments.slots[..3].copy_from_slice(&[a, b, c]);
         arguments
     }

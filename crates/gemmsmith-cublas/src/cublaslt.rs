@@ -2,43 +2,30 @@
 
 use std::ptr::{null_mut, without_provenance_mut};
 
-use gemmsmith::{Activation, Bias, geometry::GeometryBuilder};
+use gemmsmith::{
+    Bias, Geometry, Layout,
+    geometry::{
+        GeometryBuilder,
+        codes::cublas::{EPILOGUES, ORDERS, POINTER_MODE_HOST, layout_attribute::*, matmul_attribute::*},
+    },
+};
 use gemmsmith_boundary::tally::Outcome;
 
 use crate::{
-    call::{self, Call, Matrix, Pointer, require, size},
+    basics::{Pointer, require},
+    decode::{self, Decoded, Matrix, size},
     descriptors::Descriptor,
     original::Library,
     settings::SETTINGS,
 };
 
-/// Values of `cublasLtMatmulDescAttributes_t`.
-const COMPUTE_TYPE: i32 = 0;
-const SCALE_TYPE: i32 = 1;
-const POINTER_MODE: i32 = 2;
-const TRANSA: i32 = 3;
-const TRANSB: i32 = 4;
-const EPILOGUE: i32 = 7;
-const BIAS_POINTER: i32 = 8;
-const BIAS_DATA_TYPE: i32 = 26;
+/// The attributes that decoding reads. A call that sets any other is passed on.
 const OF_OPERATION: [i32; 8] =
     [COMPUTE_TYPE, SCALE_TYPE, POINTER_MODE, TRANSA, TRANSB, EPILOGUE, BIAS_POINTER, BIAS_DATA_TYPE];
-
-/// Values of `cublasLtMatrixLayoutAttribute_t`.
-const TYPE: i32 = 0;
-const ORDER: i32 = 1;
-const ROWS: i32 = 2;
-const COLS: i32 = 3;
-const LD: i32 = 4;
-const BATCH_COUNT: i32 = 5;
-const STRIDED_BATCH_OFFSET: i32 = 6;
 const OF_LAYOUT: [i32; 7] = [TYPE, ORDER, ROWS, COLS, LD, BATCH_COUNT, STRIDED_BATCH_OFFSET];
 
 /// cuBLASLt refuses a workspace that is not aligned to this. We do not use it, but pass such a call on to get that error.
 const WORKSPACE_ALIGNMENT: usize = 256;
-const POINTER_MODE_HOST: i32 = 0;
-const ORDER_COL: i32 = 0;
-const ORDER_ROW: i32 = 1;
 /// The bias has D's type.
 const DEFAULT_BIAS_TYPE: i32 = -1;
 
@@ -81,10 +68,10 @@ impl Matmul<'_> {
 
     /// # Safety
     /// The pointers must be what cuBLASLt takes.
-    pub unsafe fn decode(&self) -> Result<Call, Outcome> {
+    pub unsafe fn decode(&self) -> Result<Decoded<Geometry>, Outcome> {
         // SAFETY: the caller vouches for them.
         let (operation, layouts) = unsafe { self.descriptors() }?;
-        let input = call::element(layouts[0].int(TYPE)?)?;
+        let input = decode::element(layouts[0].int(TYPE)?)?;
         SETTINGS.screen_type(input)?;
         let operations = [operation.int(TRANSA)?, operation.int(TRANSB)?];
         let ([m, k, batch], [b_rows, n, b_batch]) =
@@ -92,14 +79,14 @@ impl Matmul<'_> {
         SETTINGS.screen_sizes([m, n, k, batch])?;
 
         let sums = input.accumulator();
-        call::check_compute(operation.int(COMPUTE_TYPE)?, sums)?;
-        require(call::element(operation.int(SCALE_TYPE)?) == Ok(sums), Outcome::OtherMath)?;
+        decode::check_compute(operation.int(COMPUTE_TYPE)?, sums)?;
+        require(decode::element(operation.int(SCALE_TYPE)?) == Ok(sums), Outcome::OtherMath)?;
         require(operation.int(POINTER_MODE)? == POINTER_MODE_HOST, Outcome::FactorsOnDevice)?;
         SETTINGS.screen_workspace(Some(self.workspace_bytes))?;
         let is_usable = !self.workspace.is_null() && self.workspace.addr().is_multiple_of(WORKSPACE_ALIGNMENT);
         require(is_usable, Outcome::Invalid)?;
         // SAFETY: in this pointer mode they are on the host, and they have the scale type.
-        let factors = unsafe { call::read_factors(self.factors, sums) }?;
+        let factors = unsafe { decode::read_factors(self.factors, sums) }?;
 
         let results = |index: usize| {
             require(shape(layouts[index], 0)? == [m, n, batch], Outcome::Invalid)?;
@@ -113,7 +100,7 @@ impl Matmul<'_> {
         require((c.data, c.is_row_major) == (d.data, d.is_row_major), Outcome::UnknownOption)?;
         // A C that is not read may as well be D, which needs fewer programs.
         let c = if factors[1] == 0.0.into() { d } else { c };
-        let mut builder = call::builder([m, n, k, batch], operations, [a, b, c])?;
+        let mut builder = decode::builder([m, n, k, batch], operations, [a, b, c])?;
         if c != d {
             builder = builder.separate_output(true).output_leading_dimension(size(d.leading)?);
             builder = builder.output_batch_stride(if batch > 1 { size(d.stride)? } else { 0 });
@@ -121,7 +108,7 @@ impl Matmul<'_> {
         let (builder, bias) = with_epilogue(builder, operation, d)?;
         let problem = builder.build().map_err(|_| Outcome::Invalid)?;
         let addresses = [a.address, b.address, c.address, d.address, bias];
-        Ok(Call { problem, factors, addresses, stream: self.stream })
+        Ok(Decoded::new(problem, factors, &addresses, self.stream))
     }
 }
 
@@ -133,10 +120,9 @@ fn shape(layout: Descriptor, operation: i32) -> Result<[usize; 3], Outcome> {
 }
 
 fn matrix(address: Pointer, layout: Descriptor) -> Result<Matrix, Outcome> {
-    let order = layout.int(ORDER)?;
-    require([ORDER_COL, ORDER_ROW].contains(&order), Outcome::UnknownOption)?;
+    let order = ORDERS.decode(layout.int(ORDER)?).ok_or(Outcome::UnknownOption)?;
     let (leading, stride) = (layout.long(LD)?, layout.long(STRIDED_BATCH_OFFSET)?);
-    Ok(Matrix { address, data: layout.int(TYPE)?, is_row_major: order == ORDER_ROW, leading, stride })
+    Ok(Matrix { address, data: layout.int(TYPE)?, is_row_major: order == Layout::RowMajor, leading, stride })
 }
 
 /// Adds the operation's `cublasLtEpilogue_t`, and returns the address of its bias.
@@ -145,17 +131,12 @@ fn with_epilogue(
     operation: Descriptor,
     d: Matrix,
 ) -> Result<(GeometryBuilder, Pointer), Outcome> {
-    let (activation, has_bias) = match operation.int(EPILOGUE)? {
-        1 => return Ok((builder, null_mut())),
-        2 => (Some(Activation::Relu), false),
-        4 => (None, true),
-        6 => (Some(Activation::Relu), true),
-        32 => (Some(Activation::GeluTanh), false),
-        36 => (Some(Activation::GeluTanh), true),
-        _ => return Err(Outcome::UnknownOption),
-    };
+    let (activation, has_bias) = EPILOGUES.decode(operation.int(EPILOGUE)?).ok_or(Outcome::UnknownOption)?;
+    if activation.is_none() && !has_bias {
+        return Ok((builder, null_mut()));
+    }
     // cuBLASLt has no epilogue for the other order, or for complex values.
-    require(!d.is_row_major && !call::element(d.data)?.is_complex(), Outcome::UnknownOption)?;
+    require(!d.is_row_major && !decode::element(d.data)?.is_complex(), Outcome::UnknownOption)?;
     require([DEFAULT_BIAS_TYPE, d.data].contains(&operation.int(BIAS_DATA_TYPE)?), Outcome::UnknownOption)?;
     let bias = without_provenance_mut(operation.long(BIAS_POINTER)? as usize);
     Ok((builder.activation(activation).bias(has_bias.then_some(Bias::Rows)), bias))

@@ -1,0 +1,13 @@
+//! What every part of the stand-in speaks in.
+
+use std::ffi::c_void;
+
+use gemmsmith_boundary::tally::Outcome;
+
+/// An address on the device, or something that only NVIDIA's libraries look into.
+pub type Pointer = *mut c_void;
+
+/// Passes a call on, for the reason given, unless the condition holds.
+pub fn require(holds: bool, otherwise: Outcome) -> Result<(), Outcome> {
+    holds.then_some(()).ok_or(otherwise)
+}

@@ -1,0 +1,121 @@
+//! Chooses the kernels for a problem, and loads the first that the driver takes.
+
+use std::sync::Arc;
+
+use gemmsmith_derived::{Derived, NotDerivable};
+use gemmsmith_geometry::{Geometry, HyperParams};
+use gemmsmith_runtime::{self as runtime, driver::Driver};
+use gemmsmith_select::{Choice, Selector, Source};
+
+use crate::{Engine, Error, Plan, plan::PlanKey};
+
+/// A kernel that spills is passed over for any that does not, and is predicted to take at most this many times as long.
+const SPILL_SLOWNESS: f64 = 2.0;
+
+impl<D: Driver> Engine<D> {
+    /// Chooses and compiles the kernels for a problem: its tuned entry, else a near one, else the cost model's best.
+    /// It cannot see β, and goes by [`EngineOptions::reads_c`].
+    ///
+    /// # Errors
+    /// If the device cannot hold the problem or lacks its type, or the engine's constraints leave no kernel.
+    pub fn plan(&self, geometry: &Geometry) -> Result<Plan<D>, Error> {
+        self.plan_for(&self.plan_key(geometry, self.options.policy.reads_c))
+    }
+
+    /// Compiles the kernels that `params` name, whatever the engine's accuracy mode and constraints.
+    ///
+    /// # Errors
+    /// If they cannot be derived, or do not build.
+    pub fn plan_with(&self, geometry: &Geometry, params: &HyperParams) -> Result<Plan<D>, Error> {
+        let selector = self.selector(geometry);
+        let derived = selector.derive(params)?;
+        self.build(selector.predict(&derived), derived, Source::Given)
+    }
+
+    /// Derives `params` within the engine's limit on workspace.
+    ///
+    /// # Errors
+    /// Why they do not fit.
+    pub fn derive(&self, geometry: &Geometry, params: &HyperParams) -> Result<Derived, NotDerivable> {
+        self.selector(geometry).derive(params)
+    }
+
+    /// The cost model for a problem, under the engine's policy and limit on workspace.
+    pub fn selector(&self, geometry: &Geometry) -> Selector<'_> {
+        Selector::new(*geometry, self.profile(), &self.options.policy).within(self.runtime().workspace_limit())
+    }
+
+    /// The kernels that [`plan`](Self::plan) would try, in order; at least one.
+    ///
+    /// # Errors
+    /// As for `plan`.
+    pub fn choices(&self, geometry: &Geometry) -> Result<Vec<Choice>, Error> {
+        self.rank(&self.selector(geometry))
+    }
+
+    /// The choices of one of the engine's selectors.
+    ///
+    /// # Errors
+    /// As for [`plan`](Self::plan).
+    pub fn rank(&self, selector: &Selector<'_>) -> Result<Vec<Choice>, Error> {
+        let geometry = selector.geometry();
+        let sizes = geometry.bindings().map(|binding| binding.element.bytes_of(binding.footprint.end()));
+        let largest = sizes.max().unwrap_or_default();
+        // Some drivers give buffers larger than they promise, so only what passes all of the memory is refused.
+        if largest > self.profile().global_bytes && !geometry.is_empty() {
+            self.runtime().check_room(&[largest])?;
+        }
+        let mut choices = crate::rank(selector, self.store())?;
+        // A kernel that no probe lets in is an error only where there is no other.
+        let mut failure = None;
+        choices.retain(|choice| {
+            self.runtime().check_atom_of(&choice.derived).map_err(|reason| failure = Some(reason)).is_ok()
+        });
+        match failure {
+            Some(reason) if choices.is_empty() => Err(runtime::Error::Build(reason).into()),
+            _ => Ok(choices),
+        }
+    }
+
+    pub(crate) fn plan_key(&self, geometry: &Geometry, reads_c: bool) -> PlanKey {
+        PlanKey { geometry: *geometry, workspace_limit: self.runtime().workspace_limit(), reads_c }
+    }
+
+    /// The plan that is kept under a key, or else a new one.
+    pub(crate) fn plan_for(&self, key: &PlanKey) -> Result<Plan<D>, Error> {
+        self.plans.get_or_insert_with(key, || self.build_first(key, &[]).inspect(|_| self.record(&key.geometry)))
+    }
+
+    /// Builds the best choice that the driver has not `refused` already, that compiles, and that does not spill.
+    pub(crate) fn build_first(&self, key: &PlanKey, refused: &[HyperParams]) -> Result<Plan<D>, Error> {
+        let selector = self.selector(&key.geometry).within(key.workspace_limit).reading_c(key.reads_c);
+        let mut failure = NotDerivable::Conflict("the driver has refused every kernel").into();
+        let mut first_that_spills: Option<Plan<D>> = None;
+        for Choice { derived, source, seconds, .. } in self.rank(&selector)? {
+            let params = derived.params;
+            if refused.contains(&params) {
+                continue;
+            }
+            if first_that_spills.as_ref().is_some_and(|plan| seconds > SPILL_SLOWNESS * plan.predicted_seconds) {
+                break;
+            }
+            match self.build(seconds, derived, source) {
+                // One that won a search is fast, whatever it spills.
+                Ok(plan) if source == Source::Exact || !plan.executable.spills() => return Ok(plan),
+                Ok(plan) => {
+                    tracing::info!(%params, "it spills registers; trying the next kernel");
+                    first_that_spills.get_or_insert(plan);
+                }
+                Err(error) => {
+                    tracing::warn!(%error, %params, "trying the next kernel");
+                    failure = error;
+                }
+            }
+        }
+        first_that_spills.ok_or(failure)
+    }
+
+    fn build(&self, predicted_seconds: f64, derived: Derived, source: Source) -> Result<Plan<D>, Error> {
+        Ok(Plan { executable: Arc::new(self.runtime().load(derived)?), source, predicted_seconds })
+    }
+}
