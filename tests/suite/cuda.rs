@@ -5,10 +5,10 @@ use std::{env, fs, path::Path, process::Command};
 use gemmsmith::{
     Accuracy, Element, Geometry,
     codegen::{Program, derive, generate},
-    cuda::nvrtc::Nvrtc,
     geometry::{DeviceProfile, Dialect, Family, NvidiaUnits},
     select::{Policy, Selector},
 };
+use gemmsmith_cuda::nvrtc::Nvrtc;
 use gemmsmith_tests::{MockNvidia, in_own_process, json_lines, run};
 
 /// Between them, every part of each family's text, and every way of feeding the tensor cores.

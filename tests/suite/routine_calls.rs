@@ -3,7 +3,8 @@
 use std::fs;
 
 use gemmsmith::{
-    Buffer, Complex, DeviceView, Element, EventRef, Layout, Location, Problem, Triangle,
+    Buffer, Complex, DeviceView, Element, EventRef, Layout, Location, Triangle,
+    engine::Problem,
     geometry::routine::Routine,
     opencl3::event::{self, CL_COMPLETE},
     runtime::Arguments,

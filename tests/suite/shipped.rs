@@ -6,8 +6,7 @@ use gemmsmith::{
     Accuracy, Geometry,
     cache::{DeviceKey, Entry, Store, Tunings},
     geometry::{DeviceProfile, Dialect, suites},
-    select::{Choice, Policy, Selector, Source},
-    tune::ranking,
+    select::{Choice, Policy, Selector, Source, rank},
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -49,7 +48,7 @@ fn choice(store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice
 fn choice_with(accuracy: Accuracy, store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice {
     let mut policy = Policy::default();
     policy.accuracy = accuracy;
-    ranking(&Selector::new(*geometry, profile, &policy), store).swap_remove(0)
+    rank(&Selector::new(*geometry, profile, &policy), store).unwrap().swap_remove(0)
 }
 
 #[test]

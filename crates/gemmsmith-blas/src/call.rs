@@ -1,7 +1,8 @@
 use std::marker::PhantomData;
 
 use gemmsmith::{
-    Complex, Engine, Error, EventRef, Problem,
+    Complex, Engine, Error, EventRef,
+    engine::Problem,
     geometry::{Slot, routine::Variant},
     runtime::{Arguments, OpenCl, driver::Driver},
 };

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use gemmsmith::{
-    Complex, Element, Engine, Error, PlannedProduct, Problem,
+    Complex, Element, Engine, Error,
+    engine::{PlannedProduct, Problem},
     geometry::{Slot, routine::Form},
     runtime::{
         Arguments, Kernels,

@@ -10,7 +10,7 @@ use gemmsmith::{
 
 use crate::matrix::Matrix;
 
-/// A routine and the layouts of its operands. It is a [`Problem`](gemmsmith::Problem), whose slots are A, B or x, and C or y.
+/// A routine and the layouts of its operands. It is a [`Problem`](gemmsmith::engine::Problem), whose slots are A, B or x, and C or y.
 #[derive(Clone, Copy, Debug)]
 pub struct RoutineProblem {
     /// Its triangle is that of the operand as it is seen, and not as it is stored.

@@ -3,8 +3,11 @@
 use std::{ptr::null_mut, time::Duration};
 
 use facade::{
-    Device, Engine, Problem, TuneOptions,
-    back_end::{AnyEngine, on_back_end},
+    Device, Engine, TuneOptions,
+    engine::{
+        Problem,
+        back_end::{AnyEngine, on_back_end},
+    },
     runtime::ContextRef,
 };
 

@@ -3,9 +3,9 @@
 use std::{ffi::c_void, ptr::null_mut};
 
 use facade::{
-    Engine, Geometry, Problem,
-    back_end::AnyEngine,
+    Engine, Geometry,
     cuda::{Cuda, StreamRef},
+    engine::{Problem, back_end::AnyEngine},
     geometry::Slot,
     runtime::{
         arguments::{Arguments, Bound},

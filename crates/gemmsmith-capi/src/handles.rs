@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use facade::back_end::{AnyEngine, AnyPlan, PerBackEnd};
+use facade::engine::back_end::{AnyEngine, AnyPlan, PerBackEnd};
 use parking_lot::RwLock;
 
 use crate::{GEMMSMITH_ERROR_HANDLE, status::Failure};

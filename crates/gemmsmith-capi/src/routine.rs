@@ -3,8 +3,9 @@
 use std::ffi::c_void;
 
 use facade::{
-    Layout, Problem as _, Triangle,
+    Layout, Triangle,
     cuda::StreamRef,
+    engine::Problem as _,
     geometry::{
         Diagonal, Side,
         routine::{Problem, Routine, Transpose, Variant},

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use gemmsmith::{
-    Problem,
+    engine::Problem,
     geometry::codes::Codes,
     runtime::{Arguments, QueueRef},
 };

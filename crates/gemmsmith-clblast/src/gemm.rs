@@ -1,7 +1,8 @@
 //! Decodes a call of GEMM.
 
 use gemmsmith::{
-    Geometry, Operand, Problem, Value,
+    Geometry, Operand, Value,
+    engine::Problem,
     geometry::{
         GeometryBuilder,
         codes::cblas::{LAYOUTS, TRANSPOSES},

@@ -3,7 +3,8 @@
 use std::ptr::null_mut;
 
 use gemmsmith::{
-    Complex, Element, Layout, Problem as _, Triangle,
+    Complex, Element, Layout, Triangle,
+    engine::Problem as _,
     geometry::{
         Diagonal, Side,
         codes::cblas::{DIAGONALS, LAYOUTS, SIDES, TRANSPOSES, TRIANGLES},

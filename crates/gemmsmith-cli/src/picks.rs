@@ -1,9 +1,8 @@
 //! Which kernels `bench` and `check` run.
 
 use anyhow::Result;
-use gemmsmith::{
-    Engine, Geometry, HyperParams, WarmOptions, runtime::driver::Driver, select::Source, tune::compile_all,
-};
+use gemmsmith::{Engine, Geometry, HyperParams, WarmOptions, runtime::driver::Driver, select::Source};
+use gemmsmith_workers::compile_all;
 
 use crate::session::worker;
 

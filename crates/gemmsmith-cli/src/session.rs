@@ -13,7 +13,8 @@ use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gemmsmith::{
-    Accuracy, Complex, Element, Engine, EngineOptions, Geometry, Location, back_end,
+    Accuracy, Complex, Element, Engine, EngineOptions, Geometry, Location,
+    engine::back_end,
     geometry::{
         DeviceProfile, Dialect,
         architecture::{self, Architecture},

@@ -1,7 +1,8 @@
 //! What the decoding of cuBLAS's calls and of cuBLASLt's has in common.
 
 use gemmsmith::{
-    Complex, Element, Geometry, Operand, Problem, Value,
+    Complex, Element, Geometry, Operand, Value,
+    engine::Problem,
     geometry::{
         GeometryBuilder, Slot,
         codes::{Codes, cublas},

@@ -9,12 +9,14 @@ use std::{
 };
 
 use gemmsmith::{
-    Engine, Geometry, Plan, Problem,
-    cuda::{Cuda, StreamRef, current_context_id},
+    Engine, Geometry, Plan,
+    cuda::{Cuda, StreamRef},
+    engine::Problem,
     runtime::{self, driver::Driver},
 };
 use gemmsmith_blas::RoutineProblem;
 use gemmsmith_boundary::{contest, tally::Outcome};
+use gemmsmith_cuda::current_context_id;
 use parking_lot::RwLock;
 
 use crate::{basics::require, decode::Decoded, floating_point::in_default_environment, settings::SETTINGS};

@@ -3,9 +3,12 @@
 use std::{any::Any, ffi::c_void, path::PathBuf, ptr::with_exposed_provenance_mut, slice};
 
 use gemmsmith::{
-    Complex, Device, EngineOptions, Problem,
-    back_end::{AnyEngine, on_back_end},
+    Complex, Device, EngineOptions,
     cuda::StreamRef,
+    engine::{
+        Problem,
+        back_end::{AnyEngine, on_back_end},
+    },
     runtime::{
         Arguments, ContextRef, QueueRef,
         driver::{Driver, Memory, Token},

@@ -13,6 +13,7 @@
 mod calibration;
 mod coefficients;
 mod cpu;
+mod entries;
 mod machine;
 mod matrix;
 mod repertoire;
@@ -26,6 +27,7 @@ mod waves;
 
 pub use calibration::{Calibration, menu_item};
 pub use coefficients::{Coefficients, Table};
+pub use entries::{could_try, known, rank};
 pub use machine::Roofline;
 pub use repertoire::repertoire;
 pub use selector::{Choice, Known, Policy, Selector, Source};

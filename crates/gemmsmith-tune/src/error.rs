@@ -20,8 +20,8 @@ pub enum Error {
     #[error(transparent)]
     Cache(#[from] gemmsmith_cache::Error),
     /// A worker process could not be started.
-    #[error("cannot start a worker: {0}")]
-    Worker(String),
+    #[error(transparent)]
+    Worker(#[from] gemmsmith_workers::StartError),
     /// The search ended with no verified kernel.
     #[error("no kernel was found: {}", .0.as_ref().map_or("nothing that the constraints allow can be derived".into(), Failure::to_string))]
     NoWinner(Option<Failure>),
@@ -44,10 +44,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Wrong(mismatch) => Self::Wrong(mismatch.to_string()),
-            // A failure while waiting comes from the device, whose context is then unusable.
-            Error::Runtime(
-                error @ (gemmsmith_runtime::Error::OpenCl { .. } | gemmsmith_runtime::Error::Cuda { .. }),
-            ) if !error.is_kernel_fault() => Self::Crashed(error.to_string()),
+            Error::Runtime(error) => gemmsmith_workers::failure_of(error),
             other => Self::Refused(other.to_string()),
         }
     }

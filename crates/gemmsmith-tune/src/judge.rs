@@ -11,8 +11,8 @@ use gemmsmith_runtime::{Runtime, driver::Driver};
 
 use crate::{
     Error, Fixture,
+    team::Team,
     trial::{Task, Trial},
-    workers::Team,
 };
 
 /// Bytes of operands that one core verifies in a second, roughly.

@@ -8,15 +8,9 @@ use gemmsmith_derived::Derived;
 use gemmsmith_find::{Evaluator, Failure, Halt, Options, Outcome, race, search};
 use gemmsmith_geometry::{Constraints, Geometry, HyperParams};
 use gemmsmith_runtime::{OpenCl, Runtime, driver::Driver};
-use gemmsmith_select::{Policy, Selector};
+use gemmsmith_select::{Policy, Selector, could_try, known, rank};
 
-use crate::{
-    Error, TuneOptions, budget,
-    judge::Judge,
-    known::{could_try, known, ranking},
-    trial::Task,
-    workers::Team,
-};
+use crate::{Error, TuneOptions, budget, judge::Judge, team::Team, trial::Task};
 
 /// The result of tuning one problem.
 #[derive(Clone, Debug)]
@@ -240,7 +234,7 @@ impl<'a, D: Driver> Tuner<'a, D> {
     /// winner on the device's other back end.
     fn incumbents(&self, selector: &Selector<'_>, unrestricted: Option<&Derived>) -> Vec<HyperParams> {
         let geometry = selector.geometry();
-        let rankings = [selector.rank(&[]), ranking(selector, self.store)];
+        let rankings = [selector.rank(&[]), rank(selector, self.store).unwrap_or_default()];
         let firsts = rankings.into_iter().filter_map(|choices| choices.into_iter().next());
 
         let device = DeviceKey::from(self.runtime.profile());

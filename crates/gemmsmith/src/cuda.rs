@@ -14,21 +14,3 @@
 //! [`view`] and [`StreamRef::from_raw`] borrow the memory and the streams of other libraries.
 
 pub use gemmsmith_cuda::{Buffer, Cuda, Event, Stream, StreamRef, view};
-pub use gemmsmith_cuda::{current_context_id, nvrtc};
-
-use crate::{Engine, EngineOptions, Error};
-
-impl Engine<Cuda> {
-    /// Works on a CUDA device.
-    ///
-    /// # Errors
-    /// If the driver refuses, or a tuning file that the options name cannot be read.
-    pub fn on_cuda(cuda: Cuda, options: EngineOptions) -> Result<Self, Error> {
-        Self::with_driver(cuda, options)
-    }
-
-    /// The device, for making buffers and streams.
-    pub fn cuda(&self) -> &Cuda {
-        self.runtime().driver()
-    }
-}

@@ -16,37 +16,20 @@
 //! assert_eq!(c.to_vec(engine.queue())?, [17.0, 39.0, 23.0, 53.0]);
 //! # Ok::<(), gemmsmith::Error>(())
 //! ```
+//!
+//! The names at this root keep working from one release to the next. The modules are the crates that gemmsmith is built
+//! from, and may change.
 
-#[cfg(feature = "cuda")]
-pub mod back_end;
 #[cfg(feature = "cuda")]
 pub mod cuda;
-mod device_matrix;
-mod device_view;
-mod engine;
-mod error;
-mod gemm;
-mod host;
-mod matrix;
-mod opencl;
-mod options;
-mod plan;
-mod planning;
-mod problem;
-mod product;
-mod ranking;
-mod record;
-mod tuning;
-mod warm;
 
-pub use device_matrix::DeviceMatrix;
-pub use device_view::DeviceView;
-pub use engine::Engine;
-pub use error::Error;
-pub use gemm::PlannedProduct;
 pub use gemmsmith_cache as cache;
 pub use gemmsmith_codegen as codegen;
 pub use gemmsmith_derived as derived;
+pub use gemmsmith_engine as engine;
+pub use gemmsmith_engine::{
+    DeviceMatrix, DeviceView, Engine, EngineOptions, Error, Location, Matrix, MatrixMut, Plan, Product,
+};
 pub use gemmsmith_find as find;
 pub use gemmsmith_geometry as geometry;
 pub use gemmsmith_geometry::{
@@ -57,11 +40,6 @@ pub use gemmsmith_runtime as runtime;
 pub use gemmsmith_runtime::{Buffer, Context, Device, Event, EventRef, ListEntry, Operands, Queue, View, opencl3};
 pub use gemmsmith_select as select;
 pub use gemmsmith_tune as tune;
-pub use gemmsmith_tune::{TuneOptions, Tuned, WarmOptions, Warmed};
+pub use gemmsmith_tune::{TuneOptions, Tuned};
 pub use gemmsmith_verify as verify;
-pub use matrix::{Matrix, MatrixMut};
-pub use options::{EngineOptions, Location};
-pub use plan::Plan;
-pub use problem::Problem;
-pub use product::Product;
-pub use ranking::rank;
+pub use gemmsmith_workers::{WarmOptions, Warmed};

@@ -40,7 +40,7 @@ impl Arguments {
         let options = session.options();
         let limit = options.runtime().workspace_limit.unwrap_or(usize::MAX);
         let selector = Selector::new(self.problem, profile, options.policy()).within(limit);
-        self.choose_from(&selector, gemmsmith::rank(&selector, &options.open_store()?).map_err(Error::from))
+        self.choose_from(&selector, gemmsmith::select::rank(&selector, &options.open_store()?).map_err(Error::from))
     }
 
     fn choose_from(&self, selector: &Selector<'_>, ranked: Result<Vec<Choice>, Error>) -> Result<Chosen> {

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use gemmsmith::{
-    Element, Engine, Problem, Triangle,
+    Element, Engine, Triangle,
     codegen::Program,
     derived::{EntryPoint, real_bits},
+    engine::Problem,
     geometry::{Binding, DeviceProfile, Footprint, Slot},
     runtime::{
         Arguments, Error, ProgramSource, Runtime,

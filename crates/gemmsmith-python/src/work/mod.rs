@@ -6,7 +6,8 @@ mod trsm;
 
 pub(crate) use conversion::Conversion;
 use gemmsmith::{
-    Element, Engine, Problem,
+    Element, Engine,
+    engine::Problem,
     geometry::Slot,
     runtime::{Arguments, driver::Driver},
 };

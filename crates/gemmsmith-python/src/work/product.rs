@@ -1,7 +1,8 @@
 //! A product, or a batch of them.
 
 use gemmsmith::{
-    Element, Engine, Geometry, Operand, Problem,
+    Element, Engine, Geometry, Operand,
+    engine::Problem,
     geometry::Slot,
     runtime::{Arguments, arguments::Listed, check_host_memory, driver::Driver},
 };

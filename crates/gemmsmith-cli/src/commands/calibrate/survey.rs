@@ -10,8 +10,8 @@ use gemmsmith::{
     Element, Engine, Geometry, HyperParams, Operand, WarmOptions,
     runtime::driver::Driver,
     select::{Choice, Source, Timings, menu_item},
-    tune::compile_all,
 };
+use gemmsmith_workers::compile_all;
 
 use crate::{
     measure::Bench,

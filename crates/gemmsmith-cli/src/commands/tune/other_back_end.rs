@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use gemmsmith::{
     Engine, EngineOptions, Geometry, TuneOptions, Tuned,
-    back_end::{AnyEngine, on_back_end},
     cache::DeviceKey,
+    engine::back_end::{AnyEngine, on_back_end},
     find::Halt,
     runtime::driver::Driver,
 };

@@ -1,4 +1,4 @@
-//! One worker, from the tuner's side.
+//! One worker, from its caller's side.
 
 use std::{
     ffi::OsString,
@@ -10,9 +10,11 @@ use std::{
 
 use gemmsmith_find::Failure;
 
-use super::protocol::{Reply, Setup, read_reply};
+use crate::protocol::{Reply, Setup, read_reply};
 
-pub(super) struct Process {
+/// A running worker, which is killed when this is dropped.
+#[derive(Debug)]
+pub struct Process {
     child: Child,
     replies: Receiver<Reply>,
     is_open: bool,
@@ -20,6 +22,9 @@ pub(super) struct Process {
 
 impl Process {
     /// Starts a worker. It opens the device while the caller goes on.
+    ///
+    /// # Errors
+    /// If the command cannot be run.
     pub fn start(command: &[OsString], setup: &Setup) -> io::Result<Self> {
         let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
@@ -41,7 +46,7 @@ impl Process {
         Ok(process)
     }
 
-    /// A worker that cannot be written to is dead, which the wait for its reply reports.
+    /// Sends a message. A worker that cannot be written to is dead, which the wait for its reply reports.
     pub fn send(&mut self, message: &impl serde::Serialize) {
         let line = serde_json::to_string(message).expect("JSON can hold every message");
         if let Some(input) = &mut self.child.stdin {

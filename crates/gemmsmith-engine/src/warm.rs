@@ -4,7 +4,7 @@ use gemmsmith_cache::DeviceKey;
 use gemmsmith_geometry::{Element, Geometry, Signature};
 use gemmsmith_runtime::driver::Driver;
 use gemmsmith_select::repertoire;
-use gemmsmith_tune::{WarmOptions, Warmed, compile_all};
+use gemmsmith_workers::{WarmOptions, Warmed, compile_all};
 
 use crate::{Engine, Error};
 

@@ -11,13 +11,9 @@ use gemmsmith_derived::derive_within;
 use gemmsmith_find::Failure;
 use gemmsmith_geometry::{DeviceKind, HyperParams};
 use gemmsmith_runtime::{Runtime, driver::Driver};
+use gemmsmith_workers::{Process, Reply, Request, Setup, StartError, fitting_compilers, writable_binary_cache};
 
-use super::{
-    compile::{fitting_compilers, writable_binary_cache},
-    process::Process,
-    protocol::{Reply, Request, Setup},
-};
-use crate::{Error, TuneOptions, trial::Task};
+use crate::{Error, TuneOptions, serve::TrialRequest, trial::Task};
 
 /// Opening a device and compiling get this many times the patience that a timing gets.
 const COMPILE_PATIENCE: u32 = 8;
@@ -55,7 +51,7 @@ impl<D: Driver> Team<D> {
     pub fn new(runtime: &Runtime<D>, command: &[OsString], options: &TuneOptions) -> Result<Self, Error> {
         let shared = writable_binary_cache(runtime);
         let scratch =
-            shared.is_none().then(tempfile::tempdir).transpose().map_err(|error| Error::Worker(error.to_string()))?;
+            shared.is_none().then(tempfile::tempdir).transpose().map_err(|error| StartError(error.to_string()))?;
         let binary_cache = shared.or(scratch.as_ref().map(tempfile::TempDir::path)).map(Into::into).unwrap_or_default();
         Ok(Self {
             runtime: runtime.clone(),
@@ -78,7 +74,7 @@ impl<D: Driver> Team<D> {
     pub fn begin(&mut self, task: Task, verification_time: Duration) -> Result<(), Error> {
         self.candidates.clear();
         self.task = Some((task, verification_time));
-        self.timer().map(drop).map_err(|failure| Error::Worker(failure.to_string()))
+        self.timer().map(drop).map_err(|failure| StartError(failure.to_string()).into())
     }
 
     /// Keeps the compilers busy with `wanted`, and answers with the first of them that needs no more compiling.
@@ -119,11 +115,11 @@ impl<D: Driver> Team<D> {
                 self.programs.remove(&program);
             }
         }
-        self.ask(params, |task| Request::Measure { task, params: *params, cutoff: cutoff.min(f64::MAX) })
+        self.ask(params, |task| TrialRequest::Measure { task, params: *params, cutoff: cutoff.min(f64::MAX) })
     }
 
     pub fn verify(&mut self, params: &HyperParams) -> Reply {
-        self.ask(params, |task| Request::Verify { task, params: *params })
+        self.ask(params, |task| TrialRequest::Verify { task, params: *params })
     }
 
     fn timer(&mut self) -> Result<&mut Process, Failure> {
@@ -137,7 +133,7 @@ impl<D: Driver> Team<D> {
             .map_err(|error| Failure::Refused(format!("{:?}: {error}", self.command)))
     }
 
-    fn ask(&mut self, params: &HyperParams, request: impl FnOnce(Task) -> Request) -> Reply {
+    fn ask(&mut self, params: &HyperParams, request: impl FnOnce(Task) -> TrialRequest) -> Reply {
         let slack = match self.state(params) {
             Some(Some(Err(failure))) => return Err(failure.clone()),
             Some(Some(Ok(_))) => 1,
@@ -158,7 +154,7 @@ impl<D: Driver> Team<D> {
             10 * verification_time,
         ];
         let timer = self.timer()?;
-        timer.send(&request(task));
+        timer.send(&Request::Other(request(task)));
         let reply = timer
             .receive(parts.into_iter().fold(Duration::ZERO, Duration::saturating_add))
             .unwrap_or(Err(Failure::Hung));
@@ -203,7 +199,7 @@ impl<D: Driver> Team<D> {
         let process = idle.map(|index| self.compilers.swap_remove(index).process).map_or_else(|| self.start(), Ok);
         let state = match process {
             Ok(mut process) => {
-                process.send(&Request::Compile { geometry: task.geometry, params: *params });
+                process.send(&Request::<TrialRequest>::Compile { geometry: task.geometry, params: *params });
                 self.compilers.push(Compiler { process, job: Some((program, Instant::now())) });
                 None
             }

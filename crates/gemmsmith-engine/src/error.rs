@@ -22,6 +22,13 @@ pub enum Error {
     Shape(String),
 }
 
+/// Workers that compile ahead are the tuner's too, so they fail in the same way.
+impl From<gemmsmith_workers::StartError> for Error {
+    fn from(error: gemmsmith_workers::StartError) -> Self {
+        Self::Tune(error.into())
+    }
+}
+
 // The message holds the reason, so it is not the error's source too: a report of the chain would say it twice.
 impl From<gemmsmith_derived::NotDerivable> for Error {
     fn from(reason: gemmsmith_derived::NotDerivable) -> Self {

@@ -65,7 +65,7 @@ impl<D: Driver> Engine<D> {
         if largest > self.profile().global_bytes && !geometry.is_empty() {
             self.runtime().check_room(&[largest])?;
         }
-        let mut choices = crate::rank(selector, self.store())?;
+        let mut choices = gemmsmith_select::rank(selector, self.store())?;
         // A kernel that no probe lets in is an error only where there is no other.
         let mut failure = None;
         choices.retain(|choice| {

@@ -16,11 +16,10 @@ use gemmsmith_find::Failure;
 use gemmsmith_geometry::{DeviceKind, DeviceProfile};
 use gemmsmith_runtime::{Runtime, driver::Driver};
 
-use super::{
+use crate::{
     process::Process,
-    protocol::{Request, Setup},
+    protocol::{Request, Setup, StartError, failure_of},
 };
-use crate::Error;
 
 /// Each worker's context takes about this much of a GPU, which the workers may fill to a quarter.
 const CONTEXT_BYTES: usize = 512 << 20;
@@ -31,7 +30,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct WarmOptions {
-    /// A program, and its arguments, that calls [`serve`](crate::serve), such as `gemmsmith worker`. Without one, or
+    /// A program, and its arguments, that calls `gemmsmith::tune::serve`, such as `gemmsmith worker`. Without one, or
     /// without a directory for compiled programs, threads compile, which most OpenCL drivers make take turns.
     /// CUDA needs none.
     pub worker: Option<Vec<OsString>>,
@@ -61,7 +60,8 @@ fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-pub(super) fn fitting_compilers(profile: &DeviceProfile) -> usize {
+/// How many workers may compile at once for a device.
+pub fn fitting_compilers(profile: &DeviceProfile) -> usize {
     let cores = cores();
     // On a GPU, timing goes on beside compiling and needs cores of its own.
     let beside_gpu = cores.saturating_sub(2).min(profile.global_bytes / 4 / CONTEXT_BYTES);
@@ -69,7 +69,7 @@ pub(super) fn fitting_compilers(profile: &DeviceProfile) -> usize {
 }
 
 /// The directory through which workers can hand programs to the runtime.
-pub(super) fn writable_binary_cache<D: Driver>(runtime: &Runtime<D>) -> Option<&Path> {
+pub fn writable_binary_cache<D: Driver>(runtime: &Runtime<D>) -> Option<&Path> {
     let is_writable = |path: &&Path| std::fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path)).is_ok();
     runtime.binary_cache().filter(is_writable)
 }
@@ -83,7 +83,7 @@ pub fn compile_all<D: Driver>(
     kernels: &[Derived],
     options: &WarmOptions,
     observe: &mut dyn FnMut(Warmed),
-) -> Result<Warmed, Error> {
+) -> Result<Warmed, StartError> {
     let (mut seen, mut missing) = (HashSet::new(), Vec::new());
     for derived in kernels.iter().filter(|derived| !derived.geometry.is_empty()) {
         let key = derived.program_key();
@@ -106,10 +106,7 @@ pub fn compile_all<D: Driver>(
         while let Some(derived) = missing.get(next.fetch_add(1, Ordering::Relaxed)).filter(has_time) {
             let outcome = match &workers {
                 Some((command, setup)) => ask(&mut worker, command, setup, derived),
-                None => Ok(runtime
-                    .build(&generate_program(&derived.program_key()))
-                    .map(drop)
-                    .map_err(|error| Error::from(error).into())),
+                None => Ok(runtime.build(&generate_program(&derived.program_key())).map(drop).map_err(failure_of)),
             };
             sender.send((derived, outcome)).ok()?;
         }
@@ -145,11 +142,11 @@ fn ask(
     command: &[OsString],
     setup: &Setup,
     derived: &Derived,
-) -> Result<Result<(), Failure>, Error> {
-    let start = || Process::start(command, setup).map_err(|error| Error::Worker(format!("{command:?}: {error}")));
+) -> Result<Result<(), Failure>, StartError> {
+    let start = || Process::start(command, setup).map_err(|error| StartError(format!("{command:?}: {error}")));
     let mut process = worker.take().map_or_else(start, Ok)?;
-    process.opened(PATIENCE).unwrap_or(Err(Failure::Hung)).map_err(|failure| Error::Worker(failure.to_string()))?;
-    process.send(&Request::Compile { geometry: derived.geometry, params: derived.params });
+    process.opened(PATIENCE).unwrap_or(Err(Failure::Hung)).map_err(|failure| StartError(failure.to_string()))?;
+    process.send(&Request::<()>::Compile { geometry: derived.geometry, params: derived.params });
     let reply = process.receive(PATIENCE).unwrap_or(Err(Failure::Hung));
     *worker = Some(process).filter(|_| !matches!(reply, Err(Failure::Hung | Failure::Crashed(_))));
     Ok(reply.map(drop))
