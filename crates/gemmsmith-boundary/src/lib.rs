@@ -1,11 +1,12 @@
-//! What gemmsmith's C libraries share: the boundary that no panic crosses, their log, and what makes one a drop-in.
-//! It promises nothing to any other user.
+//! Where a call from another language enters gemmsmith: no panic crosses here, and the log and the options of a program that
+//! knows nothing of us start here.
+//!
+//! ```
+//! assert_eq!(gemmsmith_boundary::guarded(|| 42), Some(42));
+//! assert_eq!(gemmsmith_boundary::guarded(|| -> i32 { panic!("on purpose") }), None);
+//! ```
 
-pub mod contest;
 pub mod log;
-#[cfg(unix)]
-mod original;
-pub mod tally;
 
 use std::{
     fmt::Display,
@@ -15,8 +16,6 @@ use std::{
 
 use bytesize::ByteSize;
 use gemmsmith::EngineOptions;
-#[cfg(unix)]
-pub use original::original;
 
 /// Runs the body of an exported function; `None` if it panics.
 pub fn guarded<R>(body: impl FnOnce() -> R) -> Option<R> {

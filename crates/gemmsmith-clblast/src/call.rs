@@ -7,7 +7,7 @@ use gemmsmith::{
     geometry::codes::Codes,
     runtime::{Arguments, QueueRef},
 };
-use gemmsmith_boundary::tally::{self, Outcome};
+use gemmsmith_tally::Outcome;
 
 use crate::{
     engines,
@@ -37,7 +37,7 @@ pub unsafe fn launch(
             event.write(done.into_raw());
         }
     }
-    tally::count(Outcome::ServedForClblast);
+    gemmsmith_tally::count(Outcome::ServedForClblast);
     Ok(())
 }
 

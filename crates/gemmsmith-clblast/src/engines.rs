@@ -98,7 +98,7 @@ pub fn clear() -> Result<(), Status> {
     ENGINES.write().slots.clear();
     #[cfg(unix)]
     if let Some(clear) =
-        gemmsmith_boundary::original(c"_ZN7clblast10ClearCacheEv", &[c"libclblast.so.1", c"libclblast.so"])
+        crate::original::original(c"_ZN7clblast10ClearCacheEv", &[c"libclblast.so.1", c"libclblast.so"])
     {
         // SAFETY: the name is that of `clblast::ClearCache()`, which takes nothing and returns a status.
         let clear: extern "C" fn() -> i32 = unsafe { std::mem::transmute(clear) };

@@ -12,5 +12,7 @@ mod call;
 mod engines;
 mod exports;
 mod gemm;
+#[cfg(unix)]
+mod original;
 mod routine;
 mod status;

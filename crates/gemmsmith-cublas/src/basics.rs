@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use gemmsmith_boundary::tally::Outcome;
+use gemmsmith_tally::Outcome;
 
 /// An address on the device, or something that only NVIDIA's libraries look into.
 pub type Pointer = *mut c_void;

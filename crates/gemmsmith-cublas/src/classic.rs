@@ -11,10 +11,11 @@ use gemmsmith::{
     },
 };
 use gemmsmith_blas::RoutineProblem;
-use gemmsmith_boundary::{contest, tally::Outcome};
+use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},
+    comparison,
     decode::{self, Decoded, Matrix, option, size},
     handles,
     original::{Library, original},
@@ -136,7 +137,7 @@ impl Trsm {
             sizes: [size(m)?, size(n)?],
             leading: [Some(size(a.leading)?), Some(size(b.leading)?), None],
         };
-        contest::screen_solution(&problem)?;
+        comparison::screen_trsm(&problem)?;
         require(
             a.leading >= if problem.variant.side == Side::Left { m } else { n } && b.leading >= m,
             Outcome::Invalid,

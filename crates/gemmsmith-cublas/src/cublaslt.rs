@@ -9,7 +9,7 @@ use gemmsmith::{
         codes::cublas::{EPILOGUES, ORDERS, POINTER_MODE_HOST, layout_attribute::*, matmul_attribute::*},
     },
 };
-use gemmsmith_boundary::tally::Outcome;
+use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},

@@ -14,7 +14,7 @@ use gemmsmith::{
         driver::{Memory, Token},
     },
 };
-use gemmsmith_boundary::tally::Outcome;
+use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},

@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use gemmsmith::geometry::codes::cublas::{COMPUTE_32F, REAL_32F};
-use gemmsmith_boundary::tally::Outcome;
+use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},

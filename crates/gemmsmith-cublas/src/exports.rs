@@ -5,10 +5,8 @@ use std::{cell::Cell, ffi::CStr};
 use gemmsmith::geometry::codes::cublas::{
     COMPLEX_32F, COMPLEX_64F, COMPUTE_32F, COMPUTE_64F, DEFAULT_ALGORITHM, REAL_32F, REAL_64F,
 };
-use gemmsmith_boundary::{
-    guarded,
-    tally::{self, Outcome},
-};
+use gemmsmith_boundary::guarded;
+use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},
@@ -82,12 +80,12 @@ fn stand_in(owner: Owner, attempt: impl FnOnce(&Library) -> Result<(), Refusal>,
     }
     match guarded(|| attempt(&library)).unwrap_or_else(|| Err(failed("gemmsmith panicked").into())) {
         Ok(()) => {
-            tally::count(Outcome::ServedForCublas);
+            gemmsmith_tally::count(Outcome::ServedForCublas);
             SUCCESS
         }
         Err(Refusal::Broken) => EXECUTION_FAILED,
         Err(Refusal::PassOn(outcome)) => {
-            tally::count(outcome);
+            gemmsmith_tally::count(outcome);
             tracing::debug!("{}", outcome.description());
             IS_PASSING_ON.set(true);
             let status = pass_on(&library);

@@ -11,6 +11,7 @@
 
 mod basics;
 mod classic;
+mod comparison;
 mod cublaslt;
 mod decode;
 mod descriptors;

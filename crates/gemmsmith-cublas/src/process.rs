@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use gemmsmith_boundary::tally::Tally;
+use gemmsmith_tally::Tally;
 
 /// The loader calls it when the process exits, after the program's own exit handlers.
 #[used]

@@ -15,11 +15,11 @@ use gemmsmith::{
     runtime::{self, driver::Driver},
 };
 use gemmsmith_blas::RoutineProblem;
-use gemmsmith_boundary::{contest, tally::Outcome};
 use gemmsmith_cuda::current_context_id;
+use gemmsmith_tally::Outcome;
 use parking_lot::RwLock;
 
-use crate::{basics::require, decode::Decoded, floating_point::in_default_environment, settings::SETTINGS};
+use crate::{basics::require, comparison, decode::Decoded, floating_point::in_default_environment, settings::SETTINGS};
 
 /// A factorisation alone has thousands of shapes.
 const VERDICTS_IN_MEMORY: usize = 1 << 14;
@@ -113,7 +113,7 @@ impl Server {
     fn verdict(&self, problem: &Geometry, reads_c: bool) -> Result<Arc<Verdict>, Outcome> {
         let judge = || {
             self.engine.record(problem);
-            let choice = contest::choose(&self.engine, problem, reads_c)?;
+            let choice = comparison::choose(&self.engine, problem, reads_c)?;
             let plan = self.engine.plan_with(problem, &choice.derived.params).map_err(failed)?;
             Ok(Arc::new(Verdict { plan, lean_plan: OnceLock::new() }))
         };
@@ -169,7 +169,7 @@ pub unsafe fn serve(call: &Decoded<Geometry>, is_understood: impl FnOnce() -> bo
 /// As for [`serve`].
 pub unsafe fn solve(trsm: &Decoded<RoutineProblem>) -> Result<(), Refusal> {
     let engine = &Server::of_current_context()?.engine;
-    contest::screen_architecture(engine.profile())?;
+    comparison::screen_architecture(engine.profile())?;
     // SAFETY: the caller vouches for the stream and the memory.
     let launch = || unsafe { trsm.problem.launch(engine, StreamRef::from_raw(trsm.stream), &trsm.arguments) };
     match in_default_environment(launch) {

@@ -3,9 +3,9 @@
 use std::{env, sync::LazyLock};
 
 use gemmsmith::{Element, EngineOptions};
-use gemmsmith_boundary::{contest, tally::Outcome};
+use gemmsmith_tally::Outcome;
 
-use crate::{basics::require, floating_point::in_default_environment};
+use crate::{basics::require, comparison, floating_point::in_default_environment};
 
 /// A program that gives cuBLAS less workspace than this does so to keep it from splitting k, so that a row's bits do not
 /// depend on how many rows there are. Our kernels would split it. PyTorch's least default is just this much.
@@ -48,11 +48,11 @@ impl Settings {
 
     /// These two let most calls that are passed on cost next to nothing.
     pub fn screen_type(&self, element: Element) -> Result<(), Outcome> {
-        if self.decodes_all { Ok(()) } else { contest::screen_type(element) }
+        if self.decodes_all { Ok(()) } else { comparison::screen_type(element) }
     }
 
     pub fn screen_sizes(&self, sizes: [usize; 4]) -> Result<(), Outcome> {
-        if self.decodes_all { Ok(()) } else { contest::screen_sizes(sizes) }
+        if self.decodes_all { Ok(()) } else { comparison::screen_sizes(sizes) }
     }
 
     /// Refuses a call with these sums if cuBLAS's variables ask for what we would not do.

@@ -13,7 +13,6 @@ use std::{
 
 use anyhow::Result;
 use gemmsmith::Location;
-use gemmsmith_boundary::tally;
 
 use crate::{exit::NotStarted, session::Session};
 
@@ -38,7 +37,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
 
     let reporter =
         reporter::start(session).inspect_err(|error| session.warn(format_args!("there will be no report: {error}")));
-    variables.extend(reporter.as_ref().ok().map(|reporter| (tally::VARIABLE, reporter.variable.clone().into())));
+    variables
+        .extend(reporter.as_ref().ok().map(|reporter| (gemmsmith_tally::VARIABLE, reporter.variable.clone().into())));
     for (name, value) in variables {
         // SAFETY: this process has one thread.
         unsafe { std::env::set_var(name, value) };

@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-use gemmsmith_boundary::tally::{Outcome, Tally};
+use gemmsmith_tally::{Outcome, Tally};
 use serde_json::json;
 
 use crate::{exit::tell, session::Session};

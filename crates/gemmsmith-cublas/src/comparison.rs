@@ -8,8 +8,7 @@ use gemmsmith::{
     runtime::driver::Driver,
     select::{Choice, Roofline, Source},
 };
-
-use crate::tally::Outcome;
+use gemmsmith_tally::Outcome;
 
 /// The architectures on which the estimates below have been compared with cuBLAS.
 const TIMED_ARCHITECTURES: [u32; 1] = [90];
@@ -24,7 +23,7 @@ const SMALLEST_TILE: usize = 16;
 const LAUNCH_SECONDS: f64 = 7e-6;
 
 /// The least order of a triangle, and the fewest right-hand sides, at which our TRSM was faster on an H100.
-const LEAST_SOLUTION: [usize; 2] = [4096, 4096];
+const SMALLEST_TRSM: [usize; 2] = [4096, 4096];
 
 /// What can be said from a call's type alone, unless something has been measured.
 pub fn screen_type(element: Element) -> Result<(), Outcome> {
@@ -37,10 +36,10 @@ pub fn screen_sizes(sizes: [usize; 4]) -> Result<(), Outcome> {
 }
 
 /// The same, for TRSM. Its many small steps pay only where most of its work is in large products.
-pub fn screen_solution(problem: &Problem) -> Result<(), Outcome> {
+pub fn screen_trsm(problem: &Problem) -> Result<(), Outcome> {
     screen_type(problem.element)?;
     let side = problem.variant.side as usize;
-    let is_large = problem.sizes[side] >= LEAST_SOLUTION[0] && problem.sizes[1 - side] >= LEAST_SOLUTION[1];
+    let is_large = problem.sizes[side] >= SMALLEST_TRSM[0] && problem.sizes[1 - side] >= SMALLEST_TRSM[1];
     is_large.then_some(()).ok_or(Outcome::Slower)
 }
 

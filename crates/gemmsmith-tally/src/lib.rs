@@ -1,4 +1,12 @@
 //! Counts what became of calls, over all the processes under one `gemmsmith run`.
+//!
+//! ```
+//! use gemmsmith_tally::{Outcome, count};
+//!
+//! // Outside a run, this does nothing.
+//! count(Outcome::Slower);
+//! assert_eq!(Outcome::Slower.name(), "slower");
+//! ```
 
 #[cfg(target_os = "linux")]
 mod shared;
