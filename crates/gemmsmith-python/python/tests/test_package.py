@@ -32,4 +32,4 @@ def test_the_manual_and_the_docstrings():
 
 
 def test_the_transformer_block():
-    assert runpy.run_path(str(ROOT / "python/examples/transformer.py"))["relative_error"]() < 1e-5
+    assert runpy.run_path(str(Path(__file__).parents[1] / "examples/transformer.py"))["relative_error"]() < 1e-5

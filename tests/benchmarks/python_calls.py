@@ -1,4 +1,4 @@
-"""Times gemmsmith.matmul: `python benchmarks/python_calls.py pyopencl`, or `torch`."""
+"""Times gemmsmith.matmul: `python tests/benchmarks/python_calls.py pyopencl`, or `torch`."""
 
 import argparse
 import statistics

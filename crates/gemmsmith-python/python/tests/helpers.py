@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl.array
 from hypothesis import strategies as st
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[4]
 
 
 def values(shape, dtype="float32", seed=0):

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +15,7 @@ START = "import gemmsmith, pytest; from mock_arrays import empty; a = empty((8, 
 def on_mock(tmp_path):
     driver = tmp_path / "libcuda.so.1"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", driver, ROOT / "tests/mocks/cuda.c"], check=True)
-    machine = {"LD_LIBRARY_PATH": tmp_path, "PYTHONPATH": ROOT / "python/tests", "OCL_ICD_VENDORS": os.devnull}
+    machine = {"LD_LIBRARY_PATH": tmp_path, "PYTHONPATH": Path(__file__).parent, "OCL_ICD_VENDORS": os.devnull}
     return lambda code, **variables: run_python(START + code, tmp_path, **machine, **variables).stdout
 
 

@@ -19,7 +19,7 @@ __all__ = [
 ]
 
 PACKAGES = ["gemmsmith-cli", "gemmsmith-clblast", "gemmsmith-cublas"]
-DESTINATION = Path("python/gemmsmith/bin")
+DESTINATION = Path("crates/gemmsmith-python/python/gemmsmith/bin")
 
 
 def build_wheel(

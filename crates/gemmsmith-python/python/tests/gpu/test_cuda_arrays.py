@@ -1,4 +1,4 @@
-"""PyTorch, CuPy and JAX on a real GPU: `pytest --noconftest python/tests/gpu`."""
+"""PyTorch, CuPy and JAX on a real GPU: `pytest --noconftest crates/gemmsmith-python/python/tests/gpu`."""
 
 import cupy
 import jax.numpy as jnp
