@@ -58,7 +58,6 @@ pub fn generate_program(key: &ProgramKey) -> Program {
         Kernel::Tensor(kernel) => tensor::write(&mut writer, key, kernel),
         Kernel::Matrix(kernel) => matrix::write(&mut writer, key, kernel),
         Kernel::Stream(kernel) => stream::write(&mut writer, key, kernel),
-        _ => unreachable!("this crate is released with the one that derives, and knows the same families"),
     }
     common::declare_arguments(&mut writer, key);
     writer.finish(key.kernel.family())

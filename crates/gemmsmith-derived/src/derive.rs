@@ -44,7 +44,6 @@ pub fn derive_within(
         HyperParams::Tensor(params) => tensor::derive(product, params, profile)?.wrapped(Kernel::Tensor),
         HyperParams::Matrix(params) => matrix::derive(product, params, profile)?.wrapped(Kernel::Matrix),
         HyperParams::Stream(params) => stream::derive(product, params, profile)?.wrapped(Kernel::Stream),
-        _ => return Err(NotDerivable::Unsupported("this family")),
     };
     check_limits(&draft, profile, cap)?;
 

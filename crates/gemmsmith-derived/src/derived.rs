@@ -49,18 +49,21 @@ impl Derived {
         let is_ordered = profile.compute_capability.is_none() || self.target.compute_capability >= Some(70);
         lacks(self.reduction == Reduction::Fused && !(profile.has_coherent_groups && is_ordered), "a fused reduction")?;
         NotDerivable::unless_within("work-items in a group", self.grid.group_size, profile.largest_group)?;
-        if let Kernel::Matrix(kernel) = &self.kernel {
-            lacks(!kernel.is_emulated && !profile.has_atom(kernel.params.atom), "that matrix instruction")?;
-        }
-        let mut local_limit = profile.local_bytes;
-        if self.params.family().needs_nvidia_units() {
-            let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
-            if let Kernel::Tensor(kernel) = &self.kernel {
+        let nvidia_units = || profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"));
+        let local_limit = match &self.kernel {
+            Kernel::Tiled(_) | Kernel::Skinny(_) | Kernel::Cpu(_) => profile.local_bytes,
+            Kernel::Matrix(kernel) => {
+                lacks(!kernel.is_emulated && !profile.has_atom(kernel.params.atom), "that matrix instruction")?;
+                profile.local_bytes
+            }
+            Kernel::Tensor(kernel) => {
+                let units = nvidia_units()?;
                 lacks(kernel.needs_sm_90a && !units.has_wgmma, "the instructions of sm_90a")?;
                 tensor::check_choices(&kernel.params, kernel.format, profile)?;
+                units.local_bytes
             }
-            local_limit = units.local_bytes;
-        }
+            Kernel::Stream(_) => nvidia_units()?.local_bytes,
+        };
         NotDerivable::unless_within("bytes of local memory", self.local_bytes, local_limit)
     }
 }

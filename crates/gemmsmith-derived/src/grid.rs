@@ -36,7 +36,6 @@ pub struct Grid {
 
 /// How the partial sums of a split k become C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Reduction {
     /// k is not split.
     None,

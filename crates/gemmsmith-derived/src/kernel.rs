@@ -4,7 +4,6 @@ use crate::{cpu, matrix, skinny, stream, tensor, tiled};
 
 /// The values that are particular to a family. None of them depends on the sizes of the problem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Kernel {
     /// The tiled family's.
     Tiled(tiled::Kernel),

@@ -79,7 +79,7 @@ impl Kernel {
                 let tile = self.loaders[side].lanes * [self.params.a, self.params.b][side].micro_tile;
                 CopyLayout { leading: tile, elements: bytes([input.rows.next_multiple_of(tile), product.k]) }
             }
-            _ => CopyLayout { leading: input.leading, elements: 0 },
+            Source::InPlace => CopyLayout { leading: input.leading, elements: 0 },
         }
     }
 }
@@ -123,14 +123,14 @@ pub(crate) fn derive(
         match schedule.order {
             Order::ByRow => usize::MAX,
             Order::SuperColumns => (schedule.active_groups / schedule.slices).isqrt(),
-            _ => 1,
+            Order::ByColumn => 1,
         },
     );
 
     let buffers = match schedule.buffering {
         Buffering::Single => 1,
         Buffering::Asynchronous => 3,
-        _ => 2,
+        Buffering::Double | Buffering::Pipelined => 2,
     };
     let kernel = Kernel { params, loaders, buffers, register_cap };
 
@@ -174,7 +174,7 @@ fn live_values(params: &Tiled, tile: [usize; 2]) -> usize {
         Buffering::Asynchronous => a * b + a + b,
         Buffering::Pipelined => a * b + 2 * (a + b) + loaded,
         Buffering::Single => a * b + loaded.max(a + b),
-        _ => a * b + a + b + loaded,
+        Buffering::Double => a * b + a + b + loaded,
     }
 }
 

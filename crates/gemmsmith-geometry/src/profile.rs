@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Family,
     architecture::{self, Architecture, Vendor},
-    params::matrix::Atom,
+    params::{Units, matrix::Atom},
 };
 
 /// The broad class of a device.
@@ -187,7 +187,7 @@ impl DeviceProfile {
 
     /// Whether a family is meant for its kind of device.
     pub fn is_suited_by(&self, family: Family) -> bool {
-        (family == Family::Cpu) == self.wants_cpu_kernels()
+        (family.units() == Units::CpuVectors) == self.wants_cpu_kernels()
     }
 
     /// Whether its architecture has an instruction. A probe must still find that the driver reaches it.

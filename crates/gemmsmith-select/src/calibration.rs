@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use gemmsmith_derived::{Derived, Product, derive};
-use gemmsmith_geometry::{DeviceProfile, Element, Family, HyperParams};
+use gemmsmith_geometry::{DeviceProfile, Element, HyperParams, params::Units};
 
 use crate::{
     Coefficients, Table, Timings,
@@ -72,7 +72,7 @@ impl Calibration {
 
 /// The rate that bounds these kernels' arithmetic, where one does by itself.
 fn rate_shown_by<'a>(derived: &Derived, rates: &'a mut Rates) -> Option<&'a mut f64> {
-    let has_units = matches!(derived.params.family(), Family::Matrix | Family::Tensor | Family::Stream);
+    let has_units = matches!(derived.params.family().units(), Units::AnyMatrixUnits | Units::NvidiaMatrixUnits);
     match (has_units, derived.product.element) {
         (true, Element::F16 | Element::Bf16) => Some(&mut rates.matrix),
         (false, Element::F32) => Some(&mut rates.single),
@@ -95,7 +95,6 @@ pub fn menu_item(derived: &Derived) -> (Element, HyperParams) {
         HyperParams::Tensor(params) => params.wide_is_b = false,
         HyperParams::Matrix(params) => params.wide_is_b = false,
         HyperParams::Stream(params) => params.wide_is_b = false,
-        _ => {}
     }
     (derived.product.element, params)
 }

@@ -5,22 +5,22 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use gemmsmith_geometry::DeviceProfile;
 use serde::{Deserialize, Serialize};
 
-use crate::{cpu, machine, matrix, skinny, stream, tensor, tiled, waves};
+use crate::costs::{CpuCosts, MachineCosts, MatrixCosts, SkinnyCosts, StreamCosts, TensorCosts, TiledCosts, WaveCosts};
 
 /// Positive numbers by part and name: the form in which the model is fitted, and kept in tuning files.
 pub type Table = BTreeMap<String, BTreeMap<String, f64>>;
 
-/// All are positive. Each part of the model says what its own mean.
+/// The numbers that the cost model is fitted by. All are positive.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Coefficients {
-    pub(crate) machine: machine::Costs,
-    pub(crate) waves: waves::Costs,
-    pub(crate) tiled: tiled::Costs,
-    pub(crate) skinny: skinny::Costs,
-    pub(crate) tensor: tensor::Costs,
-    pub(crate) matrix: matrix::Costs,
-    pub(crate) stream: stream::Costs,
-    pub(crate) cpu: cpu::Costs,
+    pub(crate) machine: MachineCosts,
+    pub(crate) waves: WaveCosts,
+    pub(crate) tiled: TiledCosts,
+    pub(crate) skinny: SkinnyCosts,
+    pub(crate) tensor: TensorCosts,
+    pub(crate) matrix: MatrixCosts,
+    pub(crate) stream: StreamCosts,
+    pub(crate) cpu: CpuCosts,
 }
 
 impl Coefficients {

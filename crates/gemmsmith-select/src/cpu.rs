@@ -2,19 +2,8 @@
 
 use gemmsmith_derived::{Derived, Product, cpu::Kernel};
 use gemmsmith_geometry::{DeviceProfile, HyperParams, params::cpu::Cpu};
-use serde::{Deserialize, Serialize};
 
 use crate::machine::Machine;
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub(crate) struct Costs {
-    /// Cycles to fetch one vector of A from beyond the core's own caches, and to transpose it.
-    fetch_cycles: f64,
-    transpose_cycles: f64,
-    /// Cycles for each element of B that is copied one by one, and for each sum that is stored by itself.
-    element_cycles: f64,
-    group_cycles: f64,
-}
 
 /// One work-item uses one lane of a GPU.
 const GPU_PENALTY: f64 = 1000.0;

@@ -11,11 +11,16 @@
 //! ```
 
 mod calibration;
+mod choice;
 mod coefficients;
+mod costs;
 mod cpu;
 mod entries;
 mod machine;
 mod matrix;
+mod menu;
+mod policy;
+mod ranking;
 mod repertoire;
 mod selector;
 mod skinny;
@@ -26,9 +31,12 @@ mod timings;
 mod waves;
 
 pub use calibration::{Calibration, menu_item};
+pub use choice::{Choice, Source};
 pub use coefficients::{Coefficients, Table};
 pub use entries::{could_try, known, rank};
 pub use machine::Roofline;
+pub use policy::Policy;
+pub use ranking::Known;
 pub use repertoire::repertoire;
-pub use selector::{Choice, Known, Policy, Selector, Source};
+pub use selector::Selector;
 pub use timings::Timings;

@@ -2,7 +2,6 @@
 
 use gemmsmith_derived::{Derived, Grid, Input, Product};
 use gemmsmith_geometry::{Accuracy, DeviceProfile, Element, Geometry, architecture::Architecture};
-use serde::{Deserialize, Serialize};
 
 use crate::Coefficients;
 
@@ -27,15 +26,6 @@ pub(crate) struct Machine<'a> {
     pub cache_bytes: f64,
     /// Seconds that a launch adds to a stream of them.
     pub launch: f64,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub(crate) struct Costs {
-    /// Seconds between one kernel of a GPU and the next.
-    launch: f64,
-    /// Bytes that a compute unit gets from the last cache in a cycle, and its share of what stays in that cache.
-    cache_rate: f64,
-    cache_bytes_per_unit: f64,
 }
 
 /// What one core does in a cycle: multiply-adds of f32, of f64 and on its matrix units, and bytes from memory.

@@ -5,7 +5,6 @@ use gemmsmith_geometry::{
     DeviceProfile, Element, HyperParams,
     params::matrix::{Atom, Matrix},
 };
-use serde::{Deserialize, Serialize};
 
 use crate::{
     machine::Machine,
@@ -23,27 +22,6 @@ const SHAPES: &[([usize; 2], usize, usize)] = &[
 ];
 /// An emulated instruction serves to check kernels, and never to run them fast.
 const EMULATION_PENALTY: f64 = 1000.0;
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub(crate) struct Costs {
-    /// The share of the units' peak that a loop of their instructions reaches.
-    unit_share: f64,
-    /// Issue slots for moving one value from global to local memory: as it lies, across k, and by itself.
-    load_issue: f64,
-    transposed_load_issue: f64,
-    guarded_load_issue: f64,
-    /// Issue slots for each word of a fragment, for each sum that is stored, and for the rest of a tile.
-    read_issue: f64,
-    store_issue: f64,
-    setup_issue: f64,
-    /// Cycles that a lone sub-group takes for each instruction.
-    warp_cycles: f64,
-    /// The shortest step, and the cycles before the first and after the last.
-    load_latency: f64,
-    setup_latency: f64,
-    /// Registers beside the values that are live.
-    spare_registers: f64,
-}
 
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
     let has_units = matches!(product.element, Element::F16 | Element::Bf16 | Element::I8);

@@ -2,7 +2,6 @@
 
 use gemmsmith_derived::{Derived, Product, skinny::Kernel};
 use gemmsmith_geometry::{DeviceProfile, HyperParams, architecture::Vendor, params::skinny::Skinny};
-use serde::{Deserialize, Serialize};
 
 use crate::{
     machine::Machine,
@@ -39,32 +38,6 @@ const PORTABLE_ALONG_K: &[[usize; 5]] = &[
     [16, 4, 16, 8, 1],
     [16, 2, 16, 8, 1],
 ];
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub(crate) struct Costs {
-    /// Issue slots for each value of the wide operand, for each of the narrow one, and for a read from local memory.
-    wide_issue: f64,
-    guarded_wide_issue: f64,
-    narrow_issue: f64,
-    staged_read_issue: f64,
-    step_issue: f64,
-    /// Issue slots for each sum that meets others in local memory, and for each that is stored.
-    join_issue: f64,
-    deliver_issue: f64,
-    setup_issue: f64,
-    warp_cycles: f64,
-    load_latency: f64,
-    /// What a step waits longer for each run of values of 16 bits or fewer that it loads.
-    short_run_latency: f64,
-    /// The same, for each run of values of 64 bits or more.
-    long_run_latency: f64,
-    /// Cycles before the first step and after the last.
-    setup_latency: f64,
-    /// Cycles for each depth lane that one work-item adds up.
-    lane_cycles: f64,
-    /// Registers beside the values that are live.
-    spare_registers: f64,
-}
 
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
     let wide_is_b = product.streams_b();

@@ -2,9 +2,9 @@
 
 use gemmsmith_derived::{Derived, Product, stream::Kernel};
 use gemmsmith_geometry::{Element, HyperParams, params::stream::Stream};
-use serde::{Deserialize, Serialize};
 
 use crate::{
+    costs::StreamCosts,
     machine::Machine,
     waves::{self, Demand, Phase, overlapped},
 };
@@ -31,41 +31,6 @@ const FOR_BLOCKS: &[Shape] = &[
     [32, 3, 2, 4, 512, 3],
     [32, 4, 2, 4, 512, 3],
 ];
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub(crate) struct Costs {
-    /// Cycles of the producer for each line that TMA brings, and for each chunk that it copies: at once, and value by value.
-    line_cycles: f64,
-    chunk_cycles: f64,
-    misaligned_chunk_cycles: f64,
-    /// Cycles for each chunk of a stage to arrive.
-    arrival_chunk_cycles: f64,
-    /// Issue slots to unpack a weight into f16, and into bf16.
-    f16_weight_issue: f64,
-    bf16_weight_issue: f64,
-    /// Issue slots for each `ldmatrix` and each `mma.sync`, and for the rest of a step.
-    fragment_issue: f64,
-    atom_issue: f64,
-    step_issue: f64,
-    /// Issue slots for each sum that meets others in local memory, for each that is stored, and for the rest of a tile.
-    join_issue: f64,
-    deliver_issue: f64,
-    setup_issue: f64,
-    /// Cycles that a lone warp takes for each instruction.
-    warp_cycles: f64,
-    /// Cycles from a request to its data, which the stages share.
-    fetch_latency: f64,
-    /// Cycles before the first step and after the last.
-    setup_latency: f64,
-    /// The steps' worth of time that the first takes to arrive, and the last to be multiplied.
-    ramp_steps: f64,
-    /// Registers beside the values that are live.
-    spare_registers: f64,
-    /// The share of the gap between kernels that a dependent launch leaves.
-    dependent_launch_share: f64,
-    /// Asynchronous copies reach further than the cache's rate for ordinary loads.
-    fetch_discount: f64,
-}
 
 pub(crate) fn menu(product: &Product, fits: &dyn Fn(&HyperParams) -> bool) -> Vec<HyperParams> {
     let build = |&[columns, row_atoms, row_warps, depth_warps, depth, most_stages]: &Shape| {
@@ -118,7 +83,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 }
 
 /// Cycles for a stage to be asked for and to arrive.
-fn feeding_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
+fn feeding_cycles(derived: &Derived, kernel: &Kernel, costs: &StreamCosts) -> f64 {
     let (mut asking, mut arriving) = (0.0, 0.0);
     for (side, input) in derived.product.inputs.iter().enumerate() {
         let lines = derived.grid.tile[side].min(input.rows) as f64;
@@ -135,7 +100,7 @@ fn feeding_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
 }
 
 /// The issue slots of one consumer's work-item in one step.
-fn step_issue(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
+fn step_issue(derived: &Derived, kernel: &Kernel, costs: &StreamCosts) -> f64 {
     let (product, params) = (&derived.product, kernel.params);
     // For every 32 values of k, a lane has 16 weights of each atom, which go into two instructions for each eight columns.
     let wide = match (product.blocked_side(), product.element) {

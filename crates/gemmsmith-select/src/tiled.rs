@@ -9,7 +9,6 @@ use gemmsmith_geometry::{
         Order, Source, Tiled,
     },
 };
-use serde::{Deserialize, Serialize};
 
 use crate::{
     machine::{Machine, operand_bytes},
@@ -62,49 +61,6 @@ const PORTABLE_SHAPES: &[Shape] = &[
 ];
 /// These fit any device.
 const LAST_RESORTS: &[Shape] = &[([2, 2], [4, 4], 4, 0, Double), ([2, 2], [1, 1], 2, 0, Double)];
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub(crate) struct Costs {
-    /// Issue slots for a vector read from local memory.
-    read_issue: f64,
-    /// Issue slots for moving one value from global to local memory, through a register and straight.
-    load_issue: f64,
-    guarded_load_issue: f64,
-    transpose_issue: f64,
-    send_issue: f64,
-    unaligned_send_issue: f64,
-    transposed_send_issue: f64,
-    /// What a 16-bit value costs more, on its way in or out.
-    conversion_issue: f64,
-    step_issue: f64,
-    store_issue: f64,
-    unaligned_store_issue: f64,
-    /// What a sum costs more where C is read, and with an activation.
-    read_c_issue: f64,
-    activation_issue: f64,
-    /// Issue slots for the rest of a tile.
-    setup_issue: f64,
-    /// Cycles that a lone warp takes for each instruction.
-    warp_cycles: f64,
-    /// The shortest step, when operands are fetched one step ahead and when they are sent two.
-    load_latency: f64,
-    send_latency: f64,
-    setup_latency: f64,
-    /// Cycles that a work-item waits for each of its values of C, since no load of those passes a store.
-    read_c_latency: f64,
-    /// Registers beside the sums, the operands of one multiply and the loads in flight.
-    spare_registers: f64,
-    /// What a step costs more for each register file's worth of values that does not fit.
-    spill_cost: f64,
-    /// A pipelined kernel's step, in its fast loop and in the one that misaligned operands take; and an asynchronous one's.
-    pipelined_gain: f64,
-    unpipelined_loss: f64,
-    asynchronous_gain: f64,
-    /// What copying an operand costs, in passes over its bytes.
-    preparation_traffic: f64,
-    /// Cycles of the multiply-add lanes for each issue slot.
-    issue_cycles: f64,
-}
 
 /// `is_outrun` says that matrix units will take the large products.
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) -> Vec<HyperParams> {

@@ -2,29 +2,8 @@
 
 use gemmsmith_derived::{Derived, Input, Reduction};
 use gemmsmith_geometry::{Dialect, architecture::Vendor};
-use serde::{Deserialize, Serialize};
 
 use crate::machine::Machine;
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub(crate) struct Costs {
-    /// Cycles for a group to publish its partial sums and count itself in.
-    arrival_cycles: f64,
-    /// Cycles for each round of loads in a reduction, and for each byte that its one group reads.
-    reduction_round_cycles: f64,
-    reduction_byte_cycles: f64,
-    /// Partial sums are written and read again, mostly in the cache.
-    partial_traffic: f64,
-    /// With others idle, a compute unit fetches this many times its share of the cache's rate.
-    lone_unit_speedup: f64,
-    /// Memory is read at full speed only in long runs; each costs as much as this many bytes more.
-    run_overhead_bytes: f64,
-    /// How much slower than a plain copy a kernel that prepares an operand moves its bytes.
-    preparation_slowness: f64,
-    /// Seconds that the driver takes to enqueue a kernel.
-    opencl_launch: f64,
-    cuda_launch: f64,
-}
 
 /// GPU kernels crawl on a CPU, where barriers cut their loops apart.
 const CPU_PENALTY: f64 = 30.0;

@@ -47,10 +47,12 @@ impl Soak {
             Signatures::Small => &[Element::F16, Element::Bf16],
         };
         let offered = offered.iter().copied().filter(|element| element.component() != Element::F64 || profile.has_f64);
-        let elements = match (family, profile.architecture().matrix_unit) {
-            (Family::Matrix, Some(unit)) if !unit.atom.shape().has_bf16 => vec![Element::F16],
-            (Family::Matrix | Family::Stream, _) => vec![Element::F16, Element::Bf16],
-            _ => offered.chain([Element::F32]).collect(),
+        let has_bf16 = family != Family::Matrix
+            || profile.architecture().matrix_unit.is_none_or(|unit| unit.atom.shape().has_bf16);
+        let elements = match takes_only_16_bits(family) {
+            true if has_bf16 => vec![Element::F16, Element::Bf16],
+            true => vec![Element::F16],
+            false => offered.chain([Element::F32]).collect(),
         };
         let layout = if random.random() { Layout::ColumnMajor } else { Layout::RowMajor };
         let mut form = Operand::ALL
@@ -90,6 +92,14 @@ impl Soak {
     }
 }
 
+/// Whether A and B must share one type of 16 bits, unless one of them is of a small type.
+fn takes_only_16_bits(family: Family) -> bool {
+    match family {
+        Family::Matrix | Family::Stream => true,
+        Family::Tiled | Family::Skinny | Family::Cpu | Family::Tensor => false,
+    }
+}
+
 /// Each feature is there about a third of the time.
 fn with_any_signature(
     mut form: GeometryBuilder,
@@ -103,11 +113,7 @@ fn with_any_signature(
     let alike: Vec<_> =
         Element::UNIFORM.iter().copied().filter(|other| other.accumulator() == element.accumulator()).collect();
     let [a, b, c] = [(); 3].map(|()| sometimes(&alike, random).unwrap_or(element));
-    form = form.elements(if matches!(family, Family::Matrix | Family::Stream) {
-        [element, element, c]
-    } else {
-        [a, b, c]
-    });
+    form = form.elements(if takes_only_16_bits(family) { [element, element, c] } else { [a, b, c] });
     form.conjugated(Operand::A, random.random())
         .conjugated(Operand::B, random.random())
         .bias(sometimes(Bias::KNOWN, random))

@@ -88,7 +88,7 @@ fn list(
         Family::Cpu => profile.wants_cpu_kernels(),
         Family::Tensor | Family::Stream => failure.is_none(),
         Family::Matrix => matrix_types.iter().any(|(_, verdict)| verdict.is_ok()),
-        _ => true,
+        Family::Tiled | Family::Skinny => true,
     };
     let families: Vec<_> = Family::ALL.iter().filter(is_offered).map(|family| family.name()).collect();
     let architecture = (!profile.wants_cpu_kernels()).then(|| profile.architecture());

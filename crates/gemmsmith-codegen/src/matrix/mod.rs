@@ -37,7 +37,6 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
             include_str!("atoms/wmma.cl")
         }
         Atom::Dpas8 | Atom::Dpas16 => include_str!("atoms/dpas.cl"),
-        _ => unreachable!("this crate is released with the one that derives, and knows the same atoms"),
     };
     common::declare_multiplied(writer, &key.form);
     common::include_reduction(writer);

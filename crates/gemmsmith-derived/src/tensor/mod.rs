@@ -31,7 +31,6 @@ pub(crate) const DEEPEST_TRUNCATED_SUM: usize = 1 << 17;
 
 /// The numbers that the matrix units multiply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Format {
     /// f32 as three bf16 parts.
     Split,

@@ -61,7 +61,6 @@ macro_rules! choices {
     ($(#[$doc:meta])* $name:ident { $(#[$first_doc:meta])* $first:ident = $first_code:literal, $($(#[$variant_doc:meta])* $variant:ident = $code:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         pub enum $name { $(#[$first_doc])* $first = $first_code, $($(#[$variant_doc])* $variant = $code,)* }
 
         impl $crate::params::key::Code for $name {

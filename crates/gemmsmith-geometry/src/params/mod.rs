@@ -23,52 +23,91 @@ use self::{
 };
 use crate::{Accuracy, Element, Geometry};
 
-/// A kind of kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Family {
-    /// See [`Tiled`].
-    Tiled,
-    /// See [`Skinny`].
-    Skinny,
-    /// See [`Cpu`].
-    Cpu,
-    /// See [`Tensor`].
-    Tensor,
-    /// See [`Matrix`].
-    Matrix,
-    /// See [`Stream`].
-    Stream,
+/// Declares [`Family`] and [`HyperParams`] from one list, so that no family is in one and not in the other.
+macro_rules! families {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// A kind of kernel.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Family {
+            $(#[doc = concat!("See [`", stringify!($variant), "`].")] $variant,)*
+        }
+
+        /// Everything that decides which kernels compute a problem.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum HyperParams {
+            $($(#[$doc])* $variant($variant),)*
+        }
+
+        impl Family {
+            /// Every family.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The family's name, in lower case.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+
+        impl HyperParams {
+            /// The family.
+            pub fn family(&self) -> Family {
+                match self {
+                    $(Self::$variant(_) => Family::$variant,)*
+                }
+            }
+        }
+    };
+}
+
+families! {
+    /// `A_…__B_…__C_…`, as in MIOpenGEMM.
+    Tiled = "tiled",
+    /// `skinny_…`
+    Skinny = "skinny",
+    /// `cpu_…`
+    Cpu = "cpu",
+    /// `tensor_…`
+    Tensor = "tensor",
+    /// `matrix_…`
+    Matrix = "matrix",
+    /// `stream_…`
+    Stream = "stream",
 }
 
 impl Family {
-    /// Every family.
-    pub const ALL: &[Self] = &[Self::Tiled, Self::Skinny, Self::Cpu, Self::Tensor, Self::Matrix, Self::Stream];
-
     /// The family's keys, in the order of its strings and of [`HyperParams::values`].
     pub fn keys(self) -> &'static [Key] {
-        static KEYS: LazyLock<[Vec<Key>; 6]> = LazyLock::new(|| {
-            let tiled = [Side::keys("A"), Side::keys("B"), Schedule::keys("C")].concat();
-            [
-                tiled,
-                Skinny::keys("skinny"),
-                Cpu::keys("cpu"),
-                Tensor::keys("tensor"),
-                Matrix::keys("matrix"),
-                Stream::keys("stream"),
-            ]
-        });
+        static KEYS: LazyLock<Vec<Vec<Key>>> =
+            LazyLock::new(|| Family::ALL.iter().map(|family| family.list_keys()).collect());
         &KEYS[self as usize]
     }
 
-    /// The family's name, in lower case.
-    pub fn name(self) -> &'static str {
-        ["tiled", "skinny", "cpu", "tensor", "matrix", "stream"][self as usize]
+    fn list_keys(self) -> Vec<Key> {
+        match self {
+            Self::Tiled => [Side::keys("A"), Side::keys("B"), Schedule::keys("C")].concat(),
+            Self::Skinny => Skinny::keys(self.name()),
+            Self::Cpu => Cpu::keys(self.name()),
+            Self::Tensor => Tensor::keys(self.name()),
+            Self::Matrix => Matrix::keys(self.name()),
+            Self::Stream => Stream::keys(self.name()),
+        }
+    }
+
+    /// What its kernels multiply with.
+    pub fn units(self) -> Units {
+        match self {
+            Self::Tiled | Self::Skinny => Units::GpuLanes,
+            Self::Cpu => Units::CpuVectors,
+            Self::Matrix => Units::AnyMatrixUnits,
+            Self::Tensor | Self::Stream => Units::NvidiaMatrixUnits,
+        }
     }
 
     /// Whether it runs only where a profile has [`nvidia_units`](crate::DeviceProfile::nvidia_units).
     pub fn needs_nvidia_units(self) -> bool {
-        matches!(self, Self::Tensor | Self::Stream)
+        self.units() == Units::NvidiaMatrixUnits
     }
 }
 
@@ -78,37 +117,20 @@ impl fmt::Display for Family {
     }
 }
 
-/// Everything that decides which kernels compute a problem.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum HyperParams {
-    /// `A_…__B_…__C_…`, as in MIOpenGEMM.
-    Tiled(Tiled),
-    /// `skinny_…`
-    Skinny(Skinny),
-    /// `cpu_…`
-    Cpu(Cpu),
-    /// `tensor_…`
-    Tensor(Tensor),
-    /// `matrix_…`
-    Matrix(Matrix),
-    /// `stream_…`
-    Stream(Stream),
+/// The part of a device that a family multiplies with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Units {
+    /// The FMA of each work-item.
+    GpuLanes,
+    /// The vector registers of a CPU.
+    CpuVectors,
+    /// The matrix instruction of any vendor, or its emulation.
+    AnyMatrixUnits,
+    /// NVIDIA's tensor cores, through inline PTX.
+    NvidiaMatrixUnits,
 }
 
 impl HyperParams {
-    /// The family.
-    pub fn family(&self) -> Family {
-        match self {
-            Self::Tiled(_) => Family::Tiled,
-            Self::Skinny(_) => Family::Skinny,
-            Self::Cpu(_) => Family::Cpu,
-            Self::Tensor(_) => Family::Tensor,
-            Self::Matrix(_) => Family::Matrix,
-            Self::Stream(_) => Family::Stream,
-        }
-    }
-
     /// The value of each of the family's [keys](Family::keys).
     pub fn values(&self) -> Vec<u32> {
         let mut codes = Vec::with_capacity(self.family().keys().len());
@@ -197,7 +219,9 @@ impl HyperParams {
             Self::Tensor(params) if element.component() == Element::F32 && params.halves => Accuracy::Fast,
             Self::Tensor(_) if element.component() == Element::F32 => Accuracy::Standard,
             Self::Tensor(params) if params.bytes && !element.is_integer() => Accuracy::Standard,
-            _ => Accuracy::Ieee,
+            Self::Tensor(_) | Self::Tiled(_) | Self::Skinny(_) | Self::Cpu(_) | Self::Matrix(_) | Self::Stream(_) => {
+                Accuracy::Ieee
+            }
         }
     }
 }

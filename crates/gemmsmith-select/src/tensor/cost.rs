@@ -5,91 +5,12 @@ use gemmsmith_derived::{
     tensor::{Format, Kernel},
 };
 use gemmsmith_geometry::params::tensor::{Atom, Feed};
-use serde::{Deserialize, Serialize};
 
 use crate::{
+    costs::TensorCosts,
     machine::{Machine, operand_bytes},
     waves::{self, Demand, overlapped},
 };
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub(crate) struct Costs {
-    /// The share of their peak that the units sustain, under each instruction.
-    wgmma_share: f64,
-    split_wgmma_share: f64,
-    halves_wgmma_share: f64,
-    tf32_wgmma_share: f64,
-    fp8_wgmma_share: f64,
-    mma_share: f64,
-    double_share: f64,
-    /// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
-    consumer_cycles: f64,
-    fragment_cycles: f64,
-    scaled_fragment_cycles: f64,
-    unpacking_cycles: f64,
-    promotion_cycles: f64,
-    /// Cycles of the producer's step: fixed, and for each line that it copies or converts.
-    producer_cycles: f64,
-    straddling_line_cycles: f64,
-    chunk_line_cycles: f64,
-    element_line_cycles: f64,
-    short_element_line_cycles: f64,
-    double_element_line_cycles: f64,
-    starved_element_line_cycles: f64,
-    convert_line_cycles: f64,
-    complex_convert_line_cycles: f64,
-    /// How much of that work, for each row and of the producer's, holds the units up.
-    fragment_share: f64,
-    mapped_fragment_share: f64,
-    producer_share: f64,
-    /// Cycles from a request to its data, which the stages in flight share.
-    fetch_latency: f64,
-    /// Cycles for each line of a stage to arrive, and what one past the edge of a mapped operand adds.
-    arrival_line_cycles: f64,
-    missing_line_cycles: f64,
-    start_cycles: f64,
-    map_cycles: f64,
-    /// Cycles to finish a tile: fixed, and for each of its elements.
-    tile_cycles: f64,
-    store_cycles: f64,
-    unaligned_store_cycles: f64,
-    complex_store_cycles: f64,
-    staged_store_cycles: f64,
-    /// Cycles for each element to undo its scales.
-    unscaling_cycles: f64,
-    /// What those cost more if the wide operand is B, since a warp then writes shorter runs: as is, and in 16 bits.
-    transposed_store_cycles: f64,
-    short_transposed_store_cycles: f64,
-    unaligned_transposed_store_cycles: f64,
-    /// What those cost more where C is read, and for each element with a bias, and with an activation.
-    read_c_cycles: f64,
-    load_cycles: f64,
-    unaligned_load_cycles: f64,
-    bias_cycles: f64,
-    activation_cycles: f64,
-    /// A factor on those, where the sums leave too few registers for all the loads to be in flight.
-    crowding: f64,
-    /// What each element costs more in a tile at the edge, whose loads of C are guarded one by one.
-    edge_load_cycles: f64,
-    /// Cycles for each word of a tile, to hand its sums on and to take another's over.
-    relay_cycles: f64,
-    /// How much longer relayed steps take, since their groups are at different places in k and share less in the cache.
-    relay_slowness: f64,
-    /// Cycles for each word of a shared tile, to store it as a part.
-    part_cycles: f64,
-    /// How much longer a step takes in a cluster, whose groups wait for each other.
-    cluster_slowness: f64,
-    /// The same with three consumers of 16-bit operands, and what the epilogue of f64 costs over that of f32.
-    third_consumer_slowness: f64,
-    double_finish: f64,
-    /// The share of the gap between kernels that a dependent launch leaves.
-    dependent_launch_share: f64,
-    /// How much longer weights in blocks take to pack than their bytes take to move.
-    block_packing_slowness: f64,
-    /// Asynchronous copies reach further than the cache's rate for ordinary loads: TMA's, and the producer's own.
-    fetch_discount: f64,
-    direct_fetch_discount: f64,
-}
 
 /// Fewer columns than this save the units no time.
 const LEAST_COLUMNS: f64 = 16.0;
@@ -210,7 +131,7 @@ fn lanes(kernel: &Kernel, machine: &Machine) -> f64 {
 }
 
 /// Cycles that the producer spends on the lines of a step.
-fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
+fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &TensorCosts) -> f64 {
     let (product, params) = (&derived.product, kernel.params);
     let copying = |side: usize| {
         let input = &product.inputs[side];
@@ -238,7 +159,7 @@ fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
 }
 
 /// Cycles for a stage to reach its compute unit.
-fn arrival_cycles(derived: &Derived, kernel: &Kernel, costs: &Costs) -> f64 {
+fn arrival_cycles(derived: &Derived, kernel: &Kernel, costs: &TensorCosts) -> f64 {
     let grid = &derived.grid;
     let of_side = |side: usize| {
         let (block, feed) = (kernel.blocks[side], kernel.params.feeds()[side]);
@@ -290,7 +211,7 @@ fn edge_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     if has_guarded_loads { values * crowding(kernel, costs) * costs.edge_load_cycles } else { 0.0 }
 }
 
-fn crowding(kernel: &Kernel, costs: &Costs) -> f64 {
+fn crowding(kernel: &Kernel, costs: &TensorCosts) -> f64 {
     let words_of_sum = if kernel.format == Format::Double { 2 } else { 1 };
     let sum_words = kernel.params.row_blocks * kernel.params.columns / 2 * words_of_sum;
     if sum_words > 64 { costs.crowding } else { 1.0 }

@@ -120,7 +120,8 @@ fn define_instruction_types(writer: &mut Writer, key: &ProgramKey, kernel: &Kern
         Format::Short => (format!("{element}.{element}"), 16),
         Format::Integer => ("s8.s8".into(), 32),
         Format::Fp8 => (format!("{a}.{b}"), 32),
-        _ => return,
+        // `mma.cl` spells its two f64 instructions out.
+        Format::Double => return,
     };
     let (sum_type, constraint) = if kernel.format == Format::Integer { ("s32", 'r') } else { ("f32", 'f') };
     writer.define("SUM_TYPE", format!("\"{sum_type}\""));

@@ -1,0 +1,63 @@
+//! The menu: the few sets of parameters that each family offers for a problem.
+
+use gemmsmith_derived::{Derived, Product, derive};
+use gemmsmith_geometry::{Accuracy, Family, HyperParams};
+
+use crate::{Selector, cpu, machine::Roofline, matrix, skinny, stream, tensor, tiled};
+
+/// A family's place in the menu. Near ties go to earlier places, which are those that compile fastest.
+fn place_of(family: Family) -> usize {
+    match family {
+        Family::Cpu => 0,
+        Family::Skinny => 1,
+        Family::Stream => 2,
+        Family::Tiled => 3,
+        Family::Tensor => 4,
+        Family::Matrix => 5,
+    }
+}
+
+impl Selector<'_> {
+    /// Every family's menu, for the problem as it is stated. It is short, so that few programs are ever compiled.
+    pub fn menu(&self) -> Vec<HyperParams> {
+        let (mut menu, architecture) = (self.whole_menu(), self.machine.architecture);
+        let budget = architecture.most_live_registers();
+        if budget < usize::MAX && !self.machine.is_cpu {
+            let problem = self.geometry.with_workspace(None);
+            let is_safe = |derived: Derived| {
+                // A group that is alone on its core has nothing to hide its barriers behind.
+                let has_company = 2 * derived.local_bytes <= architecture.core.local_bytes;
+                let fits = derived.live_registers <= budget && (has_company || derived.params.family() == Family::Cpu);
+                fits || self.measured_factor(&derived).is_some()
+            };
+            menu.retain(|params| derive(&problem, params, self.profile).is_ok_and(is_safe));
+        }
+        menu
+    }
+
+    /// The menu, with the kernels that may not fit the device unless a calibration has timed them.
+    pub fn whole_menu(&self) -> Vec<HyperParams> {
+        let (canonical, profile) = (self.geometry.canonical().with_workspace(None), self.profile);
+        let product = Product::new(&canonical);
+        // Asked of a product of nothing, so that only the device's limits decide, and not the sizes.
+        let shell = canonical.to_builder().batch(0).build().unwrap_or(canonical);
+        let fits = |params: &HyperParams| derive(&shell, params, profile).is_ok();
+        let peak = |accuracy| Roofline::new(&canonical, profile, accuracy).flops;
+        // The tensor family does all that the matrix family does, and faster, unless it has to pack a smaller type first.
+        let converts = product.converts(0) || product.converts(1);
+        let wants_matrix =
+            profile.nvidia_units.is_none() || converts || self.policy.constraints.family() == Some(Family::Matrix);
+        let menu_of = |family| match family {
+            Family::Cpu => cpu::menu(&product, profile),
+            Family::Skinny => skinny::menu(&product, profile),
+            Family::Stream => stream::menu(&product, &fits),
+            Family::Tiled => tiled::menu(&product, profile, peak(self.policy.accuracy) > peak(Accuracy::Ieee)),
+            Family::Tensor => tensor::menu(&product, profile, self.policy.accuracy, &fits),
+            Family::Matrix if wants_matrix => matrix::menu(&product, profile),
+            Family::Matrix => Vec::new(),
+        };
+        let mut families = Family::ALL.to_vec();
+        families.sort_by_key(|&family| place_of(family));
+        families.into_iter().flat_map(menu_of).map(|params| params.reflected_for(&self.geometry)).collect()
+    }
+}

@@ -1,0 +1,21 @@
+use std::sync::Arc;
+
+use gemmsmith_geometry::{Accuracy, Constraints};
+
+use crate::Calibration;
+
+/// Which kernels a caller accepts.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Policy {
+    /// The arithmetic of f32 products.
+    pub accuracy: Accuracy,
+    /// Whether split-k may use atomics, whose result depends on timing.
+    pub atomics: bool,
+    /// Keys that are pinned, for the problem as it is stated.
+    pub constraints: Constraints,
+    /// Whether the calls are expected to have a β that is not 0.
+    pub reads_c: bool,
+    /// What was measured on the device.
+    pub calibration: Option<Arc<Calibration>>,
+}
