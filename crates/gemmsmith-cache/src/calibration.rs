@@ -1,11 +1,6 @@
 //! What `gemmsmith calibrate` has measured. It is kept with a device's entries, and only the cost model knows its meaning.
 
-use std::collections::BTreeMap;
-
-use crate::{DeviceKey, Store, Tunings};
-
-/// Numbers, by part and name.
-pub type Calibration = BTreeMap<String, BTreeMap<String, f64>>;
+use crate::{Calibration, DeviceKey, Store, Tunings};
 
 impl Tunings {
     /// Those of all devices.

@@ -27,10 +27,9 @@ mod shipped;
 mod store;
 mod tunings;
 
-pub use calibration::Calibration;
 pub use entry::UnknownEntry;
 pub use entry::{DeviceKey, Entry};
 pub use error::Error;
 pub use file::read_text;
 pub use store::Store;
-pub use tunings::Tunings;
+pub use tunings::{Calibration, Tunings};

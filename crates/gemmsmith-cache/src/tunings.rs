@@ -1,11 +1,14 @@
-use std::sync::OnceLock;
+use std::{collections::BTreeMap, sync::OnceLock};
 
 use gemmsmith_geometry::{Dialect, Geometry};
 
 use crate::{
-    Calibration, DeviceKey, Entry, UnknownEntry,
+    DeviceKey, Entry, UnknownEntry,
     nearest::{Index, is_comparable},
 };
+
+/// What `gemmsmith calibrate` has measured on a device: numbers, by part and name.
+pub type Calibration = BTreeMap<String, BTreeMap<String, f64>>;
 
 /// The entries of one tuning file, sorted, with one for each key.
 #[derive(Clone, Debug, Default)]

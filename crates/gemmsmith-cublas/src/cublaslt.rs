@@ -14,6 +14,7 @@ use gemmsmith_tally::Outcome;
 use crate::{
     basics::{Pointer, require},
     decode::{self, Decoded, Matrix, size},
+    defaults::Defaults,
     descriptors::Descriptor,
     original::Library,
     settings::SETTINGS,
@@ -61,7 +62,7 @@ impl Matmul<'_> {
     pub unsafe fn is_understood(&self) -> bool {
         // SAFETY: the caller vouches for them.
         let Ok((operation, layouts)) = (unsafe { self.descriptors() }) else { return false };
-        let Some(defaults) = self.library.descriptor_defaults() else { return false };
+        let Some(defaults) = Defaults::of(self.library) else { return false };
         operation.sets_only(&OF_OPERATION, &defaults.operation)
             && layouts.iter().all(|layout| layout.sets_only(&OF_LAYOUT, &defaults.layout))
     }

@@ -7,6 +7,8 @@ use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},
+    defaults::{Defaults, Setting},
+    loader,
     original::{Library, original},
 };
 
@@ -23,17 +25,13 @@ pub struct Descriptor {
     getter: Getter,
 }
 
-/// An attribute, and its bytes.
-type Setting = (i32, Vec<u8>);
-
-/// Every attribute of a library's descriptors, as they are when they have just been created.
-pub struct Defaults {
-    pub operation: Vec<Setting>,
-    pub layout: Vec<Setting>,
-}
-
 impl Defaults {
-    pub fn read(library: &Library) -> Option<Self> {
+    /// Those of a library; `None` if it has no cuBLASLt.
+    pub fn of(library: &Library) -> Option<&Self> {
+        loader::get_or_race(&library.defaults, || Self::read(library)).as_ref()
+    }
+
+    fn read(library: &Library) -> Option<Self> {
         let create_operation = original!(library, "cublasLtMatmulDescCreate", (*mut Pointer, i32, i32))?;
         let destroy_operation = original!(library, "cublasLtMatmulDescDestroy", (Pointer))?;
         let create_layout = original!(library, "cublasLtMatrixLayoutCreate", (*mut Pointer, i32, u64, u64, i64))?;

@@ -14,6 +14,7 @@ mod classic;
 mod comparison;
 mod cublaslt;
 mod decode;
+mod defaults;
 mod descriptors;
 mod exports;
 mod floating_point;

@@ -13,7 +13,7 @@ use std::{
 use parking_lot::RwLock;
 
 use crate::{
-    descriptors::Defaults,
+    defaults::Defaults,
     loader::{self, Object},
 };
 
@@ -38,7 +38,7 @@ pub struct Library {
     /// The address of each [`Symbol`], by its number; 0 if the library lacks that function.
     addresses: [OnceLock<usize>; MOST_SYMBOLS],
     /// `None` inside if the library has no cuBLASLt.
-    defaults: OnceLock<Option<Defaults>>,
+    pub defaults: OnceLock<Option<Defaults>>,
 }
 
 /// A function of the real libraries, of type `F`.
@@ -125,10 +125,6 @@ impl Library {
             .into_iter()
             .map(|library| Self::new([vec![library.clone()], vec![library.clone()]], unload_count))
             .collect()
-    }
-
-    pub fn descriptor_defaults(&self) -> Option<&Defaults> {
-        loader::get_or_race(&self.defaults, || Defaults::read(self)).as_ref()
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {

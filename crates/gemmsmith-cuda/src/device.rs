@@ -9,7 +9,7 @@ use crate::{
     Stream,
     api::{DeviceResource, ask, call, resource_api},
     context::Context,
-    graph_memory::GraphWorkspace,
+    graph_workspace::GraphWorkspace,
     nvrtc::Nvrtc,
     pool::MemoryPool,
 };
@@ -39,6 +39,16 @@ pub struct Cuda {
     pub(crate) private: Stream,
     pub(crate) nvrtc: &'static Nvrtc,
     pub(crate) context: Arc<Context>,
+}
+
+impl Stream {
+    /// Creates one.
+    ///
+    /// # Errors
+    /// If the driver refuses.
+    pub fn new(cuda: &Cuda) -> Result<Self, Error> {
+        Self::blocking(&cuda.context)
+    }
 }
 
 impl Cuda {

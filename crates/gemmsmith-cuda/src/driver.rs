@@ -21,7 +21,7 @@ use crate::{
 impl Cuda {
     /// Memory that every stream can use at once.
     fn allocate_apart(&self, bytes: usize) -> Result<Allocation, Error> {
-        let allocation = Allocation::on_stream(self, bytes, (&self.private).into())?;
+        let allocation = Allocation::on_stream(&self.context, &self.pool, bytes, (&self.private).into())?;
         self.private.finish().map(|()| allocation)
     }
 }
@@ -83,7 +83,9 @@ unsafe impl Driver for Cuda {
 
     fn allocate(&self, bytes: usize, stream: Option<StreamRef<'_>>) -> Result<Allocation, Error> {
         match stream {
-            Some(stream) => self.pool.without_polling(|| Allocation::on_stream(self, bytes, stream)),
+            Some(stream) => {
+                self.pool.without_polling(|| Allocation::on_stream(&self.context, &self.pool, bytes, stream))
+            }
             None => Allocation::new(&self.context, bytes),
         }
     }

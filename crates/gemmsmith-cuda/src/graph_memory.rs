@@ -7,14 +7,14 @@ use std::{
     ffi::c_void,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
+        atomic::{AtomicBool, Ordering},
     },
 };
 
 use gemmsmith_derived::COUNTER_BYTES;
 use gemmsmith_runtime::{
     Error,
-    driver::{CapturedNeeds, Memory, Token},
+    driver::{CapturedNeeds, Memory},
 };
 use parking_lot::Mutex;
 
@@ -22,6 +22,7 @@ use crate::{
     Cuda, StreamRef,
     api::{ask, call},
     capture::{self, Capture},
+    graph_workspace::{Block, GraphWorkspace},
     memory::Allocation,
 };
 
@@ -32,22 +33,6 @@ const MOVE: u32 = 1;
 /// The memory of graphs that are gone.
 static ORPHANS: Mutex<Vec<Owned>> = Mutex::new(Vec::new());
 static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
-
-/// The workspace of one engine's graphs.
-#[derive(Debug, Default)]
-pub(crate) struct GraphWorkspace {
-    blocks: Mutex<Vec<Block>>,
-    /// The total size of the blocks, which calls outside graphs read without the lock.
-    bytes: AtomicUsize,
-}
-
-#[derive(Debug)]
-struct Block {
-    memory: Memory,
-    capture: Capture,
-    /// The last node that uses it; `None` while a call is being captured with it.
-    last_node: Option<Token>,
-}
 
 /// An allocation that a graph owns, through a CUDA user object.
 struct Owned {
@@ -63,18 +48,6 @@ unsafe extern "C" fn graph_is_gone(owned: *mut c_void) {
     let mut orphans = ORPHANS.lock();
     orphans.push(*owned);
     HAS_ORPHANS.store(true, Ordering::Relaxed);
-}
-
-impl GraphWorkspace {
-    pub fn bytes(&self) -> usize {
-        self.bytes.load(Ordering::Relaxed)
-    }
-
-    fn forget(&self, memory: Memory) {
-        for block in self.blocks.lock().extract_if(.., |block| block.memory == memory) {
-            self.bytes.fetch_sub(block.memory.bytes, Ordering::Relaxed);
-        }
-    }
 }
 
 impl Cuda {
@@ -116,7 +89,7 @@ impl Cuda {
     }
 
     fn allocate_with_counters(&self, bytes: usize) -> Result<Allocation, Error> {
-        let allocation = Allocation::on_stream(self, bytes, (&self.private).into())?;
+        let allocation = Allocation::on_stream(&self.context, &self.pool, bytes, (&self.private).into())?;
         // SAFETY: every request includes the counters.
         unsafe { call!(cuMemsetD8Async(allocation.memory.token.0, 0, COUNTER_BYTES, self.private.raw())) }?;
         self.private.finish()?;

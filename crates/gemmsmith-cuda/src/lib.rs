@@ -19,6 +19,7 @@ mod context;
 mod device;
 mod driver;
 mod graph_memory;
+mod graph_workspace;
 mod memory;
 mod module;
 pub mod nvrtc;

@@ -8,9 +8,10 @@ use gemmsmith_runtime::{
 };
 
 use crate::{
-    Cuda, Stream, StreamRef,
+    Stream, StreamRef,
     api::{ask, call},
     context::Context,
+    pool::MemoryPool,
 };
 
 /// An allocation. Dropping it waits for the device.
@@ -32,13 +33,18 @@ impl Allocation {
     }
 
     /// Memory for the later work of a stream that is not being captured, with no wait for the device.
-    pub(crate) fn on_stream(cuda: &Cuda, bytes: usize, stream: StreamRef<'_>) -> Result<Self, Error> {
+    pub(crate) fn on_stream(
+        context: &Arc<Context>,
+        pool: &MemoryPool,
+        bytes: usize,
+        stream: StreamRef<'_>,
+    ) -> Result<Self, Error> {
         // SAFETY: it only writes the result, and the pool and the stream are alive.
-        let address = cuda.context.enter_relaxed(|| unsafe {
-            ask!(address => cuMemAllocFromPoolAsync(&raw mut address, bytes.max(1), cuda.pool.raw.0, stream.raw()))
+        let address = context.enter_relaxed(|| unsafe {
+            ask!(address => cuMemAllocFromPoolAsync(&raw mut address, bytes.max(1), pool.raw.0, stream.raw()))
         })?;
         let memory = Memory { token: Token(address), bytes };
-        Ok(Self { memory, is_stream_ordered: true, context: cuda.context.clone() })
+        Ok(Self { memory, is_stream_ordered: true, context: context.clone() })
     }
 
     /// Frees it behind a stream's work, with no wait.

@@ -5,7 +5,6 @@ use std::{ffi::c_void, sync::Arc, time::Duration};
 use gemmsmith_runtime::{Error, driver::Token};
 
 use crate::{
-    Cuda,
     api::{NOT_READY, api, ask, call},
     context::Context,
 };
@@ -33,12 +32,9 @@ pub struct Stream {
 struct OwnedStream(Token, Arc<Context>);
 
 impl Stream {
-    /// Creates one.
-    ///
-    /// # Errors
-    /// If the driver refuses.
-    pub fn new(cuda: &Cuda) -> Result<Self, Error> {
-        Self::with_flags(&cuda.context, BLOCKING)
+    /// One that takes turns with the default stream.
+    pub(crate) fn blocking(context: &Arc<Context>) -> Result<Self, Error> {
+        Self::with_flags(context, BLOCKING)
     }
 
     /// One that never waits for another.

@@ -25,7 +25,12 @@ const SIZES: [usize; 3] = [32, 16, 72];
 pub(crate) struct Verdicts(Mutex<HashMap<(Atom, Element), Result<(), String>>>);
 
 /// Runs a probe, the first time that it is asked for. The error says why the atom cannot be used.
-pub(crate) fn check<D: Driver>(resources: &Arc<Resources<D>>, atom: Atom, element: Element) -> Result<(), String> {
+pub(crate) fn check<D: Driver>(
+    resources: &Arc<Resources<D>>,
+    verdicts: &Verdicts,
+    atom: Atom,
+    element: Element,
+) -> Result<(), String> {
     let probe = || {
         let failure = match with_value!(element, T => product::<T, D>(resources, atom)) {
             Ok(found) if found == expected(element) => return Ok(()),
@@ -34,7 +39,7 @@ pub(crate) fn check<D: Driver>(resources: &Arc<Resources<D>>, atom: Atom, elemen
         };
         Err(format!("the probe of {} on {element} {failure}", atom.shape().name))
     };
-    resources.atoms.0.lock().entry((atom, element)).or_insert_with(probe).clone()
+    verdicts.0.lock().entry((atom, element)).or_insert_with(probe).clone()
 }
 
 /// Small integers with no pattern that a wrong layout would keep. In floating point, the first row is subnormal in

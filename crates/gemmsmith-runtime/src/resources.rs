@@ -1,4 +1,4 @@
-use crate::{atoms::Verdicts, compiler::Compiler, driver::Driver, kernels::KernelCache, pool::Pool};
+use crate::{compiler::Compiler, driver::Driver, kernels::KernelCache, pool::Pool};
 
 /// What a runtime shares with its executables, which may outlive it.
 #[derive(Debug)]
@@ -7,7 +7,6 @@ pub(crate) struct Resources<D: Driver> {
     pub compiler: Compiler<D>,
     pub kernels: KernelCache,
     pub matrix_units_failure: Option<String>,
-    pub atoms: Verdicts,
 }
 
 impl<D: Driver> Resources<D> {

@@ -9,7 +9,7 @@ use gemmsmith_geometry::{
 use crate::{
     ContextRef, Device, Error, Executable, OpenCl,
     arguments::Arguments,
-    atoms,
+    atoms::{self, Verdicts},
     check::{Needs, check, check_bindings, check_slot},
     compiler::Compiler,
     driver::Driver,
@@ -32,11 +32,14 @@ pub struct RuntimeOptions {
 
 /// One device of one context, with its programs and its pool of workspace. Clones share them.
 #[derive(Debug)]
-pub struct Runtime<D: Driver = OpenCl>(Arc<Resources<D>>);
+pub struct Runtime<D: Driver = OpenCl> {
+    resources: Arc<Resources<D>>,
+    atoms: Arc<Verdicts>,
+}
 
 impl<D: Driver> Clone for Runtime<D> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self { resources: self.resources.clone(), atoms: self.atoms.clone() }
     }
 }
 
@@ -81,28 +84,24 @@ impl<D: Driver> Runtime<D> {
         compiler.profile.nvidia_units = units.as_ref().ok().copied();
         let limit = options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30));
         let pool = Pool::new(&compiler.driver, limit)?;
-        Ok(Self(Arc::new(Resources {
-            compiler,
-            pool,
-            kernels: KernelCache::default(),
-            matrix_units_failure: units.err(),
-            atoms: Default::default(),
-        })))
+        let resources =
+            Resources { compiler, pool, kernels: KernelCache::default(), matrix_units_failure: units.err() };
+        Ok(Self { resources: resources.into(), atoms: Arc::default() })
     }
 
     /// The back end.
     pub fn driver(&self) -> &D {
-        self.0.driver()
+        self.resources.driver()
     }
 
     /// What is known of the device, its matrix units included.
     pub fn profile(&self) -> &DeviceProfile {
-        &self.0.compiler.profile
+        &self.resources.compiler.profile
     }
 
     /// Why the tensor family is not offered, if it is not.
     pub fn matrix_units_failure(&self) -> Option<&str> {
-        self.0.matrix_units_failure.as_deref()
+        self.resources.matrix_units_failure.as_deref()
     }
 
     /// Probes a matrix instruction, unless that has been done.
@@ -111,7 +110,11 @@ impl<D: Driver> Runtime<D> {
     /// Why it cannot be used.
     pub fn check_atom(&self, atom: Atom, element: Element) -> Result<(), String> {
         // CUDA documents its instructions, and a call there must not wait for the device.
-        if self.profile().dialect == Dialect::Cuda { Ok(()) } else { atoms::check(&self.0, atom, element) }
+        if self.profile().dialect == Dialect::Cuda {
+            Ok(())
+        } else {
+            atoms::check(&self.resources, &self.atoms, atom, element)
+        }
     }
 
     /// The same, for the instruction that some kernels rest on, if any.
@@ -128,7 +131,7 @@ impl<D: Driver> Runtime<D> {
     /// # Errors
     /// If it does not compile.
     pub fn build(&self, program: &codegen::Program) -> Result<Arc<D::Program>, Error> {
-        self.0.compiler.build(program)
+        self.resources.compiler.build(program)
     }
 
     /// The kernels of the program that a key stands for. If they are loaded, no source is generated.
@@ -136,32 +139,32 @@ impl<D: Driver> Runtime<D> {
     /// # Errors
     /// If the program does not compile, or a kernel cannot have its groups.
     pub fn kernels(&self, key: &impl ProgramSource) -> Result<Kernels<D>, Error> {
-        self.0.kernels.load(&self.0.compiler, key)
+        self.resources.kernels.load(&self.resources.compiler, key)
     }
 
     /// Whether [`kernels`](Self::kernels) would not have to compile.
     pub fn is_built<K: ProgramSource>(&self, key: &K) -> bool {
-        self.0.kernels.is_loaded::<K, D>(key) || self.0.compiler.is_built(&key.generate(self.profile()))
+        self.resources.kernels.is_loaded::<K, D>(key) || self.resources.compiler.is_built(&key.generate(self.profile()))
     }
 
     /// Whether the directory of compiled programs has this one, whole.
     pub fn is_on_disk(&self, key: &impl ProgramSource) -> bool {
-        self.0.compiler.is_on_disk(&key.generate(self.profile()))
+        self.resources.compiler.is_on_disk(&key.generate(self.profile()))
     }
 
     /// How often source has been generated in order to load kernels.
     pub fn programs_generated(&self) -> usize {
-        self.0.kernels.programs_generated()
+        self.resources.kernels.programs_generated()
     }
 
     /// How many programs have been compiled from source.
     pub fn programs_compiled(&self) -> usize {
-        self.0.compiler.programs_compiled()
+        self.resources.compiler.programs_compiled()
     }
 
     /// The directory of compiled programs.
     pub fn binary_cache(&self) -> Option<&std::path::Path> {
-        self.0.compiler.binary_cache()
+        self.resources.compiler.binary_cache()
     }
 
     /// Makes derived kernels ready to run.
@@ -172,7 +175,7 @@ impl<D: Driver> Runtime<D> {
         let is_foreign = |reason| Error::Argument(format!("these kernels were derived for another device: {reason}"));
         derived.check_device(self.profile()).map_err(is_foreign)?;
         self.check_atom_of(&derived).map_err(Error::Build)?;
-        Executable::new(self.0.clone(), derived)
+        Executable::new(self.resources.clone(), derived)
     }
 
     /// Checks arguments against a problem, as every call does, without needing its kernels.
@@ -217,12 +220,12 @@ impl<D: Driver> Runtime<D> {
 
     /// The most workspace that one call can have from the pool.
     pub fn workspace_limit(&self) -> usize {
-        self.0.pool.largest_loan()
+        self.resources.pool.largest_loan()
     }
 
     /// The bytes that the pool holds now; or, with CUDA, that it has set aside for its streams.
     pub fn workspace_bytes(&self) -> usize {
-        self.0.pool.bytes()
+        self.resources.pool.bytes()
     }
 
     /// Waits for the calls that use the pool, and frees all of it.
@@ -230,6 +233,6 @@ impl<D: Driver> Runtime<D> {
     /// # Errors
     /// If one of those calls failed.
     pub fn release_workspace(&self) -> Result<(), Error> {
-        self.0.pool.drain(self.driver())
+        self.resources.pool.drain(self.driver())
     }
 }

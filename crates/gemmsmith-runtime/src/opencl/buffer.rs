@@ -5,17 +5,13 @@ use std::{
 
 use bytemuck::Pod;
 use cl3::{device, memory as cl};
-use opencl3::memory::ClMem;
 
 use super::{
     api::{Handle, OfMemory, Raw, call, create, query},
     context::{ContextRef, QueueRef},
     event::{Event, EventRef, enqueue_with_event, wait_list},
 };
-use crate::{
-    Error, View,
-    driver::{Memory, Token},
-};
+use crate::Error;
 
 /// Device memory that holds values of `T`. Its transfers block, and are ordered only by an in-order queue.
 #[derive(Debug)]
@@ -23,6 +19,12 @@ pub struct Buffer<T> {
     memory: Handle<OfMemory>,
     length: usize,
     element: PhantomData<T>,
+}
+
+impl<T> Buffer<T> {
+    pub(crate) fn raw(&self) -> Raw {
+        self.memory.raw()
+    }
 }
 
 impl<T: Pod> Buffer<T> {
@@ -67,11 +69,6 @@ impl<T: Pod> Buffer<T> {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.length == 0
-    }
-
-    /// The view that starts at element `offset`.
-    pub fn at(&self, offset: usize) -> View<'_, T> {
-        View::from(self).at(offset)
     }
 
     /// Copies `values` to the buffer, from element `offset` on.
@@ -163,34 +160,4 @@ pub(crate) fn fill(
             event
         ))
     })
-}
-
-impl<T> View<'_, T> {
-    /// Borrows a raw `cl_mem`.
-    ///
-    /// # Safety
-    /// It must be null, or a live buffer for as long as the view is used.
-    pub unsafe fn from_raw(memory: *mut std::ffi::c_void) -> Self {
-        // SAFETY: the caller vouches for the buffer, whose length the driver knows.
-        unsafe { Self::from_memory(Memory::of_handle(Token(memory))) }
-    }
-
-    /// The raw `cl_mem`.
-    pub fn raw(self) -> *mut std::ffi::c_void {
-        self.memory.token.0
-    }
-}
-
-impl<'a, T> From<&'a Buffer<T>> for View<'a, T> {
-    fn from(buffer: &'a Buffer<T>) -> Self {
-        // SAFETY: the buffer is borrowed for as long as the view lives.
-        unsafe { Self::from_raw(buffer.memory.raw()) }
-    }
-}
-
-impl<'a, T> From<&'a opencl3::memory::Buffer<T>> for View<'a, T> {
-    fn from(buffer: &'a opencl3::memory::Buffer<T>) -> Self {
-        // SAFETY: the buffer is borrowed for as long as the view lives.
-        unsafe { Self::from_raw(buffer.get()) }
-    }
 }

@@ -151,7 +151,7 @@ unsafe impl Driver for OpenCl {
     fn free(&self, _: Buffer<u8>, _: QueueRef<'_>) {}
 
     fn memory(buffer: &Buffer<u8>) -> Memory {
-        Memory { token: Token(buffer.at(0).raw()), bytes: buffer.len() }
+        Memory { token: Token(buffer.raw()), bytes: buffer.len() }
     }
 
     unsafe fn place(&self, Memory { token: Token(memory), .. }: Memory) -> Result<Place, Error> {

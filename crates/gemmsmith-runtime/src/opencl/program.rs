@@ -11,11 +11,12 @@ use gemmsmith_geometry::architecture::Vendor;
 
 use super::{
     api::{Handle, OfKernel, OfProgram, Raw, call, create, query, query_text},
+    buffer::Buffer,
     context::{ContextRef, QueueRef},
     device::Device,
     event::{Event, EventRef, enqueue_with_event_if, wait_list},
 };
-use crate::{Error, View};
+use crate::Error;
 
 /// A program that is built for one device.
 #[derive(Debug)]
@@ -115,12 +116,12 @@ impl Program {
 pub struct Kernel(Handle<OfKernel>);
 
 impl Kernel {
-    /// Sets an argument that is a buffer. The view's offset is ignored.
+    /// Sets an argument that is a buffer.
     ///
     /// # Errors
     /// If the driver refuses it.
-    pub fn set_buffer<'a, T: 'a>(&mut self, index: u32, buffer: impl Into<View<'a, T>>) -> Result<(), Error> {
-        self.set_memory(index, buffer.into().raw())
+    pub fn set_buffer<T>(&mut self, index: u32, buffer: &Buffer<T>) -> Result<(), Error> {
+        self.set_memory(index, buffer.raw())
     }
 
     /// Sets an argument that is passed by value.

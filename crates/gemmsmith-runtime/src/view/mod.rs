@@ -1,3 +1,5 @@
+mod opencl;
+
 use std::marker::PhantomData;
 
 use gemmsmith_geometry::Stored;
