@@ -5,7 +5,8 @@ INLINE __global Sum *slot_of(Job job, Index slot) {
 }
 
 #if FUSED_REDUCTION
-// Publishes the group's writes, and says whether it is the last of `expected`. The last sets the counter to 0 again.
+// Publishes the group's writes, and returns whether it is the last of `expected` groups to arrive at the counter. The
+// last one resets the counter for the next launch.
 INLINE bool arrives_last(Job job, Index counter, uint expected) {
     __global uint *arrivals = job.counters + counter;
     uint before;

@@ -19,7 +19,11 @@ INLINE uint full_mbarrier(Ring ring, Cursor cursor) { return ring.mbarriers + 8 
 INLINE uint empty_mbarrier(Ring ring, Cursor cursor) { return ring.mbarriers + 8 * (STAGES + cursor.stage); }
 
 INLINE void advance(Cursor *cursor) {
-    if (++cursor->stage == STAGES) cursor->stage = 0, cursor->phase ^= 1;
+    cursor->stage++;
+    if (cursor->stage == STAGES) {
+        cursor->stage = 0;
+        cursor->phase ^= 1;
+    }
 }
 
 INLINE Cursor before(Cursor cursor) {

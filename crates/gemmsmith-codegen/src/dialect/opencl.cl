@@ -25,7 +25,7 @@ typedef uint LowHalf __attribute__((aligned(8)));
 // The counters are the first bytes of the workspace.
 #define COUNTERS_OFFSET(call) (call).workspace
 
-// The queue sees to that.
+// CUDA's dependent launches wait here for the kernels before them. An OpenCL queue never starts a kernel early.
 #define follow_earlier_kernels()
 
 // Declares a kernel's local memory.

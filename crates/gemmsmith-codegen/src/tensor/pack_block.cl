@@ -1,63 +1,92 @@
-// Packs one step of one tile of an operand. Blocks lie as [matrix][tile][step], with zeros past the edges.
+// ---- Packs one step of one tile of an operand. Blocks lie as [matrix][tile][step], with zeros past the edges.
+
+// The octets that each work-item packs.
+#define SIDE_TURNS DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)
+
+// The part of the operand that a group packs.
+typedef struct {
+    const __global side_Stored *origin;
+    Index leading;
+    uint rows, depth;  // those that exist
+    bool has_vectors;  // whether every octet is whole, and aligned for vector loads
+} side_Unpacked;
+
+// The (row of the planes, octet of k) that a work-item packs in a turn. Neighbours run along the contiguous side.
+INLINE uint2 side_octet_place(uint turn) {
+    const uint number = turn * HELPER_GROUP + get_local_id(0);
+    return SIDE_ALONG_K ? pair(number / OCTETS, number % OCTETS)
+                        : pair(number % SIDE_PLANE_ROWS, number / SIDE_PLANE_ROWS);
+}
+
+INLINE void side_load_octet(side_Loaded values[OCTET_ELEMENTS], side_Unpacked source, uint row, uint octet) {
+    const uint first = OCTET_ELEMENTS * octet;
+    const __global side_Stored *from =
+        source.origin + offset_of(SIDE_ALONG_K, source.leading, row, first / SIDE_BLOCK_LENGTH);
+#if SIDE_BLOCK_LENGTH > 1
+    UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[i] = 0;
+    if (row < source.rows && first < source.depth) {
+        UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[i] = side_value_at(from, first + i);
+    }
+#else
+    if (source.has_vectors && row < source.rows) {
+        UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += SIDE_OCTET_RUN)
+            READ_RUN(__global, side_Stored, values + i, from + i, SIDE_OCTET_RUN);
+    } else {
+        UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) {
+            const bool is_inside = row < source.rows && first + i < source.depth;
+            values[i] = is_inside ? from[offset_of(SIDE_ALONG_K, source.leading, 0, i)] : (side_Stored)0;
+        }
+    }
+#endif
+}
+
+INLINE side_Unpacked side_unpacked(Sizes sizes, Problem problem, Index tile, Index step) {
+    const Index first_row = tile * SIDE_TILE;
+    const Index start = step * DEPTH;
+    side_Unpacked source;
+    source.leading = sizes.side_leading;
+    source.origin = problem.side_matrix + offset_of(SIDE_ALONG_K, source.leading, first_row, start / SIDE_BLOCK_LENGTH);
+    source.rows = min(sizes.side_rows - first_row, (Index)SIDE_TILE);
+    source.depth = min(problem.k - start, (Index)DEPTH);
+    source.has_vectors =
+        SIDE_ALONG_K && source.depth == DEPTH && IS_ALIGNED(source.origin, source.leading, SIDE_OCTET_RUN);
+    return source;
+}
+
 INLINE void side_pack(Job job, Index block) {
     const Sizes sizes = job.sizes;
+    const Index per_matrix = sizes.side_tiles * sizes.steps;
+    const Index matrix = block / per_matrix;
+    const Index within = block % per_matrix;
     // Neighbouring groups read neighbouring memory.
-    const Index per_matrix = sizes.side_tiles * sizes.steps, matrix = block / per_matrix, within = block % per_matrix;
     const Index tile = SIDE_ALONG_K ? within / sizes.steps : within % sizes.side_tiles;
     const Index step = SIDE_ALONG_K ? within % sizes.steps : within / sizes.side_tiles;
     const Problem problem = problem_of(job, matrix);
     if (problem.k == 0) return;
-    const __global side_Stored *origin =
-        problem.side_matrix +
-        offset_of(SIDE_ALONG_K, sizes.side_leading, tile * SIDE_TILE, step * DEPTH / SIDE_BLOCK_LENGTH);
-    const uint rows = min(sizes.side_rows - tile * SIDE_TILE, (Index)SIDE_TILE);
-    const uint depth = min(problem.k - step * DEPTH, (Index)DEPTH);
-#if SIDE_BLOCK_LENGTH == 1
-    const bool vectors = SIDE_ALONG_K && depth == DEPTH && IS_ALIGNED(origin, sizes.side_leading, SIDE_OCTET_RUN);
-#endif
+    const side_Unpacked source = side_unpacked(sizes, problem, tile, step);
     __global uchar *planes =
         job.workspace + sizes.side_copy + (matrix * per_matrix + tile * sizes.steps + step) * SIDE_PLANE_BYTES;
 
-    side_Loaded values[DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)][OCTET_ELEMENTS];
+    // All loads come before any store, so that they overlap.
+    side_Loaded values[SIDE_TURNS][OCTET_ELEMENTS];
 #if HALVES
-    float scales[DIVIDE_UP(SIDE_PLANE_OCTETS, HELPER_GROUP)];
+    float scales[SIDE_TURNS];
 #endif
-    UNROLL for (uint pass = 0; pass < 2; pass++)  // all the loads, and then all the stores
-        UNROLL for (uint turn = 0; turn * HELPER_GROUP < SIDE_PLANE_OCTETS; turn++) {
-            const uint unit = turn * HELPER_GROUP + get_local_id(0);
-            const uint plane_row = SIDE_ALONG_K ? unit / OCTETS : unit % SIDE_PLANE_ROWS;
-            const uint row = plane_row / SIDE_UNFOLDED;
-            const uint octet = SIDE_ALONG_K ? unit % OCTETS : unit / SIDE_PLANE_ROWS;
-            const __global side_Stored *from =
-                origin + offset_of(SIDE_ALONG_K, sizes.side_leading, row, OCTET_ELEMENTS * octet / SIDE_BLOCK_LENGTH);
-            if (pass == 1) {
-                if (unit >= SIDE_PLANE_OCTETS) continue;
+    UNROLL for (uint turn = 0; turn < SIDE_TURNS; turn++) {
+        const uint2 place = side_octet_place(turn);
+        const uint row = place.x / SIDE_UNFOLDED;
 #if HALVES
-                UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++)
-                    values[turn][i] = scaled(values[turn][i], scales[turn]);
+        scales[turn] = row < source.rows ? side_scales_of(job, matrix)[tile * SIDE_TILE + row] : 0;
 #endif
-                SIDE_WRITE_OCTET(__global, planes, plane_row, octet, values[turn]);
-                continue;
-            }
+        side_load_octet(values[turn], source, row, place.y);
+    }
+
+    UNROLL for (uint turn = 0; turn < SIDE_TURNS; turn++) {
+        if (turn * HELPER_GROUP + (uint)get_local_id(0) >= SIDE_PLANE_OCTETS) continue;
 #if HALVES
-            scales[turn] = row < rows ? side_scales_of(job, matrix)[tile * SIDE_TILE + row] : 0;
+        UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[turn][i] = scaled(values[turn][i], scales[turn]);
 #endif
-#if SIDE_BLOCK_LENGTH > 1
-            UNROLL for (uint i = 0; i < 8; i++) values[turn][i] = 0;
-            if (row < rows && 8 * octet < depth) {
-                UNROLL for (uint i = 0; i < 8; i++) values[turn][i] = side_value_at(from, 8 * octet + i);
-            }
-#else
-            if (vectors && row < rows) {
-                UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i += SIDE_OCTET_RUN)
-                    READ_RUN(__global, side_Stored, values[turn] + i, from + i, SIDE_OCTET_RUN);
-            } else {
-                UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) {
-                    const bool is_inside = row < rows && OCTET_ELEMENTS * octet + i < depth;
-                    values[turn][i] =
-                        is_inside ? from[offset_of(SIDE_ALONG_K, sizes.side_leading, 0, i)] : (side_Stored)0;
-                }
-            }
-#endif
-        }
+        const uint2 place = side_octet_place(turn);
+        SIDE_WRITE_OCTET(__global, planes, place.x, place.y, values[turn]);
+    }
 }

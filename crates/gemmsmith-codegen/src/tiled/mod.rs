@@ -40,6 +40,12 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     for side in 0..2 {
         write_side(writer, key, kernel, side);
     }
+    writer.include(include_str!("step.cl"));
+    if schedule.buffering == Buffering::Asynchronous {
+        writer.include(include_str!("asynchronous_loop.cl"));
+    } else {
+        writer.include(include_str!("staged_loop.cl"));
+    }
     writer.include(include_str!("main.cl"));
 }
 

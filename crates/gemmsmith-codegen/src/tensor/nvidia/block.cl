@@ -60,33 +60,53 @@ INLINE Source side_open(Job job, Problem problem, Tile tile) {
 }
 
 #if !SIDE_PACKED
-// The warpgroup copies a block in 16-byte chunks, 16 lines at a time.
-INLINE void side_copy_chunks(uint to, const __global side_Stored *from, Index leading, uint rows, uint depth, uint item,
-                             bool whole) {
+// The (line, along) of a work-item's first chunk in the operand's tile. Eight neighbouring work-items copy one line of
+// the block, so the warpgroup covers 16 lines at a time.
+INLINE uint2 side_first_chunk(uint item) {
     // If a square has fewer than 16 lines, the later work-items are in the next one.
     const uint square = SIDE_ALONG_K || DEPTH >= 16 ? 0 : item / 8 / DEPTH;
-    const uint line = item / 8 - square * DEPTH, along = item % 8 * (16 / sizeof(side_Stored)) + square * DEPTH;
-    to += item / 8 * 128 + (item % 8 ^ line % 8) * 16;
-    from += line * leading + along;
-    UNROLL for (uint first = 0; first < SIDE_LINES; first += 16) {
-        const uint line_shift = SIDE_ALONG_K ? first : first % DEPTH;
-        const uint along_shift = SIDE_ALONG_K ? 0 : first / DEPTH * DEPTH;
-        const __global side_Stored *chunk = from + (line_shift * leading + along_shift);
-        const bool in_tile = SIDE_ALONG_K
-                                 ? first + 16 <= SIDE_TILE || first + line < SIDE_TILE
-                                 : along_shift + GREATER(DEPTH, 16) <= SIDE_TILE || along_shift + along < SIDE_TILE;
-        if (!in_tile) continue;
-        if (whole) {
-            copy_chunk(to + first * 128, chunk);
-        } else {
-            const int left = (int)(SIDE_ALONG_K ? depth : rows) - (int)(along_shift + along);
-            const bool inside = line_shift + line < (SIDE_ALONG_K ? rows : depth);
-            copy_part_of_chunk(to + first * 128, chunk, inside ? clamp(left * (int)sizeof(side_Stored), 0, 16) : 0);
-        }
+    const uint line = item / 8 - square * DEPTH;
+    const uint along = item % 8 * (16 / sizeof(side_Stored)) + square * DEPTH;
+    return pair(line, along);
+}
+
+// From that chunk to the one that lies `block_line` lines further down the block. It is a constant.
+INLINE uint2 side_chunk_shift(uint block_line) {
+    return SIDE_ALONG_K ? pair(block_line, 0) : pair(block_line % DEPTH, block_line / DEPTH * DEPTH);
+}
+
+// Whether a chunk lies within the tile, which may end part of the way through the warpgroup's last turn. In the other
+// turns the first test is true, and no code is left.
+INLINE bool side_is_in_tile(uint2 own, uint2 shift) {
+    if (SIDE_ALONG_K) return shift.x + 16 <= SIDE_TILE || shift.x + own.x < SIDE_TILE;
+    return shift.y + GREATER(DEPTH, 16) <= SIDE_TILE || shift.y + own.y < SIDE_TILE;
+}
+
+// The bytes of the chunk at a (line, along) that lie within `rows` by `depth` elements.
+INLINE uint side_existing_bytes(uint2 place, uint rows, uint depth) {
+    const uint lines = SIDE_ALONG_K ? rows : depth;
+    const uint length = SIDE_ALONG_K ? depth : rows;
+    const int elements_left = (int)length - (int)place.y;
+    return place.x < lines ? clamp(elements_left * (int)sizeof(side_Stored), 0, 16) : 0;
+}
+
+// The warpgroup copies a block in 16-byte chunks. Unless the block is `whole`, it gets zeros past `rows` and `depth`.
+INLINE void side_copy_chunks(uint to, const __global side_Stored *from, Index leading, uint rows, uint depth, uint item,
+                             bool whole) {
+    const uint2 own = side_first_chunk(item);
+    const uint swizzled_chunk = item % 8 ^ own.x % 8;
+    to += item / 8 * 128 + swizzled_chunk * 16;
+    from += own.x * leading + own.y;
+    UNROLL for (uint block_line = 0; block_line < SIDE_LINES; block_line += 16) {
+        const uint2 shift = side_chunk_shift(block_line);
+        const __global side_Stored *chunk = from + (shift.x * leading + shift.y);
+        if (!side_is_in_tile(own, shift)) continue;
+        if (whole) copy_chunk(to + block_line * 128, chunk);
+        else copy_part_of_chunk(to + block_line * 128, chunk, side_existing_bytes(shift + own, rows, depth));
     }
 }
 
-// The same, element by element, for lines that do not start on a chunk. A work-item keeps its place in the line.
+// Copies a block element by element, for lines that do not start on a chunk. A work-item keeps its place in the line.
 INLINE void side_copy_elements(__local uchar *block, const __global side_Stored *from, Index leading, uint rows,
                                uint depth, uint item) {
     const uint along = item % DEPTH, line = item / DEPTH, lines_at_once = 128 / DEPTH;

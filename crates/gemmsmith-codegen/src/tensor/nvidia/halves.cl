@@ -25,44 +25,77 @@ INLINE float trusted_size(Gauge gauge, uint row) {
     return gauge.largest[row] > 0 ? fmax(size, 0x1p-120f) : 0;
 }
 
-// Undoes the narrow operand's scales, and says whether underflow may show in a row of the tile, or in the warp's part
-// of a column. It cannot if one of their sums has the trusted size. The last step's share of a sum counts too, since
-// terms that cancel leave as large an error in any arithmetic. Sums that are exactly 0 are right, unless a value is
-// deep.
+// The sizes of a lane's sums, from which it judges whether underflow may show in them. A sum's size counts the last
+// step's share of it too, since terms that cancel leave as large an error in any arithmetic.
+typedef struct {
+    ulong trusted_columns;  // a bit for each of the lane's columns in which some sum has the trusted size
+    ulong nonzero_columns;
+    float row_sizes[2];  // the largest in each row, with the columns' scales undone
+    float widest_scale;  // the largest of the columns' scales
+    uint is_deep;  // whether any of the rows or columns has a deep value
+} Evidence;
+
+// Undoes the narrow operand's scale in one of the lane's columns, and adds that column's sizes to the evidence.
+INLINE void unscale_column(float sums[BLOCK_SUMS], const float last_shares[BLOCK_SUMS], uint column, float signed_scale,
+                           float column_floor, Evidence *evidence) {
+    const float scale = fabs(signed_scale);
+    float column_size = 0;
+    UNROLL for (uint row = 0; row < 2; row++) {
+        const uint at = column / 2 * 4 + row * 2 + column % 2;
+        const float size = fmax(fabs(sums[at]), fabs(last_shares[at]));
+        column_size = fmax(column_size, size);
+        evidence->row_sizes[row] = fmax(evidence->row_sizes[row], size * scale);
+        sums[at] *= scale;
+    }
+    const ulong column_bit = (ulong)1 << column / COMPONENTS;
+    if (column_size >= column_floor || scale == 0) evidence->trusted_columns |= column_bit;
+    if (column_size > 0) evidence->nonzero_columns |= column_bit;
+    evidence->widest_scale = fmax(evidence->widest_scale, scale);
+    evidence->is_deep |= signed_scale < 0;
+}
+
+// Gives each lane what the whole warp has seen of that lane's rows and columns.
+INLINE void pool_evidence(Evidence *evidence) {
+    EACH_LANE_OF_ROW (bit) {
+        UNROLL for (uint row = 0; row < 2; row++)
+            evidence->row_sizes[row] = greater_across(evidence->row_sizes[row], bit);
+        evidence->widest_scale = greater_across(evidence->widest_scale, bit);
+        evidence->is_deep |= from_lane_across(evidence->is_deep, bit);
+    }
+    EACH_LANE_OF_COLUMN (bit) {
+        evidence->trusted_columns = united_across(evidence->trusted_columns, bit);
+        evidence->nonzero_columns = united_across(evidence->nonzero_columns, bit);
+    }
+}
+
+// Underflow cannot show in a row or a column in which one sum has the trusted size. Sums that are exactly 0 are right
+// too, unless a value is deep.
+INLINE bool may_show_underflow(const Evidence *evidence, const float row_floors[2]) {
+    const ulong all_columns = ((ulong)1 << BLOCK_SUMS / 2 / COMPONENTS) - 1;
+    const ulong exposed_columns = evidence->is_deep ? all_columns : evidence->nonzero_columns;
+    bool may_show = (exposed_columns & ~evidence->trusted_columns) != 0;
+    UNROLL for (uint row = 0; row < 2; row++) {
+        const float size = evidence->row_sizes[row];
+        may_show |= (evidence->is_deep || size > 0) && size < row_floors[row] * evidence->widest_scale;
+    }
+    return may_show;
+}
+
+// Undoes the narrow operand's scales. Returns whether underflow may show in a row of the tile, or in the warp's part of
+// a column.
 INLINE bool unscale(float sums[BLOCK_SUMS], const float last_shares[BLOCK_SUMS], Gauge gauge,
                     const __global float *scales, Seat seat) {
     const float row_floors[2] = {trusted_size(gauge, 0), trusted_size(gauge, 1)};
-    float column_floor = fmax(row_floors[0], row_floors[1]), row_sizes[2] = {0, 0}, widest = 0;
+    float column_floor = fmax(row_floors[0], row_floors[1]);
     EACH_LANE_OF_COLUMN (bit) column_floor = greater_across(column_floor, bit);
 
-    ulong trusted = 0, not_zero = 0;  // sets of the lane's columns
-    uint is_deep = gauge.is_deep;
+    Evidence evidence = {0, 0, {0, 0}, 0, gauge.is_deep};
     UNROLL for (uint column = 0; column < BLOCK_SUMS / 2; column++) {
-        const float signed_scale =
-            scales[column / 2 * (8 / COMPONENTS) + seat.lane % 4 * (2 / COMPONENTS) + column % 2 / COMPONENTS];
-        const float scale = fabs(signed_scale);
-        float column_size = 0;
-        UNROLL for (uint row = 0; row < 2; row++) {
-            const uint at = column / 2 * 4 + row * 2 + column % 2;
-            const float size = fmax(fabs(sums[at]), fabs(last_shares[at]));
-            column_size = fmax(column_size, size), row_sizes[row] = fmax(row_sizes[row], size * scale);
-            sums[at] *= scale;
-        }
-        if (column_size >= column_floor || scale == 0) trusted |= (ulong)1 << column / COMPONENTS;
-        if (column_size > 0) not_zero |= (ulong)1 << column / COMPONENTS;
-        widest = fmax(widest, scale), is_deep |= signed_scale < 0;
+        const uint in_tile = column / 2 * (8 / COMPONENTS) + seat.lane % 4 * (2 / COMPONENTS) + column % 2 / COMPONENTS;
+        unscale_column(sums, last_shares, column, scales[in_tile], column_floor, &evidence);
     }
-
-    EACH_LANE_OF_ROW (bit) {
-        UNROLL for (uint row = 0; row < 2; row++) row_sizes[row] = greater_across(row_sizes[row], bit);
-        widest = greater_across(widest, bit), is_deep |= from_lane_across(is_deep, bit);
-    }
-    EACH_LANE_OF_COLUMN (bit) trusted = united_across(trusted, bit), not_zero = united_across(not_zero, bit);
-    const ulong all_columns = ((ulong)1 << BLOCK_SUMS / 2 / COMPONENTS) - 1;
-    bool is_doubtful = ((is_deep ? all_columns : not_zero) & ~trusted) != 0;
-    UNROLL for (uint row = 0; row < 2; row++)
-        is_doubtful |= (is_deep || row_sizes[row] > 0) && row_sizes[row] < row_floors[row] * widest;
-    return is_doubtful;
+    pool_evidence(&evidence);
+    return may_show_underflow(&evidence, row_floors);
 }
 
 #if A_PACKED
@@ -81,8 +114,10 @@ INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], 
         gauge->total[row] = gauge->largest[row] * steps;
         gauge->is_deep |= row_scales[row] < 0;
     }
-    UNROLL for (uint i = 0; i < BLOCK_SUMS; i++)
-        sums[0][i] *= fabs(row_scales[i / 2 % 2]), partials[0][i] *= row_scales[i / 2 % 2];
+    UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) {
+        sums[0][i] *= fabs(row_scales[i / 2 % 2]);
+        partials[0][i] *= row_scales[i / 2 % 2];
+    }
 }
 #else
 // Reads a lane's values of one step and scales them. `scales` gets the powers of two that undo that.
@@ -98,8 +133,10 @@ INLINE void read_scaled(float values[2][8], float scales[2], Gauge *gauge, Ring 
         scales[row] =
             as_float(max(as_uint(largest[row]) & 0x7f800000, (TOP_EXPONENT + 1u) << 23) - (TOP_EXPONENT << 23));
         uint least_key = ~0u;
-        UNROLL for (uint i = 0; i < 8; i++)
-            least_key = min(least_key, key_of(values[row][i])), values[row][i] *= reciprocal_of_power(scales[row]);
+        UNROLL for (uint i = 0; i < 8; i++) {
+            least_key = min(least_key, key_of(values[row][i]));
+            values[row][i] *= reciprocal_of_power(scales[row]);
+        }
         gauge->largest[row] = fmax(gauge->largest[row], largest[row]), gauge->total[row] += largest[row];
         gauge->is_deep |= has_deep_value(largest[row], least_key);
     }
@@ -112,8 +149,10 @@ INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], 
     ROLLED
     do {
         uint words[1][2 * CHUNKS];
-        UNROLL for (uint row = 0; row < 2; row++)
-            convert_wide(words[0], values[row], row), scales[row] = next_scales[row];
+        UNROLL for (uint row = 0; row < 2; row++) {
+            convert_wide(words[0], values[row], row);
+            scales[row] = next_scales[row];
+        }
         const Cursor current = *cursor;
         start_products(partials, words, stage_at(ring, current), seat);
         advance(cursor);

@@ -33,8 +33,8 @@ INLINE bool resets_counter_at(__global uint *counter, uint count) {
     return before == count;
 }
 
-// Adds the parts in their own order, so that the result does not depend on timing. The sums hold one `already`, or
-// none.
+// Adds a tile's parts to `sums` in the order of their slices, so that the result does not depend on timing. It skips
+// part number `already`, which `sums` holds.
 INLINE void add_parts(Job job, Work work, Sum *sums, uint already, uint parts, uint item) {
     ROLLED for (uint done = 0; done < parts; done += JOINED_SLOTS) {
         if (done == already) continue;
@@ -53,26 +53,39 @@ INLINE void add_parts(Job job, Work work, Sum *sums, uint already, uint parts, u
     }
 }
 
-// Hands in a warpgroup's part, and returns whether it was the last. `sums` are then whole.
+// Whether every other group has stored its part of the tile already. If they have, resets the tile's counter for the next
+// launch. The whole warpgroup gets the same answer.
+INLINE bool others_are_done(Job job, Index counter, uint warpgroup, uint item) {
+    const bool is_first_item = item % 128 == 0;
+    const uint others = job.sizes.slices - 1;
+    return any_in_warpgroup(warpgroup, is_first_item && resets_counter_at(job.counters + counter, others));
+}
+
+// Stores the warpgroup's part and counts it. Returns whether it was the last part of the tile.
+INLINE bool stores_last_part(Job job, Work work, const Sum *sums, Index counter, uint warpgroup, uint item) {
+    const bool is_first_item = item % 128 == 0;
+    store_part(job, work, sums, item);
+    sync_warpgroup(warpgroup);
+    return any_in_warpgroup(warpgroup, is_first_item && arrives_last(job, counter, job.sizes.slices));
+}
+
+// Contributes a warpgroup's part of a tile, which is in `sums`. The warpgroup that contributes last adds all the parts
+// up in `sums`, and returns true.
 INLINE bool join(Job job, Work work, Sum *sums, uint warpgroup, uint item) {
     const Index counter = counter_of(work.tile, warpgroup);
     const uint parts = job.sizes.slices;
-    const bool is_first_item = item % 128 == 0;
-    // The first two parts can change places in the sum, so either may stay in its registers.
-    const bool stays = JOINED_SLOTS == 1 && work.slice < 2;
-    // With more than one wave, the other parts may be done already. This one then need not be stored at all.
-    const bool may_be_late = stays && unit_count(job.sizes) > cluster_count();
-    const bool is_late =
-        may_be_late &&
-        any_in_warpgroup(warpgroup, is_first_item && resets_counter_at(job.counters + counter, parts - 1));
-    if (!is_late) {
-        store_part(job, work, sums, item);
-        sync_warpgroup(warpgroup);
-        if (!any_in_warpgroup(warpgroup, is_first_item && arrives_last(job, counter, parts))) return false;
-    }
-    // Only -0 leaves every sum as it is.
-    if (!stays)
+    // Addition commutes, so either of the first two parts can start the sum without being loaded again.
+    const bool stays_in_registers = JOINED_SLOTS == 1 && work.slice < 2;
+    // With more than one wave, the other parts may be done already. Such a part then need not be stored at all.
+    const bool may_skip_store = stays_in_registers && unit_count(job.sizes) > cluster_count();
+    const bool skips_store = may_skip_store && others_are_done(job, counter, warpgroup, item);
+    if (!skips_store && !stores_last_part(job, work, sums, counter, warpgroup, item)) return false;
+
+    if (!stays_in_registers) {
+        // The sum starts from -0, because adding to +0 would turn a part of -0 into +0.
         UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = complex_of((Real)-0.0f, (Real)-0.0f);
-    add_parts(job, work, sums, stays ? work.slice : parts, parts, item);
+    }
+    const uint part_in_registers = stays_in_registers ? work.slice : parts;
+    add_parts(job, work, sums, part_in_registers, parts, item);
     return true;
 }

@@ -102,8 +102,10 @@ fn write_epilogue(writer: &mut Writer, kernel: &Kernel) {
     writer.include(include_str!("relay.cl"));
     if kernel.format.is_of_f32() {
         writer.include(include_str!("repair/suspects.cl"));
+        writer.include(include_str!("repair/patch_layout.cl"));
         for side in 0..2 {
             writer.include_for(side, include_str!("repair/lines.cl"));
+            writer.include_for(side, include_str!("repair/patch_loader.cl"));
         }
         writer.include(include_str!("repair/infinities.cl"));
         writer.include(include_str!("repair/patches.cl"));

@@ -39,38 +39,78 @@ INLINE void hand_over(Ring ring, Cursor *oldest, bool b_tma, uint item) {
     advance(oldest);
 }
 
+// The producer's place in the ring. TMA tells the consumers itself when a stage is full. Copies by work-items do not, so
+// the producer keeps up to IN_FLIGHT stages of those, and hands over the oldest.
+typedef struct {
+    Cursor newest;  // the next stage to fill
+    Cursor oldest;  // the next stage to hand over
+    uint in_flight;
+    bool a_by_tma, b_by_tma;
+} Producer;
+
+INLINE bool copies_by_hand(const Producer *producer) { return !producer->a_by_tma || !producer->b_by_tma; }
+
+// Waits until the next stage is empty, and starts one step of both operands on its way there.
+INLINE void fill_stage(Producer *producer, Job job, Ring ring, Source a_source, Source b_source, Index step,
+                       uint item) {
+    if (copies_by_hand(producer) && producer->in_flight == IN_FLIGHT) {
+        hand_over(ring, &producer->oldest, producer->b_by_tma, item);
+        producer->in_flight--;
+    }
+    wait_at(empty_mbarrier(ring, producer->newest), producer->newest.phase);
+    __local uchar *stage = stage_at(ring, producer->newest);
+    const uint full = full_mbarrier(ring, producer->newest);
+    a_request(job, a_source, step, stage, full, producer->a_by_tma, false, item);
+    b_request(job, b_source, step, stage + B_OFFSET, full, producer->b_by_tma, ring.multicast, item);
+    if (copies_by_hand(producer)) {
+        close_copies();
+        producer->in_flight++;
+    } else {
+        arrive_at(full);
+    }
+    advance(&producer->newest);
+}
+
+// Hands over the stages that are still in flight. `hand_over` waits for all but the newest sets of copies, so empty sets
+// push the last real ones out.
+INLINE void hand_over_rest(Producer *producer, Ring ring, uint item) {
+    for (uint i = producer->in_flight; copies_by_hand(producer) && i < IN_FLIGHT; i++) close_copies();
+    ROLLED for (; producer->in_flight > 0; producer->in_flight--) {
+        hand_over(ring, &producer->oldest, producer->b_by_tma, item);
+        close_copies();
+    }
+}
+
+// A group must not end while another of its cluster has still to arrive at one of its mbarriers.
+INLINE void await_cluster(Producer *producer, Ring ring) {
+    ROLLED for (uint i = 0; ring.multicast && i < STAGES; i++) {
+        wait_at(empty_mbarrier(ring, producer->newest), producer->newest.phase);
+        advance(&producer->newest);
+    }
+}
+
 INLINE void produce(Job job, Ring ring, __local uint *drafts, uint item) {
-    const bool a_tma = a_by_tma(job), b_tma = b_by_tma(job), by_hand = !a_tma || !b_tma;
+    // Waiting for phase 1 of a new mbarrier ends at once, which makes every stage empty at first.
+    Producer producer = {{0, 1}, {0, 0}, 0, a_by_tma(job), b_by_tma(job)};
 #if A_MAPPED
-    if (a_tma) a_write_maps(job, drafts, uniform(item / 32));
+    if (producer.a_by_tma) a_write_maps(job, drafts, uniform(item / 32));
 #endif
 #if B_MAPPED
-    if (b_tma) b_write_maps(job, drafts, uniform(item / 32));
+    if (producer.b_by_tma) b_write_maps(job, drafts, uniform(item / 32));
 #endif
-    if (!by_hand && !is_requester(item)) return;
+    if (!copies_by_hand(&producer) && !is_requester(item)) return;
 
-    Cursor newest = {0, 1}, oldest = {0, 0};  // at first every stage is empty
-    uint in_flight = 0;
+    Agenda agenda = agenda_of_group(job.sizes);
     Work work;
-    for (Agenda agenda = agenda_of_group(job.sizes); take(&agenda, job.sizes, &work);) {
+    while (take(&agenda, job.sizes, &work)) {
         const Tile tile = own_tile(job.sizes, work);
         const Problem problem = problem_of(job, tile.batch);
-        const Source a_source = a_open(job, problem, tile), b_source = b_open(job, problem, tile);
+        const Source a_source = a_open(job, problem, tile);
+        const Source b_source = b_open(job, problem, tile);
         const Index end = problem.k == 0 ? 0 : work.first_step + work.steps;
-        ROLLED for (Index step = work.first_step; step < end; step++, advance(&newest)) {
-            if (by_hand && in_flight == IN_FLIGHT) hand_over(ring, &oldest, b_tma, item), in_flight--;
-            wait_at(empty_mbarrier(ring, newest), newest.phase);
-            a_request(job, a_source, step, stage_at(ring, newest), full_mbarrier(ring, newest), a_tma, false, item);
-            b_request(job, b_source, step, stage_at(ring, newest) + B_OFFSET, full_mbarrier(ring, newest), b_tma,
-                      ring.multicast, item);
-            if (by_hand) close_copies(), in_flight++;
-            else arrive_at(full_mbarrier(ring, newest));
-        }
+        ROLLED for (Index step = work.first_step; step < end; step++)
+            fill_stage(&producer, job, ring, a_source, b_source, step, item);
     }
-    // Empty groups of copies push the last ones out.
-    for (uint i = in_flight; by_hand && i < IN_FLIGHT; i++) close_copies();
-    ROLLED for (; in_flight > 0; in_flight--) hand_over(ring, &oldest, b_tma, item), close_copies();
-    // A group must not end while another of its cluster has still to arrive at one of its mbarriers.
-    ROLLED for (uint i = 0; ring.multicast && i < STAGES; i++, advance(&newest))
-        wait_at(empty_mbarrier(ring, newest), newest.phase);
+    hand_over_rest(&producer, ring, item);
+    await_cluster(&producer, ring);
 }

@@ -1,40 +1,6 @@
 // ---- Sums of finite values that are still pending. A warpgroup computes them again by FMA, as a tiled kernel would, in
 // the patches of its tile that have any.
 
-// A patch is 64 rows by up to 64 real columns. A work-item has 4 of its rows, and every eighth of its columns.
-#define PATCHES_ACROSS DIVIDE_UP(COLUMNS, 64)
-#define PATCH_OCTETS DIVIDE_UP(B_TILE / 8, PATCHES_ACROSS)
-#define PATCH_DEPTH (16 / COMPONENTS)
-#define PATCH_LOADS (64 * PATCH_DEPTH / 128)
-
-// The values of k lie over the pieces of the scratch: 64 of A's for each, and then 64 of B's. The swizzle spreads an
-// operand that arrives along k over the banks, and keeps runs of four together.
-INLINE __local Sum *patch_at(__local uchar *scratch, uint p, uint index) {
-    const uint in_piece = PATCH_DEPTH / 8;
-    return (__local Sum *)(scratch + p / in_piece * PIECE_STRIDE) + (p % in_piece * 128 + (index ^ p % 8 * 4));
-}
-
-// The (row, p) of a work-item's load. Neighbours run along the contiguous side.
-INLINE uint2 patch_place(bool along_k, uint item, uint load) {
-    return along_k ? pair(item / PATCH_DEPTH + 128 / PATCH_DEPTH * load, item % PATCH_DEPTH)
-                   : pair(item % 64, item / 64 + 2 * load);
-}
-
-// A work-item keeps its place in the line, so that its loads share one test and one address.
-#define FETCH_PATCH(held, side, along_k, block_length, first_row, rows, first_p, depth) \
-    do { \
-        const uint2 place = patch_place(along_k, item, 0); \
-        const int rows_left = (rows) - (int)place.x, depth_left = (depth) - (int)place.y, \
-                  apart = along_k ? 128 / PATCH_DEPTH : 2; \
-        const int lines_left = (along_k ? depth_left : rows_left) > 0 ? (along_k ? rows_left : depth_left) : 0; \
-        const Index leading = job.sizes.side##_leading; \
-        const __global side##_Stored *from = \
-            problem.side##_matrix + \
-            offset_of(along_k, leading, (first_row) + place.x, ((first_p) + place.y) / (block_length)); \
-        UNROLL for (int load = 0; load < PATCH_LOADS; load++, from += apart * (size_t)leading) \
-            held[load] = load * apart < lines_left ? side##_value_at(from, (first_p) + place.y) : ZERO; \
-    } while (0)
-
 INLINE void stash_patches(__local uchar *scratch, const Sum *wide, const Sum *narrow, uint item) {
     UNROLL for (uint load = 0; load < PATCH_LOADS; load++) {
         const uint2 row = patch_place(A_ALONG_K, item, load), column = patch_place(B_ALONG_K, item, load);
@@ -77,8 +43,8 @@ INLINE void sum_patch(Sum *totals, Job job, Tile tile, Repair repair, uint2 corn
         sync_warpgroup(repair.warpgroup);
         stash_patches(repair.scratch, wide, narrow, item);
         const int depth = min(repair.end - min(p, repair.end), (Index)PATCH_DEPTH);
-        FETCH_PATCH(wide, a, A_ALONG_K, A_BLOCK_LENGTH, tile.a_first + corner.x, rows, p, depth);
-        FETCH_PATCH(narrow, b, B_ALONG_K, B_BLOCK_LENGTH, tile.b_first + corner.y, columns, p, depth);
+        a_fetch_patch(wide, job, problem, tile.a_first + corner.x, rows, p, depth, item);
+        b_fetch_patch(narrow, job, problem, tile.b_first + corner.y, columns, p, depth, item);
         sync_warpgroup(repair.warpgroup);
         if (p > repair.start) add_stretch(totals, repair.scratch, item);
     }
