@@ -17,13 +17,14 @@
 #define locate(sizes, number) ((Tile){sizes.tile_count, number})
 typedef unsigned uint, Index;
 typedef struct {
-    Index tile_count, slices, uncut_units, slice_steps, longer_slices;
+    Index tile_count, steps, slices, uncut_units, slice_steps, longer_slices;
 } Sizes;
 typedef struct {
     Index a_first, a_count;
 } Tile;
 static Index group, group_count;
 
+#include "../../crates/gemmsmith-codegen/src/common/work.cl"
 #include "../../crates/gemmsmith-codegen/src/tensor/nvidia/agenda.cl"
 
 // The running sums that a group has handed on, if it has.
@@ -40,7 +41,7 @@ static Relay run_group(Sizes sizes, Relay from_before, Index *steps_done) {
     for (Agenda agenda = agenda_of_group(sizes); take(&agenda, sizes, &work);) {
         assert(work.tile < sizes.tile_count && work.slice < sizes.slices && work.steps > 0);
         Index *done = &steps_done[work.tile * sizes.slices + work.slice];
-        assert(work.first_step == slice_start(sizes, work.slice) + *done);
+        assert(work.first_step == slice_start(slicing_of(sizes), work.slice) + *done);
         *done += work.steps;
         if (takes_over(sizes, work)) {
             // On a GPU, a wait for sums that the group before never hands on would not end.
@@ -70,7 +71,7 @@ static Index count_relays(Sizes sizes) {
     assert(!relay.is_full);
     for (Index unit = 0; unit < unit_count(sizes); unit++) {
         const Index slice = unit % sizes.slices;
-        assert(steps_done[unit] == slice_start(sizes, slice + 1) - slice_start(sizes, slice));
+        assert(steps_done[unit] == slice_start(slicing_of(sizes), slice + 1) - slice_start(slicing_of(sizes), slice));
     }
     free(steps_done);
     return relays;
@@ -78,10 +79,10 @@ static Index count_relays(Sizes sizes) {
 
 int main(void) {
     Sizes sizes;
-    Index steps;
-    while (scanf("%u %u %u %u %u", &group_count, &sizes.tile_count, &sizes.slices, &steps, &sizes.uncut_units) == 5) {
-        sizes.slice_steps = steps / sizes.slices;
-        sizes.longer_slices = steps % sizes.slices;
+    while (scanf("%u %u %u %u %u", &group_count, &sizes.tile_count, &sizes.slices, &sizes.steps, &sizes.uncut_units) ==
+           5) {
+        sizes.slice_steps = sizes.steps / sizes.slices;
+        sizes.longer_slices = sizes.steps % sizes.slices;
         printf("%u\n", count_relays(sizes));
     }
 }

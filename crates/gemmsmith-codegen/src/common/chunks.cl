@@ -12,6 +12,17 @@ INLINE void copy_part_of_chunk(uint to, const __global void *from, uint bytes) {
                  : "memory");
 }
 
+// Copies move aligned chunks, and a block of weights may start at any even byte. So a line of blocks is copied with all
+// of the chunks that it touches, and starts this far into the first: its skew.
+INLINE int skew_of(const __global uchar *line) { return (size_t)line % 16; }
+
+// Copies the chunk that lies `at` bytes into such a copy, with zeros past the line's `length` bytes. A line that does not
+// exist gets only zeros.
+INLINE void copy_chunk_of_line(uint to, const __global uchar *line, int skew, int at, int length, bool exists) {
+    const int from = at - skew;
+    copy_part_of_chunk(to, line + from, exists ? clamp(length - from, 0, 16) : 0);
+}
+
 // Four 8 x 8 matrices of 16-bit values. Lanes 8i to 8i + 7 give the lines of matrix i.
 INLINE void load_matrices(uint *words, uint line, bool transposed) {
     if (transposed) {

@@ -49,7 +49,8 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
     writer.include(include_str!("element.cl"));
     formats::parts(&[a.element, b.element]).into_iter().for_each(|part| writer.include(part));
     writer.include(include_str!("job.cl"));
-    writer.include(include_str!("schedule.cl"));
+    writer.include(include_str!("tile_order.cl"));
+    writer.include(include_str!("work.cl"));
     if form.epilogue.activation.is_some() {
         writer.include(include_str!("activation.cl"));
     }
@@ -112,13 +113,13 @@ pub(crate) fn declare_multiplied(writer: &mut Writer, form: &Form) {
 
 /// Includes the code that adds partial sums. A family calls this before its main kernel.
 pub(crate) fn include_reduction(writer: &mut Writer) {
-    include_arrivals(writer);
+    include_partials(writer);
     writer.include(include_str!("reduce.cl"));
 }
 
-/// Includes the code that finds the last of some groups to have done its part.
-pub(crate) fn include_arrivals(writer: &mut Writer) {
-    writer.include(include_str!("arrivals.cl"));
+/// Includes the code for the slots of partial sums, and for finding the last group to fill one.
+pub(crate) fn include_partials(writer: &mut Writer) {
+    writer.include(include_str!("partials.cl"));
 }
 
 /// Includes the code that waits for asynchronous copies to local memory.
@@ -126,9 +127,15 @@ pub(crate) fn include_asynchronous_copies(writer: &mut Writer) {
     writer.include(include_str!("asynchronous.cl"));
 }
 
-/// Includes that too, and all else that takes operands through a ring of stages to NVIDIA's matrix units.
+/// Includes the macro for NVIDIA's `mma.sync`.
+pub(crate) fn include_mma_sync(writer: &mut Writer) {
+    writer.include(include_str!("mma_sync.cl"));
+}
+
+/// Includes all that takes operands through a ring of stages to NVIDIA's matrix units.
 pub(crate) fn include_ptx(writer: &mut Writer) {
     include_asynchronous_copies(writer);
+    include_mma_sync(writer);
     writer.include(include_str!("ptx.cl"));
     writer.include(include_str!("chunks.cl"));
     writer.include(include_str!("ring.cl"));

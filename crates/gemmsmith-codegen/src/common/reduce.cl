@@ -9,14 +9,14 @@
             WRITE_RUN(__global, Sum, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
     } while (0)
 
-INLINE __global Sum *slot_of_share(Job job, Share share) {
-    return slot_of(job, share.tile * job.sizes.slices + share.slice);
+INLINE __global Sum *slot_of_work(Job job, Work work) {
+    return slot_of(job, work.tile * job.sizes.slices + work.slice);
 }
 
 // Sends one sum to its group's slot if it is partial, and else to C.
-INLINE void deliver(Job job, Share share, Output output, uint row, uint column, Sum sum) {
+INLINE void deliver(Job job, Work work, Output output, uint row, uint column, Sum sum) {
     const uint line = LINE(row, column), along = ALONG(row, column);
-    if (IS_SPLIT(job.sizes)) slot_of_share(job, share)[line * TILE_LENGTH + along] = sum;
+    if (IS_SPLIT(job.sizes)) slot_of_work(job, work)[line * TILE_LENGTH + along] = sum;
     else finish(output, line, along, sum);
 }
 
@@ -30,7 +30,7 @@ INLINE void deliver(Job job, Share share, Output output, uint row, uint column, 
 #define REDUCE_SLOTS \
     (REDUCE_COUNT * COMPONENTS * 4 > REDUCE_ROOM ? 2 : REDUCE_COUNT * COMPONENTS * 8 > REDUCE_ROOM ? 4 : 8)
 
-// Adds `slots` neighbouring slots in their own order, so that the result does not depend on timing.
+// Adds up a reducer's elements of `slots` neighbouring slots, and sends them through the epilogue to C.
 INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint reducer) {
     const Output output = output_of(job, tile);
     const uint end = output.lines * TILE_LENGTH;
@@ -45,10 +45,7 @@ INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint r
                     if (done + slot < slots && REDUCE_AT(i) < end)
                         READ_RUN(__global, Sum, parts[slot] + i, slot_of(job, first_slot + done + slot) + REDUCE_AT(i),
                                  REDUCE_WIDTH);
-            // Adding these first keeps the chain of roundings short.
-            UNROLL for (uint slot = 1; slot < REDUCE_SLOTS; slot++)
-                UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) parts[0][i] += parts[slot][i];
-            UNROLL for (uint i = 0; i < REDUCE_COUNT; i++) sums[i] += parts[0][i];
+            ADD_IN_ORDER(sums, parts, REDUCE_SLOTS, REDUCE_COUNT);
         }
         bool whole = IS_ALIGNED(output.origin, output.leading, REDUCE_WIDTH);
         UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH)
@@ -69,10 +66,10 @@ KERNEL(HELPER_GROUP) void reduce(ARGUMENTS) {
 
 #if FUSED_REDUCTION
 // All of the group calls this once it has delivered its sums.
-INLINE void reduce_if_last(Job job, Share share, Tile tile, __local uint *is_last) {
+INLINE void reduce_if_last(Job job, Work work, Tile tile, __local uint *is_last) {
     barrier(CLK_GLOBAL_MEM_FENCE);
-    if (get_local_id(0) == 0) *is_last = job.sizes.slices > 1 && arrives_last(job, share.tile, job.sizes.slices);
+    if (get_local_id(0) == 0) *is_last = job.sizes.slices > 1 && arrives_last(job, work.tile, job.sizes.slices);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (*is_last) reduce_tile(job, tile, share.tile * job.sizes.slices, job.sizes.slices, get_local_id(0));
+    if (*is_last) reduce_tile(job, tile, work.tile * job.sizes.slices, job.sizes.slices, get_local_id(0));
 }
 #endif

@@ -30,3 +30,29 @@ INLINE Cursor before(Cursor cursor) {
     const Cursor earlier = {(cursor.stage == 0 ? STAGES : cursor.stage) - 1, cursor.phase ^ (cursor.stage == 0)};
     return earlier;
 }
+
+// All of the group calls this before it uses the ring. The counts are the arrivals that end each mbarrier's phase.
+INLINE void init_ring(Ring ring, uint full_arrivals, uint empty_arrivals) {
+    const uint item = get_local_id(0);
+    if (item < STAGES) {
+        const Cursor cursor = {item, 0};
+        init_mbarrier(full_mbarrier(ring, cursor), full_arrivals);
+        init_mbarrier(empty_mbarrier(ring, cursor), empty_arrivals);
+        fence_async_proxy();
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE Cursor first_to_consume(void) {
+    const Cursor cursor = {0, 0};
+    return cursor;
+}
+
+// A wait for phase 1 of a new mbarrier ends at once, so the producer finds every stage empty at first.
+INLINE Cursor first_to_fill(void) {
+    const Cursor cursor = {0, 1};
+    return cursor;
+}
+
+INLINE void await_full(Ring ring, Cursor cursor) { wait_at(full_mbarrier(ring, cursor), cursor.phase); }
+INLINE void await_empty(Ring ring, Cursor cursor) { wait_at(empty_mbarrier(ring, cursor), cursor.phase); }

@@ -7,15 +7,15 @@ KERNEL(1) void multiply(ARGUMENTS) {
     __local Vector *totals = arena, *sliver = totals + job.sizes.a_block / WIDTH * job.sizes.b_block;
     __local Vector *panels = sliver + (STAGED ? job.sizes.depth / WIDTH * STAGED_COLUMNS : 0);
 
-    const Share share = share_of_group(job.sizes);
-    const Tile tile = locate(job.sizes, share.tile);
+    const Work work = work_of_group(job.sizes);
+    const Tile tile = locate(job.sizes, work.tile);
     const Problem problem = problem_of(job, tile.batch);
-    const Destination to = {job, share, output_of(job, tile)};
+    const Destination to = {job, work, output_of(job, tile)};
 
     // With nothing to multiply, one empty step still scales C.
-    const Index steps = problem.k == 0 ? 1 : share.steps;
+    const Index steps = problem.k == 0 ? 1 : work.steps;
     for (Index step = 0; step < steps; step++) {
-        const Index start = min((share.first_step + step) * job.sizes.depth, problem.k);
+        const Index start = min((work.first_step + step) * job.sizes.depth, problem.k);
         const Block block = {
             problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first, start / A_BLOCK_LENGTH),
             problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, start),

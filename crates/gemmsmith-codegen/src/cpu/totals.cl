@@ -2,7 +2,7 @@
 
 typedef struct {
     Job job;
-    Share share;
+    Work work;
     Output output;
 } Destination;
 
@@ -41,6 +41,6 @@ INLINE void deliver_columns(Destination to, Block block, const __local Vector *t
             }
 #endif
             ROLLED for (Index i = row; i < min(row + WIDTH, block.rows); i++)
-                deliver(to.job, to.share, output, i, column, ((const __local Sum *)totals)[i]);
+                deliver(to.job, to.work, output, i, column, ((const __local Sum *)totals)[i]);
         }
 }

@@ -5,7 +5,7 @@
 
 #define FETCH(step) \
     do { \
-        const Index start = (share.first_step + (step)) * DEPTH; \
+        const Index start = (work.first_step + (step)) * DEPTH; \
         a_fetch(a_held, a_reader, start, problem.k, item); \
         b_fetch(b_held, b_reader, start, problem.k, item); \
     } while (0)
@@ -43,12 +43,12 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const uint item = get_local_id(0) % GROUP, lane = item % SUB_GROUP, sub_group = item / SUB_GROUP;
     const uint2 corner =
         pair(sub_group % A_SUB_GROUPS * A_ATOMS * A_ATOM_ROWS, sub_group / A_SUB_GROUPS * B_ATOMS * B_ATOM_ROWS);
-    const Share share = share_of_group(job.sizes);
-    const Tile tile = locate(job.sizes, share.tile);
+    const Work work = work_of_group(job.sizes);
+    const Tile tile = locate(job.sizes, work.tile);
     const Problem problem = problem_of(job, tile.batch);
     const a_Reader a_reader = a_open(job, problem, tile);
     const b_Reader b_reader = b_open(job, problem, tile);
-    const Index steps = problem.k == 0 ? 0 : share.steps;
+    const Index steps = problem.k == 0 ? 0 : work.steps;
 
     a_Held a_held[A_HELD];
     b_Held b_held[B_HELD];
@@ -67,11 +67,11 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const Output output = output_of(job, tile);
 #define PLACE(i) place_in_tile(corner, lane, first + (i))
     UNROLL for (uint first = 0; first < B_ATOMS * COLUMN_SUMS; first += ATOM_SUMS) {
-        if (IS_SPLIT(job.sizes)) STORE_PARTIALS(slot_of_share(job, share), sums + first, ATOM_SUMS, STORED_RUN, PLACE);
+        if (IS_SPLIT(job.sizes)) STORE_PARTIALS(slot_of_work(job, work), sums + first, ATOM_SUMS, STORED_RUN, PLACE);
         else FINISH(output, sums + first, ATOM_SUMS, STORED_RUN, PLACE, is_whole(output, STORED_RUN));
     }
 #if FUSED_REDUCTION
     SHARED uint is_last;
-    reduce_if_last(job, share, tile, &is_last);
+    reduce_if_last(job, work, tile, &is_last);
 #endif
 }

@@ -29,6 +29,7 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     let instruction = match params.atom {
         Atom::MmaSync16 | Atom::MmaSync8 => {
             define!(writer; INSTRUCTION_DEPTH = if params.atom == Atom::MmaSync8 { 8 } else { 16 });
+            common::include_mma_sync(writer);
             include_str!("atoms/mma.cl")
         }
         Atom::Mfma => include_str!("atoms/mfma.cl"),

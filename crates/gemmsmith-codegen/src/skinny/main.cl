@@ -5,7 +5,7 @@
 
 #define FETCH(step) \
     do { \
-        const Index start = (share.first_step + (step)) * DEPTH; \
+        const Index start = (work.first_step + (step)) * DEPTH; \
         const uint depth = min(problem.k - start, (Index)DEPTH); \
         fetch_wide(next_wide, wide + offset_of(A_ALONG_K, job.sizes.a_leading, 0, start / A_BLOCK_LENGTH), \
                    job.sizes.a_leading, rows_left, (int)depth - (int)lanes.y, wide_whole && depth == DEPTH, item); \
@@ -25,10 +25,10 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const Job job = JOB;
     const uint item = get_local_id(0);
     const uint2 lanes = lanes_of(item);
-    const Share share = share_of_group(job.sizes);
-    const Tile tile = locate(job.sizes, share.tile);
+    const Work work = work_of_group(job.sizes);
+    const Tile tile = locate(job.sizes, work.tile);
     const Problem problem = problem_of(job, tile.batch);
-    const Index steps = problem.k == 0 ? 0 : share.steps;
+    const Index steps = problem.k == 0 ? 0 : work.steps;
 
     const __global a_Stored *wide =
         problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first + lanes.x, lanes.y / A_BLOCK_LENGTH);
@@ -89,11 +89,11 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         ROLLED for (uint at = item; at < PASS_ELEMENTS; at += GROUP) {
             const uint row = C_TRANSPOSED ? at / PASS_COLUMNS : at % A_TILE;
             const uint column = C_TRANSPOSED ? at % PASS_COLUMNS : at / A_TILE;
-            deliver(job, share, output, row, first + column, join(scratch + column * A_TILE + row, LAST_LANES, 1));
+            deliver(job, work, output, row, first + column, join(scratch + column * A_TILE + row, LAST_LANES, 1));
         }
     }
 #if FUSED_REDUCTION
     SHARED uint is_last;
-    reduce_if_last(job, share, tile, &is_last);
+    reduce_if_last(job, work, tile, &is_last);
 #endif
 }

@@ -10,18 +10,18 @@ INLINE Lines side_lines(Job job, Problem problem, Tile tile) {
     return lines;
 }
 
-// Copies move aligned chunks, and a block may start at any even byte. So its line starts this far into the stage's.
-INLINE uint side_skew(Lines lines, uint line) { return SIDE_BLOCK_LENGTH == 1 ? 0 : (size_t)line_at(lines, line) % 16; }
+// How far into its line of the stage a line of the operand starts.
+INLINE uint side_skew(Lines lines, uint line) { return SIDE_BLOCK_LENGTH == 1 ? 0 : skew_of(line_at(lines, line)); }
 
 INLINE void side_copy_chunks(__local uchar *block, Lines lines, uint depth, uint item) {
     UNROLL_BY_4 for (uint number = item; number < lines.count * SIDE_CHUNKS; number += PRODUCER_ITEMS) {
         const uint line = number / SIDE_CHUNKS, at = number % SIDE_CHUNKS * 16;
-        const int from = (int)at - (int)side_skew(lines, line);
-        const uint bytes = clamp((int)SIDE_BYTES_OF(depth) - from, 0, 16);
+        const __global uchar *from = line_at(lines, line);
+        const int length = SIDE_BYTES_OF(depth);
         __local uchar *to = block + line * SIDE_PITCH + at;
         if (SIDE_BLOCK_LENGTH > 1 || are_aligned(lines))
-            copy_part_of_chunk(address_of(to), line_at(lines, line) + from, bytes);
-        else copy_misaligned_chunk(to, line_at(lines, line) + from, bytes);
+            copy_chunk_of_line(address_of(to), from, side_skew(lines, line), at, length, true);
+        else copy_misaligned_chunk(to, from + at, clamp(length - (int)at, 0, 16));
     }
 }
 

@@ -1,11 +1,11 @@
 // ---- The kernel. Its first warps fill a ring of stages, and each of the others multiplies its part of every stage.
 
-INLINE void produce(Job job, Problem problem, Tile tile, Share share, Ring ring, uint item) {
+INLINE void produce(Job job, Problem problem, Tile tile, Work work, Ring ring, uint item) {
     const Lines wide = a_lines(job, problem, tile), narrow = b_lines(job, problem, tile);
-    Cursor cursor = {0, 1};  // at first every stage is empty
-    ROLLED for (Index step = share.first_step; step < share.first_step + share.steps; step++, advance(&cursor)) {
+    Cursor cursor = first_to_fill();
+    ROLLED for (Index step = work.first_step; step < work.first_step + work.steps; step++, advance(&cursor)) {
         const uint depth = min(problem.k - step * DEPTH, (Index)DEPTH), full = full_mbarrier(ring, cursor);
-        wait_at(empty_mbarrier(ring, cursor), cursor.phase);
+        await_empty(ring, cursor);
         const bool copies_wide = a_request(stage_at(ring, cursor), full, wide, step, depth, item);
         const bool copies_narrow = b_request(stage_at(ring, cursor) + B_OFFSET, full, narrow, step, depth, item);
         if (copies_wide || copies_narrow) hold_until_copied(full);
@@ -15,9 +15,9 @@ INLINE void produce(Job job, Problem problem, Tile tile, Share share, Ring ring,
 }
 
 INLINE void consume(float sums[ROW_ATOMS][COLUMN_ATOMS][4], Index steps, Ring ring, Seat seat) {
-    Cursor cursor = {0, 0};
+    Cursor cursor = first_to_consume();
     ROLLED for (Index step = 0; step < steps; step++, advance(&cursor)) {
-        wait_at(full_mbarrier(ring, cursor), cursor.phase);
+        await_full(ring, cursor);
         multiply_step(sums, stage_at(ring, cursor), seat);
         // TMA's writes are not ordered after loads that are still on their way.
         fence_async_proxy();
@@ -33,29 +33,23 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const Job job = JOB;
     const Ring ring = {buffer, address_of(mbarriers), false};
     const uint item = get_local_id(0), warp = uniform(item / 32);
-    Share share = share_of_group(job.sizes);
-    const Tile tile = locate(job.sizes, share.tile);
-    if (item < STAGES) {
-        const Cursor cursor = {item, 0};
-        init_mbarrier(full_mbarrier(ring, cursor), PRODUCER_WARPS);
-        init_mbarrier(empty_mbarrier(ring, cursor), ROW_WARPS * DEPTH_WARPS);
-        fence_async_proxy();
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
+    Work work = work_of_group(job.sizes);
+    const Tile tile = locate(job.sizes, work.tile);
+    init_ring(ring, PRODUCER_WARPS, ROW_WARPS * DEPTH_WARPS);
     follow_earlier_kernels();
 
     const Problem problem = problem_of(job, tile.batch);
-    if (problem.k == 0) share.steps = 0;
+    if (problem.k == 0) work.steps = 0;
     const bool is_consumer = warp >= PRODUCER_WARPS;
     const uint consumer = warp - PRODUCER_WARPS, row = consumer % ROW_WARPS * ROW_ATOMS * 16, lane = item % 32;
     const Seat seat = {row, consumer / ROW_WARPS, lane, a_skew(a_lines(job, problem, tile), row + lane / 4)};
     float sums[ROW_ATOMS][COLUMN_ATOMS][4] = {{{0}}};
-    if (is_consumer) consume(sums, share.steps, ring, seat);
-    else produce(job, problem, tile, share, ring, item);
+    if (is_consumer) consume(sums, work.steps, ring, seat);
+    else produce(job, problem, tile, work, ring, item);
 
     barrier(CLK_LOCAL_MEM_FENCE);
     if (is_consumer) hand_in((__local float *)buffer, sums, seat);
     barrier(CLK_LOCAL_MEM_FENCE);
-    deliver_totals((__local float *)buffer, job, tile, share, item);
-    reduce_if_last(job, share, tile, &is_last);
+    deliver_totals((__local float *)buffer, job, tile, work, item);
+    reduce_if_last(job, work, tile, &is_last);
 }

@@ -9,11 +9,11 @@ INLINE void hand_in(__local float *meeting, float sums[ROW_ATOMS][COLUMN_ATOMS][
             UNROLL for (uint r = 0; r < 4; r++) {
                 const uint row = seat.row + 16 * i + r / 2 * 8 + seat.lane / 4;
                 const uint column = 8 * j + seat.lane % 4 * 2 + r % 2;
-                if (column < B_TILE) meeting[seat.share * SHARE_SUMS + column * SUM_PITCH + row] = sums[i][j][r];
+                if (column < B_TILE) meeting[seat.depth_warp * SHARE_SUMS + column * SUM_PITCH + row] = sums[i][j][r];
             }
 }
 
-INLINE void deliver_totals(const __local float *meeting, Job job, Tile tile, Share share, uint item) {
+INLINE void deliver_totals(const __local float *meeting, Job job, Tile tile, Work work, uint item) {
     const Output output = output_of(job, tile);
     ROLLED for (uint at = item * STORED_RUN; at < TILE_ELEMENTS; at += GROUP * STORED_RUN) {
         const uint line = at / TILE_LENGTH, along = at % TILE_LENGTH;
@@ -26,7 +26,7 @@ INLINE void deliver_totals(const __local float *meeting, Job job, Tile tile, Sha
 #define PLACE(i) pair(line, along)
         const bool whole =
             exists_whole(output, line, along, STORED_RUN) && IS_ALIGNED(output.origin, output.leading, STORED_RUN);
-        if (IS_SPLIT(job.sizes)) STORE_PARTIALS(slot_of_share(job, share), totals, STORED_RUN, STORED_RUN, PLACE);
+        if (IS_SPLIT(job.sizes)) STORE_PARTIALS(slot_of_work(job, work), totals, STORED_RUN, STORED_RUN, PLACE);
         else FINISH(output, totals, STORED_RUN, STORED_RUN, PLACE, whole);
     }
 }

@@ -3,16 +3,13 @@
 #define COLUMN_ATOMS DIVIDE_UP(B_TILE, 8)
 #define WARP_DEPTH (DEPTH / DEPTH_WARPS)
 
-// The warp's first row, and which share of each step it takes. A lane's rows are eight apart, and so have one skew.
+// The warp's first row, and its place among the warps that split each step. A lane's rows are eight apart, and so have one skew.
 typedef struct {
-    uint row, share, lane, skew;
+    uint row, depth_warp, lane, skew;
 } Seat;
 
 INLINE void multiply_atom(float *sums, const uint *wide, const uint *narrow) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." INPUT_TYPE "." INPUT_TYPE
-        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(wide[0]), "r"(wide[1]), "r"(wide[2]), "r"(wide[3]), "r"(narrow[0]), "r"(narrow[1]));
+    asm(MMA_SYNC("k16", "f32", INPUT_TYPE "." INPUT_TYPE, "+f", sums, wide, narrow));
 }
 
 // A lane's words of 16 rows, for the two instructions that take the 32 values from `p` on.
@@ -37,7 +34,7 @@ INLINE void load_narrow(uint words[4], const __local uchar *stage, Seat seat, ui
 
 INLINE void multiply_step(float sums[ROW_ATOMS][COLUMN_ATOMS][4], const __local uchar *stage, Seat seat) {
     UNROLL for (uint done = 0; done < WARP_DEPTH; done += 32) {
-        const uint p = seat.share * WARP_DEPTH + done;
+        const uint p = seat.depth_warp * WARP_DEPTH + done;
         uint wide[ROW_ATOMS][8], narrow[4];
         UNROLL for (uint i = 0; i < ROW_ATOMS; i++) load_wide(wide[i], stage, seat, seat.row + 16 * i, p);
         UNROLL for (uint j = 0; j < COLUMN_ATOMS; j++) {

@@ -24,7 +24,7 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         DEPENDENT_LAUNCHES = key.has_dependent_launches(),
     );
     common::declare_multiplied(writer, &key.form);
-    common::include_arrivals(writer);
+    common::include_partials(writer);
     writer.include(include_str!("planes.cl"));
     if kernel.format == Format::Halves {
         write_measure(writer, key, kernel);

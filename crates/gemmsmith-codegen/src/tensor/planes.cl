@@ -49,7 +49,7 @@ INLINE uint peel(float *low, float *high) {
 // Values are lifted before they are split, and sums are lowered again. Every f32 is then a multiple of the smallest
 // normal bf16, so no part underflows, however tiny the value. What overflows instead makes its sums Inf or NaN.
 #define LIFT 0x1p23f
-INLINE float add_lowered(float total, float lifted) { return fma(lifted, 1 / (LIFT * LIFT), total); }
+#define LOWERING (1 / (LIFT * LIFT))
 
 INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {
     UNROLL for (uint i = 0; i < 4; i++) {

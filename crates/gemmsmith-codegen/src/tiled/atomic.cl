@@ -13,7 +13,7 @@
 // Each slice is multiplied by alpha before the slices meet. With a huge alpha that could give Inf or NaN where the
 // whole sum would not, so the first slice then takes all of k.
 INLINE Job job_of_slice(Job job) {
-    const Index batch = locate(job.sizes, share_of_group(job.sizes).tile).batch;
+    const Index batch = locate(job.sizes, work_of_group(job.sizes).tile).batch;
     if (!(fabs(problem_of(job, batch).alpha) <= 0x1p24f)) job.sizes.slices = 1;
     return job;
 }

@@ -23,7 +23,7 @@ INLINE uint2 lanes_of(uint item) {
 #define STORED_AT_ONCE (A_MICRO * (MICRO_SUMS * COMPONENTS <= 32 ? B_MICRO : B_MICRO % 2 == 0 ? 2 : 1))
 
 // Sends a micro tile to C, or to its group's slot if its sums are partial.
-INLINE void store_micro_tile(Sum *sums, Job job, Share share, Tile tile, uint2 lanes, Index steps) {
+INLINE void store_micro_tile(Sum *sums, Job job, Work work, Tile tile, uint2 lanes, Index steps) {
     // This parts the loop's registers from those that vector stores dictate, which would share banks with the operands.
     UNROLL for (uint i = 0; i < MICRO_SUMS; i++) sums[i] += ZERO;
     const Output output = output_of(job, tile);
@@ -32,7 +32,7 @@ INLINE void store_micro_tile(Sum *sums, Job job, Share share, Tile tile, uint2 l
         if (steps > 0) add_atomically(output, PLACE(i).x, PLACE(i).y, sums[i]);
 #else
     if (IS_SPLIT(job.sizes)) {
-        __global Sum *slot = slot_of_share(job, share);
+        __global Sum *slot = slot_of_work(job, work);
         STORE_PARTIALS(slot, sums, MICRO_SUMS, A_RUN, PLACE);
     } else {
 #define PLACE_PAST_FIRST(i) PLACE(first + (i))
@@ -58,22 +58,22 @@ void multiply(ARGUMENTS) {
 #endif
     const uint item = get_local_id(0) % GROUP;
     const uint2 lanes = lanes_of(item);
-    const Share share = share_of_group(job.sizes);
-    const Tile tile = locate(job.sizes, share.tile);
+    const Work work = work_of_group(job.sizes);
+    const Tile tile = locate(job.sizes, work.tile);
     const Problem problem = problem_of(job, tile.batch);
     const Feed feed = {
-        job.sizes, share, problem.k, a_open(job, problem, tile, item), b_open(job, problem, tile, item), a_tiles,
-        b_tiles,   item,  lanes,
+        job.sizes, work, problem.k, a_open(job, problem, tile, item), b_open(job, problem, tile, item), a_tiles,
+        b_tiles,   item, lanes,
     };
     // `job_of_slice` may have given all of k to the first slice.
-    const bool is_idle = problem.k == 0 || (ATOMIC_REDUCTION && share.slice >= job.sizes.slices);
-    const Index steps = is_idle ? 0 : share.steps;
+    const bool is_idle = problem.k == 0 || (ATOMIC_REDUCTION && work.slice >= job.sizes.slices);
+    const Index steps = is_idle ? 0 : work.steps;
 
     Sum sums[MICRO_SUMS] = {ZERO};
     multiply_steps(sums, &feed, steps);
-    store_micro_tile(sums, job, share, tile, lanes, steps);
+    store_micro_tile(sums, job, work, tile, lanes, steps);
 #if FUSED_REDUCTION
     SHARED uint is_last;
-    reduce_if_last(job, share, tile, &is_last);
+    reduce_if_last(job, work, tile, &is_last);
 #endif
 }

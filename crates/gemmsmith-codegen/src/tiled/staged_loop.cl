@@ -10,7 +10,7 @@
 #if PIPELINED
 // How many of a group's first steps need no test of bounds.
 INLINE Index count_plain_steps(const Feed *feed, Index steps) {
-    const bool may_have_end_of_k = INTERLEAVED_SLICES || feed->share.slice == feed->sizes.slices - 1;
+    const bool may_have_end_of_k = INTERLEAVED_SLICES || feed->work.slice == feed->sizes.slices - 1;
     const bool is_ragged = feed->k % DEPTH != 0 && may_have_end_of_k;
     if (!feed->a_reader.whole || !feed->b_reader.whole || steps == 0) return 0;
     // A staggered group may meet the ragged step at any point.

@@ -23,9 +23,9 @@
 #endif
 
 // The first value of k in a group's step.
-INLINE Index start_of(Sizes sizes, Share share, Index step) {
-    if (STAGGER) step = (step + share.tile) % share.steps;
-    return (INTERLEAVED_SLICES ? share.slice + step * sizes.slices : share.first_step + step) * DEPTH;
+INLINE Index start_of(Sizes sizes, Work work, Index step) {
+    if (STAGGER) step = (step + work.tile) % work.steps;
+    return (INTERLEAVED_SLICES ? work.slice + step * sizes.slices : work.first_step + step) * DEPTH;
 }
 
 INLINE void accumulate(Sum *sums, const Sum *left, const Sum *right) {
@@ -43,7 +43,7 @@ INLINE void accumulate(Sum *sums, const Sum *left, const Sum *right) {
 // What a work-item needs in order to bring its group's operands from global memory to its registers.
 typedef struct {
     Sizes sizes;
-    Share share;
+    Work work;
     Index k;
     a_Reader a_reader;
     b_Reader b_reader;
@@ -62,7 +62,7 @@ typedef struct {
 #if ASYNCHRONOUS
 // Starts a step on its way from global memory to the local tiles. `plain` promises that it ends within k.
 INLINE void send_step(const Feed *feed, uint buffer, Index step, bool plain) {
-    const Index start = start_of(feed->sizes, feed->share, step);
+    const Index start = start_of(feed->sizes, feed->work, step);
     IN_ORDER(a_send(feed->a_tiles[buffer], &feed->a_reader, start, feed->k, plain),
              b_send(feed->b_tiles[buffer], &feed->b_reader, start, feed->k, plain));
 }
@@ -75,7 +75,7 @@ typedef struct {
 
 // `plain` promises that the step needs no test of bounds.
 INLINE void fetch_step(const Feed *feed, Pieces *pieces, Index step, bool plain) {
-    const Index start = start_of(feed->sizes, feed->share, step);
+    const Index start = start_of(feed->sizes, feed->work, step);
     IN_ORDER(a_fetch(pieces->a, &feed->a_reader, start, feed->k, feed->item, plain),
              b_fetch(pieces->b, &feed->b_reader, start, feed->k, feed->item, plain));
 }

@@ -12,29 +12,24 @@ INLINE uint2 home_in_b(uint j, uint k) { return pair(4 * j + k % 8 / 2, 2 * (k /
 INLINE uint2 element_of_d(uint lane, uint r) { return pair(lane / 4 + 8 * (r / 2), 2 * (lane % 4) + r % 2); }
 #else
 #if IS_BF16
-#define MMA_TYPES ".f32.bf16.bf16.f32 "
+#define INPUT_TYPES "bf16.bf16"
 #else
-#define MMA_TYPES ".f32.f16.f16.f32 "
+#define INPUT_TYPES "f16.f16"
 #endif
 
 INLINE void instruction(Real *d, const uint *a, const uint *b, __local uint *exchange) {
 #if IS_INTEGER && INSTRUCTION_DEPTH == 16
-    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
-                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                 : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+    asm volatile(MMA_SYNC("k32", "s32", "s8.s8", "+r", d, a, b));
 #elif IS_INTEGER
     UNROLL for (uint i = 0; i < 2; i++)
         asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
                      : "+r"(d[2 * i]), "+r"(d[2 * i + 1])
                      : "r"(a[i]), "r"(b[0]));
 #elif INSTRUCTION_DEPTH == 16
-    asm volatile("mma.sync.aligned.m16n8k16.row.col" MMA_TYPES
-                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+    asm volatile(MMA_SYNC("k16", "f32", INPUT_TYPES, "+f", d, a, b));
 #else
-    asm volatile("mma.sync.aligned.m16n8k8.row.col" MMA_TYPES "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32." INPUT_TYPES
+                 ".f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
                  : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
                  : "r"(a[0]), "r"(a[1]), "r"(b[0]));
 #endif

@@ -10,22 +10,20 @@ typedef struct {
     Index next_unit;
     Index start, end;  // what is left of the group's share of the relayed steps, counted over all of their units
 } Agenda;
-typedef struct {
-    Index tile, slice, first_step, steps;
-} Work;
 
 INLINE Index cluster_count(void) { return get_num_groups(0) / CLUSTER; }
 INLINE Index unit_count(Sizes sizes) { return sizes.tile_count * sizes.slices; }
 
-// The first `longer_slices` have one step more than `slice_steps`.
-INLINE Index slice_start(Sizes sizes, Index slice) {
-    return slice * sizes.slice_steps + min(slice, sizes.longer_slices);
+// The host has done these divisions, which a group would repeat for each of its units.
+INLINE Slicing slicing_of(Sizes sizes) {
+    const Slicing slicing = {sizes.slice_steps, sizes.longer_slices};
+    return slicing;
 }
 
 // Whether an earlier group has done the first steps of the unit, and whether a later one will do the last.
-INLINE bool takes_over(Sizes sizes, Work work) { return work.first_step > slice_start(sizes, work.slice); }
+INLINE bool takes_over(Sizes sizes, Work work) { return work.first_step > slice_start(slicing_of(sizes), work.slice); }
 INLINE bool hands_on(Sizes sizes, Work work) {
-    return work.first_step + work.steps < slice_start(sizes, work.slice + 1);
+    return work.first_step + work.steps < slice_start(slicing_of(sizes), work.slice + 1);
 }
 
 INLINE Agenda agenda_of_group(Sizes sizes) {
@@ -42,9 +40,7 @@ INLINE Agenda agenda_of_group(Sizes sizes) {
 // slices come last, because those can stay in their registers when the parts are joined.
 INLINE Work whole_unit(Sizes sizes, Index unit) {
     const Index slice = sizes.slices - 1 - unit / sizes.tile_count;
-    const Index first_step = slice_start(sizes, slice);
-    const Work work = {unit % sizes.tile_count, slice, first_step, slice_start(sizes, slice + 1) - first_step};
-    return work;
+    return whole_slice(slicing_of(sizes), unit % sizes.tile_count, slice);
 }
 
 // A group goes through its relayed share backwards. So the first thing that it does is what the next group needs last.

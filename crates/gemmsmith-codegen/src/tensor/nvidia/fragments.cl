@@ -122,7 +122,7 @@ INLINE uint2 chunks_of(uint instruction, uint side) {
 // The units add fp8 with about 14 bits, so they too sum only one step at a time.
 #define PROMOTES (SPLIT || IS_FP8)
 #if SPLIT
-#define promoted add_lowered
+#define promoted(total, partial) fma(partial, LOWERING, total)
 #else
 #define promoted(total, partial) ((total) + (partial))
 #endif

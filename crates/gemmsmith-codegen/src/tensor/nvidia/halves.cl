@@ -1,4 +1,4 @@
-// ---- The main loop for two f16 parts, and the test that f16's short range has cost nothing that shows.
+// ---- The scales of two f16 parts, and the test that f16's short range has cost nothing that shows.
 // A row of a packed operand has one scale for all of k. Otherwise it gets a scale in each step, here.
 
 // The lanes that hold the same rows, and those that hold the same columns.
@@ -99,86 +99,38 @@ INLINE bool unscale(float sums[BLOCK_SUMS], const float last_shares[BLOCK_SUMS],
 }
 
 #if A_PACKED
-INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], Gauge *gauge,
-                      const __global float *scales, Ring ring, Cursor *cursor, Index steps, Seat seat) {
-    const float row_scales[2] = {scales[row_of(seat, 0, 0)], scales[row_of(seat, 0, 1)]};
-    ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
-        wait_at(full_mbarrier(ring, *cursor), cursor->phase);
-        start_step(partials, stage_at(ring, *cursor), seat);
-        await_products(partials);
-        if (step + 1 < steps) release(ring, *cursor, seat);
-        UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] += partials[0][i];
-    }
+// Undoes the scales of a packed wide operand after `steps` steps, and reads the gauge off those scales.
+INLINE void unscale_rows(float sums[BLOCK_SUMS], float last_shares[BLOCK_SUMS], Gauge *gauge, const float row_scales[2],
+                         Index steps) {
     UNROLL for (uint row = 0; row < 2; row++) {
-        gauge->largest[row] = fabs(row_scales[row]) * (2 << TOP_EXPONENT),
+        gauge->largest[row] = fabs(row_scales[row]) * (2 << TOP_EXPONENT);
         gauge->total[row] = gauge->largest[row] * steps;
         gauge->is_deep |= row_scales[row] < 0;
     }
     UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) {
-        sums[0][i] *= fabs(row_scales[i / 2 % 2]);
-        partials[0][i] *= row_scales[i / 2 % 2];
+        sums[i] *= fabs(row_scales[i / 2 % 2]);
+        last_shares[i] *= row_scales[i / 2 % 2];
     }
 }
 #else
-// Reads a lane's values of one step and scales them. `scales` gets the powers of two that undo that.
-INLINE void read_scaled(float values[2][8], float scales[2], Gauge *gauge, Ring ring, Cursor cursor, Seat seat) {
-    wait_at(full_mbarrier(ring, cursor), cursor.phase);
-    read_wide(values, stage_at(ring, cursor), seat, 0);
+// Scales a lane's values of one step. `scales` gets the powers of two that undo that.
+INLINE void scale_step(float values[2][8], float scales[2], Gauge *gauge) {
     float largest[2] = {0, 0};
     UNROLL for (uint i = 0; i < 16; i++) largest[i % 2] = fmax(largest[i % 2], fabs(values[i % 2][i / 2]));
     EACH_LANE_OF_ROW (bit)
         UNROLL for (uint row = 0; row < 2; row++) largest[row] = greater_across(largest[row], bit);
     UNROLL for (uint row = 0; row < 2; row++) {
         // The least normal scale is enough to make every f32 a multiple of the least f16.
-        scales[row] =
-            as_float(max(as_uint(largest[row]) & 0x7f800000, (TOP_EXPONENT + 1u) << 23) - (TOP_EXPONENT << 23));
+        const uint exponent_bits = max(as_uint(largest[row]) & 0x7f800000, (TOP_EXPONENT + 1u) << 23);
+        scales[row] = as_float(exponent_bits - (TOP_EXPONENT << 23));
         uint least_key = ~0u;
         UNROLL for (uint i = 0; i < 8; i++) {
             least_key = min(least_key, key_of(values[row][i]));
             values[row][i] *= reciprocal_of_power(scales[row]);
         }
-        gauge->largest[row] = fmax(gauge->largest[row], largest[row]), gauge->total[row] += largest[row];
+        gauge->largest[row] = fmax(gauge->largest[row], largest[row]);
+        gauge->total[row] += largest[row];
         gauge->is_deep |= has_deep_value(largest[row], least_key);
     }
 }
-
-INLINE void sum_steps(float sums[1][BLOCK_SUMS], float partials[1][BLOCK_SUMS], Gauge *gauge, Ring ring, Cursor *cursor,
-                      Index steps, Seat seat) {
-    float values[2][8], next_scales[2], scales[2];
-    read_scaled(values, next_scales, gauge, ring, *cursor, seat);
-    ROLLED
-    do {
-        uint words[1][2 * CHUNKS];
-        UNROLL for (uint row = 0; row < 2; row++) {
-            convert_wide(words[0], values[row], row);
-            scales[row] = next_scales[row];
-        }
-        const Cursor current = *cursor;
-        start_products(partials, words, stage_at(ring, current), seat);
-        advance(cursor);
-        // Three products are over too soon for another warpgroup to hide all of this one's work. Converting
-        // must wait, though: the units are still reading `words`.
-        if (--steps > 0) read_scaled(values, next_scales, gauge, ring, *cursor, seat);
-        await_products(partials);
-        if (steps > 0) release(ring, current, seat);
-        UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] = fma(partials[0][i], scales[i / 2 % 2], sums[0][i]);
-    } while (steps > 0);
-    UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) partials[0][i] *= scales[i / 2 % 2];
-}
 #endif
-
-// Leaves the last stage for the caller to release, and returns whether the sums are in doubt.
-INLINE bool multiply_halves(float sums[1][BLOCK_SUMS], Job job, Tile tile, Ring ring, Cursor *cursor, Index steps,
-                            Seat seat) {
-    if (steps == 0) return false;
-    float partials[1][BLOCK_SUMS] = {{0}};
-    Gauge gauge = {{0, 0}, {0, 0}, false};
-#if A_PACKED
-    sum_steps(sums, partials, &gauge, a_scales_of(job, min(tile.batch, job.sizes.a_matrices - 1)) + tile.a_first, ring,
-              cursor, steps, seat);
-#else
-    sum_steps(sums, partials, &gauge, ring, cursor, steps, seat);
-#endif
-    return unscale(sums[0], partials[0], gauge,
-                   b_scales_of(job, min(tile.batch, job.sizes.b_matrices - 1)) + tile.b_first, seat);
-}

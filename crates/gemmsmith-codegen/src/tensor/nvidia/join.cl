@@ -45,10 +45,7 @@ INLINE void add_parts(Job job, Work work, Sum *sums, uint already, uint parts, u
                 if (slot == 0 || done + slot < parts)
                     READ_RUN(__global, Sum, runs[slot], first + slot * CLUSTER * TILE_ELEMENTS + index_of_part(item, i),
                              PART_WIDTH);
-            // Adding these first keeps the chain of roundings short.
-            UNROLL for (uint j = PART_WIDTH; j < JOINED_SLOTS * PART_WIDTH; j++)
-                runs[0][j % PART_WIDTH] += runs[j / PART_WIDTH][j % PART_WIDTH];
-            UNROLL for (uint j = 0; j < PART_WIDTH; j++) sums[i + j] += runs[0][j];
+            ADD_IN_ORDER(sums + i, runs, JOINED_SLOTS, PART_WIDTH);
         }
     }
 }

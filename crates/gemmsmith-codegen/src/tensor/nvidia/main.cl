@@ -28,7 +28,7 @@ INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work,
     multiply_steps(sums, ring, cursor, steps, fresh(seat));
     const bool is_doubtful = false;
     const bool may_repair = has_rows && !hands_on(job.sizes, work);
-    const Index first_repaired_step = slice_start(job.sizes, work.slice);
+    const Index first_repaired_step = slice_start(slicing_of(job.sizes), work.slice);
 #endif
 #if SPLIT || HALVES || TF32
     if (may_repair && any_in_warpgroup(warpgroup, is_doubtful | has_suspect(sums))) {
@@ -68,7 +68,7 @@ INLINE void consume(Job job, Ring ring, uint warpgroup, uint item) {
 #if WGMMA
     if (warpgroup == CONSUMERS - 1) pass_turn(seat);
 #endif
-    Cursor cursor = {0, 0};
+    Cursor cursor = first_to_consume();
     Work work;
     for (Agenda agenda = agenda_of_group(job.sizes); take(&agenda, job.sizes, &work); sync_warp()) {
         const Tile tile = own_tile(job.sizes, work);
@@ -106,13 +106,9 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
     const Ring ring = {stages, address_of(mbarriers), CLUSTER > 1 && by_tma};
     const uint item = get_local_id(0), warpgroup = uniform(item / 128);
 
-    if (item < STAGES) {
-        const Cursor cursor = {item, 0};
-        init_mbarrier(full_mbarrier(ring, cursor), by_tma ? REQUESTERS : 4);
-        init_mbarrier(empty_mbarrier(ring, cursor), 4 * CONSUMERS * (ring.multicast ? CLUSTER : 1));
-        fence_async_proxy();
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint filling_warps = by_tma ? REQUESTERS : 4;
+    const uint consuming_warps = 4 * CONSUMERS * (ring.multicast ? CLUSTER : 1);
+    init_ring(ring, filling_warps, consuming_warps);
 #if CLUSTER > 1
     sync_cluster();
 #endif

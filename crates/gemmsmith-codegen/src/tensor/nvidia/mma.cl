@@ -1,4 +1,4 @@
-// ---- The main loop on mma.sync, which each warp runs by itself.
+// ---- One step's products on mma.sync, which each warp runs by itself.
 
 #if IS_DOUBLE
 INLINE void multiply_atom(double *sums, const double *first, const double *second, const double *right) {
@@ -65,10 +65,7 @@ INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar 
 #endif
 #else
 INLINE void multiply_atom(Real *sums, const uint *left, const uint *right) {
-    asm("mma.sync.aligned.m16n8" INSTRUCTION_DEPTH ".row.col." SUM_TYPE "." INPUT_TYPES "." SUM_TYPE
-        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : SUM(sums[0]), SUM(sums[1]), SUM(sums[2]), SUM(sums[3])
-        : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
+    asm(MMA_SYNC(INSTRUCTION_DEPTH, SUM_TYPE, INPUT_TYPES, SUM_CONSTRAINT, sums, left, right));
 }
 
 // The two registers that an instruction takes of a lane's words from two chunks. Before Hopper the units add only eight
@@ -121,14 +118,4 @@ INLINE void start_step(Real sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *s
 // TMA's writes are not ordered after loads that are still on their way.
 INLINE void await_products(Real sums[ROW_BLOCKS][BLOCK_SUMS]) {
     if (A_MAPPED || B_MAPPED || A_PACKED || B_PACKED) fence_async_proxy();
-}
-
-// Leaves the last stage for the caller to release.
-INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
-    ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
-        wait_at(full_mbarrier(ring, *cursor), cursor->phase);
-        start_step(sums, stage_at(ring, *cursor), seat);
-        await_products(sums);
-        if (step + 1 < steps) release(ring, *cursor, seat);
-    }
 }

@@ -59,6 +59,7 @@ pub(super) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     if kernel.format == Format::Halves {
         writer.include(include_str!("halves.cl"));
     }
+    writer.include(include_str!("main_loop.cl"));
     write_epilogue(writer, kernel);
     writer.include(include_str!("main.cl"));
 
@@ -127,7 +128,7 @@ fn define_instruction_types(writer: &mut Writer, key: &ProgramKey, kernel: &Kern
     };
     let (sum_type, constraint) = if kernel.format == Format::Integer { ("s32", 'r') } else { ("f32", 'f') };
     writer.define("SUM_TYPE", format!("\"{sum_type}\""));
-    writer.define("SUM(sum)", format!("\"+{constraint}\"(sum)"));
+    writer.define("SUM_CONSTRAINT", format!("\"+{constraint}\""));
     writer.define("INPUT_TYPES", format!("\"{inputs}\""));
     writer.define("INSTRUCTION_DEPTH", format!("\"k{depth}\""));
 }
@@ -137,7 +138,7 @@ fn define_wgmma_operands(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel)
     let list =
         |range: std::ops::Range<usize>, item: fn(usize) -> String| range.map(item).collect::<Vec<_>>().join(", ");
     let (sums, name) = (kernel.params.columns / 2, |index| format!("%{index}"));
-    writer.define("SUMS(sums)", list(0..sums, |index| format!("SUM((sums)[{index}])")));
+    writer.define("SUMS(sums)", list(0..sums, |index| format!("SUM_CONSTRAINT((sums)[{index}])")));
     writer.define("SUM_NAMES", format!("\"{}\"", list(0..sums, name)));
     let inputs = if kernel.wide_in_registers {
         format!("{{{}}}, %{}", list(sums..sums + 4, name), sums + 4)

@@ -57,7 +57,7 @@ INLINE void fill_stage(Producer *producer, Job job, Ring ring, Source a_source, 
         hand_over(ring, &producer->oldest, producer->b_by_tma, item);
         producer->in_flight--;
     }
-    wait_at(empty_mbarrier(ring, producer->newest), producer->newest.phase);
+    await_empty(ring, producer->newest);
     __local uchar *stage = stage_at(ring, producer->newest);
     const uint full = full_mbarrier(ring, producer->newest);
     a_request(job, a_source, step, stage, full, producer->a_by_tma, false, item);
@@ -84,14 +84,13 @@ INLINE void hand_over_rest(Producer *producer, Ring ring, uint item) {
 // A group must not end while another of its cluster has still to arrive at one of its mbarriers.
 INLINE void await_cluster(Producer *producer, Ring ring) {
     ROLLED for (uint i = 0; ring.multicast && i < STAGES; i++) {
-        wait_at(empty_mbarrier(ring, producer->newest), producer->newest.phase);
+        await_empty(ring, producer->newest);
         advance(&producer->newest);
     }
 }
 
 INLINE void produce(Job job, Ring ring, __local uint *drafts, uint item) {
-    // Waiting for phase 1 of a new mbarrier ends at once, which makes every stage empty at first.
-    Producer producer = {{0, 1}, {0, 0}, 0, a_by_tma(job), b_by_tma(job)};
+    Producer producer = {first_to_fill(), first_to_consume(), 0, a_by_tma(job), b_by_tma(job)};
 #if A_MAPPED
     if (producer.a_by_tma) a_write_maps(job, drafts, uniform(item / 32));
 #endif

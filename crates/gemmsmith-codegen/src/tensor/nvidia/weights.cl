@@ -1,7 +1,6 @@
 // ---- Weights in blocks as the wide operand. They reach a stage as they are stored, and the consumers unpack them.
 //
-// Copies move aligned chunks of 16 bytes, and a block may start at any even byte. So a row of the stage has all the
-// chunks that its step touches, and in its last byte says how far into them the step starts.
+// A row of the stage has all the chunks that its step touches, and in its last byte that step's skew.
 
 #define ROW_PITCH (A_RAW_BYTES / A_TILE)
 #define STEP_BLOCKS (DEPTH / A_BLOCK_LENGTH)
@@ -24,9 +23,8 @@ INLINE void a_request(Job job, Source source, Index step, __local uchar *stage, 
         const uint row = (first + item) / ROW_CHUNKS, at = (first + item) % ROW_CHUNKS * 16;
         if (A_TILE * ROW_CHUNKS % 128 != 0 && row >= A_TILE) break;
         const __global uchar *start = (const __global uchar *)(blocks + row * job.sizes.a_leading);
-        const int skew = (size_t)start % 16;
-        const int bytes = row < source.count ? clamp(skew + step_bytes - (int)at, 0, 16) : 0;
-        copy_part_of_chunk(address_of(stage) + row * ROW_PITCH + at, start - skew + at, bytes);
+        const int skew = skew_of(start);
+        copy_chunk_of_line(address_of(stage) + row * ROW_PITCH + at, start, skew, at, step_bytes, row < source.count);
         if (at == 0) stage[(row + 1) * ROW_PITCH - 1] = skew;
     }
 }

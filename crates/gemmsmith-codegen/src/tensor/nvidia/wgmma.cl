@@ -1,4 +1,4 @@
-// ---- The main loop on wgmma, which a whole warpgroup runs asynchronously.
+// ---- One step's products on wgmma, which a whole warpgroup runs asynchronously.
 
 #define WGMMA_SHAPE "m64n" TEXT(COLUMNS) INSTRUCTION_DEPTH
 #define WGMMA_NAME "wgmma.mma_async.sync.aligned." WGMMA_SHAPE "." SUM_TYPE "." INPUT_TYPES " {" SUM_NAMES "}, "
@@ -79,62 +79,4 @@ INLINE void start_step(Real sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *s
     UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, seat, block);
 #endif
     start_products(sums, wide, stage, seat);
-}
-
-// With these tiles, one warpgroup's products are over before the other has read and split its next values. Wider tiles
-// hide that work, and narrower ones are bound by memory, so they must release each stage as early as they can.
-#define READS_AHEAD (MIRRORED && PAIRED_ROWS && CONSUMERS == 2 && ROW_BLOCKS == 1 && COLUMNS >= 96 && COLUMNS <= 144)
-
-// Leaves the last stage for the caller to release.
-INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
-#if READS_AHEAD
-    if (steps == 0) return;
-    Real partials[1][BLOCK_SUMS] = {{0}};
-    Real values[2][8];
-    wait_at(full_mbarrier(ring, *cursor), cursor->phase);
-    read_wide(values, stage_at(ring, *cursor), seat, 0);
-    ROLLED
-    do {
-        uint wide[1][2 * CHUNKS];
-        UNROLL for (uint row = 0; row < 2; row++) convert_wide(wide[0], values[row], row);
-        const Cursor current = *cursor;
-        start_products(partials, wide, stage_at(ring, current), seat);
-        advance(cursor);
-        if (--steps > 0) {
-            wait_at(full_mbarrier(ring, *cursor), cursor->phase);
-            read_wide(values, stage_at(ring, *cursor), seat, 0);
-        }
-        await_products(partials);
-        if (steps > 0) release(ring, current, seat);
-        UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] = promoted(sums[0][i], partials[0][i]);
-    } while (steps > 0);
-#elif PROMOTES || WIDE_IN_REGISTERS
-    // While this warpgroup loads and adds, another keeps the units busy.
-    Real partials[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
-    ROLLED for (Index step = 0; step < steps; step++, advance(cursor)) {
-        wait_at(full_mbarrier(ring, *cursor), cursor->phase);
-        start_step(PROMOTES ? partials : sums, stage_at(ring, *cursor), seat);
-        await_products(PROMOTES ? partials : sums);
-        if (step + 1 < steps) release(ring, *cursor, seat);
-#if PROMOTES
-        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
-            UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[block][i] = promoted(sums[block][i], partials[block][i]);
-#endif
-    }
-#else
-    // Each step starts before the one before has ended.
-    if (steps == 0) return;
-    Cursor previous = *cursor;
-    Index step = 0;
-    ROLLED
-    do {
-        wait_at(full_mbarrier(ring, *cursor), cursor->phase);
-        start_step(sums, stage_at(ring, *cursor), seat);
-        AWAIT_STEPS(1);
-        if (step > 0) release(ring, previous, seat);
-        previous = *cursor;
-        advance(cursor);
-    } while (++step < steps);
-    await_products(sums);
-#endif
 }

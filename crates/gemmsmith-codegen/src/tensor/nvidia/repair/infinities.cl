@@ -85,12 +85,9 @@ INLINE void add_chunk(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Tile tile, Rep
         READ_RUN(__local, uint, narrow, narrow_signs_at(repair, octet), 2);
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
             Real terms[4] = {0, 0, 0, 0};
-            asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
-                "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                : "+f"(terms[0]), "+f"(terms[1]), "+f"(terms[2]), "+f"(terms[3])
-                : "r"(sign_or_special(wide[2 * block][0])), "r"(sign_or_special(wide[2 * block + 1][0])),
-                  "r"(sign_or_special(wide[2 * block][1])), "r"(sign_or_special(wide[2 * block + 1][1])),
-                  "r"(narrow[0]), "r"(narrow[1]));
+            uint signs[4];
+            UNROLL for (uint i = 0; i < 4; i++) signs[i] = sign_or_special(wide[2 * block + i % 2][i / 2]);
+            asm(MMA_SYNC("k8", "f32", "tf32.tf32", "+f", terms, signs, narrow));
             UNROLL for (uint i = 0; i < 4; i++)
                 if (!is_finite(terms[i])) sums[block][4 * octet + i] += terms[i];
         }

@@ -4,6 +4,15 @@ INLINE __global Sum *slot_of(Job job, Index slot) {
     return (__global Sum *)(job.workspace + job.sizes.partials) + slot * TILE_ELEMENTS;
 }
 
+// Adds `parts[slots][count]`, from neighbouring slots, to `count` sums. The order is that of the slots, so that the result
+// does not depend on timing. Adding the parts to each other first keeps the chain of roundings short.
+#define ADD_IN_ORDER(sums, parts, slots, count) \
+    do { \
+        UNROLL for (uint slot_ = 1; slot_ < (slots); slot_++) \
+            UNROLL for (uint i_ = 0; i_ < (count); i_++) (parts)[0][i_] += (parts)[slot_][i_]; \
+        UNROLL for (uint i_ = 0; i_ < (count); i_++) (sums)[i_] += (parts)[0][i_]; \
+    } while (0)
+
 #if FUSED_REDUCTION
 // Publishes the group's writes, and returns whether it is the last of `expected` groups to arrive at the counter. The
 // last one resets the counter for the next launch.

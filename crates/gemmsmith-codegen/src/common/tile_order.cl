@@ -1,4 +1,4 @@
-// ---- Which group takes which part of the problem.
+// ---- The order of the tiles of C.
 
 #ifndef A_BLOCK
 #define A_BLOCK(sizes) A_TILE
@@ -65,16 +65,4 @@ INLINE Tile locate(Sizes sizes, Index number) {
     tile.a_count = min(sizes.a_rows - tile.a_first, (Index)A_BLOCK(sizes));
     tile.b_count = min(sizes.b_rows - tile.b_first, (Index)B_BLOCK(sizes));
     return tile;
-}
-
-// A group's part of the work, when there is one group for each slice of each tile.
-typedef struct {
-    Index tile, slice, first_step, steps;
-} Share;
-
-INLINE Share share_of_group(Sizes sizes) {
-    const Index group = get_group_id(0), slice = group / sizes.tile_count;
-    const Index least = sizes.steps / sizes.slices, longer = sizes.steps % sizes.slices;
-    const Share share = {group % sizes.tile_count, slice, slice * least + min(slice, longer), least + (slice < longer)};
-    return share;
 }

@@ -1,0 +1,125 @@
+// ---- The consumers' main loop: wait for a stage, multiply it, release it. A kernel has one of its three forms, which
+// differ in what overlaps the products. Each leaves the last stage for its caller to release, since a repair borrows it.
+
+// With these tiles, one warpgroup's products are over before the other has read and split its next values. Wider tiles
+// hide that work, and narrower ones are bound by memory, so they must release each stage as early as they can.
+#define HAS_EXPOSED_SPLIT (WGMMA && MIRRORED && CONSUMERS == 2 && ROW_BLOCKS == 1 && COLUMNS >= 96 && COLUMNS <= 144)
+// The three products of f16 parts are always over that soon.
+#define READS_AHEAD (PAIRED_ROWS && (HALVES || HAS_EXPOSED_SPLIT))
+// Whether a step's products go to a second set of accumulators, the partials, which the loop adds to the sums. On
+// mma.sync, `start_products` does that itself for all but f16 parts.
+#define HAS_PARTIALS (HALVES || (WGMMA && PROMOTES))
+
+#if READS_AHEAD
+#if !HALVES
+// Only f16 parts have a gauge. The loop is given a null pointer otherwise.
+typedef struct Gauge Gauge;
+#endif
+
+// Reads a lane's values of the wide operand for one step. `scales` gets the factors for that step's partials.
+INLINE void read_step(Real values[2][8], Real scales[2], Gauge *gauge, Ring ring, Cursor cursor, Seat seat) {
+    await_full(ring, cursor);
+    read_wide(values, stage_at(ring, cursor), seat, 0);
+#if HALVES
+    scale_step(values, scales, gauge);
+#else
+    UNROLL for (uint row = 0; row < 2; row++) scales[row] = LOWERING;
+#endif
+}
+
+// The next step's values are read while the units multiply. `steps` is not 0. Leaves the last step's share of the sums
+// in `partials`.
+INLINE void multiply_reading_ahead(Real sums[1][BLOCK_SUMS], Real partials[1][BLOCK_SUMS], Gauge *gauge, Ring ring,
+                                   Cursor *cursor, Index steps, Seat seat) {
+    Real values[2][8];
+    Real next_scales[2];
+    Real scales[2];
+    read_step(values, next_scales, gauge, ring, *cursor, seat);
+    ROLLED
+    do {
+        uint words[1][2 * CHUNKS];
+        UNROLL for (uint row = 0; row < 2; row++) {
+            convert_wide(words[0], values[row], row);
+            scales[row] = next_scales[row];
+        }
+        const Cursor current = *cursor;
+        start_products(partials, words, stage_at(ring, current), seat);
+        advance(cursor);
+        steps--;
+        // Converting these values must wait for the next turn, since the units are still reading `words`.
+        if (steps > 0) read_step(values, next_scales, gauge, ring, *cursor, seat);
+        await_products(partials);
+        if (steps > 0) release(ring, current, seat);
+        UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] = fma(partials[0][i], scales[i / 2 % 2], sums[0][i]);
+    } while (steps > 0);
+    UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) partials[0][i] *= scales[i / 2 % 2];
+}
+#elif HAS_PARTIALS || WIDE_IN_REGISTERS
+// Each step ends before the next starts. While this warpgroup loads and adds, another keeps the units busy.
+INLINE void multiply_one_by_one(Real sums[ROW_BLOCKS][BLOCK_SUMS], Real partials[ROW_BLOCKS][BLOCK_SUMS], Ring ring,
+                                Cursor *cursor, Index steps, Seat seat) {
+    ROLLED for (Index step = 0; step < steps; step++) {
+        await_full(ring, *cursor);
+        start_step(HAS_PARTIALS ? partials : sums, stage_at(ring, *cursor), seat);
+        await_products(HAS_PARTIALS ? partials : sums);
+        if (step + 1 < steps) release(ring, *cursor, seat);
+#if HAS_PARTIALS
+        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
+            UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[block][i] = promoted(sums[block][i], partials[block][i]);
+#endif
+        advance(cursor);
+    }
+}
+#else
+// Each step starts before the one before it has ended, which wgmma allows if it reads both operands from the stage.
+// `steps` is not 0.
+INLINE void multiply_overlapping(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
+    Cursor previous = *cursor;
+    Index step = 0;
+    ROLLED
+    do {
+        await_full(ring, *cursor);
+        start_step(sums, stage_at(ring, *cursor), seat);
+        AWAIT_STEPS(1);
+        if (step > 0) release(ring, previous, seat);
+        previous = *cursor;
+        advance(cursor);
+        step++;
+    } while (step < steps);
+    await_products(sums);
+}
+#endif
+
+#if HALVES
+// Multiplies `steps` steps into `sums`, which are 0 at first, and undoes the scales. Returns whether the sums are in doubt.
+INLINE bool multiply_halves(float sums[1][BLOCK_SUMS], Job job, Tile tile, Ring ring, Cursor *cursor, Index steps,
+                            Seat seat) {
+    if (steps == 0) return false;
+    float partials[1][BLOCK_SUMS] = {{0}};
+    Gauge gauge = {{0, 0}, {0, 0}, false};
+#if A_PACKED
+    const __global float *a_scales = a_scales_of(job, min(tile.batch, job.sizes.a_matrices - 1)) + tile.a_first;
+    const float row_scales[2] = {a_scales[row_of(seat, 0, 0)], a_scales[row_of(seat, 0, 1)]};
+    multiply_one_by_one(sums, partials, ring, cursor, steps, seat);
+    unscale_rows(sums[0], partials[0], &gauge, row_scales, steps);
+#else
+    multiply_reading_ahead(sums, partials, &gauge, ring, cursor, steps, seat);
+#endif
+    const __global float *b_scales = b_scales_of(job, min(tile.batch, job.sizes.b_matrices - 1)) + tile.b_first;
+    return unscale(sums[0], partials[0], gauge, b_scales, seat);
+}
+#else
+// Adds the products of `steps` steps to `sums`.
+INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
+#if READS_AHEAD
+    if (steps == 0) return;
+    Real partials[1][BLOCK_SUMS] = {{0}};
+    multiply_reading_ahead(sums, partials, 0, ring, cursor, steps, seat);
+#elif HAS_PARTIALS || WIDE_IN_REGISTERS
+    Real partials[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
+    multiply_one_by_one(sums, partials, ring, cursor, steps, seat);
+#else
+    if (steps > 0) multiply_overlapping(sums, ring, cursor, steps, seat);
+#endif
+}
+#endif
