@@ -30,7 +30,8 @@ template <typename Call> void report(const char *name, int side, Call call) {
 }
 
 int main() {
-    const float one = 1, zero = 0;
+    const float one = 1;
+    const float zero = 0;
     float *a, *c;
     cublasHandle_t handle;
     cublasLtMatmulDesc_t operation;

@@ -69,7 +69,8 @@ int cublasLtMatrixLayoutDestroy(Attributes *layout) { return free(layout), 0; }
 static int get(Attributes *attributes, int which, size_t size, void *value, size_t room, size_t *written) {
     if (which >= ATTRIBUTES || (room != 0 && room != size)) return INVALID_VALUE;
     if (room) memcpy(value, &attributes->values[which], size);
-    return *written = size, 0;
+    *written = size;
+    return 0;
 }
 
 int cublasLtMatmulDescGetAttribute(Attributes *operation, int which, void *value, size_t room, size_t *written) {

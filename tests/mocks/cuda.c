@@ -91,7 +91,8 @@ static void add_node(int is_dependent_launch) {
  * offset, and whose fifth and sixth are alpha and beta. */
 static void launch(const char *name, void *stream, void **arguments) {
     if (strcmp(name, "multiply") != 0) return;
-    void *const a = *(void **)arguments[0], *const b = *(void **)arguments[1];
+    void *const a = *(void **)arguments[0];
+    void *const b = *(void **)arguments[1];
     const float *call = arguments[5];
     last_workspace = *(Number *)arguments[3] + ((Number *)arguments[5])[3];
     printf("ours: context %p stream %p factors %p %p result %p alpha %g beta %g\n", current, stream, a < b ? a : b,
@@ -107,7 +108,10 @@ void *mock_last_node(void) { return last_node; }
 void mock_depend_on(void *node) { last_node = node; }
 void mock_add_node(void) { add_node(0); }
 void mock_destroy_graphs(void) {
-    while (object_count) object_count--, objects[object_count].destroy(objects[object_count].data);
+    while (object_count) {
+        object_count--;
+        objects[object_count].destroy(objects[object_count].data);
+    }
 }
 
 FUNCTION(cuInit, (void), if (getenv("MOCK_TRACE")) puts("opened the driver"))

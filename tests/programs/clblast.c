@@ -21,7 +21,8 @@ int main(void) {
     const cl_device_id device = first_device();
     const cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
-    const cl_mem a = upload(context, (float[]){A_VALUES}, 16), b = upload(context, (float[]){B_VALUES}, 16);
+    const cl_mem a = upload(context, (float[]){A_VALUES}, 16);
+    const cl_mem b = upload(context, (float[]){B_VALUES}, 16);
     const cl_mem c = upload(context, (float[8]){0}, 32);
     cl_event event;
     size_t bytes = 1;
@@ -35,7 +36,8 @@ int main(void) {
     EXPECT(C_IS(PRODUCT(2), PRODUCT(1)));
     EXPECT(!CLBlastSgemmStridedBatched(PLAIN, 2, 2, 2, 1, a, 0, 2, 0, b, 0, 2, 0, 1, c, 0, 2, 4, 2, &queue, NULL));
     EXPECT(C_IS(PRODUCT(3), PRODUCT(2)) && !CLBlastClearCache());
-    const size_t starts[] = {0, 0}, places[] = {4, 0};
+    const size_t starts[] = {0, 0};
+    const size_t places[] = {4, 0};
     EXPECT(!CLBlastSgemmBatched(PLAIN, 2, 2, 2, (float[]){5, 1}, a, starts, 2, b, starts, 2, (float[]){0, 1}, c, places,
                                 2, 2, &queue, NULL));
     EXPECT(C_IS(PRODUCT(4), PRODUCT(5)));
@@ -58,7 +60,8 @@ int main(void) {
     EXPECT(C_IS(17, 39));
 
     /* 2 * 3 * 3 + 1 * 3 in the other types. */
-    const cl_mem wide = upload(context, (double[]){3, 3}, 16), narrow = upload(context, (cl_half[]){0x4200, 0x4200}, 4);
+    const cl_mem wide = upload(context, (double[]){3, 3}, 16);
+    const cl_mem narrow = upload(context, (cl_half[]){0x4200, 0x4200}, 4);
     EXPECT(!CLBlastDgemm(PLAIN, 1, 1, 1, 2, wide, 1, 1, wide, 1, 1, 1, wide, 0, 1, &queue, NULL));
     EXPECT(!CLBlastHgemm(PLAIN, 1, 1, 1, 0x4000, narrow, 1, 1, narrow, 1, 1, 0x3c00, narrow, 0, 1, &queue, NULL));
     EXPECT(holds(queue, wide, (double[]){21, 3}, 16) && holds(queue, narrow, (cl_half[]){0x4d40, 0x4200}, 4));
@@ -73,7 +76,7 @@ int main(void) {
                          1, &queue, NULL));
     EXPECT(holds(queue, single, (float[]){13, 10}, 8) && holds(queue, twice, (double[]){-15, 6}, 16));
 
-    window = upload(context, (float[]){1, 2, 3, 4, 5, 6, 7, 8}, 32),
+    window = upload(context, (float[]){1, 2, 3, 4, 5, 6, 7, 8}, 32);
     digits = upload(context, (float[]){1, 10, 100}, 12);
     sums = upload(context, (float[4]){0}, 16);
     slide();

@@ -41,7 +41,9 @@ static void *product(void *on) {
 static void matmul(int epilogue, int attribute, int64_t value, const float *c_factor, void *d) {
     Attributes *operation, *a, *b, *c;
     cublasLtMatmulDescCreate(&operation, COMPUTE_32F, F32);
-    operation->values[TRANSA] = T, operation->values[EPILOGUE] = epilogue, operation->values[attribute] = value;
+    operation->values[TRANSA] = T;
+    operation->values[EPILOGUE] = epilogue;
+    operation->values[attribute] = value;
     cublasLtMatrixLayoutCreate(&a, F32, 3072, 2048, 3072);
     cublasLtMatrixLayoutCreate(&b, F32, 3072, 1024, 3072);
     cublasLtMatrixLayoutCreate(&c, F32, 2048, 1024, 2048);
@@ -50,13 +52,16 @@ static void matmul(int epilogue, int attribute, int64_t value, const float *c_fa
 }
 
 static void row_major_batch(void) {
-    Attributes *operation, *layouts[3];
+    Attributes *operation;
+    Attributes *layouts[3];
     const int shapes[3][2] = {{2048, 3072}, {3072, 1024}, {2048, 1024}};
     cublasLtMatmulDescCreate(&operation, COMPUTE_32F, F32);
     for (int index = 0; index < 3; index++) {
         cublasLtMatrixLayoutCreate(&layouts[index], F32, shapes[index][0], shapes[index][1], shapes[index][1]);
         int64_t *values = layouts[index]->values;
-        values[ORDER] = 1, values[BATCH_COUNT] = 2, values[STRIDED_BATCH_OFFSET] = STRIDE;
+        values[ORDER] = 1;
+        values[BATCH_COUNT] = 2;
+        values[STRIDED_BATCH_OFFSET] = STRIDE;
     }
     EXPECT(!cublasLtMatmul(&handle, operation, alpha, A, layouts[0], B, layouts[1], beta, C, layouts[2], C, layouts[2],
                            NULL, WORKSPACE, lt_workspace_bytes, NULL));
@@ -247,6 +252,9 @@ int main(int count, char **arguments) {
     };
     cuCtxSetCurrent(FIRST_CONTEXT);
     for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)
-        if (strcmp(arguments[1], scenes[index].name) == 0) return scenes[index].play(), 0;
+        if (strcmp(arguments[1], scenes[index].name) == 0) {
+            scenes[index].play();
+            return 0;
+        }
     return 2;
 }

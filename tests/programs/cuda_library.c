@@ -30,17 +30,21 @@ int main(void) {
 
     changed.workspace_bytes /= 2;
     EXPECT(refuses(gemmsmith_cuda_plan_enqueue(plan, NULL, &changed), "workspace needs"));
-    changed = operands, changed.b = NULL;
+    changed = operands;
+    changed.b = NULL;
     EXPECT(refuses(gemmsmith_cuda_plan_enqueue(plan, NULL, &changed), "B"));
-    changed = operands, changed.c = (float *)A + 1;
+    changed = operands;
+    changed.c = (float *)A + 1;
     EXPECT(refuses(gemmsmith_cuda_plan_enqueue(plan, NULL, &changed), "C overlaps A"));
-    changed = operands, changed.a = (char *)A + 2;
+    changed = operands;
+    changed.a = (char *)A + 2;
     EXPECT(refuses(gemmsmith_cuda_plan_enqueue(plan, NULL, &changed), "align"));
     EXPECT(refuses(gemmsmith_cuda_plan_enqueue(plan, FOREIGN_STREAM, &operands), "another context"));
     const gemmsmith_routine update = {
         .size = sizeof update, .kind = GEMMSMITH_SYRK, .triangle = GEMMSMITH_UPPER, .n = 2048, .k = 3072};
     EXPECT(!gemmsmith_cuda_blas(engine, (void *)0x52, &update, &operands));
-    changed = operands, changed.c = A;
+    changed = operands;
+    changed.c = A;
     EXPECT(refuses(gemmsmith_cuda_blas(engine, NULL, &update, &changed), "C overlaps A"));
     const gemmsmith_operands for_opencl = {.size = sizeof for_opencl};
     EXPECT(refuses(gemmsmith_gemm(engine, NULL, &problem, &for_opencl, NULL), "is for CUDA"));

@@ -10,7 +10,9 @@ int main(void) {
     const cl_device_id device = first_device();
     const cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     const cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
-    const float a[] = {A_VALUES}, b[] = {B_VALUES}, zeros[8] = {0};
+    const float a[] = {A_VALUES};
+    const float b[] = {B_VALUES};
+    const float zeros[8] = {0};
     gemmsmith_options options = {.size = sizeof options, .cache = "tuned.ron", .accuracy = GEMMSMITH_IEEE};
     gemmsmith_problem problem = {.size = sizeof problem, .m = 2, .n = 2, .k = 2};
     gemmsmith_operands operands = {
@@ -24,20 +26,27 @@ int main(void) {
 
     /* A plan, with a wait list, an event and a workspace. */
     size_t bytes = 1;
-    cl_event gate = clCreateUserEvent(context, NULL), done;
+    cl_event gate = clCreateUserEvent(context, NULL);
+    cl_event done;
     cl_int state;
     EXPECT(!gemmsmith_plan_create(engine, &problem, &plan) && !gemmsmith_plan_workspace_bytes(plan, &bytes) &&
            bytes == 0);
-    operands.waits = &gate, operands.wait_count = 1, operands.workspace = upload(context, zeros, sizeof zeros);
+    operands.waits = &gate;
+    operands.wait_count = 1;
+    operands.workspace = upload(context, zeros, sizeof zeros);
     EXPECT(!gemmsmith_plan_enqueue(plan, queue, &operands, &done));
     EXPECT(!clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL) && state > CL_COMPLETE);
     EXPECT(!clSetUserEventStatus(gate, CL_COMPLETE) && !clWaitForEvents(1, &done) && !clReleaseEvent(done));
     EXPECT(C_IS(PRODUCT(1), PRODUCT(0)));
-    operands.wait_count = 0, operands.workspace = NULL;
+    operands.wait_count = 0;
+    operands.workspace = NULL;
 
     /* Tuning, and both kinds of batch. */
     EXPECT(!gemmsmith_tune(engine, &problem, 0) && fopen("tuned.ron", "r"));
-    problem.batching = GEMMSMITH_STRIDED, problem.batch = 2, problem.strides[2] = 4, operands.beta = 1;
+    problem.batching = GEMMSMITH_STRIDED;
+    problem.batch = 2;
+    problem.strides[2] = 4;
+    operands.beta = 1;
     EXPECT(!gemmsmith_gemm(engine, queue, &problem, &operands, NULL) && C_IS(PRODUCT(2), PRODUCT(1)));
     problem.batching = GEMMSMITH_LISTED;
     FAILS(gemmsmith_gemm(engine, queue, &problem, &operands, NULL), GEMMSMITH_ERROR_ARGUMENT, "list is null");
@@ -100,15 +109,23 @@ int main(void) {
     EXPECT(!gemmsmith_gemm(engine, queue, &small, &few, NULL) && holds(queue, d, (float[]){30}, 4));
 
     /* The byte 0x40 is 2 in e4m3, and here it has a scale of 3. */
-    small.k = 1, small.input_elements[0] = GEMMSMITH_E4M3, small.scales = GEMMSMITH_MATRIX_SCALES, few.offsets[0] = 19,
+    small.k = 1;
+    small.input_elements[0] = GEMMSMITH_E4M3;
+    small.scales = GEMMSMITH_MATRIX_SCALES;
+    few.offsets[0] = 19;
     few.alpha = 0.5;
     FAILS(gemmsmith_gemm(engine, queue, &small, &few, NULL), GEMMSMITH_ERROR_ARGUMENT, "the scale of A is null");
-    few.scales[0] = operands.buffers[0], few.scale_offsets[0] = 2;
+    few.scales[0] = operands.buffers[0];
+    few.scale_offsets[0] = 2;
     EXPECT(!gemmsmith_gemm(engine, queue, &small, &few, NULL) && holds(queue, d, (float[]){15}, 4));
 
     /* As an integer it is 64. */
-    small.element = GEMMSMITH_I32, small.input_elements[0] = small.input_elements[1] = GEMMSMITH_I8, small.scales = 0;
-    few.scales[0] = NULL, few.buffers[1] = few.buffers[0], few.offsets[1] = 20;
+    small.element = GEMMSMITH_I32;
+    small.input_elements[0] = small.input_elements[1] = GEMMSMITH_I8;
+    small.scales = 0;
+    few.scales[0] = NULL;
+    few.buffers[1] = few.buffers[0];
+    few.offsets[1] = 20;
     FAILS(gemmsmith_gemm(engine, queue, &small, &few, NULL), GEMMSMITH_ERROR_ARGUMENT, "alpha is 0.5");
     few.alpha = -1;
     EXPECT(!gemmsmith_gemm(engine, queue, &small, &few, NULL) && holds(queue, d, (int32_t[]){-704}, 4));
@@ -132,7 +149,8 @@ int main(void) {
     FAILS(gemmsmith_tune(engine, &problem, -1), GEMMSMITH_ERROR_ARGUMENT, "negative");
     problem.k = 3;
     FAILS(gemmsmith_gemm(engine, queue, &problem, &operands, &done), GEMMSMITH_ERROR_ARGUMENT, "A needs a buffer of 6");
-    problem.k = 2, problem.element = 9;
+    problem.k = 2;
+    problem.element = 9;
     FAILS(gemmsmith_gemm(engine, queue, &problem, &operands, NULL), GEMMSMITH_ERROR_ARGUMENT, "element cannot be 9");
     EXPECT(done == NULL && C_IS(PRODUCT(5), PRODUCT(3)));
 
@@ -150,7 +168,9 @@ int main(void) {
     EXPECT(holds(queue, plain.buffers[1], b, sizeof b));
     routine.element = GEMMSMITH_I8;
     FAILS(gemmsmith_blas(engine, queue, &routine, &plain, NULL), GEMMSMITH_ERROR_ARGUMENT, "and not i8");
-    routine.element = GEMMSMITH_F32, routine.kind = GEMMSMITH_GEMV, routine.leading[1] = 4;
+    routine.element = GEMMSMITH_F32;
+    routine.kind = GEMMSMITH_GEMV;
+    routine.leading[1] = 4;
     FAILS(gemmsmith_blas(engine, queue, &routine, &plain, NULL), GEMMSMITH_ERROR_ARGUMENT, "x needs a buffer of 5");
 
     /* A plan outlives its engine, and stale handles are recognised. */

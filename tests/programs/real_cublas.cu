@@ -63,7 +63,9 @@ template <typename T> struct Product {
     template <typename Finish> void check(const Matrix<T> &result, int batch, Finish finish) const {
         const std::vector<T> found = result.read(stream);
         for (int sample = 0; sample < SAMPLES; sample++) {
-            const int row = M - 1 - sample * 37 % M, column = N - 1 - sample * 53 % N, index = sample % batch;
+            const int row = M - 1 - sample * 37 % M;
+            const int column = N - 1 - sample * 53 % N;
+            const int index = sample % batch;
             T sum = 0;
             for (int p = 0; p < K; p++)
                 sum += conjugate(a.host[(index * M + row) * K + p]) * b.host[(index * N + column) * K + p];
@@ -86,7 +88,8 @@ static void sgemm(const Product<float> &p) {
 
 static void classic() {
     const Product<float> wide, batched, extended;
-    const float alpha = -2, beta = 3;
+    const float alpha = -2;
+    const float beta = 3;
     const auto scaled = [&](float sum, float old, int) { return alpha * sum + beta * old; };
     MUST(cublasSgemm_64(wide.handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &alpha, wide.a.device, K, wide.b.device, K,
                         &beta, wide.c.device, M));
@@ -114,7 +117,8 @@ static void update() {
     MUST(cublasSsyrk(p.handle, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_T, M, K, &ONE, p.a.device, K, &ONE, c.device, M));
     const std::vector<float> found = c.read(p.stream);
     for (int sample = 0; sample < SAMPLES; sample++) {
-        const int row = sample * 37 % M, column = sample * 53 % M;
+        const int row = sample * 37 % M;
+        const int column = sample * 53 % M;
         float expected = c.host[column * M + row];
         for (int at = 0; at < K && row <= column; at++) expected += p.a.host[row * K + at] * p.a.host[column * K + at];
         EXPECT(found[column * M + row] == expected);
@@ -124,9 +128,11 @@ static void update() {
 
 // X * A^T = 2 * B, with a diagonal so large that the system is well conditioned.
 static void solution() {
-    constexpr int ORDER = 4200, SIDES = 4100;
+    constexpr int ORDER = 4200;
+    constexpr int SIDES = 4100;
     const Product<float> p;
-    Matrix<float> a(ORDER * ORDER), b(SIDES * ORDER);
+    Matrix<float> a(ORDER * ORDER);
+    Matrix<float> b(SIDES * ORDER);
     for (int row = 0; row < ORDER; row++) a.host[row * ORDER + row] = 512;
     MUST(cudaMemcpyAsync(a.device, a.host.data(), a.host.size() * sizeof(float), cudaMemcpyDefault, p.stream));
     const float alpha = 2;
@@ -134,7 +140,8 @@ static void solution() {
                      ORDER, &alpha, a.device, ORDER, b.device, SIDES));
     const std::vector<float> x = b.read(p.stream);
     for (int sample = 0; sample < SAMPLES; sample++) {
-        const int row = sample * 37 % SIDES, column = ORDER - 1 - sample * 53 % ORDER;
+        const int row = sample * 37 % SIDES;
+        const int column = ORDER - 1 - sample * 53 % ORDER;
         double sum = 0;
         for (int at = 0; at <= column; at++) sum += double(x[at * SIDES + row]) * a.host[at * ORDER + column];
         EXPECT(std::abs(sum - alpha * b.host[column * SIDES + row]) < 1e-5);
@@ -144,7 +151,9 @@ static void solution() {
 
 static void light(cublasLtEpilogue_t epilogue, float (*activation)(float)) {
     const Product<float> p;
-    const Matrix<float> bias(M), d(M * N), workspace(1 << 18);
+    const Matrix<float> bias(M);
+    const Matrix<float> d(M * N);
+    const Matrix<float> workspace(1 << 18);
     const float alpha = 1.0f / 64;
     const cublasOperation_t transposed = CUBLAS_OP_T;
     cublasLtMatmulDesc_t operation;

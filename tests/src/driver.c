@@ -26,7 +26,10 @@ static int fails(Counter *counter) {
 enum { ALLOCATION_FAILURE = -4, OUT_OF_RESOURCES = -5, BUILD_FAILURE = -11 };
 
 void *clCreateBuffer(void *context, unsigned long flags, size_t size, void *values, int *status) {
-    if (fails(&buffers)) return *status = ALLOCATION_FAILURE, NULL;
+    if (fails(&buffers)) {
+        *status = ALLOCATION_FAILURE;
+        return NULL;
+    }
     return REAL(clCreateBuffer)(context, flags, size, values, status);
 }
 
@@ -59,7 +62,10 @@ int clGetDeviceInfo(void *device, unsigned name, size_t room, void *value, size_
 int clGetKernelWorkGroupInfo(void *kernel, void *device, unsigned name, size_t room, void *value, size_t *size) {
     enum { PRIVATE_MEM_SIZE = 0x11B4 };
     if (name == PRIVATE_MEM_SIZE) return answer(&(unsigned long){fails(&spills) ? 440 : 0}, sizeof(long), value, size);
-    if (fails(&limits)) return memset(value, 0, room), 0;
+    if (fails(&limits)) {
+        memset(value, 0, room);
+        return 0;
+    }
     return REAL(clGetKernelWorkGroupInfo)(kernel, device, name, room, value, size);
 }
 
@@ -68,7 +74,8 @@ int clGetKernelInfo(void *kernel, unsigned name, size_t room, void *value, size_
 /* A file in the directory that SABOTAGE names makes one main kernel, of any process, misbehave in that way. */
 static int misbehaves(void *kernel, const char *way) {
     enum { FUNCTION_NAME = 0x1190 };
-    char name[64], path[4096];
+    char name[64];
+    char path[4096];
     if (!getenv("SABOTAGE") || clGetKernelInfo(kernel, FUNCTION_NAME, sizeof name, name, NULL) ||
         strcmp(name, "multiply"))
         return 0;

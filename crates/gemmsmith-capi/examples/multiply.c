@@ -15,7 +15,9 @@ int main(void) {
     const cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     const cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
 
-    float a[] = {1, 2, 3, 4, 5, 6}, b[] = {7, 8, 9, 10, 11, 12}, c[4];
+    float a[] = {1, 2, 3, 4, 5, 6};
+    float b[] = {7, 8, 9, 10, 11, 12};
+    float c[4];
     const gemmsmith_problem problem = {.size = sizeof problem, .m = 2, .n = 2, .k = 3, .row_major = 1};
     const gemmsmith_operands operands = {
         .size = sizeof operands,

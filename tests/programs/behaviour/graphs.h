@@ -95,7 +95,8 @@ SCENE(long_chain) {
 SCENE(inspected_graph) {
     const Stream stream;
     const Handle handle(stream);
-    const Product first(2048, 2048, 1024), second(2048, 2048, 1024);
+    const Product first(2048, 2048, 1024);
+    const Product second(2048, 2048, 1024);
     const auto capture_twice = [&](const Product &product) {
         return capture(stream, [&] {
             MUST(product.call(handle));
@@ -103,7 +104,9 @@ SCENE(inspected_graph) {
         });
     };
     const cudaGraph_t graph = capture_twice(first);
-    cudaGraphNode_t from[16], to[16], child;
+    cudaGraphNode_t from[16];
+    cudaGraphNode_t to[16];
+    cudaGraphNode_t child;
     size_t edges = 16;
     OBSERVE(cudaGraphGetEdges(graph, from, to, nullptr, &edges));
 

@@ -10,6 +10,9 @@
 
 int main(int count, char **arguments) {
     for (const Scene &scene : scenes)
-        if (count == 2 && strcmp(arguments[1], scene.name) == 0) return scene.play(), 0;
+        if (count == 2 && strcmp(arguments[1], scene.name) == 0) {
+            scene.play();
+            return 0;
+        }
     return 2;
 }

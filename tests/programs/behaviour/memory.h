@@ -57,7 +57,8 @@ SCENE(device_resets) {
 SCENE(many_streams) {
     const Handle handle;
     const Stream streams[12];
-    const Matrix a(4096 * 4096), results(12 * 4096 * 4096);
+    const Matrix a(4096 * 4096);
+    const Matrix results(12 * 4096 * 4096);
     const long long before = free_bytes();
     for (int call = 0; call < 24; call++) {
         MUST(cublasSetStream(handle, streams[call % 12]));
@@ -86,9 +87,11 @@ SCENE(streams_in_turn) {
 
 // Pinned memory of the host's, managed memory, and matrices that start on any element.
 SCENE(other_memory) {
-    constexpr int SIDE = 1024, COUNT = SIDE * SIDE + 3;
+    constexpr int SIDE = 1024;
+    constexpr int COUNT = SIDE * SIDE + 3;
     const Handle handle;
-    const Matrix source(COUNT), result(COUNT);
+    const Matrix source(COUNT);
+    const Matrix result(COUNT);
     float *pinned, *managed;
     MUST(cudaMallocHost(&pinned, COUNT * sizeof(float)));
     MUST(cudaMallocManaged(&managed, COUNT * sizeof(float)));

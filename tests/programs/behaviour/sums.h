@@ -22,13 +22,17 @@ SCENE(gram_matrices) {
 
 SCENE(equal_inputs) {
     const Handle handle;
-    const Matrix a(2176 * 2048, FRACTIONS), equal_columns(2176 * 2048, FRACTIONS, 2048), c(2176 * 2176);
+    const Matrix a(2176 * 2048, FRACTIONS);
+    const Matrix equal_columns(2176 * 2048, FRACTIONS, 2048);
+    const Matrix c(2176 * 2176);
     MUST(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2176, 2176, 2048, &ONE, a.device, 2176, equal_columns.device,
                      2048, &ZERO, c.device, 2176));
     OBSERVE(unequal(c, [](size_t at) { return at % 2176; }));
 
     constexpr int STRIDE = 384 * 2048;
-    const Matrix left(37 * STRIDE, FRACTIONS, STRIDE), right(37 * STRIDE, FRACTIONS, STRIDE), batch(37 * 384 * 384);
+    const Matrix left(37 * STRIDE, FRACTIONS, STRIDE);
+    const Matrix right(37 * STRIDE, FRACTIONS, STRIDE);
+    const Matrix batch(37 * 384 * 384);
     MUST(cublasSgemmStridedBatched(handle, CUBLAS_OP_N, CUBLAS_OP_N, 384, 384, 2048, &ONE, left.device, 384, STRIDE,
                                    right.device, 2048, STRIDE, &ZERO, batch.device, 384, 384 * 384, 37));
     OBSERVE(unequal(batch, [](size_t at) { return at % (384 * 384); }));

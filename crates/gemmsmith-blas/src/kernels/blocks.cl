@@ -48,7 +48,9 @@ typedef struct {
 // Whether a group goes through several blocks of rows.
 #define HAS_PANELS (PANEL > BLOCK && !SYMMETRIC)
 #define LOCAL_ARRAYS \
-    SHARED Sum block[BLOCK * BLOCK_PITCH] __attribute__((aligned(16))), strip[BLOCK * PITCH], results[BLOCK * PITCH]
+    SHARED Sum block[BLOCK * BLOCK_PITCH] __attribute__((aligned(16))); \
+    SHARED Sum strip[BLOCK * PITCH]; \
+    SHARED Sum results[BLOCK * PITCH]
 
 // A team is the work-items that cover a strip's width between them.
 #define TEAM (STRIP / LANES)
@@ -109,8 +111,10 @@ typedef struct {
 } Share;
 
 INLINE Share share_of_group(Job job) {
-    const ulong sharer = get_group_id(0) % job.sharers, strips = DIVIDE_UP(job.columns, STRIP);
-    const ulong first = strips * sharer / job.sharers * STRIP, end = strips * (sharer + 1) / job.sharers * STRIP;
+    const ulong sharer = get_group_id(0) % job.sharers;
+    const ulong strips = DIVIDE_UP(job.columns, STRIP);
+    const ulong first = strips * sharer / job.sharers * STRIP;
+    const ulong end = strips * (sharer + 1) / job.sharers * STRIP;
     const Share share = {first, LESSER(end, job.columns)};
     return share;
 }
@@ -129,7 +133,8 @@ INLINE Piece piece_at(Job job, Share share, ulong first_row, ulong first_column)
 
 // Only the lower triangle is read. Past its last row, the block is the identity.
 INLINE Sum element_of_block(const __global Stored *a, Place place, Job job, uint rows, uint row, uint column) {
-    const uint stored_row = SYMMETRIC ? max(row, column) : row, stored_column = SYMMETRIC ? min(row, column) : column;
+    const uint stored_row = SYMMETRIC ? max(row, column) : row;
+    const uint stored_column = SYMMETRIC ? min(row, column) : column;
     const __global Stored *from = a + offset_in(place, stored_row, stored_column);
     const bool is_stored = (stored_row < rows) & (stored_row >= stored_column + (uint)job.is_unit);
     const Sum stored = is_stored ? widen(*from) : row == column ? ONE : ZERO;

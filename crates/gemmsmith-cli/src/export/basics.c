@@ -28,17 +28,26 @@ static void check(int status, int line) {
 
 static void *allocate(size_t bytes) {
     void *memory = calloc(bytes + 1, 1);
-    if (!memory) perror("calloc"), exit(1);
+    if (!memory) {
+        perror("calloc");
+        exit(1);
+    }
     return memory;
 }
 
 static char *read_file(const char *path) {
     FILE *file = fopen(path, "rb");
-    if (!file || fseek(file, 0, SEEK_END) != 0) perror(path), exit(1);
+    if (!file || fseek(file, 0, SEEK_END) != 0) {
+        perror(path);
+        exit(1);
+    }
     const size_t length = (size_t)ftell(file);
     char *text = allocate(length);
     rewind(file);
-    if (fread(text, 1, length, file) != length) perror(path), exit(1);
+    if (fread(text, 1, length, file) != length) {
+        perror(path);
+        exit(1);
+    }
     fclose(file);
     return text;
 }

@@ -20,7 +20,8 @@ static Call call_of(size_t matrix) {
 #if SEPARATE_OUTPUT
     call.d = place(D, matrix, 0, 0);
 #endif
-    call.alpha = bits_of_factor(ALPHA), call.beta = bits_of_factor(BETA);
+    call.alpha = bits_of_factor(ALPHA);
+    call.beta = bits_of_factor(BETA);
     return call;
 }
 

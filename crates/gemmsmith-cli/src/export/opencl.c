@@ -14,7 +14,8 @@ static cl_program kernels;
 /* The device that the kernels were made for; failing that, the first. */
 static cl_device_id find_device(void) {
     cl_platform_id platforms[16];
-    cl_device_id devices[64], first = NULL;
+    cl_device_id devices[64];
+    cl_device_id first = NULL;
     cl_uint platform_count, count;
     CHECK(clGetPlatformIDs(16, platforms, &platform_count));
     for (cl_uint platform = 0; platform < platform_count && platform < 16; platform++) {
@@ -31,11 +32,19 @@ static cl_device_id find_device(void) {
 }
 
 static char *replace(char *text, const char *from, const char *to) {
-    if (!strstr(text, from)) fprintf(stderr, "the driver's PTX has no \"%s\" to rewrite\n", from), exit(1);
-    char *result = allocate(strlen(text) * (1 + strlen(to) / strlen(from) + 1)), *end = result;
+    if (!strstr(text, from)) {
+        fprintf(stderr, "the driver's PTX has no \"%s\" to rewrite\n", from);
+        exit(1);
+    }
+    char *result = allocate(strlen(text) * (1 + strlen(to) / strlen(from) + 1));
+    char *end = result;
     for (const char *rest = text; *rest;) {
-        if (strncmp(rest, from, strlen(from)) == 0) end += strlen(strcpy(end, to)), rest += strlen(from);
-        else *end++ = *rest++;
+        if (strncmp(rest, from, strlen(from)) == 0) {
+            end += strlen(strcpy(end, to));
+            rest += strlen(from);
+        } else {
+            *end++ = *rest++;
+        }
     }
     free(text);
     return result;

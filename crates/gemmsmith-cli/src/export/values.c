@@ -75,7 +75,8 @@ static Value expected_at(size_t matrix, size_t row, size_t column) {
     if ((LOWER && row < column) || (UPPER && row > column)) return value_at(OUTPUT, matrix, row, column);
     Value sum = {0, 0};
     for (size_t p = 0; p < layouts[A].columns; p++) {
-        const Value a = value_at(A, matrix, row, p), b = value_at(B, matrix, p, column);
+        const Value a = value_at(A, matrix, row, p);
+        const Value b = value_at(B, matrix, p, column);
         sum.real += a.real * b.real - a.imaginary * b.imaginary;
         sum.imaginary += a.real * b.imaginary + a.imaginary * b.real;
     }
@@ -88,7 +89,8 @@ static Value expected_at(size_t matrix, size_t row, size_t column) {
 /* Whole numbers must come out exactly, but for one rounding. An activation may be off by a little more. */
 static int is_right(const void *output, size_t at, double expected) {
     const Type type = layouts[OUTPUT].type;
-    const double found = load(type, output, at), allowed = HAS_ACTIVATION ? 1e-4 + fabs(expected) / 128 : 0;
+    const double found = load(type, output, at);
+    const double allowed = HAS_ACTIVATION ? 1e-4 + fabs(expected) / 128 : 0;
     union {
         double f64;
         float f32;
@@ -100,12 +102,16 @@ static int is_right(const void *output, size_t at, double expected) {
 
 /* Compares elements spread over all of the result, the first and the last among them, with sums done here. */
 static size_t count_wrong(const void *output) {
-    const size_t m = layouts[C].rows, n = layouts[C].columns, total = m * n * BATCH;
+    const size_t m = layouts[C].rows;
+    const size_t n = layouts[C].columns;
+    const size_t total = m * n * BATCH;
     const size_t checked = total < MOST_CHECKED ? total : MOST_CHECKED;
     size_t wrong = 0;
     for (size_t index = 0; index < checked; index++) {
         const size_t element = checked == total ? index : index * (total - 1) / (checked - 1);
-        const size_t matrix = element / (m * n), row = element % m, column = element / m % n;
+        const size_t matrix = element / (m * n);
+        const size_t row = element % m;
+        const size_t column = element / m % n;
         const size_t at = place(OUTPUT, matrix, row, column) * COMPONENTS;
         const Value expected = expected_at(matrix, row, column);
         wrong +=

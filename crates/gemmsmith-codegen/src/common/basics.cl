@@ -28,10 +28,14 @@ typedef uint Index;
     do { \
         if ((width) == 4) { \
             const JOIN(Type, 4) run_ = *(const space JOIN(Type, 4) *)(from); \
-            (to)[0] = run_.x, (to)[1] = run_.y, (to)[(width) / 2] = run_.z, (to)[(width) - 1] = run_.w; \
+            (to)[0] = run_.x; \
+            (to)[1] = run_.y; \
+            (to)[(width) / 2] = run_.z; \
+            (to)[(width) - 1] = run_.w; \
         } else if ((width) == 2) { \
             const JOIN(Type, 2) run_ = *(const space JOIN(Type, 2) *)(from); \
-            (to)[0] = run_.x, (to)[(width) - 1] = run_.y; \
+            (to)[0] = run_.x; \
+            (to)[(width) - 1] = run_.y; \
         } else (to)[0] = *(from); \
     } while (0)
 

@@ -61,7 +61,8 @@ INLINE Sum times_plus(Sum factor, Sum value, Sum addend) {
 
 // `sum` plus the product of an element of A and one of B.
 INLINE Sum multiply_add(Sum left, Sum right, Sum sum) {
-    const Sum a = conjugate_if(A_CONJUGATED, left), b = conjugate_if(B_CONJUGATED, right);
+    const Sum a = conjugate_if(A_CONJUGATED, left);
+    const Sum b = conjugate_if(B_CONJUGATED, right);
     return complex_of(-a.y * b.y + (a.x * b.x + sum.x), a.y * b.x + (a.x * b.y + sum.y));
 }
 #else

@@ -25,8 +25,10 @@ typedef struct {
 
 INLINE Output output_of(Job job, Tile tile) {
     const Problem problem = problem_of(job, tile.batch);
-    const Index line = LINE(tile.a_first, tile.b_first), along = ALONG(tile.a_first, tile.b_first);
-    const Index leading = OF_D(job.sizes.d_leading, job.sizes.c_leading), old_leading = job.sizes.c_leading;
+    const Index line = LINE(tile.a_first, tile.b_first);
+    const Index along = ALONG(tile.a_first, tile.b_first);
+    const Index leading = OF_D(job.sizes.d_leading, job.sizes.c_leading);
+    const Index old_leading = job.sizes.c_leading;
     // A C that gains nothing is not written, so that even its NaNs keep their bits.
     const bool stays = !HAS_EPILOGUE && problem.k == 0 && equals(problem.beta, 1);
     const Output output = {
@@ -77,7 +79,8 @@ INLINE Sum old_c(Output output, uint line, uint along) {
 
 // It does not ask whether the element exists, so that the sums of a row or a column share one load.
 INLINE Sum bias_at(Output output, uint line, uint along) {
-    const uint at = BIAS_ALONG_LINES ? along : line, end = BIAS_ALONG_LINES ? output.length : output.lines;
+    const uint at = BIAS_ALONG_LINES ? along : line;
+    const uint end = BIAS_ALONG_LINES ? output.length : output.lines;
     return c_widen(output.bias[output.is_full ? at : min(at, end - 1)]);
 }
 

@@ -15,7 +15,8 @@ INLINE __global Sum *slot_of_work(Job job, Work work) {
 
 // Sends one sum to its group's slot if it is partial, and else to C.
 INLINE void deliver(Job job, Work work, Output output, uint row, uint column, Sum sum) {
-    const uint line = LINE(row, column), along = ALONG(row, column);
+    const uint line = LINE(row, column);
+    const uint along = ALONG(row, column);
     if (IS_SPLIT(job.sizes)) slot_of_work(job, work)[line * TILE_LENGTH + along] = sum;
     else finish(output, line, along, sum);
 }

@@ -24,7 +24,8 @@ INLINE Index tiles_in_column(Sizes sizes, Index column) {
 
 // A band of a triangle is a rectangle, which is covered row by row, and then a staircase, column by column.
 INLINE void place_tile(Tile *tile, Sizes sizes, Index number) {
-    Index first = 0, width;
+    Index first = 0;
+    Index width;
     for (;; first += width) {
         width = min(sizes.band, sizes.b_tiles - first);
         Index in_band = 0;
@@ -33,7 +34,8 @@ INLINE void place_tile(Tile *tile, Sizes sizes, Index number) {
         number -= in_band;
     }
     const Index rectangle = tiles_in_column(sizes, HANGS_LOW ? first + width - 1 : first);
-    Index row = number / width, column = first + number % width;
+    Index row = number / width;
+    Index column = first + number % width;
     if (row >= rectangle) {
         row = rectangle + number - rectangle * width;
         ROLLED for (column = first; row >= tiles_in_column(sizes, column); column++)
@@ -47,8 +49,10 @@ INLINE Index tiles_in_matrix(Sizes sizes) { return sizes.triangle_tiles; }
 #else
 // Tiles go down bands of C, so that those in flight share operands in the cache.
 INLINE void place_tile(Tile *tile, Sizes sizes, Index number) {
-    const Index per_band = sizes.a_tiles * sizes.band, within_band = number % per_band;
-    const Index band_start = number / per_band * sizes.band, width = min(sizes.band, sizes.b_tiles - band_start);
+    const Index per_band = sizes.a_tiles * sizes.band;
+    const Index within_band = number % per_band;
+    const Index band_start = number / per_band * sizes.band;
+    const Index width = min(sizes.band, sizes.b_tiles - band_start);
     tile->a_index = within_band / width;
     tile->b_index = band_start + within_band % width;
 }

@@ -4,7 +4,8 @@ KERNEL(1) void multiply(ARGUMENTS) {
     const Job job = JOB;
     // Blocks are sized by arguments, so that a search can try them all with one program.
     SHARED Vector arena[ARENA_BYTES / sizeof(Vector)];
-    __local Vector *totals = arena, *sliver = totals + job.sizes.a_block / WIDTH * job.sizes.b_block;
+    __local Vector *totals = arena;
+    __local Vector *sliver = totals + job.sizes.a_block / WIDTH * job.sizes.b_block;
     __local Vector *panels = sliver + (STAGED ? job.sizes.depth / WIDTH * STAGED_COLUMNS : 0);
 
     const Work work = work_of_group(job.sizes);

@@ -29,7 +29,8 @@ INLINE JOIN(float, LANES) widen_all_f16(JOIN(ushort, LANES) bits) {
 #if COMPONENTS == 2
 INLINE Vector interleaved(JOIN(Real, WIDTH) real, JOIN(Real, WIDTH) imaginary) {
     Vector both;
-    both.even = real, both.odd = imaginary;
+    both.even = real;
+    both.odd = imaginary;
     return both;
 }
 

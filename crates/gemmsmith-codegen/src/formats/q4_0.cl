@@ -1,10 +1,13 @@
 // ---- q4_0: weight i is scale * (nibble - 8). The low nibbles of the 16 bytes come first, and then the high ones.
 
 typedef struct {
-    ushort scale, pairs[8];
+    ushort scale;
+    ushort pairs[8];
 } WeightBlock;
 typedef struct {
-    ushort scale, pairs[2], shift;
+    ushort scale;
+    ushort pairs[2];
+    ushort shift;
 } Quad;
 
 INLINE Quad fetch_quad(const __global WeightBlock *line, Index p) {

@@ -1,10 +1,12 @@
 // ---- q8_0: weight i is scale * byte i, which is signed.
 
 typedef struct {
-    ushort scale, pairs[16];
+    ushort scale;
+    ushort pairs[16];
 } WeightBlock;
 typedef struct {
-    ushort scale, pairs[2];
+    ushort scale;
+    ushort pairs[2];
 } Quad;
 
 INLINE Quad fetch_quad(const __global WeightBlock *line, Index p) {

@@ -18,8 +18,10 @@ INLINE Real product_of(ushort left, ushort right) {
 }
 
 INLINE void instruction(Real *d, const uint *a, const uint *b, __local uint *exchange) {
-    const uint item = get_local_id(0), lane = item % SUB_GROUP;
-    __local uint *own = exchange + item * EXCHANGED_WORDS, *of_sub_group = own - lane * EXCHANGED_WORDS;
+    const uint item = get_local_id(0);
+    const uint lane = item % SUB_GROUP;
+    __local uint *own = exchange + item * EXCHANGED_WORDS;
+    __local uint *of_sub_group = own - lane * EXCHANGED_WORDS;
     for (uint word = 0; word < INSTRUCTION_A_WORDS; word++) own[word] = a[word];
     for (uint word = 0; word < INSTRUCTION_B_WORDS; word++) own[INSTRUCTION_A_WORDS + word] = b[word];
     barrier(CLK_LOCAL_MEM_FENCE);

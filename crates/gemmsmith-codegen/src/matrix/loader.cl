@@ -29,7 +29,8 @@ INLINE void side_fetch(uint *held, side_Reader reader, Index start, Index k, uin
     if (reader.whole && start + DEPTH <= k) {
         UNROLL for (uint i = 0; i < SIDE_HELD; i += SIDE_LOAD_WORDS) {
             const uint2 place = side_place(item, i / SIDE_PIECE_WORDS);
-            const uint row = min(place.x, reader.rows - SIDE_PIECE_ROWS), p = 8 * place.y + i % SIDE_PIECE_WORDS;
+            const uint row = min(place.x, reader.rows - SIDE_PIECE_ROWS);
+            const uint p = 8 * place.y + i % SIDE_PIECE_WORDS;
             READ_RUN(__global, uint, held + i,
                      (const __global uint *)(step + offset_of(SIDE_ALONG_K, reader.leading, row, p)), SIDE_LOAD_WORDS);
         }

@@ -13,7 +13,8 @@
 INLINE void multiply_step(Real *sums, const __local uint *a_tile, const __local uint *b_tile, uint2 corner, uint lane,
                           __local uint *exchange) {
     UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += ATOM_DEPTH / 8) {
-        uint left[A_ATOMS][A_ATOM_WORDS], right[B_ATOM_WORDS];
+        uint left[A_ATOMS][A_ATOM_WORDS];
+        uint right[B_ATOM_WORDS];
         UNROLL for (uint i = 0; i < A_ATOMS; i++)
             a_fragment(left[i], a_tile + CHUNK_AT(A_PITCH, corner.x + i * A_ATOM_ROWS, chunk), lane);
         UNROLL for (uint j = 0; j < B_ATOMS; j++) {
@@ -40,7 +41,9 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     __local uint *exchange = 0;
 #endif
     const Job job = JOB;
-    const uint item = get_local_id(0) % GROUP, lane = item % SUB_GROUP, sub_group = item / SUB_GROUP;
+    const uint item = get_local_id(0) % GROUP;
+    const uint lane = item % SUB_GROUP;
+    const uint sub_group = item / SUB_GROUP;
     const uint2 corner =
         pair(sub_group % A_SUB_GROUPS * A_ATOMS * A_ATOM_ROWS, sub_group / A_SUB_GROUPS * B_ATOMS * B_ATOM_ROWS);
     const Work work = work_of_group(job.sizes);

@@ -43,7 +43,8 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     Sum sums[B_TILE][ROWS] = {{ZERO}};
     if (steps > 0) FETCH(0);
     ROLLED for (Index step = 0; step < steps; step++) {
-        Sum left[WIDE_COUNT], right[4 * NARROW_RUNS];
+        Sum left[WIDE_COUNT];
+        Sum right[4 * NARROW_RUNS];
         UNROLL for (uint i = 0; i < WIDE_COUNT; i++) left[i] = wide_value(next_wide, i);
         UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++) right[i] = b_widen(next_narrow[i]);
 #if STAGED

@@ -15,7 +15,8 @@ INLINE uint side_skew(Lines lines, uint line) { return SIDE_BLOCK_LENGTH == 1 ? 
 
 INLINE void side_copy_chunks(__local uchar *block, Lines lines, uint depth, uint item) {
     UNROLL_BY_4 for (uint number = item; number < lines.count * SIDE_CHUNKS; number += PRODUCER_ITEMS) {
-        const uint line = number / SIDE_CHUNKS, at = number % SIDE_CHUNKS * 16;
+        const uint line = number / SIDE_CHUNKS;
+        const uint at = number % SIDE_CHUNKS * 16;
         const __global uchar *from = line_at(lines, line);
         const int length = SIDE_BYTES_OF(depth);
         __local uchar *to = block + line * SIDE_PITCH + at;

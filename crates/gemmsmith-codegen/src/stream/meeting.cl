@@ -16,9 +16,11 @@ INLINE void hand_in(__local float *meeting, float sums[ROW_ATOMS][COLUMN_ATOMS][
 INLINE void deliver_totals(const __local float *meeting, Job job, Tile tile, Work work, uint item) {
     const Output output = output_of(job, tile);
     ROLLED for (uint at = item * STORED_RUN; at < TILE_ELEMENTS; at += GROUP * STORED_RUN) {
-        const uint line = at / TILE_LENGTH, along = at % TILE_LENGTH;
+        const uint line = at / TILE_LENGTH;
+        const uint along = at % TILE_LENGTH;
         const __local float *first = meeting + (C_TRANSPOSED ? along * SUM_PITCH + line : line * SUM_PITCH + along);
-        float totals[STORED_RUN] = {0}, parts[STORED_RUN];
+        float totals[STORED_RUN] = {0};
+        float parts[STORED_RUN];
         UNROLL for (uint part = 0; part < DEPTH_WARPS; part++) {
             READ_RUN(__local, float, parts, first + part * SHARE_SUMS, STORED_RUN);
             UNROLL for (uint i = 0; i < STORED_RUN; i++) totals[i] += parts[i];

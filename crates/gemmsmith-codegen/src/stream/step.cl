@@ -35,7 +35,8 @@ INLINE void load_narrow(uint words[4], const __local uchar *stage, Seat seat, ui
 INLINE void multiply_step(float sums[ROW_ATOMS][COLUMN_ATOMS][4], const __local uchar *stage, Seat seat) {
     UNROLL for (uint done = 0; done < WARP_DEPTH; done += 32) {
         const uint p = seat.depth_warp * WARP_DEPTH + done;
-        uint wide[ROW_ATOMS][8], narrow[4];
+        uint wide[ROW_ATOMS][8];
+        uint narrow[4];
         UNROLL for (uint i = 0; i < ROW_ATOMS; i++) load_wide(wide[i], stage, seat, seat.row + 16 * i, p);
         UNROLL for (uint j = 0; j < COLUMN_ATOMS; j++) {
             load_narrow(narrow, stage, seat, 8 * j, p);

@@ -6,9 +6,14 @@ INLINE __global float *side_scales_of(Job job, Index matrix) {
 // A group takes one span of k of a bundle of rows. The last group of a bundle joins the spans.
 INLINE void side_measure(Job job, Index group, __local Extremes *found, __local uint *is_last) {
     const Sizes sizes = job.sizes;
-    const Index spans = sizes.side_spans, span = group % spans, bundle = group / spans;
-    const uint item = get_local_id(0), rows = SIDE_BUNDLE_ROWS, lanes = HELPER_GROUP / rows;
-    const uint row = SIDE_ALONG_K ? item / lanes : item % rows, lane = SIDE_ALONG_K ? item % lanes : item / rows;
+    const Index spans = sizes.side_spans;
+    const Index span = group % spans;
+    const Index bundle = group / spans;
+    const uint item = get_local_id(0);
+    const uint rows = SIDE_BUNDLE_ROWS;
+    const uint lanes = HELPER_GROUP / rows;
+    const uint row = SIDE_ALONG_K ? item / lanes : item % rows;
+    const uint lane = SIDE_ALONG_K ? item % lanes : item / rows;
 
     const Problem problem = problem_of(job, bundle / sizes.side_bundles);
     const Index matrix_row = bundle % sizes.side_bundles * rows + row;

@@ -53,7 +53,8 @@ INLINE uint peel(float *low, float *high) {
 
 INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {
     UNROLL for (uint i = 0; i < 4; i++) {
-        float low = LIFT * values[2 * i], high = LIFT * values[2 * i + 1];
+        float low = LIFT * values[2 * i];
+        float high = LIFT * values[2 * i + 1];
         UNROLL for (uint part = 0; part < PARTS; part++) words[part][i] = peel(&low, &high);
     }
 }
@@ -82,7 +83,8 @@ INLINE uint pair_of_f16(float low, float high) {
 // The values have been scaled.
 INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8]) {
     UNROLL for (uint i = 0; i < 4; i++) {
-        const float low = values[2 * i], high = values[2 * i + 1];
+        const float low = values[2 * i];
+        const float high = values[2 * i + 1];
         words[0][i] = pair_of_f16(low, high);
         words[1][i] = pair_of_f16(low - widen_f16(words[0][i]), high - widen_f16(words[0][i] >> 16));
     }

@@ -21,7 +21,8 @@ INLINE Job job_of_slice(Job job) {
 INLINE void add_atomically(Output output, uint line, uint along, Sum sum) {
     if (!exists(output, line, along)) return;
     volatile __global Bits *to = (volatile __global Bits *)(output.origin + (line * output.leading + along));
-    Bits found = 0, expected;
+    Bits found = 0;
+    Bits expected;
     do {
         expected = found;
         found = EXCHANGE(to, expected, BITS_OF(REAL_FROM_BITS(expected) + output.alpha * sum));

@@ -48,7 +48,8 @@ INLINE void side_send_run(__local Sum *to, const __global side_Stored *from, uin
 #define SIDE_SEND_RUNS(width) \
     UNROLL for (uint line = 0; line < SIDE_LINES; line += GROUP / SIDE_SHARERS(width)) { \
         UNROLL for (uint along = 0; along < SIDE_LENGTH; along += SIDE_SHARERS(width) * (width)) { \
-            const uint row = SIDE_ALONG_K ? line : along, p = SIDE_ALONG_K ? along : line; \
+            const uint row = SIDE_ALONG_K ? line : along; \
+            const uint p = SIDE_ALONG_K ? along : line; \
             side_send_run(tile + (p * SIDE_PITCH + row), from + along, width, row, \
                           plain || (int)p < depth_left ? reader->rows_left : 0); \
         } \

@@ -7,7 +7,9 @@ INLINE uint2 lanes_of(uint item) {
     const uint width = ITEMS_ALONG_B ? B_LANES : A_LANES;
 #if WARP_WIDTH
     // A compact warp reads few distinct words of either local tile.
-    const uint warp = item / 32, lane = item % 32, warps = width / WARP_WIDTH;
+    const uint warp = item / 32;
+    const uint lane = item % 32;
+    const uint warps = width / WARP_WIDTH;
     const uint2 place =
         pair(warp % warps * WARP_WIDTH + lane % WARP_WIDTH, warp / warps * (32 / WARP_WIDTH) + lane / WARP_WIDTH);
 #else

@@ -6,10 +6,14 @@ KERNEL(HELPER_GROUP) void side_prepare(ARGUMENTS) {
     const Job job = JOB;
     const Sizes given = job.sizes;
     __global side_Stored *copy = (__global side_Stored *)(job.workspace + given.side_copy);
-    const Index runs = DIVIDE_UP(given.k, SIDE_PACKED_RUN), lines = given.side_tiles * runs;
+    const Index runs = DIVIDE_UP(given.k, SIDE_PACKED_RUN);
+    const Index lines = given.side_tiles * runs;
     for (Index at = get_global_id(0); at < given.side_matrices * lines * SIDE_TILE; at += get_global_size(0)) {
-        const Index line = at / SIDE_TILE, matrix = line / lines, first = line % lines / runs * SIDE_TILE;
-        const Index row = first + at % SIDE_TILE, start = line % runs * SIDE_PACKED_RUN;
+        const Index line = at / SIDE_TILE;
+        const Index matrix = line / lines;
+        const Index first = line % lines / runs * SIDE_TILE;
+        const Index row = first + at % SIDE_TILE;
+        const Index start = line % runs * SIDE_PACKED_RUN;
         const Problem problem = problem_of(job, matrix);
         const Index depth = row < given.side_rows ? problem.k : 0;
 #define SIDE_GIVEN(p) (problem.side_matrix + offset_of(SIDE_GIVEN_ALONG_K, given.side_leading, row, start + (p)))

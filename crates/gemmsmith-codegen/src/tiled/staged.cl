@@ -15,7 +15,8 @@ INLINE side_Reader side_open(Job job, Problem problem, Tile tile, uint item) {
     const Index leading = side_leading_of(job);
     const __global side_Stored *matrix = side_origin(job, problem, tile);
     const uint2 piece = side_piece(item);
-    const uint rows = SIDE_NORMAL_FORM ? SIDE_TILE : tile.side_count, height = SIDE_ALONG_K ? 1 : SIDE_WIDTH;
+    const uint rows = SIDE_NORMAL_FORM ? SIDE_TILE : tile.side_count;
+    const uint height = SIDE_ALONG_K ? 1 : SIDE_WIDTH;
     side_Reader reader = {
         {0}, leading, (int)rows - (int)piece.x, rows % height == 0 && IS_ALIGNED(matrix, leading, SIDE_WIDTH)};
     UNROLL for (uint i = 0; i < SIDE_PIECE_ACROSS; i++) {

@@ -34,7 +34,8 @@ INLINE void accumulate(Sum *sums, const Sum *left, const Sum *right) {
         UNROLL for (uint inner = 0; inner < inner_count; inner++) {
             // Going to and fro lets each multiply-add reuse an operand of the one before.
             const uint snake = outer % 2 ? inner_count - 1 - inner : inner;
-            const uint i = A_FIRST ? outer : snake, j = A_FIRST ? snake : outer;
+            const uint i = A_FIRST ? outer : snake;
+            const uint j = A_FIRST ? snake : outer;
             Sum *sum = sums + j * A_MICRO + i;
             *sum = MULTIPLY_ADD(left[i], right[j], *sum);
         }

@@ -51,14 +51,17 @@ KERNEL(GROUP) void convert(const __global source_Stored *source, __global target
     const Dimension line = job.dimensions[0];
     const ulong chunks_in_line = DIVIDE_UP(line.size, CHUNK);
     for (ulong chunk = get_group_id(0); chunk < job.chunks; chunk += get_num_groups(0)) {
-        ulong from = job.source_start, to = job.target_start, rest = chunk / chunks_in_line;
+        ulong from = job.source_start;
+        ulong to = job.target_start;
+        ulong rest = chunk / chunks_in_line;
         for (uint outer = 1; outer < job.rank; outer++) {
             const Dimension dimension = job.dimensions[outer];
             from += rest % dimension.size * dimension.source_stride;
             to += rest % dimension.size * dimension.target_stride;
             rest /= dimension.size;
         }
-        const ulong first = chunk % chunks_in_line * CHUNK, end = LESSER(first + CHUNK, line.size);
+        const ulong first = chunk % chunks_in_line * CHUNK;
+        const ulong end = LESSER(first + CHUNK, line.size);
         const ulong row = LOWER_ONLY || UPPER_ONLY ? chunk / chunks_in_line % job.dimensions[1].size : 0;
         for (ulong at = first + get_local_id(0); at < end; at += GROUP)
             if ((!LOWER_ONLY || at <= row) && (!UPPER_ONLY || at >= row))

@@ -52,9 +52,13 @@ INLINE void multiply_atom(Real *sums, const uint *a, const uint *b, __local uint
         uint columns[INSTRUCTION_A_WORDS];
         UNROLL for (uint i = 0; i < INSTRUCTION_A_WORDS; i++) columns[i] = b[i % 2 * 4 + word + i / 2];
         UNROLL for (uint turn = 0; turn < 2; turn++) {
-            Real *own = sums + 2 * turn, d[4] = {own[0], own[1], own[4], own[5]};
+            Real *own = sums + 2 * turn;
+            Real d[4] = {own[0], own[1], own[4], own[5]};
             instruction(d, columns, a + 4 * turn + word, exchange);
-            own[0] = d[0], own[1] = d[1], own[4] = d[2], own[5] = d[3];
+            own[0] = d[0];
+            own[1] = d[1];
+            own[4] = d[2];
+            own[5] = d[3];
         }
     }
 }

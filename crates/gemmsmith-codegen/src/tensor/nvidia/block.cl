@@ -5,7 +5,8 @@
 
 // The byte at which an element lies in the raw block.
 INLINE uint side_raw_at(uint row, uint p) {
-    const uint line = SIDE_ALONG_K ? row : row / DEPTH * DEPTH + p, along = SIDE_ALONG_K ? p : row % DEPTH;
+    const uint line = SIDE_ALONG_K ? row : row / DEPTH * DEPTH + p;
+    const uint along = SIDE_ALONG_K ? p : row % DEPTH;
     return line * 128 + (along * (uint)sizeof(side_Stored) ^ (SIDE_ALONG_K ? row : p) % 8 * 16);
 }
 
@@ -32,7 +33,8 @@ INLINE uint side_map_for(Source source) { return side_uses_edge_map(source) ? SI
 
 #if SIDE_MAPPED
 INLINE void side_write_maps(Job job, __local uint *drafts, uint warp) {
-    const Index rows = job.sizes.side_rows, k = job.sizes.k;
+    const Index rows = job.sizes.side_rows;
+    const Index k = job.sizes.k;
     const bool is_edge = SIDE_HAS_EDGE_MAP && warp == SIDE_EDGE_MAP && rows % SIDE_TILE > 0;
     if (warp != SIDE_NUMBER && !is_edge) return;
     const uint box_rows = is_edge ? rows % SIDE_TILE : SIDE_BOX_ROWS;
@@ -109,7 +111,9 @@ INLINE void side_copy_chunks(uint to, const __global side_Stored *from, Index le
 // Copies a block element by element, for lines that do not start on a chunk. A work-item keeps its place in the line.
 INLINE void side_copy_elements(__local uchar *block, const __global side_Stored *from, Index leading, uint rows,
                                uint depth, uint item) {
-    const uint along = item % DEPTH, line = item / DEPTH, lines_at_once = 128 / DEPTH;
+    const uint along = item % DEPTH;
+    const uint line = item / DEPTH;
+    const uint lines_at_once = 128 / DEPTH;
     UNROLL for (uint square = 0; square < (SIDE_ALONG_K ? 1 : SIDE_LINES / DEPTH); square++) {
         const bool inside = SIDE_ALONG_K ? along < depth : square * DEPTH + along < rows;
         const int lines_left = inside ? (int)(SIDE_ALONG_K ? rows : depth) - (int)line : 0;
@@ -140,7 +144,8 @@ INLINE void side_request_of_tma(Job job, Source source, Index step, uint to, uin
         copy_bulk(to + piece * bytes, source.origin + step * SIDE_PLANE_BYTES + piece * bytes, bytes, mbarrier,
                   multicast);
 #else
-        const uint row = source.first + piece * SIDE_BOX_ROWS, p = step * DEPTH;
+        const uint row = source.first + piece * SIDE_BOX_ROWS;
+        const uint p = step * DEPTH;
         const Corner corner = {SIDE_ALONG_K ? p : row, SIDE_ALONG_K ? row : p, source.matrix};
         load_box(to + piece * SIDE_BOX_ROWS * 128, map_of(job, side_map_for(source)), corner, mbarrier, multicast);
 #endif
@@ -163,7 +168,8 @@ INLINE void side_request(Job job, Source source, Index step, __local uchar *bloc
         if (first + item * 16 < SIDE_PLANE_BYTES)
             copy_chunk(to + first + item * 16, source.origin + step * SIDE_PLANE_BYTES + first + item * 16);
 #else
-    const Index start = step * DEPTH, leading = job.sizes.side_leading;
+    const Index start = step * DEPTH;
+    const Index leading = job.sizes.side_leading;
     const __global side_Stored *from =
         (const __global side_Stored *)source.origin + offset_of(SIDE_ALONG_K, leading, 0, start);
     const uint depth = min(job.sizes.k - start, (Index)DEPTH);
@@ -196,6 +202,7 @@ INLINE ulong side_describe(uint block, uint row, uint2 chunks) {
     const uint start = (block + SIDE_VIEW + row * (SIDE_PLANE_BYTES ? 16 : 128)) >> 4;
     const uint shift = chunks.x * (SIDE_PLANE_BYTES ? SIDE_PLANE_ROWS : SIDE_ALONG_K ? 1 : 64);
     const uint leading = SIDE_PLANE_BYTES ? (chunks.y - chunks.x) * SIDE_PLANE_ROWS : SIDE_ALONG_K ? 1 : DEPTH * 8;
-    const uint stride = SIDE_PLANE_BYTES ? 8 : 64, swizzle = SIDE_PLANE_BYTES ? 0 : 1;
+    const uint stride = SIDE_PLANE_BYTES ? 8 : 64;
+    const uint swizzle = SIDE_PLANE_BYTES ? 0 : 1;
     return joined_words((start & 0x3fff) + (shift + (leading << 16)), stride | swizzle << 30);
 }

@@ -27,8 +27,10 @@ INLINE void read_square(Real *first, Real *second, const __local uchar *stage, u
     const JOIN(Real, 2) one = *(const __local JOIN(Real, 2) *)(stage + a_raw_at(row, p / COMPONENTS));
     const JOIN(Real, 2) other =
         *(const __local JOIN(Real, 2) *)(stage + (by_rows ? a_raw_at(row + 1, p / COMPONENTS) : a_raw_at(row, p + 1)));
-    first[0] = one.x, first[1] = by_rows ? one.y : other.x;
-    second[0] = by_rows ? other.x : one.y, second[1] = other.y;
+    first[0] = one.x;
+    first[1] = by_rows ? one.y : other.x;
+    second[0] = by_rows ? other.x : one.y;
+    second[1] = other.y;
 }
 #endif
 
@@ -39,12 +41,14 @@ INLINE void read_wide(Real values[2][8], const __local uchar *stage, Seat seat, 
 #if ROUNDS_BY_TMA
     // The narrow operand keeps its order along k, so a lane must take one value of each chunk.
     UNROLL for (uint chunk = 0; chunk < 8; chunk++) {
-        const uint width = A_ALONG_K ? 1 : 2, p = 4 * chunk + seat.lane % 4;
+        const uint width = A_ALONG_K ? 1 : 2;
+        const uint p = 4 * chunk + seat.lane % 4;
         Real both[2];
         UNROLL for (uint i = 0; i < 2; i += width)
             READ_RUN(__local, Real, both + i, (const __local Real *)(stage + a_raw_at(row_of(seat, block, i), p)),
                      width);
-        values[0][chunk] = both[0], values[1][chunk] = both[1];
+        values[0][chunk] = both[0];
+        values[1][chunk] = both[1];
     }
 #else
     UNROLL for (uint octet = 0; octet < 4; octet++)

@@ -14,7 +14,8 @@ INLINE ulong united_across(ulong set, uint bit) {
 
 // What a lane has seen of its two rows: the greatest and the sum of the steps' largest magnitudes, and any deep value.
 typedef struct {
-    float largest[2], total[2];
+    float largest[2];
+    float total[2];
     bool is_deep;
 } Gauge;
 

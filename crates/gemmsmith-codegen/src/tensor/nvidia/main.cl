@@ -104,7 +104,8 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
     const Job job = JOB;
     const bool by_tma = a_by_tma(job) && b_by_tma(job);
     const Ring ring = {stages, address_of(mbarriers), CLUSTER > 1 && by_tma};
-    const uint item = get_local_id(0), warpgroup = uniform(item / 128);
+    const uint item = get_local_id(0);
+    const uint warpgroup = uniform(item / 128);
 
     const uint filling_warps = by_tma ? REQUESTERS : 4;
     const uint consuming_warps = 4 * CONSUMERS * (ring.multicast ? CLUSTER : 1);

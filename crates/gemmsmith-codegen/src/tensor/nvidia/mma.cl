@@ -18,8 +18,11 @@ INLINE void multiply_atom(double *sums, const double *first, const double *secon
 #if COMPONENTS == 2
 // The wide operand is the one that unfolds, since that costs f64 instructions, which hold the units up.
 INLINE void multiply_part(double *sums, bool imaginary, const Sum *rows, Sum narrow) {
-    const Sum upper = unfold(rows[0], true, imaginary), lower = unfold(rows[1], true, imaginary);
-    const double first[2] = {upper.x, upper.y}, second[2] = {lower.x, lower.y}, right[2] = {narrow.x, narrow.y};
+    const Sum upper = unfold(rows[0], true, imaginary);
+    const Sum lower = unfold(rows[1], true, imaginary);
+    const double first[2] = {upper.x, upper.y};
+    const double second[2] = {lower.x, lower.y};
+    const double right[2] = {narrow.x, narrow.y};
     // The instruction gives one part of a lane's sums in two columns, which are four columns apart.
     double part[4];
     UNROLL for (uint i = 0; i < 4; i++) part[i] = sums[i % 2 * 4 + i / 2 * 2 + imaginary];
@@ -96,7 +99,8 @@ INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOC
                           address_of(stage) + B_OFFSET + b_matrix_line(column, chunk + seat.lane / 8, seat.lane % 8),
                           B_VIEW_TRANSPOSED);
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
-            Real partials[4] = {0}, *totals = sums[block] + column / 2;
+            Real partials[4] = {0};
+            Real *totals = sums[block] + column / 2;
             UNROLL for (uint instruction = 0; instruction < INSTRUCTIONS; instruction++)
                 multiply_chunks(PARTS > 1 || IS_FP8 ? partials : totals, wide[block], right, instruction);
 #if PROMOTES

@@ -3,7 +3,9 @@
 __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void probe(__global float *results) {
     __local uint memory[LOCAL_BYTES / 4] __attribute__((aligned(128)));
     EXIT_UNTIL_REWRITTEN;
-    const uint item = get_local_id(0), ones = 0x3f803f80, twos = 0x40004000;
+    const uint item = get_local_id(0);
+    const uint ones = 0x3f803f80;
+    const uint twos = 0x40004000;
     __local uint *narrow = memory + LOCAL_BYTES / 4 - 128;
     narrow[item] = twos;
     float sums[4] = {0};

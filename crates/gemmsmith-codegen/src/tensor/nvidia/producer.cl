@@ -5,7 +5,9 @@
 #if CONVERTS
 INLINE void convert_narrow(__local uchar *block, uint item) {
     UNROLL_BY_2 for (uint first = 0; first < B_PLANE_OCTETS; first += 128) {
-        const uint unit = first + item, plane_row = unit % B_PLANE_ROWS, octet = unit / B_PLANE_ROWS;
+        const uint unit = first + item;
+        const uint plane_row = unit % B_PLANE_ROWS;
+        const uint octet = unit / B_PLANE_ROWS;
         const uint width = B_ALONG_K ? B_OCTET_RUN : 1;
         if (B_PLANE_OCTETS % 128 != 0 && unit >= B_PLANE_OCTETS) break;
         b_Stored values[OCTET_ELEMENTS];

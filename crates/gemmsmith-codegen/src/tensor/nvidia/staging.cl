@@ -42,7 +42,8 @@ INLINE void stage_strip(__local uchar *strip, const Sum *sums, Seat seat) {
 #if C_IS_SHORT && !PAIRED_ROWS
     // One instruction stores four 8 x 8 matrices, and transposes them if need be. Each lane gives the place of one
     // line.
-    const uint row = seat.warp_row + seat.lane / 8 % 2 * 8, within = seat.lane % 8;
+    const uint row = seat.warp_row + seat.lane / 8 % 2 * 8;
+    const uint within = seat.lane % 8;
     UNROLL for (uint first = 0; first < STAGED_SUMS; first += 8) {
         const uint column = 2 * first + seat.lane / 16 * 8;
         uint words[4];
@@ -72,7 +73,8 @@ INLINE void stage_strip(__local uchar *strip, const Sum *sums, Seat seat) {
 }
 
 INLINE void send_strip(Job job, Tile tile, uint row, uint column, __local uchar *strip, uint warpgroup) {
-    const uint first_row = tile.a_first + row, first_column = tile.b_first + column;
+    const uint first_row = tile.a_first + row;
+    const uint first_column = tile.b_first + column;
     UNROLL for (uint box = 0; box < STAGED_BYTES / BOX_BYTES; box++) {
         const Corner corner = {ALONG(first_row, first_column) + box * BOX_LENGTH, LINE(first_row, first_column),
                                (uint)tile.batch};
@@ -93,7 +95,8 @@ INLINE void store_staged(Job job, Output output, Tile tile, Sum *sums, __local u
     if (is_sender) AWAIT_BULK_READS(0);
     sync_warpgroup(warpgroup);
     UNROLL for (uint number = 0; number < STAGED_STRIPS; number++) {
-        const uint first = number * STAGED_SUMS, per_block = B_TILE / STAGED_COLUMNS;
+        const uint first = number * STAGED_SUMS;
+        const uint per_block = B_TILE / STAGED_COLUMNS;
         __local uchar *strip = staging + number % STAGED_SLOTS * STAGED_BYTES;
 #define PLACE_OF_STAGED(i) nearest_place(output, PLACE(first + (i)))
         COMPLETE(output, sums + first, STAGED_SUMS, 1, PLACE_OF_STAGED);

@@ -8,7 +8,8 @@
 INLINE uint held_at(uint i) { return COMPONENTS == 2 ? 2 * i : C_TRANSPOSED ? i : i / 4 * 4 + i % 2 * 2 + i / 2 % 2; }
 
 INLINE uint2 place_of(Seat seat, uint i) {
-    const uint held = held_at(i), row = row_of(seat, held / BLOCK_SUMS, held / 2 % 2);
+    const uint held = held_at(i);
+    const uint row = row_of(seat, held / BLOCK_SUMS, held / 2 % 2);
     const uint column = seat.lane % 4 * (2 / COMPONENTS) + (held % BLOCK_SUMS / 4 * 8 + held % 2) / COMPONENTS;
     return pair(LINE(row, column), ALONG(row, column));
 }
@@ -42,9 +43,11 @@ INLINE void store_from_registers(Output output, Tile tile, Sum *sums, Seat seat)
 
 // Starts the old C on its way to the cache, so that the epilogue need not wait for memory.
 INLINE void prefetch_old(Output output, uint item) {
-    const uint in_cache_line = 128 / sizeof(c_Stored), per_line = DIVIDE_UP(TILE_LENGTH, in_cache_line);
+    const uint in_cache_line = 128 / sizeof(c_Stored);
+    const uint per_line = DIVIDE_UP(TILE_LENGTH, in_cache_line);
     ROLLED for (uint at = item; at < per_line * output.lines; at += 128 * CONSUMERS) {
-        const uint line = at / per_line, along = at % per_line * in_cache_line;
+        const uint line = at / per_line;
+        const uint along = at % per_line * in_cache_line;
         if (exists(output, line, along)) prefetch_line(output.old + (line * output.old_leading + along));
     }
 }

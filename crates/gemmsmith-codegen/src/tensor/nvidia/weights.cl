@@ -20,7 +20,8 @@ INLINE void a_request(Job job, Source source, Index step, __local uchar *stage, 
     const __global WeightBlock *blocks = (const __global WeightBlock *)source.origin + step * STEP_BLOCKS;
     const int step_bytes = min(job.sizes.k - step * DEPTH, (Index)DEPTH) / A_BLOCK_LENGTH * sizeof(WeightBlock);
     UNROLL for (uint first = 0; first < A_TILE * ROW_CHUNKS; first += 128) {
-        const uint row = (first + item) / ROW_CHUNKS, at = (first + item) % ROW_CHUNKS * 16;
+        const uint row = (first + item) / ROW_CHUNKS;
+        const uint at = (first + item) % ROW_CHUNKS * 16;
         if (A_TILE * ROW_CHUNKS % 128 != 0 && row >= A_TILE) break;
         const __global uchar *start = (const __global uchar *)(blocks + row * job.sizes.a_leading);
         const int skew = skew_of(start);

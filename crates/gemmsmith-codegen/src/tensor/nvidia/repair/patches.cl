@@ -3,7 +3,8 @@
 
 INLINE void stash_patches(__local uchar *scratch, const Sum *wide, const Sum *narrow, uint item) {
     UNROLL for (uint load = 0; load < PATCH_LOADS; load++) {
-        const uint2 row = patch_place(A_ALONG_K, item, load), column = patch_place(B_ALONG_K, item, load);
+        const uint2 row = patch_place(A_ALONG_K, item, load);
+        const uint2 column = patch_place(B_ALONG_K, item, load);
         *patch_at(scratch, row.y, row.x) = wide[load];
         *patch_at(scratch, column.y, 64 + column.x % 8 * 8 + column.x / 8) = narrow[load];
     }
@@ -18,7 +19,8 @@ INLINE void add_stretch(Sum *totals, __local uchar *scratch, uint item) {
         Sum stretch[4 * STRETCH_OCTETS] = {ZERO};
         // Unrolled further, this needs so many registers that the compiler spills the sums, in the main loop too.
         UNROLL_BY_4 for (uint p = 0; p < PATCH_DEPTH; p++) {
-            Sum left[4], right[STRETCH_OCTETS];
+            Sum left[4];
+            Sum right[STRETCH_OCTETS];
             READ_RUN(__local, Sum, left, patch_at(scratch, p, item % 16 * 4), 4);
             UNROLL for (uint i = 0; i < STRETCH_OCTETS; i += 4)
                 if (i < octets)
@@ -37,7 +39,8 @@ INLINE void sum_patch(Sum *totals, Job job, Tile tile, Repair repair, uint2 corn
     const Problem problem = problem_of(job, tile.batch);
     const int rows = (int)tile.a_count - (int)corner.x;
     const int columns = min((int)tile.b_count - (int)corner.y, 8 * PATCH_OCTETS);
-    Sum wide[PATCH_LOADS] = {ZERO}, narrow[PATCH_LOADS] = {ZERO};
+    Sum wide[PATCH_LOADS] = {ZERO};
+    Sum narrow[PATCH_LOADS] = {ZERO};
     // Each turn's loads are in flight during the arithmetic on those of the turn before.
     ROLLED for (Index p = repair.start; p < repair.end + PATCH_DEPTH; p += PATCH_DEPTH) {
         sync_warpgroup(repair.warpgroup);
