@@ -1,4 +1,4 @@
-/* Opens a library privately, as Python does CLBlast, and asks the drop-in to clear the caches. */
+/* Opens a library privately, as Python does CLBlast, and asks the stand-in to clear the caches. */
 #include "common.h"
 
 #include <clblast_c.h>

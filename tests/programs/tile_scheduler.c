@@ -25,7 +25,7 @@ typedef struct {
 static Index group, group_count;
 
 #include "../../crates/gemmsmith-codegen/src/common/work.cl"
-#include "../../crates/gemmsmith-codegen/src/tensor/nvidia/agenda.cl"
+#include "../../crates/gemmsmith-codegen/src/tensor/nvidia/scheduler.cl"
 
 // The running sums that a group has handed on, if it has.
 typedef struct {
@@ -38,7 +38,7 @@ static Relay run_group(Sizes sizes, Relay from_before, Index *steps_done) {
     Relay to_next = {false, 0, 0};
     bool has_waited = false;
     Work work;
-    for (Agenda agenda = agenda_of_group(sizes); take(&agenda, sizes, &work);) {
+    for (TileScheduler scheduler = scheduler_of_group(sizes); next_work(&scheduler, sizes, &work);) {
         assert(work.tile < sizes.tile_count && work.slice < sizes.slices && work.steps > 0);
         Index *done = &steps_done[work.tile * sizes.slices + work.slice];
         assert(work.first_step == slice_start(slicing_of(sizes), work.slice) + *done);

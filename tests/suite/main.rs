@@ -3,10 +3,10 @@
 mod c_library;
 mod cache_commands;
 mod calls;
+mod clblast;
 mod commands;
 mod cuda;
 mod device_matrices;
-mod drop_in;
 mod factors;
 mod faults;
 mod files;

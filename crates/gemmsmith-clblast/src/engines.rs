@@ -85,7 +85,7 @@ pub fn of(queue: QueueRef<'_>) -> Result<Arc<Engine>, Status> {
         return Ok(engine);
     }
     // Opening one may compile a probe, which must not hold up calls in other contexts.
-    let opened = Arc::new(Engine::with_options(context, device, gemmsmith_boundary::drop_in_options())?);
+    let opened = Arc::new(Engine::with_options(context, device, gemmsmith_boundary::stand_in_options())?);
     let mut engines = ENGINES.write();
     match engines.find(context, device) {
         Some(engine) => Ok(engine),

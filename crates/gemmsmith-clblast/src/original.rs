@@ -1,4 +1,4 @@
-//! Finds the library that a drop-in stands in front of.
+//! Finds the library that a stand-in stands in front of.
 
 use std::{
     ffi::{CStr, c_void},

@@ -30,7 +30,7 @@ pub struct Settings {
 
 impl Settings {
     fn read() -> Self {
-        let options = gemmsmith_boundary::drop_in_options();
+        let options = gemmsmith_boundary::stand_in_options();
         let store = options.open_store().unwrap_or_default();
         let has_measurements = store.user().entries().iter().any(|entry| entry.over_cublas.is_some());
         let is_on = |name| env::var(name).is_ok_and(|value| value.trim().parse::<u32>().is_ok_and(|level| level > 0));

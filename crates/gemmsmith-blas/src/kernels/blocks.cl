@@ -19,14 +19,14 @@ typedef struct {
 #endif
 // A routine on 16-bit values keeps its results as whole sums until its last step.
 #if B_HOLDS_SUMS
-#define StoredB Sum
+#define StoredB Accumulator
 #define widen_b unchanged
 #else
 #define StoredB Stored
 #define widen_b widen
 #endif
 #if C_HOLDS_SUMS
-#define StoredC Sum
+#define StoredC Accumulator
 #define widen_c unchanged
 #define narrow_c unchanged
 #else
@@ -48,9 +48,9 @@ typedef struct {
 // Whether a group goes through several blocks of rows.
 #define HAS_PANELS (PANEL > BLOCK && !SYMMETRIC)
 #define LOCAL_ARRAYS \
-    SHARED Sum block[BLOCK * BLOCK_PITCH] __attribute__((aligned(16))); \
-    SHARED Sum strip[BLOCK * PITCH]; \
-    SHARED Sum results[BLOCK * PITCH]
+    SHARED Accumulator block[BLOCK * BLOCK_PITCH] __attribute__((aligned(16))); \
+    SHARED Accumulator strip[BLOCK * PITCH]; \
+    SHARED Accumulator results[BLOCK * PITCH]
 
 // A team is the work-items that cover a strip's width between them.
 #define TEAM (STRIP / LANES)
@@ -97,11 +97,11 @@ INLINE Place moved(Place place, ulong rows, ulong columns) {
     return place;
 }
 
-INLINE Sum read_a(const __global Stored *a, Place place, uint row, uint column) {
+INLINE Accumulator read_a(const __global Stored *a, Place place, uint row, uint column) {
     return conjugate_if(place.is_conjugated, widen(a[offset_in(place, row, column)]));
 }
 
-INLINE Sum read_b(const __global StoredB *b, Place place, uint row, uint column) {
+INLINE Accumulator read_b(const __global StoredB *b, Place place, uint row, uint column) {
     return conjugate_if(place.is_conjugated, widen_b(b[offset_in(place, row, column)]));
 }
 
@@ -132,27 +132,27 @@ INLINE Piece piece_at(Job job, Share share, ulong first_row, ulong first_column)
 }
 
 // Only the lower triangle is read. Past its last row, the block is the identity.
-INLINE Sum element_of_block(const __global Stored *a, Place place, Job job, uint rows, uint row, uint column) {
+INLINE Accumulator element_of_block(const __global Stored *a, Place place, Job job, uint rows, uint row, uint column) {
     const uint stored_row = SYMMETRIC ? max(row, column) : row;
     const uint stored_column = SYMMETRIC ? min(row, column) : column;
     const __global Stored *from = a + offset_in(place, stored_row, stored_column);
     const bool is_stored = (stored_row < rows) & (stored_row >= stored_column + (uint)job.is_unit);
-    const Sum stored = is_stored ? widen(*from) : row == column ? ONE : ZERO;
-    const Sum value = conjugate_if(place.is_conjugated != (job.is_hermitian & (row < column)), stored);
+    const Accumulator stored = is_stored ? widen(*from) : row == column ? ONE : ZERO;
+    const Accumulator value = conjugate_if(place.is_conjugated != (job.is_hermitian & (row < column)), stored);
 #if COMPONENTS == 2
     if (row == column && job.is_hermitian) return complex_of(value.x, 0);
 #endif
     return value;
 }
 
-INLINE void load_diagonal_block(__local Sum *block, const __global Stored *a, Job job, Piece piece) {
+INLINE void load_diagonal_block(__local Accumulator *block, const __global Stored *a, Job job, Piece piece) {
     const Place place = moved(job.a, piece.first_row, piece.first_row);
     EACH_ELEMENT(place, BLOCK, BLOCK,
                  block[BLOCK_AT(row, column)] = element_of_block(a, place, job, piece.rows, row, column));
 }
 
 // What lies outside B is zero.
-INLINE void load_strip(__local Sum *strip, const __global StoredB *b, Job job, Piece piece) {
+INLINE void load_strip(__local Accumulator *strip, const __global StoredB *b, Job job, Piece piece) {
     const Place place = moved(job.b, piece.first_row, piece.first_column);
     if (piece.rows == BLOCK && piece.columns == STRIP)
         EACH_ELEMENT(place, BLOCK, STRIP, strip[STRIP_AT(row, column)] = read_b(b, place, row, column));
@@ -162,11 +162,11 @@ INLINE void load_strip(__local Sum *strip, const __global StoredB *b, Job job, P
                          row < piece.rows && column < piece.columns ? read_b(b, place, row, column) : ZERO);
 }
 
-INLINE void store_element(__global StoredC *to, Sum value, Sum beta) {
+INLINE void store_element(__global StoredC *to, Accumulator value, Accumulator beta) {
     *to = narrow_c(equals(beta, 0) ? value : value + times(beta, widen_c(*to)));
 }
 
-INLINE void store_strip(__global StoredC *c, Job job, Piece piece, const __local Sum *strip, Sum beta) {
+INLINE void store_strip(__global StoredC *c, Job job, Piece piece, const __local Accumulator *strip, Accumulator beta) {
     const Place place = moved(job.c, piece.first_row, piece.first_column);
 #define STORE_AT(factor) store_element(c + offset_in(place, row, column), strip[STRIP_AT(row, column)], factor)
     if (piece.rows == BLOCK && piece.columns == STRIP && equals(beta, 0))
@@ -175,8 +175,8 @@ INLINE void store_strip(__global StoredC *c, Job job, Piece piece, const __local
 }
 
 // The products of ROWS rows of the block, from `first` on, with a work-item's columns of the strip, over `depth` terms.
-INLINE void sum_rows(Sum sums[ROWS][LANES], const __local Sum *block, const __local Sum *columns, uint first,
-                     uint depth) {
+INLINE void sum_rows(Accumulator sums[ROWS][LANES], const __local Accumulator *block,
+                     const __local Accumulator *columns, uint first, uint depth) {
     EACH_ROW (i)
         EACH_LANE (lane) sums[i][lane] = ZERO;
     for (uint p = 0; p < depth; p++)
@@ -186,8 +186,8 @@ INLINE void sum_rows(Sum sums[ROWS][LANES], const __local Sum *block, const __lo
 }
 
 // Sets `results` to the products of the blocks to the left of a piece's diagonal one with the rows of B above it.
-INLINE void sum_earlier_blocks(__local Sum *results, __local Sum *block, __local Sum *strip, const __global Stored *a,
-                               const __global StoredB *b, Job job, Piece piece) {
+INLINE void sum_earlier_blocks(__local Accumulator *results, __local Accumulator *block, __local Accumulator *strip,
+                               const __global Stored *a, const __global StoredB *b, Job job, Piece piece) {
     for (Piece above = {0, piece.first_column, BLOCK, piece.columns}; above.first_row < piece.first_row;
          above.first_row += BLOCK) {
         const Place place = moved(job.a, piece.first_row, above.first_row);
@@ -196,9 +196,9 @@ INLINE void sum_earlier_blocks(__local Sum *results, __local Sum *block, __local
         load_strip(strip, b, job, above);
         barrier(CLK_LOCAL_MEM_FENCE);
         EACH_TURN_OF_TEAM (first, piece.rows) {
-            Sum sums[ROWS][LANES];
+            Accumulator sums[ROWS][LANES];
             sum_rows(sums, block, strip + OWN_COLUMN, first, BLOCK);
-            __local Sum *own = results + STRIP_AT(first, OWN_COLUMN);
+            __local Accumulator *own = results + STRIP_AT(first, OWN_COLUMN);
             EACH_ROW (i)
                 EACH_LANE (lane)
                     own[STRIP_AT(i, lane)] =
@@ -209,8 +209,9 @@ INLINE void sum_earlier_blocks(__local Sum *results, __local Sum *block, __local
 }
 
 // Brings a piece and its diagonal block to local memory. If it `follows` other blocks, `results` gets their share.
-INLINE void open_piece(__local Sum *results, __local Sum *block, __local Sum *strip, const __global Stored *a,
-                       const __global StoredB *b, Job job, Share share, Piece piece, bool follows) {
+INLINE void open_piece(__local Accumulator *results, __local Accumulator *block, __local Accumulator *strip,
+                       const __global Stored *a, const __global StoredB *b, Job job, Share share, Piece piece,
+                       bool follows) {
     if (follows) sum_earlier_blocks(results, block, strip, a, b, job, piece);
     if (piece.first_column == share.first || (HAS_PANELS && job.rows > BLOCK))
         load_diagonal_block(block, a, job, piece);

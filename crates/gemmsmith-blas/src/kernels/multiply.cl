@@ -1,8 +1,8 @@
 // ---- C = alpha * A * B + beta * C, for a triangular panel, or for each diagonal block of a symmetric matrix.
 
-INLINE void multiply_rows(__local Sum *results, const __local Sum *block, const __local Sum *columns, uint first,
-                          uint rows, bool follows, Sum alpha) {
-    Sum sums[ROWS][LANES];
+INLINE void multiply_rows(__local Accumulator *results, const __local Accumulator *block,
+                          const __local Accumulator *columns, uint first, uint rows, bool follows, Accumulator alpha) {
+    Accumulator sums[ROWS][LANES];
     sum_rows(sums, block, columns, first, SYMMETRIC ? rows : first);
     // The zeros above a triangle are left out, and not multiplied: they would make NaN of an Inf in B.
     UNROLL for (uint p = 0; p < ROWS; p++)

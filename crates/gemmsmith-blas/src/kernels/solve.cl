@@ -4,17 +4,17 @@
 // A complex pivot, divided by a power of two so that neither it nor its reciprocal is near the ends of the range. That
 // power may itself be out of range, so its reciprocal comes in two factors.
 typedef struct {
-    Sum reciprocal;
+    Accumulator reciprocal;
     Real scales[2];
 } Divisor;
 
-INLINE Divisor divisor_for(Sum pivot) {
+INLINE Divisor divisor_for(Accumulator pivot) {
     // With the larger part under a half, a scaled dividend is smaller than the quotient, and so cannot overflow first.
     const Real largest = fmax(fabs(pivot.x), fabs(pivot.y));
     const int exponent = largest > 0 && largest < INFINITY ? ilogb(largest) + 2 : 0;
     const Real first_scale = ldexp((Real)1, -exponent / 2);
     const Real second_scale = ldexp((Real)1, exponent / 2 - exponent);
-    const Sum scaled = pivot * first_scale * second_scale;
+    const Accumulator scaled = pivot * first_scale * second_scale;
 
     // Smith's method, which gives 0 for an infinite pivot.
     const bool is_mostly_real = fabs(scaled.x) >= fabs(scaled.y);
@@ -22,12 +22,12 @@ INLINE Divisor divisor_for(Sum pivot) {
     const Real small = is_mostly_real ? scaled.y : scaled.x;
     const Real ratio = small / large;
     const Real size = 1 / (large + small * ratio);
-    const Sum reciprocal = is_mostly_real ? complex_of(size, -ratio * size) : complex_of(ratio * size, -size);
+    const Accumulator reciprocal = is_mostly_real ? complex_of(size, -ratio * size) : complex_of(ratio * size, -size);
     const Divisor divisor = {reciprocal, {first_scale, second_scale}};
     return divisor;
 }
 
-INLINE Sum divided(Sum value, Divisor divisor) {
+INLINE Accumulator divided(Accumulator value, Divisor divisor) {
     return times(divisor.reciprocal, value * divisor.scales[0] * divisor.scales[1]);
 }
 #else
@@ -36,16 +36,16 @@ INLINE Sum divided(Sum value, Divisor divisor) {
 #define divided(value, divisor) ((value) / (divisor))
 #endif
 
-INLINE void solve_rows(__local Sum *columns, const __local Sum *block, const __local Sum *earlier, uint first,
-                       bool follows, Sum alpha) {
-    Sum known[ROWS][LANES];
+INLINE void solve_rows(__local Accumulator *columns, const __local Accumulator *block,
+                       const __local Accumulator *earlier, uint first, bool follows, Accumulator alpha) {
+    Accumulator known[ROWS][LANES];
     sum_rows(known, block, columns, first, first);
     if (follows)
         EACH_ROW (i)
             EACH_LANE (lane) known[i][lane] += earlier[STRIP_AT(first + i, lane)];
     UNROLL for (uint p = 0; p < ROWS; p++) {
         const Divisor divisor = divisor_for(block[BLOCK_AT(first + p, first + p)]);
-        Sum solved[LANES];
+        Accumulator solved[LANES];
         EACH_LANE (lane)
             solved[lane] =
                 divided(times(alpha, columns[STRIP_AT(first + p, lane)]) + known[p][lane] * (Real)-1, divisor);

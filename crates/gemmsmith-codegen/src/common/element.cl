@@ -1,4 +1,5 @@
-// ---- Elements. Memory holds a_Stored, b_Stored and c_Stored, which a_widen and the like turn into a Sum.
+// ---- Elements. Memory holds a_Stored, b_Stored and c_Stored, which a_widen and the like turn into an
+// Accumulator: the type in which products are summed.
 
 #if IS_DOUBLE
 #define Real double
@@ -29,7 +30,7 @@ INLINE ushort narrow_bf16(float value) {
 }
 
 #if COMPONENTS == 2
-#define Sum Complex
+#define Accumulator Complex
 typedef COMPLEX_OF(Real) Complex;
 typedef struct __attribute__((aligned(16))) {
     Complex x, y;
@@ -38,40 +39,42 @@ typedef struct __attribute__((aligned(16))) {
     Complex x, y, z, w;
 } Complex4;
 
-INLINE Sum complex_of(Real real, Real imaginary) {
-    const Sum value = {real, imaginary};
+INLINE Accumulator complex_of(Real real, Real imaginary) {
+    const Accumulator value = {real, imaginary};
     return value;
 }
 
-INLINE Sum conjugate_if(bool conjugated, Sum value) { return complex_of(value.x, conjugated ? -value.y : value.y); }
-INLINE bool equals(Sum value, Real real) { return value.x == real && value.y == 0; }
+INLINE Accumulator conjugate_if(bool conjugated, Accumulator value) {
+    return complex_of(value.x, conjugated ? -value.y : value.y);
+}
+INLINE bool equals(Accumulator value, Real real) { return value.x == real && value.y == 0; }
 
 // The compiler may fuse `a * b + c * d` in either of two ways, and may choose differently in each inlined copy. These two
 // say which, so that an element's bits do not depend on the copy that computes it. A real factor scales each part by
 // itself, so that Inf in one of them makes no NaN of the other.
-INLINE Sum times(Sum factor, Sum value) {
+INLINE Accumulator times(Accumulator factor, Accumulator value) {
     if (factor.y == 0) return value * factor.x;
     return complex_of(fma(factor.x, value.x, -factor.y * value.y), fma(factor.x, value.y, factor.y * value.x));
 }
 
-INLINE Sum times_plus(Sum factor, Sum value, Sum addend) {
+INLINE Accumulator times_plus(Accumulator factor, Accumulator value, Accumulator addend) {
     if (factor.y != 0) addend = complex_of(fma(-factor.y, value.y, addend.x), fma(factor.y, value.x, addend.y));
     return complex_of(fma(factor.x, value.x, addend.x), fma(factor.x, value.y, addend.y));
 }
 
 // `sum` plus the product of an element of A and one of B.
-INLINE Sum multiply_add(Sum left, Sum right, Sum sum) {
-    const Sum a = conjugate_if(A_CONJUGATED, left);
-    const Sum b = conjugate_if(B_CONJUGATED, right);
+INLINE Accumulator multiply_add(Accumulator left, Accumulator right, Accumulator sum) {
+    const Accumulator a = conjugate_if(A_CONJUGATED, left);
+    const Accumulator b = conjugate_if(B_CONJUGATED, right);
     return complex_of(-a.y * b.y + (a.x * b.x + sum.x), a.y * b.x + (a.x * b.y + sum.y));
 }
 #else
-#define Sum Real
+#define Accumulator Real
 #define complex_of(real, imaginary) (real)
 #define conjugate_if(conjugated, value) (value)
-INLINE bool equals(Sum value, Real real) { return value == real; }
-INLINE Sum times(Sum factor, Sum value) { return factor * value; }
-INLINE Sum multiply_add(Sum left, Sum right, Sum sum) { return left * right + sum; }
+INLINE bool equals(Accumulator value, Real real) { return value == real; }
+INLINE Accumulator times(Accumulator factor, Accumulator value) { return factor * value; }
+INLINE Accumulator multiply_add(Accumulator left, Accumulator right, Accumulator sum) { return left * right + sum; }
 #if IS_INTEGER
 #define times_plus multiply_add
 #else

@@ -61,17 +61,17 @@ typedef struct {
     const __global a_Stored *a_matrix;
     const __global b_Stored *b_matrix;
     __global c_Stored *c_matrix, *d_matrix;
-    Sum alpha, beta;
+    Accumulator alpha, beta;
     Index k;  // 0 if A and B must not be read
 } Problem;
 
 // The factor that makes a sum of no products vanish. Only adding -0 leaves every beta * C as it is, -0 included.
-INLINE Sum vanishing_alpha(Sum beta) { return complex_of((Real)(equals(beta, 0) ? 0.0f : -0.0f), 0); }
+INLINE Accumulator vanishing_alpha(Accumulator beta) { return complex_of((Real)(equals(beta, 0) ? 0.0f : -0.0f), 0); }
 
 INLINE Problem problem_of(Job job, Index batch) {
     const Call call = LISTED ? job.list[batch] : job.call;
-    const Sum alpha = complex_of(REAL_FROM_BITS(call.alpha), REAL_FROM_BITS(call.alpha_imaginary));
-    const Sum beta = complex_of(REAL_FROM_BITS(call.beta), REAL_FROM_BITS(call.beta_imaginary));
+    const Accumulator alpha = complex_of(REAL_FROM_BITS(call.alpha), REAL_FROM_BITS(call.alpha_imaginary));
+    const Accumulator beta = complex_of(REAL_FROM_BITS(call.beta), REAL_FROM_BITS(call.beta_imaginary));
     const Index k = equals(alpha, 0) ? 0 : job.sizes.k;
     const Problem problem = {
         job.a + call.a + batch * job.sizes.a_stride,

@@ -138,7 +138,7 @@ pub(crate) fn include_ptx(writer: &mut Writer) {
     include_mma_sync(writer);
     writer.include(include_str!("ptx.cl"));
     writer.include(include_str!("chunks.cl"));
-    writer.include(include_str!("ring.cl"));
+    writer.include(include_str!("pipeline.cl"));
 }
 
 /// Names the fields of the kernels' `Call` and `Sizes`, and gives the values of any sizes that are compiled in.

@@ -12,7 +12,7 @@ typedef struct {
     Index leading, old_leading;
     uint length, lines;
     int diagonal;  // `along - line` on it
-    Sum alpha, beta;
+    Accumulator alpha, beta;
     bool is_full;  // set where every element is known to exist, so that the tests of bounds compile to nothing
     const __global float *a_scales, *b_scales;  // those of the tile's first row, and of its first column
 } Output;
@@ -72,13 +72,13 @@ INLINE bool is_whole(Output output, uint width) {
 }
 
 // Only the load is guarded. Arithmetic under the guard would make each load wait for the one before it.
-INLINE Sum old_c(Output output, uint line, uint along) {
+INLINE Accumulator old_c(Output output, uint line, uint along) {
     const c_Stored old = exists(output, line, along) ? output.old[line * output.old_leading + along] : c_narrow(ZERO);
     return c_widen(old);
 }
 
 // It does not ask whether the element exists, so that the sums of a row or a column share one load.
-INLINE Sum bias_at(Output output, uint line, uint along) {
+INLINE Accumulator bias_at(Output output, uint line, uint along) {
     const uint at = BIAS_ALONG_LINES ? along : line;
     const uint end = BIAS_ALONG_LINES ? output.length : output.lines;
     return c_widen(output.bias[output.is_full ? at : min(at, end - 1)]);
@@ -87,7 +87,7 @@ INLINE Sum bias_at(Output output, uint line, uint along) {
 #if A_SCALED || B_SCALED
 // Each scale meets the sum by itself, since their product might leave the range of f32 where the result does not. The
 // lesser goes first, so that it makes no difference which is the row's and which the column's.
-INLINE Sum with_scales(Output output, uint line, uint along, Sum sum) {
+INLINE Accumulator with_scales(Output output, uint line, uint along, Accumulator sum) {
     if (equals(output.alpha, 0)) return sum;
     const uint its_line = SCALED_BY_ROWS ? min(line, output.lines - 1) : 0;
     const uint its_along = SCALED_BY_ROWS ? min(along, output.length - 1) : 0;
@@ -100,12 +100,12 @@ INLINE Sum with_scales(Output output, uint line, uint along, Sum sum) {
 #define with_scales(output, line, along, sum) (sum)
 #endif
 
-INLINE Sum scaled_and_biased(Output output, uint line, uint along, Sum sum) {
-    const Sum scaled = with_scales(output, line, along, sum);
+INLINE Accumulator scaled_and_biased(Output output, uint line, uint along, Accumulator sum) {
+    const Accumulator scaled = with_scales(output, line, along, sum);
     return HAS_BIAS ? times_plus(output.alpha, scaled, bias_at(output, line, along)) : times(output.alpha, scaled);
 }
 
-INLINE void write_run(Output output, uint line, uint along, const Sum *values, uint width, bool whole) {
+INLINE void write_run(Output output, uint line, uint along, const Accumulator *values, uint width, bool whole) {
     __global c_Stored *to = output.origin + (line * output.leading + along);
     c_Stored run[4];
     UNROLL for (uint i = 0; i < 4; i++) run[i] = c_narrow(i < width ? values[i] : ZERO);
@@ -147,7 +147,7 @@ INLINE void write_run(Output output, uint line, uint along, const Sum *values, u
     } while (0)
 
 // The same, for one sum.
-INLINE void finish(Output output, uint line, uint along, Sum sum) {
+INLINE void finish(Output output, uint line, uint along, Accumulator sum) {
 #define ITS_PLACE(i) pair(line, along)
     FINISH(output, &sum, 1, 1, ITS_PLACE, false);
 }

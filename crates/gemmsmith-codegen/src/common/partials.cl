@@ -1,7 +1,7 @@
 // ---- Where groups that share a tile leave their partial sums, and how they find the last of them.
 
-INLINE __global Sum *slot_of(Job job, Index slot) {
-    return (__global Sum *)(job.workspace + job.sizes.partials) + slot * TILE_ELEMENTS;
+INLINE __global Accumulator *slot_of(Job job, Index slot) {
+    return (__global Accumulator *)(job.workspace + job.sizes.partials) + slot * TILE_ELEMENTS;
 }
 
 // Adds `parts[slots][count]`, from neighbouring slots, to `count` sums. The order is that of the slots, so that the result

@@ -107,10 +107,10 @@ INLINE void fence_async_proxy(void) {
 }
 
 #if !IS_SHORT
-INLINE void copy_element(uint to, const __global Sum *from, uint bytes) {
+INLINE void copy_element(uint to, const __global Accumulator *from, uint bytes) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
                  :
-                 : "r"(to), "l"(from), "n"(sizeof(Sum)), "r"(bytes)
+                 : "r"(to), "l"(from), "n"(sizeof(Accumulator)), "r"(bytes)
                  : "memory");
 }
 #endif

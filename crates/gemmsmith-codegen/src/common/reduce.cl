@@ -6,15 +6,15 @@
 #define STORE_PARTIALS(slot, sums, count, width, place) \
     do { \
         UNROLL for (uint i = 0; i < (count); i += (width)) \
-            WRITE_RUN(__global, Sum, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
+            WRITE_RUN(__global, Accumulator, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
     } while (0)
 
-INLINE __global Sum *slot_of_work(Job job, Work work) {
+INLINE __global Accumulator *slot_of_work(Job job, Work work) {
     return slot_of(job, work.tile * job.sizes.slices + work.slice);
 }
 
 // Sends one sum to its group's slot if it is partial, and else to C.
-INLINE void deliver(Job job, Work work, Output output, uint row, uint column, Sum sum) {
+INLINE void deliver(Job job, Work work, Output output, uint row, uint column, Accumulator sum) {
     const uint line = LINE(row, column);
     const uint along = ALONG(row, column);
     if (IS_SPLIT(job.sizes)) slot_of_work(job, work)[line * TILE_LENGTH + along] = sum;
@@ -38,14 +38,14 @@ INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint r
     ROLLED for (uint first = reducer * REDUCE_WIDTH; first < end; first += REDUCE_COUNT * REDUCERS) {
 #define REDUCE_AT(i) (first + (i) / REDUCE_WIDTH * REDUCE_WIDTH * REDUCERS + (i) % REDUCE_WIDTH)
 #define REDUCE_PLACE(i) (pair(REDUCE_AT(i) / TILE_LENGTH, REDUCE_AT(i) % TILE_LENGTH))
-        Sum sums[REDUCE_COUNT] = {ZERO};
+        Accumulator sums[REDUCE_COUNT] = {ZERO};
         ROLLED for (uint done = 0; done < slots; done += REDUCE_SLOTS) {
-            Sum parts[REDUCE_SLOTS][REDUCE_COUNT] = {{ZERO}};
+            Accumulator parts[REDUCE_SLOTS][REDUCE_COUNT] = {{ZERO}};
             UNROLL for (uint slot = 0; slot < REDUCE_SLOTS; slot++)
                 UNROLL for (uint i = 0; i < REDUCE_COUNT; i += REDUCE_WIDTH)
                     if (done + slot < slots && REDUCE_AT(i) < end)
-                        READ_RUN(__global, Sum, parts[slot] + i, slot_of(job, first_slot + done + slot) + REDUCE_AT(i),
-                                 REDUCE_WIDTH);
+                        READ_RUN(__global, Accumulator, parts[slot] + i,
+                                 slot_of(job, first_slot + done + slot) + REDUCE_AT(i), REDUCE_WIDTH);
             ADD_IN_ORDER(sums, parts, REDUCE_SLOTS, REDUCE_COUNT);
         }
         bool whole = IS_ALIGNED(output.origin, output.leading, REDUCE_WIDTH);

@@ -1,5 +1,7 @@
 // Loads of one operand, conjugated if it is.
-INLINE Sum side_load(const __global side_Stored *from) { return conjugate_if(SIDE_CONJUGATED, side_widen(*from)); }
+INLINE Accumulator side_load(const __global side_Stored *from) {
+    return conjugate_if(SIDE_CONJUGATED, side_widen(*from));
+}
 
 // As many of `count` elements as fit, and then zeros.
 INLINE Vector side_load_some(const __global side_Stored *from, long count) {

@@ -20,7 +20,7 @@ INLINE Index narrow_offset(Block block, Index column, Index p) {
     return offset_of(B_ALONG_K, block.b_leading, min(column, block.columns - 1), p);
 }
 
-INLINE void stage(__local Sum *sliver, Block block, Index first) {
+INLINE void stage(__local Accumulator *sliver, Block block, Index first) {
     if (B_ALONG_K) {
         for (Index column = 0; column < COLUMNS; column++)
             for (Index p = 0; p < block.depth; p += WIDTH)
@@ -41,7 +41,7 @@ INLINE void stage(__local Sum *sliver, Block block, Index first) {
     for (Index p = 0; p < block.depth; p++) {
         const __global b_Stored *line = block.b + p * block.b_leading;
         if (whole) {
-            Sum values[COLUMNS];
+            Accumulator values[COLUMNS];
             UNROLL for (Index column = 0; column < COLUMNS; column++) values[column] = b_load(line + first + column);
             UNROLL for (Index column = 0; column < COLUMNS; column++) sliver[SLIVER_AT(column, p)] = values[column];
         } else {

@@ -31,9 +31,9 @@ KERNEL(1) void multiply(ARGUMENTS) {
             step + 1 == steps,
         };
 #if STREAMING
-        stream_block(block, to, totals, (__local Sum *)sliver);
+        stream_block(block, to, totals, (__local Accumulator *)sliver);
 #else
-        multiply_block(block, to, totals, (__local Sum *)sliver, panels);
+        multiply_block(block, to, totals, (__local Accumulator *)sliver, panels);
 #endif
     }
 }

@@ -57,7 +57,7 @@ INLINE Real stored_component(const __global b_Stored *from, uint component) {
 }
 
 // Adds the block's product to the totals. In its last step, each strip of them goes on to C while it is in the cache.
-INLINE void multiply_block(Block block, Destination to, __local Vector *totals, __local Sum *sliver,
+INLINE void multiply_block(Block block, Destination to, __local Vector *totals, __local Accumulator *sliver,
                            __local Vector *panels) {
     pack(panels, block);
     for (Index column = 0; column < block.columns; column += COLUMNS) {

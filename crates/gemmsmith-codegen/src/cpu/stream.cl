@@ -1,7 +1,7 @@
 // ---- With very few columns, packing A would cost as much as using it, so it is read where it lies.
 
 #if A_ALONG_K
-INLINE Sum add_lanes(Vector vector) {
+INLINE Accumulator add_lanes(Vector vector) {
     Lanes all = {vector};
     UNROLL for (uint width = WIDTH / 2; width > 0; width /= 2)
         UNROLL for (uint i = 0; i < width; i++) all.lanes[i] += all.lanes[i + width];
@@ -9,7 +9,7 @@ INLINE Sum add_lanes(Vector vector) {
 }
 
 INLINE void add_dots(Block block, Vector sums[COLUMNS][VECTORS], const __global a_Stored **lines,
-                     const __local Sum *sliver, Index p, long count) {
+                     const __local Accumulator *sliver, Index p, long count) {
     UNROLL for (Index i = 0; i < VECTORS; i++) {
         const Vector left = a_load_along(lines[i], p, count);
         EACH_COMPONENT (component)
@@ -23,7 +23,7 @@ INLINE void add_dots(Block block, Vector sums[COLUMNS][VECTORS], const __global 
 #define TURN_DEPTH GREATER(WIDTH, A_BLOCK_LENGTH)
 
 // Dot products, VECTORS rows at a time.
-INLINE void stream(Block block, __local Vector *totals, const __local Sum *sliver) {
+INLINE void stream(Block block, __local Vector *totals, const __local Accumulator *sliver) {
     for (Index row = 0; row < block.rows; row += VECTORS) {
         const __global a_Stored *lines[VECTORS];
         Vector sums[COLUMNS][VECTORS];
@@ -42,12 +42,12 @@ INLINE void stream(Block block, __local Vector *totals, const __local Sum *slive
         UNROLL for (Index i = 0; i < VECTORS; i++)
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 if (row + i < block.rows)
-                    ((__local Sum *)(totals + j * block.totals_pitch))[row + i] += add_lanes(sums[j][i]);
+                    ((__local Accumulator *)(totals + j * block.totals_pitch))[row + i] += add_lanes(sums[j][i]);
     }
 }
 #else
-INLINE void add_lines(Block block, __local Vector *totals, const __local Sum *sliver, Index p, Index lines) {
-    Sum factors[VECTORS][COLUMNS];
+INLINE void add_lines(Block block, __local Vector *totals, const __local Accumulator *sliver, Index p, Index lines) {
+    Accumulator factors[VECTORS][COLUMNS];
     UNROLL for (Index i = 0; i < lines; i++)
         UNROLL for (Index j = 0; j < COLUMNS; j++) factors[i][j] = sliver[SLIVER_AT(j, p + i)];
     for (Index row = 0; row < block.rows; row += WIDTH) {
@@ -64,14 +64,14 @@ INLINE void add_lines(Block block, __local Vector *totals, const __local Sum *sl
 }
 
 // Multiples of A's lines, VECTORS at a time, are added to totals that stay in the L1 cache.
-INLINE void stream(Block block, __local Vector *totals, const __local Sum *sliver) {
+INLINE void stream(Block block, __local Vector *totals, const __local Accumulator *sliver) {
     Index p = 0;
     for (; p + VECTORS <= block.depth; p += VECTORS) add_lines(block, totals, sliver, p, VECTORS);
     for (; p < block.depth; p++) add_lines(block, totals, sliver, p, 1);
 }
 #endif
 
-INLINE void stream_block(Block block, Destination to, __local Vector *totals, __local Sum *sliver) {
+INLINE void stream_block(Block block, Destination to, __local Vector *totals, __local Accumulator *sliver) {
     for (Index column = 0; block.is_first && column < COLUMNS; column++)
         for (Index row = 0; row < block.rows; row += WIDTH) totals[column * block.totals_pitch + row / WIDTH] = 0;
     stage(sliver, block, 0);

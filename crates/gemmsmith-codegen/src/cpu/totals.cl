@@ -14,13 +14,13 @@ typedef struct {
 #endif
 
 // `times` and `times_plus` for each sum of a vector, to the same bits.
-INLINE Vector times_all(Sum factor, Vector all) {
+INLINE Vector times_all(Accumulator factor, Vector all) {
     const Vector real_part = component_of(factor, 0);
     if (COMPONENTS == 1 || component_of(factor, 1) == 0) return real_part * all;
     return fused_all(real_part, all, turned(all, 1) * component_of(factor, 1));
 }
 
-INLINE Vector times_plus_all(Sum factor, Vector all, Vector addend) {
+INLINE Vector times_plus_all(Accumulator factor, Vector all, Vector addend) {
     if (COMPONENTS == 2 && component_of(factor, 1) != 0)
         addend = fused_all((Vector)component_of(factor, 1), turned(all, 1), addend);
     return fused_all((Vector)component_of(factor, 0), all, addend);
@@ -41,6 +41,6 @@ INLINE void deliver_columns(Destination to, Block block, const __local Vector *t
             }
 #endif
             ROLLED for (Index i = row; i < min(row + WIDTH, block.rows); i++)
-                deliver(to.job, to.work, output, i, column, ((const __local Sum *)totals)[i]);
+                deliver(to.job, to.work, output, i, column, ((const __local Accumulator *)totals)[i]);
         }
 }

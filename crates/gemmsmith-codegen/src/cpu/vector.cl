@@ -4,7 +4,7 @@ typedef JOIN(Real, LANES) Vector;
 typedef Vector __attribute__((aligned(sizeof(Real)))) Unaligned;
 typedef union {
     Vector whole;
-    Sum lanes[WIDTH];
+    Accumulator lanes[WIDTH];
 } Lanes;
 
 // Smaller types are loaded through these. A vload may be taken apart, and PoCL takes a vload_half to be aligned.
@@ -38,7 +38,7 @@ INLINE Vector conjugate_all_if(bool conjugated, Vector all) { return conjugated 
 INLINE Vector turned(Vector all, uint component) {
     return component == 0 ? all : interleaved(all.odd, all.even) * interleaved(-1, 1);
 }
-INLINE Real component_of(Sum value, uint component) { return component == 0 ? value.x : value.y; }
+INLINE Real component_of(Accumulator value, uint component) { return component == 0 ? value.x : value.y; }
 INLINE Vector components_of(Vector all, uint component) {
     return component == 0 ? interleaved(all.even, all.even) : interleaved(all.odd, all.odd);
 }

@@ -13,7 +13,7 @@ pub(crate) fn storage_names(element: Element) -> [String; 3] {
     let as_sums = |stored: &str| [stored, "unchanged", "unchanged"].map(String::from);
     let converted = |stored: &str| [stored.into(), format!("widen_{element}"), format!("narrow_{element}")];
     match element {
-        _ if element == element.accumulator() => as_sums("Sum"),
+        _ if element == element.accumulator() => as_sums("Accumulator"),
         _ if element.is_blocked() => as_sums("WeightBlock"),
         _ if element.bytes() == 1 => converted("uchar"),
         _ => converted("ushort"),

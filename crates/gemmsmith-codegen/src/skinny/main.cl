@@ -14,14 +14,14 @@
     } while (0)
 
 // Adds one element's sums from `count` lanes that lie `apart` lanes from each other.
-INLINE Sum join(const __local Sum *first, uint count, uint apart) {
-    Sum sum = ZERO;
+INLINE Accumulator join(const __local Accumulator *first, uint count, uint apart) {
+    Accumulator sum = ZERO;
     UNROLL_BY_16 for (uint lane = 0; lane < count; lane++) sum += first[lane * apart * (PASS_ELEMENTS + 1)];
     return sum;
 }
 
 KERNEL(GROUP) void multiply(ARGUMENTS) {
-    SHARED Sum scratch[LOCAL_ELEMENTS] __attribute__((aligned(4 * sizeof(Sum))));
+    SHARED Accumulator scratch[LOCAL_ELEMENTS] __attribute__((aligned(4 * sizeof(Accumulator))));
     const Job job = JOB;
     const uint item = get_local_id(0);
     const uint2 lanes = lanes_of(item);
@@ -40,19 +40,19 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
 
     a_Held next_wide[WIDE_HELD];
     b_Stored next_narrow[4 * NARROW_RUNS];
-    Sum sums[B_TILE][ROWS] = {{ZERO}};
+    Accumulator sums[B_TILE][ROWS] = {{ZERO}};
     if (steps > 0) FETCH(0);
     ROLLED for (Index step = 0; step < steps; step++) {
-        Sum left[WIDE_COUNT];
-        Sum right[4 * NARROW_RUNS];
+        Accumulator left[WIDE_COUNT];
+        Accumulator right[4 * NARROW_RUNS];
         UNROLL for (uint i = 0; i < WIDE_COUNT; i++) left[i] = wide_value(next_wide, i);
         UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++) right[i] = b_widen(next_narrow[i]);
 #if STAGED
-        __local Sum *staged = scratch + step % 2 * (B_TILE * NARROW_PITCH);
+        __local Accumulator *staged = scratch + step % 2 * (B_TILE * NARROW_PITCH);
         UNROLL for (uint run = 0; run < NARROW_RUNS; run++) {
             const uint2 place = narrow_place(item, run);
             if (item + run * GROUP < B_TILE * QUADS)
-                WRITE_RUN(__local, Sum, staged + place.x * NARROW_PITCH + place.y, right + 4 * run, 4);
+                WRITE_RUN(__local, Accumulator, staged + place.x * NARROW_PITCH + place.y, right + 4 * run, 4);
         }
 #endif
         if (step + 1 < steps) FETCH(step + 1);  // in flight during the arithmetic
@@ -62,10 +62,10 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         UNROLL for (uint run = 0; run < RUNS; run++)
             UNROLL for (uint column = 0; column < B_TILE; column++) {
 #if STAGED
-                Sum factors[4];
-                READ_RUN(__local, Sum, factors, staged + lanes.y + (column * NARROW_PITCH + RUN_START(run)), 4);
+                Accumulator factors[4];
+                READ_RUN(__local, Accumulator, factors, staged + lanes.y + (column * NARROW_PITCH + RUN_START(run)), 4);
 #else
-                const Sum *factors = right + 4 * (run * B_TILE + column);
+                const Accumulator *factors = right + 4 * (run * B_TILE + column);
 #endif
                 UNROLL for (uint p = 0; p < 4; p++)
                     UNROLL for (uint row = 0; row < ROWS; row++)
@@ -82,7 +82,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         barrier(CLK_LOCAL_MEM_FENCE);
 #if LAST_LANES < DEPTH_LANES
         if (item < LAST_LANES * PASS_ELEMENTS) {
-            __local Sum *own = scratch + item / PASS_ELEMENTS + item;
+            __local Accumulator *own = scratch + item / PASS_ELEMENTS + item;
             *own = join(own, DEPTH_LANES / LAST_LANES, LAST_LANES);
         }
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -3,13 +3,13 @@
 #define SHARE_SUMS (B_TILE * SUM_PITCH)
 #define STORED_RUN (C_TRANSPOSED ? 1 : 4)
 
-INLINE void hand_in(__local float *meeting, float sums[ROW_ATOMS][COLUMN_ATOMS][4], Seat seat) {
+INLINE void hand_in(__local float *meeting, float sums[ROW_ATOMS][COLUMN_ATOMS][4], ThreadCoords coords) {
     UNROLL for (uint i = 0; i < ROW_ATOMS; i++)
         UNROLL for (uint j = 0; j < COLUMN_ATOMS; j++)
             UNROLL for (uint r = 0; r < 4; r++) {
-                const uint row = seat.row + 16 * i + r / 2 * 8 + seat.lane / 4;
-                const uint column = 8 * j + seat.lane % 4 * 2 + r % 2;
-                if (column < B_TILE) meeting[seat.depth_warp * SHARE_SUMS + column * SUM_PITCH + row] = sums[i][j][r];
+                const uint row = coords.row + 16 * i + r / 2 * 8 + coords.lane / 4;
+                const uint column = 8 * j + coords.lane % 4 * 2 + r % 2;
+                if (column < B_TILE) meeting[coords.depth_warp * SHARE_SUMS + column * SUM_PITCH + row] = sums[i][j][r];
             }
 }
 

@@ -19,7 +19,8 @@ INLINE void side_measure(Job job, Index group, __local Extremes *found, __local 
     const Index matrix_row = bundle % sizes.side_bundles * rows + row;
     const Index length = DIVIDE_UP(problem.k, spans * lanes) * lanes;
     const Index end = matrix_row < sizes.side_rows ? min((span + 1) * length, problem.k) : 0;
-    const __global Sum *values = problem.side_matrix + offset_of(SIDE_ALONG_K, sizes.side_leading, matrix_row, 0);
+    const __global Accumulator *values =
+        problem.side_matrix + offset_of(SIDE_ALONG_K, sizes.side_leading, matrix_row, 0);
     Extremes extremes = scan(values, SIDE_ALONG_K ? 1 : sizes.side_leading, span * length + lane, end, lanes);
     extremes = across_lanes(extremes, found, rows, row, lane);
 

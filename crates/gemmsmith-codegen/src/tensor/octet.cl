@@ -21,7 +21,7 @@
 INLINE void side_unfold(Multiplied *values, const side_Loaded *stored, uint plane_row) {
     UNROLL for (uint i = 0; i < 8 / COMPONENTS; i++) {
 #if COMPONENTS == 2
-        const Sum value = SIDE_NUMBER == 1 ? unfold(stored[i], false, plane_row % 2) : stored[i];
+        const Accumulator value = SIDE_NUMBER == 1 ? unfold(stored[i], false, plane_row % 2) : stored[i];
         values[2 * i] = value.x;
         values[2 * i + 1] = value.y;
 #elif IS_BYTES

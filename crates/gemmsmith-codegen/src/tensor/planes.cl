@@ -25,9 +25,9 @@
 // One operand has (re, im) along k, as it is stored. A value of the other unfolds into (re, -im), which gives the real
 // parts of the sums, and (im, re), which gives their imaginary parts. That is Van Zee's 1m method. Both operands'
 // conjugations are signs here too.
-INLINE Sum unfold(Sum stored, bool of_wide, bool for_imaginary) {
-    const Sum value = conjugate_if(of_wide ? A_CONJUGATED : B_CONJUGATED, stored);
-    const Sum unfolded = for_imaginary ? complex_of(value.y, value.x) : complex_of(value.x, -value.y);
+INLINE Accumulator unfold(Accumulator stored, bool of_wide, bool for_imaginary) {
+    const Accumulator value = conjugate_if(of_wide ? A_CONJUGATED : B_CONJUGATED, stored);
+    const Accumulator unfolded = for_imaginary ? complex_of(value.y, value.x) : complex_of(value.x, -value.y);
     return conjugate_if(of_wide ? B_CONJUGATED : A_CONJUGATED, unfolded);
 }
 #endif

@@ -23,15 +23,15 @@ INLINE float scale_of(Extremes extremes) {
 }
 
 // Takes a value to the range of f16. The reciprocal of the least scales is no f32, so that needs two factors.
-INLINE Sum scaled(Sum value, float scale) {
+INLINE Accumulator scaled(Accumulator value, float scale) {
     const float lift = fabs(scale) < 0x1p-100f ? 0x1p30f : 1;
     return value * lift * reciprocal_of_power(fabs(scale) * lift);
 }
 
 // Of the elements of a row from `start` on, which are `apart` along k, and `step` in memory.
-INLINE Extremes scan(const __global Sum *row, Index step, Index start, Index end, uint apart) {
+INLINE Extremes scan(const __global Accumulator *row, Index step, Index start, Index end, uint apart) {
     Extremes extremes = {0, ~0u};
-    Sum values[16];
+    Accumulator values[16];
     ROLLED for (Index first = start; first < end; first += 16 * apart) {
         UNROLL for (uint i = 0; i < 16; i++)
             values[i] = first + i * apart < end ? row[(first + i * apart) * step] : ZERO;

@@ -1,6 +1,6 @@
 // ---- The main loop for operands that are copied straight to local memory, BUFFERS - 1 steps ahead.
 
-INLINE void multiply_steps(Sum *sums, const Feed *feed, Index steps) {
+INLINE void multiply_steps(Accumulator *sums, const Feed *feed, Index steps) {
     // Only the last step can pass k. It goes first, so that the main loop needs no bounds on k.
     ROLLED for (uint turn = 0; turn < BUFFERS; turn++) {
         if (turn < steps) send_step(feed, turn, turn == 0 ? steps - 1 : turn - 1, false);

@@ -18,7 +18,7 @@ INLINE Job job_of_slice(Job job) {
     return job;
 }
 
-INLINE void add_atomically(Output output, uint line, uint along, Sum sum) {
+INLINE void add_atomically(Output output, uint line, uint along, Accumulator sum) {
     if (!exists(output, line, along)) return;
     volatile __global Bits *to = (volatile __global Bits *)(output.origin + (line * output.leading + along));
     Bits found = 0;

@@ -3,14 +3,14 @@
 // The tile as it lies in global memory: contiguous lines, and the widest run that can be sent from one.
 #define SIDE_LINES (SIDE_ALONG_K ? SIDE_TILE : DEPTH)
 #define SIDE_LENGTH (SIDE_ALONG_K ? DEPTH : SIDE_TILE)
-#define SIDE_WIDEST (SIDE_ALONG_K ? 1 : LESSER(SIDE_WIDTH, 16 / sizeof(Sum)))
+#define SIDE_WIDEST (SIDE_ALONG_K ? 1 : LESSER(SIDE_WIDTH, 16 / sizeof(Accumulator)))
 
 // The work-items that share a line. Along k they take 32 bytes, which spreads a warp over all banks of the local tile,
 // and across it 128. Any more would give each of them more lines, and every line costs an address.
 #define SIDE_SHARERS(width) \
-    GREATER( \
-        GROUP / LESSER(GROUP, LOWEST_BIT(SIDE_LINES)), \
-        LESSER(LESSER(GROUP, LOWEST_BIT(SIDE_LENGTH / (width))), (SIDE_ALONG_K ? 32 : 128) / (sizeof(Sum) * (width))))
+    GREATER(GROUP / LESSER(GROUP, LOWEST_BIT(SIDE_LINES)), \
+            LESSER(LESSER(GROUP, LOWEST_BIT(SIDE_LENGTH / (width))), \
+                   (SIDE_ALONG_K ? 32 : 128) / (sizeof(Accumulator) * (width))))
 
 typedef struct {
     const __global side_Stored *first;
@@ -33,9 +33,9 @@ INLINE side_Reader side_open(Job job, Problem problem, Tile tile, uint item) {
 }
 
 // Sends an aligned run. Unless `row < rows`, it reads nothing and writes zeros.
-INLINE void side_send_run(__local Sum *to, const __global side_Stored *from, uint width, int row, int rows) {
+INLINE void side_send_run(__local Accumulator *to, const __global side_Stored *from, uint width, int row, int rows) {
 #if HAS_ASYNCHRONOUS_COPIES && !SIDE_IS_SHORT
-    const uint bytes = width * sizeof(Sum);
+    const uint bytes = width * sizeof(Accumulator);
     if (bytes == 4) SEND_BYTES("ca", 4, to, from, row, rows);
     else if (bytes == 8) SEND_BYTES("ca", 8, to, from, row, rows);
     else SEND_BYTES("cg", 16, to, from, row, rows);
@@ -57,7 +57,7 @@ INLINE void side_send_run(__local Sum *to, const __global side_Stored *from, uin
     }
 
 // Sends the step that starts at `start`, with zeros past the edges. `plain` promises that it ends within k.
-INLINE void side_send(__local Sum *tile, const side_Reader *reader, Index start, Index k, bool plain) {
+INLINE void side_send(__local Accumulator *tile, const side_Reader *reader, Index start, Index k, bool plain) {
     const int depth_left = (int)min(k - start, (Index)DEPTH) - (int)reader->place.y;
     const __global side_Stored *from = reader->first + offset_of(SIDE_ALONG_K, reader->leading, 0, start);
     tile += reader->place.y * SIDE_PITCH + reader->place.x;

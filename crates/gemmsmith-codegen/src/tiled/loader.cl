@@ -25,8 +25,8 @@ INLINE uint side_row(uint lane, uint i) {
                                   : lane * SIDE_MICRO + i;
 }
 
-INLINE void side_read(Sum *values, const __local Sum *tile, uint lane, uint p) {
+INLINE void side_read(Accumulator *values, const __local Accumulator *tile, uint lane, uint p) {
     tile += side_row(lane, 0);
     UNROLL for (uint i = 0; i < SIDE_MICRO; i += SIDE_RUN)
-        READ_RUN(__local, Sum, values + i, tile + (p * SIDE_PITCH + side_row(0, i)), SIDE_RUN);
+        READ_RUN(__local, Accumulator, values + i, tile + (p * SIDE_PITCH + side_row(0, i)), SIDE_RUN);
 }

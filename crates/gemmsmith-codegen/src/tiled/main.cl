@@ -25,7 +25,7 @@ INLINE uint2 lanes_of(uint item) {
 #define STORED_AT_ONCE (A_MICRO * (MICRO_SUMS * COMPONENTS <= 32 ? B_MICRO : B_MICRO % 2 == 0 ? 2 : 1))
 
 // Sends a micro tile to C, or to its group's slot if its sums are partial.
-INLINE void store_micro_tile(Sum *sums, Job job, Work work, Tile tile, uint2 lanes, Index steps) {
+INLINE void store_micro_tile(Accumulator *sums, Job job, Work work, Tile tile, uint2 lanes, Index steps) {
     // This parts the loop's registers from those that vector stores dictate, which would share banks with the operands.
     UNROLL for (uint i = 0; i < MICRO_SUMS; i++) sums[i] += ZERO;
     const Output output = output_of(job, tile);
@@ -34,7 +34,7 @@ INLINE void store_micro_tile(Sum *sums, Job job, Work work, Tile tile, uint2 lan
         if (steps > 0) add_atomically(output, PLACE(i).x, PLACE(i).y, sums[i]);
 #else
     if (IS_SPLIT(job.sizes)) {
-        __global Sum *slot = slot_of_work(job, work);
+        __global Accumulator *slot = slot_of_work(job, work);
         STORE_PARTIALS(slot, sums, MICRO_SUMS, A_RUN, PLACE);
     } else {
 #define PLACE_PAST_FIRST(i) PLACE(first + (i))
@@ -50,8 +50,8 @@ CAPPED_KERNEL(GROUP, RESIDENT_GROUPS)
 KERNEL(GROUP)
 #endif
 void multiply(ARGUMENTS) {
-    SHARED Sum a_tiles[BUFFERS][DEPTH * A_PITCH] __attribute__((aligned(4 * sizeof(Sum))));
-    SHARED Sum b_tiles[BUFFERS][DEPTH * B_PITCH] __attribute__((aligned(4 * sizeof(Sum))));
+    SHARED Accumulator a_tiles[BUFFERS][DEPTH * A_PITCH] __attribute__((aligned(4 * sizeof(Accumulator))));
+    SHARED Accumulator b_tiles[BUFFERS][DEPTH * B_PITCH] __attribute__((aligned(4 * sizeof(Accumulator))));
 #if ATOMIC_REDUCTION
     const Job given = JOB;
     const Job job = job_of_slice(given);
@@ -71,7 +71,7 @@ void multiply(ARGUMENTS) {
     const bool is_idle = problem.k == 0 || (ATOMIC_REDUCTION && work.slice >= job.sizes.slices);
     const Index steps = is_idle ? 0 : work.steps;
 
-    Sum sums[MICRO_SUMS] = {ZERO};
+    Accumulator sums[MICRO_SUMS] = {ZERO};
     multiply_steps(sums, &feed, steps);
     store_micro_tile(sums, job, work, tile, lanes, steps);
 #if FUSED_REDUCTION

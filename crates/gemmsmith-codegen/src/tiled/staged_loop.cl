@@ -19,7 +19,7 @@ INLINE Index count_plain_steps(const Feed *feed, Index steps) {
 }
 
 // This loop has no registers left for bounds, so it takes only plain steps.
-INLINE void multiply_plain_steps(Sum *sums, const Feed *feed, Pieces *pieces, Index steps) {
+INLINE void multiply_plain_steps(Accumulator *sums, const Feed *feed, Pieces *pieces, Index steps) {
     if (steps > 0) {
         fetch_step(feed, pieces, 0, true);
         stash_step(feed, pieces, 0);
@@ -44,7 +44,7 @@ INLINE void multiply_plain_steps(Sum *sums, const Feed *feed, Pieces *pieces, In
 #endif
 
 // Multiplies the steps from `step` up to `end`, and tests their bounds.
-INLINE void multiply_bounded_steps(Sum *sums, const Feed *feed, Pieces *pieces, Index step, Index end) {
+INLINE void multiply_bounded_steps(Accumulator *sums, const Feed *feed, Pieces *pieces, Index step, Index end) {
     if (BUFFERS == 2 && step < end) fetch_step(feed, pieces, step, false);
     ROLLED for (; step < end; step++) {
         const uint buffer = step % BUFFERS;
@@ -64,7 +64,7 @@ INLINE void multiply_bounded_steps(Sum *sums, const Feed *feed, Pieces *pieces, 
     }
 }
 
-INLINE void multiply_steps(Sum *sums, const Feed *feed, Index steps) {
+INLINE void multiply_steps(Accumulator *sums, const Feed *feed, Index steps) {
     Pieces pieces;
 #if PIPELINED
     const Index plain_steps = count_plain_steps(feed, steps);

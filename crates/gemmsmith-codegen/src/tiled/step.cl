@@ -28,7 +28,7 @@ INLINE Index start_of(Sizes sizes, Work work, Index step) {
     return (INTERLEAVED_SLICES ? work.slice + step * sizes.slices : work.first_step + step) * DEPTH;
 }
 
-INLINE void accumulate(Sum *sums, const Sum *left, const Sum *right) {
+INLINE void accumulate(Accumulator *sums, const Accumulator *left, const Accumulator *right) {
     const uint inner_count = A_FIRST ? B_MICRO : A_MICRO;
     UNROLL for (uint outer = 0; outer < A_MICRO * B_MICRO / inner_count; outer++)
         UNROLL for (uint inner = 0; inner < inner_count; inner++) {
@@ -36,7 +36,7 @@ INLINE void accumulate(Sum *sums, const Sum *left, const Sum *right) {
             const uint snake = outer % 2 ? inner_count - 1 - inner : inner;
             const uint i = A_FIRST ? outer : snake;
             const uint j = A_FIRST ? snake : outer;
-            Sum *sum = sums + j * A_MICRO + i;
+            Accumulator *sum = sums + j * A_MICRO + i;
             *sum = MULTIPLY_ADD(left[i], right[j], *sum);
         }
 }
@@ -48,16 +48,16 @@ typedef struct {
     Index k;
     a_Reader a_reader;
     b_Reader b_reader;
-    __local Sum (*a_tiles)[DEPTH * A_PITCH];
-    __local Sum (*b_tiles)[DEPTH * B_PITCH];
+    __local Accumulator (*a_tiles)[DEPTH * A_PITCH];
+    __local Accumulator (*b_tiles)[DEPTH * B_PITCH];
     uint item;
     uint2 lanes;
 } Feed;
 
 // A work-item's values of A and B for one value of k.
 typedef struct {
-    Sum left[A_MICRO];
-    Sum right[B_MICRO];
+    Accumulator left[A_MICRO];
+    Accumulator right[B_MICRO];
 } Fragment;
 
 #if ASYNCHRONOUS
@@ -92,14 +92,14 @@ INLINE void read_fragment(Fragment *fragment, const Feed *feed, uint buffer, uin
              b_read(fragment->right, feed->b_tiles[buffer], feed->lanes.y, p));
 }
 
-INLINE void multiply_fragment(Sum *sums, const Fragment *fragment) {
+INLINE void multiply_fragment(Accumulator *sums, const Fragment *fragment) {
     accumulate(sums, fragment->left, fragment->right);
 }
 
 #if ASYNCHRONOUS || PIPELINED
 // Multiplies a step but for its last value of k, which it leaves in `odd`. It finds the first value in `even`. Reads run
 // one value of k ahead in this way so that a step's barrier can come before its last multiply, and hide behind it.
-INLINE void multiply_all_but_last(Sum *sums, Fragment *even, Fragment *odd, const Feed *feed, uint buffer) {
+INLINE void multiply_all_but_last(Accumulator *sums, Fragment *even, Fragment *odd, const Feed *feed, uint buffer) {
     OVER_DEPTH for (uint p = 0; p < DEPTH - 2; p += 2) {
         read_fragment(odd, feed, buffer, p + 1);
         multiply_fragment(sums, even);

@@ -5,18 +5,21 @@
 // Where lanes pick single elements out of the raw block, taking neighbouring rows avoids bank conflicts.
 #define PAIRED_ROWS (!A_PACKED && !IS_SHORT)
 
+// Where a consumer's work-item lies in the tile.
 typedef struct {
-    uint group_row, warp_row, lane;
-} Seat;  // the first row of the warpgroup, and of the warp
+    uint group_row;  // the first row of its warpgroup
+    uint warp_row;  // the first row of its warp
+    uint lane;
+} ThreadCoords;
 
-// The same seat. Addresses that are made from it are computed after this point, and hold no registers before it.
-INLINE Seat fresh(Seat seat) {
-    const Seat same = {seat.group_row, opaque(seat.warp_row), opaque(seat.lane)};
+// The same coordinates. Addresses that are made from them are computed after this point, and hold no registers before it.
+INLINE ThreadCoords fresh(ThreadCoords coords) {
+    const ThreadCoords same = {coords.group_row, opaque(coords.warp_row), opaque(coords.lane)};
     return same;
 }
 
-INLINE uint row_of(Seat seat, uint block, uint second) {
-    return seat.warp_row + (PAIRED_ROWS ? seat.lane / 4 * 2 : seat.lane / 4) +
+INLINE uint row_of(ThreadCoords coords, uint block, uint second) {
+    return coords.warp_row + (PAIRED_ROWS ? coords.lane / 4 * 2 : coords.lane / 4) +
            (64 * block + (PAIRED_ROWS ? 1 : 8) * second);
 }
 
@@ -37,23 +40,23 @@ INLINE void read_square(Real *first, Real *second, const __local uchar *stage, u
 #if WIDE_IN_REGISTERS && !IS_DOUBLE && !UNPACKS_WEIGHTS
 #if PAIRED_ROWS
 // A lane's share of a step, for its two rows. Four neighbouring lanes hold all of those rows.
-INLINE void read_wide(Real values[2][8], const __local uchar *stage, Seat seat, uint block) {
+INLINE void read_wide(Real values[2][8], const __local uchar *stage, ThreadCoords coords, uint block) {
 #if ROUNDS_BY_TMA
     // The narrow operand keeps its order along k, so a lane must take one value of each chunk.
     UNROLL for (uint chunk = 0; chunk < 8; chunk++) {
         const uint width = A_ALONG_K ? 1 : 2;
-        const uint p = 4 * chunk + seat.lane % 4;
+        const uint p = 4 * chunk + coords.lane % 4;
         Real both[2];
         UNROLL for (uint i = 0; i < 2; i += width)
-            READ_RUN(__local, Real, both + i, (const __local Real *)(stage + a_raw_at(row_of(seat, block, i), p)),
+            READ_RUN(__local, Real, both + i, (const __local Real *)(stage + a_raw_at(row_of(coords, block, i), p)),
                      width);
         values[0][chunk] = both[0];
         values[1][chunk] = both[1];
     }
 #else
     UNROLL for (uint octet = 0; octet < 4; octet++)
-        read_square(values[0] + 2 * octet, values[1] + 2 * octet, stage, row_of(seat, block, 0),
-                    8 * octet + seat.lane % 4 * 2);
+        read_square(values[0] + 2 * octet, values[1] + 2 * octet, stage, row_of(coords, block, 0),
+                    8 * octet + coords.lane % 4 * 2);
 #endif
 }
 
@@ -66,15 +69,16 @@ INLINE void convert_wide(uint words[2 * CHUNKS], const Real values[8], uint seco
 #endif
 
 // A lane's word of each chunk, for its two rows. An instruction takes two chunks: four neighbouring words.
-INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, Seat seat, uint block) {
+INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, ThreadCoords coords, uint block) {
 #if PAIRED_ROWS
     Real values[2][8];
-    read_wide(values, stage, seat, block);
+    read_wide(values, stage, coords, block);
     UNROLL for (uint second = 0; second < 2; second++) convert_wide(words, values[second], second);
 #else
-    const uint row = seat.warp_row + 64 * block + seat.lane / 8 % 2 * 8;
+    const uint row = coords.warp_row + 64 * block + coords.lane / 8 % 2 * 8;
     UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 2)
-        load_matrices(words + 2 * chunk, address_of(stage) + a_matrix_line(row, chunk + seat.lane / 16, seat.lane % 8),
+        load_matrices(words + 2 * chunk,
+                      address_of(stage) + a_matrix_line(row, chunk + coords.lane / 16, coords.lane % 8),
                       A_VIEW_TRANSPOSED);
 #endif
 }
@@ -131,12 +135,12 @@ INLINE uint2 chunks_of(uint instruction, uint side) {
 #define promoted(total, partial) ((total) + (partial))
 #endif
 
-INLINE void release(Ring ring, Cursor cursor, Seat seat) {
+INLINE void release(Pipeline pipeline, PipelineState state, ThreadCoords coords) {
     if (WIDE_IN_REGISTERS) sync_warp();
 #if CLUSTER > 1
-    if (ring.multicast ? seat.lane < CLUSTER : seat.lane == rank_in_cluster())
-        arrive_in_group(empty_mbarrier(ring, cursor), seat.lane);
+    if (pipeline.multicast ? coords.lane < CLUSTER : coords.lane == rank_in_cluster())
+        arrive_in_group(empty_mbarrier(pipeline, state), coords.lane);
 #else
-    if (seat.lane == 0) arrive_at(empty_mbarrier(ring, cursor));
+    if (coords.lane == 0) arrive_at(empty_mbarrier(pipeline, state));
 #endif
 }

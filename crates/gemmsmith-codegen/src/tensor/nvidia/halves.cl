@@ -85,14 +85,15 @@ INLINE bool may_show_underflow(const Evidence *evidence, const float row_floors[
 // Undoes the narrow operand's scales. Returns whether underflow may show in a row of the tile, or in the warp's part of
 // a column.
 INLINE bool unscale(float sums[BLOCK_SUMS], const float last_shares[BLOCK_SUMS], Gauge gauge,
-                    const __global float *scales, Seat seat) {
+                    const __global float *scales, ThreadCoords coords) {
     const float row_floors[2] = {trusted_size(gauge, 0), trusted_size(gauge, 1)};
     float column_floor = fmax(row_floors[0], row_floors[1]);
     EACH_LANE_OF_COLUMN (bit) column_floor = greater_across(column_floor, bit);
 
     Evidence evidence = {0, 0, {0, 0}, 0, gauge.is_deep};
     UNROLL for (uint column = 0; column < BLOCK_SUMS / 2; column++) {
-        const uint in_tile = column / 2 * (8 / COMPONENTS) + seat.lane % 4 * (2 / COMPONENTS) + column % 2 / COMPONENTS;
+        const uint in_tile =
+            column / 2 * (8 / COMPONENTS) + coords.lane % 4 * (2 / COMPONENTS) + column % 2 / COMPONENTS;
         unscale_column(sums, last_shares, column, scales[in_tile], column_floor, &evidence);
     }
     pool_evidence(&evidence);

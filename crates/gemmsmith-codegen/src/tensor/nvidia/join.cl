@@ -2,9 +2,9 @@
 // which work-items do, so that a warp moves 512 neighbouring bytes at a time. Each warpgroup joins its own rows, with no
 // wait for the others.
 
-#define PART_WIDTH (16 / (uint)sizeof(Sum))
+#define PART_WIDTH (16 / (uint)sizeof(Accumulator))
 // The slots whose loads are in flight together.
-#define JOINED_SLOTS GREATER(LESSER(SPARE_REGISTERS * 4 / (SUM_COUNT * (uint)sizeof(Sum)), 8), 1)
+#define JOINED_SLOTS GREATER(LESSER(SPARE_REGISTERS * 4 / (SUM_COUNT * (uint)sizeof(Accumulator)), 8), 1)
 
 INLINE uint index_of_part(uint item, uint i) {
     return (i / PART_WIDTH * 128 * CONSUMERS + item) * PART_WIDTH + i % PART_WIDTH;
@@ -13,14 +13,14 @@ INLINE uint index_of_part(uint item, uint i) {
 INLINE Index slot_in_group(Index slot_of_cluster) { return slot_of_cluster * CLUSTER + rank_in_cluster(); }
 INLINE Index counter_of(Index number, uint warpgroup) { return slot_in_group(number) * CONSUMERS + warpgroup; }
 
-INLINE __global Sum *slot_of_slice(Job job, Work work, Index slice) {
+INLINE __global Accumulator *slot_of_slice(Job job, Work work, Index slice) {
     return slot_of(job, slot_in_group(work.tile * job.sizes.slices + slice));
 }
 
-INLINE void store_part(Job job, Work work, const Sum *sums, uint item) {
-    __global Sum *slot = slot_of_slice(job, work, work.slice);
+INLINE void store_part(Job job, Work work, const Accumulator *sums, uint item) {
+    __global Accumulator *slot = slot_of_slice(job, work, work.slice);
     UNROLL for (uint i = 0; i < SUM_COUNT; i += PART_WIDTH)
-        WRITE_RUN(__global, Sum, slot + index_of_part(item, i), sums + i, PART_WIDTH);
+        WRITE_RUN(__global, Accumulator, slot + index_of_part(item, i), sums + i, PART_WIDTH);
 }
 
 // Whether a counter has reached `count`. If it has, resets it for the next launch.
@@ -35,16 +35,16 @@ INLINE bool resets_counter_at(__global uint *counter, uint count) {
 
 // Adds a tile's parts to `sums` in the order of their slices, so that the result does not depend on timing. It skips
 // part number `already`, which `sums` holds.
-INLINE void add_parts(Job job, Work work, Sum *sums, uint already, uint parts, uint item) {
+INLINE void add_parts(Job job, Work work, Accumulator *sums, uint already, uint parts, uint item) {
     ROLLED for (uint done = 0; done < parts; done += JOINED_SLOTS) {
         if (done == already) continue;
-        const __global Sum *first = slot_of_slice(job, work, done);
+        const __global Accumulator *first = slot_of_slice(job, work, done);
         UNROLL for (uint i = 0; i < SUM_COUNT; i += PART_WIDTH) {
-            Sum runs[JOINED_SLOTS][PART_WIDTH] = {{ZERO}};
+            Accumulator runs[JOINED_SLOTS][PART_WIDTH] = {{ZERO}};
             UNROLL for (uint slot = 0; slot < JOINED_SLOTS; slot++)
                 if (slot == 0 || done + slot < parts)
-                    READ_RUN(__global, Sum, runs[slot], first + slot * CLUSTER * TILE_ELEMENTS + index_of_part(item, i),
-                             PART_WIDTH);
+                    READ_RUN(__global, Accumulator, runs[slot],
+                             first + slot * CLUSTER * TILE_ELEMENTS + index_of_part(item, i), PART_WIDTH);
             ADD_IN_ORDER(sums + i, runs, JOINED_SLOTS, PART_WIDTH);
         }
     }
@@ -59,7 +59,7 @@ INLINE bool others_are_done(Job job, Index counter, uint warpgroup, uint item) {
 }
 
 // Stores the warpgroup's part and counts it. Returns whether it was the last part of the tile.
-INLINE bool stores_last_part(Job job, Work work, const Sum *sums, Index counter, uint warpgroup, uint item) {
+INLINE bool stores_last_part(Job job, Work work, const Accumulator *sums, Index counter, uint warpgroup, uint item) {
     const bool is_first_item = item % 128 == 0;
     store_part(job, work, sums, item);
     sync_warpgroup(warpgroup);
@@ -68,7 +68,7 @@ INLINE bool stores_last_part(Job job, Work work, const Sum *sums, Index counter,
 
 // Contributes a warpgroup's part of a tile, which is in `sums`. The warpgroup that contributes last adds all the parts
 // up in `sums`, and returns true.
-INLINE bool join(Job job, Work work, Sum *sums, uint warpgroup, uint item) {
+INLINE bool join(Job job, Work work, Accumulator *sums, uint warpgroup, uint item) {
     const Index counter = counter_of(work.tile, warpgroup);
     const uint parts = job.sizes.slices;
     // Addition commutes, so either of the first two parts can start the sum without being loaded again.

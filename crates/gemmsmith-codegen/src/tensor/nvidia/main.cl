@@ -3,7 +3,7 @@
 #if SPLIT || HALVES || TF32
 // Repairs a warpgroup's suspect sums; or all of them, if any work-item doubts its scaled parts.
 INLINE void repair_sums(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Tile tile, Repair repair, bool is_doubtful) {
-    const Octets octets = uncleared_octets(sums, repair.seat);
+    const Octets octets = uncleared_octets(sums, repair.coords);
     mark_pending(sums, HALVES && any_in_warpgroup(repair.warpgroup, is_doubtful));
     add_infinities(sums, job, tile, repair, octets);
     sum_pending(sums, job, tile, repair);
@@ -14,18 +14,18 @@ INLINE void repair_sums(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Tile tile, R
 
 // Does a warpgroup's part of some work, and releases its stages. Unless it hands them on, the sums are then those of the
 // whole slice.
-INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work, Tile tile, Ring ring, Cursor *cursor,
-                          Seat seat, uint warpgroup, uint item) {
+INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work, Tile tile, Pipeline pipeline,
+                          PipelineState *state, ThreadCoords coords, uint warpgroup, uint item) {
     const Index steps = problem_of(job, tile.batch).k == 0 ? 0 : work.steps;
-    const bool has_rows = seat.group_row < tile.a_count;
+    const bool has_rows = coords.group_row < tile.a_count;
 #if HALVES
     // The running sums are scaled, so each group undoes that for its own steps, and repairs those.
-    const bool is_doubtful = multiply_halves(sums, job, tile, ring, cursor, steps, seat);
+    const bool is_doubtful = multiply_halves(sums, job, tile, pipeline, state, steps, coords);
     const bool may_repair = has_rows;
     const Index first_repaired_step = work.first_step;
 #else
     if (has_rows && takes_over(job.sizes, work)) take_over(job, sums, warpgroup, opaque(item));
-    multiply_steps(sums, ring, cursor, steps, fresh(seat));
+    multiply_steps(sums, pipeline, state, steps, fresh(coords));
     const bool is_doubtful = false;
     const bool may_repair = has_rows && !hands_on(job.sizes, work);
     const Index first_repaired_step = slice_start(slicing_of(job.sizes), work.slice);
@@ -35,42 +35,44 @@ INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work,
         const Repair repair = {
             first_repaired_step * DEPTH,
             min((work.first_step + work.steps) * DEPTH, job.sizes.k),
-            stage_at(ring, before(*cursor)) + seat.group_row * BORROWED_ROW_BYTES,
-            fresh(seat),
+            stage_at(pipeline, before(*state)) + coords.group_row * BORROWED_ROW_BYTES,
+            fresh(coords),
             warpgroup,
             opaque(item % 128),
         };
         repair_sums(sums, job, tile, repair, is_doubtful);
     }
 #endif
-    if (steps > 0) release(ring, before(*cursor), seat);
+    if (steps > 0) release(pipeline, before(*state), coords);
     if (HALVES && has_rows && takes_over(job.sizes, work)) take_over(job, sums, warpgroup, opaque(item));
 }
 
-INLINE void store_tile(Job job, Tile tile, Sum *sums, __local uchar *staging, Seat seat, uint warpgroup, uint item) {
+INLINE void store_tile(Job job, Tile tile, Accumulator *sums, __local uchar *staging, ThreadCoords coords,
+                       uint warpgroup, uint item) {
     const Output output = output_of(job, tile);
 #if STAGING_BYTES
     if (can_stage(job, output)) {
-        store_staged(job, output, tile, sums, staging, seat, warpgroup, item % 128 == 0);
+        store_staged(job, output, tile, sums, staging, coords, warpgroup, item % 128 == 0);
         return;
     }
 #endif
-    store_from_registers(output, tile, sums, seat);
+    store_from_registers(output, tile, sums, coords);
 }
 
-INLINE void consume(Job job, Ring ring, uint warpgroup, uint item) {
+INLINE void consume(Job job, Pipeline pipeline, uint warpgroup, uint item) {
     const uint group_row = warpgroup * 64 * ROW_BLOCKS;
-    const Seat seat = {group_row, group_row + item % 128 / 32 * 16, item % 32};
-    __local uchar *staging = ring.stages + STAGES * STAGE_BYTES + warpgroup * STAGING_BYTES;
+    const ThreadCoords coords = {group_row, group_row + item % 128 / 32 * 16, item % 32};
+    __local uchar *staging = pipeline.stages + STAGES * STAGE_BYTES + warpgroup * STAGING_BYTES;
 #if STAGING_BYTES
     if (has_output_map(job) && uniform(item % 128 / 32) == 0) write_output_map(job, staging, warpgroup);
 #endif
 #if WGMMA
-    if (warpgroup == CONSUMERS - 1) pass_turn(seat);
+    if (warpgroup == CONSUMERS - 1) pass_turn(coords);
 #endif
-    Cursor cursor = first_to_consume();
+    PipelineState state = first_to_consume();
     Work work;
-    for (Agenda agenda = agenda_of_group(job.sizes); take(&agenda, job.sizes, &work); sync_warp()) {
+    for (TileScheduler scheduler = scheduler_of_group(job.sizes); next_work(&scheduler, job.sizes, &work);
+         sync_warp()) {
         const Tile tile = own_tile(job.sizes, work);
         if (!equals(problem_of(job, tile.batch).beta, 0) && !hands_on(job.sizes, work)) {
             prefetch_old(output_of(job, tile), item);
@@ -78,18 +80,18 @@ INLINE void consume(Job job, Ring ring, uint warpgroup, uint item) {
         }
 
         Real held[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
-        multiply_work(held, job, work, tile, ring, &cursor, seat, warpgroup, item);
+        multiply_work(held, job, work, tile, pipeline, &state, coords, warpgroup, item);
         if (group_row >= tile.a_count) continue;
         if (hands_on(job.sizes, work)) {
             hand_on(job, held, warpgroup, opaque(item));
             continue;
         }
 
-        Sum sums[SUM_COUNT];
+        Accumulator sums[SUM_COUNT];
 #define HELD(at) held[(at) / BLOCK_SUMS][(at) % BLOCK_SUMS]
         UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = complex_of(HELD(held_at(i)), HELD(held_at(i) + 1));
         if (job.sizes.slices > 1 && !join(job, work, sums, warpgroup, opaque(item))) continue;
-        store_tile(job, tile, sums, staging, fresh(seat), warpgroup, item);
+        store_tile(job, tile, sums, staging, fresh(coords), warpgroup, item);
     }
 #if STAGING_BYTES
     AWAIT_BULK_READS(0);
@@ -103,13 +105,13 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
     EXIT_UNTIL_REWRITTEN;
     const Job job = JOB;
     const bool by_tma = a_by_tma(job) && b_by_tma(job);
-    const Ring ring = {stages, address_of(mbarriers), CLUSTER > 1 && by_tma};
+    const Pipeline pipeline = {stages, address_of(mbarriers), CLUSTER > 1 && by_tma};
     const uint item = get_local_id(0);
     const uint warpgroup = uniform(item / 128);
 
     const uint filling_warps = by_tma ? REQUESTERS : 4;
-    const uint consuming_warps = 4 * CONSUMERS * (ring.multicast ? CLUSTER : 1);
-    init_ring(ring, filling_warps, consuming_warps);
+    const uint consuming_warps = 4 * CONSUMERS * (pipeline.multicast ? CLUSTER : 1);
+    init_pipeline(pipeline, filling_warps, consuming_warps);
 #if CLUSTER > 1
     sync_cluster();
 #endif
@@ -119,11 +121,11 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
 #ifdef PRODUCER_REGISTERS
         asm volatile(SM_90A("setmaxnreg.dec.sync.aligned.u32 " TEXT(PRODUCER_REGISTERS) ";"));
 #endif
-        produce(job, ring, map_drafts, item % 128);
+        produce(job, pipeline, map_drafts, item % 128);
     } else {
 #ifdef CONSUMER_REGISTERS
         asm volatile(SM_90A("setmaxnreg.inc.sync.aligned.u32 " TEXT(CONSUMER_REGISTERS) ";"));
 #endif
-        consume(job, ring, warpgroup, item);
+        consume(job, pipeline, warpgroup, item);
     }
 }

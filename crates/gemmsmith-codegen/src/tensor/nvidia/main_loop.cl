@@ -17,9 +17,10 @@ typedef struct Gauge Gauge;
 #endif
 
 // Reads a lane's values of the wide operand for one step. `scales` gets the factors for that step's partials.
-INLINE void read_step(Real values[2][8], Real scales[2], Gauge *gauge, Ring ring, Cursor cursor, Seat seat) {
-    await_full(ring, cursor);
-    read_wide(values, stage_at(ring, cursor), seat, 0);
+INLINE void read_step(Real values[2][8], Real scales[2], Gauge *gauge, Pipeline pipeline, PipelineState state,
+                      ThreadCoords coords) {
+    await_full(pipeline, state);
+    read_wide(values, stage_at(pipeline, state), coords, 0);
 #if HALVES
     scale_step(values, scales, gauge);
 #else
@@ -29,12 +30,12 @@ INLINE void read_step(Real values[2][8], Real scales[2], Gauge *gauge, Ring ring
 
 // The next step's values are read while the units multiply. `steps` is not 0. Leaves the last step's share of the sums
 // in `partials`.
-INLINE void multiply_reading_ahead(Real sums[1][BLOCK_SUMS], Real partials[1][BLOCK_SUMS], Gauge *gauge, Ring ring,
-                                   Cursor *cursor, Index steps, Seat seat) {
+INLINE void multiply_reading_ahead(Real sums[1][BLOCK_SUMS], Real partials[1][BLOCK_SUMS], Gauge *gauge,
+                                   Pipeline pipeline, PipelineState *state, Index steps, ThreadCoords coords) {
     Real values[2][8];
     Real next_scales[2];
     Real scales[2];
-    read_step(values, next_scales, gauge, ring, *cursor, seat);
+    read_step(values, next_scales, gauge, pipeline, *state, coords);
     ROLLED
     do {
         uint words[1][2 * CHUNKS];
@@ -42,48 +43,49 @@ INLINE void multiply_reading_ahead(Real sums[1][BLOCK_SUMS], Real partials[1][BL
             convert_wide(words[0], values[row], row);
             scales[row] = next_scales[row];
         }
-        const Cursor current = *cursor;
-        start_products(partials, words, stage_at(ring, current), seat);
-        advance(cursor);
+        const PipelineState current = *state;
+        start_products(partials, words, stage_at(pipeline, current), coords);
+        advance(state);
         steps--;
         // Converting these values must wait for the next turn, since the units are still reading `words`.
-        if (steps > 0) read_step(values, next_scales, gauge, ring, *cursor, seat);
+        if (steps > 0) read_step(values, next_scales, gauge, pipeline, *state, coords);
         await_products(partials);
-        if (steps > 0) release(ring, current, seat);
+        if (steps > 0) release(pipeline, current, coords);
         UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] = fma(partials[0][i], scales[i / 2 % 2], sums[0][i]);
     } while (steps > 0);
     UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) partials[0][i] *= scales[i / 2 % 2];
 }
 #elif HAS_PARTIALS || WIDE_IN_REGISTERS
 // Each step ends before the next starts. While this warpgroup loads and adds, another keeps the units busy.
-INLINE void multiply_one_by_one(Real sums[ROW_BLOCKS][BLOCK_SUMS], Real partials[ROW_BLOCKS][BLOCK_SUMS], Ring ring,
-                                Cursor *cursor, Index steps, Seat seat) {
+INLINE void multiply_one_by_one(Real sums[ROW_BLOCKS][BLOCK_SUMS], Real partials[ROW_BLOCKS][BLOCK_SUMS],
+                                Pipeline pipeline, PipelineState *state, Index steps, ThreadCoords coords) {
     ROLLED for (Index step = 0; step < steps; step++) {
-        await_full(ring, *cursor);
-        start_step(HAS_PARTIALS ? partials : sums, stage_at(ring, *cursor), seat);
+        await_full(pipeline, *state);
+        start_step(HAS_PARTIALS ? partials : sums, stage_at(pipeline, *state), coords);
         await_products(HAS_PARTIALS ? partials : sums);
-        if (step + 1 < steps) release(ring, *cursor, seat);
+        if (step + 1 < steps) release(pipeline, *state, coords);
 #if HAS_PARTIALS
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
             UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[block][i] = promoted(sums[block][i], partials[block][i]);
 #endif
-        advance(cursor);
+        advance(state);
     }
 }
 #else
 // Each step starts before the one before it has ended, which wgmma allows if it reads both operands from the stage.
 // `steps` is not 0.
-INLINE void multiply_overlapping(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
-    Cursor previous = *cursor;
+INLINE void multiply_overlapping(Real sums[ROW_BLOCKS][BLOCK_SUMS], Pipeline pipeline, PipelineState *state,
+                                 Index steps, ThreadCoords coords) {
+    PipelineState previous = *state;
     Index step = 0;
     ROLLED
     do {
-        await_full(ring, *cursor);
-        start_step(sums, stage_at(ring, *cursor), seat);
+        await_full(pipeline, *state);
+        start_step(sums, stage_at(pipeline, *state), coords);
         AWAIT_STEPS(1);
-        if (step > 0) release(ring, previous, seat);
-        previous = *cursor;
-        advance(cursor);
+        if (step > 0) release(pipeline, previous, coords);
+        previous = *state;
+        advance(state);
         step++;
     } while (step < steps);
     await_products(sums);
@@ -92,34 +94,35 @@ INLINE void multiply_overlapping(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, C
 
 #if HALVES
 // Multiplies `steps` steps into `sums`, which are 0 at first, and undoes the scales. Returns whether the sums are in doubt.
-INLINE bool multiply_halves(float sums[1][BLOCK_SUMS], Job job, Tile tile, Ring ring, Cursor *cursor, Index steps,
-                            Seat seat) {
+INLINE bool multiply_halves(float sums[1][BLOCK_SUMS], Job job, Tile tile, Pipeline pipeline, PipelineState *state,
+                            Index steps, ThreadCoords coords) {
     if (steps == 0) return false;
     float partials[1][BLOCK_SUMS] = {{0}};
     Gauge gauge = {{0, 0}, {0, 0}, false};
 #if A_PACKED
     const __global float *a_scales = a_scales_of(job, min(tile.batch, job.sizes.a_matrices - 1)) + tile.a_first;
-    const float row_scales[2] = {a_scales[row_of(seat, 0, 0)], a_scales[row_of(seat, 0, 1)]};
-    multiply_one_by_one(sums, partials, ring, cursor, steps, seat);
+    const float row_scales[2] = {a_scales[row_of(coords, 0, 0)], a_scales[row_of(coords, 0, 1)]};
+    multiply_one_by_one(sums, partials, pipeline, state, steps, coords);
     unscale_rows(sums[0], partials[0], &gauge, row_scales, steps);
 #else
-    multiply_reading_ahead(sums, partials, &gauge, ring, cursor, steps, seat);
+    multiply_reading_ahead(sums, partials, &gauge, pipeline, state, steps, coords);
 #endif
     const __global float *b_scales = b_scales_of(job, min(tile.batch, job.sizes.b_matrices - 1)) + tile.b_first;
-    return unscale(sums[0], partials[0], gauge, b_scales, seat);
+    return unscale(sums[0], partials[0], gauge, b_scales, coords);
 }
 #else
 // Adds the products of `steps` steps to `sums`.
-INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Ring ring, Cursor *cursor, Index steps, Seat seat) {
+INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Pipeline pipeline, PipelineState *state, Index steps,
+                           ThreadCoords coords) {
 #if READS_AHEAD
     if (steps == 0) return;
     Real partials[1][BLOCK_SUMS] = {{0}};
-    multiply_reading_ahead(sums, partials, 0, ring, cursor, steps, seat);
+    multiply_reading_ahead(sums, partials, 0, pipeline, state, steps, coords);
 #elif HAS_PARTIALS || WIDE_IN_REGISTERS
     Real partials[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
-    multiply_one_by_one(sums, partials, ring, cursor, steps, seat);
+    multiply_one_by_one(sums, partials, pipeline, state, steps, coords);
 #else
-    if (steps > 0) multiply_overlapping(sums, ring, cursor, steps, seat);
+    if (steps > 0) multiply_overlapping(sums, pipeline, state, steps, coords);
 #endif
 }
 #endif

@@ -17,9 +17,9 @@ INLINE void multiply_atom(double *sums, const double *first, const double *secon
 
 #if COMPONENTS == 2
 // The wide operand is the one that unfolds, since that costs f64 instructions, which hold the units up.
-INLINE void multiply_part(double *sums, bool imaginary, const Sum *rows, Sum narrow) {
-    const Sum upper = unfold(rows[0], true, imaginary);
-    const Sum lower = unfold(rows[1], true, imaginary);
+INLINE void multiply_part(double *sums, bool imaginary, const Accumulator *rows, Accumulator narrow) {
+    const Accumulator upper = unfold(rows[0], true, imaginary);
+    const Accumulator lower = unfold(rows[1], true, imaginary);
     const double first[2] = {upper.x, upper.y};
     const double second[2] = {lower.x, lower.y};
     const double right[2] = {narrow.x, narrow.y};
@@ -30,34 +30,34 @@ INLINE void multiply_part(double *sums, bool imaginary, const Sum *rows, Sum nar
     UNROLL for (uint i = 0; i < 4; i++) sums[i % 2 * 4 + i / 2 * 2 + imaginary] = part[i];
 }
 
-INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, ThreadCoords coords) {
     UNROLL for (uint octet = 0; octet < OCTETS; octet++) {
         // The order of k is free: this one reads both operands without bank conflicts.
-        const uint p = (seat.lane % 2 + seat.lane / 2 % 2 * 6) ^ 2 * octet;
-        const uint narrow_at = B_OFFSET + b_raw_at(seat.lane / 8 + seat.lane / 4 % 2 * 4, p);
-        Sum wide[ROW_BLOCKS][2];
+        const uint p = (coords.lane % 2 + coords.lane / 2 % 2 * 6) ^ 2 * octet;
+        const uint narrow_at = B_OFFSET + b_raw_at(coords.lane / 8 + coords.lane / 4 % 2 * 4, p);
+        Accumulator wide[ROW_BLOCKS][2];
         UNROLL for (uint i = 0; i < 2 * ROW_BLOCKS; i++)
-            wide[i / 2][i % 2] = *(const __local Sum *)(stage + a_raw_at(row_of(seat, i / 2, i % 2), p));
+            wide[i / 2][i % 2] = *(const __local Accumulator *)(stage + a_raw_at(row_of(coords, i / 2, i % 2), p));
         UNROLL for (uint column = 0; column < B_TILE; column += 8) {
-            const Sum narrow = *(const __local Sum *)(stage + narrow_at + column * 128);
+            const Accumulator narrow = *(const __local Accumulator *)(stage + narrow_at + column * 128);
             UNROLL for (uint i = 0; i < 2 * ROW_BLOCKS; i++)
                 multiply_part(sums[i / 2] + column, i % 2, wide[i / 2], narrow);
         }
     }
 }
 #else
-INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+INLINE void start_step(double sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, ThreadCoords coords) {
     UNROLL for (uint octet = 0; octet < OCTETS; octet++) {
         // The order of k is free: this one reads the narrow operand without bank conflicts.
-        const uint p = B_ALONG_K ? seat.lane % 4 * 4 + 2 * octet : seat.lane % 4 * 2 + 8 * octet;
+        const uint p = B_ALONG_K ? coords.lane % 4 * 4 + 2 * octet : coords.lane % 4 * 2 + 8 * octet;
         const uint width = B_ALONG_K ? 2 : 1;
         double wide[ROW_BLOCKS][2][2];
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
-            read_square(wide[block][0], wide[block][1], stage, row_of(seat, block, 0), p);
+            read_square(wide[block][0], wide[block][1], stage, row_of(coords, block, 0), p);
         UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
             double right[2];
             UNROLL for (uint i = 0; i < 2; i += width) {
-                const uint at = B_OFFSET + b_raw_at(column % 16 + seat.lane / 4, p + i) + column / 16 * 16 * 128;
+                const uint at = B_OFFSET + b_raw_at(column % 16 + coords.lane / 4, p + i) + column / 16 * 16 * 128;
                 READ_RUN(__local, double, right + i, (const __local double *)(stage + at), width);
             }
             UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
@@ -91,12 +91,13 @@ INLINE void multiply_chunks(Real *sums, const uint *wide, const uint *narrow, ui
 
 // The products of one step. Those of two parts replace the sums, and others add to them.
 INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS],
-                           const __local uchar *stage, Seat seat) {
+                           const __local uchar *stage, ThreadCoords coords) {
     UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
         uint right[CHUNKS];
         UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 4)
             load_matrices(right + chunk,
-                          address_of(stage) + B_OFFSET + b_matrix_line(column, chunk + seat.lane / 8, seat.lane % 8),
+                          address_of(stage) + B_OFFSET +
+                              b_matrix_line(column, chunk + coords.lane / 8, coords.lane % 8),
                           B_VIEW_TRANSPOSED);
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
             Real partials[4] = {0};
@@ -112,10 +113,10 @@ INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOC
     }
 }
 
-INLINE void start_step(Real sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+INLINE void start_step(Real sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, ThreadCoords coords) {
     uint wide[ROW_BLOCKS][2 * CHUNKS];
-    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, seat, block);
-    start_products(sums, wide, stage, seat);
+    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, coords, block);
+    start_products(sums, wide, stage, coords);
 }
 #endif
 

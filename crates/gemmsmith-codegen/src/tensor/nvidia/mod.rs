@@ -47,7 +47,7 @@ pub(super) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         writer.include(include_str!("map.cl"));
     }
     writer.include(include_str!("source.cl"));
-    writer.include(include_str!("agenda.cl"));
+    writer.include(include_str!("tile_scheduler.cl"));
     write_operands(writer, key, kernel);
     writer.include(include_str!("producer.cl"));
     if params.atom == Atom::Wgmma {

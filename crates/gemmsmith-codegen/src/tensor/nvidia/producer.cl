@@ -26,26 +26,26 @@ INLINE void round_narrow(__local uint *block, uint item) {
 #endif
 
 // Hands the oldest stage in flight to the consumers, once its copies have landed.
-INLINE void hand_over(Ring ring, Cursor *oldest, bool b_tma, uint item) {
+INLINE void hand_over(Pipeline pipeline, PipelineState *oldest, bool b_tma, uint item) {
     AWAIT_COPIES(IN_FLIGHT - 1);
 #if CONVERTS
     SYNC_SOME(1, 128);
-    convert_narrow(stage_at(ring, *oldest) + B_OFFSET, item);
+    convert_narrow(stage_at(pipeline, *oldest) + B_OFFSET, item);
 #elif ROUNDS_BY_TMA
     SYNC_SOME(1, 128);
-    if (!b_tma) round_narrow((__local uint *)(stage_at(ring, *oldest) + B_OFFSET), item);
+    if (!b_tma) round_narrow((__local uint *)(stage_at(pipeline, *oldest) + B_OFFSET), item);
 #endif
     if (WGMMA) fence_async_proxy();
     sync_warp();
-    if (item % 32 == 0) arrive_at(full_mbarrier(ring, *oldest));
+    if (item % 32 == 0) arrive_at(full_mbarrier(pipeline, *oldest));
     advance(oldest);
 }
 
 // The producer's place in the ring. TMA tells the consumers itself when a stage is full. Copies by work-items do not, so
 // the producer keeps up to IN_FLIGHT stages of those, and hands over the oldest.
 typedef struct {
-    Cursor newest;  // the next stage to fill
-    Cursor oldest;  // the next stage to hand over
+    PipelineState newest;  // the next stage to fill
+    PipelineState oldest;  // the next stage to hand over
     uint in_flight;
     bool a_by_tma, b_by_tma;
 } Producer;
@@ -53,17 +53,17 @@ typedef struct {
 INLINE bool copies_by_hand(const Producer *producer) { return !producer->a_by_tma || !producer->b_by_tma; }
 
 // Waits until the next stage is empty, and starts one step of both operands on its way there.
-INLINE void fill_stage(Producer *producer, Job job, Ring ring, Source a_source, Source b_source, Index step,
+INLINE void fill_stage(Producer *producer, Job job, Pipeline pipeline, Source a_source, Source b_source, Index step,
                        uint item) {
     if (copies_by_hand(producer) && producer->in_flight == IN_FLIGHT) {
-        hand_over(ring, &producer->oldest, producer->b_by_tma, item);
+        hand_over(pipeline, &producer->oldest, producer->b_by_tma, item);
         producer->in_flight--;
     }
-    await_empty(ring, producer->newest);
-    __local uchar *stage = stage_at(ring, producer->newest);
-    const uint full = full_mbarrier(ring, producer->newest);
+    await_empty(pipeline, producer->newest);
+    __local uchar *stage = stage_at(pipeline, producer->newest);
+    const uint full = full_mbarrier(pipeline, producer->newest);
     a_request(job, a_source, step, stage, full, producer->a_by_tma, false, item);
-    b_request(job, b_source, step, stage + B_OFFSET, full, producer->b_by_tma, ring.multicast, item);
+    b_request(job, b_source, step, stage + B_OFFSET, full, producer->b_by_tma, pipeline.multicast, item);
     if (copies_by_hand(producer)) {
         close_copies();
         producer->in_flight++;
@@ -75,23 +75,23 @@ INLINE void fill_stage(Producer *producer, Job job, Ring ring, Source a_source, 
 
 // Hands over the stages that are still in flight. `hand_over` waits for all but the newest sets of copies, so empty sets
 // push the last real ones out.
-INLINE void hand_over_rest(Producer *producer, Ring ring, uint item) {
+INLINE void hand_over_rest(Producer *producer, Pipeline pipeline, uint item) {
     for (uint i = producer->in_flight; copies_by_hand(producer) && i < IN_FLIGHT; i++) close_copies();
     ROLLED for (; producer->in_flight > 0; producer->in_flight--) {
-        hand_over(ring, &producer->oldest, producer->b_by_tma, item);
+        hand_over(pipeline, &producer->oldest, producer->b_by_tma, item);
         close_copies();
     }
 }
 
 // A group must not end while another of its cluster has still to arrive at one of its mbarriers.
-INLINE void await_cluster(Producer *producer, Ring ring) {
-    ROLLED for (uint i = 0; ring.multicast && i < STAGES; i++) {
-        await_empty(ring, producer->newest);
+INLINE void await_cluster(Producer *producer, Pipeline pipeline) {
+    ROLLED for (uint i = 0; pipeline.multicast && i < STAGES; i++) {
+        await_empty(pipeline, producer->newest);
         advance(&producer->newest);
     }
 }
 
-INLINE void produce(Job job, Ring ring, __local uint *drafts, uint item) {
+INLINE void produce(Job job, Pipeline pipeline, __local uint *drafts, uint item) {
     Producer producer = {first_to_fill(), first_to_consume(), 0, a_by_tma(job), b_by_tma(job)};
 #if A_MAPPED
     if (producer.a_by_tma) a_write_maps(job, drafts, uniform(item / 32));
@@ -101,17 +101,17 @@ INLINE void produce(Job job, Ring ring, __local uint *drafts, uint item) {
 #endif
     if (!copies_by_hand(&producer) && !is_requester(item)) return;
 
-    Agenda agenda = agenda_of_group(job.sizes);
+    TileScheduler scheduler = scheduler_of_group(job.sizes);
     Work work;
-    while (take(&agenda, job.sizes, &work)) {
+    while (next_work(&scheduler, job.sizes, &work)) {
         const Tile tile = own_tile(job.sizes, work);
         const Problem problem = problem_of(job, tile.batch);
         const Source a_source = a_open(job, problem, tile);
         const Source b_source = b_open(job, problem, tile);
         const Index end = problem.k == 0 ? 0 : work.first_step + work.steps;
         ROLLED for (Index step = work.first_step; step < end; step++)
-            fill_stage(&producer, job, ring, a_source, b_source, step, item);
+            fill_stage(&producer, job, pipeline, a_source, b_source, step, item);
     }
-    hand_over_rest(&producer, ring, item);
-    await_cluster(&producer, ring);
+    hand_over_rest(&producer, pipeline, item);
+    await_cluster(&producer, pipeline);
 }

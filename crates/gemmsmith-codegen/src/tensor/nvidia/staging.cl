@@ -37,15 +37,15 @@ INLINE uint staged_at(uint line, uint along) {
            (along % BOX_LENGTH * (uint)sizeof(c_Stored) ^ chunk_swizzle);
 }
 
-// `seat` counts rows from the top of the strip.
-INLINE void stage_strip(__local uchar *strip, const Sum *sums, Seat seat) {
+// `coords` counts rows from the top of the strip.
+INLINE void stage_strip(__local uchar *strip, const Accumulator *sums, ThreadCoords coords) {
 #if C_IS_SHORT && !PAIRED_ROWS
     // One instruction stores four 8 x 8 matrices, and transposes them if need be. Each lane gives the place of one
     // line.
-    const uint row = seat.warp_row + seat.lane / 8 % 2 * 8;
-    const uint within = seat.lane % 8;
+    const uint row = coords.warp_row + coords.lane / 8 % 2 * 8;
+    const uint within = coords.lane % 8;
     UNROLL for (uint first = 0; first < STAGED_SUMS; first += 8) {
-        const uint column = 2 * first + seat.lane / 16 * 8;
+        const uint column = 2 * first + coords.lane / 16 * 8;
         uint words[4];
         UNROLL for (uint i = 0; i < 4; i++)
             asm("cvt.rn." OUTPUT_TYPE "x2.f32 %0, %1, %2;"
@@ -88,9 +88,9 @@ INLINE uint2 nearest_place(Output output, uint2 place) {
     return pair(min(place.x, output.lines - 1), min(place.y, output.length - 1));
 }
 
-INLINE void store_staged(Job job, Output output, Tile tile, Sum *sums, __local uchar *staging, Seat seat,
-                         uint warpgroup, bool is_sender) {
-    const Seat in_strip = {0, seat.warp_row - seat.group_row, seat.lane};
+INLINE void store_staged(Job job, Output output, Tile tile, Accumulator *sums, __local uchar *staging,
+                         ThreadCoords coords, uint warpgroup, bool is_sender) {
+    const ThreadCoords in_strip = {0, coords.warp_row - coords.group_row, coords.lane};
     output.is_full = true;
     if (is_sender) AWAIT_BULK_READS(0);
     sync_warpgroup(warpgroup);
@@ -106,8 +106,8 @@ INLINE void store_staged(Job job, Output output, Tile tile, Sum *sums, __local u
         if (is_sender && number + 1 >= STAGED_SLOTS && number + 1 < STAGED_STRIPS) AWAIT_BULK_READS(STAGED_SLOTS - 2);
         sync_warpgroup(warpgroup);
         if (is_sender)
-            send_strip(job, tile, seat.group_row + number / per_block * 64, number % per_block * STAGED_COLUMNS, strip,
-                       warpgroup);
+            send_strip(job, tile, coords.group_row + number / per_block * 64, number % per_block * STAGED_COLUMNS,
+                       strip, warpgroup);
         sync_warp();
     }
 }

@@ -7,23 +7,23 @@
 // neighbours in C to be neighbours here.
 INLINE uint held_at(uint i) { return COMPONENTS == 2 ? 2 * i : C_TRANSPOSED ? i : i / 4 * 4 + i % 2 * 2 + i / 2 % 2; }
 
-INLINE uint2 place_of(Seat seat, uint i) {
+INLINE uint2 place_of(ThreadCoords coords, uint i) {
     const uint held = held_at(i);
-    const uint row = row_of(seat, held / BLOCK_SUMS, held / 2 % 2);
-    const uint column = seat.lane % 4 * (2 / COMPONENTS) + (held % BLOCK_SUMS / 4 * 8 + held % 2) / COMPONENTS;
+    const uint row = row_of(coords, held / BLOCK_SUMS, held / 2 % 2);
+    const uint column = coords.lane % 4 * (2 / COMPONENTS) + (held % BLOCK_SUMS / 4 * 8 + held % 2) / COMPONENTS;
     return pair(LINE(row, column), ALONG(row, column));
 }
-#define PLACE(i) place_of(seat, i)
+#define PLACE(i) place_of(coords, i)
 
 // A strip is 32 real columns of one block.
 #define STRIP_SUMS (LESSER(BLOCK_SUMS, 16) / COMPONENTS)
 
 // Testing every bound in one unrolled stretch would double the time to compile. So this loop has one copy of the code,
 // and moves each strip's sums down to it, which keeps them in registers.
-INLINE void finish_in_strips(Output output, Tile tile, Sum *sums, Seat seat) {
+INLINE void finish_in_strips(Output output, Tile tile, Accumulator *sums, ThreadCoords coords) {
     UNROLL for (uint first = 0; first < SUM_COUNT; first += SUM_COUNT / ROW_BLOCKS) {
         ROLLED for (uint column = 0; column < tile.b_count; column += 32 / COMPONENTS) {
-#define PLACE_IN_STRIP(i) (place_of(seat, first + (i)) + pair(LINE(0, column), ALONG(0, column)))
+#define PLACE_IN_STRIP(i) (place_of(coords, first + (i)) + pair(LINE(0, column), ALONG(0, column)))
             FINISH(output, sums + first, STRIP_SUMS, STORE_WIDTH, PLACE_IN_STRIP, false);
             UNROLL for (uint i = STRIP_SUMS; i < SUM_COUNT / ROW_BLOCKS; i++)
                 sums[first + i - STRIP_SUMS] = sums[first + i];
@@ -31,13 +31,13 @@ INLINE void finish_in_strips(Output output, Tile tile, Sum *sums, Seat seat) {
     }
 }
 
-INLINE void store_from_registers(Output output, Tile tile, Sum *sums, Seat seat) {
+INLINE void store_from_registers(Output output, Tile tile, Accumulator *sums, ThreadCoords coords) {
     // A kernel that stages its results comes here too seldom to be worth the code for whole tiles.
     if (!STAGING_BYTES && is_whole(output, STORE_WIDTH)) {
         output.is_full = true;
         FINISH(output, sums, SUM_COUNT, STORE_WIDTH, PLACE, true);
     } else {
-        finish_in_strips(output, tile, sums, seat);
+        finish_in_strips(output, tile, sums, coords);
     }
 }
 

@@ -31,12 +31,12 @@ INLINE void a_request(Job job, Source source, Index step, __local uchar *stage, 
 }
 
 // A lane's word of each chunk, for its two rows. Those are eight apart, and so have the same skew.
-INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, Seat seat, uint block) {
-    const uint skew = stage[(row_of(seat, 0, 0) + 1) * ROW_PITCH - 1];
+INLINE void load_wide(uint words[2 * CHUNKS], const __local uchar *stage, ThreadCoords coords, uint block) {
+    const uint skew = stage[(row_of(coords, 0, 0) + 1) * ROW_PITCH - 1];
     UNROLL for (uint i = 0; i < 2 * CHUNKS; i++) {
         const __local WeightBlock *row =
-            (const __local WeightBlock *)(stage + row_of(seat, block, i % 2) * ROW_PITCH + skew);
+            (const __local WeightBlock *)(stage + row_of(coords, block, i % 2) * ROW_PITCH + skew);
         const __local WeightBlock *stored = row + i / 2 * 8 / A_BLOCK_LENGTH;
-        words[i] = unpack_pair(stored, i / 2 * 8 % A_BLOCK_LENGTH + seat.lane % 4 * 2);
+        words[i] = unpack_pair(stored, i / 2 * 8 % A_BLOCK_LENGTH + coords.lane % 4 * 2);
     }
 }

@@ -14,7 +14,7 @@
 #define MULTIPLY(sums, keep) \
     asm volatile(SM_90A(WGMMA_NAME INPUT_NAMES ", " #keep MODIFIERS ";") \
                  : SUMS(sums) \
-                 : "l"(a_describe(stage, seat.group_row + 64 * block, wide_chunks)), \
+                 : "l"(a_describe(stage, coords.group_row + 64 * block, wide_chunks)), \
                    "l"(b_describe(stage + B_OFFSET, 0, narrow_chunks)))
 #endif
 
@@ -29,27 +29,27 @@ INLINE void pin(Real sums[ROW_BLOCKS][BLOCK_SUMS]) {
 // The next warpgroup gets its turn while this many instructions are still to start, so that the units never wait for it.
 #define HEAD_START (MIRRORED ? 4 : 0)
 
-INLINE uint turn_barrier(Seat seat, uint later) {
-    return 2 + CONSUMERS + (seat.group_row / (64 * ROW_BLOCKS) + later) % CONSUMERS;
+INLINE uint turn_barrier(ThreadCoords coords, uint later) {
+    return 2 + CONSUMERS + (coords.group_row / (64 * ROW_BLOCKS) + later) % CONSUMERS;
 }
 
-INLINE void await_turn(Seat seat) {
-    if (TAKES_TURNS) asm volatile("bar.sync %0, 256;" : : "r"(turn_barrier(seat, 0)) : "memory");
+INLINE void await_turn(ThreadCoords coords) {
+    if (TAKES_TURNS) asm volatile("bar.sync %0, 256;" : : "r"(turn_barrier(coords, 0)) : "memory");
 }
 
-INLINE void pass_turn(Seat seat) {
-    if (TAKES_TURNS) asm volatile("bar.arrive %0, 256;" : : "r"(turn_barrier(seat, 1)) : "memory");
+INLINE void pass_turn(ThreadCoords coords) {
+    if (TAKES_TURNS) asm volatile("bar.arrive %0, 256;" : : "r"(turn_barrier(coords, 1)) : "memory");
 }
 
 // Starts the products of one step. Those of parts, and of fp8, replace the sums, and others add to them.
 INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS],
-                           const __local uchar *memory, Seat seat) {
+                           const __local uchar *memory, ThreadCoords coords) {
     const uint stage = address_of(memory);
 #if WIDE_IN_REGISTERS
     UNROLL for (uint i = 0; i < ROW_BLOCKS * 2 * CHUNKS; i++)
         asm volatile("" : "+r"(wide[i / (2 * CHUNKS)][i % (2 * CHUNKS)]));
 #endif
-    await_turn(seat);
+    await_turn(coords);
     pin(sums);
     asm volatile(SM_90A("wgmma.fence.sync.aligned;") : : : "memory");
     UNROLL for (uint instruction = 0; instruction < INSTRUCTIONS; instruction++)
@@ -59,10 +59,10 @@ INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOC
             if ((PARTS > 1 || IS_FP8) && instruction == 0) MULTIPLY(sums[block], 0);
             else MULTIPLY(sums[block], 1);
             if (HEAD_START > 0 && instruction + 1 + HEAD_START == INSTRUCTIONS && block == ROW_BLOCKS - 1)
-                pass_turn(seat);
+                pass_turn(coords);
         }
     asm volatile(SM_90A("wgmma.commit_group.sync.aligned;") : : : "memory");
-    if (HEAD_START == 0) pass_turn(seat);
+    if (HEAD_START == 0) pass_turn(coords);
 }
 
 #define AWAIT_STEPS(still_running) \
@@ -73,10 +73,10 @@ INLINE void await_products(Real sums[ROW_BLOCKS][BLOCK_SUMS]) {
     pin(sums);
 }
 
-INLINE void start_step(Real sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, Seat seat) {
+INLINE void start_step(Real sums[ROW_BLOCKS][BLOCK_SUMS], const __local uchar *stage, ThreadCoords coords) {
     uint wide[ROW_BLOCKS][2 * CHUNKS];
 #if WIDE_IN_REGISTERS
-    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, seat, block);
+    UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) load_wide(wide[block], stage, coords, block);
 #endif
-    start_products(sums, wide, stage, seat);
+    start_products(sums, wide, stage, coords);
 }

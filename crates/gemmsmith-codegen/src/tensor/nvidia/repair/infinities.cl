@@ -8,12 +8,12 @@ typedef struct {
 
 // Such a value makes every sum of its line Inf or NaN, so one finite sum clears the line. These are the octets with a line
 // that is not cleared.
-INLINE Octets uncleared_octets(Real sums[ROW_BLOCKS][BLOCK_SUMS], Seat seat) {
+INLINE Octets uncleared_octets(Real sums[ROW_BLOCKS][BLOCK_SUMS], ThreadCoords coords) {
     uint rows = 0;
     UNROLL for (uint row = 0; row < 2 * ROW_BLOCKS; row++) {
         bool is_cleared = false;
         UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) is_cleared |= i / 2 % 2 == row % 2 && is_finite(sums[row / 2][i]);
-        if (!is_cleared) rows |= 1u << (row / 2 * 2 + row_of(seat, 0, row % 2) % 16 / 8);
+        if (!is_cleared) rows |= 1u << (row / 2 * 2 + row_of(coords, 0, row % 2) % 16 / 8);
     }
 
     // A column may be uncleared only if every four lanes that hold the same rows have one without a finite sum.
@@ -31,7 +31,8 @@ INLINE uint find_chunks(Job job, Tile tile, Repair repair, Octets octets, Index 
     uint chunks = 0;
     ROLLED for (uint octet = 0; octet < 2 * ROW_BLOCKS; octet++)
         if (octets.rows >> octet & 1)
-            chunks |= a_search_window(job, tile, repair, repair.seat.warp_row + octet / 2 * 64 + octet % 2 * 8, first);
+            chunks |=
+                a_search_window(job, tile, repair, repair.coords.warp_row + octet / 2 * 64 + octet % 2 * 8, first);
     // All four warps have the same columns, so each searches a quarter of them.
     const uint warp = repair.item / 32;
     ROLLED for (uint octet = warp; octet < B_TILE / 8 && united_in_warp(chunks) != ~0u; octet += 4)
@@ -39,9 +40,9 @@ INLINE uint find_chunks(Job job, Tile tile, Repair repair, Octets octets, Index 
 
     __local uint *by_warp = (__local uint *)repair.scratch;
     chunks = united_in_warp(chunks);
-    if (repair.seat.lane == 0) by_warp[warp] = chunks;
+    if (repair.coords.lane == 0) by_warp[warp] = chunks;
     sync_warpgroup(repair.warpgroup);
-    return united_in_warp(by_warp[repair.seat.lane % 4]);
+    return united_in_warp(by_warp[repair.coords.lane % 4]);
 }
 
 // A finite value other than 0 becomes its sign, so that no finite term can overflow. Halving leaves 0 and Inf as they are,
@@ -53,7 +54,7 @@ INLINE uint sign_or_special(Real value) {
 
 // Where a lane's two values of an octet of real columns lie in the scratch.
 INLINE __local uint *narrow_signs_at(Repair repair, uint octet) {
-    return (__local uint *)(repair.scratch + octet / 4 * PIECE_STRIDE) + (octet % 4 * 32 + repair.seat.lane) * 2;
+    return (__local uint *)(repair.scratch + octet / 4 * PIECE_STRIDE) + (octet % 4 * 32 + repair.coords.lane) * 2;
 }
 
 // Each warp reads a quarter of a chunk's columns, for all four.
@@ -64,7 +65,7 @@ INLINE void share_narrow_signs(Job job, Tile tile, Repair repair, Index first) {
     sync_warpgroup(repair.warpgroup);
     UNROLL for (uint i = 0; i < DIVIDE_UP(COLUMNS, 32); i++) {
 #if COMPONENTS == 2
-        const Sum unfolded = unfold(complex_of(values[i][0], values[i][1]), false, repair.item / 4 % 2);
+        const Accumulator unfolded = unfold(complex_of(values[i][0], values[i][1]), false, repair.item / 4 % 2);
         const uint signs[2] = {sign_or_special(unfolded.x), sign_or_special(unfolded.y)};
 #else
         const uint signs[2] = {sign_or_special(values[i][0]), sign_or_special(values[i][1])};
@@ -78,7 +79,7 @@ INLINE void share_narrow_signs(Job job, Tile tile, Repair repair, Index first) {
 INLINE void add_chunk(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Tile tile, Repair repair, Index first) {
     Real wide[2 * ROW_BLOCKS][2];
     UNROLL for (uint row = 0; row < 2 * ROW_BLOCKS; row++)
-        a_read_chunk(wide[row], job, tile, repair, row_of(repair.seat, row / 2, row % 2), first);
+        a_read_chunk(wide[row], job, tile, repair, row_of(repair.coords, row / 2, row % 2), first);
     share_narrow_signs(job, tile, repair, first);
     UNROLL for (uint octet = 0; octet < COLUMNS / 8; octet++) {
         uint narrow[2];

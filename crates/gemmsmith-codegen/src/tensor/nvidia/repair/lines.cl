@@ -5,9 +5,10 @@
 INLINE void side_read_chunk(Real values[2], Job job, Tile tile, Repair repair, uint line, Index first) {
     const Index row = tile.side_first + min(line, tile.side_count - 1);
     UNROLL for (uint i = 0; i < 2 / COMPONENTS; i++) {
-        const Index p = first + repair.seat.lane % 4 + 4 * i;
+        const Index p = first + repair.coords.lane % 4 + 4 * i;
         const Index at = offset_of(SIDE_ALONG_K, job.sizes.side_leading, row, p / SIDE_BLOCK_LENGTH);
-        const Sum value = p < repair.end ? side_value_at(problem_of(job, tile.batch).side_matrix + at, p) : ZERO;
+        const Accumulator value =
+            p < repair.end ? side_value_at(problem_of(job, tile.batch).side_matrix + at, p) : ZERO;
 #if COMPONENTS == 2
         values[0] = value.x;
         values[1] = value.y;
@@ -21,7 +22,7 @@ INLINE void side_read_chunk(Real values[2], Job job, Tile tile, Repair repair, u
 // this lane has seen an Inf or a NaN.
 INLINE uint side_search_window(Job job, Tile tile, Repair repair, uint first_line, Index first) {
     // Neighbouring lanes run along the contiguous side, and each load is a (line, p) further on than the first.
-    const uint lane = repair.seat.lane;
+    const uint lane = repair.coords.lane;
     const uint2 own = SIDE_ALONG_K ? pair(0, lane) : pair(lane % 8, lane / 8);
 #define SIDE_LOAD_SHIFT(load) (SIDE_ALONG_K ? pair((load) % 8, (load) / 8 * 32) : pair(0, 4 * (load)))
     const size_t leading = job.sizes.side_leading;
@@ -32,7 +33,7 @@ INLINE uint side_search_window(Job job, Tile tile, Repair repair, uint first_lin
         const __global side_Stored *from =
             problem_of(job, tile.batch).side_matrix +
             offset_of(SIDE_ALONG_K, leading, tile.side_first + first_line + own.x, (first + done) / SIDE_BLOCK_LENGTH);
-        Sum values[SEARCH_LOADS];
+        Accumulator values[SEARCH_LOADS];
         UNROLL for (uint load = 0; load < SEARCH_LOADS; load++) {
             const uint2 shift = SIDE_LOAD_SHIFT(load);
             const size_t at = SIDE_ALONG_K ? shift.x * leading + shift.y / SIDE_BLOCK_LENGTH : shift.y * leading;

@@ -8,9 +8,9 @@
 
 // The values of k lie over the pieces of the scratch: 64 of A's for each, and then 64 of B's. The swizzle spreads an
 // operand that arrives along k over the banks, and keeps runs of four together.
-INLINE __local Sum *patch_at(__local uchar *scratch, uint p, uint index) {
+INLINE __local Accumulator *patch_at(__local uchar *scratch, uint p, uint index) {
     const uint in_piece = PATCH_DEPTH / 8;
-    return (__local Sum *)(scratch + p / in_piece * PIECE_STRIDE) + (p % in_piece * 128 + (index ^ p % 8 * 4));
+    return (__local Accumulator *)(scratch + p / in_piece * PIECE_STRIDE) + (p % in_piece * 128 + (index ^ p % 8 * 4));
 }
 
 // The (row, p) of a work-item's load. Neighbours run along the contiguous side.

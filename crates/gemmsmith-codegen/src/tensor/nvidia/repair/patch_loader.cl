@@ -2,8 +2,8 @@
 
 // Loads a work-item's values of the part that starts at `first_row` and `start`, with zeros past `rows` and `depth`.
 // A work-item keeps its place in the line, so that its loads share one test and one address.
-INLINE void side_fetch_patch(Sum held[PATCH_LOADS], Job job, Problem problem, Index first_row, int rows, Index start,
-                             int depth, uint item) {
+INLINE void side_fetch_patch(Accumulator held[PATCH_LOADS], Job job, Problem problem, Index first_row, int rows,
+                             Index start, int depth, uint item) {
     const uint2 place = patch_place(SIDE_ALONG_K, item, 0);
     const int rows_left = rows - (int)place.x;
     const int depth_left = depth - (int)place.y;

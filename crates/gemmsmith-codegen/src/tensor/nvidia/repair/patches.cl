@@ -1,7 +1,7 @@
 // ---- Sums of finite values that are still pending. A warpgroup computes them again by FMA, as a tiled kernel would, in
 // the patches of its tile that have any.
 
-INLINE void stash_patches(__local uchar *scratch, const Sum *wide, const Sum *narrow, uint item) {
+INLINE void stash_patches(__local uchar *scratch, const Accumulator *wide, const Accumulator *narrow, uint item) {
     UNROLL for (uint load = 0; load < PATCH_LOADS; load++) {
         const uint2 row = patch_place(A_ALONG_K, item, load);
         const uint2 column = patch_place(B_ALONG_K, item, load);
@@ -13,18 +13,18 @@ INLINE void stash_patches(__local uchar *scratch, const Sum *wide, const Sum *na
 // Adding short stretches to the totals keeps a deep k as accurate as the FMA kernels that split it. A kernel that is short
 // of registers takes half of its columns at a time.
 #define STRETCH_OCTETS (SPARE_REGISTERS >= 64 && HELD_COUNT <= 96 ? 8 : 4)
-INLINE void add_stretch(Sum *totals, __local uchar *scratch, uint item) {
+INLINE void add_stretch(Accumulator *totals, __local uchar *scratch, uint item) {
     UNROLL for (uint first = 0; first < PATCH_OCTETS; first += STRETCH_OCTETS) {
         const uint octets = LESSER(STRETCH_OCTETS, PATCH_OCTETS - first);
-        Sum stretch[4 * STRETCH_OCTETS] = {ZERO};
+        Accumulator stretch[4 * STRETCH_OCTETS] = {ZERO};
         // Unrolled further, this needs so many registers that the compiler spills the sums, in the main loop too.
         UNROLL_BY_4 for (uint p = 0; p < PATCH_DEPTH; p++) {
-            Sum left[4];
-            Sum right[STRETCH_OCTETS];
-            READ_RUN(__local, Sum, left, patch_at(scratch, p, item % 16 * 4), 4);
+            Accumulator left[4];
+            Accumulator right[STRETCH_OCTETS];
+            READ_RUN(__local, Accumulator, left, patch_at(scratch, p, item % 16 * 4), 4);
             UNROLL for (uint i = 0; i < STRETCH_OCTETS; i += 4)
                 if (i < octets)
-                    READ_RUN(__local, Sum, right + i, patch_at(scratch, p, 64 + item / 16 * 8 + first + i), 4);
+                    READ_RUN(__local, Accumulator, right + i, patch_at(scratch, p, 64 + item / 16 * 8 + first + i), 4);
             UNROLL for (uint i = 0; i < 4 * STRETCH_OCTETS; i++)
                 if (i < 4 * octets) stretch[i] = multiply_add(left[i % 4], right[i / 4], stretch[i]);
         }
@@ -34,13 +34,13 @@ INLINE void add_stretch(Sum *totals, __local uchar *scratch, uint item) {
 }
 
 // `corner` is the patch's first row and column in the tile.
-INLINE void sum_patch(Sum *totals, Job job, Tile tile, Repair repair, uint2 corner) {
+INLINE void sum_patch(Accumulator *totals, Job job, Tile tile, Repair repair, uint2 corner) {
     const uint item = repair.item;
     const Problem problem = problem_of(job, tile.batch);
     const int rows = (int)tile.a_count - (int)corner.x;
     const int columns = min((int)tile.b_count - (int)corner.y, 8 * PATCH_OCTETS);
-    Sum wide[PATCH_LOADS] = {ZERO};
-    Sum narrow[PATCH_LOADS] = {ZERO};
+    Accumulator wide[PATCH_LOADS] = {ZERO};
+    Accumulator narrow[PATCH_LOADS] = {ZERO};
     // Each turn's loads are in flight during the arithmetic on those of the turn before.
     ROLLED for (Index p = repair.start; p < repair.end + PATCH_DEPTH; p += PATCH_DEPTH) {
         sync_warpgroup(repair.warpgroup);
@@ -58,17 +58,17 @@ INLINE uint patch_of(uint block, uint i) { return block * PATCHES_ACROSS + i / (
 INLINE uint octet_in_patch(uint i) { return i / (4 * COMPONENTS) % PATCH_OCTETS; }
 
 // The totals pass through the scratch, an octet of columns at a time, to the lanes whose pending sums they replace.
-INLINE void replace_pending(Real sums[ROW_BLOCKS][BLOCK_SUMS], const Sum *totals, Repair repair, uint patch) {
-    const Seat in_patch = {0, repair.seat.warp_row - repair.seat.group_row, repair.seat.lane};
+INLINE void replace_pending(Real sums[ROW_BLOCKS][BLOCK_SUMS], const Accumulator *totals, Repair repair, uint patch) {
+    const ThreadCoords in_patch = {0, repair.coords.warp_row - repair.coords.group_row, repair.coords.lane};
     UNROLL for (uint octet = 0; octet < PATCH_OCTETS; octet++) {
         sync_warpgroup(repair.warpgroup);
-        WRITE_RUN(__local, Sum, patch_at(repair.scratch, repair.item / 16, repair.item % 16 * 4), totals + 4 * octet,
-                  4);
+        WRITE_RUN(__local, Accumulator, patch_at(repair.scratch, repair.item / 16, repair.item % 16 * 4),
+                  totals + 4 * octet, 4);
         sync_warpgroup(repair.warpgroup);
         EACH_SUM (block, i) {
             if (octet_in_patch(i) != octet) continue;
             const uint real_column = i / 4 % COMPONENTS * 8 + in_patch.lane % 4 * 2 + i % 2;
-            const __local Sum *total =
+            const __local Accumulator *total =
                 patch_at(repair.scratch, real_column / COMPONENTS, row_of(in_patch, 0, i / 2 % 2));
             const Real part = ((const __local Real *)total)[real_column % COMPONENTS];
             if (patch_of(block, i) == patch && sums[block][i] == PENDING) sums[block][i] = part;
@@ -82,10 +82,10 @@ INLINE void sum_pending(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Tile tile, R
         if (sums[block][i] == PENDING) pending_patches |= 1u << patch_of(block, i);
     ROLLED for (uint patch = 0; patch < ROW_BLOCKS * PATCHES_ACROSS; patch++) {
         const uint2 corner =
-            pair(repair.seat.group_row + patch / PATCHES_ACROSS * 64, patch % PATCHES_ACROSS * 8 * PATCH_OCTETS);
+            pair(repair.coords.group_row + patch / PATCHES_ACROSS * 64, patch % PATCHES_ACROSS * 8 * PATCH_OCTETS);
         if (corner.x >= tile.a_count || corner.y >= tile.b_count) continue;
         if (!any_in_warpgroup(repair.warpgroup, pending_patches >> patch & 1)) continue;
-        Sum totals[4 * PATCH_OCTETS] = {ZERO};
+        Accumulator totals[4 * PATCH_OCTETS] = {ZERO};
         sum_patch(totals, job, tile, repair, corner);
         replace_pending(sums, totals, repair, patch);
     }

@@ -23,7 +23,7 @@ INLINE bool is_finite(Real value) { return fabs(value) < INFINITY; }
 typedef struct {
     Index start, end;  // along k
     __local uchar *scratch;
-    Seat seat;
+    ThreadCoords coords;
     uint warpgroup;
     uint item;  // within the warpgroup
 } Repair;
@@ -49,7 +49,7 @@ INLINE void mark_pending(Real sums[ROW_BLOCKS][BLOCK_SUMS], bool marks_all) {
 #define SEARCH_LOADS (32 / COMPONENTS)
 
 #if COMPONENTS == 2
-INLINE bool is_all_finite(Sum value) { return is_finite(value.x) & is_finite(value.y); }
+INLINE bool is_all_finite(Accumulator value) { return is_finite(value.x) & is_finite(value.y); }
 #else
 #define is_all_finite is_finite
 #endif

@@ -1,4 +1,5 @@
-// ---- The work that the producer and the consumers go through in step. Here the groups of a cluster count as one.
+// ---- The tile scheduler. The producer and the consumers each run one, and so go through the same work in step.
+// Here the groups of a cluster count as one.
 
 INLINE Index cluster_id(void) { return get_group_id(0) / CLUSTER; }
 INLINE uint rank_in_cluster(void) { return get_group_id(0) % CLUSTER; }
@@ -9,7 +10,7 @@ INLINE uint rank_in_cluster(void) { return get_group_id(0) % CLUSTER; }
 typedef struct {
     Index next_unit;
     Index start, end;  // what is left of the group's share of the relayed steps, counted over all of their units
-} Agenda;
+} TileScheduler;
 
 INLINE Index cluster_count(void) { return get_num_groups(0) / CLUSTER; }
 INLINE Index unit_count(Sizes sizes) { return sizes.tile_count * sizes.slices; }
@@ -26,14 +27,14 @@ INLINE bool hands_on(Sizes sizes, Work work) {
     return work.first_step + work.steps < slice_start(slicing_of(sizes), work.slice + 1);
 }
 
-INLINE Agenda agenda_of_group(Sizes sizes) {
+INLINE TileScheduler scheduler_of_group(Sizes sizes) {
     const Index relayed_steps = (unit_count(sizes) - sizes.uncut_units) * sizes.slice_steps;
-    Agenda agenda = {cluster_id(), 0, 0};
+    TileScheduler scheduler = {cluster_id(), 0, 0};
     if (relayed_steps > 0) {
-        agenda.start = cluster_id() * relayed_steps / cluster_count();
-        agenda.end = (cluster_id() + 1) * relayed_steps / cluster_count();
+        scheduler.start = cluster_id() * relayed_steps / cluster_count();
+        scheduler.end = (cluster_id() + 1) * relayed_steps / cluster_count();
     }
-    return agenda;
+    return scheduler;
 }
 
 // Neighbouring units have the same slice, so the groups of a wave read the same part of k at the same time. The first two
@@ -44,20 +45,20 @@ INLINE Work whole_unit(Sizes sizes, Index unit) {
 }
 
 // A group goes through its relayed share backwards. So the first thing that it does is what the next group needs last.
-INLINE bool take(Agenda *agenda, Sizes sizes, Work *work) {
-    Index unit = agenda->next_unit;
+INLINE bool next_work(TileScheduler *scheduler, Sizes sizes, Work *work) {
+    Index unit = scheduler->next_unit;
     Index skipped_at_start = 0;
     Index skipped_at_end = 0;
     if (unit < sizes.uncut_units) {
-        agenda->next_unit += cluster_count();
-    } else if (agenda->start < agenda->end) {
-        const Index relayed_unit = (agenda->end - 1) / sizes.slice_steps;
+        scheduler->next_unit += cluster_count();
+    } else if (scheduler->start < scheduler->end) {
+        const Index relayed_unit = (scheduler->end - 1) / sizes.slice_steps;
         const Index unit_start = relayed_unit * sizes.slice_steps;
-        const Index piece_start = max(agenda->start, unit_start);
+        const Index piece_start = max(scheduler->start, unit_start);
         unit = sizes.uncut_units + relayed_unit;
         skipped_at_start = piece_start - unit_start;
-        skipped_at_end = unit_start + sizes.slice_steps - agenda->end;
-        agenda->end = piece_start;
+        skipped_at_end = unit_start + sizes.slice_steps - scheduler->end;
+        scheduler->end = piece_start;
     } else {
         return false;
     }

@@ -69,7 +69,7 @@ fn trouble_with_a_file_or_a_variable_costs_one_warning_and_no_product() {
 }
 
 #[test]
-fn the_accuracy_variable_steers_the_drop_in_and_nothing_else() {
+fn the_accuracy_variable_steers_the_stand_in_and_nothing_else() {
     let place = tempfile::tempdir().unwrap();
     let modes = |file: &str, libraries: &[&str]| {
         let program = place.path().join("program");
