@@ -25,6 +25,7 @@ mod shipped;
 mod signatures;
 mod small_types;
 mod stand_in;
+mod switches;
 mod tile_scheduler;
 mod tuner;
 mod warm;

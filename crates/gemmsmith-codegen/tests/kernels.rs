@@ -110,10 +110,11 @@ fn every_key_changes_what_runs() {
     }
 }
 
-/// The text of every kernel file below a directory.
+/// The text of every kernel file but the lists of switches, below a directory.
 fn kernel_files(directory: &Path) -> String {
     let text_of = |path: PathBuf| match path.extension() {
         None => kernel_files(&path),
+        Some(_) if path.ends_with("switches.cl") => String::new(),
         Some(extension) if extension == "cl" || extension == "cuh" => fs::read_to_string(path).unwrap(),
         Some(_) => String::new(),
     };

@@ -12,6 +12,7 @@ use crate::{
 };
 
 pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
+    writer.list_switches(include_str!("switches.cl"));
     let form = &key.form;
     let is_cpu_family = matches!(key.kernel, Kernel::Cpu(_));
     define!(writer;

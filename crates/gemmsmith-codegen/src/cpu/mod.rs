@@ -8,6 +8,7 @@ use crate::{
 };
 
 pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
+    writer.list_switches(include_str!("switches.cl"));
     let params = kernel.params;
     define!(writer;
         A_ALONG_K = key.form.inputs[0].along_k,

@@ -11,6 +11,7 @@ use crate::{
 };
 
 pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
+    writer.list_switches(include_str!("switches.cl"));
     let params = kernel.params;
     let form = &key.form;
     define!(writer;

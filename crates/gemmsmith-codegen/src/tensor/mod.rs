@@ -14,6 +14,7 @@ use crate::{
 };
 
 pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
+    writer.list_switches(include_str!("switches.cl"));
     define!(writer;
         SPLIT = kernel.format == Format::Split,
         HALVES = kernel.format == Format::Halves,

@@ -12,6 +12,7 @@ use crate::{
 };
 
 pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
+    writer.list_switches(include_str!("switches.cl"));
     let schedule = kernel.params.c;
     define!(writer;
         BUFFERS = kernel.buffers,
