@@ -36,7 +36,8 @@ static ALLOCATOR: Counting = Counting;
 #[test]
 fn a_repeated_call_allocates_nothing_and_new_shapes_do_not_pile_up() {
     let engine = engine(options().constraints(FUSED.replace("_ICE3", "").parse().unwrap()));
-    let (small, queue) = (Small::<f32>::new(&engine, "8x2x20000"), engine.queue());
+    let small = Small::<f32>::new(&engine, "8x2x20000");
+    let queue = engine.queue();
     let plan = engine.plan(&small.geometry).unwrap();
     assert!(plan.workspace_bytes() > 0);
     let calls = || {
@@ -57,7 +58,8 @@ fn a_repeated_call_allocates_nothing_and_new_shapes_do_not_pile_up() {
         }
         LIVE_BYTES.load(Relaxed)
     };
-    let (early, late) = (live_after(0..4000), live_after(4000..shapes));
+    let early = live_after(0..4000);
+    let late = live_after(4000..shapes);
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     println!("{early} bytes, then {late}; {:?}", status.lines().find(|line| line.starts_with("VmHWM")));
     assert!(late < early + early / 20, "{early} bytes grew to {late}");

@@ -26,8 +26,9 @@ fn every_tuned_kernel_parses_round_trips_and_derives() {
     let rows = rows("miopengemm-tuned.csv");
     assert!(rows.len() > 400);
     for row in &rows {
-        let (constraints, geometry, params): (Constraints, Geometry, HyperParams) =
-            (row[1].parse().unwrap(), row[2].parse().unwrap(), row[3].parse().unwrap());
+        let constraints: Constraints = row[1].parse().unwrap();
+        let geometry: Geometry = row[2].parse().unwrap();
+        let params: HyperParams = row[3].parse().unwrap();
         assert_eq!([geometry.to_string(), params.to_string()], [&row[2], &row[3]]);
         assert_eq!(constraints.to_string().parse(), Ok(constraints));
         let derived = derive(&geometry, &params, &DeviceProfile::generic(DeviceKind::Gpu));
@@ -37,7 +38,9 @@ fn every_tuned_kernel_parses_round_trips_and_derives() {
 
 #[test]
 fn a_sample_of_them_gives_right_results() {
-    let (engine, mut rows, mut settings) = (engine(options()), rows("miopengemm-tuned.csv"), Settings::default());
+    let engine = engine(options());
+    let mut rows = rows("miopengemm-tuned.csv");
+    let mut settings = Settings::default();
     // GPU kernels are slow on a CPU.
     rows.retain(|row| row[2].parse::<Geometry>().unwrap().flops() < 4e8);
     assert!(rows.len() > 50);

@@ -12,7 +12,8 @@ use gemmsmith::{
 use gemmsmith_tests::{engine, options};
 
 fn main() {
-    let (mut criterion, engine) = (Criterion::default().sample_size(10).configure_from_args(), engine(options()));
+    let mut criterion = Criterion::default().sample_size(10).configure_from_args();
+    let engine = engine(options());
     let mut group = criterion.benchmark_group("gemm");
     // The last pair shows whether a power of two falls off a cliff.
     for problem in
@@ -20,10 +21,8 @@ fn main() {
     {
         let geometry: Geometry = problem.parse().unwrap();
         group.throughput(Throughput::Elements(geometry.flops() as u64)).bench_function(problem, |bencher| {
-            let (fixture, plan) = (
-                Fixture::new(engine.runtime(), &geometry, Data::Random, &Settings::default()).unwrap(),
-                engine.plan(&geometry).unwrap(),
-            );
+            let fixture = Fixture::new(engine.runtime(), &geometry, Data::Random, &Settings::default()).unwrap();
+            let plan = engine.plan(&geometry).unwrap();
             let mut running = fixture.running(plan.executable());
             running.time(1).unwrap();
             bencher.iter_custom(|calls| Duration::from_secs_f64(running.time(calls as usize).unwrap() * calls as f64));

@@ -39,19 +39,23 @@ fn first_calls() {
 
 fn first_call(problem: &str) {
     let device = Device::preferred().unwrap();
-    let (context, started) = (Context::new(device).unwrap(), Instant::now());
+    let context = Context::new(device).unwrap();
+    let started = Instant::now();
     let options = options().accuracy(Accuracy::Ieee).cache(Location::Default).binary_cache(Location::Default);
-    let (engine, opening) = (Engine::with_options(&context, device, options).unwrap(), started.elapsed());
-    let (small, started) = (Small::<f32>::new(&engine, problem), Instant::now());
+    let engine = Engine::with_options(&context, device, options).unwrap();
+    let opening = started.elapsed();
+    let small = Small::<f32>::new(&engine, problem);
+    let started = Instant::now();
     engine.gemm(engine.queue(), &small.geometry, small.operands(1.0, 0.0)).unwrap().wait().unwrap();
     println!("{opening:.1?} to open the engine, and {:.1?} for the first call", started.elapsed());
 }
 
 fn calls(criterion: &mut Criterion) {
     let engine = engine(options());
-    let (small, queue) = (Small::<f32>::new(&engine, "64x4x64"), engine.queue());
-    let (plan, pooled) =
-        (engine.plan(&small.geometry).unwrap(), engine.plan_with(&small.geometry, &FUSED.parse().unwrap()).unwrap());
+    let small = Small::<f32>::new(&engine, "64x4x64");
+    let queue = engine.queue();
+    let plan = engine.plan(&small.geometry).unwrap();
+    let pooled = engine.plan_with(&small.geometry, &FUSED.parse().unwrap()).unwrap();
     Driver::open().idle();
     criterion.bench_function("call/planned", |bencher| {
         bencher.iter(|| plan.submit(queue, small.operands(1.0, 0.0)).unwrap())
@@ -63,8 +67,8 @@ fn calls(criterion: &mut Criterion) {
         bencher.iter(|| engine.submit(queue, &small.geometry, small.operands(1.0, 0.0)).unwrap())
     });
     criterion.bench_function("call/CLBlast drop-in", |bencher| {
-        let ([a, b, c], queue) =
-            (small.buffers.each_ref().map(|buffer| buffer.at(0).raw()), QueueRef::from(queue).raw());
+        let [a, b, c] = small.buffers.each_ref().map(|buffer| buffer.at(0).raw());
+        let queue = QueueRef::from(queue).raw();
         // SAFETY: the type is that of `clblast_c.h`, the handles are alive, and the library is never unloaded.
         unsafe {
             let library = Box::leak(Box::new(
@@ -72,7 +76,9 @@ fn calls(criterion: &mut Criterion) {
                     .expect("build gemmsmith-clblast first"),
             ));
             let sgemm = library.get::<Sgemm>("CLBlastSgemm").unwrap();
-            let (columns, plain, event) = (102, 111, std::ptr::null_mut());
+            let columns = 102;
+            let plain = 111;
+            let event = std::ptr::null_mut();
             let status =
                 || sgemm(columns, plain, plain, 64, 4, 64, 1.0, a, 0, 64, b, 0, 64, 0.0, c, 0, 64, &queue, event);
             let call = || assert_eq!(status(), 0);
@@ -83,7 +89,8 @@ fn calls(criterion: &mut Criterion) {
 }
 
 fn generation(criterion: &mut Criterion) {
-    let (profile, policy) = (DeviceProfile::hopper(), Policy::default());
+    let profile = DeviceProfile::hopper();
+    let policy = Policy::default();
     let selector = Selector::new("1760x700x1760:TN".parse().unwrap(), &profile, &policy);
     criterion.bench_function("plan/rank", |bencher| bencher.iter(|| selector.rank(&[])));
     let derived = selector.rank(&[]).swap_remove(0).derived;
@@ -91,20 +98,24 @@ fn generation(criterion: &mut Criterion) {
 }
 
 fn tuning_files(criterion: &mut Criterion, directory: &Path) {
-    let (profile, policy, mut random) = (DeviceProfile::hopper(), Policy::default(), ChaCha8Rng::seed_from_u64(0));
-    let (device, menu) =
-        (DeviceKey::from(&profile), Selector::new("999x999x999".parse().unwrap(), &profile, &policy).menu());
+    let profile = DeviceProfile::hopper();
+    let policy = Policy::default();
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let device = DeviceKey::from(&profile);
+    let menu = Selector::new("999x999x999".parse().unwrap(), &profile, &policy).menu();
     let mut shape = || {
         let [m, n, k] = [(); 3].map(|()| random.random_range(3.0..14.0f64).exp2() as usize);
         Geometry::builder(m, n, k).build().unwrap()
     };
     let entry = |&params| {
         let mut entry = Entry::new(device.clone(), &shape(), params);
-        (entry.seconds, entry.error, entry.driver) = (Some(1.234_567_8e-5), Some(1.234_567_8e-7), "580.178.04".into());
+        entry.seconds = Some(1.234_567_8e-5);
+        entry.error = Some(1.234_567_8e-7);
+        entry.driver = "580.178.04".into();
         entry
     };
-    let (tunings, path) =
-        (menu.iter().cycle().take(100_100).map(entry).collect::<Tunings>(), directory.join("tunings.ron"));
+    let path = directory.join("tunings.ron");
+    let tunings = menu.iter().cycle().take(100_100).map(entry).collect::<Tunings>();
     std::fs::write(&path, tunings.to_string()).unwrap();
     assert!(tunings.entries().len() >= 100_000);
     let mut group = criterion.benchmark_group("100,000 entries");

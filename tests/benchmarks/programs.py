@@ -80,7 +80,8 @@ def bert() -> Program:
     from transformers import BertConfig, BertModel
 
     config = BertConfig()
-    model, tokens = BertModel(config).eval(), torch.randint(config.vocab_size, (32, 256))
+    model = BertModel(config).eval()
+    tokens = torch.randint(config.vocab_size, (32, 256))
     return inference(lambda: model(tokens).last_hidden_state)
 
 
@@ -88,7 +89,8 @@ def vit() -> Program:
     import timm
 
     model = timm.create_model("vit_base_patch16_224")
-    images, labels = torch.randn(64, 3, 224, 224), torch.randint(1000, (64,))
+    images = torch.randn(64, 3, 224, 224)
+    labels = torch.randint(1000, (64,))
 
     def loss_and_outputs() -> tuple[Tensor, Tensor]:
         logits = model(images)
@@ -119,7 +121,8 @@ def in_a_graph(function: Callable[[], Tensor]) -> Program:
 
 
 def lu_factor() -> Program:
-    matrix, vector = torch.randn(16384, 16384), torch.randn(16384, 1)
+    matrix = torch.randn(16384, 16384)
+    vector = torch.randn(16384, 1)
 
     # Rounding may change the pivots, and so the factors, but not their product.
     def results() -> dict[str, Tensor]:

@@ -44,7 +44,8 @@ def with_pyopencl() -> None:
 
     queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
     host_time(lambda array: pyopencl.array.to_device(queue, array), queue.finish)
-    a, b = square(2048), square(2048)
+    a = square(2048)
+    b = square(2048)
     left, right, out = (pyopencl.array.to_device(queue, array) for array in (a, b, b))
     calls: list[Call] = [
         lambda: gemmsmith.matmul(left, right, out=out),

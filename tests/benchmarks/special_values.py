@@ -6,7 +6,9 @@ import time
 import torch
 from torch import Tensor
 
-M, N, K = 4096, 4096, 2048
+M = 4096
+N = 4096
+K = 2048
 WARM_UP_CALLS = 3
 TIMED_CALLS = 20
 

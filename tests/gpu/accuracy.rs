@@ -82,10 +82,9 @@ fn values_at_the_ends_of_the_range_get_the_answer_of_fma() {
             values[row * 200 + 19 * index] = special;
         }
     }
-    let (expected, magnitudes) = (
-        factors.on(&IEEE, None),
-        [&factors.a, &factors.b].map(|values| values.iter().map(|&value| value.into()).collect::<Vec<f64>>()),
-    );
+    let expected = factors.on(&IEEE, None);
+    let magnitudes =
+        [&factors.a, &factors.b].map(|values| values.iter().map(|&value| value.into()).collect::<Vec<f64>>());
     let [magnitudes, terms] =
         [f64::abs, |value| f64::from(value != 0.0)].map(|map| product(&magnitudes[1], &magnitudes[0], 200, map));
     assert!(

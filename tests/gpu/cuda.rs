@@ -23,7 +23,8 @@ fn bits(values: Vec<f32>) -> Vec<u32> {
 
 /// Makes `calls` calls on a new stream, and returns the last one's result.
 fn on_cuda(factors: &Factors, plan: &gemmsmith::Plan<Cuda>, calls: usize) -> Vec<u32> {
-    let (geometry, stream) = (factors.geometry(), Stream::new(CUDA.cuda()).unwrap());
+    let geometry = factors.geometry();
+    let stream = Stream::new(CUDA.cuda()).unwrap();
     let [a, b] = [&factors.a, &factors.b].map(|values| Buffer::from_slice(CUDA.cuda(), values).unwrap());
     let c = Buffer::new(CUDA.cuda(), geometry.m() * geometry.n()).unwrap();
     (0..calls).for_each(|_| plan.submit(&stream, Operands::new(1.0, &a, &b, 0.0, &c)).unwrap());
@@ -79,8 +80,8 @@ fn a_program_written_for_cublas_is_served_on_streams_and_in_graphs() {
 
     let mut command = Command::new(artifacts().join("gemmsmith"));
     let (out, report) = run(command.args(["run", "--quiet", "--json", "--"]).arg(program), 0);
-    let (expected, counts): (u64, serde_json::Value) =
-        (out.trim().parse().unwrap(), serde_json::from_str(&report).unwrap());
+    let expected: u64 = out.trim().parse().unwrap();
+    let counts: serde_json::Value = serde_json::from_str(&report).unwrap();
     assert_eq!(counts["served_for_cublas"], expected, "{report}");
 }
 

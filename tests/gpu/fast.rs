@@ -52,9 +52,12 @@ fn scales(count: usize, reach: i32) -> Vec<f32> {
 /// on the norm of each row and column.
 #[test]
 fn scales_along_m_along_n_and_inversely_along_k_cost_nothing() {
-    let [m, n, k] = [300, 200, 1000];
+    let m = 300;
+    let n = 200;
+    let k = 1000;
     let plain = Factors::draw([m, n, k], |random, _, _| signed(random));
-    let (reference, typical) = (plain.reference(), (k as f64).sqrt() / 3.0);
+    let reference = plain.reference();
+    let typical = (k as f64).sqrt() / 3.0;
     for reaches in
         [[40, 0, 0], [0, 40, 0], [40, 40, 0], [0, 0, 5], [0, 0, 9], [0, 0, 12], [0, 0, 20], [0, 0, 40], [40, 40, 20]]
     {

@@ -147,7 +147,8 @@ fn both_of_nvidia_s_atoms_are_right_in_the_matrix_family() {
 #[test]
 fn the_instructions_of_sm_80_give_the_right_result() {
     let mut profile = STANDARD.profile().clone();
-    (profile.compute_capability, profile.nvidia_units) = (Some(80), Some(NvidiaUnits::new(98 << 10)));
+    profile.compute_capability = Some(80);
+    profile.nvidia_units = Some(NvidiaUnits::new(98 << 10));
     for (problem, tf32, feed) in [
         ("NN", 0, 0),
         ("TT", 0, 2),
@@ -173,8 +174,8 @@ fn the_instructions_of_sm_80_give_the_right_result() {
 #[test]
 fn indices_pass_two_to_the_31() {
     let engine = open(Accuracy::Standard, "");
-    let (tight, geometry) =
-        (Small::<f32>::new(&engine, "100x20x40"), "m100_n20_k40_lda60000000".parse::<Geometry>().unwrap());
+    let tight = Small::<f32>::new(&engine, "100x20x40");
+    let geometry = "m100_n20_k40_lda60000000".parse::<Geometry>().unwrap();
     let a = Buffer::new(engine.context(), geometry.footprint(Operand::A, 0).end()).unwrap();
     assert!(a.len() > 1 << 31);
     for (p, column) in Small::<f32>::values(&tight.geometry, Operand::A).chunks(100).enumerate() {

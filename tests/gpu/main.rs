@@ -71,8 +71,8 @@ impl Factors {
     }
 
     fn on(&self, engine: &Engine, params: Option<&HyperParams>) -> Vec<f32> {
-        let (geometry, [a, b]) =
-            (self.geometry(), [&self.a, &self.b].map(|values| Buffer::from_slice(engine.context(), values).unwrap()));
+        let geometry = self.geometry();
+        let [a, b] = [&self.a, &self.b].map(|values| Buffer::from_slice(engine.context(), values).unwrap());
         let c = Buffer::new(engine.context(), geometry.m() * geometry.n()).unwrap();
         let plan = params.map_or_else(|| engine.plan(&geometry), |params| engine.plan_with(&geometry, params)).unwrap();
         plan.submit(engine.queue(), Operands::new(1.0, &a, &b, 0.0, &c)).unwrap();

@@ -48,7 +48,8 @@ fn every_way_of_filling_a_stage_is_right_through_cuda() {
 #[test]
 fn it_is_right_with_the_instructions_of_sm_80() {
     let mut profile = STANDARD.profile().clone();
-    (profile.compute_capability, profile.nvidia_units) = (Some(80), Some(NvidiaUnits::new(47 << 10)));
+    profile.compute_capability = Some(80);
+    profile.nvidia_units = Some(NvidiaUnits::new(47 << 10));
     let small = Small::<gemmsmith::f16>::new(&STANDARD, "304x7x520:TN:f16");
     let params = "stream_SID0_ROW2_COL8_RSG1_KSG4_UNR128_STG3_ICE2".parse().unwrap();
     let executable = STANDARD.runtime().load(derive(&small.geometry, &params, &profile).unwrap()).unwrap();

@@ -15,7 +15,8 @@ pub struct Driver(libloading::Library);
 impl Driver {
     /// Builds it in a directory, and returns the variable that puts it in front of the loader.
     pub fn build(directory: &Path) -> Vec<(&'static str, PathBuf)> {
-        let (file, library) = (directory.join("driver.c"), directory.join("driver.so"));
+        let file = directory.join("driver.c");
+        let library = directory.join("driver.so");
         std::fs::write(&file, include_str!("driver.c")).unwrap();
         let flags = ["-Wall", "-Werror", "-O2", "-shared", "-fPIC", "-Wl,--no-as-needed", "-l:libOpenCL.so.1", "-o"];
         run(Command::new("cc").arg(file).args(flags).arg(&library), 0);

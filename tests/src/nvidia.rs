@@ -47,7 +47,8 @@ impl MockNvidia {
 
     /// Compiles one of `tests/programs` against the mocks.
     pub fn compile(&self, file: &str, flags: &[&str]) -> PathBuf {
-        let (program, folder) = (self.path().join(file).with_extension(""), format!("-L{}", self.path().display()));
+        let program = self.path().join(file).with_extension("");
+        let folder = format!("-L{}", self.path().display());
         compile(&source("tests/programs").join(file), &program, &[&[&folder, "-l:libcuda.so.1"], flags].concat());
         program
     }

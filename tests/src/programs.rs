@@ -72,7 +72,8 @@ pub fn in_own_process<V: AsRef<OsStr>>(variables: impl FnOnce(&Path) -> Vec<(&'s
     if env::var_os(MARK).is_some() {
         return body();
     }
-    let (directory, thread) = (tempfile::tempdir().unwrap(), std::thread::current());
+    let directory = tempfile::tempdir().unwrap();
+    let thread = std::thread::current();
     let mut command = Command::new(env::current_exe().unwrap());
     let (out, _) =
         run(command.args([thread.name().unwrap(), "--exact"]).env(MARK, "1").envs(variables(directory.path())), 0);

@@ -17,8 +17,9 @@ pub fn every_routine(element: Element, layout: Layout, sizes: [usize; 2]) -> Vec
     let mut problems: Vec<Problem> = Vec::new();
     let routines = Routine::KNOWN.iter().filter(|routine| element.is_complex() || !routine.is_hermitian());
     for (&routine, choice) in routines.flat_map(|routine| (0..24).map(move |choice| (routine, choice))) {
-        let (side, triangle, diagonal) =
-            (Side::KNOWN[choice % 2], Triangle::KNOWN[choice / 2 % 2], Diagonal::KNOWN[choice / 4 % 2]);
+        let side = Side::KNOWN[choice % 2];
+        let triangle = Triangle::KNOWN[choice / 2 % 2];
+        let diagonal = Diagonal::KNOWN[choice / 4 % 2];
         let transpose = [Transpose::No, Transpose::Yes, Transpose::Conjugate][choice / 8];
         let variant = Variant { routine, side, triangle, diagonal };
         let problem = Problem { variant, element, layout, transpose, sizes, leading: [None; 3] };

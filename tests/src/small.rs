@@ -40,7 +40,8 @@ impl<T: Value> Small<T> {
     }
 
     fn lay_out(geometry: &Geometry, operand: Operand, value: impl Fn(usize, usize) -> f64) -> Vec<T> {
-        let ([rows, columns], [down, across]) = (geometry.shape(operand), geometry.steps(operand));
+        let [rows, columns] = geometry.shape(operand);
+        let [down, across] = geometry.steps(operand);
         let mut values = vec![poison(); geometry.footprint(operand, 0).end()];
         for start in (0..geometry.batch()).map(|matrix| matrix * geometry.batch_stride(operand)) {
             for at in 0..rows * columns {
@@ -65,8 +66,8 @@ impl<T: Value> Small<T> {
     /// Asserts that C is `alpha·A·B + beta·C`; with 0 and 1, that it is untouched.
     #[track_caller]
     pub fn assert_result(&self, engine: &Engine, alpha: f64, beta: f64) {
-        let (found, expected) =
-            (self.buffers[2].to_vec(engine.queue()).unwrap(), Self::result(&self.geometry, alpha, beta));
+        let found = self.buffers[2].to_vec(engine.queue()).unwrap();
+        let expected = Self::result(&self.geometry, alpha, beta);
         let wrong = found.iter().zip(&expected).position(|(found, expected)| {
             found != expected && !(found.to_complex().is_nan() && expected.to_complex().is_nan())
         });

@@ -17,10 +17,13 @@ fn save(path: &Path, entries: &[(&DeviceKey, &str, &str, f64)]) {
 
 #[test]
 fn merge_races_conflicts_here_and_trusts_the_recorded_time_elsewhere() {
-    let (place, here) = (tempfile::tempdir().unwrap(), DeviceKey::from(engine(options()).profile()));
-    let (away, path) = (DeviceKey::new("away", "vendor"), place.path().join("tunings.ron"));
+    let place = tempfile::tempdir().unwrap();
+    let here = DeviceKey::from(engine(options()).profile());
+    let away = DeviceKey::new("away", "vendor");
+    let path = place.path().join("tunings.ron");
     // The entry that claims to be faster here needs workspace that this problem does not have.
-    let (tight, unsplit) = ("m9_n2_k40_ws0", &FUSED.replace("ICE3", "ICE1"));
+    let tight = "m9_n2_k40_ws0";
+    let unsplit = &FUSED.replace("ICE3", "ICE1");
     save(&path, &[(&here, tight, FUSED, 1e-9), (&away, tight, FUSED, 1.0), (&away, "1x1x1", FUSED, 1.0)]);
     save(&place.path().join("other.ron"), &[(&here, tight, unsplit, 9.0), (&away, tight, unsplit, 2.0)]);
     let counts = json_lines(&mut gemmsmith(place.path(), "cache merge other.ron"), 0);
@@ -40,7 +43,8 @@ fn merge_keeps_a_kernel_s_ratio_to_cublas_and_warns_of_a_calibration_that_it_lea
     let device = DeviceKey::new("away", "vendor");
     for (name, seconds, over_cublas) in [("tunings.ron", 1.0, Some(1.25)), ("other.ron", 0.995, None)] {
         let mut entry = Entry::new(device.clone(), &"9x2x40".parse().unwrap(), FUSED.parse().unwrap());
-        (entry.seconds, entry.over_cublas) = (Some(seconds), over_cublas);
+        entry.seconds = Some(seconds);
+        entry.over_cublas = over_cublas;
         let mut tunings = Tunings::from_iter([entry]);
         tunings.set_calibration(&device, Some([("rates".into(), [("f32".into(), seconds)].into())].into()));
         fs::write(place.path().join(name), tunings.to_string()).unwrap();
@@ -91,9 +95,13 @@ fn an_empty_filter_is_refused_and_drops_nothing() {
 
 #[test]
 fn pruning_by_gain_drops_the_model_s_own_choice_and_keeps_what_it_cannot_time() {
-    let (place, engine) = (tempfile::tempdir().unwrap(), engine(options()));
-    let (here, away) = (DeviceKey::from(engine.profile()), DeviceKey::new("away", "vendor"));
-    let (path, problem, tight) = (place.path().join("tunings.ron"), "40x30x20", "m9_n2_k40_ws0");
+    let place = tempfile::tempdir().unwrap();
+    let engine = engine(options());
+    let here = DeviceKey::from(engine.profile());
+    let away = DeviceKey::new("away", "vendor");
+    let path = place.path().join("tunings.ron");
+    let problem = "40x30x20";
+    let tight = "m9_n2_k40_ws0";
     let chosen = &engine.plan(&problem.parse().unwrap()).unwrap().params().to_string();
     save(&path, &[(&here, problem, chosen, 1.0), (&away, problem, chosen, 1.0), (&here, tight, FUSED, 1.0)]);
     let prune = |flags: &str| json_lines(&mut gemmsmith(place.path(), &format!("cache prune --no-gain {flags}")), 0);
@@ -105,7 +113,8 @@ fn pruning_by_gain_drops_the_model_s_own_choice_and_keeps_what_it_cannot_time() 
 
 #[test]
 fn a_problem_is_tuned_timed_and_pruned_on_cold_weights() {
-    let (place, problem) = (tempfile::tempdir().unwrap(), "64x2x96:TN:q4_0-f32-f32");
+    let place = tempfile::tempdir().unwrap();
+    let problem = "64x2x96:TN:q4_0-f32-f32";
     let row = |command: &str| json_lines(&mut gemmsmith(place.path(), command), 0).remove(0);
     let tuned = row(&format!("tune --cold --time 1s {problem}"));
     let timed = row(&format!("bench --cold --runs 1 {problem}"));

@@ -21,7 +21,9 @@ fn an_empty_product_writes_nothing_and_its_event_completes() {
 fn infinity_and_nan_reach_only_their_own_sums() {
     let engine = engine(options());
     let upload = |values: &[f32]| Buffer::from_slice(engine.context(), values).unwrap();
-    let (a, b, c) = (upload(&[f32::INFINITY, f32::NAN, 1.0]), upload(&[-2.0, 0.0]), upload(&[0.0; 6]));
+    let a = upload(&[f32::INFINITY, f32::NAN, 1.0]);
+    let b = upload(&[-2.0, 0.0]);
+    let c = upload(&[0.0; 6]);
     engine.submit(engine.queue(), &"3x2x1".parse().unwrap(), Operands::new(1.0, &a, &b, 0.0, &c)).unwrap();
     assert_eq!(format!("{:?}", c.to_vec(engine.queue()).unwrap()), "[-inf, NaN, -2.0, NaN, NaN, 0.0]");
 }
@@ -39,10 +41,12 @@ fn a_strided_batch_is_one_launch() {
 #[test]
 fn each_product_of_a_listed_batch_has_its_own_factors() {
     let engine = engine(options());
-    let (single, small) = ("8x8x8".parse().unwrap(), Small::<f32>::new(&engine, "8x8x8:batch3"));
+    let single = "8x8x8".parse().unwrap();
+    let small = Small::<f32>::new(&engine, "8x8x8:batch3");
     let factors = [(2.0, 0.0), (0.0, 3.0), (-1.0, 1.0)];
     let list = [2, 0, 1].map(|matrix| ListEntry::new(factors[matrix].0, factors[matrix].1, [0, 64, 64 * matrix]));
-    let (geometry, [a, b, c]) = (Geometry::builder(8, 8, 8).listed_batch(3).build().unwrap(), &small.buffers);
+    let geometry = Geometry::builder(8, 8, 8).listed_batch(3).build().unwrap();
+    let [a, b, c] = &small.buffers;
     engine.submit(engine.queue(), &geometry, Operands::listed(&list, a, b, c)).unwrap();
     let expected = factors.map(|(alpha, beta)| Small::<f32>::result(&single, alpha.into(), beta.into())).concat();
     assert_eq!(c.to_vec(engine.queue()).unwrap(), expected);
@@ -51,7 +55,8 @@ fn each_product_of_a_listed_batch_has_its_own_factors() {
 #[test]
 fn interleaved_blocks_of_one_matrix_update_each_other() {
     // One step of an LU factorisation: the lower right block loses the product of its two neighbours.
-    let (engine, geometry) = (engine(options()), "m5_n5_k3_lda8_ldb8_ldc8".parse().unwrap());
+    let engine = engine(options());
+    let geometry = "m5_n5_k3_lda8_ldb8_ldc8".parse().unwrap();
     let mut values: Vec<_> = (0..64u8).map(|at| f32::from(at % 7)).collect();
     let all = Buffer::from_slice(engine.context(), &values).unwrap();
     engine.submit(engine.queue(), &geometry, Operands::new(-1.0, (&all, 3), (&all, 24), 1.0, (&all, 27))).unwrap();
@@ -83,8 +88,10 @@ fn a_call_returns_at_once_and_its_kernels_wait_for_its_list() {
 fn a_split_sum_has_the_same_bits_every_time() {
     let engine = engine(options());
     let values: Vec<_> = (0..60_000u16).map(|at| f32::from(at).sin()).collect();
-    let (factor, c) = (Buffer::from_slice(engine.context(), &values).unwrap(), Buffer::new(engine.context(), 400));
-    let (c, geometry) = (c.unwrap(), "20x20x3000".parse().unwrap());
+    let factor = Buffer::from_slice(engine.context(), &values).unwrap();
+    let c = Buffer::new(engine.context(), 400);
+    let c = c.unwrap();
+    let geometry = "20x20x3000".parse().unwrap();
     for params in [FUSED, PACKED_AND_SPLIT] {
         let plan = engine.plan_with(&geometry, &params.parse().unwrap()).unwrap();
         let run = || {
@@ -106,7 +113,8 @@ fn sixteen_threads_share_one_engine_and_four_queues() {
             scope.spawn(move || {
                 let shared = Small::<f32>::new(engine, "33x7x100");
                 for turn in 0..25 {
-                    let (queue, alpha) = (&queues[(thread + turn) % 4], (thread + turn) as f64);
+                    let queue = &queues[(thread + turn) % 4];
+                    let alpha = (thread + turn) as f64;
                     let own = Small::<f32>::new(engine, &format!("8x8x{}", 1 + (thread + turn) % 9));
                     let planned = plan.enqueue(queue, shared.operands(alpha, 0.0)).unwrap();
                     engine.gemm(queue, &own.geometry, own.operands(alpha, 1.0)).unwrap().wait().unwrap();

@@ -23,7 +23,8 @@ fn preloaded(mut command: Command) -> Command {
 #[test]
 fn a_c_program_is_served_when_linked_and_when_preloaded() {
     let place = tempfile::tempdir().unwrap();
-    let (file, program) = (source("tests/programs/clblast.c"), place.path().join("program"));
+    let file = source("tests/programs/clblast.c");
+    let program = place.path().join("program");
     compile(&file, &program, &["-lclblast", "-lOpenCL"]);
     assert_eq!(served(&mut preloaded(Command::new(&program))), 13);
     compile(&file, &program, &["-lgemmsmith_clblast", "-lOpenCL"]);
@@ -140,7 +141,8 @@ fn every_symbol_is_one_of_clblast() {
         table.lines().filter_map(|line| Some(line.rsplit(' ').next()?.to_owned())).collect()
     };
     let (path, _) = run(Command::new("cc").arg("-print-file-name=libclblast.so"), 0);
-    let (theirs, ours) = (symbols(path.trim()), symbols(artifacts().join("libgemmsmith_clblast.so").to_str().unwrap()));
+    let theirs = symbols(path.trim());
+    let ours = symbols(artifacts().join("libgemmsmith_clblast.so").to_str().unwrap());
     // GEMM has five functions for each of five types, of which C++ joins two. Then ClearCache, and 35 other routines.
     assert_eq!(ours.len(), 26 + 21 + 2 * 35, "{ours:?}");
     assert!(ours.iter().all(|symbol| theirs.contains(symbol)), "{ours:?}");

@@ -90,7 +90,8 @@ fn timings_are_added_to_a_file_with_what_a_fit_needs() {
 
 #[test]
 fn a_closed_pipe_is_no_panic() {
-    let (place, (reader, writer)) = (tempfile::tempdir().unwrap(), std::io::pipe().unwrap());
+    let place = tempfile::tempdir().unwrap();
+    let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     for (arguments, status) in [("explain 64x64x64 -vv", 0), ("check", 2)] {
         let mut command = gemmsmith(place.path(), arguments);
@@ -154,7 +155,8 @@ fn a_soak_failure_comes_with_a_command_that_repeats_it() {
 #[test]
 fn exported_kernels_run_with_only_a_loader() {
     let place = tempfile::tempdir().unwrap();
-    let (out, program) = (place.path().join("out"), place.path().join("gemm"));
+    let out = place.path().join("out");
+    let program = place.path().join("gemm");
     for arguments in [
         &format!("20x10x30 --params {PACKED_AND_SPLIT}"),
         "9x9x7:CR:c64:colbias:lower",

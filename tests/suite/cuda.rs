@@ -33,7 +33,8 @@ const ARCHITECTURES: [(u32, usize); 7] = [(75, 64), (80, 163), (86, 99), (89, 99
 
 fn profile(capability: u32, shared_kibibytes: usize) -> DeviceProfile {
     let mut profile = DeviceProfile::hopper();
-    (profile.dialect, profile.compute_capability) = (Dialect::Cuda, Some(capability));
+    profile.dialect = Dialect::Cuda;
+    profile.compute_capability = Some(capability);
     if capability != 90 {
         profile.nvidia_units = (capability >= 80).then(|| NvidiaUnits::new((shared_kibibytes - 1) << 10));
     }
@@ -54,7 +55,8 @@ fn assert_assembles(nvrtc: &Nvrtc, program: &Program, case: &str) {
 #[test]
 fn nvrtc_assembles_every_kind_of_kernel_for_every_architecture() {
     in_own_process(with_python, || {
-        let (nvrtc, mut policy) = (Nvrtc::for_driver(13).unwrap(), Policy::default());
+        let nvrtc = Nvrtc::for_driver(13).unwrap();
+        let mut policy = Policy::default();
         policy.accuracy = Accuracy::Standard;
         for (capability, shared) in ARCHITECTURES {
             let profile = profile(capability, shared);
@@ -93,7 +95,8 @@ fn nvrtc_assembles_two_parts_staged_results_and_clusters() {
 fn nvrtc_assembles_the_small_types() {
     in_own_process(with_python, || {
         let nvrtc = Nvrtc::for_driver(13).unwrap();
-        let (ada, hopper) = (ARCHITECTURES[3], ARCHITECTURES[4]);
+        let ada = ARCHITECTURES[3];
+        let hopper = ARCHITECTURES[4];
         for ((capability, shared), problem, constraints) in [
             (hopper, "TN:q4_0-f16-f16", "tensor_WFE0_SID0"),
             (ada, "NN:bf16-q8_0-bf16", "tensor_WFE0_SID1"),
@@ -107,7 +110,8 @@ fn nvrtc_assembles_the_small_types() {
             (ARCHITECTURES[0], "TN:i8-i8-i32", "tiled"),
             (ARCHITECTURES[0], "NN:i8-i8-i32", "matrix"),
         ] {
-            let (profile, mut policy) = (profile(capability, shared), Policy::default());
+            let profile = profile(capability, shared);
+            let mut policy = Policy::default();
             policy.constraints = constraints.parse().unwrap();
             let geometry = format!("2048x2048x2048:{problem}").parse().unwrap();
             let best = Selector::new(geometry, &profile, &policy).rank(&[]).swap_remove(0);
@@ -119,7 +123,8 @@ fn nvrtc_assembles_the_small_types() {
 #[test]
 fn nvrtc_assembles_the_matrix_family() {
     in_own_process(with_python, || {
-        let (nvrtc, mut policy) = (Nvrtc::for_driver(13).unwrap(), Policy::default());
+        let nvrtc = Nvrtc::for_driver(13).unwrap();
+        let mut policy = Policy::default();
         policy.constraints = "matrix".parse().unwrap();
         for ((capability, shared), problem) in
             [(ARCHITECTURES[0], "4096x4096x4096:f16"), (ARCHITECTURES[4], "300x30x5000:TT:bf16-bf16-f32:rowbias")]

@@ -11,8 +11,8 @@ fn matrix<const N: usize>(engine: &Engine, rows: &[[f32; N]]) -> DeviceMatrix<f3
 fn heads_side_by_side_are_one_batch() {
     let engine = engine(options());
     let queries = matrix(&engine, &[[1.0, 2.0, 3.0, 4.0], [5.0, 6.0, 7.0, 8.0]]);
-    let (heads, scores) =
-        (queries.view().split_columns(2).unwrap(), DeviceMatrix::<f32>::zeros(&engine, 4, 2).unwrap());
+    let heads = queries.view().split_columns(2).unwrap();
+    let scores = DeviceMatrix::<f32>::zeros(&engine, 4, 2).unwrap();
     engine.product(heads, heads.transposed()).write_to(scores.view().split_rows(2).unwrap()).unwrap();
     assert_eq!(scores.to_vec(&engine).unwrap(), [5.0, 17.0, 17.0, 61.0, 25.0, 53.0, 53.0, 113.0]);
 }
@@ -30,7 +30,8 @@ fn a_triangle_of_a_block_is_updated_from_its_neighbour() {
 #[test]
 fn a_residual_is_left_as_it_was() {
     let engine = engine(options());
-    let (x, column) = (matrix(&engine, &[[1.0, 2.0], [3.0, 4.0]]), matrix(&engine, &[[100.0], [200.0]]));
+    let x = matrix(&engine, &[[1.0, 2.0], [3.0, 4.0]]);
+    let column = matrix(&engine, &[[100.0], [200.0]]);
     let result = DeviceMatrix::zeros(&engine, 2, 2).unwrap();
     engine.product(&x, &x).plus(1.0, &x).bias(&column).write_to(&result).unwrap();
     assert_eq!(result.to_vec(&engine).unwrap(), [108.0, 112.0, 218.0, 226.0]);

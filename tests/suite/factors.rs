@@ -18,7 +18,8 @@ fn plans(engine: &Engine, geometry: &Geometry) -> Vec<Plan> {
 
 #[test]
 fn alpha_meets_only_whole_sums() {
-    let (engine, [m, n, k]) = (engine(options()), [128, 96, 2048]);
+    let engine = engine(options());
+    let [m, n, k] = [128, 96, 2048];
     let upload = |values: Vec<f32>| Buffer::from_slice(engine.context(), &values).unwrap();
     let b = upload(vec![1.0; k * n]);
     // A's second half is zeros, which Inf must not meet; or it cancels the first, which must not overflow.
@@ -52,11 +53,9 @@ fn with_nothing_to_add_c_keeps_its_bits() {
     }
     let engine = engine(options());
     // Minus zero, and a signalling NaN.
-    let (single, half, brain) = (
-        [0x8000_0000, 0x7f80_1234].map(f32::from_bits),
-        [0x8000, 0x7c12].map(f16::from_bits),
-        [0x8000, 0x7f81].map(bf16::from_bits),
-    );
+    let single = [0x8000_0000, 0x7f80_1234].map(f32::from_bits);
+    let half = [0x8000, 0x7c12].map(f16::from_bits);
+    let brain = [0x8000, 0x7f81].map(bf16::from_bits);
     assert_gives(&engine, single, 1.0, single);
     assert_gives(&engine, half, 1.0, half);
     assert_gives(&engine, brain, 1.0, brain);

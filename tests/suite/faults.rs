@@ -42,7 +42,8 @@ fn with_nothing_to_multiply_c_is_scaled() {
 fn a_tiny_k_is_right_untuned_and_tuned() {
     let engine = engine(options());
     multiply(&engine, "144x800x1:NT");
-    let (geometry, time) = ("144x800x1:NT".parse().unwrap(), std::time::Duration::from_secs(1));
+    let geometry = "144x800x1:NT".parse().unwrap();
+    let time = std::time::Duration::from_secs(1);
     let tuned = engine.tune(&geometry, &gemmsmith::TuneOptions::default().time(time)).unwrap();
     let plan = engine.plan(&geometry).unwrap();
     assert_eq!((plan.params(), plan.source().to_string()), (tuned.entry.params, "exact".into()));
@@ -51,7 +52,8 @@ fn a_tiny_k_is_right_untuned_and_tuned() {
 
 #[test]
 fn three_matrices_share_one_buffer() {
-    let (engine, geometry) = (engine(options()), "8x8x8".parse::<Geometry>().unwrap());
+    let engine = engine(options());
+    let geometry = "8x8x8".parse::<Geometry>().unwrap();
     let mut values = vec![-7.0f32; 220];
     for (operand, offset) in Operand::ALL.into_iter().zip([3, 70, 141]) {
         values[offset..][..64].copy_from_slice(&Small::values(&geometry, operand));
@@ -98,7 +100,8 @@ fn programs_belong_to_their_context_and_device() {
             let context = Context::from_devices(&ids, &[], None, std::ptr::null_mut()).unwrap();
             let engines = [0, 1].map(|index| Engine::with_options(&context, devices[index], options()).unwrap());
             engines.iter().for_each(|engine| multiply(engine, "8x8x8"));
-            let (small, other) = (Small::<f32>::new(&engines[0], "8x8x8"), Queue::new(&context, devices[1]).unwrap());
+            let small = Small::<f32>::new(&engines[0], "8x8x8");
+            let other = Queue::new(&context, devices[1]).unwrap();
             let refusal = engines[0].submit(&other, &small.geometry, small.operands(1.0, 0.0)).unwrap_err();
             assert!(refusal.to_string().contains("another context or device"));
         }
@@ -107,7 +110,8 @@ fn programs_belong_to_their_context_and_device() {
 
 #[test]
 fn engines_leave_their_context_as_they_found_it() {
-    let (directory, device) = (tempfile::tempdir().unwrap(), Device::preferred().unwrap());
+    let directory = tempfile::tempdir().unwrap();
+    let device = Device::preferred().unwrap();
     let context = Context::from_device(&device.raw().into()).unwrap();
     let before = context.reference_count().unwrap();
     for _ in 0..100 {

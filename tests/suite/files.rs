@@ -60,9 +60,8 @@ fn as_stranger(place: &Path, arguments: &str) -> Command {
 #[test]
 fn another_account_s_lock_works_or_is_named() {
     let place = tempfile::tempdir().unwrap();
-    let (lock, set_mode) = (place.path().join("t.ron.lock"), |path: &Path, mode| {
-        fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap()
-    });
+    let lock = place.path().join("t.ron.lock");
+    let set_mode = |path: &Path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
     fs::write(&lock, "").unwrap();
     set_mode(place.path(), 0o777);
     let mut prune = as_stranger(place.path(), "cache prune --type f64 --cache t.ron");

@@ -6,7 +6,8 @@ use gemmsmith_tests::{Driver, FUSED, PACKED_AND_SPLIT, Small, engine, in_own_pro
 #[test]
 fn with_a_limit_of_zero_no_buffer_is_allocated() {
     in_own_process(Driver::build, || {
-        let (engine, driver) = (engine(options().workspace_limit(0)), Driver::open());
+        let engine = engine(options().workspace_limit(0));
+        let driver = Driver::open();
         for problem in ["1000x1000x1000", "8x8x100000"] {
             let small = Small::<f32>::new(&engine, problem);
             let before = driver.calls("buffers");
@@ -21,7 +22,8 @@ fn with_a_limit_of_zero_no_buffer_is_allocated() {
 fn refused_workspace_is_an_error_for_a_plan_and_a_new_plan_for_a_call() {
     in_own_process(Driver::build, || {
         let options = options().constraints(FUSED.replace("_ICE3", "").parse().unwrap());
-        let (engine, driver) = (engine(options), Driver::open());
+        let engine = engine(options);
+        let driver = Driver::open();
         // A lazy driver fails only when the memory is first used.
         for kind in ["buffers", "fills"] {
             let small = Small::<f32>::new(&engine, "8x2x20000");
@@ -71,7 +73,8 @@ fn whichever_launch_fails_c_is_untouched_and_the_plan_still_works() {
 #[test]
 fn a_plan_passes_over_a_kernel_that_allows_too_small_a_group() {
     in_own_process(Driver::build, || {
-        let (engine, geometry) = (engine(options()), "8x8x8".parse().unwrap());
+        let engine = engine(options());
+        let geometry = "8x8x8".parse().unwrap();
         Driver::open().fail("limits", 0, 1);
         assert_eq!(engine.plan(&geometry).unwrap().params(), engine.choices(&geometry).unwrap()[1].derived.params);
     });
@@ -80,7 +83,8 @@ fn a_plan_passes_over_a_kernel_that_allows_too_small_a_group() {
 #[test]
 fn a_program_that_does_not_build_is_tried_once() {
     in_own_process(Driver::build, || {
-        let (engine, driver) = (engine(options()), Driver::open());
+        let engine = engine(options());
+        let driver = Driver::open();
         driver.fail("builds", 0, 100);
         for problem in ["8x2x40", "9x2x50", "10x2x60"] {
             assert!(engine.plan_with(&problem.parse().unwrap(), &FUSED.parse().unwrap()).is_err());

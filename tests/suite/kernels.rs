@@ -138,10 +138,12 @@ fn sums_are_uniform_in_edge_columns_with_complex_factors_and_with_row_scales() {
 /// Runs only the tensor family's pack kernel, which is plain OpenCL C, and returns A's planes as 16-bit words.
 fn pack<T: Stored>(runtime: &Runtime, geometry: &Geometry, a: &[T]) -> Vec<u16> {
     let mut profile = runtime.profile().clone();
-    (profile.nvidia_units, profile.has_coherent_groups) = (Some(NvidiaUnits::new(98 << 10)), true);
+    profile.nvidia_units = Some(NvidiaUnits::new(98 << 10));
+    profile.has_coherent_groups = true;
     let params = "tensor_SID0_ATM0_TFM0_WGS1_ROW1_COL8_STG2_RDY1_WFE2_NFE0_RES1_BND1_ICE1".parse().unwrap();
     let bundle = generate(&derive(geometry, &params, &profile).unwrap());
-    let (context, launch) = (runtime.context(), &bundle.launches[0]);
+    let context = runtime.context();
+    let launch = &bundle.launches[0];
     let queue = gemmsmith::Queue::new(context, runtime.device()).unwrap();
     let a = Buffer::from_slice(context, a).unwrap();
     let workspace = Buffer::<u16>::new(context, bundle.derived.workspace.bytes / 2).unwrap();
@@ -165,7 +167,9 @@ fn pack<T: Stored>(runtime: &Runtime, geometry: &Geometry, a: &[T]) -> Vec<u16> 
 
 #[test]
 fn the_three_packed_parts_add_up_exactly_or_overflow() {
-    let (engine, mut random, [m, k]) = (engine(options()), ChaCha8Rng::seed_from_u64(7), [70, 40]);
+    let engine = engine(options());
+    let mut random = ChaCha8Rng::seed_from_u64(7);
+    let [m, k] = [70, 40];
     let mut a: Vec<f32> =
         (0..m * k).map(|_| random.random_range(-1.0..1.0f32) * random.random_range(-145.0..105.0f32).exp2()).collect();
     let specials = [f32::INFINITY, f32::NAN, f32::MAX, 2f32.powi(105)];
@@ -190,7 +194,9 @@ fn the_three_packed_parts_add_up_exactly_or_overflow() {
 
 #[test]
 fn packed_weights_are_rounded_once() {
-    let (engine, mut random, [m, k]) = (engine(options()), ChaCha8Rng::seed_from_u64(8), [70, 96]);
+    let engine = engine(options());
+    let mut random = ChaCha8Rng::seed_from_u64(8);
+    let [m, k] = [70, 96];
     let block = |_| BlockQ4_0 { scale: half::f16::from_f32(random.random()), quants: random.random() };
     let blocks: Vec<_> = (0..m * k / 32).map(block).collect();
     let weights: Vec<_> = blocks.iter().flat_map(BlockQ4_0::dequantize).collect();

@@ -122,9 +122,11 @@ fn small_types_and_their_scales_stay_inside_buffers_that_have_no_guard_zones() {
     let body = |_: &Engine| {
         let engine = &engine(options().imitating(Some(&GENERIC)));
         let ones = BlockQ4_0 { scale: half::f16::ONE, quants: [0x99; 16] };
-        let (blocks, tiny) = (filled(engine, ones, 9 * 3), filled(engine, E4m3::from_f32(0.5), 9 * 96));
-        let (b, scales, c) =
-            (filled(engine, half::f16::ONE, 96 * 3), filled(engine, 2.0f32, 9), filled(engine, 0.0f32, 9 * 3));
+        let blocks = filled(engine, ones, 9 * 3);
+        let tiny = filled(engine, E4m3::from_f32(0.5), 9 * 96);
+        let b = filled(engine, half::f16::ONE, 96 * 3);
+        let scales = filled(engine, 2.0f32, 9);
+        let c = filled(engine, 0.0f32, 9 * 3);
         let cases = [
             ("TN:q4_0-f16-f32", Operands::mixed(1.0, &blocks, &b, 0.0, &c)),
             ("NN:e4m3-f16-f32:rowscaled", Operands::mixed(1.0, &tiny, &b, 0.0, &c).a_scales(&scales)),

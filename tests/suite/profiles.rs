@@ -69,7 +69,8 @@ fn a_driver_that_refuses_its_vendor_s_instructions_gets_portable_kernels() {
 #[test]
 fn a_kernel_that_spills_is_passed_over_unless_all_that_are_near_it_do() {
     in_own_process(Driver::build, || {
-        let (driver, geometry) = (Driver::open(), "8x8x8".parse().unwrap());
+        let driver = Driver::open();
+        let geometry = "8x8x8".parse().unwrap();
         driver.disguise();
         let constraints = "tiled".parse().unwrap();
         let options = options().constraints(constraints);
@@ -84,7 +85,8 @@ fn a_kernel_that_spills_is_passed_over_unless_all_that_are_near_it_do() {
 
 #[test]
 fn kernels_need_no_64_bit_integers_in_an_embedded_profile() {
-    let (engine, place) = (engine(options()), tempfile::tempdir().unwrap());
+    let engine = engine(options());
+    let place = tempfile::tempdir().unwrap();
     let derived = derive(&"9x3x50".parse().unwrap(), &FUSED.parse().unwrap(), engine.profile()).unwrap();
     let mut program = generate(&derived).program.clone();
     program.source.insert_str(0, "#define __EMBEDDED_PROFILE__\n#define long there_is_none\n");

@@ -10,9 +10,12 @@ use gemmsmith_tests::{FUSED, Small, engine, options, out_of_order_queue};
 
 #[test]
 fn operands_that_do_not_fit_are_named() {
-    let (stranger, engine) = (engine(options()), engine(options()));
-    let (small, foreign) = (Small::<f32>::new(&engine, "4x4x4"), Buffer::new(stranger.context(), 16).unwrap());
-    let ([a, b, c], list) = (&small.buffers, [ListEntry::new(1.0, 0.0, [0; 3]); 2]);
+    let stranger = engine(options());
+    let engine = engine(options());
+    let small = Small::<f32>::new(&engine, "4x4x4");
+    let foreign = Buffer::new(stranger.context(), 16).unwrap();
+    let [a, b, c] = &small.buffers;
+    let list = [ListEntry::new(1.0, 0.0, [0; 3]); 2];
     let cases = [
         ("4x4x5", small.operands(1.0, 0.0), "A needs a buffer of 20 elements, offset included, but its buffer has 16"),
         ("4x4x4", Operands::new(1.0, a, (b, 1), 0.0, c), "B needs a buffer of 17"),
@@ -70,7 +73,8 @@ fn a_write_only_buffer_is_refused_wherever_it_would_be_read() {
     // SAFETY: there is no host pointer.
     let blind =
         unsafe { memory::Buffer::<f32>::create(&context, CL_MEM_WRITE_ONLY, 1 << 16, std::ptr::null_mut()) }.unwrap();
-    let ([a, b, _], plan) = (&small.buffers, engine.plan_with(&small.geometry, &FUSED.parse().unwrap()).unwrap());
+    let [a, b, _] = &small.buffers;
+    let plan = engine.plan_with(&small.geometry, &FUSED.parse().unwrap()).unwrap();
     let call = |operands| plan.submit(engine.queue(), operands).map_err(|error| error.to_string());
     let refusal = |name| Err(format!("the buffer of {name} is write-only, and this call reads it"));
     assert_eq!(call(Operands::new(1.0, a, b, 0.0, &blind)), Ok(()));
@@ -81,7 +85,8 @@ fn a_write_only_buffer_is_refused_wherever_it_would_be_read() {
 
 #[test]
 fn kernels_for_another_device_are_loaded_only_if_this_one_has_what_they_need() {
-    let (engine, geometry) = (engine(options()), "8x2x40".parse().unwrap());
+    let engine = engine(options());
+    let geometry = "8x2x40".parse().unwrap();
     let load = |params: &str, profile: &DeviceProfile| {
         let derived = derive(&geometry, &params.parse().unwrap(), profile).unwrap();
         engine.runtime().load(derived).map(drop).map_err(|error| error.to_string())

@@ -20,9 +20,15 @@ fn each_function_computes_what_it_says() {
     let engine = engine(options());
     let number = |(re, im): (i8, i8)| Complex::new(f32::from(re), f32::from(im));
     let upload = |values: [(i8, i8); 4]| Buffer::from_slice(engine.context(), &values.map(number)).unwrap();
-    let (a_values, b_values) = (upload([(1, 1), (0, 1), (2, 1), (2, 0)]), upload([(1, 0), (0, 0), (0, 0), (0, 1)]));
-    let (a, b) = (DeviceView::row_major(&a_values, 2, 2), DeviceView::row_major(&b_values, 2, 2));
-    let (one, zero, left, lower, unit) = (Complex::ONE, Complex::ZERO, Side::Left, Triangle::Lower, Diagonal::Unit);
+    let a_values = upload([(1, 1), (0, 1), (2, 1), (2, 0)]);
+    let b_values = upload([(1, 0), (0, 0), (0, 0), (0, 1)]);
+    let a = DeviceView::row_major(&a_values, 2, 2);
+    let b = DeviceView::row_major(&b_values, 2, 2);
+    let one = Complex::ONE;
+    let zero = Complex::ZERO;
+    let left = Side::Left;
+    let lower = Triangle::Lower;
+    let unit = Diagonal::Unit;
     let output = upload([(0, 0); 4]);
     let c = DeviceView::row_major(&output, 2, 2);
     for (name, call, expected) in [
@@ -54,7 +60,8 @@ fn each_function_computes_what_it_says() {
 fn a_bad_call_is_named_and_nothing_is_written() {
     let engine = engine(options());
     let [first, second] = [1.0f32, 2.0].map(|value| Buffer::from_slice(engine.context(), &[value; 200 * 200]).unwrap());
-    let (a, b) = (DeviceView::column_major(&first, 200, 200), DeviceView::column_major(&second, 200, 200));
+    let a = DeviceView::column_major(&first, 200, 200);
+    let b = DeviceView::column_major(&second, 200, 200);
     let solve = |a, b| trsm(Side::Left, Triangle::Lower, Diagonal::NonUnit, 3.0, a, b);
     let vector = |buffer, increment| DeviceView::vector(buffer, 200, increment);
     for (call, cause) in [

@@ -37,7 +37,8 @@ fn fresh_install() -> Store {
 
 fn device(name: &str, capability: u32) -> DeviceProfile {
     let mut profile = DeviceProfile::hopper();
-    (profile.name, profile.compute_capability) = (name.into(), Some(capability));
+    profile.name = name.into();
+    profile.compute_capability = Some(capability);
     profile
 }
 
@@ -53,10 +54,12 @@ fn choice_with(accuracy: Accuracy, store: &Store, profile: &DeviceProfile, geome
 
 #[test]
 fn every_entry_is_chosen_for_its_problem_and_is_not_the_model_s_choice() {
-    let (store, untuned) = (fresh_install(), Store::default());
+    let store = fresh_install();
+    let untuned = Store::default();
     for (tunings, _) in files() {
         for entry in tunings.entries() {
-            let (profile, geometry) = (device(&entry.device.name, 90), entry.geometry.within_workspace(1 << 30));
+            let profile = device(&entry.device.name, 90);
+            let geometry = entry.geometry.within_workspace(1 << 30);
             let [tuned, model] =
                 [&store, &untuned].map(|store| choice_with(entry.accuracy, store, &profile, &geometry));
             assert_eq!(tuned.source, Source::Exact, "{entry:?}");
@@ -97,7 +100,8 @@ fn shipping(devices: &[DeviceProfile], geometry: &Geometry) -> Store {
 
 #[test]
 fn a_device_reads_only_the_entries_that_it_can_use() {
-    let (senders, geometry) = (["NVIDIA H100", "NVIDIA H200"].map(|name| device(name, 90)), "9x9x9".parse().unwrap());
+    let senders = ["NVIDIA H100", "NVIDIA H200"].map(|name| device(name, 90));
+    let geometry = "9x9x9".parse().unwrap();
     let names = |name: &str, capability| {
         let [_, shipped] = shipping(&senders, &geometry).layers_for(&(&device(name, capability)).into());
         shipped.entries().iter().map(|entry| entry.device.name.to_string()).collect::<Vec<_>>()
@@ -147,7 +151,8 @@ fn an_entry_serves_only_the_back_end_that_timed_it_unless_it_names_none() {
 #[test]
 fn tuning_one_problem_does_not_hide_the_architecture_s_entries_for_the_others() {
     let [small, large] = ["9x9x9", "4096x4096x4096"].map(|text| text.parse().unwrap());
-    let (store, profile) = (shipping(&[device("NVIDIA H200", 90)], &large), device("NVIDIA H100", 90));
+    let store = shipping(&[device("NVIDIA H200", 90)], &large);
+    let profile = device("NVIDIA H100", 90);
     let entry = Entry::new(DeviceKey::from(&profile), &small, choice(&store, &profile, &small).derived.params);
     store.update(|tunings| drop(tunings.insert(entry))).unwrap();
     let sources = [small, large].map(|geometry| choice(&store, &profile, &geometry).source);

@@ -9,7 +9,8 @@ use gemmsmith_tests::{FUSED, PACKED_AND_SPLIT, SIGNATURES, engine, gemmsmith, js
 
 #[test]
 fn untuned_choices_are_right_for_every_feature() {
-    let (engine, mut settings) = (engine(options()), Settings::default());
+    let engine = engine(options());
+    let mut settings = Settings::default();
     settings.alpha = Complex::new(-0.7, 0.4);
     settings.beta = Complex::new(1.3, -0.2);
     settings.offsets = [1, 2, 3];
@@ -27,8 +28,11 @@ fn an_epilogue_is_applied_once_however_k_is_split() {
     let engine = engine(options());
     let upload = |values: &[f32]| Buffer::from_slice(engine.context(), values).unwrap();
     // Each sum is 1 in the first row and -2 in the second, though its slices have both signs.
-    let (a, b) = (upload(&[[3.0, -4.0].repeat(32), [-1.0, 0.0].repeat(32)].concat()), upload(&[1.0 / 64.0; 64]));
-    let (c, bias, d) = (upload(&[1.0, 1.0]), upload(&[-0.5, 0.5]), upload(&[f32::NAN; 2]));
+    let a = upload(&[[3.0, -4.0].repeat(32), [-1.0, 0.0].repeat(32)].concat());
+    let b = upload(&[1.0 / 64.0; 64]);
+    let c = upload(&[1.0, 1.0]);
+    let bias = upload(&[-0.5, 0.5]);
+    let d = upload(&[f32::NAN; 2]);
     for (activation, expected) in [
         ("relu", [1.0, 0.0]),
         ("gelu", [0.841_344_7, -0.158_655_26]),

@@ -15,7 +15,8 @@ fn upload<T: Stored>(engine: &Engine, values: &[T]) -> Buffer<T> {
 
 #[test]
 fn untuned_choices_are_right_for_few_tokens_and_for_many() {
-    let (engine, mut settings) = (engine(options()), Settings::default());
+    let engine = engine(options());
+    let mut settings = Settings::default();
     settings.alpha.re = -0.7;
     settings.beta.re = 1.3;
     settings.offsets = [32, 64, 3];
@@ -46,7 +47,8 @@ fn every_kind_of_data_is_right() {
 fn each_weight_of_a_block_meets_its_own_activation() {
     let engine = engine(options());
     let mut tokens = [0.0f32; 64];
-    (tokens[33], tokens[49]) = (1.0, 1000.0);
+    tokens[33] = 1.0;
+    tokens[49] = 1000.0;
     let tokens = DeviceMatrix::upload(&engine, Matrix::row_major(&tokens, 1, 64).unwrap()).unwrap();
     let result = DeviceMatrix::<f32>::zeros(&engine, 1, 1).unwrap();
 
@@ -57,9 +59,11 @@ fn each_weight_of_a_block_meets_its_own_activation() {
     assert_eq!(result.to_vec(&engine).unwrap(), [3.5 - 3000.0f32]);
 
     let mut eight = BlockQ8_0 { scale: f16::from_f32(-2.0), quants: [1; 32] };
-    (eight.quants[1], eight.quants[17]) = (-128, 127);
+    eight.quants[1] = -128;
+    eight.quants[17] = 127;
     let weights = DeviceMatrix::from_blocks(&engine, &[BlockQ8_0::default(), eight], 1, 64).unwrap();
-    let (weights, tokens) = (weights.view().block(0..1, 32..64).unwrap(), tokens.view().block(0..1, 32..64).unwrap());
+    let weights = weights.view().block(0..1, 32..64).unwrap();
+    let tokens = tokens.view().block(0..1, 32..64).unwrap();
     engine.product(weights, tokens.transposed()).write_to(&result).unwrap();
     assert_eq!(result.to_vec(&engine).unwrap(), [256.0 - 254_000.0]);
 }
@@ -67,7 +71,8 @@ fn each_weight_of_a_block_meets_its_own_activation() {
 #[test]
 fn integers_wrap_in_every_family() {
     const K: usize = (1 << 17) + 1;
-    let (engine, geometry) = (engine(options()), format!("1x1x{K}:i8-i8-i32").parse().unwrap());
+    let engine = engine(options());
+    let geometry = format!("1x1x{K}:i8-i8-i32").parse().unwrap();
     let least = upload(&engine, &vec![i8::MIN; K]);
     for family in [Family::Tiled, Family::Skinny, Family::Cpu] {
         let plan = engine.plan_with(&geometry, &best_of(family, &engine, &geometry)).unwrap();
@@ -82,7 +87,8 @@ fn scales_belong_to_the_rows_of_a_and_the_columns_of_b() {
     let engine = engine(options());
     let column =
         DeviceMatrix::upload(&engine, Matrix::row_major(&[1.5, -448.0].map(E4m3::from_f32), 2, 1).unwrap()).unwrap();
-    let (of_a, of_b) = (upload(&engine, &[2.0f32, 0.25]), upload(&engine, &[10.0f32, 1.0]));
+    let of_a = upload(&engine, &[2.0f32, 0.25]);
+    let of_b = upload(&engine, &[10.0f32, 1.0]);
     let result = DeviceMatrix::<f32>::zeros(&engine, 2, 2).unwrap();
     for (kind, expected) in
         [(Scales::Rows, [45.0, -1344.0, -1680.0, 50176.0]), (Scales::Matrix, [45.0, -13440.0, -13440.0, 4_014_080.0])]
@@ -116,9 +122,11 @@ fn a_problem_that_makes_no_sense_is_refused_with_its_cause() {
 #[test]
 fn a_call_that_does_not_fit_is_refused_and_nothing_is_written() {
     let engine = engine(options());
-    let (tiny, blocks) = (upload(&engine, &[E4m3::from_f32(1.0); 128]), upload(&engine, &[BlockQ4_0::default(); 4]));
+    let tiny = upload(&engine, &[E4m3::from_f32(1.0); 128]);
+    let blocks = upload(&engine, &[BlockQ4_0::default(); 4]);
     let [b, c, scales] = [128, 16, 4].map(|length| upload(&engine, &vec![1.0f32; length]));
-    let (fp8, list) = (Operands::mixed(1.0, &tiny, &b, 0.0, &c), [ListEntry::new(1.0, 0.0, [16, 0, 0])]);
+    let fp8 = Operands::mixed(1.0, &tiny, &b, 0.0, &c);
+    let list = [ListEntry::new(1.0, 0.0, [16, 0, 0])];
     let weights = |offset| Operands::mixed(1.0, (&blocks, offset), &b, 0.0, &c);
     for (problem, operands, cause) in [
         ("4x4x32:e4m3-f32-f32:scaled", fp8, "the problem needs the scale of A"),

@@ -74,8 +74,10 @@ fn a_candidate_that_hangs_crashes_or_is_wrong_is_skipped_and_counted() {
     worker.extend(variables.map(|(name, path)| format!("{name}={}", path.display()).into()));
     worker.extend([artifacts().join("gemmsmith").into(), "worker".into()]);
     let mut tuning = TuneOptions::default().time(Duration::from_secs(600));
-    (tuning.worker, tuning.patience) = (Some(worker), Duration::from_secs(10));
-    let (engine, mut outcome) = (engine(options().constraints("skinny_SID0_FUS1".parse().unwrap())), None);
+    tuning.worker = Some(worker);
+    tuning.patience = Duration::from_secs(10);
+    let engine = engine(options().constraints("skinny_SID0_FUS1".parse().unwrap()));
+    let mut outcome = None;
 
     let mut observe = |progress: Progress<'_>| match progress {
         Progress::Searching(_, so_far) => tuning.interrupt.store(!so_far.records.is_empty(), Ordering::Relaxed),

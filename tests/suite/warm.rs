@@ -11,7 +11,8 @@ use gemmsmith_tests::{FUSED, engine, gemmsmith, in_shell, json_lines, options, r
 
 #[test]
 fn after_warming_a_plan_compiles_nothing() {
-    let (engine, mut steps) = (engine(options()), Vec::new());
+    let engine = engine(options());
+    let mut steps = Vec::new();
     let problems = ["300x1x200:TN", "300x2x200:TN", "310x2x200:TN", "0x1x1"].map(|problem| problem.parse().unwrap());
     let warmed = engine.warm(&problems, &WarmOptions::default(), &mut |warmed| steps.push(warmed.compiled)).unwrap();
     assert_eq!((warmed.programs, warmed.failed, steps), (2, 0, vec![0, 1, 2]));
@@ -32,8 +33,8 @@ fn a_warm_menu_serves_any_sizes_and_transposes() {
 #[test]
 fn the_command_s_workers_leave_programs_for_any_process() {
     let place = tempfile::tempdir().unwrap();
-    let (programs, mut warm) =
-        (place.path().join("programs"), gemmsmith(place.path(), "warm 300x1x200:TN 300x2x200:TN"));
+    let programs = place.path().join("programs");
+    let mut warm = gemmsmith(place.path(), "warm 300x1x200:TN 300x2x200:TN");
     assert!(run(warm.env("GEMMSMITH_BINARY_CACHE", "none"), 2).1.contains("nothing would be kept"));
     assert_eq!(json_lines(warm.env("GEMMSMITH_BINARY_CACHE", &programs), 0)[0]["compiled"], 2);
     let engine = engine(options().binary_cache(Location::At(programs)));

@@ -35,7 +35,8 @@ fn a_blocked_queue_holds_up_no_other_and_the_pool_keeps_its_limit() {
     let options = options().workspace_limit(LIMIT).constraints(FUSED.replace("_ICE3", "").parse().unwrap());
     let engine = Engine::with_options(&context, device, options).unwrap();
     let [first, second] = [(); 2].map(|()| Small::<f32>::new(&engine, "8x2x20000"));
-    let (plan, blocked) = (engine.plan(&first.geometry).unwrap(), [(); 3].map(|()| Queue::new(&context, device)));
+    let plan = engine.plan(&first.geometry).unwrap();
+    let blocked = [(); 3].map(|()| Queue::new(&context, device));
     assert!(plan.workspace_bytes() > LIMIT / 4);
 
     let gate = event::Event::new(event::create_user_event(context.get()).unwrap());

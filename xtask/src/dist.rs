@@ -27,12 +27,11 @@ pub fn make(debug: bool) -> Result<PathBuf> {
         .args(["build", "--profile", if debug { "dev" } else { "release" }, "--package=gemmsmith-capi"])
         .args(COMMAND_AND_STAND_INS))?;
 
-    let (name, directory) = (format!("gemmsmith-{VERSION}-{ARCH}-{OS}"), target().join("dist"));
-    let (built, capi, tree) = (
-        target().join(if debug { "debug" } else { "release" }),
-        root().join("crates/gemmsmith-capi"),
-        directory.join(&name),
-    );
+    let name = format!("gemmsmith-{VERSION}-{ARCH}-{OS}");
+    let directory = target().join("dist");
+    let built = target().join(if debug { "debug" } else { "release" });
+    let capi = root().join("crates/gemmsmith-capi");
+    let tree = directory.join(&name);
     if tree.exists() {
         fs::remove_dir_all(&tree)?;
     }

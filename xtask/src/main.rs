@@ -42,7 +42,8 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         None | Some("-h" | "--help") => println!("{HELP}"),
         Some("test") => test(arguments.split_off(1), yes)?,
         Some(package @ ("dist" | "wheel")) => {
-            let (is_wheel, debug) = (package == "wheel", take(&mut arguments, "--debug"));
+            let is_wheel = package == "wheel";
+            let debug = take(&mut arguments, "--debug");
             if let [package, extra, ..] = &arguments[..] {
                 bail!("{} does not take {extra:?}", package.display());
             }

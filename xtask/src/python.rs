@@ -11,7 +11,8 @@ use crate::{
 
 /// Builds the wheel as `pip install` would, and returns its path.
 pub fn wheel(debug: bool, yes: bool) -> Result<PathBuf> {
-    let (python, directory) = (setup::for_wheels(yes)?, target().join("wheel"));
+    let python = setup::for_wheels(yes)?;
+    let directory = target().join("wheel");
     if directory.exists() {
         fs::remove_dir_all(&directory)?;
     }

@@ -15,9 +15,11 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 fn cholesky(engine: &Engine, matrix: &Buffer<f32>, n: usize) -> Result<()> {
     let whole = DeviceView::row_major(matrix, n, n);
     for start in (0..n).step_by(BLOCK) {
-        let (here, rest) = (start..n.min(start + BLOCK), n.min(start + BLOCK)..n);
+        let here = start..n.min(start + BLOCK);
+        let rest = n.min(start + BLOCK)..n;
         factor_on_host(engine, matrix, n, here.clone())?;
-        let (diagonal, panel) = (whole.block(here.clone(), here.clone())?, whole.block(rest.clone(), here)?);
+        let diagonal = whole.block(here.clone(), here.clone())?;
+        let panel = whole.block(rest.clone(), here)?;
         trsm(Side::Right, Triangle::Upper, Diagonal::NonUnit, 1.0, diagonal.transposed(), panel)
             .submit(engine, engine.queue())?;
         syrk(Triangle::Lower, -1.0, panel, 1.0, whole.block(rest.clone(), rest)?).submit(engine, engine.queue())?;
@@ -27,7 +29,8 @@ fn cholesky(engine: &Engine, matrix: &Buffer<f32>, n: usize) -> Result<()> {
 
 /// Factors the block with these rows and columns.
 fn factor_on_host(engine: &Engine, matrix: &Buffer<f32>, n: usize, block: Range<usize>) -> Result<()> {
-    let (corner, size) = (block.start * (n + 1), block.len());
+    let corner = block.start * (n + 1);
+    let size = block.len();
     let mut rows = vec![0.0; (size - 1) * n + size];
     matrix.read(engine.queue(), corner, &mut rows)?;
     for (row, column) in (0..size).flat_map(|row| (0..=row).map(move |column| (row, column))) {
@@ -46,7 +49,8 @@ fn run(n: usize) -> Result<f64> {
     const RHO: f64 = 0.99;
     let power = |row: usize, column: usize| RHO.powf(row.abs_diff(column) as f64);
     let known = |row, column| power(row, column) * if column == 0 { 1.0 } else { (1.0 - RHO * RHO).sqrt() };
-    let (engine, values) = (Engine::open_default()?, Vec::from_iter((0..n * n).map(|at| power(at / n, at % n) as f32)));
+    let engine = Engine::open_default()?;
+    let values = Vec::from_iter((0..n * n).map(|at| power(at / n, at % n) as f32));
     let matrix = Buffer::from_slice(engine.context(), &values)?;
     for round in ["with compiling", "again"] {
         matrix.write(engine.queue(), 0, &values)?;

@@ -81,13 +81,15 @@ pub(crate) fn compose_through(
 
 /// `C ← β·C`, as a product with no terms.
 fn scaling(beta: Complex<f64>, c: Matrix) -> Operation {
-    let (no_columns, no_rows) = (c.block(&(0..c.rows()), &(0..0)), c.block_of_rows(&(0..0)));
+    let no_columns = c.block(&(0..c.rows()), &(0..0));
+    let no_rows = c.block_of_rows(&(0..0));
     Operation { kind: Kind::Product(None), alpha: ZERO, beta, operands: [no_columns, no_rows, c] }
 }
 
 fn update(variant: Variant, [alpha, beta]: [Complex<f64>; 2], [a, b, c]: [Matrix; 3]) -> Vec<Operation> {
     let Variant { routine, triangle, .. } = variant;
-    let (is_hermitian, gains) = (routine.is_hermitian(), alpha != ZERO && a.columns() > 0);
+    let is_hermitian = routine.is_hermitian();
+    let gains = alpha != ZERO && a.columns() > 0;
     let product = |alpha, left, right: Matrix, beta| Operation {
         kind: Kind::Product(Some(triangle)),
         alpha,
@@ -176,7 +178,8 @@ impl Halving {
         // The small parts go first, which keeps the rounding small.
         let sizes = std::iter::successors(Some(self.tiling.block), |half| Some(2 * half));
         for half in sizes.take_while(|&half| half < a.rows()) {
-            let (pairs, rest) = (a.rows() / (2 * half), a.rows() % (2 * half));
+            let pairs = a.rows() / (2 * half);
+            let rest = a.rows() % (2 * half);
             if pairs > 0 {
                 self.add_mirrored_blocks(0..2 * half, half, pairs, alpha, is_hermitian);
             }

@@ -41,8 +41,8 @@ impl Matrix {
 
     /// A batch of such blocks, each some rows and columns on from the one before.
     pub fn repeated(mut self, batch: usize, [rows, columns]: [usize; 2]) -> Self {
-        (self.layout.batch, self.layout.stride) =
-            (batch, if batch > 1 { self.layout.offset_of(rows, columns) } else { 0 });
+        self.layout.batch = batch;
+        self.layout.stride = if batch > 1 { self.layout.offset_of(rows, columns) } else { 0 };
         self
     }
 

@@ -42,8 +42,8 @@ pub(crate) enum Helper {
 
 impl Operation {
     pub fn geometry(&self, triangle: Option<Triangle>) -> Result<Geometry, Error> {
-        let (layouts, elements) =
-            (self.operands.map(|matrix| matrix.layout), self.operands.map(|matrix| matrix.start.element));
+        let layouts = self.operands.map(|matrix| matrix.layout);
+        let elements = self.operands.map(|matrix| matrix.start.element);
         Ok(ViewLayout::product(layouts, elements, layouts[2].batch).triangle(triangle).build()?)
     }
 

@@ -17,7 +17,8 @@ const LARGEST_FILE: u64 = 512 << 20;
 /// If it cannot be read, or is larger.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
     let read = || {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let file = File::open(path)?;
+        let mut bytes = Vec::new();
         let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new()
             .utf8_passthru(true)
             .strip_bom(true)
@@ -72,10 +73,12 @@ impl Tunings {
     /// If it cannot be read or written, or is not a plain file. One that does not parse is never overwritten.
     pub fn update<R>(path: &Path, change: impl FnOnce(&mut Self) -> R) -> Result<Self, Error> {
         let path = &replaceable(path).map_err(Error::at(path))?;
-        let (lock_path, draft_path) = (beside(path, ".lock"), beside(path, ".new"));
+        let lock_path = beside(path, ".lock");
+        let draft_path = beside(path, ".new");
         let _lock = lock(&lock_path).map_err(Error::at(&lock_path))?;
         let mut tunings = Self::load_or_empty(path)?;
-        let (unknown, calibrations) = (tunings.unknown.clone(), tunings.calibrations.clone());
+        let unknown = tunings.unknown.clone();
+        let calibrations = tunings.calibrations.clone();
         change(&mut tunings);
         // A caller who collects the entries anew has never seen the rest, and does not mean to drop it.
         tunings.unknown = tunings.unknown.or(unknown);

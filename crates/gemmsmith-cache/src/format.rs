@@ -138,7 +138,9 @@ impl Tunings {
             column: error.span.end.col,
             reason: error.code.to_string(),
         })?;
-        let (mut entries, mut unknown, mut calibrations) = (Vec::new(), Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut unknown = Vec::new();
+        let mut calibrations = Vec::new();
         for Device { name, vendor, architecture, calibration, entries: lines } in file.devices {
             let device = DeviceKey { architecture: architecture.into(), ..DeviceKey::new(&name, &vendor) };
             if !calibration.is_empty() {
@@ -148,14 +150,16 @@ impl Tunings {
                 match options.from_str::<Line>(text.get_ron()) {
                     Ok(line) => entries.push(line.into_entry(device.clone())),
                     Err(error) => {
-                        let (device, reason) = (device.clone(), error.code.to_string());
+                        let device = device.clone();
+                        let reason = error.code.to_string();
                         unknown.push(UnknownEntry { device, reason, text: text.trim().to_owned() });
                     }
                 }
             }
         }
         let mut tunings: Self = entries.into_iter().collect();
-        (tunings.unknown, tunings.calibrations) = (Some(unknown), Some(calibrations));
+        tunings.unknown = Some(unknown);
+        tunings.calibrations = Some(calibrations);
         Ok(tunings)
     }
 }

@@ -14,7 +14,8 @@ impl Store {
     /// distances. Those of the plain product of the same shape count as near ones. In a layer where a device has none of
     /// its own, those of its architecture serve.
     pub fn look_up(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<(Entry, Option<f64>)> {
-        let (layers, plain) = (self.layers_for(device), geometry.plain());
+        let layers = self.layers_for(device);
+        let plain = geometry.plain();
         let exact = layers.iter().flat_map(|layer| layer.exact(device, geometry));
         let mut found: Vec<_> = exact.map(|entry| (entry.clone(), None)).collect();
         for problem in [*geometry].into_iter().chain((plain != *geometry).then_some(plain)) {
@@ -34,7 +35,8 @@ impl Store {
 
     /// Starting points for a search: the nearest entries of this device, and of any other.
     pub fn warm_starts(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<HyperParams> {
-        let (layers, mut found) = (self.layers(), Vec::new());
+        let layers = self.layers();
+        let mut found = Vec::new();
         for (is_own, count) in [(true, NEAREST), (false, NEAREST / 2)] {
             for (layer, problem) in layers.iter().flat_map(|layer| [(layer, *geometry), (layer, geometry.plain())]) {
                 let nearest = layer.nearest(&problem, count, |other| (other == device) == is_own);

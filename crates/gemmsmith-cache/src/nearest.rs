@@ -63,8 +63,10 @@ impl Index {
             }
             gap(0) < worst
         };
-        let (mut above, mut below) = (middle..group.end, (group.start..middle).rev());
-        let (mut upwards, mut downwards) = (true, true);
+        let mut above = middle..group.end;
+        let mut below = (group.start..middle).rev();
+        let mut upwards = true;
+        let mut downwards = true;
         while upwards || downwards {
             upwards = upwards && above.next().is_some_and(&mut visit);
             downwards = downwards && below.next().is_some_and(&mut visit);

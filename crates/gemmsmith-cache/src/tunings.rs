@@ -95,7 +95,8 @@ impl Tunings {
         count: usize,
         devices: impl Fn(&DeviceKey) -> bool,
     ) -> Vec<(&Entry, f64)> {
-        let (index, problem) = (self.index.get_or_init(|| Index::new(&self.entries)), geometry.canonical());
+        let index = self.index.get_or_init(|| Index::new(&self.entries));
+        let problem = geometry.canonical();
         let mut nearest = Vec::new();
         for group in &index.groups {
             let first = &self.entries[group.start];

@@ -168,7 +168,8 @@ proptest! {
         let tunings: Tunings = problems[1..].iter().map(|problem| entry("one", problem)).collect();
         let wanted: Geometry = problems[0].parse().unwrap();
         let distances = |count| tunings.nearest(&wanted, count, |_| true).iter().map(|near| near.1).collect::<Vec<_>>();
-        let (few, all) = (distances(3), distances(100));
+        let few = distances(3);
+        let all = distances(100);
         prop_assert!(all.len() == tunings.entries().len() && all.is_sorted() && all.starts_with(&few));
         prop_assert_eq!(few.len(), all.len().min(3));
     }

@@ -83,7 +83,8 @@ pub(crate) unsafe fn listed(
     if !geometry.is_listed() {
         return Ok(None);
     }
-    let (count, has_imaginary) = (geometry.batch(), !imaginary.is_null() && geometry.element().is_complex());
+    let count = geometry.batch();
+    let has_imaginary = !imaginary.is_null() && geometry.element().is_complex();
     // SAFETY: the caller vouches for both.
     let (entries, imaginary) = unsafe {
         (

@@ -5,7 +5,8 @@ use std::{fs, path::Path};
 #[test]
 fn the_header_is_current() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (config, mut generated) = (cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap(), Vec::new());
+    let config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
+    let mut generated = Vec::new();
     cbindgen::Builder::new()
         .with_config(config)
         .with_src(root.join("src/lib.rs"))

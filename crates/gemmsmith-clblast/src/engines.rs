@@ -57,7 +57,8 @@ impl Engines {
     fn add(&mut self, engine: Arc<Engine>) -> Result<(), Status> {
         self.opened += 1;
         self.close_unused();
-        let (context, device) = (engine.context(), engine.runtime().device());
+        let context = engine.context();
+        let device = engine.runtime().device();
         let earlier = self.position(context, device).map(|index| self.slots.swap_remove(index));
         let patience = earlier.map_or(FIRST_PATIENCE, |slot| slot.patience.saturating_mul(PATIENCE_GROWTH));
         let context = Context::retain(context)?;
@@ -80,7 +81,8 @@ impl Engines {
 }
 
 pub fn of(queue: QueueRef<'_>) -> Result<Arc<Engine>, Status> {
-    let (context, device) = (queue.context()?, queue.device()?);
+    let context = queue.context()?;
+    let device = queue.device()?;
     if let Some(engine) = ENGINES.read().find(context, device) {
         return Ok(engine);
     }

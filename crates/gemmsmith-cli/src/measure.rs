@@ -181,7 +181,8 @@ impl<'a, D: Driver> Bench<'a, D> {
 
     /// No peer reads blocks, so the peers get weights of the activations' type.
     fn dequantized(&self, problem: &Geometry) -> Result<Option<Fixture<D>>> {
-        let ([a, b, c], plain) = (problem.signature().elements(), problem.signature().multiplied());
+        let [a, b, c] = problem.signature().elements();
+        let plain = problem.signature().multiplied();
         if self.peers.is_empty() || !(a.is_blocked() || b.is_blocked()) {
             return Ok(None);
         }
@@ -191,7 +192,8 @@ impl<'a, D: Driver> Bench<'a, D> {
 
     pub fn warn_of_spread(&self, row: &Row) {
         if let Some(spread) = row.widest_spread().filter(|&spread| spread > WIDE_SPREAD && !self.tolerates_spread) {
-            let (label, percent) = (row.label(), 100.0 * spread);
+            let label = row.label();
+            let percent = 100.0 * spread;
             self.session.warn(format_args!("{label}: timings spread by ±{percent:.0}%; raise --runs or --run-time"));
         }
     }

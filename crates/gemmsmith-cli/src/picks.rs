@@ -52,7 +52,8 @@ impl Picks {
         if !self.params.is_empty() {
             return Ok(self.params.iter().map(|&params| (params, Source::Given)).collect());
         }
-        let (selector, mut picks) = (engine.selector(problem), Vec::new());
+        let selector = engine.selector(problem);
+        let mut picks = Vec::new();
         for choice in engine.choices(problem)?.into_iter().take(self.candidates.unwrap_or(1)) {
             let others = selector.slicings(&choice.derived.params).into_iter();
             let others = others.filter(|other| other.derived.grid != choice.derived.grid).take(self.splits);

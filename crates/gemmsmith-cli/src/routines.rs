@@ -42,7 +42,8 @@ pub fn tasks(session: &Session, variants: &[Variant], problems: &[Geometry]) -> 
 
 impl Task {
     fn new(variant: Variant, given: &Geometry) -> Result<Self> {
-        let (element, Signature { epilogue, triangle, .. }) = (given.element(), *given.signature());
+        let element = given.element();
+        let Signature { epilogue, triangle, .. } = *given.signature();
         if given.signature().elements() != [element; 3]
             || epilogue != Default::default()
             || triangle.is_some()
@@ -62,7 +63,8 @@ impl Task {
             Form::Symmetric | Form::Triangular => [given.m(), given.n()],
         };
         let problem = Problem { variant, element, layout: given.layout(), transpose, sizes, leading: [None; 3] };
-        let ([m, n, k], operation) = (problem.product_sizes(), problem.operation());
+        let [m, n, k] = problem.product_sizes();
+        let operation = problem.operation();
         let product = Geometry::builder(m, n, k)
             .element(element)
             .layout(given.layout())

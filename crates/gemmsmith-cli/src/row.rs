@@ -189,7 +189,8 @@ impl fmt::Display for Row {
             let spread = plus_or_minus(peer.map_or(self.untuned_spread, |peer| peer.spread));
             let error =
                 peer.map(|peer| peer.error.map_or(", wrong result".into(), |error| format!(", error {error:.1e}")));
-            let (ratio, time) = (self.over(name).unwrap_or(f64::NAN), duration(seconds));
+            let ratio = self.over(name).unwrap_or(f64::NAN);
+            let time = duration(seconds);
             write!(formatter, "  {ratio:.2}× {name} ({time}{spread}{})", error.unwrap_or_default())?;
         }
         self.evaluations.map_or(Ok(()), |count| write!(formatter, "  {count} candidates"))?;

@@ -27,7 +27,8 @@ fn summary_of(rows: &[Row], kind: &str) -> Option<String> {
 
 fn against<'a>(name: &str, rows: impl Iterator<Item = &'a Row> + Clone) -> Option<String> {
     let ratios: Vec<_> = rows.clone().filter_map(|row| row.over(name)).collect();
-    let (ratio, worst) = (mean(ratios.iter().copied())?, ratios.iter().copied().reduce(f64::min)?);
+    let ratio = mean(ratios.iter().copied())?;
+    let worst = ratios.iter().copied().reduce(f64::min)?;
     let error = error(rows.filter_map(|row| row.peers.get(name)?.error));
     Some(format!("; {ratio:.3}× {name} (worst {worst:.2}×, of {}{error})", ratios.len()))
 }

@@ -49,7 +49,8 @@ pub struct Timing {
 impl Timing {
     fn of(mut times: Vec<f64>) -> Self {
         times.sort_by(f64::total_cmp);
-        let (seconds, quarter) = (Statistic::Median.of(&times).unwrap_or_default(), times.len() / 4);
+        let seconds = Statistic::Median.of(&times).unwrap_or_default();
+        let quarter = times.len() / 4;
         let spread = (times.len() > 1).then(|| (times[times.len() - 1 - quarter] - times[quarter]) / 2.0 / seconds);
         Self { seconds, spread }
     }
@@ -110,7 +111,8 @@ mod tests {
 
     #[test]
     fn nobody_is_timed_while_another_s_threads_linger() {
-        let (lingers, busy_until) = (Duration::from_millis(20), Cell::new(Instant::now()));
+        let lingers = Duration::from_millis(20);
+        let busy_until = Cell::new(Instant::now());
         let greedy = |_| {
             busy_until.set(Instant::now() + lingers);
             Ok(3.0)

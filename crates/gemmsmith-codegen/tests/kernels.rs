@@ -157,7 +157,8 @@ fn the_main_kernel_waits_for_copies_and_scaling() {
 /// `probe.ptx` is what driver 580 makes of the first probe, before any rewrite.
 #[test]
 fn each_rewrite_finds_its_mark_in_a_driver_s_ptx_or_is_missed() {
-    let (program, ptx) = (probes(&DeviceProfile::hopper()).swap_remove(0).program, include_str!("probe.ptx"));
+    let program = probes(&DeviceProfile::hopper()).swap_remove(0).program;
+    let ptx = include_str!("probe.ptx");
     assert_eq!(program.missed_rewrite(ptx), None);
     let rewritten = program.rewrite(ptx);
     let starts = |start: &str| rewritten.lines().filter(|line| line.trim_start().starts_with(start)).count();

@@ -54,7 +54,8 @@ pub struct Trsm {
 /// Asks a handle for one of its settings.
 macro_rules! setting {
     ($library:expr, $handle:expr, $getter:literal -> $type:ty) => {{
-        let (getter, mut value) = (original!($library, $getter, (Pointer, *mut $type)), <$type>::default());
+        let getter = original!($library, $getter, (Pointer, *mut $type));
+        let mut value = <$type>::default();
         // SAFETY: the types are those of `cublas_api.h`, and the program vouches for its handle.
         let status = getter.map(|get| unsafe { get($handle, &raw mut value) });
         require(status == Some(0), Outcome::Invalid).map(|()| value)

@@ -75,8 +75,8 @@ impl Matmul<'_> {
         let input = decode::element(layouts[0].int(TYPE)?)?;
         SETTINGS.screen_type(input)?;
         let operations = [operation.int(TRANSA)?, operation.int(TRANSB)?];
-        let ([m, k, batch], [b_rows, n, b_batch]) =
-            (shape(layouts[0], operations[0])?, shape(layouts[1], operations[1])?);
+        let [m, k, batch] = shape(layouts[0], operations[0])?;
+        let [b_rows, n, b_batch] = shape(layouts[1], operations[1])?;
         SETTINGS.screen_sizes([m, n, k, batch])?;
 
         let sums = input.accumulator();
@@ -94,7 +94,9 @@ impl Matmul<'_> {
             matrix(self.addresses[index], layouts[index])
         };
         require([b_rows, b_batch] == [k, batch], Outcome::Invalid)?;
-        let (a, b, c) = (matrix(self.addresses[0], layouts[0])?, matrix(self.addresses[1], layouts[1])?, results(2)?);
+        let a = matrix(self.addresses[0], layouts[0])?;
+        let b = matrix(self.addresses[1], layouts[1])?;
+        let c = results(2)?;
         // Most callers give C and D one layout, and reading attributes is most of the cost of a call that is passed on.
         let d =
             if self.layouts[3] == self.layouts[2] { Matrix { address: self.addresses[3], ..c } } else { results(3)? };
@@ -115,14 +117,16 @@ impl Matmul<'_> {
 
 /// The rows and the columns of op(matrix), and the batch.
 fn shape(layout: Descriptor, operation: i32) -> Result<[usize; 3], Outcome> {
-    let (rows, columns) = (size(layout.long(ROWS)?)?, size(layout.long(COLS)?)?);
+    let rows = size(layout.long(ROWS)?)?;
+    let columns = size(layout.long(COLS)?)?;
     let batch = size(layout.int(BATCH_COUNT)?.into())?;
     Ok(if operation == 0 { [rows, columns, batch] } else { [columns, rows, batch] })
 }
 
 fn matrix(address: Pointer, layout: Descriptor) -> Result<Matrix, Outcome> {
     let order = ORDERS.decode(layout.int(ORDER)?).ok_or(Outcome::UnknownOption)?;
-    let (leading, stride) = (layout.long(LD)?, layout.long(STRIDED_BATCH_OFFSET)?);
+    let leading = layout.long(LD)?;
+    let stride = layout.long(STRIDED_BATCH_OFFSET)?;
     Ok(Matrix { address, data: layout.int(TYPE)?, is_row_major: order == Layout::RowMajor, leading, stride })
 }
 

@@ -72,7 +72,9 @@ pub fn builder(
     operations: [i32; 2],
     matrices: [Matrix; 3],
 ) -> Result<GeometryBuilder, Outcome> {
-    let [a, b, c] = [element(matrices[0].data)?, element(matrices[1].data)?, element(matrices[2].data)?];
+    let a = element(matrices[0].data)?;
+    let b = element(matrices[1].data)?;
+    let c = element(matrices[2].data)?;
     require(a == b && (c == a || c == a.accumulator()), Outcome::OtherType)?;
     let mut builder = Geometry::builder(m, n, k).batch(batch).elements([a, b, c]);
     let operations =

@@ -73,7 +73,8 @@ impl Descriptor {
 
     /// Fills `bytes`, which must have the attribute's size. Without any, it returns that size.
     fn read(self, attribute: i32, bytes: &mut [u8]) -> Result<usize, Outcome> {
-        let (mut size, place) = (0, if bytes.is_empty() { null_mut() } else { bytes.as_mut_ptr() });
+        let mut size = 0;
+        let place = if bytes.is_empty() { null_mut() } else { bytes.as_mut_ptr() };
         // SAFETY: the descriptor is alive, and the library writes no more than it is told to.
         let status = unsafe { (self.getter)(self.raw, attribute, place, bytes.len(), &raw mut size) };
         require(status == 0, Outcome::UnknownOption).map(|()| size)

@@ -26,7 +26,8 @@ impl Capture {
     pub fn of(stream: StreamRef<'_>) -> Result<Option<Self>, Error> {
         let mut status = NOT_CAPTURING;
         let mut capture = Self { id: 0, graph: Token::default() };
-        let (id, graph) = (&raw mut capture.id, &raw mut capture.graph.0);
+        let id = &raw mut capture.id;
+        let graph = &raw mut capture.graph.0;
         // SAFETY: the stream is alive, and the last two results are optional.
         unsafe { call!(cuStreamGetCaptureInfo_v2(stream.raw(), &raw mut status, id, graph, null_mut(), null_mut())) }?;
         Ok((status != NOT_CAPTURING).then_some(capture))

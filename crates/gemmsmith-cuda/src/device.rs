@@ -147,7 +147,9 @@ impl Cuda {
     }
 
     pub(crate) fn describe(&self) -> Result<DeviceProfile, Error> {
-        let (mut name, device, [major, minor]) = ([0u8; 256], self.context.device, driver_version()?);
+        let mut name = [0u8; 256];
+        let device = self.context.device;
+        let [major, minor] = driver_version()?;
         // SAFETY: it writes no more than it is told to.
         let global_bytes = unsafe {
             call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
@@ -157,12 +159,14 @@ impl Cuda {
         // These two are as NVIDIA's OpenCL gives them, so that tuning entries serve both back ends.
         profile.name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into();
         profile.vendor = "NVIDIA Corporation".into();
-        (profile.driver, profile.dialect) = (format!("CUDA {major}.{minor}"), Dialect::Cuda);
+        profile.driver = format!("CUDA {major}.{minor}");
+        profile.dialect = Dialect::Cuda;
         profile.compute_units = self.attribute(MULTIPROCESSOR_COUNT)?;
         profile.megahertz = self.attribute(CLOCK_RATE)? / 1000;
         profile.largest_group = self.attribute(MAX_THREADS_PER_BLOCK)?;
         profile.local_bytes = self.attribute(MAX_SHARED_MEMORY_PER_BLOCK)?;
-        (profile.global_bytes, profile.largest_buffer_bytes) = (global_bytes, global_bytes);
+        profile.global_bytes = global_bytes;
+        profile.largest_buffer_bytes = global_bytes;
         profile.compute_capability = Some(self.compute_capability()?);
         profile.has_coherent_groups = profile.compute_capability >= Some(70);
         Ok(profile)

@@ -84,7 +84,8 @@ impl Function {
         if group_size as i32 > limit {
             return Err(Error::Build(format!("{name} needs blocks of {group_size}, and the driver allows it {limit}")));
         }
-        let (threads, shared_bytes) = (group_size as u32, dynamic_local_bytes as u32);
+        let threads = group_size as u32;
+        let shared_bytes = dynamic_local_bytes as u32;
         let is_dependent = is_dependent && driver_version()? >= DRIVER_WITH_DEPENDENT_LAUNCHES;
         Ok(Self { raw: Token(raw), threads, shared_bytes, is_dependent, module: module.clone() })
     }

@@ -50,7 +50,8 @@ pub enum Reduction {
 /// The kernels' `locate` counts in the same way.
 fn tiles_of_one_matrix(product: &Product, [height, width]: [usize; 2]) -> usize {
     let [m, n] = product.shape();
-    let (down, first_columns) = (m.div_ceil(height), (0..n).step_by(width));
+    let down = m.div_ceil(height);
+    let first_columns = (0..n).step_by(width);
     match product.triangle() {
         None => down * n.div_ceil(width),
         Some(Triangle::Lower) => first_columns.map(|first| down - first / height).sum(),
@@ -63,8 +64,8 @@ impl Grid {
     pub(crate) fn new(product: &Product, tile: [usize; 2], depth: usize, slices: usize, group_size: usize) -> Self {
         let [m, n] = product.shape();
         let tiles = [m.div_ceil(tile[0]), n.div_ceil(tile[1])];
-        let (tile_count, steps) =
-            (tiles_of_one_matrix(product, tile) * product.batch, product.k.div_ceil(depth).max(1));
+        let tile_count = tiles_of_one_matrix(product, tile) * product.batch;
+        let steps = product.k.div_ceil(depth).max(1);
         let slices = slices.min(steps);
         Self {
             tile,

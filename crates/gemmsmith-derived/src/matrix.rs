@@ -24,7 +24,8 @@ pub struct Kernel {
 }
 
 pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
-    let (product, atom) = (product.transposed_if(params.wide_is_b), params.atom.shape());
+    let product = product.transposed_if(params.wide_is_b);
+    let atom = params.atom.shape();
     let is_bf16 = product.element == Element::Bf16;
     NotDerivable::conflict_if(
         ![Element::F16, Element::Bf16, Element::I8].contains(&product.element),

@@ -59,7 +59,8 @@ impl Product {
         let canonical = geometry.canonical();
         let input = |operand, rows, along_k| {
             let Storage { element, conjugated, scales, .. } = canonical.signature().storage[operand as usize];
-            let (leading, stride) = (canonical.leading_dimension(operand), canonical.batch_stride(operand));
+            let leading = canonical.leading_dimension(operand);
+            let stride = canonical.batch_stride(operand);
             Input { rows, along_k, leading, stride, matrices: canonical.matrices(operand), element, conjugated, scales }
         };
         Self {

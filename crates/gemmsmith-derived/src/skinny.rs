@@ -30,7 +30,8 @@ pub struct Kernel {
 
 pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
-    let (rows, depth) = (params.row_lanes * params.rows, params.runs * params.depth_lanes * RUN);
+    let rows = params.row_lanes * params.rows;
+    let depth = params.runs * params.depth_lanes * RUN;
     product.check_streamed_blocks(depth)?;
     let group_size = params.row_lanes * params.depth_lanes;
     let grid = Grid::new(&product, [rows, params.columns], depth, params.slices, group_size).with_band(8);

@@ -168,7 +168,9 @@ pub(crate) fn derive(
 
 /// The sums, the operands of the multiplies in hand, and the loads in flight.
 fn live_values(params: &Tiled, tile: [usize; 2]) -> usize {
-    let (a, b, schedule) = (params.a.micro_tile, params.b.micro_tile, params.c);
+    let a = params.a.micro_tile;
+    let b = params.b.micro_tile;
+    let schedule = params.c;
     let loaded = (tile[0] + tile[1]) * schedule.depth / schedule.group_size;
     match schedule.buffering {
         Buffering::Asynchronous => a * b + a + b,
@@ -179,8 +181,12 @@ fn live_values(params: &Tiled, tile: [usize; 2]) -> usize {
 }
 
 fn loader(product: &Product, index: usize, params: &Tiled, side: Side, lanes: usize) -> Result<Loader, NotDerivable> {
-    let (input, operand) = (product.inputs[index], product.name(index));
-    let (tile, depth, width, items) = (lanes * side.micro_tile, params.c.depth, side.vector_width, params.c.group_size);
+    let input = product.inputs[index];
+    let operand = product.name(index);
+    let tile = lanes * side.micro_tile;
+    let depth = params.c.depth;
+    let width = side.vector_width;
+    let items = params.c.group_size;
     let loads_quads = width == 4 && side.source == Source::InPlace && params.c.buffering != Buffering::Asynchronous;
     NotDerivable::conflict_if(
         input.element.is_blocked() && !loads_quads,

@@ -17,7 +17,8 @@ fn attempt(problem: &str, base: &str, changes: &str, profile: &DeviceProfile) ->
 
 #[test]
 fn refusals_name_the_cause() {
-    let (mut plain, hopper) = (DeviceProfile::generic(DeviceKind::Gpu), DeviceProfile::hopper());
+    let mut plain = DeviceProfile::generic(DeviceKind::Gpu);
+    let hopper = DeviceProfile::hopper();
     plain.has_f64 = false;
     let cases = [
         ("64x64x64:f64", TILED, "", &plain, "cl_khr_fp64"),

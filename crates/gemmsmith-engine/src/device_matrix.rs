@@ -48,7 +48,9 @@ impl<T: Stored> DeviceMatrix<T> {
     /// # Errors
     /// If the blocks are not that many whole rows, or the device cannot hold them.
     pub fn from_blocks(engine: &Engine, blocks: &[T], rows: usize, columns: usize) -> Result<Self, Error> {
-        let (element, length, given) = (T::TYPE, T::TYPE.block_length(), blocks.len());
+        let element = T::TYPE;
+        let length = T::TYPE.block_length();
+        let given = blocks.len();
         if !columns.is_multiple_of(length) {
             return Err(Error::Shape(format!(
                 "a row of {columns} is not a whole number of {element}'s blocks of {length}"

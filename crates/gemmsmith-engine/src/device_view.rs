@@ -117,7 +117,8 @@ impl<'a, T, D> DeviceView<'a, T, D> {
     }
 
     fn split(mut self, side: usize, count: usize) -> Result<Self, Error> {
-        let (length, name) = (self.layout.shape[side], ["rows", "columns"][side]);
+        let length = self.layout.shape[side];
+        let name = ["rows", "columns"][side];
         if self.batch() != 1 {
             return Err(Error::Shape("a batch cannot be split again".into()));
         }

@@ -25,7 +25,8 @@ impl<D: Driver> Engine<D> {
     /// If the driver refuses, or a tuning file that the options name cannot be read.
     pub fn with_driver(driver: D, mut options: EngineOptions) -> Result<Self, Error> {
         tracing::info!(accuracy = %options.policy.accuracy, "opening an engine");
-        let (store, queue) = (options.engine_store()?, driver.queue()?);
+        let store = options.engine_store()?;
+        let queue = driver.queue()?;
         let runtime = Runtime::with_driver(driver, &options.runtime())?;
         let calibrated = |table| Calibration::new(runtime.profile(), &table).into();
         options.policy.calibration = store.calibration(&DeviceKey::from(runtime.profile())).map(calibrated);

@@ -20,8 +20,12 @@ impl Engine {
         beta: T::Sum,
         c: impl Into<MatrixMut<'a, T>>,
     ) -> Result<(), Error> {
-        let (a, b, c) = (a.into(), b.into(), c.into());
-        let ([m, k], [_, n], matrices) = (a.shape, b.shape, [a, b, c.0]);
+        let a = a.into();
+        let b = b.into();
+        let c = c.into();
+        let [m, k] = a.shape;
+        let [_, n] = b.shape;
+        let matrices = [a, b, c.0];
         if b.shape[0] != k || c.0.shape != [m, n] {
             let [a, b, c] = matrices.map(|matrix| format!("{} × {}", matrix.shape[0], matrix.shape[1]));
             return Err(Error::Shape(format!("A is {a} and B is {b}, which cannot give a C of {c}")));

@@ -158,7 +158,8 @@ impl<'a, T> From<ndarray::ArrayView2<'a, T>> for Matrix<'a, T> {
 #[cfg(feature = "ndarray")]
 impl<'a, T> From<ndarray::ArrayViewMut2<'a, T>> for MatrixMut<'a, T> {
     fn from(mut view: ndarray::ArrayViewMut2<'a, T>) -> Self {
-        let (shape, steps) = (view.dim().into(), [view.strides()[0], view.strides()[1]]);
+        let shape = view.dim().into();
+        let steps = [view.strides()[0], view.strides()[1]];
         Self(Matrix { first: view.as_mut_ptr(), shape, steps, borrow: PhantomData }, PhantomData)
     }
 }

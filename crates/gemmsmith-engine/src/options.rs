@@ -158,7 +158,9 @@ impl EngineOptions {
             other => other?,
         };
         if let all @ [first, ..] = user.unknown() {
-            let (path, count, reason) = (path.display(), all.len(), &first.reason);
+            let path = path.display();
+            let count = all.len();
+            let reason = &first.reason;
             tracing::warn!("{path}: {count} of its entries are not understood, and are skipped; the first: {reason}");
         }
         Ok(Store::new(Some(path), user, shipped))
@@ -167,7 +169,8 @@ impl EngineOptions {
     /// What the engine's runtime is given.
     pub fn runtime(&self) -> RuntimeOptions {
         let mut options = RuntimeOptions::default();
-        (options.workspace_limit, options.imitation) = (self.workspace_limit, self.imitation);
+        options.workspace_limit = self.workspace_limit;
+        options.imitation = self.imitation;
         options.binary_cache =
             self.binary_cache.or_variable(BINARY_CACHE_VARIABLE).path(|usual| Some(usual.cache_dir().join("programs")));
         options

@@ -52,7 +52,9 @@ impl<D: Driver> Engine<D> {
         a: impl Into<DeviceView<'a, A, D>>,
         b: impl Into<DeviceView<'a, B, D>>,
     ) -> Product<'a, A, B, C, D> {
-        let (a, b, alpha) = (a.into(), b.into(), Value::from_complex(1.0.into()));
+        let a = a.into();
+        let b = b.into();
+        let alpha = Value::from_complex(1.0.into());
         Product {
             engine: self,
             a,
@@ -104,7 +106,8 @@ impl<'a, A: Stored<Sum = C::Sum>, B: Stored<Sum = C::Sum>, C: Value, D: Driver> 
     /// # Errors
     /// If the shapes do not agree, or as for [`Engine::gemm`]. The result is then untouched.
     pub fn write_to(self, result: impl Into<DeviceView<'a, C, D>>) -> Result<(), Error> {
-        let (engine, (geometry, operands)) = (self.engine, self.prepare(result)?);
+        let engine = self.engine;
+        let (geometry, operands) = self.prepare(result)?;
         engine.submit(D::borrow(engine.queue()), &geometry, operands)
     }
 
@@ -149,7 +152,8 @@ fn describe(layout: ViewLayout) -> String {
 }
 
 fn check_shapes(operands @ [a, b, c]: [ViewLayout; 3], result: ViewLayout) -> Result<(), Error> {
-    let ([m, k], [_, n]) = (a.shape, b.shape);
+    let [m, k] = a.shape;
+    let [_, n] = b.shape;
     let batches_agree = operands.iter().all(|operand| operand.batch == 1 || operand.batch == result.batch);
     if b.shape[0] != k || result.shape != [m, n] || c.shape != [m, n] || !batches_agree {
         let [a, b, c, result] = [a, b, c, result].map(describe);

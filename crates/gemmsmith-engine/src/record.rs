@@ -155,8 +155,12 @@ fn row(geometry: &Geometry) -> String {
     let strides = each(&|operand| geometry.batch_stride(operand).to_string());
     let layout = if geometry.layout() == Layout::RowMajor { "row" } else { "column" };
     let workspace = geometry.workspace().map(|elements| elements.to_string()).unwrap_or_default();
-    let (m, n, k, element, batch, listed) =
-        (geometry.m(), geometry.n(), geometry.k(), type_cell(geometry), geometry.batch(), geometry.is_listed());
+    let m = geometry.m();
+    let n = geometry.n();
+    let k = geometry.k();
+    let element = type_cell(geometry);
+    let batch = geometry.batch();
+    let listed = geometry.is_listed();
     format!("{m},{n},{k},{transposes},{element},{layout},{leading},{batch},{strides},{workspace},{listed}")
 }
 

@@ -49,7 +49,8 @@ impl<D: Driver> Engine<D> {
         options: &WarmOptions,
         observe: &mut dyn FnMut(Warmed),
     ) -> Result<Warmed, Error> {
-        let (device, mut kernels) = (DeviceKey::from(self.profile()), Vec::new());
+        let device = DeviceKey::from(self.profile());
+        let mut kernels = Vec::new();
         for &signature in signatures {
             self.choices(&Geometry::builder(1, 1, 1).signature(signature).build()?)?;
             kernels.extend(repertoire(signature, self.profile(), &self.options.policy));

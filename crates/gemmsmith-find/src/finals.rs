@@ -34,8 +34,8 @@ impl Finals<'_> {
     pub fn run(&self, evaluator: &mut dyn Evaluator, mut outcome: Outcome) -> Outcome {
         let is_hurried = evaluator.is_interrupted() || self.lap > Duration::from_millis(20);
         let mut rounds = Halt::within(self.time);
-        (rounds.min_runs, rounds.max_runs) =
-            (if is_hurried { 3 } else { FEWEST_ROUNDS as usize }, MOST_ROUNDS as usize);
+        rounds.min_runs = if is_hurried { 3 } else { FEWEST_ROUNDS as usize };
+        rounds.max_runs = MOST_ROUNDS as usize;
         outcome.incumbents = vec![None; self.incumbents.len()];
 
         for finalists in self.heats() {
@@ -59,7 +59,8 @@ impl Finals<'_> {
                     Ok(error) => {
                         let found = self.hopefuls.iter().find(|timed| timed.params == params);
                         let found_after = found.map_or(Duration::ZERO, |timed| timed.found_after);
-                        (outcome.winner, outcome.error) = (Some(Timed { params, seconds, found_after }), error);
+                        outcome.winner = Some(Timed { params, seconds, found_after });
+                        outcome.error = error;
                     }
                     Err(failure) => outcome.failures.push((params, failure)),
                 }

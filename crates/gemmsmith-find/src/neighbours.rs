@@ -25,7 +25,8 @@ pub fn neighbours(selector: &Selector<'_>, params: &HyperParams) -> Vec<Choice> 
     found.truncate(4);
     for candidate in single.chain(together).flatten() {
         let Some(choice) = tensor::refitted(&candidate).find_map(|params| selector.admit(&params)) else { continue };
-        let (grid, params) = (choice.derived.grid, choice.derived.params);
+        let grid = choice.derived.grid;
+        let params = choice.derived.params;
         // Another number of tiles wants another split of k.
         let resliced =
             if grid.tile_count == origin.tile_count { None } else { selector.slicings(&params).into_iter().next() };

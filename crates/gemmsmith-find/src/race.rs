@@ -33,7 +33,8 @@ impl Laps {
 /// Times the runners in turn, forwards and backwards, so that drift and luck favour none.
 pub fn race(runners: &[HyperParams], rounds: Halt, evaluator: &mut dyn Evaluator) -> Vec<Result<Laps, Failure>> {
     let mut laps: Vec<Result<Vec<f64>, Failure>> = vec![Ok(Vec::new()); runners.len()];
-    let (started, mut round) = (evaluator.elapsed(), 0);
+    let started = evaluator.elapsed();
+    let mut round = 0;
     while round < rounds.min_runs
         || rounds.goes_on(round, evaluator.elapsed().saturating_sub(started)) && !evaluator.is_interrupted()
     {

@@ -122,7 +122,9 @@ pub fn search(
 impl Search<'_> {
     /// How long to wait for the next candidate; `None` when it is time for the final race.
     fn time_left(&self, options: &Options) -> Option<Duration> {
-        let (halt, elapsed, descents) = (&options.halt, self.evaluator.elapsed(), self.outcome.descents.len());
+        let halt = &options.halt;
+        let elapsed = self.evaluator.elapsed();
+        let descents = self.outcome.descents.len();
         let reserve = (race_time(halt.max_time, self.lap) + self.evaluator.verification_time()).min(halt.max_time / 2);
         let goes_on = halt.goes_on(descents, if elapsed < halt.min_time { elapsed } else { elapsed + reserve });
         let patience =

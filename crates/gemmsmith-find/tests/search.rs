@@ -50,7 +50,9 @@ struct Setting {
 
 impl Setting {
     fn new(problem: &str, laps: u32) -> Self {
-        let (geometry, profile, mut policy) = (problem.parse().unwrap(), DeviceProfile::hopper(), Policy::default());
+        let geometry = problem.parse().unwrap();
+        let profile = DeviceProfile::hopper();
+        let mut policy = Policy::default();
         // The generic coefficients keep the simulated device as it is when Hopper's are fitted again.
         policy.calibration = Some(Calibration::new(&profile, &Coefficients::generic().to_table()).into());
         let mut setting = Self { geometry, profile, policy, options: Options::default(), wrong: HashSet::new() };
@@ -178,7 +180,8 @@ fn one_constraint_bounds_the_search_and_the_other_only_its_starts() {
     let (_, timed) = setting.run();
     assert!(pins.admit(&timed[0]) && !timed.iter().all(|params| pins.admit(params)));
 
-    (setting.options.start, setting.policy.constraints) = (Constraints::default(), pins.clone());
+    setting.options.start = Constraints::default();
+    setting.policy.constraints = pins.clone();
     let (_, timed) = setting.run();
     assert!(timed.len() > 100 && timed.iter().all(|params| pins.admit(params)));
 }

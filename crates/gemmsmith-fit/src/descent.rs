@@ -29,9 +29,12 @@ fn shifted(start: &Table, point: &[f64]) -> Table {
 }
 
 fn loss_of_case(case: &Case, model: &Model<'_>) -> f64 {
-    let (predicted, fastest) = (model.predict(case), least(&case.measured));
+    let predicted = model.predict(case);
+    let fastest = least(&case.measured);
     let favourite = least(&predicted);
-    let (mut chances, mut regret, mut error) = (0.0, 0.0, 0.0);
+    let mut chances = 0.0;
+    let mut regret = 0.0;
+    let mut error = 0.0;
     for (predicted, measured) in predicted.iter().zip(&case.measured) {
         let chance = ((favourite - predicted) / SOFTNESS).exp();
         chances += chance;
@@ -68,7 +71,8 @@ pub fn fit(cases: &[&Case], start: &Table) -> Table {
             let trial = moved(&point, *index, *step);
             let found = loss(&trial);
             if found < lowest {
-                (point, lowest) = (trial, found);
+                point = trial;
+                lowest = found;
                 *step *= 1.5;
             } else {
                 *step = -(0.7 * step.abs()).max(LEAST_STEP).copysign(*step);

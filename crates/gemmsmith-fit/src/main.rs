@@ -22,7 +22,8 @@ struct Arguments {
 }
 
 fn main() -> Result<()> {
-    let (arguments, mut cases) = (Arguments::parse(), Vec::new());
+    let arguments = Arguments::parse();
+    let mut cases = Vec::new();
     for file in &arguments.files {
         cases.extend(Case::read_all(file)?);
     }

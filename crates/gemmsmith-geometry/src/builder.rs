@@ -31,7 +31,8 @@ impl Geometry {
         let mut leading = self.leading.map(Some);
         let mut strides = self.strides.map(|stride| (self.batch > 1 && !self.listed).then_some(stride));
         if !self.signature.epilogue.separate_output {
-            (leading[OUTPUT], strides[OUTPUT]) = (None, None);
+            leading[OUTPUT] = None;
+            strides[OUTPUT] = None;
         }
         let allows_sliding = Operand::ALL.into_iter().any(|operand| self.slides(operand));
         GeometryBuilder { draft: *self, leading, strides, allows_sliding }
@@ -136,7 +137,8 @@ impl GeometryBuilder {
 
     /// Makes a batch of evenly spaced matrices.
     pub fn batch(mut self, count: usize) -> Self {
-        (self.draft.batch, self.draft.listed) = (count, false);
+        self.draft.batch = count;
+        self.draft.listed = false;
         self
     }
 
@@ -148,7 +150,8 @@ impl GeometryBuilder {
 
     /// Makes a batch whose offsets, α and β are listed in each call.
     pub fn listed_batch(mut self, count: usize) -> Self {
-        (self.draft.batch, self.draft.listed) = (count, true);
+        self.draft.batch = count;
+        self.draft.listed = true;
         self
     }
 
@@ -191,7 +194,8 @@ impl GeometryBuilder {
             check_blocks(&self.draft, operand)?;
         }
         // D lies as C does, unless it has lines of its own or the whole batch shares one C.
-        let (c_leading, c_stride) = (self.draft.leading[2], self.draft.strides[2]);
+        let c_leading = self.draft.leading[2];
+        let c_stride = self.draft.strides[2];
         let is_separate = self.draft.signature.epilogue.separate_output;
         if *self.leading[OUTPUT].get_or_insert(c_leading) == c_leading && !(is_separate && c_stride == 0) {
             self.strides[OUTPUT].get_or_insert(c_stride);
@@ -222,7 +226,8 @@ impl GeometryBuilder {
         if spans.iter().any(|&[step, count]| step.max(1) as u128 * count.max(1) as u128 > LARGEST) {
             return Err(Error::TooLarge(operand));
         }
-        (geometry.leading[place], geometry.strides[place]) = (leading, stride);
+        geometry.leading[place] = leading;
+        geometry.strides[place] = stride;
         Ok(())
     }
 }
@@ -240,7 +245,8 @@ fn check_blocks(geometry: &Geometry, operand: Operand) -> Result<(), Error> {
     if !geometry.lies_along_k(operand) {
         return refuse("it is not contiguous along k: transpose it".into());
     }
-    let (leading, stride) = (geometry.leading_dimension(operand), geometry.batch_stride(operand));
+    let leading = geometry.leading_dimension(operand);
+    let stride = geometry.batch_stride(operand);
     let sizes = [("k", geometry.k), ("its leading dimension", leading), ("its stride", stride)];
     match sizes.into_iter().find(|(_, size)| geometry.k > 0 && !size.is_multiple_of(element.block_length())) {
         Some((name, size)) => refuse(format!("{name} is {size}, which is not a whole number of blocks")),

@@ -99,13 +99,15 @@ impl Footprint {
     fn meets_any(&self, alike: &[(Self, usize)], owner: usize) -> bool {
         let model = alike[0].0;
         let from = |offset: usize| alike.partition_point(|(matrix, _)| matrix.offset < offset);
-        let (mut next, end) = (from((self.offset + 1).saturating_sub(model.span())), from(self.end()));
+        let mut next = from((self.offset + 1).saturating_sub(model.span()));
+        let end = from(self.end());
         if next < end && self.lines > 1 && self.leading != model.leading {
             let line = |index| Self::contiguous(self.offset + index * self.leading, self.length);
             return (0..self.lines).any(|index| line(index).meets_any(alike, owner));
         }
         // Those that meet it start in windows, one for each line. What starts between two windows is leapt over.
-        let (window, leading) = (self.length + model.length - 1, model.leading);
+        let window = self.length + model.length - 1;
+        let leading = model.leading;
         while let Some(&(matrix, its_owner)) = alike[..end].get(next) {
             let into_window = (matrix.offset + model.span() - 1 - self.offset) % leading;
             if into_window < window && its_owner != owner {

@@ -75,7 +75,8 @@ fp8! {
 impl E4m3 {
     /// Widens exactly.
     pub fn to_f32(self) -> f32 {
-        let (sign, magnitude) = (u16::from(self.0 & SIGN), u16::from(self.0 & !SIGN));
+        let sign = u16::from(self.0 & SIGN);
+        let magnitude = u16::from(self.0 & !SIGN);
         // With its fields in an f16's places it is 2^8 too small, since the biases differ by 8.
         if self.0 & !SIGN == NAN { f32::NAN } else { 256.0 * f16::from_bits(sign << 8 | magnitude << 7).to_f32() }
     }

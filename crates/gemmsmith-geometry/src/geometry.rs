@@ -64,7 +64,8 @@ impl Geometry {
         let input = self.signature.multiplied();
         let output = if input.is_integer() { self.element() } else { input };
         self.signature = Signature { storage: [input, input, output].map(Storage::of), ..Signature::default() };
-        (self.leading[2], self.strides[2]) = (self.leading[OUTPUT], self.strides[OUTPUT]);
+        self.leading[2] = self.leading[OUTPUT];
+        self.strides[2] = self.strides[OUTPUT];
         self
     }
 
@@ -161,10 +162,12 @@ impl Geometry {
 
     /// The elements that the operand covers from `offset` on. For a listed batch, those of one matrix.
     pub fn footprint(&self, operand: Operand, offset: usize) -> Footprint {
-        let ([mut length, mut lines], mut leading) = (self.stored_shape(operand), self.leading_dimension(operand));
+        let [mut length, mut lines] = self.stored_shape(operand);
+        let mut leading = self.leading_dimension(operand);
         if self.slides(operand) && lines > 0 {
             length += (lines - 1) * leading;
-            (lines, leading) = (1, length);
+            lines = 1;
+            leading = length;
         }
         let count = if self.listed { self.batch.min(1) } else { self.batch };
         Footprint { offset, length, lines, leading, count, stride: self.batch_stride(operand) }

@@ -144,7 +144,8 @@ impl FromStr for Geometry {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (text, mut fields) = (text.trim(), Fields::default());
+        let text = text.trim();
+        let mut fields = Fields::default();
         let long = text.contains('_') && text.starts_with(|first: char| first.is_ascii_alphabetic());
         let read =
             if long { text.split('_').try_for_each(|field| fields.read(field)) } else { fields.read_short(text) };
@@ -187,8 +188,8 @@ impl Geometry {
 
     /// It says everything only if the matrices are tightly packed.
     fn short_form(&self) -> String {
-        let (sizes, letters) =
-            (format!("{}x{}x{}", self.m, self.n, self.k), [Operand::A, Operand::B].map(|operand| self.letter(operand)));
+        let sizes = format!("{}x{}x{}", self.m, self.n, self.k);
+        let letters = [Operand::A, Operand::B].map(|operand| self.letter(operand));
         let mut parts = vec![sizes, letters.iter().collect(), self.signature.types()];
         parts.extend((self.batch != 1).then(|| format!("batch{}", self.batch)));
         parts.extend((self.layout == Layout::RowMajor).then(|| ROW_MAJOR.into()));

@@ -124,7 +124,8 @@ impl DeviceProfile {
 
     /// The sample device of an architecture, whose probes have passed.
     pub fn sample(architecture: &Architecture) -> Self {
-        let (Architecture { sample, core, vendor, .. }, capability) = (architecture, architecture.compute_capability());
+        let Architecture { sample, core, vendor, .. } = architecture;
+        let capability = architecture.compute_capability();
         if capability == Some(90) {
             return Self::hopper();
         }

@@ -210,7 +210,8 @@ impl Problem {
 
     /// The operands that it has, once they are transposed. Vectors are columns.
     pub fn operands(&self) -> [Option<ViewLayout>; 3] {
-        let ([m, n, k], operation) = (self.product_sizes(), self.operation());
+        let [m, n, k] = self.product_sizes();
+        let operation = self.operation();
         let matrix = |operand: Operand, shape: [usize; 2], operation: Transpose| {
             let is_by_rows = (self.layout == Layout::RowMajor) == (operation == Transpose::No);
             let leading = self.leading[operand as usize].unwrap_or(shape[usize::from(is_by_rows)].max(1));
@@ -220,7 +221,8 @@ impl Problem {
         let vector =
             |operand: Operand, length| Some(ViewLayout::vector(length, self.leading[operand as usize].unwrap_or(1)));
         let whole = |operand| matrix(operand, [m, n], Transpose::No);
-        let (oblong, square) = (|operand| matrix(operand, [m, k], operation), matrix(Operand::A, [k, k], operation));
+        let oblong = |operand| matrix(operand, [m, k], operation);
+        let square = matrix(Operand::A, [k, k], operation);
         match self.variant.routine.form() {
             Form::Vector => [oblong(Operand::A), vector(Operand::B, k), vector(Operand::C, m)],
             Form::Symmetric => [square, whole(Operand::B), whole(Operand::C)],

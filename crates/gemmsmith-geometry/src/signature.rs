@@ -160,8 +160,8 @@ impl Signature {
 
     /// The signature of the transposed product.
     pub(crate) fn reflected(self) -> Self {
-        let ([a, b, c], other_side) =
-            (self.storage, |bias| if bias == Bias::Rows { Bias::Columns } else { Bias::Rows });
+        let [a, b, c] = self.storage;
+        let other_side = |bias| if bias == Bias::Rows { Bias::Columns } else { Bias::Rows };
         let epilogue = Epilogue { bias: self.epilogue.bias.map(other_side), ..self.epilogue };
         Self { storage: [b, a, c], epilogue, triangle: self.triangle.map(Triangle::transposed) }
     }
@@ -172,7 +172,8 @@ impl Signature {
         if let Some(fault) = fault_of_types(self.elements()) {
             return refuse(format!("{} {fault}", self.types()));
         }
-        let (is_complex, scales) = (self.accumulator().is_complex(), self.scales());
+        let is_complex = self.accumulator().is_complex();
+        let scales = self.scales();
         for storage in &mut self.storage {
             storage.conjugated &= is_complex;
             storage.scales = scales.filter(|_| storage.element.is_fp8());

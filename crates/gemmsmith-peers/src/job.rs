@@ -140,7 +140,8 @@ impl<'a> Job<'a> {
 
         let slots = if given.is_reflected() { [Slot::B, Slot::A, Slot::C] } else { [Slot::A, Slot::B, Slot::C] };
         let argument = |operand: Operand| {
-            let (slot, storage) = (slots[operand as usize], geometry.signature().storage[operand as usize]);
+            let slot = slots[operand as usize];
+            let storage = geometry.signature().storage[operand as usize];
             Argument {
                 slot,
                 element: storage.element,

@@ -144,7 +144,8 @@ fn options(accuracy: &str) -> Result<EngineOptions> {
 }
 
 fn allocate<D: Driver>(engine: &gemmsmith::Engine<D>, bytes: usize, contents: Option<&[u8]>) -> Result<Buffer> {
-    let (driver, queue) = (engine.runtime().driver(), D::borrow(engine.queue()));
+    let driver = engine.runtime().driver();
+    let queue = D::borrow(engine.queue());
     let buffer = contents.map_or_else(|| driver.allocate(bytes, None), |contents| driver.upload(contents, queue))?;
     let handle = D::memory(&buffer).token.0.expose_provenance();
     Ok(Buffer { handle, owned: Held::from(Box::new(buffer) as Box<_>) })

@@ -31,7 +31,9 @@ pub(crate) fn tune<D: Driver>(
     options: &TuneOptions,
     observe: &Bound<'_, PyAny>,
 ) -> PyResult<Summary> {
-    let (python, observe, latest) = (observe.py(), observe.as_unbound(), Mutex::new((0, None)));
+    let python = observe.py();
+    let observe = observe.as_unbound();
+    let latest = Mutex::new((0, None));
     let mut note = |progress: Progress<'_>| {
         if let Progress::Searching(_, outcome) = progress {
             *latest.lock() = (outcome.evaluations, outcome.records.last().map(|best| best.seconds));

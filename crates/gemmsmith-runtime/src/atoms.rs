@@ -59,14 +59,19 @@ fn expected(element: Element) -> Vec<f64> {
 
 /// What a real kernel of the family makes of those values.
 fn product<T: Value, D: Driver>(resources: &Arc<Resources<D>>, atom: Atom) -> Result<Vec<f64>, Error> {
-    let (element, sums) = (T::TYPE, T::TYPE.accumulator());
-    let ([m, n, k], driver, mut params) = (SIZES, resources.driver(), Matrix::default());
-    (params.atom, params.row_sub_groups) = (atom, 2);
+    let element = T::TYPE;
+    let sums = T::TYPE.accumulator();
+    let [m, n, k] = SIZES;
+    let driver = resources.driver();
+    let mut params = Matrix::default();
+    params.atom = atom;
+    params.row_sub_groups = 2;
     let geometry = Geometry::builder(m, n, k).elements([element, element, sums]).transposed(Operand::A, true);
     let geometry = geometry.build().expect("these sizes are valid");
     let derived = derive(&geometry, &HyperParams::Matrix(params), &resources.compiler.profile);
     let derived = derived.map_err(|refusal| Error::Argument(refusal.to_string()))?;
-    let (executable, queue) = (Executable::new(resources.clone(), derived)?, driver.queue()?);
+    let executable = Executable::new(resources.clone(), derived)?;
+    let queue = driver.queue()?;
 
     let upload = |operand, rows: usize| {
         let values: Vec<_> =
@@ -75,7 +80,8 @@ fn product<T: Value, D: Driver>(resources: &Arc<Resources<D>>, atom: Atom) -> Re
     };
     let mut results = vec![T::Sum::from_complex(f64::NAN.into()); m * n];
     let c = driver.upload(bytemuck::cast_slice(&results), D::borrow(&queue))?;
-    let (a, b) = (upload(Operand::A, m)?, upload(Operand::B, n)?);
+    let a = upload(Operand::A, m)?;
+    let b = upload(Operand::B, n)?;
     let mut arguments = Arguments { alpha: 1.0.into(), ..Arguments::default() };
     for (slot, buffer, element) in [(Slot::A, &a, element), (Slot::B, &b, element), (Slot::C, &c, sums)] {
         arguments.slots[slot as usize] = Some(Bound { memory: D::memory(buffer), offset: 0, element });

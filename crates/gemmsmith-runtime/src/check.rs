@@ -65,7 +65,8 @@ pub(crate) unsafe fn check_bindings<D: Driver>(
     needs: Needs,
     arguments: &Arguments<'_>,
 ) -> Result<(), Error> {
-    let (reads_c, mut regions) = (needs.adds_to_c || arguments.has_beta(), SmallVec::<[Region<'_>; 8]>::new());
+    let reads_c = needs.adds_to_c || arguments.has_beta();
+    let mut regions = SmallVec::<[Region<'_>; 8]>::new();
     for binding in bindings {
         let is_read = if binding.slot == Slot::C { reads_c } else { binding.slot != Slot::D };
         // With k = 0, A and B have no elements and need no buffers.
@@ -99,7 +100,8 @@ fn check_form(geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Erro
     for slot in Slot::ALL {
         check_slot(slot, geometry.element_of(slot), arguments)?;
     }
-    let (given, expected) = (arguments.list.map(<[_]>::len), geometry.is_listed().then_some(geometry.batch()));
+    let given = arguments.list.map(<[_]>::len);
+    let expected = geometry.is_listed().then_some(geometry.batch());
     if given != expected {
         let [given, expected] =
             [given, expected].map(|count| count.map_or("no list".into(), |count| format!("a list of {count}")));
@@ -155,7 +157,8 @@ fn operand_region<'a>(
     place: Place,
     arguments: &Arguments<'a>,
 ) -> Result<Region<'a>, Error> {
-    let (Binding { slot, name, footprint, is_written, .. }, element) = (binding, bound.element);
+    let Binding { slot, name, footprint, is_written, .. } = binding;
+    let element = bound.element;
     let entries = arguments.list.filter(|_| slot.follows().is_some());
     let shifts = entries.into_iter().flatten().map(|entry| entry.shift(slot));
     if element.is_blocked() {
@@ -166,10 +169,8 @@ fn operand_region<'a>(
     if needed > available {
         return Err(too_short(slot, name, needed, available));
     }
-    let (footprint, list) = (
-        footprint.in_bytes(element, bound.offset, place.start),
-        entries.map(|entries| Shifts { entries, slot, element }),
-    );
+    let footprint = footprint.in_bytes(element, bound.offset, place.start);
+    let list = entries.map(|entries| Shifts { entries, slot, element });
     Ok(Region { name, token: bound.memory.token, place, is_written, footprint, list })
 }
 
@@ -228,7 +229,8 @@ impl Region<'_> {
 
     /// Whether it conflicts with another part of the same root.
     fn meets(&self, other: &Self, has_one_address_space: bool) -> bool {
-        let (one, two) = (self.place, other.place);
+        let one = self.place;
+        let two = other.place;
         if !has_one_address_space && self.token != other.token {
             return one.start < two.start + two.bytes && two.start < one.start + one.bytes;
         }

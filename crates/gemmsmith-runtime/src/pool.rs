@@ -137,7 +137,8 @@ impl<D: Driver> Block<D> {
     }
 
     fn last_event(&mut self, driver: &D) -> Option<&D::Event> {
-        let (is_out_of_reach, end) = (self.is_out_of_reach(driver), &mut self.last_use.get_mut().end);
+        let is_out_of_reach = self.is_out_of_reach(driver);
+        let end = &mut self.last_use.get_mut().end;
         if let (None, Some(queue), false) = (&end, &self.queue, is_out_of_reach) {
             // SAFETY: there are no events.
             *end = unsafe { driver.marker(D::borrow(queue), &[]) }.ok();

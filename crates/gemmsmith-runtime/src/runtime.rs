@@ -210,7 +210,8 @@ impl<D: Driver> Runtime<D> {
     /// # Errors
     /// If they do not.
     pub fn check_room(&self, bytes: &[usize]) -> Result<(), Error> {
-        let (profile, total) = (self.profile(), bytes.iter().copied().fold(0, usize::saturating_add));
+        let profile = self.profile();
+        let total = bytes.iter().copied().fold(0, usize::saturating_add);
         let demands =
             bytes.iter().map(|&needed| (needed, profile.largest_buffer_bytes)).chain([(total, profile.global_bytes)]);
         demands.into_iter().try_for_each(

@@ -40,7 +40,8 @@ impl Calibration {
 
     /// Where a fit to these timings starts: the rates that they show, and each of their kernels at its face value.
     pub fn first_guess(profile: &DeviceProfile, timings: &[&Timings]) -> Table {
-        let (mut table, mut menu) = (Coefficients::of(profile).to_table(), Vec::new());
+        let mut table = Coefficients::of(profile).to_table();
+        let mut menu = Vec::new();
         let mut shown = Rates { single: 0.0, double: 0.0, matrix: 0.0, memory: 0.0 };
         for Timings { problem, seconds, .. } in timings {
             let machine = Machine::new(profile, problem.element(), Coefficients::of(profile), Rates::of(profile));
@@ -87,7 +88,9 @@ pub fn menu_item(derived: &Derived) -> (Element, HyperParams) {
     match &mut params {
         HyperParams::Tiled(params) => {
             for side in [&mut params.a, &mut params.b] {
-                (side.padding, side.piece_along_k, side.vector_width) = (0, false, 1);
+                side.padding = 0;
+                side.piece_along_k = false;
+                side.vector_width = 1;
             }
         }
         HyperParams::Skinny(params) => params.wide_is_b = false,

@@ -16,7 +16,8 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     let register_tiles: &[[usize; 2]] =
         if profile.vector_bytes >= 64 { &[[4, 6], [3, 6], [2, 6], [1, 8]] } else { &[[2, 6], [3, 4], [1, 8]] };
     let mut base = Cpu::default();
-    (base.vector_width, base.staged) = (width, true);
+    base.vector_width = width;
+    base.staged = true;
     base.wide_is_b = product.blocked_side() == Some(1);
     let narrow = product.inputs[usize::from(!base.wide_is_b)];
 
@@ -24,7 +25,8 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     let short = narrow.element != product.element.accumulator();
     for &[vectors, real_columns] in register_tiles {
         let columns = real_columns / product.element.components();
-        let (block_columns, depth) = (1536, 2048 / product.sum_bytes());
+        let block_columns = 1536;
+        let depth = 2048 / product.sum_bytes();
         // Drivers report the L2 cache as local memory, and the packed block should fill no more than half of it.
         let blocks = match profile.local_bytes >> 10 {
             // Copying B across k costs more, so a taller block shares it out.
@@ -34,21 +36,23 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
             _ => [32, 48, 32],
         };
         let mut params = base;
-        ([params.vectors, params.columns], [params.block_rows, params.block_columns, params.depth]) =
-            ([vectors, columns], blocks);
+        [params.vectors, params.columns] = [vectors, columns];
+        [params.block_rows, params.block_columns, params.depth] = blocks;
         params.staged = short || !narrow.along_k;
         menu.push(params);
     }
     // A deep k with few tiles is split, which needs a block small enough to buffer.
     let mut small = menu[0];
-    (small.block_rows, small.block_columns) = (64, 48);
+    small.block_rows = 64;
+    small.block_columns = 48;
     menu.push(small);
 
     base.wide_is_b = product.streams_b();
     for columns in [1, 2, 4] {
         let mut params = base;
-        (params.streaming, params.columns, params.vectors) =
-            (true, columns, if columns * width * product.element.components() > 32 || columns == 1 { 4 } else { 2 });
+        params.streaming = true;
+        params.columns = columns;
+        params.vectors = if columns * width * product.element.components() > 32 || columns == 1 { 4 } else { 2 };
         (params.block_rows, params.depth) =
             if product.inputs[usize::from(base.wide_is_b)].along_k { (256, 1024) } else { (1024, 256) };
         menu.push(params);
@@ -58,13 +62,18 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let costs = &machine.coefficients.cpu;
-    let (product, grid, params) = (&derived.product, &derived.grid, kernel.params);
-    let ([rows, columns], [a, b]) = (grid.block.map(|side| side as f64), product.inputs);
-    let (width, depth) = (params.vector_width as f64, product.k as f64 / grid.slices as f64);
+    let product = &derived.product;
+    let grid = &derived.grid;
+    let params = kernel.params;
+    let [rows, columns] = grid.block.map(|side| side as f64);
+    let [a, b] = product.inputs;
+    let width = params.vector_width as f64;
+    let depth = product.k as f64 / grid.slices as f64;
     let vectors = rows / width;
 
     // For each value of k, a register tile is bound by its multiply-adds, by its loads, or by the latency of a sum.
-    let (tall, wide) = (params.vectors as f64, params.columns as f64);
+    let tall = params.vectors as f64;
+    let wide = params.columns as f64;
     let loads = tall + wide * product.element.components() as f64;
     let tile_cycles =
         (tall * wide * width * product.real_products() as f64 / machine.lanes).max(0.7 * loads).max(4.0) + 1.0;

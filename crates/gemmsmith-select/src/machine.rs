@@ -69,7 +69,8 @@ impl Rates {
 impl<'a> Machine<'a> {
     pub fn new(profile: &DeviceProfile, element: Element, coefficients: &'a Coefficients, rates: Rates) -> Self {
         let costs = &coefficients.machine;
-        let (is_cpu, units) = (profile.wants_cpu_kernels(), profile.cores() as f64);
+        let is_cpu = profile.wants_cpu_kernels();
+        let units = profile.cores() as f64;
         let hertz = 1e6 * profile.megahertz.max(500) as f64;
         Self {
             coefficients,
@@ -122,7 +123,8 @@ impl<'a> Machine<'a> {
 /// The bytes of A, B and C.
 pub(crate) fn operand_bytes(product: &Product) -> [f64; 3] {
     let input = |input: Input| [input.rows, input.element.bytes_of(product.k), input.matrices];
-    let ([a, b], share) = (product.inputs, if product.signature.triangle.is_some() { 0.5 } else { 1.0 });
+    let [a, b] = product.inputs;
+    let share = if product.signature.triangle.is_some() { 0.5 } else { 1.0 };
     let [a, b, c] = [input(a), input(b), [a.rows, product.output_element().bytes_of(b.rows), product.batch]]
         .map(|factors| factors.iter().map(|&factor| factor as f64).product::<f64>());
     [a, b, share * c]

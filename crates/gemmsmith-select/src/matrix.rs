@@ -29,7 +29,8 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     let complete = |mut params: Matrix| {
         let [rows, columns] = product.shape();
         let is_narrow = unit.atom.shape().tile[1] * params.column_atoms * params.column_sub_groups < 64;
-        (params.wide_is_b, params.fused_reduction) = (is_narrow && columns > rows, profile.has_coherent_groups);
+        params.wide_is_b = is_narrow && columns > rows;
+        params.fused_reduction = profile.has_coherent_groups;
         HyperParams::Matrix(params)
     };
     SHAPES.iter().map(|&shape| complete(divide(unit.atom, shape))).collect()
@@ -37,19 +38,28 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
 
 /// Gives each sub-group a part of the tile that is as square as the atom allows, which needs the fewest fragments.
 fn divide(atom: Atom, (tile, sums, depth): ([usize; 2], usize, usize)) -> Matrix {
-    let (shape, mut params) = (atom.shape(), Matrix::default());
+    let shape = atom.shape();
+    let mut params = Matrix::default();
     let area = sums * shape.sub_group;
     let columns = (1 << (area.ilog2() / 2)).clamp(shape.tile[1], tile[1]);
     let rows = area / columns;
-    (params.row_atoms, params.column_atoms) = (rows / shape.tile[0], columns / shape.tile[1]);
-    (params.row_sub_groups, params.column_sub_groups) = (tile[0] / rows, tile[1] / columns);
-    (params.atom, params.depth, params.band) = (atom, depth, 8);
+    params.row_atoms = rows / shape.tile[0];
+    params.column_atoms = columns / shape.tile[1];
+    params.row_sub_groups = tile[0] / rows;
+    params.column_sub_groups = tile[1] / columns;
+    params.atom = atom;
+    params.depth = depth;
+    params.band = 8;
     params
 }
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
-    let (costs, product, grid) = (&machine.coefficients.matrix, &derived.product, &derived.grid);
-    let (params, atom, items) = (kernel.params, kernel.params.atom.shape(), grid.group_size as f64);
+    let costs = &machine.coefficients.matrix;
+    let product = &derived.product;
+    let grid = &derived.grid;
+    let params = kernel.params;
+    let atom = kernel.params.atom.shape();
+    let items = grid.group_size as f64;
 
     // Instructions of one work-item in one step, beside those of the units.
     let loading = |side: usize| {

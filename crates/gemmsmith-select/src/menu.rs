@@ -20,7 +20,8 @@ fn place_of(family: Family) -> usize {
 impl Selector<'_> {
     /// Every family's menu, for the problem as it is stated. It is short, so that few programs are ever compiled.
     pub fn menu(&self) -> Vec<HyperParams> {
-        let (mut menu, architecture) = (self.whole_menu(), self.machine.architecture);
+        let mut menu = self.whole_menu();
+        let architecture = self.machine.architecture;
         let budget = architecture.most_live_registers();
         if budget < usize::MAX && !self.machine.is_cpu {
             let problem = self.geometry.with_workspace(None);
@@ -37,7 +38,8 @@ impl Selector<'_> {
 
     /// The menu, with the kernels that may not fit the device unless a calibration has timed them.
     pub fn whole_menu(&self) -> Vec<HyperParams> {
-        let (canonical, profile) = (self.geometry.canonical().with_workspace(None), self.profile);
+        let canonical = self.geometry.canonical().with_workspace(None);
+        let profile = self.profile;
         let product = Product::new(&canonical);
         // Asked of a product of nothing, so that only the device's limits decide, and not the sizes.
         let shell = canonical.to_builder().batch(0).build().unwrap_or(canonical);

@@ -43,7 +43,8 @@ impl Selector<'_> {
         let Ok(plain) = derive(&self.geometry.with_workspace(None), &params.with_slices(1), self.profile) else {
             return self.admit(params).into_iter().collect();
         };
-        let (tiles, units) = (plain.grid.tile_count.max(1), self.profile.cores());
+        let tiles = plain.grid.tile_count.max(1);
+        let units = self.profile.cores();
         let mut counts = vec![1];
         if tiles < 64 * units {
             let last_wave = (tiles - 1) % units + 1;

@@ -47,8 +47,9 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     let build = |shape: &[usize; 5]| {
         let mut params = Skinny::default();
         [params.columns, params.rows, params.row_lanes, params.depth_lanes, params.runs] = *shape;
-        (params.wide_is_b, params.staged, params.fused_reduction) =
-            (wide_is_b, params.columns > 2, profile.has_coherent_groups);
+        params.wide_is_b = wide_is_b;
+        params.staged = params.columns > 2;
+        params.fused_reduction = profile.has_coherent_groups;
         HyperParams::Skinny(params)
     };
     menus[usize::from(along_k)].iter().map(build).collect()
@@ -56,9 +57,12 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let costs = &machine.coefficients.skinny;
-    let (product, grid, params) = (&derived.product, &derived.grid, kernel.params);
-    let (items, columns, wide) =
-        (grid.group_size as f64, params.columns as f64, (4 * params.rows * params.runs) as f64);
+    let product = &derived.product;
+    let grid = &derived.grid;
+    let params = kernel.params;
+    let items = grid.group_size as f64;
+    let columns = params.columns as f64;
+    let wide = (4 * params.rows * params.runs) as f64;
     let plain = waves::is_aligned(&product.inputs[0], 4) && product.k >= grid.depth;
     // A complex value takes twice the reads of local memory.
     let components = product.element.components() as f64;

@@ -38,8 +38,11 @@ pub(crate) fn menu(product: &Product, fits: &dyn Fn(&HyperParams) -> bool) -> Ve
         // Larger blocks take the same room at half of the depth.
         let has_large_blocks = product.inputs.iter().any(|input| input.element == Element::Q8_0);
         params.depth = if has_large_blocks && depth > 512 { depth / 2 } else { depth };
-        (params.wide_is_b, params.columns) = (product.streams_b(), columns);
-        (params.row_atoms, params.row_warps, params.depth_warps) = (row_atoms, row_warps, depth_warps);
+        params.wide_is_b = product.streams_b();
+        params.columns = columns;
+        params.row_atoms = row_atoms;
+        params.row_warps = row_warps;
+        params.depth_warps = depth_warps;
         (2..=most_stages).rev().find_map(|stages| {
             params.stages = stages;
             Some(HyperParams::Stream(params)).filter(fits)
@@ -50,8 +53,11 @@ pub(crate) fn menu(product: &Product, fits: &dyn Fn(&HyperParams) -> bool) -> Ve
 }
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
-    let (costs, grid, params) = (&machine.coefficients.stream, &derived.grid, kernel.params);
-    let (instructions, feeding) = (step_issue(derived, kernel, costs), feeding_cycles(derived, kernel, costs));
+    let costs = &machine.coefficients.stream;
+    let grid = &derived.grid;
+    let params = kernel.params;
+    let instructions = step_issue(derived, kernel, costs);
+    let feeding = feeding_cycles(derived, kernel, costs);
     let consumers = (32 * params.row_warps * params.depth_warps) as f64;
     let step = Phase {
         issue: overlapped(instructions * consumers / machine.lanes, feeding),
@@ -84,7 +90,8 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 
 /// Cycles for a stage to be asked for and to arrive.
 fn feeding_cycles(derived: &Derived, kernel: &Kernel, costs: &StreamCosts) -> f64 {
-    let (mut asking, mut arriving) = (0.0, 0.0);
+    let mut asking = 0.0;
+    let mut arriving = 0.0;
     for (side, input) in derived.product.inputs.iter().enumerate() {
         let lines = derived.grid.tile[side].min(input.rows) as f64;
         let chunks = lines * kernel.chunks[side] as f64;
@@ -101,14 +108,16 @@ fn feeding_cycles(derived: &Derived, kernel: &Kernel, costs: &StreamCosts) -> f6
 
 /// The issue slots of one consumer's work-item in one step.
 fn step_issue(derived: &Derived, kernel: &Kernel, costs: &StreamCosts) -> f64 {
-    let (product, params) = (&derived.product, kernel.params);
+    let product = &derived.product;
+    let params = kernel.params;
     // For every 32 values of k, a lane has 16 weights of each atom, which go into two instructions for each eight columns.
     let wide = match (product.blocked_side(), product.element) {
         (None, _) => 2.0 * costs.fragment_issue,
         (_, Element::Bf16) => 16.0 * costs.bf16_weight_issue,
         _ => 16.0 * costs.f16_weight_issue,
     };
-    let (rows, columns) = (params.row_atoms as f64, params.columns.div_ceil(8) as f64);
+    let rows = params.row_atoms as f64;
+    let columns = params.columns.div_ceil(8) as f64;
     let multiplying = rows * wide + columns * (costs.fragment_issue + 2.0 * rows * costs.atom_issue);
     (params.depth / params.depth_warps / 32) as f64 * multiplying + costs.step_issue
 }

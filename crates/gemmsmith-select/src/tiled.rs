@@ -84,7 +84,8 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) 
 
 fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [bool; 2]) -> HyperParams {
     let &(micro, lanes, depth, resident, buffering) = shape;
-    let (mut params, group) = (Tiled::default(), lanes[0] * lanes[1]);
+    let mut params = Tiled::default();
+    let group = lanes[0] * lanes[1];
     let depth = if product.sum_bytes() >= 8 { depth / 2 } else { depth };
     // Each work-item loads whole quads of weights in blocks.
     let depth = product.blocked_side().map_or(depth, |side| {
@@ -92,7 +93,8 @@ fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [boo
         depth.max(4).max(4 * group / (1 << rows.trailing_zeros()))
     });
     for (index, side) in [&mut params.a, &mut params.b].into_iter().enumerate() {
-        let (tile, along_k) = (micro[index] * lanes[index], product.inputs[index].along_k && !packed[index]);
+        let tile = micro[index] * lanes[index];
+        let along_k = product.inputs[index].along_k && !packed[index];
         let fits = |width: &usize| {
             (tile * depth).is_multiple_of(width * group) && if along_k { depth } else { tile }.is_multiple_of(*width)
         };
@@ -100,13 +102,19 @@ fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [boo
         side.source = if packed[index] { Source::NormalForm } else { Source::InPlace };
         side.vector_width =
             [4, 2].into_iter().filter(|width| width * product.sum_bytes() <= 16).find(fits).unwrap_or(1);
-        (side.padding, side.piece_along_k) = (along_k.into(), !along_k);
-        (side.interleaved_loads, side.interleaved_micro_tiles) = (true, true);
+        side.padding = along_k.into();
+        side.piece_along_k = !along_k;
+        side.interleaved_loads = true;
+        side.interleaved_micro_tiles = true;
     }
     let schedule = &mut params.c;
-    (schedule.depth, schedule.group_size, schedule.unroll, schedule.buffering) = (depth, group, true, buffering);
+    schedule.depth = depth;
+    schedule.group_size = group;
+    schedule.unroll = true;
+    schedule.buffering = buffering;
     schedule.skew = (10 + lanes[1].ilog2() - group.ilog2() / 2) as usize;
-    (schedule.order, schedule.active_groups) = (Order::SuperColumns, 256);
+    schedule.order = Order::SuperColumns;
+    schedule.active_groups = 256;
     schedule.a_first = micro[0] >= micro[1];
     schedule.warp_width = if lanes[0] >= 16 { 8 } else { 0 };
     schedule.fused_reduction = profile.has_coherent_groups;
@@ -117,17 +125,22 @@ fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [boo
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let costs = &machine.coefficients.tiled;
-    let (product, grid, sides) = (&derived.product, &derived.grid, [kernel.params.a, kernel.params.b]);
-    let (depth, items) = (grid.depth as f64, grid.group_size as f64);
+    let product = &derived.product;
+    let grid = &derived.grid;
+    let sides = [kernel.params.a, kernel.params.b];
+    let depth = grid.depth as f64;
+    let items = grid.group_size as f64;
     let sums = (sides[0].micro_tile * sides[1].micro_tile) as f64;
     let conversion = |element: Element| if element == element.accumulator() { 0.0 } else { costs.conversion_issue };
 
     // Instructions of one work-item in one step.
     let is_sent = kernel.params.c.buffering == Asynchronous;
-    let (mut step, mut demand) = (depth * sums * product.real_products() as f64 + costs.step_issue, Demand::default());
+    let mut step = depth * sums * product.real_products() as f64 + costs.step_issue;
+    let mut demand = Demand::default();
     let mut is_plain = true;
     for (index, (side, loader)) in sides.iter().zip(&kernel.loaders).enumerate() {
-        let (input, moved) = (&product.inputs[index], grid.tile[index] as f64 * depth / items);
+        let input = &product.inputs[index];
+        let moved = grid.tile[index] as f64 * depth / items;
         let plain =
             side.vector_width > 1 && (side.source == Source::NormalForm || waves::is_aligned(input, side.vector_width));
         let moving = match (is_sent, loader.along_k, plain) {
@@ -166,13 +179,11 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     } else {
         (step * costs.warp_cycles).max(if is_sent { costs.send_latency } else { costs.load_latency })
     };
-    let (step, ends) = (
-        Phase { issue: issue(step), latency: exposed },
-        Phase { issue: issue(ends), latency: costs.setup_latency + sums * waiting + ends * costs.warp_cycles },
-    );
+    let step = Phase { issue: issue(step), latency: exposed };
+    let ends = Phase { issue: issue(ends), latency: costs.setup_latency + sums * waiting + ends * costs.warp_cycles };
     demand.cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     let larger = usize::from(product.inputs[1].rows > product.inputs[0].rows);
-    (demand.fetched_bytes, demand.run_bytes) =
-        (waves::fetched_bytes(derived), waves::run_bytes(derived, larger, kernel.loaders[larger].along_k));
+    demand.fetched_bytes = waves::fetched_bytes(derived);
+    demand.run_bytes = waves::run_bytes(derived, larger, kernel.loaders[larger].along_k);
     waves::seconds(derived, machine, &demand)
 }

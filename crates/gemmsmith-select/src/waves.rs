@@ -40,7 +40,8 @@ pub(crate) fn run_bytes(derived: &Derived, side: usize, along_k: bool) -> f64 {
 
 /// The groups that fit on a compute unit.
 pub(crate) fn resident_groups(derived: &Derived, machine: &Machine, registers: f64) -> f64 {
-    let (core, items) = (machine.architecture.core, machine.occupied_lanes(&derived.grid));
+    let core = machine.architecture.core;
+    let items = machine.occupied_lanes(&derived.grid);
     // Intel's threads have all of their registers, whether they use them or not.
     let registers = match machine.architecture.vendor {
         Vendor::Intel => machine.most_registers(derived),
@@ -61,7 +62,8 @@ pub(crate) fn cycles(derived: &Derived, machine: &Machine, resident: f64, step: 
     let wave =
         |groups: f64| overlapped(groups * (steps * step.issue + ends.issue), steps * step.latency + ends.latency);
     let groups = (derived.grid.groups as f64 / machine.units).ceil();
-    let (full, rest) = ((groups / resident).floor(), groups % resident);
+    let full = (groups / resident).floor();
+    let rest = groups % resident;
     full * wave(resident) + if rest > 0.0 { wave(rest) } else { 0.0 }
 }
 
@@ -94,7 +96,8 @@ pub(crate) fn seconds(derived: &Derived, machine: &Machine, demand: &Demand) -> 
     let compute = demand.cycles / machine.hertz * if machine.is_cpu { CPU_PENALTY } else { 1.0 };
 
     let tile_bytes = (grid.tile[0] * grid.tile[1] * derived.product.sum_bytes()) as f64;
-    let (slices, is_fused) = (grid.slices as f64, derived.reduction == Reduction::Fused);
+    let slices = grid.slices as f64;
+    let is_fused = derived.reduction == Reduction::Fused;
     let last_group =
         if is_fused { costs.arrival_cycles + slices * tile_bytes * costs.reduction_byte_cycles } else { 0.0 };
     let partials =

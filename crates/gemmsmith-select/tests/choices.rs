@@ -9,9 +9,13 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 fn devices() -> [DeviceProfile; 5] {
-    let (mut ampere, mut tiny) = (DeviceProfile::hopper(), DeviceProfile::generic(DeviceKind::Gpu));
-    (ampere.compute_capability, ampere.nvidia_units) = (Some(86), Some(NvidiaUnits::new(98 << 10)));
-    (tiny.largest_group, tiny.local_bytes, tiny.compute_units) = (1, 1024, 1);
+    let mut ampere = DeviceProfile::hopper();
+    let mut tiny = DeviceProfile::generic(DeviceKind::Gpu);
+    ampere.compute_capability = Some(86);
+    ampere.nvidia_units = Some(NvidiaUnits::new(98 << 10));
+    tiny.largest_group = 1;
+    tiny.local_bytes = 1024;
+    tiny.compute_units = 1;
     [
         DeviceProfile::hopper(),
         ampere,
@@ -112,7 +116,8 @@ fn an_entry_that_staggers_k_serves_only_a_caller_who_pins_that() {
 
 #[test]
 fn an_exact_entry_comes_first_unless_the_call_does_not_allow_it() {
-    let (profile, geometry) = (DeviceProfile::hopper(), "m900_n40_k900_colMaj0".parse::<Geometry>().unwrap());
+    let profile = DeviceProfile::hopper();
+    let geometry = "m900_n40_k900_colMaj0".parse::<Geometry>().unwrap();
     let tuned = "tensor_SID1_ATM0_TFM0_WGS1_ROW1_COL8_STG2_RDY1_WFE2_NFE2_RES1_BND1_ICE1".parse().unwrap();
     let best =
         |geometry, accuracy, known| Selector::new(geometry, &profile, &policy(accuracy)).rank(&[known]).swap_remove(0);
@@ -168,7 +173,8 @@ fn each_kind_of_device_gets_its_own_family() {
 
 #[test]
 fn only_devices_that_copy_asynchronously_are_offered_kernels_that_rely_on_it() {
-    let (policy, geometry) = (policy(Accuracy::Ieee), "4097x4097x4097:NT".parse().unwrap());
+    let policy = policy(Accuracy::Ieee);
+    let geometry = "4097x4097x4097:NT".parse().unwrap();
     let sends =
         |profile| Selector::new(geometry, &profile, &policy).rank(&[])[0].derived.params.to_string().contains("DBL3");
     assert_eq!(devices().map(sends), [true, true, false, false, false]);
@@ -206,7 +212,8 @@ fn the_repertoire_has_the_program_of_every_choice() {
 
 #[test]
 fn reading_c_and_an_activation_cost_time() {
-    let (profile, policy) = (DeviceProfile::hopper(), Policy::default());
+    let profile = DeviceProfile::hopper();
+    let policy = Policy::default();
     let seconds = |problem: &str, reads_c, family| {
         let ranked = Selector::new(problem.parse().unwrap(), &profile, &policy).reading_c(reads_c).rank(&[]);
         ranked.iter().find(|choice| choice.derived.params.family() == family).unwrap().seconds

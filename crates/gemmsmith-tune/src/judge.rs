@@ -63,7 +63,8 @@ impl<'a, D: Driver> Judge<'a, D> {
 
 impl<D: Driver> Evaluator for Judge<'_, D> {
     fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Failure> {
-        let (started, is_compiled) = (Instant::now(), self.timing.is_some() && self.is_compiled(params));
+        let started = Instant::now();
+        let is_compiled = self.timing.is_some() && self.is_compiled(params);
         let result = match &mut self.team {
             Some(team) => team.measure(params, cutoff),
             None => self.trial.measure(params, cutoff).map_err(Failure::from),

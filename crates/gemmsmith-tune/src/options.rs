@@ -42,7 +42,8 @@ pub struct TuneOptions {
 impl Default for TuneOptions {
     fn default() -> Self {
         let mut runs = Halt::within(Duration::from_millis(5));
-        (runs.min_runs, runs.max_runs) = (1, 3);
+        runs.min_runs = 1;
+        runs.max_runs = 3;
         Self {
             search: Halt::within(Duration::from_secs(10)),
             total_time: None,

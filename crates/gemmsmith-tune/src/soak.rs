@@ -154,14 +154,17 @@ fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geo
         6..12 => 1 << random.random_range(largest.ilog2() / 2..=largest.ilog2()),
         _ => random.random_range(1..=largest),
     };
-    let (m, n, signature) = (size(side), size(side), *form.signature());
+    let m = size(side);
+    let n = size(side);
+    let signature = *form.signature();
     let n = if signature.triangle.is_some() { m } else { n };
     let plain = Geometry::builder(m, n, size(depth)).signature(signature).layout(form.layout());
     let mut builder = Operand::ALL
         .into_iter()
         .fold(plain, |builder, operand| builder.transposed(operand, form.is_transposed(operand)));
     builder = builder.in_whole_blocks();
-    let (tight, units) = (builder.build().ok()?, signature.elements().map(|element| element.block_length().max(unit)));
+    let tight = builder.build().ok()?;
+    let units = signature.elements().map(|element| element.block_length().max(unit));
     for (operand, unit) in Operand::ALL.into_iter().zip(units) {
         let padded = tight.leading_dimension(operand) + random.random_range(0..3);
         builder = builder.leading_dimension(operand, padded.next_multiple_of(unit));

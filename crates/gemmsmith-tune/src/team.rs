@@ -79,7 +79,8 @@ impl<D: Driver> Team<D> {
 
     /// Keeps the compilers busy with `wanted`, and answers with the first of them that needs no more compiling.
     pub fn pick(&mut self, wanted: &[HyperParams], patience: Duration) -> Option<usize> {
-        let (started, shares_cores) = (Instant::now(), self.runtime.profile().kind == DeviceKind::Cpu);
+        let started = Instant::now();
+        let shares_cores = self.runtime.profile().kind == DeviceKind::Cpu;
         loop {
             self.collect();
             let is_quiet = self.compilers.iter().all(|compiler| compiler.job.is_none());

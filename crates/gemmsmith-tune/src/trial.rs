@@ -72,7 +72,9 @@ impl<D: Driver> Trial<D> {
                 }
             };
 
-        let (mut running, mut times, started) = (fixture.running(&executable), Vec::new(), Instant::now());
+        let mut running = fixture.running(&executable);
+        let mut times = Vec::new();
+        let started = Instant::now();
         if rough == 0.0 {
             rough = running.time(1)?;
             times.extend(Some(rough).filter(|&rough| rough >= RUN.as_secs_f64()));

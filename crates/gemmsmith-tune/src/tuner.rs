@@ -72,7 +72,8 @@ impl<'a, D: Driver> Tuner<'a, D> {
     /// Tunes each problem, and reports it as soon as it is saved. It stops early if it is interrupted, or if a result
     /// cannot be saved. Once the total time is spent, it starts no new search.
     pub fn tune_all(&mut self, problems: &[Geometry], observe: &mut dyn FnMut(Progress<'_>)) {
-        let (started, total) = (Instant::now(), self.options.total_time);
+        let started = Instant::now();
+        let total = self.options.total_time;
         let is_weighed = total.is_some_and(|total| budget::is_worth_weighing(total, problems.len()));
         let weight =
             |geometry| if is_weighed { budget::weight(&self.selector(geometry), self.runtime.profile()) } else { 1.0 };
@@ -119,7 +120,8 @@ impl<'a, D: Driver> Tuner<'a, D> {
     pub fn race(&mut self, geometry: &Geometry, runners: &[HyperParams]) -> Result<(usize, f64), Error> {
         let mut judge = self.judge(geometry)?;
         let mut rounds = Halt::within(Duration::from_millis(500));
-        (rounds.min_runs, rounds.max_runs) = (5, 25);
+        rounds.min_runs = 5;
+        rounds.max_runs = 25;
         let laps = race(runners, rounds, &mut judge).into_iter();
         let mut results: Vec<_> = laps.map(|laps| laps.map(|laps| laps.median())).enumerate().collect();
         let time = |result: &Result<f64, Failure>| *result.as_ref().unwrap_or(&f64::INFINITY);
@@ -140,13 +142,15 @@ impl<'a, D: Driver> Tuner<'a, D> {
 
     fn entry(&self, geometry: &Geometry, params: HyperParams) -> Entry {
         let mut entry = Entry::new(self.runtime.profile().into(), geometry, params);
-        (entry.constraints, entry.accuracy) = (self.policy.constraints.reflected_for(geometry), self.policy.accuracy);
+        entry.constraints = self.policy.constraints.reflected_for(geometry);
+        entry.accuracy = self.policy.accuracy;
         entry.driver.clone_from(&self.runtime.profile().driver);
         entry
     }
 
     fn finished_earlier(&self, geometry: &Geometry, effort: Duration) -> Option<Tuned> {
-        let (user, halt) = (self.store.user(), self.options.search);
+        let user = self.store.user();
+        let halt = self.options.search;
         let exact = user.exact(&self.runtime.profile().into(), geometry).into_iter();
         let entry = exact.filter(|_| !self.options.retune).find(|entry| {
             self.entry(geometry, entry.params).for_back_end(entry.device.back_end).conflicts_with(entry)

@@ -70,11 +70,13 @@ impl Bounds {
 
     fn of_signature(signature: &Signature, k: usize, accuracy: Accuracy) -> Self {
         let output = signature.elements()[Operand::C as usize];
-        let (terms, epsilon) = ((k * output.components()) as f64, signature.accumulator().epsilon());
+        let terms = (k * output.components()) as f64;
+        let epsilon = signature.accumulator().epsilon();
         let [worst_loss, typical_loss] = losses_of_small_types(signature, accuracy);
         let accuracy = if signature.multiplied().component() == Element::F32 { accuracy } else { Accuracy::Ieee };
         let rounds_inputs = accuracy == Accuracy::Tf32;
-        let (input_epsilon, root) = (if rounds_inputs { TF32_EPSILON } else { 0.0 }, terms.max(1.0).sqrt());
+        let input_epsilon = if rounds_inputs { TF32_EPSILON } else { 0.0 };
+        let root = terms.max(1.0).sqrt();
         let activation = signature.epilogue.activation;
         let is_approximate = output != output.accumulator() && activation.is_some_and(|kind| kind != Activation::Relu);
         Self {
@@ -124,7 +126,8 @@ impl Bounds {
 
 /// The share of a term's size that matrix units may lose, at worst and typically.
 fn losses_of_small_types(signature: &Signature, accuracy: Accuracy) -> [f64; 2] {
-    let ([a, b, _], multiplied) = (signature.elements(), signature.multiplied());
+    let [a, b, _] = signature.elements();
+    let multiplied = signature.multiplied();
     if a.is_fp8() && b.is_fp8() && accuracy != Accuracy::Ieee {
         [FP8_WORST_LOSS, FP8_TYPICAL]
     } else if (a.is_blocked() || b.is_blocked()) && multiplied != signature.accumulator() {

@@ -50,7 +50,8 @@ impl Case {
         settings: &Settings,
         arrange: impl FnOnce(&Geometry, &mut [Pattern]),
     ) -> Self {
-        let (geometry, settings) = (separated(geometry), as_run(geometry, data, settings));
+        let settings = as_run(geometry, data, settings);
+        let geometry = separated(geometry);
         let [has_alpha, has_beta] = settings.factors().map(|factor| factor != Complex::default());
         let mut patterns = Slot::ALL.map(|slot| {
             let mut pattern = layout(&geometry, slot, &settings);
@@ -93,7 +94,8 @@ impl Case {
 }
 
 fn draw(pattern: &mut Pattern, geometry: &Geometry, (slot, element): (Slot, Element), data: Data, seed: u64) {
-    let (operand, k) = (slot.follows().unwrap_or(Operand::C), geometry.k() * element.components());
+    let operand = slot.follows().unwrap_or(Operand::C);
+    let k = geometry.k() * element.components();
     let matrices = if pattern.steps[2] == 0 { 1 } else { geometry.batch() };
     let seed = seed.wrapping_mul(3).wrapping_add(slot as u64);
     pattern.draw_labels(matrices, CLASSES[slot as usize], seed);
@@ -133,8 +135,10 @@ fn span(geometry: &Geometry, slot: Slot) -> usize {
 
 /// A slot's pattern, with no values yet.
 fn layout(geometry: &Geometry, slot: Slot, settings: &Settings) -> Pattern {
-    let (operand, mut length) = (slot.follows().unwrap_or(Operand::C), span(geometry, slot));
-    let (mut shape, mut steps) = (geometry.shape(operand), geometry.steps(operand));
+    let operand = slot.follows().unwrap_or(Operand::C);
+    let mut length = span(geometry, slot);
+    let mut shape = geometry.shape(operand);
+    let mut steps = geometry.steps(operand);
     let mut stride = geometry.batch_stride(operand);
     match slot {
         Slot::A | Slot::C => {}
@@ -145,7 +149,9 @@ fn layout(geometry: &Geometry, slot: Slot, settings: &Settings) -> Pattern {
         }
         Slot::Bias | Slot::ScalesA | Slot::ScalesB => {
             length = geometry.binding(slot).map_or(0, |binding| binding.footprint.end());
-            (shape, steps, stride) = ([1, length], [0, 1], 0);
+            shape = [1, length];
+            steps = [0, 1];
+            stride = 0;
         }
     }
     match slot.follows().filter(|_| geometry.is_listed()) {
@@ -154,7 +160,8 @@ fn layout(geometry: &Geometry, slot: Slot, settings: &Settings) -> Pattern {
         Some(_) => stride = length,
         None => {}
     }
-    let (offset, element) = (settings.offset_of(slot), geometry.element_of(slot));
+    let offset = settings.offset_of(slot);
+    let element = geometry.element_of(slot);
     let end =
         stride.saturating_mul(geometry.batch().saturating_sub(1)).saturating_add(length + GUARD).saturating_add(offset);
     Pattern {

@@ -78,7 +78,8 @@ impl Data {
             // No zeros, so that leaving out any one product changes the sum.
             return [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0][random.random_range(0..6)];
         }
-        let (even, smallest) = (random.random_range(-1.0..1.0f64), element.smallest_normal());
+        let even = random.random_range(-1.0..1.0f64);
+        let smallest = element.smallest_normal();
         let mut is_rare = || is_first || random.random_ratio(1, RARITY);
         match (self, operand) {
             (_, Operand::C) => even,

@@ -33,7 +33,8 @@ pub(crate) struct Expected {
 impl Sums {
     /// `a` and `b` are the tables of two patterns.
     pub fn new(geometry: &Geometry, a: &[f64], b: &[f64]) -> Self {
-        let (components, storage) = (geometry.element().components(), geometry.signature().storage);
+        let components = geometry.element().components();
+        let storage = geometry.signature().storage;
         let depth = geometry.k() * components;
         let unfolded = (components == 2).then(|| unfolded(b, depth, [0, 1].map(|side| storage[side].conjugated)));
         let b = unfolded.as_deref().unwrap_or(b);
@@ -46,7 +47,8 @@ impl Sums {
         let largest_of = |values: &[f64]| {
             values.iter().map(|value| value.abs()).filter(|value| value.is_finite()).fold(0.0, f64::max)
         };
-        let (largest, largest_term) = (largest_of(&magnitudes), largest_of(a) * largest_of(b));
+        let largest = largest_of(&magnitudes);
+        let largest_term = largest_of(a) * largest_of(b);
         Self { values, magnitudes, components, per_class_of_a: b.len() / depth.max(1), largest, largest_term }
     }
 

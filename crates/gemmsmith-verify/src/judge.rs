@@ -98,8 +98,9 @@ impl Case {
 
     /// The length of C's contiguous lines, and their number in the whole batch.
     pub(crate) fn lines(&self) -> [usize; 2] {
-        let (m, n, batch) =
-            (self.geometry.m(), self.geometry.n(), if self.geometry.is_empty() { 0 } else { self.geometry.batch() });
+        let m = self.geometry.m();
+        let n = self.geometry.n();
+        let batch = if self.geometry.is_empty() { 0 } else { self.geometry.batch() };
         if self.geometry.is_reflected() { [n, m * batch] } else { [m, n * batch] }
     }
 
@@ -110,7 +111,8 @@ impl Case {
     }
 
     pub(crate) fn start_of(&self, line: usize) -> usize {
-        let (c, (matrix, line)) = (self.result(), self.place_of(line));
+        let c = self.result();
+        let (matrix, line) = self.place_of(line);
         c.offset + matrix * c.steps[2] + line * self.geometry.output_leading_dimension()
     }
 
@@ -122,9 +124,11 @@ impl Case {
     #[inline]
     fn expected(&self, [matrix, row, column]: [usize; 3], part: usize) -> Expected {
         let [a, b, c, _, bias, ..] = Slot::ALL.map(|slot| self.pattern(slot));
-        let ([alpha, beta], mut sum) = (self.settings.factors(), Expected::default());
+        let [alpha, beta] = self.settings.factors();
+        let mut sum = Expected::default();
         if !a.labels.is_empty() {
-            let ((a_class, a_sign), (b_class, b_sign)) = (a.label(matrix, row), b.label(matrix, column));
+            let (a_class, a_sign) = a.label(matrix, row);
+            let (b_class, b_sign) = b.label(matrix, column);
             let factor = alpha * (a_sign * b_sign * self.scale(matrix, [row, column]));
             sum.add(part, factor, self.sums.of(a_class, b_class));
         }
@@ -139,7 +143,8 @@ impl Case {
     }
 
     fn judge<T: Value>(&self, line: usize, values: &[T]) -> Result<Squares, Mismatch> {
-        let ((matrix, line), bounds) = (self.place_of(line), Bounds::new(&self.geometry, self.settings.accuracy));
+        let (matrix, line) = self.place_of(line);
+        let bounds = Bounds::new(&self.geometry, self.settings.accuracy);
         let must_be_exact = (self.data == Data::Integers || T::TYPE.is_integer()) && bounds.can_be_exact();
         let signature = self.geometry.signature();
         // Errors are squared in units of about the largest result, so that they neither overflow nor vanish.
@@ -182,7 +187,8 @@ mod tests {
     /// A plain GEMM that stops `missing` values short of k.
     fn multiply(case: &Case, missing: usize) -> Vec<f32> {
         let [a, b, mut c] = Operand::ALL.map(|operand| case.pattern(operand).to_buffer::<f32>());
-        let (geometry, settings) = (case.geometry(), case.settings());
+        let geometry = case.geometry();
+        let settings = case.settings();
         for (matrix, row, column) in (0..geometry.batch()).flat_map(|matrix| {
             (0..geometry.m() * geometry.n()).map(move |at| (matrix, at % geometry.m(), at / geometry.m()))
         }) {

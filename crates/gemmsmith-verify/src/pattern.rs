@@ -152,7 +152,8 @@ impl Pattern {
     pub fn to_buffer<T: Value>(&self) -> Vec<T> {
         let mut buffer = vec![poison(); self.buffer_length];
         for index in 0..self.labels.len() {
-            let (matrix, row) = (index / self.shape[0], index % self.shape[0]);
+            let matrix = index / self.shape[0];
+            let row = index % self.shape[0];
             for along in (0..self.shape[1]).filter(|&along| self.triangle.is_none_or(|part| part.contains(row, along)))
             {
                 buffer[self.offset + row * self.steps[0] + along * self.steps[1] + matrix * self.steps[2]] =

@@ -147,7 +147,9 @@ mod tests {
     /// C of a TN product, in which `first_term` says at which value of k each element's sum starts.
     fn multiply(case: &Case, first_term: impl Fn(usize, usize) -> usize) -> Vec<f32> {
         let [a, b, mut c] = Operand::ALL.map(|operand| case.pattern(operand).to_buffer::<f32>());
-        let [m, n, k] = [case.geometry.m(), case.geometry.n(), case.geometry.k()];
+        let m = case.geometry.m();
+        let n = case.geometry.n();
+        let k = case.geometry.k();
         for (row, column) in (0..m).flat_map(|row| (0..n).map(move |column| (row, column))) {
             let order = (0..k).map(|p| (p + first_term(row, column)) % k);
             c[column * m + row] = order.map(|p| a[row * k + p] * b[column * k + p]).sum();

@@ -84,7 +84,8 @@ pub fn compile_all<D: Driver>(
     options: &WarmOptions,
     observe: &mut dyn FnMut(Warmed),
 ) -> Result<Warmed, StartError> {
-    let (mut seen, mut missing) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut missing = Vec::new();
     for derived in kernels.iter().filter(|derived| !derived.geometry.is_empty()) {
         let key = derived.program_key();
         if seen.insert(key.clone()) && !runtime.is_built(&key) {
@@ -99,7 +100,8 @@ pub fn compile_all<D: Driver>(
             Some((command, directory)) => Some((command, Setup::new(runtime, directory.into())?)),
             None => None,
         };
-    let (next, (sender, outcomes)) = (AtomicUsize::new(0), mpsc::channel());
+    let next = AtomicUsize::new(0);
+    let (sender, outcomes) = mpsc::channel();
     let take_turns = |sender: mpsc::Sender<_>| {
         let mut worker = None;
         let has_time = |_: &_| options.deadline.is_none_or(|deadline| Instant::now() < deadline);

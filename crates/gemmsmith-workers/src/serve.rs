@@ -53,7 +53,8 @@ fn reply(reply: &Reply) -> io::Result<()> {
 
 fn open<D: Driver>(setup: Setup) -> Result<Runtime<D>, Error> {
     let mut options = RuntimeOptions::default();
-    (options.workspace_limit, options.binary_cache) = (setup.workspace_limit, Some(setup.binary_cache.into()));
+    options.workspace_limit = setup.workspace_limit;
+    options.binary_cache = Some(setup.binary_cache.into());
     options.imitation = setup.imitation.as_deref().and_then(Architecture::named);
     Runtime::with_driver(D::open(Some(&setup.device))?, &options)
 }

@@ -73,7 +73,8 @@ pub fn check(problems: &[String], yes: bool) -> Result<()> {
     for ((name, _), rows) in targets.iter().zip(&tables) {
         let spilling: Vec<_> = rows.iter().filter(|row| row.compiled.spilled_bytes > 0).collect();
         if is_summary {
-            let (Compiled { registers, multiplying, .. }, picks) = (&rows[0].compiled, rows.len());
+            let Compiled { registers, multiplying, .. } = &rows[0].compiled;
+            let picks = rows.len();
             let most = rows.iter().map(|row| row.compiled.registers).max().unwrap_or(0);
             println!("| {name} | {registers} | {:.0}% | {picks} | {most} | {} |", 100.0 * multiplying, spilling.len());
         } else {

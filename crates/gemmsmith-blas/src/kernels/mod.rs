@@ -105,7 +105,8 @@ impl HelperLaunch {
 
 /// The programs that the routines need on a device, beside those of their products.
 pub fn programs(profile: &DeviceProfile, element: Element) -> Vec<Program> {
-    let (triangle, diagonal) = (Triangle::Lower, Diagonal::NonUnit);
+    let triangle = Triangle::Lower;
+    let diagonal = Diagonal::NonUnit;
     let is_narrow = element != element.accumulator();
     let plain = |helper| HelperKey { element, helper, b_holds_sums: false, c_holds_sums: false };
     let into_sums = |helper| HelperKey { c_holds_sums: is_narrow, ..plain(helper) };

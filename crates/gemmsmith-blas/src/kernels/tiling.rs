@@ -30,7 +30,8 @@ pub(crate) struct Tiling {
 
 impl Tiling {
     pub fn new(profile: &DeviceProfile, element: Element) -> Self {
-        let (sum_bytes, units) = (element.accumulator().bytes(), profile.cores());
+        let sum_bytes = element.accumulator().bytes();
+        let units = profile.cores();
         let (group, strip, lanes, most_sharers) = if profile.wants_cpu_kernels() {
             // Two vectors for each row give enough independent sums to hide their latency.
             let lanes = (2 * profile.vector_bytes / sum_bytes).clamp(2, 32);

@@ -61,8 +61,11 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let engine = session.engine::<D>()?;
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
-    (bench.turns.rounds, bench.turns.run_time) = (arguments.runs.get(), arguments.run_time.into());
-    (bench.untuned, bench.kernels, bench.data) = (arguments.untuned, arguments.kernels, arguments.values.data);
+    bench.turns.rounds = arguments.runs.get();
+    bench.turns.run_time = arguments.run_time.into();
+    bench.untuned = arguments.untuned;
+    bench.kernels = arguments.kernels;
+    bench.data = arguments.values.data;
     bench.cold = arguments.cold;
 
     if tasks.is_empty() {

@@ -53,8 +53,9 @@ pub fn run<D: Driver>(session: &Session, command: &Command) -> Result<()> {
     match command {
         Command::List(filter) => list(session, filter),
         Command::Bench(filter) | Command::Check(filter) => {
-            let (passes, engine, times) =
-                (filter.test()?, session.engine::<D>()?, matches!(command, Command::Bench(_)));
+            let passes = filter.test()?;
+            let engine = session.engine::<D>()?;
+            let times = matches!(command, Command::Bench(_));
             let own = engine.profile().into();
             let entries = entries::select(engine.store(), |entry| {
                 passes(entry) && (!filter.tuned_on.is_empty() || entry.device == own)
@@ -105,7 +106,8 @@ fn list(session: &Session, filter: &Filter) -> Result<()> {
                 "error": entry.error, "accuracy": entry.accuracy, "constraints": entry.constraints, "driver": entry.driver,
                 "effort": entry.effort, "evaluations": entry.evaluations, "layer": layer, "back_end": entry.device.back_end,
             });
-            let (problem, time) = (format!("{:#}", entry.geometry), entry.seconds.map_or("untimed".into(), duration));
+            let problem = format!("{:#}", entry.geometry);
+            let time = entry.seconds.map_or("untimed".into(), duration);
             let through = entry.device.back_end.map(|back_end| format!(" ({back_end:?})")).unwrap_or_default();
             let text = format!(
                 "{problem:<28} {time:>9}  {:<8}  {layer:<7}  {}{through}  {}",
@@ -121,7 +123,8 @@ fn list(session: &Session, filter: &Filter) -> Result<()> {
 
 /// Finds the need on the kind of device that MIOpenGEMM ran on.
 fn trim(entry: &mut Entry) {
-    let (profile, size) = (DeviceProfile::generic(DeviceKind::Gpu), entry.geometry.element().bytes());
+    let profile = DeviceProfile::generic(DeviceKind::Gpu);
+    let size = entry.geometry.element().bytes();
     let Ok(roomy) = derive(&entry.geometry, &entry.params, &profile) else { return };
     // Copies do without alignment, and partial sums do not.
     let tighter = entry.geometry.within_workspace(roomy.workspace.bytes.saturating_sub(size));

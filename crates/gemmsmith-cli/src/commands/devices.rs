@@ -45,8 +45,8 @@ fn list_opencl(session: &Session) -> Result<()> {
         devices.into_iter().enumerate().map(move |(number, device)| (format!("{platform}:{number}"), device))
     });
     for (index, (place, device)) in devices.enumerate() {
-        let (listing, heading) =
-            (Listing { index, is_default: device == default, place: place.clone() }, format!("{index} ({place})"));
+        let listing = Listing { index, is_default: device == default, place: place.clone() };
+        let heading = format!("{index} ({place})");
         list(
             session,
             OpenCl::in_new_context(device).map_err(Into::into),
@@ -82,7 +82,8 @@ fn list(
             return session.print(&json, format_args!("{heading}: {error}"));
         }
     };
-    let (profile, failure) = (runtime.profile(), runtime.matrix_units_failure());
+    let profile = runtime.profile();
+    let failure = runtime.matrix_units_failure();
     let matrix_types = probe_matrix_unit(&runtime);
     let is_offered = |family: &&Family| match family {
         Family::Cpu => profile.wants_cpu_kernels(),

@@ -24,6 +24,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         return session.print(&json, export::source(&bundle));
     };
     export::write(directory, &bundle, &device)?;
-    let (directory, libraries) = (directory.display(), export::Target::of(&bundle).libraries);
+    let directory = directory.display();
+    let libraries = export::Target::of(&bundle).libraries;
     session.print(&json, format_args!("wrote {directory}; in it, run: cc main.c {libraries} -o gemm && ./gemm"))
 }

@@ -48,14 +48,17 @@ impl Arguments {
             Some(params) => (selector.derive(params).map_err(Error::from)?, Source::Given, ranked.unwrap_or_default()),
             None => ranked.map(|ranked| (ranked[0].derived.clone(), ranked[0].source, ranked))?,
         };
-        let (device, predicted) = (selector.profile().name.clone(), selector.predict(&derived));
+        let device = selector.profile().name.clone();
+        let predicted = selector.predict(&derived);
         Ok(Chosen { bundle: generate(&derived), device, source, predicted, ranked })
     }
 }
 
 pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let Chosen { bundle, device, source, predicted, ranked } = arguments.choose::<D>(session)?;
-    let (problem, derived, grid) = (&arguments.problem, &bundle.derived, &bundle.derived.grid);
+    let problem = &arguments.problem;
+    let derived = &bundle.derived;
+    let grid = &bundle.derived.grid;
     let why = match source {
         Source::Exact => "it was tuned for this problem on this device",
         Source::Nearest => "it was tuned for a similar problem, and the cost model finds nothing clearly better",
@@ -85,7 +88,8 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         format!("next best:   {}", indented(others.join("\n"))),
     ];
     let mut json = plan_json(&bundle, &device);
-    (json["problem"], json["source"], json["predicted_seconds"]) =
-        (json!(problem), json!(source.to_string()), json!(predicted));
+    json["problem"] = json!(problem);
+    json["source"] = json!(source.to_string());
+    json["predicted_seconds"] = json!(predicted);
     session.print(&json, lines.join("\n"))
 }

@@ -54,7 +54,8 @@ pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> 
 
     // Files must merge on a machine with no OpenCL too.
     let present = if conflicts.is_empty() { Vec::new() } else { Device::by_platform().unwrap_or_default().concat() };
-    let (conflict_count, mut raced) = (conflicts.len(), Vec::new());
+    let conflict_count = conflicts.len();
+    let mut raced = Vec::new();
     for device in present {
         let key = DeviceKey::from(&device.profile()?);
         let here: Vec<_> = conflicts.extract_if(.., |rivals| rivals[0].is_for(&key)).collect();
@@ -67,7 +68,8 @@ pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> 
         }
     }
 
-    let (raced_count, mut count) = (raced.len(), 0);
+    let raced_count = raced.len();
+    let mut count = 0;
     store.update(|tunings| {
         incoming.add_to(session, tunings);
         raced.into_iter().for_each(|winner| drop(tunings.insert(winner)));
@@ -79,7 +81,8 @@ pub fn run(session: &Session, store: &Store, incoming: &Incoming) -> Result<()> 
 
 /// The winner of each conflict, with the time that it has just run.
 fn race(session: &Session, engine: &Engine, conflicts: &[&mut Vec<Entry>]) -> Result<Vec<Entry>> {
-    let (options, mut policy) = (super::tune::with_workers(session)?, Policy::default());
+    let options = super::tune::with_workers(session)?;
+    let mut policy = Policy::default();
     policy.accuracy = conflicts.iter().map(|rivals| rivals[0].accuracy).max().unwrap_or_default();
     let mut tuner = Tuner::new(engine.runtime(), engine.store(), &policy, &options)?;
     let winner = |rivals: &&mut Vec<Entry>| {
@@ -88,7 +91,8 @@ fn race(session: &Session, engine: &Engine, conflicts: &[&mut Vec<Entry>]) -> Re
             .inspect_err(|error| session.note(format_args!("{:#} was not raced: {error}", rivals[0].geometry)))
             .ok()?;
         let mut winner = rivals[index].clone();
-        (winner.seconds, winner.effort) = (Some(seconds), rivals.iter().map(|entry| entry.effort).fold(0.0, f64::max));
+        winner.seconds = Some(seconds);
+        winner.effort = rivals.iter().map(|entry| entry.effort).fold(0.0, f64::max);
         winner.driver.clone_from(&engine.profile().driver);
         rivals.iter().for_each(|rival| winner.inherit_from(rival));
         Some(winner)

@@ -29,7 +29,8 @@ fn each<T>(
     blank: impl Fn(&T) -> Row,
     run: impl Fn(&T) -> Result<Vec<Row>>,
 ) -> Result<Vec<Row>> {
-    let (bar, mut rows) = (session.progress(items.len()), Vec::new());
+    let bar = session.progress(items.len());
+    let mut rows = Vec::new();
     for item in items {
         let blank = blank(item);
         bar.set_message(blank.label());

@@ -50,7 +50,8 @@ pub fn run<D: Driver>(session: &Session, store: &Store, others: &Incoming, crite
     // Only its device is known of an entry that cannot be read, so no other filter takes it.
     let takes_unknown = *unknown || (filter.names_only_devices() && !no_gain);
 
-    let (mut dropped, mut kept) = (0, 0);
+    let mut dropped = 0;
+    let mut kept = 0;
     store.update(|tunings| {
         let count = |tunings: &Tunings| tunings.entries().len() + tunings.unknown().len();
         others.add_to(session, tunings);
@@ -58,7 +59,8 @@ pub fn run<D: Driver>(session: &Session, store: &Store, others: &Incoming, crite
         tunings.retain(|entry| !drops(entry));
         let unknown = tunings.unknown().to_vec().into_iter();
         tunings.set_unknown(unknown.filter(|entry| !(takes_unknown && filter.takes_device(&entry.device))));
-        (dropped, kept) = (before - count(tunings), count(tunings));
+        dropped = before - count(tunings);
+        kept = count(tunings);
     })?;
     session.print(
         &json!({"dropped": dropped, "entries": kept}),
@@ -88,7 +90,9 @@ fn without_gain<D: Driver>(
     Picks::default().compile_ahead(&engine, &problems, true)?;
 
     let mut bench = Bench::new(session, &engine, &[])?;
-    (bench.untuned, bench.tolerates_spread, bench.turns.run_time) = (true, true, RUN_TIME);
+    bench.untuned = true;
+    bench.tolerates_spread = true;
+    bench.turns.run_time = RUN_TIME;
     bench.cold = cold;
     let gain_of = |entry: &Entry| {
         let row = bench.run(&entry.geometry, &[(entry.params, Source::Exact)])?.swap_remove(0);

@@ -49,7 +49,8 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         filter.transposes.clone_from(&arguments.transposes);
     }
     filter.ws = (arguments.memory != "a").then(|| if arguments.memory == "0" { "none" } else { "some" }.into());
-    let (passes, in_deepbench) = (filter.test()?, entries::in_suites(&["deepbench".into()])?);
+    let passes = filter.test()?;
+    let in_deepbench = entries::in_suites(&["deepbench".into()])?;
     let has_geometry = |Entry { geometry, .. }: &Entry| {
         let is_square = geometry.m() == geometry.n() && geometry.n() == geometry.k();
         [("a", true), ("d", in_deepbench(geometry)), ("s", is_square)]

@@ -40,7 +40,8 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let mut calls = 0;
     let mut failures = 0;
     while !families.is_empty() && !is_over(calls) {
-        let (seed, turn) = (session.settings.seed.rotate_left(32) ^ programs as u64, programs % families.len());
+        let seed = session.settings.seed.rotate_left(32) ^ programs as u64;
+        let turn = programs % families.len();
         // Every third round of the families has small types.
         let signatures = if programs / families.len() % 3 == 2 { Signatures::Small } else { Signatures::General };
         let largest = arguments.largest.into();

@@ -38,7 +38,8 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     check_writable(directory).map_err(bad_input)?;
 
     let mut options = WarmOptions::default();
-    (options.worker, options.jobs) = (Some(worker()?), arguments.jobs.map(Into::into));
+    options.worker = Some(worker()?);
+    options.jobs = arguments.jobs.map(Into::into);
     let bar = session.progress(0);
     let mut observe = |warmed: Warmed| {
         bar.set_length(warmed.programs as u64);
@@ -49,8 +50,9 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     drop(bar);
 
     let total = |count: fn(&Warmed) -> usize| parts.iter().map(count).sum::<usize>();
-    let (programs, compiled, failed) =
-        (total(|part| part.programs), total(|part| part.compiled), total(|part| part.failed));
+    let programs = total(|part| part.programs);
+    let compiled = total(|part| part.compiled);
+    let failed = total(|part| part.failed);
     let unsaved = total(|part| part.unsaved);
     if unsaved > 0 {
         let cause = check_writable(directory).err();

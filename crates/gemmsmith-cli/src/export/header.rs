@@ -38,7 +38,8 @@ fn layout(problem: &Geometry, slot: Slot) -> String {
         Slot::D => (problem.output_steps(), problem.output_batch_stride()),
         _ => (problem.steps(operand), problem.batch_stride(operand)),
     };
-    let ([rows, columns], span) = (problem.shape(operand), footprint.end());
+    let [rows, columns] = problem.shape(operand);
+    let span = footprint.end();
     let is_listed = problem.is_listed() && slot != Slot::Bias;
     let (stride, length) = if is_listed { (span, span * problem.batch()) } else { (stride, span) };
     let component = element.component().to_string().to_uppercase();
@@ -47,8 +48,11 @@ fn layout(problem: &Geometry, slot: Slot) -> String {
 }
 
 pub fn header(bundle: &Bundle, device: &str) -> String {
-    let (derived, problem, program) = (&bundle.derived, &bundle.derived.geometry, &bundle.program);
-    let (epilogue, triangle) = (problem.signature().epilogue, problem.signature().triangle);
+    let derived = &bundle.derived;
+    let problem = &bundle.derived.geometry;
+    let program = &bundle.program;
+    let epilogue = problem.signature().epilogue;
+    let triangle = problem.signature().triangle;
     let launches = bundle.launches.iter().map(|launch| {
         let kernel = launch.kernel;
         format!("{{\"{}\", {}, {}, {}}}", kernel.name, launch.groups, kernel.group_size, kernel.dynamic_local_bytes)

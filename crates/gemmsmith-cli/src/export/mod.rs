@@ -37,7 +37,8 @@ impl Target {
 
 /// The kernels, under a comment that says how they are launched.
 pub fn source(bundle: &Bundle) -> String {
-    let (derived, program) = (&bundle.derived, &bundle.program);
+    let derived = &bundle.derived;
+    let program = &bundle.program;
     let options =
         if program.options.is_empty() { String::new() } else { format!("\nbuild options: {}", program.options) };
     let heading = format!("{}\n{}\n{bundle}{options}", derived.geometry.with_workspace(None), derived.params);
@@ -45,7 +46,8 @@ pub fn source(bundle: &Bundle) -> String {
 }
 
 pub fn plan_json(bundle: &Bundle, device: &str) -> Value {
-    let (derived, program) = (&bundle.derived, &bundle.program);
+    let derived = &bundle.derived;
+    let program = &bundle.program;
     let launches = bundle.launches.iter().map(|launch| {
         json!({
             "kernel": launch.kernel.name, "groups": launch.groups, "group_size": launch.kernel.group_size,

@@ -58,7 +58,8 @@ pub struct Columns {
 
 impl Columns {
     pub fn new(header: StringRecord) -> Result<Self, String> {
-        let (names, mut places): (Vec<_>, _) = (header.iter().map(simplified).collect(), Vec::new());
+        let names: Vec<_> = header.iter().map(simplified).collect();
+        let mut places = Vec::new();
         for spellings in COLUMNS {
             // If a file has two spellings of one column, the earlier counts, and the other is ignored.
             let Some(spelling) = spellings.iter().find(|&spelling| names.iter().any(|name| name == spelling)) else {
@@ -200,7 +201,8 @@ impl Cells<'_> {
 
     /// Whether an operand is transposed, and whether it is conjugated.
     fn operation(&self, letter: &str) -> Result<[bool; 2], String> {
-        let (column, conjugated) = (format!("trans{letter}"), self.truth(&format!("conj{letter}"))?);
+        let column = format!("trans{letter}");
+        let conjugated = self.truth(&format!("conj{letter}"))?;
         match self.text(&column) {
             Some((_, "C" | "c")) => Ok([true, true]),
             Some((_, "R" | "r")) => Ok([false, true]),

@@ -14,10 +14,12 @@ pub type Fault = (usize, String);
 pub fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Result<(usize, StringRecord), Fault>> {
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(delimiter);
-    let (mut origin, mut reader) = (0, builder.from_reader(text.as_bytes()));
+    let mut origin = 0;
+    let mut reader = builder.from_reader(text.as_bytes());
     let next_row = move || {
         let rest = text[origin + reader.position().byte() as usize..].trim_start_matches('\n');
-        let (start, line) = (text.len() - rest.len(), rest.lines().next()?);
+        let start = text.len() - rest.len();
+        let line = rest.lines().next()?;
         let mut row = StringRecord::new();
         if line.trim_start().starts_with('#') && line.contains('"') {
             // A comment ends with its line, whatever quotes it has.

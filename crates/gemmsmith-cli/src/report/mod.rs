@@ -122,7 +122,8 @@ mod tests {
     #[test]
     fn outside_text_stays_text() {
         let mut profile = DeviceProfile::hopper();
-        (profile.name, profile.driver) = ("</title><script>alert(1)</script>".into(), "<img src=x> & {rows}".into());
+        profile.name = "</title><script>alert(1)</script>".into();
+        profile.driver = "<img src=x> & {rows}".into();
         let page = page(&[], &profile, Accuracy::Standard).unwrap();
         assert!(!page.contains("<script") && !page.contains("<img"));
         assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("&lt;img src=x&gt; &amp; {rows}"));

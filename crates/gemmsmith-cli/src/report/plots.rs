@@ -123,9 +123,11 @@ pub fn ratios(rows: &[Row]) -> Result<Option<String>> {
 }
 
 pub fn roofline(rows: &[Row]) -> Result<Option<String>> {
-    let (mut dots, mut roofs) = (BTreeMap::<_, Points>::new(), BTreeMap::new());
+    let mut dots = BTreeMap::<_, Points>::new();
+    let mut roofs = BTreeMap::new();
     for (row, gflops) in rows.iter().filter_map(|row| Some((row, row.gflops?))) {
-        let (roof, flops) = (row.roofline, row.flops);
+        let roof = row.roofline;
+        let flops = row.flops;
         dots.entry(row.kind()).or_default().push((flops / roof.bytes, gflops));
         roofs.insert(row.kind(), roof);
     }

@@ -10,7 +10,8 @@ use crate::{
 
 pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     writer.list_switches(include_str!("switches.cl"));
-    let (params, atom) = (kernel.params, kernel.params.atom.shape());
+    let params = kernel.params;
+    let atom = kernel.params.atom.shape();
     define!(writer;
         IS_BF16 = key.form.element == Element::Bf16,
         EMULATED = kernel.is_emulated,

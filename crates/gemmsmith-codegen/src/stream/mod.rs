@@ -29,7 +29,8 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     common::include_ptx(writer);
     writer.include(include_str!("lines.cl"));
     for (side, prefix) in SIDES.into_iter().enumerate() {
-        let (chunks, pitch) = (kernel.chunks[side], kernel.pitches[side]);
+        let chunks = kernel.chunks[side];
+        let pitch = kernel.pitches[side];
         define!(writer, prefix; CHUNKS = chunks, PITCH = pitch, BYTES = key.tile[side] * pitch);
         writer.include_for(side, include_str!("loader.cl"));
     }

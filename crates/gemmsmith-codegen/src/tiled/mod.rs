@@ -51,7 +51,8 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
 }
 
 fn write_side(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel, side: usize) {
-    let (params, loader) = ([kernel.params.a, kernel.params.b][side], kernel.loaders[side]);
+    let params = [kernel.params.a, kernel.params.b][side];
+    let loader = kernel.loaders[side];
     define!(writer, SIDES[side];
         ALONG_K = loader.along_k,
         LANES = loader.lanes,

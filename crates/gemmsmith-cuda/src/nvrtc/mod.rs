@@ -72,7 +72,8 @@ impl Nvrtc {
         // SAFETY: NVRTC's initialisers have no preconditions.
         let open = |path: &Path| unsafe { libloading::Library::new(path) }.map(|library| &*Box::leak(library.into()));
         let library = open(path).map_err(|_| refuse("cannot be opened"))?;
-        let ([mut major, mut minor, mut count], mut architectures) = ([0; 3], Vec::new());
+        let [mut major, mut minor, mut count] = [0; 3];
+        let mut architectures = Vec::new();
         // SAFETY: the types are those of `nvrtc.h`, and the list has the length that it was asked for.
         let api = unsafe {
             let api = Api::of(library).map_err(|name| refuse(&format!("has no {name}")))?;
@@ -113,7 +114,8 @@ impl Nvrtc {
         let source = text(&program.source)?;
         let options = program.options.split_whitespace().chain(["-w"]).map(text).collect::<Result<Vec<_>, _>>()?;
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-        let (api, mut raw) = (&self.api, Handle::default());
+        let api = &self.api;
+        let mut raw = Handle::default();
         // SAFETY: the strings outlive the program, which is destroyed last.
         unsafe {
             call!(api, nvrtcCreateProgram(&raw mut raw, source.as_ptr(), c"kernels.cu".as_ptr(), 0, null(), null()))?;

@@ -27,7 +27,8 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DevicePro
         return Err(NotDerivable::Unsupported("matrix units for fp8 (set BYT0)"));
     }
     let has_integer_shape = params.atom != Atom::Wgmma || params.columns <= 32 || params.columns.is_multiple_of(16);
-    let (double, single) = (format == Format::Double, format.is_of_f32());
+    let double = format == Format::Double;
+    let single = format.is_of_f32();
     let has_feeds_of_cluster = params.wide_feed == Feed::Mapped && params.narrow_feed != Feed::Direct;
     let conflicts = [
         (params.tf32 && !single, "TFM1 is for f32 only"),
@@ -61,7 +62,8 @@ pub(super) fn check_feeds(product: &Product, params: &Tensor) -> Result<(), NotD
         "TFM1 with NFE1 needs a real narrow operand that lies along k, and WFE0 or WFE1",
     )?;
     for (side, feed) in params.feeds().into_iter().enumerate() {
-        let (input, is_narrower) = (&product.inputs[side], product.converts(side));
+        let input = &product.inputs[side];
+        let is_narrower = product.converts(side);
         let is_unpacked_in_registers =
             side == 0 && input.element.is_blocked() && feed == Feed::Direct && product.element.bytes() == 2;
         let slides = input.leading < if input.along_k { product.k } else { input.rows };

@@ -155,8 +155,8 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     let blocks = [0, 1].map(|side| {
         let rows = grid.tile[side];
         let lines = if product.inputs[side].along_k { rows } else { rows.next_multiple_of(grid.depth) };
-        let (packed, row_bytes) =
-            (feeds[side] == Feed::Packed, if format == Format::Split { LINE * 3 / 2 } else { LINE });
+        let packed = feeds[side] == Feed::Packed;
+        let row_bytes = if format == Format::Split { LINE * 3 / 2 } else { LINE };
         let has_planes = packed || side == 1 && converts;
         let element = product.inputs[side].element;
         let line_bytes = if element.is_blocked() { weights_pitch(element.bytes_of(grid.depth)) } else { LINE };
@@ -232,7 +232,8 @@ fn has_maps(params: &Tensor) -> bool {
 fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> Grid {
     // A complex column of the narrow operand unfolds into two real ones, which give the two parts of its sums.
     let tile = [64 * params.row_blocks * params.consumers, params.columns / product.element.components()];
-    let (block, depth) = ([tile[0] * params.cluster, tile[1]], LINE / product.element.bytes());
+    let block = [tile[0] * params.cluster, tile[1]];
+    let depth = LINE / product.element.bytes();
     let grid =
         Grid::new(product, block, depth, params.slices, WARPGROUP * (params.consumers + 1)).with_band(params.band);
     let resident = (profile.compute_units / params.cluster).max(1) * params.resident_groups;

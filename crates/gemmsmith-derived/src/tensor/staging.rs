@@ -22,7 +22,8 @@ impl Staging {
         if params.staging_kibibytes == 0 {
             return Ok(None);
         }
-        let (element_bytes, room) = (product.output_element().bytes(), params.staging_kibibytes << 10);
+        let element_bytes = product.output_element().bytes();
+        let room = params.staging_kibibytes << 10;
         NotDerivable::conflict_if(element_bytes > 8, "c64 cannot be mapped: set OUT0")?;
         NotDerivable::conflict_if(!params.columns.is_multiple_of(16), "OUT needs a COL that is a multiple of 16")?;
         let widest_divisor = 1 << (params.columns / product.element.components()).trailing_zeros();

@@ -44,7 +44,8 @@ pub(crate) fn read(text: &str) -> Result<(Family, Vec<Option<u32>>), String> {
 
 /// The inverse of [`read`].
 pub(crate) fn write(family: Family, values: impl IntoIterator<Item = Option<u32>>) -> String {
-    let (mut text, mut part) = (String::new(), "");
+    let mut text = String::new();
+    let mut part = "";
     for (key, value) in family.keys().iter().zip(values).filter_map(|(key, value)| Some((key, value?))) {
         if key.part != part {
             text += if part.is_empty() { "" } else { "__" };

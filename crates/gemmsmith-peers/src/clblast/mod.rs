@@ -35,11 +35,16 @@ impl Clblast {
         let (geometry, [a, b, c]) = job.plain_arguments(given)?;
         let layout = cblas::LAYOUTS.encode(Layout::ColumnMajor);
         let raw_buffer = |slot| in_opencl(job, slot).map(|(buffer, _)| buffer.at(0).raw());
-        let [a_memory, b_memory, c_memory] = [raw_buffer(a.slot)?, raw_buffer(b.slot)?, raw_buffer(c.slot)?];
+        let a_memory = raw_buffer(a.slot)?;
+        let b_memory = raw_buffer(b.slot)?;
+        let c_memory = raw_buffer(c.slot)?;
         let (_, own_queue) = in_opencl(job, c.slot)?;
         let queue = QueueRef::from(own_queue).raw();
-        let (m, n, k, batch, [alpha, beta]) =
-            (geometry.m(), geometry.n(), geometry.k(), geometry.batch(), job.factors());
+        let m = geometry.m();
+        let n = geometry.n();
+        let k = geometry.k();
+        let batch = geometry.batch();
+        let [alpha, beta] = job.factors();
         // Without it, CLBlast would allocate in every call that is timed.
         let mut scratch = None;
         macro_rules! call {

@@ -64,9 +64,11 @@ impl Binder<'_> {
         let Self { library, arguments, queue, buffers: [a, b, c], .. } = *self;
         let layout = arguments.cblas_layout();
         let Options { side, triangle, transpose, diagonal } = arguments.cblas_options();
-        let ([first, second], [lda, ldb, ldc], [a_offset, b_offset, c_offset]) =
-            (arguments.problem.sizes, arguments.leading, self.job.offsets);
-        let (alpha, beta) = (Alpha::from_complex(self.job.alpha), Beta::from_complex(self.job.beta));
+        let [first, second] = arguments.problem.sizes;
+        let [lda, ldb, ldc] = arguments.leading;
+        let [a_offset, b_offset, c_offset] = self.job.offsets;
+        let alpha = Alpha::from_complex(self.job.alpha);
+        let beta = Beta::from_complex(self.job.beta);
         let name = format!("CLBlast{}", arguments.capitalised_name());
         macro_rules! call {
             ([$($option:ident),*], $($rest:tt)*) => {

@@ -15,7 +15,10 @@ use crate::{
 /// The handle and the operands' memory must outlive the call.
 pub(super) unsafe fn bind_gemm(blas: Shared, handle: Handle, operands: Operands) -> Result<Call<'static>, Error> {
     let Operands { geometry, matrices: [a, b, c, _], factors: [alpha, beta], compute, .. } = operands;
-    let (m, n, k, batch) = (geometry.m(), geometry.n(), geometry.k(), geometry.batch());
+    let m = geometry.m();
+    let n = geometry.n();
+    let k = geometry.k();
+    let batch = geometry.batch();
     let is_single = geometry.signature().elements() == [Element::F32; 3] && compute == COMPUTE_32F;
     // SAFETY: the types are those of `cublas_api.h`, and the caller vouches for the rest.
     Ok(unsafe {
@@ -64,7 +67,9 @@ pub(super) unsafe fn bind_triangle(
         a.operation + b.operation != 1 || geometry.batch() != 1,
         "triangles but single ones of NT and TN",
     )])?;
-    let (fill, n, k) = (FILL_MODES.encode(triangle), geometry.n(), geometry.k());
+    let fill = FILL_MODES.encode(triangle);
+    let n = geometry.n();
+    let k = geometry.k();
     // SAFETY: the types are those of `cublas_api.h`, and the caller vouches for the rest.
     Ok(Box::new(unsafe {
         bind!(blas, name, (

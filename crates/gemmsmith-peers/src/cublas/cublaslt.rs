@@ -97,7 +97,8 @@ fn code_of(epilogue: Epilogue) -> Result<i32, Error> {
 pub(super) unsafe fn bind_matmul(driver: Shared, handle: Handle, operands: Operands) -> Result<Call<'static>, Error> {
     let library = Shared::open(&["libcublasLt.so.13", "libcublasLt.so.12", "cublasLt64_13.dll", "cublasLt64_12.dll"])?;
     let Operands { geometry, matrices: [a, b, c, d], bias, scales, factors: [alpha, beta], compute } = operands;
-    let (signature, [m, n, k]) = (geometry.signature(), [geometry.m(), geometry.n(), geometry.k()]);
+    let signature = geometry.signature();
+    let [m, n, k] = [geometry.m(), geometry.n(), geometry.k()];
     let product = Descriptor::of_product(library, compute, data_type(signature.accumulator())?)?;
     product.set(TRANSA, a.operation)?;
     product.set(TRANSB, b.operation)?;

@@ -25,7 +25,8 @@ impl Allocation {
 
     pub fn copy_of(driver: Shared, job: &Job<'_>, slot: Slot) -> Result<Self, Error> {
         let length = job.buffers.bytes(slot);
-        let (copy, mut piece) = (Self::new(driver, length)?, vec![0; TRANSFER_BYTES.min(length)]);
+        let copy = Self::new(driver, length)?;
+        let mut piece = vec![0; TRANSFER_BYTES.min(length)];
         for start in (0..length).step_by(TRANSFER_BYTES) {
             let piece = &mut piece[..TRANSFER_BYTES.min(length - start)];
             job.buffers.read(slot, start, piece)?;
@@ -38,13 +39,17 @@ impl Allocation {
     /// # Safety
     /// The bytes must end within the allocation.
     unsafe fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        let (to, from, length) = (self.address + offset as u64, bytes.as_ptr(), bytes.len());
+        let to = self.address + offset as u64;
+        let from = bytes.as_ptr();
+        let length = bytes.len();
         // SAFETY: the types are those of `cuda.h`, and the caller vouches for the room.
         unsafe { bind!(self.driver, "cuMemcpyHtoD_v2", (to => u64, from => *const u8, length => usize))?() }
     }
 
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        let (to, length, from) = (bytes.as_mut_ptr(), bytes.len(), self.address.saturating_add(offset as u64));
+        let to = bytes.as_mut_ptr();
+        let length = bytes.len();
+        let from = self.address.saturating_add(offset as u64);
         // SAFETY: `bytes` has room, and the driver refuses a source outside its allocations.
         unsafe { bind!(self.driver, "cuMemcpyDtoH_v2", (to => *mut u8, from => u64, length => usize))?() }
     }

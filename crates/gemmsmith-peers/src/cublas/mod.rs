@@ -44,8 +44,12 @@ impl Cublas {
             "cublas64_13.dll",
             "cublas64_12.dll",
         ])?;
-        let (mut uuid, mut context, mut handle) = ([0u8; 16], null_mut(), null_mut());
-        let (uuid_place, context_place, handle_place) = (&raw mut uuid, &raw mut context, &raw mut handle);
+        let mut uuid = [0u8; 16];
+        let mut context = null_mut();
+        let mut handle = null_mut();
+        let uuid_place = &raw mut uuid;
+        let context_place = &raw mut context;
+        let handle_place = &raw mut handle;
         // SAFETY: the types are those of `cuda.h` and `cublas_api.h`, and each place outlives the call that fills it.
         unsafe {
             bind!(driver, "cuInit", (0 => u32))?()?;

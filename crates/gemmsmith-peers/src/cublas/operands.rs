@@ -66,7 +66,8 @@ impl Operands {
                 stride,
             })
         };
-        let (leading, stride) = (geometry.output_leading_dimension(), geometry.output_batch_stride());
+        let leading = geometry.output_leading_dimension();
+        let stride = geometry.output_batch_stride();
         let d = Argument { slot: geometry.output_slot(), leading, stride, ..c };
         let scales_of = |input: Argument| {
             let slot = if input.slot == Slot::A { Slot::ScalesA } else { Slot::ScalesB };

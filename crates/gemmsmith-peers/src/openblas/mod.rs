@@ -83,10 +83,13 @@ impl<T: Value> Contender for Prepared<T> {
     type Error = Error;
 
     fn start(&mut self) -> Result<(), Error> {
-        let ([a, b, c], [alpha, beta], geometry) = (self.arguments, self.factors, &self.geometry);
+        let [a, b, c] = self.arguments;
+        let [alpha, beta] = self.factors;
+        let geometry = &self.geometry;
         let [m, n, k, lda, ldb, ldc] =
             [geometry.m(), geometry.n(), geometry.k(), a.leading, b.leading, c.leading].map(|size| size as i32);
-        let (a_code, b_code) = (a.transpose_code(), b.transpose_code());
+        let a_code = a.transpose_code();
+        let b_code = b.transpose_code();
         let layout = cblas::LAYOUTS.encode(Layout::ColumnMajor);
         for matrix in 0..geometry.batch() {
             let [left, right, out] = [0, 1, 2].map(|index| {

@@ -56,8 +56,8 @@ impl<T: Value, Real: Value> Prepared<T, Real> {
     unsafe fn call<Alpha: Copy, Beta: Copy>(&mut self, alpha: Alpha, beta: Beta) -> Result<(), Error> {
         let layout = self.arguments.cblas_layout();
         let Options { side, triangle, transpose, diagonal } = self.arguments.cblas_options();
-        let ([first, second], [lda, ldb, ldc]) =
-            (self.arguments.problem.sizes.map(|size| size as i32), self.arguments.leading.map(|size| size as i32));
+        let [first, second] = self.arguments.problem.sizes.map(|size| size as i32);
+        let [lda, ldb, ldc] = self.arguments.leading.map(|size| size as i32);
         let [a, b, c] = [0, 1, 2].map(|index| self.values[index].as_mut_ptr().wrapping_add(self.offsets[index]));
         macro_rules! call {
             ($($argument:ident: $type:ty),*) => {
@@ -86,7 +86,8 @@ impl<T: Value, Real: Value> Contender for Prepared<T, Real> {
     type Error = Error;
 
     fn start(&mut self) -> Result<(), Error> {
-        let ([alpha, beta], [real_alpha, real_beta]) = (self.factors, self.real_factors);
+        let [alpha, beta] = self.factors;
+        let [real_alpha, real_beta] = self.real_factors;
         // SAFETY: CBLAS takes real factors by value, and complex ones by address.
         unsafe {
             match self.arguments.routine() {

@@ -9,7 +9,10 @@ import pyopencl.clmath
 
 import gemmsmith
 
-SEQUENCES, TOKENS, HEADS, HEAD_WIDTH = 2, 48, 4, 16
+SEQUENCES = 2
+TOKENS = 48
+HEADS = 4
+HEAD_WIDTH = 16
 WIDTH = HEADS * HEAD_WIDTH
 SHAPES = {
     "query": (WIDTH, WIDTH),

@@ -20,7 +20,8 @@ def watch_for_forks() -> None:
 
 def has_the_parents_driver() -> bool:
     """Whether this process was forked, before this package was imported, from one that had started a driver."""
-    own, parent = Path("/proc/self"), Path(f"/proc/{os.getppid()}")
+    own = Path("/proc/self")
+    parent = Path(f"/proc/{os.getppid()}")
     try:
         # The kernel gives each new program its own auxiliary vector, and a fork copies it.
         is_forked = (own / "auxv").read_bytes() == (parent / "auxv").read_bytes()

@@ -15,7 +15,8 @@ def open_inputs(a: Any, b: Any, bias: Any, scales: Any, out: Any, device: Any, a
     if scales is not None and not (isinstance(scales, (tuple, list)) and len(scales) == 2):
         raise TypeError("scales must be a pair: those of a, and those of b")
     a_scale, b_scale = scales or (None, None)
-    a_is_weights, b_is_weights = isinstance(a, Quantized), isinstance(b, Quantized)
+    a_is_weights = isinstance(a, Quantized)
+    b_is_weights = isinstance(b, Quantized)
     arrays = [a.data if a_is_weights else a, b.data if b_is_weights else b]
     space = space_of(arrays, [bias, a_scale, b_scale, out], device, accuracy)
     return space, (

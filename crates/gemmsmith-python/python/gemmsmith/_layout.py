@@ -36,7 +36,8 @@ class Layout(NamedTuple):
     def with_axis(self, axis: int) -> "Layout":
         """Adds a dimension of 1, which becomes this axis, counted from the end."""
         at = len(self.shape) + 1 + axis
-        shape, strides = (*self.shape[:at], 1, *self.shape[at:]), (*self.strides[:at], 0, *self.strides[at:])
+        shape = (*self.shape[:at], 1, *self.shape[at:])
+        strides = (*self.strides[:at], 0, *self.strides[at:])
         return Layout(self.element, shape, strides)
 
     def transposed(self) -> "Layout":
@@ -56,7 +57,8 @@ class Layout(NamedTuple):
 
     def lines(self) -> tuple[bool, int] | None:
         """Whether its matrices lie by rows, and their leading dimension; None if BLAS has no words for them."""
-        (rows, columns), (down, across) = self.shape[-2:], self.strides[-2:]
+        (rows, columns) = self.shape[-2:]
+        (down, across) = self.strides[-2:]
         if self.size == 0:
             return True, max(columns, 1)
         if any(stride < 0 for stride in self.strides):

@@ -100,9 +100,11 @@ def multiply(
     activation: str | None,
     triangle: str | None,
 ) -> Any:
-    alpha, beta = factor("alpha", alpha), factor("beta", beta)
+    alpha = factor("alpha", alpha)
+    beta = factor("beta", beta)
     target = None if out is None else space.output(out, is_read=bool(beta or triangle))
-    layouts, is_complex = (*layouts_of(inputs), target and target.layout), bool(alpha.imag or beta.imag)
+    layouts = (*layouts_of(inputs), target and target.layout)
+    is_complex = bool(alpha.imag or beta.imag)
     request = Request(*layouts, element, activation, triangle, bool(beta), is_complex)
     steps = plan(request)
     if steps.result.element == "int32":

@@ -73,7 +73,8 @@ def plan(request: Request) -> Plan:
     check_scalable(request.scales, (a, b), multiplied)
     a, stage_a = as_matrices(a, summed_as(a.element, multiplied))
     b, stage_b = as_matrices(b, summed_as(b.element, multiplied))
-    out, bias = as_stack(result), request.bias and as_stack(request.bias)
+    out = as_stack(result)
+    bias = request.bias and as_stack(request.bias)
     bias_kind, bias_vector = as_vector(bias) if bias and multiplied == sums else (None, None)
     addend = None if bias_vector else bias
 
@@ -106,7 +107,8 @@ def result_of(request: Request) -> tuple[Layout, str]:
     """Checks the request, and gives the layout of the result and the type of the sums."""
     check_input(request.a.element)
     check_input(request.b.element)
-    shape, out = product_shape(request.a, request.b), request.out
+    shape = product_shape(request.a, request.b)
+    out = request.out
     promoted = promote(*(layout.element for layout in (request.a, request.b, request.bias) if layout))
     if request.bias:
         check_broadcasts("bias", request.bias, shape)
@@ -142,7 +144,8 @@ def nothing(request: Request, sums: str) -> Product:
 
 
 def stage_scales(scales: Scales, batch: Batch, result: Layout) -> tuple[Staging | None, Staging | None]:
-    kind, has_taken_rows = kind_of(scales), batch.c.shape != result.shape[-2:]
+    kind = kind_of(scales)
+    has_taken_rows = batch.c.shape != result.shape[-2:]
 
     def of(side: int, scale: Layout | None) -> Staging | None:
         is_one_set = batch.has_one(side) and not (side == 0 and kind == "rowscaled" and has_taken_rows)

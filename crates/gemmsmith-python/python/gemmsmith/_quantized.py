@@ -40,8 +40,10 @@ def view_of_weights(space: Space, operand: Quantized[Any], is_left: bool) -> Vie
     """As a factor of a product. It counts weights, and not bytes."""
     if operand.is_transposed == is_left:
         raise ValueError("sums must run along the blocks: use matmul(weights, x), or matmul(x, weights.T)")
-    element, raw = operand.format.lower(), space.view(operand.data)
-    layout, (buffer, first_byte) = layout_of(raw.layout, element), raw.start
+    element = operand.format.lower()
+    raw = space.view(operand.data)
+    layout = layout_of(raw.layout, element)
+    (buffer, first_byte) = raw.start
     first_block, stray_bytes = divmod(first_byte, BLOCKS[element].size)
     if stray_bytes:
         raise ValueError(f"{element} must start a whole number of blocks into its buffer, not at byte {first_byte}")

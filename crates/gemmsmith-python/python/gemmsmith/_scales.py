@@ -53,8 +53,10 @@ def staging_of(scale: Layout, kind: str | None, result: Layout, is_one_set: bool
     stack = (1,) * len(scale.shape[:-2]) if is_one_set else scale.shape[:-2]
     per_matrix = scale.shape[-2:] if kind == "rowscaled" else (1, 1)
     source = Layout.of(scale.element, stack + per_matrix, scale.strides)
-    strides, step = [0] * len(stack), prod(per_matrix)
+    strides = [0] * len(stack)
+    step = prod(per_matrix)
     for axis in sorted(range(len(stack)), key=lambda axis: result.strides[axis]):
-        strides[axis], step = step, step * stack[axis]
+        strides[axis] = step
+        step = step * stack[axis]
     target = Layout.of("float32", source.shape, (*strides, 1, 1))
     return None if source == target else Staging(conversion(source, target), Layout.dense("float32", target.shape))

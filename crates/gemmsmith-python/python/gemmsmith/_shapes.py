@@ -16,7 +16,8 @@ def stack_shape(a: Layout, b: Layout) -> Shape:
 def product_shape(a: Layout, b: Layout) -> Shape:
     if not a.shape or not b.shape:
         raise ValueError(f"a has shape {a.shape} and b {b.shape}, but each needs at least one dimension")
-    columns, rows = a.shape[-1], b.shape[-2:][0]
+    columns = a.shape[-1]
+    rows = b.shape[-2:][0]
     if columns != rows:
         raise ValueError(f"a has shape {a.shape} and b {b.shape}: {columns} columns cannot meet {rows} rows")
     return stack_shape(a, b) + a.shape[-2:-1] + b.shape[1:][-1:]

@@ -34,8 +34,10 @@ def trsm(
     """
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
-    space, alpha = space_of([a, b], [out], device, accuracy), factor("alpha", alpha)
-    square, known = space.view(a), space.view(b)
+    space = space_of([a, b], [out], device, accuracy)
+    alpha = factor("alpha", alpha)
+    square = space.view(a)
+    known = space.view(b)
     check_shapes(square.layout, known.layout, side)
     element = promote(square.layout.element, known.layout.element)
     if element not in FLOATS:

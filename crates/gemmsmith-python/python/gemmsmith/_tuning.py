@@ -54,7 +54,8 @@ def tune(
     KeyboardInterrupt.
     """
     space, inputs = open_inputs(a, b, bias, scales, out, device, accuracy)
-    has_beta, target = bool(factor("beta", beta)), None if out is None else space.output(out, is_read=False).layout
+    has_beta = bool(factor("beta", beta))
+    target = None if out is None else space.output(out, is_read=False).layout
     element = None if out_dtype is None else element_of(out_dtype)
     steps = plan(Request(*layouts_of(inputs), target, element, activation, None, has_beta, has_complex_factors=False))
     if steps.is_empty:
@@ -70,7 +71,8 @@ class ProgressLine:
     """One line, which is written again each second."""
 
     def __init__(self, seconds: float, is_shown: bool) -> None:
-        self.seconds, self.is_shown = seconds, is_shown
+        self.seconds = seconds
+        self.is_shown = is_shown
         self.started = time.monotonic()
         self.last_shown: int | None = None
 

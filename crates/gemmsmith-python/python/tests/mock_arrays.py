@@ -4,12 +4,14 @@ import sys
 
 import numpy as np
 
-float16, float32 = np.float16, np.float32
+float16 = np.float16
+float32 = np.float32
 
 
 class Array:
     def __init__(self, values, device):
-        self.values, self.device = values, device
+        self.values = values
+        self.device = device
 
     def __array_namespace__(self):
         return sys.modules[__name__]

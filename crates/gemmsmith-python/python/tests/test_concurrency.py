@@ -16,8 +16,10 @@ COMPLETE = pyopencl.command_execution_status.COMPLETE
 def test_pyopencls_events_are_waited_for_and_left(queue, step):
     unordered = pyopencl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
     ours = pyopencl.CommandQueue(queue.context, properties=unordered)
-    late, gate = values((20, 20)), pyopencl.UserEvent(queue.context)
-    a, b = to_device(ours, np.zeros_like(late)), to_device(ours, late)
+    late = values((20, 20))
+    gate = pyopencl.UserEvent(queue.context)
+    a = to_device(ours, np.zeros_like(late))
+    b = to_device(ours, late)
     a.add_event(pyopencl.enqueue_copy(queue, a.base_data, b.base_data, wait_for=[gate]))
     try:
         result = gemmsmith.matmul(a[::step], b)

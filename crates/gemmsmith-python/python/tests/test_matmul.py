@@ -55,12 +55,14 @@ def test_any_output_and_bias(queue, data, shapes, beta):
     ],
 )
 def test_types_are_promoted(left, right, promoted):
-    a, b = values((5, 3), left), values((3, 4), right, seed=1)
+    a = values((5, 3), left)
+    b = values((3, 4), right, seed=1)
     assert_same(gemmsmith.matmul(a, b), (a.astype(promoted) @ b.astype(promoted)).astype(promoted))
 
 
 def test_the_result_is_rounded_once():
-    a, b = np.array([[2048, 1]], "float16"), np.ones((2, 1), "float16")
+    a = np.array([[2048, 1]], "float16")
+    b = np.ones((2, 1), "float16")
     assert_same(gemmsmith.matmul(a, b, out_dtype=np.float32), np.array([[2049]], "float32"))
     assert_same(gemmsmith.matmul(a, b, out_dtype="float64"), np.array([[2049]], "float64"))
     bias = np.array([-2048.5], "float32")
@@ -85,7 +87,9 @@ def test_complex_factors():
     ],
 )
 def test_activations(name, function):
-    a, b, bias = values((6, 3)), values((3, 5), seed=1), values((5,))
+    a = values((6, 3))
+    b = values((3, 5), seed=1)
+    bias = values((5,))
     expected = np.vectorize(function, otypes="d")(a @ b / 4 + bias)
     np.testing.assert_allclose(gemmsmith.matmul(a, b, alpha=0.25, bias=bias, activation=name), expected, atol=1e-6)
 
@@ -100,12 +104,14 @@ def test_out_may_overlap_an_input(queue, bias_is_out):
 
 
 def test_out_is_not_read_without_beta():
-    a, out = values((3, 3)), np.full((3, 3), np.nan, "float32")
+    a = values((3, 3))
+    out = np.full((3, 3), np.nan, "float32")
     assert_same(gemmsmith.matmul(a, a, out=out, bias=a), a @ a + a)
 
 
 def test_long_lines_are_copied_whole(queue):
-    a, b = values((3, 10_000))[::-1, ::2], values((5000,))
+    a = values((3, 10_000))[::-1, ::2]
+    b = values((5000,))
     assert_same(to_host(gemmsmith.matmul(to_device(queue, a), to_device(queue, b))), a @ b)
 
 
@@ -124,7 +130,8 @@ def test_lists_and_scalars_are_as_in_numpy():
 
 
 def test_a_device_is_named_in_any_way():
-    device, a = gemmsmith.devices()[0], values((2, 2))
+    device = gemmsmith.devices()[0]
+    a = values((2, 2))
     assert device.id == "0" and device.memory > 0
     for name in (device, device.id, 0, device.name):
         assert_same(gemmsmith.matmul(a, a, device=name), a @ a)

@@ -9,9 +9,12 @@ import pytest
 from gemmsmith import matmul, syrk, trsm, tune
 from helpers import assert_same, to_device, values
 
-SQUARE, OBLONG, COMPLEX = values((3, 3)), values((3, 4)), values((3, 3), "complex64")
+SQUARE = values((3, 3))
+OBLONG = values((3, 4))
+COMPLEX = values((3, 3), "complex64")
 MASKED = np.ma.masked_less(SQUARE, 0)
-FP8, SCALES = SQUARE.astype(ml_dtypes.float8_e4m3fn), (np.float32(2), None)
+FP8 = SQUARE.astype(ml_dtypes.float8_e4m3fn)
+SCALES = (np.float32(2), None)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ STACKS = st.sampled_from([(), (), (2,), (2, 3)])
 def test_syrk_writes_one_triangle(queue, data, stack, depth, triangle):
     a = data.draw(strided((*stack, 4, depth), "float32"))
     out = data.draw(strided((*stack, 4, 4), "float32", may_repeat=False))
-    whole, keep = a @ a.swapaxes(-1, -2), TRIANGLES[triangle]
+    whole = a @ a.swapaxes(-1, -2)
+    keep = TRIANGLES[triangle]
     assert_same(gemmsmith.syrk(a, triangle=triangle), keep(whole))
     updated = gemmsmith.syrk(to_device(queue, a), to_device(queue, out), alpha=2, beta=3, triangle=triangle)
     assert_same(to_host(updated), keep(2 * whole + 2 * out) + out)
@@ -46,7 +47,8 @@ def test_trsm_undoes_a_product(queue, data, stack, others, is_left, triangle):
 
 @pytest.mark.parametrize("dtype", ["float64", "complex64"])
 def test_trsm_in_place_reads_one_triangle(queue, dtype):
-    lower, x = np.tril(values((150, 150), dtype)) + 256 * np.eye(150, dtype=dtype), values((150, 7), dtype)
+    lower = np.tril(values((150, 150), dtype)) + 256 * np.eye(150, dtype=dtype)
+    x = values((150, 7), dtype)
     b = to_device(queue, lower @ x)
     gemmsmith.trsm(to_device(queue, lower + np.triu(np.full_like(lower, np.nan), 1)), b, out=b)
     np.testing.assert_allclose(to_host(b), x, atol=1e-5)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from gemmsmith import Quantized, matmul, syrk, trsm, tune
 from helpers import assert_same, strided, to_device, to_host, values
 
-E4M3, E5M2 = np.dtype(ml_dtypes.float8_e4m3fn), np.dtype(ml_dtypes.float8_e5m2)
+E4M3 = np.dtype(ml_dtypes.float8_e4m3fn)
+E5M2 = np.dtype(ml_dtypes.float8_e5m2)
 
 
 def quantized(name, shape):
@@ -33,7 +34,8 @@ def test_every_weight_is_the_one_that_gguf_gives(name):
 )
 def test_a_layer_has_the_error_of_its_activations_type(name, dtype, tokens):
     data, weights = quantized(name, (130, 512))
-    x, bias = np.random.default_rng(2).standard_normal((tokens, 512)).astype(dtype), values((130,), dtype)
+    x = np.random.default_rng(2).standard_normal((tokens, 512)).astype(dtype)
+    bias = values((130,), dtype)
     found = matmul(x, Quantized(data, name).T, bias=bias, activation="relu")
     expected = np.maximum(x.astype("float64") @ weights.T + bias.astype("float64"), 0)
     assert found.dtype == dtype
@@ -66,7 +68,8 @@ def test_no_blocks_give_zeros():
 
 @pytest.mark.parametrize("dtype", [E4M3, E5M2])
 def test_every_value_of_fp8_is_the_one_that_ml_dtypes_gives(dtype):
-    every, one = np.arange(256, dtype="uint8").view(dtype)[:, None], np.ones((1, 1), "float32")
+    every = np.arange(256, dtype="uint8").view(dtype)[:, None]
+    one = np.ones((1, 1), "float32")
     assert_same(matmul(every, one), every.astype("float32"))
 
 
@@ -78,7 +81,8 @@ def test_scales_broadcast_with_any_strides(queue, data):
 
     stack = data.draw(st.sampled_from([(), (2,), (2, 3)]))
     m, n = part_of((3, 4))
-    a, b = data.draw(strided((*part_of(stack), m, 5), E4M3)), data.draw(strided((*part_of(stack), 5, n), E4M3))
+    a = data.draw(strided((*part_of(stack), m, 5), E4M3))
+    b = data.draw(strided((*part_of(stack), 5, n), E4M3))
     a_scale = data.draw(strided(part_of((*a.shape[:-1], 1)), "float32"))
     b_scale = data.draw(strided(part_of((*b.shape[:-2], 1, n)), "float32"))
     expected = (a.astype("float32") * a_scale) @ (b.astype("float32") * b_scale)
@@ -88,14 +92,17 @@ def test_scales_broadcast_with_any_strides(queue, data):
 
 
 def test_only_the_weights_need_be_fp8():
-    x, weights, scale = values((2, 3, 8), "float16"), values((5, 8), E5M2), values((5,), "float16")
+    x = values((2, 3, 8), "float16")
+    weights = values((5, 8), E5M2)
+    scale = values((5,), "float16")
     expected = x @ weights.T.astype("float16") * scale
     assert_same(matmul(x, weights.T, scales=(None, scale)), expected)
 
 
 def test_int8_is_exact_in_int32():
     a, b = np.random.default_rng(3).integers(-128, 128, (2, 2, 70, 2000), "int8")
-    bias, old = values((70, 70), "int32"), values((2, 70, 70), "int32")
+    bias = values((70, 70), "int32")
+    old = values((2, 70, 70), "int32")
     sums = a.astype("int32") @ b.mT.astype("int32")
     assert_same(matmul(a, b.mT), sums)
     assert_same(syrk(a[0, :, ::2]), np.tril(a[0, :, ::2].astype("int32") @ a[0, :, ::2].T))
@@ -108,8 +115,10 @@ def test_weights_are_tuned():
     assert "f32-q40-f32" in tune(values((1, 64)), Quantized(data, "q4_0").T, seconds=1, progress=False).problem
 
 
-WEIGHTS, X = Quantized(quantized("Q4_0", (32, 32))[0], "q4_0"), values((32, 32))
-TINY, WHOLE = values((32, 32), E4M3), values((32, 32), "int8")
+WEIGHTS = Quantized(quantized("Q4_0", (32, 32))[0], "q4_0")
+X = values((32, 32))
+TINY = values((32, 32), E4M3)
+WHOLE = values((32, 32), "int8")
 
 
 @pytest.mark.parametrize(

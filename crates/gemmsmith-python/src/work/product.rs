@@ -36,7 +36,8 @@ impl Product {
         batch: Vec<Dimension>,
         words: [Option<String>; 4],
     ) -> Result<Self> {
-        let ([m, n, k], [a, b, c]) = (sizes, elements);
+        let [m, n, k] = sizes;
+        let [a, b, c] = elements;
         let [scales, bias, activation, triangle] = words.each_ref().map(Option::as_deref);
         let mut builder = Geometry::builder(m, n, k)
             .elements([a.parse()?, b.parse()?, c.parse()?])

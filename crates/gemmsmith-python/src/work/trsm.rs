@@ -21,7 +21,8 @@ pub(crate) struct Trsm(pub RoutineProblem);
 impl Trsm {
     #[new]
     fn new(sizes: [usize; 2], element: &str, lines: Lines, side: &str, triangle: &str, is_unit: bool) -> Result<Self> {
-        let ((is_by_rows, leading), triangle) = (lines, triangle.parse::<Triangle>()?);
+        let (is_by_rows, leading) = lines;
+        let triangle = triangle.parse::<Triangle>()?;
         let variant = Variant {
             routine: Routine::Trsm,
             side: side.parse()?,

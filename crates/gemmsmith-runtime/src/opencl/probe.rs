@@ -31,7 +31,8 @@ pub(super) fn matrix_units(
 }
 
 fn answers_rightly(context: &Context, device: Device, program: &Program) -> Result<bool, Error> {
-    let (mut kernel, queue) = (program.kernel("probe")?, Queue::new(context, device)?);
+    let mut kernel = program.kernel("probe")?;
+    let queue = Queue::new(context, device)?;
     let results = Buffer::from_slice(context, &[0.0f32; Probe::RESULTS])?;
     kernel.set_buffer(0, &results)?;
     // SAFETY: a probe writes `RESULTS` floats to its one argument.

@@ -170,7 +170,8 @@ impl Kernel {
         waits: &[EventRef<'_>],
         wants_event: bool,
     ) -> Result<Option<Event>, Error> {
-        let (items, (count, list)) = (groups * group_size, wait_list(waits));
+        let items = groups * group_size;
+        let (count, list) = wait_list(waits);
         enqueue_with_event_if(wants_event, |event| {
             call!(clEnqueueNDRangeKernel(queue.raw(), self.0.raw(), 1, null(), &items, &group_size, count, list, event))
         })

@@ -16,7 +16,9 @@ use crate::{
 const LEAST_COLUMNS: f64 = 16.0;
 
 pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
-    let (costs, product, grid) = (&machine.coefficients.tensor, &derived.product, &derived.grid);
+    let costs = &machine.coefficients.tensor;
+    let product = &derived.product;
+    let grid = &derived.grid;
     let params = kernel.params;
     let feeds = params.feeds();
     let start = costs.start_cycles + if feeds.contains(&Feed::Mapped) { costs.map_cycles } else { 0.0 };
@@ -39,7 +41,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
 
 /// Cycles that the busiest group spends on its units.
 fn scheduled_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
-    let (costs, product, grid) = (&machine.coefficients.tensor, &derived.product, &derived.grid);
+    let costs = &machine.coefficients.tensor;
+    let product = &derived.product;
+    let grid = &derived.grid;
     let schedule = kernel.schedule(grid);
     let groups = schedule.groups.max(1);
     let words = (grid.tile[0] * kernel.params.columns * product.sum_bytes() / product.element.components() / 4) as f64;
@@ -67,8 +71,10 @@ struct Traffic {
 }
 
 fn traffic(derived: &Derived, kernel: &Kernel, side: usize) -> Traffic {
-    let (grid, stored) = (&derived.grid, operand_bytes(&derived.product)[side]);
-    let (matrices, readers) = (derived.product.inputs[side].matrices.max(1) as f64, waves::readers(derived, side));
+    let grid = &derived.grid;
+    let stored = operand_bytes(&derived.product)[side];
+    let matrices = derived.product.inputs[side].matrices.max(1) as f64;
+    let readers = waves::readers(derived, side);
     if kernel.params.feeds()[side] != Feed::Packed {
         return Traffic { fetched: stored / matrices * readers, prepared: 0.0 };
     }
@@ -79,8 +85,11 @@ fn traffic(derived: &Derived, kernel: &Kernel, side: usize) -> Traffic {
 
 /// Cycles for one step of one tile: the longest of the units', a consumer's and the producer's.
 fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
-    let (costs, grid, params) = (&machine.coefficients.tensor, &derived.grid, kernel.params);
-    let (rows, columns) = (grid.tile[0] as f64, params.columns as f64);
+    let costs = &machine.coefficients.tensor;
+    let grid = &derived.grid;
+    let params = kernel.params;
+    let rows = grid.tile[0] as f64;
+    let columns = params.columns as f64;
     // The units see a real product, in which a complex column and a complex value of k are two each.
     let depth = (grid.depth * derived.product.element.components()) as f64;
     let units = rows * columns.max(LEAST_COLUMNS) * depth / lanes(kernel, machine).max(1.0);
@@ -132,7 +141,8 @@ fn lanes(kernel: &Kernel, machine: &Machine) -> f64 {
 
 /// Cycles that the producer spends on the lines of a step.
 fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &TensorCosts) -> f64 {
-    let (product, params) = (&derived.product, kernel.params);
+    let product = &derived.product;
+    let params = kernel.params;
     let copying = |side: usize| {
         let input = &product.inputs[side];
         let is_aligned = waves::is_aligned(input, 16 / product.element.bytes());
@@ -162,7 +172,8 @@ fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &TensorCosts) -> f
 fn arrival_cycles(derived: &Derived, kernel: &Kernel, costs: &TensorCosts) -> f64 {
     let grid = &derived.grid;
     let of_side = |side: usize| {
-        let (block, feed) = (kernel.blocks[side], kernel.params.feeds()[side]);
+        let block = kernel.blocks[side];
+        let feed = kernel.params.feeds()[side];
         let lines = if feed == Feed::Packed { block.planes } else { block.raw } as f64 / 128.0;
         let missing = (grid.tiles[side] * grid.block[side] - derived.product.inputs[side].rows).min(grid.tile[side]);
         // A group that has a tile at the edge has others too, if there are several waves.
@@ -176,7 +187,9 @@ fn arrival_cycles(derived: &Derived, kernel: &Kernel, costs: &TensorCosts) -> f6
 
 /// Cycles for a tile to reach memory.
 fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
-    let (costs, product, params) = (&machine.coefficients.tensor, &derived.product, kernel.params);
+    let costs = &machine.coefficients.tensor;
+    let product = &derived.product;
+    let params = kernel.params;
     let values = (derived.grid.tile[0] * params.columns) as f64;
     // A kernel that stages its results has no other quick way to store them.
     let width = if kernel.staging.is_some() { 16 / product.output_element().bytes() } else { 2 };
@@ -192,8 +205,8 @@ fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
         (false, false) => costs.unaligned_store_cycles,
         (false, true) => costs.unaligned_store_cycles + costs.unaligned_transposed_store_cycles,
     };
-    let (epilogue, load) =
-        (product.signature.epilogue, if is_aligned { costs.load_cycles } else { costs.unaligned_load_cycles });
+    let epilogue = product.signature.epilogue;
+    let load = if is_aligned { costs.load_cycles } else { costs.unaligned_load_cycles };
     let reading = if machine.reads_c { costs.read_c_cycles + values * load } else { 0.0 };
     let extras =
         epilogue.bias.map_or(0.0, |_| costs.bias_cycles) + epilogue.activation.map_or(0.0, |_| costs.activation_cycles);
@@ -204,7 +217,8 @@ fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
 
 /// What a tile at the edge of C adds to the busiest compute unit, which is likely to have one.
 fn edge_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
-    let (costs, grid) = (&machine.coefficients.tensor, &derived.grid);
+    let costs = &machine.coefficients.tensor;
+    let grid = &derived.grid;
     let is_ragged = |side: usize| !derived.product.inputs[side].rows.is_multiple_of(grid.tile[side]);
     let has_guarded_loads = machine.reads_c && (is_ragged(0) || is_ragged(1));
     let values = (grid.tile[0] * kernel.params.columns) as f64;

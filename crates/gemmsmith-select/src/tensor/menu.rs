@@ -13,9 +13,13 @@ use gemmsmith_geometry::{
 /// A kernel with a tile of `[rows, columns]`, as it would be on sm_90.
 fn tile([rows, columns]: [usize; 2], [wide_feed, narrow_feed]: [Feed; 2]) -> Tensor {
     let mut params = Tensor::default();
-    (params.consumers, params.row_blocks) = (rows / 64, 1);
-    (params.columns, params.wide_feed, params.narrow_feed) = (columns, wide_feed, narrow_feed);
-    (params.atom, params.band) = (Atom::Wgmma, 8);
+    params.consumers = rows / 64;
+    params.row_blocks = 1;
+    params.columns = columns;
+    params.wide_feed = wide_feed;
+    params.narrow_feed = narrow_feed;
+    params.atom = Atom::Wgmma;
+    params.band = 8;
     params
 }
 
@@ -91,7 +95,8 @@ fn adapt(params: &mut Tensor, units: NvidiaUnits, component: Element) {
     }
     if !units.has_tensor_maps {
         let unmapped = |feed| if feed == Mapped { Direct } else { feed };
-        (params.wide_feed, params.narrow_feed) = (unmapped(params.wide_feed), unmapped(params.narrow_feed));
+        params.wide_feed = unmapped(params.wide_feed);
+        params.narrow_feed = unmapped(params.narrow_feed);
         params.staging_kibibytes = 0;
     }
 }
@@ -99,7 +104,8 @@ fn adapt(params: &mut Tensor, units: NvidiaUnits, component: Element) {
 /// Gives a kernel as many stages as its device has room for, up to the number that is of use.
 fn with_most_stages(mut params: Tensor, fits: &dyn Fn(&HyperParams) -> bool) -> Option<HyperParams> {
     [8, 6, 5, 4, 3, 2].into_iter().find_map(|stages| {
-        (params.stages, params.ready_stages) = (stages, if stages > 3 { 2 } else { 1 });
+        params.stages = stages;
+        params.ready_stages = if stages > 3 { 2 } else { 1 };
         Some(HyperParams::Tensor(params)).filter(fits)
     })
 }
@@ -141,7 +147,8 @@ pub(crate) fn menu(
 
     let build = |mut params: Tensor, wide_is_b| {
         adapt(&mut params, units, component);
-        (params.wide_is_b, params.tf32) = (wide_is_b, is_tf32);
+        params.wide_is_b = wide_is_b;
+        params.tf32 = is_tf32;
         // A square tile with both operands packed is its own mirror image.
         let is_square = params.columns == 64 * params.consumers * product.element.components();
         let is_repeat = wide_is_b && is_square && params.feeds() == [Packed; 2];

@@ -47,11 +47,13 @@ impl TestCase for RoutineCase {
 
     /// For TRSM the error is the backward one, `‖A·X − α·B‖ / ‖|A|·|X| + |α·B|‖`.
     fn check<T: Value>(&self, output: &[T]) -> Result<f64, Mismatch> {
-        let (operand, sizes) = (self.variant.routine.output(), self.problem.product_sizes());
+        let operand = self.variant.routine.output();
+        let sizes = self.problem.product_sizes();
         if output.len() != self.pattern(operand).buffer_length {
             return Err(Mismatch::Length);
         }
-        let (bounds, changes_nothing) = (self.bounds(), self.changes_nothing());
+        let bounds = self.bounds();
+        let changes_nothing = self.changes_nothing();
         let rarity = sizes.into_iter().fold(1, usize::saturating_mul).div_ceil(MOST_TERMS).max(1) as u64;
         let judge = |index: usize| {
             let is_sampled = ((index as u64).wrapping_mul(GOLDEN_RATIO) >> 32).is_multiple_of(rarity);
@@ -70,7 +72,8 @@ impl TestCase for RoutineCase {
 
 impl RoutineCase {
     fn bounds(&self) -> Bounds {
-        let (form, k) = (self.variant.routine.form(), self.problem.product_sizes()[2]);
+        let form = self.variant.routine.form();
+        let k = self.problem.product_sizes()[2];
         let terms = if form == Form::Rank2K { 2 * k } else { k };
         let bounds = Bounds::of_plain_product(self.problem.element, terms, self.settings.accuracy);
         if self.solves() { bounds.with_rounded_factor(self.problem.element) } else { bounds }

@@ -104,7 +104,8 @@ impl RoutineCase {
     }
 
     fn in_triangle(&self, even: Complex<f64>, is_diagonal: bool, conditioning: Conditioning) -> Complex<f64> {
-        let (sign, root) = (Complex::from_polar(1.0, even.arg()), (self.problem.product_sizes()[2] as f64).sqrt());
+        let sign = Complex::from_polar(1.0, even.arg());
+        let root = (self.problem.product_sizes()[2] as f64).sqrt();
         match (conditioning, is_diagonal) {
             (Conditioning::Good | Conditioning::Bad, true) => sign + even,
             (Conditioning::Good, false) => even / root,
@@ -118,7 +119,8 @@ impl RoutineCase {
     fn element_at(&self, operand: Operand, index: usize) -> Option<[usize; 2]> {
         let layout = self.layouts[operand as usize]?;
         let distance = index.checked_sub(self.settings.offsets[operand as usize])?;
-        let (line, along) = (distance / layout.leading, distance % layout.leading);
+        let line = distance / layout.leading;
+        let along = distance % layout.leading;
         let [row, column] = if layout.is_by_rows { [line, along] } else { [along, line] };
         let is_inside = row < layout.shape[0] && column < layout.shape[1];
         (is_inside && self.is_stored(operand, row, column)).then_some([row, column])

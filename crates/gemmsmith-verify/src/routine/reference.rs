@@ -17,7 +17,8 @@ fn add(sum: &mut Parts, factor: Complex<f64>, term: Parts) {
 impl RoutineCase {
     /// What an element of the output should be; for TRSM, that of the residual `A·X − α·B`, which should be zero.
     pub(super) fn expected(&self, output: Values<'_>, row: usize, column: usize) -> Parts {
-        let ([alpha, beta], routine) = (self.settings.factors(), self.variant.routine);
+        let [alpha, beta] = self.settings.factors();
+        let routine = self.variant.routine;
         let before = |operand: Operand| self.input(operand, row, column);
         let mut sum = Parts::default();
         match routine.form() {
@@ -50,7 +51,8 @@ impl RoutineCase {
 
     /// Whether BLAS returns at once, and so leaves even NaN and the imaginary parts of a diagonal as they are.
     pub(super) fn changes_nothing(&self) -> bool {
-        let ([alpha, beta], has_terms) = (self.settings.factors(), self.problem.product_sizes()[2] > 0);
+        let [alpha, beta] = self.settings.factors();
+        let has_terms = self.problem.product_sizes()[2] > 0;
         match self.variant.routine.form() {
             Form::Triangular => false,
             Form::Vector if !has_terms => true,

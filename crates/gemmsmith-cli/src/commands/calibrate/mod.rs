@@ -37,11 +37,13 @@ pub struct Arguments {
 }
 
 pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
-    let (store, recorder) = (super::cache::writable(session)?, arguments.timings.open()?);
+    let store = super::cache::writable(session)?;
+    let recorder = arguments.timings.open()?;
     // A file that cannot be written is found out before any time is spent.
     store.reload_and_save()?;
     let engine = session.engine_with(session.driver::<D>()?, session.options().cache(Location::Nowhere))?;
-    let (profile, started) = (engine.profile(), Instant::now());
+    let profile = engine.profile();
+    let started = Instant::now();
     let device = DeviceKey::from(profile);
     if arguments.forget {
         store.update(|tunings| tunings.set_calibration(&device, None))?;
@@ -63,7 +65,8 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         cases.push(Case::new(timings)?);
     }
     if cases.len() < LEAST_PROBLEMS {
-        let (time, count) = (arguments.time, cases.len());
+        let time = arguments.time;
+        let count = cases.len();
         return Err(bad_input(format!(
             "--time {time} is too short: {count} problems were timed, and a calibration needs {LEAST_PROBLEMS}"
         )));

@@ -44,8 +44,11 @@ pub struct Survey<'a, D: Driver> {
 
 impl<'a, D: Driver> Survey<'a, D> {
     pub fn new(session: &'a Session, engine: &'a Engine<D>, deadline: Option<Instant>) -> Result<Self> {
-        let (mut bench, mut warming) = (Bench::new(session, engine, &[])?, WarmOptions::default());
-        (bench.turns.rounds, bench.turns.run_time, bench.tolerates_spread) = (3, Duration::from_millis(2), true);
+        let mut bench = Bench::new(session, engine, &[])?;
+        let mut warming = WarmOptions::default();
+        bench.turns.rounds = 3;
+        bench.turns.run_time = Duration::from_millis(2);
+        bench.tolerates_spread = true;
         warming.worker = Some(worker()?);
         warming.deadline = deadline;
         bench.turns.deadline = deadline;
@@ -60,7 +63,8 @@ impl<'a, D: Driver> Survey<'a, D> {
     /// Times some kernels on one more problem. A wrong result is an error: such a device must not be made to look fit.
     /// It fails with [`OutOfTime`](crate::turns::OutOfTime) once the deadline has passed.
     pub fn next_problem(&mut self) -> Result<Timings> {
-        let (engine, drawn) = (self.bench.engine, self.problems.next().expect("random shapes never end"));
+        let engine = self.bench.engine;
+        let drawn = self.problems.next().expect("random shapes never end");
         let problem = self.shrunk(drawn)?;
         let kernels: Vec<_> = self.candidates(&problem).into_iter().map(|choice| choice.derived).collect();
         compile_all(engine.runtime(), &kernels, &self.warming, &mut |_| {})?;
@@ -82,7 +86,8 @@ impl<'a, D: Driver> Survey<'a, D> {
 
     /// Halves the longest side until the problem suits the device's speed and memory.
     fn shrunk(&self, mut problem: Geometry) -> Result<Geometry> {
-        let (session, engine) = (self.bench.session, self.bench.engine);
+        let session = self.bench.session;
+        let engine = self.bench.engine;
         let is_slow = |problem: &Geometry| self.rate.is_some_and(|rate| problem.flops() / rate > LONGEST_CALL);
         while is_slow(&problem) || session.check_room(engine, &[problem]).is_err() {
             let mut sizes = [problem.m(), problem.n(), problem.k()];
@@ -98,7 +103,8 @@ impl<'a, D: Driver> Survey<'a, D> {
     }
 
     fn candidates(&self, problem: &Geometry) -> Vec<Choice> {
-        let (engine, selector) = (self.bench.engine, self.bench.engine.selector(problem));
+        let engine = self.bench.engine;
+        let selector = self.bench.engine.selector(problem);
         let menu = selector.whole_menu().into_iter().filter(|params| engine.profile().is_suited_by(params.family()));
         let mut ranked: Vec<_> =
             menu.map(|params| selector.slicings(&params)).filter(|ways| !ways.is_empty()).collect();

@@ -23,7 +23,8 @@ pub fn variables() -> Result<Vec<(&'static str, OsString)>> {
     let folders = [executable.with_file_name(""), executable.with_file_name("../lib")];
     let folder = folders.into_iter().find(|folder| LIBRARIES.iter().all(|library| folder.join(library).is_file()));
     let folder = folder.with_context(|| {
-        let (names, executable) = (LIBRARIES.join(" and "), executable.display());
+        let names = LIBRARIES.join(" and ");
+        let executable = executable.display();
         format!("{names} are neither beside {executable} nor in ../lib from there: `cargo xtask dist` packs all three")
     })?;
     let folder = if can_be_preloaded(&folder) { folder } else { link_to(&folder)? };

@@ -91,7 +91,8 @@ pub struct Arguments {
 /// Options under which this program is its own worker.
 pub fn with_workers(session: &Session) -> Result<TuneOptions> {
     let mut options = TuneOptions::default();
-    (options.settings, options.worker) = (session.settings, Some(worker()?));
+    options.settings = session.settings;
+    options.worker = Some(worker()?);
     Ok(options)
 }
 
@@ -113,14 +114,18 @@ impl Arguments {
             "mean" => Statistic::Mean,
             _ => Statistic::Min,
         };
-        (options.total_time, options.start) = (self.total_time.map(Into::into), self.start.clone().unwrap_or_default());
-        (options.jobs, options.retune, options.cold) = (self.jobs.map(Into::into), self.retune, self.cold);
+        options.total_time = self.total_time.map(Into::into);
+        options.start = self.start.clone().unwrap_or_default();
+        options.jobs = self.jobs.map(Into::into);
+        options.retune = self.retune;
+        options.cold = self.cold;
         Ok(options)
     }
 }
 
 pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
-    let (problems, options) = (arguments.problems.list(session, &DEFAULT_PROBLEMS)?, arguments.options(session)?);
+    let problems = arguments.problems.list(session, &DEFAULT_PROBLEMS)?;
+    let options = arguments.options(session)?;
     arguments.report.check()?;
     let recorder = arguments.timings.open()?;
     let engine_options = session.options().constraints(arguments.constrain.clone().unwrap_or_default());
@@ -140,7 +145,8 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         }
     })?;
 
-    let (bar, mut rows) = (session.progress(problems.len()), Vec::new());
+    let bar = session.progress(problems.len());
+    let mut rows = Vec::new();
     engine.tune_all(&problems, &options, &mut |progress| match progress {
         Progress::Searching(problem, outcome) => {
             let best = outcome.records.last().map_or("none yet".into(), |best| duration(best.seconds));
@@ -191,7 +197,8 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
             .path()
             .map_or("nothing is saved without a tuning file".into(), |path| format!("tuning file: {}", path.display())),
     );
-    let (is_interrupted, not_reached) = (options.interrupt.load(Ordering::Relaxed), problems.len() - rows.len());
+    let is_interrupted = options.interrupt.load(Ordering::Relaxed);
+    let not_reached = problems.len() - rows.len();
     if is_interrupted {
         session.note("interrupted: the best so far is kept, and the same command goes on from here");
     } else if not_reached > 0 {
@@ -208,8 +215,8 @@ fn describe(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry,
     let entry = &tuned.entry;
     let mut row = Row::new(engine, problem, Some((entry.params.reflected_for(problem), Source::Exact)))
         .timed(entry.seconds, entry.error);
-    (row.untuned_seconds, row.evaluations) =
-        (tuned.untuned_seconds, Some(tuned.outcome.as_ref().map_or(0, |outcome| outcome.evaluations)));
+    row.untuned_seconds = tuned.untuned_seconds;
+    row.evaluations = Some(tuned.outcome.as_ref().map_or(0, |outcome| outcome.evaluations));
     row.same_as_untuned = row.untuned_seconds.is_some() && row.params == untuned(engine, problem);
     let Some(outcome) = &tuned.outcome else {
         session
@@ -222,7 +229,8 @@ fn describe(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry,
     for (params, failure) in &outcome.failures {
         tracing::info!(%params, %failure, "skipped");
     }
-    let (count, time) = (outcome.evaluations, duration(outcome.elapsed.as_secs_f64()));
+    let count = outcome.evaluations;
+    let time = duration(outcome.elapsed.as_secs_f64());
     let ends = outcome
         .descents
         .iter()

@@ -115,7 +115,8 @@ fn write_epilogue(writer: &mut Writer, kernel: &Kernel) {
 
 fn define_instruction_types(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     writer.define("OUTPUT_TYPE", format!("\"{}\"", key.form.output_element));
-    let (element, [a, b]) = (key.form.element, key.form.inputs.map(|input| input.element));
+    let element = key.form.element;
+    let [a, b] = key.form.inputs.map(|input| input.element);
     let (inputs, depth) = match kernel.format {
         Format::Split => ("bf16.bf16".into(), 16),
         Format::Halves => ("f16.f16".into(), 16),
@@ -137,7 +138,8 @@ fn define_instruction_types(writer: &mut Writer, key: &ProgramKey, kernel: &Kern
 fn define_wgmma_operands(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     let list =
         |range: std::ops::Range<usize>, item: fn(usize) -> String| range.map(item).collect::<Vec<_>>().join(", ");
-    let (sums, name) = (kernel.params.columns / 2, |index| format!("%{index}"));
+    let sums = kernel.params.columns / 2;
+    let name = |index| format!("%{index}");
     writer.define("SUMS(sums)", list(0..sums, |index| format!("SUM_CONSTRAINT((sums)[{index}])")));
     writer.define("SUM_NAMES", format!("\"{}\"", list(0..sums, name)));
     let inputs = if kernel.wide_in_registers {

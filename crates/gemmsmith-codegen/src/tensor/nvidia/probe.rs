@@ -39,7 +39,8 @@ pub fn probes(profile: &DeviceProfile) -> Vec<Probe> {
     let recent_driver = profile.driver.split('.').next().and_then(|major| major.parse::<u32>().ok()) >= Some(560);
     let probe = |&(wgmma, kibibytes): &(bool, usize)| {
         let mut units = NvidiaUnits::new(kibibytes << 10);
-        (units.has_wgmma, units.has_tensor_maps) = (wgmma, wgmma && recent_driver);
+        units.has_wgmma = wgmma;
+        units.has_tensor_maps = wgmma && recent_driver;
         let sizes = format!("#define WGMMA {}\n#define LOCAL_BYTES {}\n", u8::from(wgmma), units.local_bytes);
         let source = [&sizes, MARKS, include_str!("probe.cl")].concat();
         let program = Program { source, rewrites: rewrites(wgmma, Probe::ITEMS, REGISTERS), ..Program::default() };

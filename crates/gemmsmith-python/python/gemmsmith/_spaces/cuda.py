@@ -25,7 +25,8 @@ class Cuda(Space):
         if ordinals[0] is None or ordinals.count(ordinals[0]) < len(ordinals):
             places = ", ".join(str(array.device) for array in arrays)
             raise ValueError(f"the arrays must be on one CUDA device, or be NumPy's, but they are on {places}")
-        self.model, self.ordinal = arrays[0], ordinals[0]
+        self.model = arrays[0]
+        self.ordinal = ordinals[0]
         self.engine = open_engine(f"cuda:{self.ordinal}", accuracy)
         self.queue = self.stream()
 

@@ -21,14 +21,16 @@ class OpenCl(Space):
     def __init__(self, arrays: Sequence[Any], accuracy: str) -> None:
         for array in arrays:
             if array.queue is not None:
-                self.model, self.queue = array, array.queue.int_ptr
+                self.model = array
+                self.queue = array.queue.int_ptr
                 self.engine = engine_of_queue(array.queue, accuracy)
                 return
         raise ValueError("none of the arrays has a queue: give one with with_queue()")
 
     def view(self, array: Any) -> View:
         layout = layout_of(array.dtype, array.shape, array.strides)
-        memory, (first, stray_bytes) = array.base_data, divmod(array.offset, array.dtype.itemsize)
+        memory = array.base_data
+        (first, stray_bytes) = divmod(array.offset, array.dtype.itemsize)
         if stray_bytes or first < 0:
             raise ValueError(f"an array of {layout.element} cannot start at byte {array.offset} of its buffer")
         if memory is not None and not isinstance(memory, pyopencl.MemoryObjectHolder):
@@ -51,7 +53,8 @@ class OpenCl(Space):
 
     def enqueue(self, work: Work, operands: list[View], written: View, alpha: complex = 1, beta: complex = 0) -> None:
         events = [event for operand in operands for event in operand.owner.events]
-        starts, waits = [operand.start for operand in operands], [event.int_ptr for event in events]
+        starts = [operand.start for operand in operands]
+        waits = [event.int_ptr for event in events]
         done = self.engine.enqueue(work, self.queue, starts, alpha, beta, waits)
         # It completes after those that it replaces. add_event would block once an array had a dozen.
         written.owner.events[:] = [pyopencl.Event.from_int_ptr(done, retain=False)]

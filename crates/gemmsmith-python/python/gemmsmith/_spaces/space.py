@@ -24,7 +24,8 @@ class View(NamedTuple):
 
     def at(self, index: Shape) -> "View":
         """A part of it, by the indices of its first dimensions."""
-        (element, shape, strides), (buffer, first) = self.layout, self.start
+        (element, shape, strides) = self.layout
+        (buffer, first) = self.start
         first += sum(place * stride for place, stride in zip(index, strides, strict=False))
         return View(Layout(element, shape[len(index) :], strides[len(index) :]), (buffer, first), self.owner)
 

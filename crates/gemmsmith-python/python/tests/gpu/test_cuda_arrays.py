@@ -26,7 +26,8 @@ def values(*shape):
 )
 def test_products(library, dtype, left, right):
     send, fetch = LIBRARIES[library]
-    a, b = values(*left).astype(dtype), values(*right)
+    a = values(*left).astype(dtype)
+    b = values(*right)
     result = gemmsmith.matmul(send(a), send(b))
     assert type(result) is type(send(a))
     np.testing.assert_array_equal(fetch(result), a @ b, strict=True)
@@ -35,7 +36,8 @@ def test_products(library, dtype, left, right):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_routines(library):
     send, fetch = LIBRARIES[library]
-    a, x = values(300, 300), values(300, 40)
+    a = values(300, 300)
+    x = values(300, 40)
     np.testing.assert_array_equal(fetch(gemmsmith.syrk(send(a))), np.tril(a @ a.T))
     lower = np.tril(a) + 512 * np.eye(300, dtype="float32")
     np.testing.assert_allclose(fetch(gemmsmith.trsm(send(lower), send(lower @ x))), x, atol=1e-5)
@@ -44,7 +46,8 @@ def test_routines(library):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_weights_in_blocks_and_int8(library):
     send, fetch = LIBRARIES[library]
-    weights, x = values(300, 64), values(5, 64)
+    weights = values(300, 64)
+    x = values(5, 64)
     scales = np.ones((300, 2, 1), "float16").view("uint8")
     data = np.concatenate([scales, weights.astype("int8").view("uint8").reshape(300, 2, 32)], -1).reshape(300, 68)
     found = gemmsmith.matmul(send(x.astype("float16")), gemmsmith.Quantized(send(data), "q8_0").T)
@@ -54,7 +57,8 @@ def test_weights_in_blocks_and_int8(library):
 
 
 def test_scaled_fp8():
-    a, scale = torch.from_numpy(values(300, 64)).cuda(), torch.from_numpy(values(300, 1)).cuda()
+    a = torch.from_numpy(values(300, 64)).cuda()
+    scale = torch.from_numpy(values(300, 1)).cuda()
     tiny = a.to(torch.float8_e4m3fn)
     assert torch.equal(gemmsmith.matmul(tiny, tiny.T, scales=(scale, scale.T)), (a * scale) @ (a * scale).T)
 
@@ -79,7 +83,8 @@ def test_torchs_views_and_gradients():
 
 
 def test_a_graph_replays_a_call():
-    a, graph = torch.zeros(1024, 1024, device="cuda"), torch.cuda.CUDAGraph()
+    a = torch.zeros(1024, 1024, device="cuda")
+    graph = torch.cuda.CUDAGraph()
     # JAX has a thread that polls its streams, which would spoil a capture in the default mode.
     with torch.cuda.graph(graph, capture_error_mode="thread_local"):
         result = gemmsmith.matmul(a, a[:, ::2], activation="relu")
