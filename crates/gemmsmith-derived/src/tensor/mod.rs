@@ -1,11 +1,13 @@
 //! The tensor family on NVIDIA's matrix units: the ring of stages, the registers of each role, and stream-k.
 
+mod block;
 mod choices;
 mod registers;
 mod scaling;
 mod schedule;
 mod staging;
 
+pub use block::Block;
 pub(crate) use choices::check_choices;
 use gemmsmith_geometry::{
     DeviceProfile, Element,
@@ -87,6 +89,34 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    fn new(
+        product: &Product,
+        params: Tensor,
+        format: Format,
+        grid: &Grid,
+        profile: &DeviceProfile,
+    ) -> Result<Self, NotDerivable> {
+        let converts = format.is_of_f32() && params.narrow_feed == Feed::Direct;
+        let needs_conversion = format.is_of_f32() || product.blocked_side() == Some(0);
+        let consumers_convert = needs_conversion && params.wide_feed != Feed::Packed;
+        // Only `wgmma` can read the wide operand from local memory.
+        let wide_in_registers = params.atom != Atom::Wgmma || consumers_convert;
+        let (registers, rebalanced) =
+            registers::registers(&params, product.element, format, wide_in_registers, profile)?;
+        Ok(Self {
+            params,
+            format,
+            blocks: [0, 1].map(|side| Block::new(side, product, &params, format, grid, converts)),
+            converts,
+            wide_in_registers,
+            registers,
+            rebalanced,
+            needs_sm_90a: params.atom == Atom::Wgmma || rebalanced.is_some() || has_maps(&params),
+            staging: Staging::new(product, &params)?,
+            has_edge_maps: [0, 1].map(|side| has_edge_map(side, product, &params)),
+        })
+    }
+
     /// Whether an earlier kernel packs input 0 or 1 into the workspace.
     pub fn is_packed(&self, side: usize) -> bool {
         self.params.feeds()[side] == Feed::Packed
@@ -114,23 +144,6 @@ impl Kernel {
     }
 }
 
-/// One operand's share of a stage, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Block {
-    /// Its elements as they are stored.
-    pub raw: usize,
-    /// Its elements in the instruction's format.
-    pub planes: usize,
-}
-
-impl Block {
-    /// Both parts, each on a page of its own.
-    pub fn bytes(&self) -> usize {
-        self.raw + self.planes.next_multiple_of(PAGE)
-    }
-}
-
 pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
     let mut product = product.transposed_if(params.wide_is_b);
@@ -138,11 +151,32 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     if format.is_of_bytes() {
         product.element = product.inputs[0].element;
     }
-    let feeds = params.feeds();
     check_choices(&params, format, profile)?;
     choices::check_feeds(&product, &params)?;
 
     let grid = divide(&product, &params, profile);
+    check_division(&product, &params, format, &grid)?;
+    let kernel = Kernel::new(&product, params, format, &grid, profile)?;
+
+    // Each resident group loses a page to the driver.
+    let local_limit = ((units.local_bytes + PAGE) / params.resident_groups).saturating_sub(PAGE);
+    // The tile scheduler multiplies the relayed steps by a group's number.
+    let largest_index = bytes([grid.relayed_units, grid.steps, grid.groups / params.cluster + 1]);
+    Ok(Draft {
+        product,
+        grid,
+        reduction: Reduction::Fused,
+        workspace: needs(&product, &grid, &kernel, profile).aligned(&product),
+        local_bytes: kernel.buffer_bytes() + PAGE,
+        local_limit,
+        live_registers: 0,
+        wide_indices: largest_index >= NARROW_INDEX_LIMIT,
+        baked_sizes: params.baked_sizes,
+        kernel,
+    })
+}
+
+fn check_division(product: &Product, params: &Tensor, format: Format, grid: &Grid) -> Result<(), NotDerivable> {
     if params.wide_feed == Feed::Mapped {
         NotDerivable::unless_within("rows in one mapped copy", grid.tile[0], 256)?;
     }
@@ -150,54 +184,7 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
         let deepest = product.k / grid.slices;
         NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", deepest, DEEPEST_TRUNCATED_SUM)?;
     }
-
-    let converts = format.is_of_f32() && params.narrow_feed == Feed::Direct;
-    let blocks = [0, 1].map(|side| {
-        let rows = grid.tile[side];
-        let lines = if product.inputs[side].along_k { rows } else { rows.next_multiple_of(grid.depth) };
-        let packed = feeds[side] == Feed::Packed;
-        let row_bytes = if format == Format::Split { LINE * 3 / 2 } else { LINE };
-        let has_planes = packed || side == 1 && converts;
-        let element = product.inputs[side].element;
-        let line_bytes = if element.is_blocked() { weights_pitch(element.bytes_of(grid.depth)) } else { LINE };
-        Block {
-            raw: if packed { 0 } else { lines * line_bytes },
-            planes: if has_planes { [rows, params.columns][side] * row_bytes } else { 0 },
-        }
-    });
-    let is_converted_there = format.is_of_f32() || product.blocked_side() == Some(0);
-    let wide_in_registers = params.atom != Atom::Wgmma || is_converted_there && params.wide_feed != Feed::Packed;
-    let (registers, rebalanced) = registers::registers(&params, product.element, format, wide_in_registers, profile)?;
-    let staging = Staging::new(&product, &params)?;
-    // Stale lines of f32 would make their tile look as if it needed repair. A multicast block comes in pieces.
-    let has_edge_map = |side: usize| {
-        let is_one_box = product.inputs[side].along_k && (side == 0 || params.cluster == 1);
-        feeds[side] == Feed::Mapped && is_one_box && product.element.bytes() <= 2
-    };
-    let kernel = Kernel {
-        params,
-        format,
-        blocks,
-        converts,
-        wide_in_registers,
-        registers,
-        rebalanced,
-        needs_sm_90a: params.atom == Atom::Wgmma || rebalanced.is_some() || has_maps(&params),
-        staging,
-        has_edge_maps: [0, 1].map(has_edge_map),
-    };
-    Ok(Draft {
-        product,
-        grid,
-        reduction: Reduction::Fused,
-        workspace: needs(&product, &grid, &kernel, profile).aligned(&product),
-        local_bytes: kernel.buffer_bytes() + PAGE,
-        local_limit: ((units.local_bytes + PAGE) / params.resident_groups).saturating_sub(PAGE),
-        live_registers: 0,
-        wide_indices: bytes([grid.relayed_units, grid.steps, grid.groups / params.cluster + 1]) >= NARROW_INDEX_LIMIT,
-        baked_sizes: params.baked_sizes,
-        kernel,
-    })
+    Ok(())
 }
 
 fn format_of(product: &Product, params: &Tensor) -> Result<Format, NotDerivable> {
@@ -218,10 +205,12 @@ fn format_of(product: &Product, params: &Tensor) -> Result<Format, NotDerivable>
     })
 }
 
-/// The bytes from one row of weights to the next in a stage: the chunks of 16 bytes that a step may touch, and one that
-/// says where it starts in them. An odd number of chunks spreads the rows over the banks.
-fn weights_pitch(step_bytes: usize) -> usize {
-    16 * (((step_bytes + 14).div_ceil(16) + 1) | 1)
+/// Whether input 0 or 1 has a tensor map for its last, partial tile. Such a map leaves stale lines in the stage, and stale
+/// f32 would make the tile look as if it needed repair.
+fn has_edge_map(side: usize, product: &Product, params: &Tensor) -> bool {
+    let is_multicast = side == 1 && params.cluster > 1;
+    let is_one_box = product.inputs[side].along_k && !is_multicast;
+    params.feeds()[side] == Feed::Mapped && is_one_box && product.element.bytes() <= 2
 }
 
 fn has_maps(params: &Tensor) -> bool {

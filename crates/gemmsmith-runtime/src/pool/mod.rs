@@ -7,6 +7,9 @@
 //! Where the driver [lends memory by the call](Driver::LENDS_BY_THE_CALL), a block is mostly a share of the limit. Only its
 //! counters and a little room stay allocated, so the program can have the rest back between calls.
 
+mod block;
+
+use block::{Block, Use};
 use gemmsmith_derived::COUNTER_BYTES;
 use parking_lot::{Mutex, RwLock};
 
@@ -25,18 +28,6 @@ const RESIDENT_BYTES: usize = 256 << 10;
 pub(crate) struct Pool<D: Driver> {
     limit: usize,
     blocks: RwLock<Vec<Block<D>>>,
-}
-
-#[derive(Debug)]
-struct Block<D: Driver> {
-    owner: u64,
-    /// The owner, if it can be asked later when it is done. If not, every use leaves an event.
-    queue: Option<D::Queue>,
-    /// It starts with counters that stay zero between calls, so that no call has to clear them.
-    buffer: D::Buffer,
-    /// Its share of the limit: the most that a call may ask of it.
-    bytes: usize,
-    last_use: Mutex<Use<D>>,
 }
 
 /// What a call asks of the pool.
@@ -60,96 +51,6 @@ pub(crate) struct Loan {
     pub ready: Option<Token>,
     /// Whether the call must make an event even on an in-order queue.
     pub wants_event: bool,
-}
-
-/// A call that has used a block.
-#[derive(Debug)]
-struct Use<D: Driver> {
-    /// `None` if it made no event, which happens only on an in-order queue.
-    end: Option<D::Event>,
-    /// Its wait list, on an out-of-order queue.
-    waits: Vec<D::Event>,
-}
-
-impl<D: Driver> Use<D> {
-    fn ending_with(end: Option<D::Event>) -> Self {
-        Self { end, waits: Vec::new() }
-    }
-
-    fn of_call(end: Option<&D::Event>, request: &LoanRequest<'_, '_, D>) -> Result<Self, Error> {
-        let waits = request.waits.iter().filter(|_| !request.state.is_in_order);
-        // SAFETY: a request's events are alive.
-        let waits = waits.map(|&event| unsafe { D::hold(event) }).collect::<Result<_, _>>()?;
-        Ok(Self { end: end.map(D::share).transpose()?, waits })
-    }
-
-    /// Stands for a call that failed part of the way.
-    fn of_whole_queue(driver: &D, queue: D::QueueRef<'_>) -> Self {
-        // SAFETY: there are no events.
-        let [end, waits] = [(); 2].map(|()| unsafe { driver.marker(queue, &[]) }.ok());
-        Self { end, waits: waits.into_iter().collect() }
-    }
-
-    /// Whether a call on the same queue can follow this one without waiting for anything but the device.
-    fn may_precede(&self, driver: &D, request: &LoanRequest<'_, '_, D>) -> bool {
-        let is_awaited = |event: &D::Event| request.waits.contains(&D::token(event));
-        request.state.is_in_order
-            || self.end.as_ref().is_some_and(is_awaited)
-            || self.waits.iter().all(|event| is_awaited(event) || driver.is_complete(event) == Ok(true))
-    }
-}
-
-impl<D: Driver> Block<D> {
-    /// Runs `call` with the block, which its queue may use now, and notes that use.
-    fn lend(
-        &self,
-        driver: &D,
-        last_use: &mut Use<D>,
-        request: &LoanRequest<'_, '_, D>,
-        wants_event: bool,
-        call: Enqueue<'_, D>,
-    ) -> Result<Option<D::Event>, Error> {
-        let memory = D::memory(&self.buffer);
-        let ready = last_use.end.as_ref().map(D::token);
-        let (outcome, this_use) = if request.bytes <= memory.bytes {
-            let outcome = call(Loan { memory, offset: 0, ready, wants_event });
-            let this_use = outcome.as_ref().ok().and_then(|end| Use::of_call(end.as_ref(), request).ok());
-            (outcome, this_use)
-        } else {
-            let borrowed = driver.allocate(request.bytes, Some(request.queue));
-            let borrowed = borrowed.map_err(|error| Error::no_workspace(request.bytes, error))?;
-            let offset = D::memory(&borrowed).token.0.addr().wrapping_sub(memory.token.0.addr());
-            let outcome = call(Loan { memory, offset, ready, wants_event: false });
-            driver.free(borrowed, request.queue);
-            // The driver lets another queue have that memory only behind an event that comes after the release.
-            // SAFETY: there are no events.
-            let end = wants_event.then(|| unsafe { driver.marker(request.queue, &[]) }).transpose();
-            (outcome, end.ok().map(Use::ending_with))
-        };
-        *last_use = this_use.unwrap_or_else(|| Use::of_whole_queue(driver, request.queue));
-        outcome
-    }
-
-    /// Whether its last use left no event, and none can be had because its queue is now being captured.
-    fn is_out_of_reach(&mut self, driver: &D) -> bool {
-        let is_captured = |queue| !driver.state(D::borrow(queue)).is_ok_and(|state| !state.is_captured);
-        self.last_use.get_mut().end.is_none() && self.queue.as_ref().is_some_and(is_captured)
-    }
-
-    fn last_event(&mut self, driver: &D) -> Option<&D::Event> {
-        let is_out_of_reach = self.is_out_of_reach(driver);
-        let end = &mut self.last_use.get_mut().end;
-        if let (None, Some(queue), false) = (&end, &self.queue, is_out_of_reach) {
-            // SAFETY: there are no events.
-            *end = unsafe { driver.marker(D::borrow(queue), &[]) }.ok();
-        }
-        end.as_ref()
-    }
-
-    fn is_idle(&mut self, driver: &D) -> bool {
-        !self.is_out_of_reach(driver)
-            && self.last_event(driver).is_none_or(|event| driver.is_complete(event).unwrap_or(true))
-    }
 }
 
 /// A call's work, which returns its last event if it made one.
@@ -241,35 +142,48 @@ fn acquire<D: Driver>(
     request: &LoanRequest<'_, '_, D>,
     limit: usize,
 ) -> Result<Block<D>, Error> {
-    let LoanRequest { queue, bytes, .. } = *request;
-    let room = |blocks: &[Block<D>]| limit.saturating_sub(total_bytes(blocks));
-    let refusal = |room| Error::no_workspace(bytes, format!("{room} of the pool's {limit} bytes are free"));
-    if bytes > limit {
-        return Err(refusal(room(blocks)));
+    if request.bytes > limit {
+        return Err(no_room(request.bytes, blocks, limit));
     }
-    let retained = driver.retain(queue)?;
+    let queue = driver.retain(request.queue)?;
 
     let mut taken = take_back(driver, blocks, request, limit);
-    let will_do = |block: &Block<D>| D::LENDS_BY_THE_CALL || block.bytes >= bytes;
-    let reused = taken.iter().position(will_do).filter(|_| bytes <= room(blocks)).map(|index| taken.swap_remove(index));
+    let room = limit.saturating_sub(total_bytes(blocks));
+    if request.bytes > room {
+        retire(driver, taken, blocks, request.queue);
+        return Err(no_room(request.bytes, blocks, limit));
+    }
+
+    let is_large_enough = |block: &Block<D>| D::LENDS_BY_THE_CALL || block.bytes >= request.bytes;
+    let reused = taken.iter().position(is_large_enough).map(|index| taken.swap_remove(index));
+    retire(driver, taken, blocks, request.queue);
+    let (buffer, cleared) = match reused {
+        Some(block) => (block.buffer, None),
+        None => allocate(driver, request.queue, request.bytes, room)
+            .map_err(|error| Error::no_workspace(request.bytes, error))?,
+    };
+
+    let bytes = if D::LENDS_BY_THE_CALL { request.bytes } else { D::memory(&buffer).bytes };
+    let last_use = Mutex::new(Use::ending_with(cleared));
+    Ok(Block { owner: request.state.identity, queue, buffer, bytes, last_use })
+}
+
+fn no_room<D: Driver>(bytes: usize, blocks: &[Block<D>], limit: usize) -> Error {
+    let room = limit.saturating_sub(total_bytes(blocks));
+    Error::no_workspace(bytes, format!("{room} of the pool's {limit} bytes are free"))
+}
+
+/// Gives up the shares of the limit that `taken` hold.
+fn retire<D: Driver>(driver: &D, taken: Vec<Block<D>>, blocks: &mut Vec<Block<D>>, queue: D::QueueRef<'_>) {
     for mut block in taken {
         if D::LENDS_BY_THE_CALL {
-            // To free what stays allocated would wait for the device.
+            // To free what stays allocated would wait for the device, so the block stays, with no share.
             block.bytes = 0;
             blocks.push(block);
         } else {
             driver.free(block.buffer, queue);
         }
     }
-
-    let (buffer, ready) = match reused {
-        Some(block) => (block.buffer, None),
-        None if bytes > room(blocks) => return Err(refusal(room(blocks))),
-        None => allocate(driver, queue, bytes, room(blocks)).map_err(|error| Error::no_workspace(bytes, error))?,
-    };
-    let bytes = if D::LENDS_BY_THE_CALL { bytes } else { D::memory(&buffer).bytes };
-    let last_use = Mutex::new(Use::ending_with(ready));
-    Ok(Block { owner: request.state.identity, queue: retained, buffer, bytes, last_use })
 }
 
 /// Removes the blocks that the request's queue may have, until there is room for it if that can be.
