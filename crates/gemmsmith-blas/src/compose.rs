@@ -11,7 +11,7 @@ use gemmsmith::{
         Diagonal, Side,
         routine::{Form, Routine, Variant},
     },
-    runtime::arguments::Bound,
+    runtime::arguments::BoundBuffer,
 };
 
 use crate::{
@@ -53,7 +53,7 @@ pub(crate) fn compose(
 
 /// The same steps, but with all of their results in `sums`, a buffer of the output's size. The last step rounds those, once.
 pub(crate) fn compose_through(
-    sums: Bound,
+    sums: BoundBuffer,
     variant: Variant,
     [alpha, beta]: [Complex<f64>; 2],
     [a, b, output]: [Matrix; 3],

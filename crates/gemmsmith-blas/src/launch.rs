@@ -8,8 +8,8 @@ use gemmsmith::{
     geometry::{Slot, routine::Form},
     runtime::{
         Arguments, Kernels,
-        arguments::Bound,
-        driver::{Argument, Driver, Token},
+        arguments::BoundBuffer,
+        driver::{Argument, Driver, RawHandle},
         step::{Launcher, Step, Work},
     },
 };
@@ -61,7 +61,7 @@ impl Problem for RoutineProblem {
         let tiling = Tiling::new(engine.profile(), element);
         let operations = match sums.as_ref().map(D::memory) {
             Some(memory) => {
-                let sums = Bound { memory, offset: 0, element: element.accumulator() };
+                let sums = BoundBuffer { memory, offset: 0, element: element.accumulator() };
                 compose_through(sums, variant, factors, matrices, tiling)
             }
             None => compose(variant, factors, matrices, tiling),
@@ -88,7 +88,7 @@ impl Problem for RoutineProblem {
 #[expect(clippy::large_enum_variant, reason = "most operations are products, so to box them would save nothing")]
 enum Loaded<'a, D: Driver> {
     Product(PlannedProduct<'a, D>),
-    Helper { kernels: Kernels<D>, buffers: [Token; 3], launch: HelperLaunch },
+    Helper { kernels: Kernels<D>, buffers: [RawHandle; 3], launch: HelperLaunch },
 }
 
 fn load<'a, D: Driver>(
@@ -103,7 +103,7 @@ fn load<'a, D: Driver>(
         }
         Kind::Helper(helper) => Loaded::Helper {
             kernels: engine.runtime().kernels(&HelperKey::new(element, helper, operation))?,
-            buffers: operation.operands.map(|matrix| matrix.start.memory.token),
+            buffers: operation.operands.map(|matrix| matrix.start.memory.raw),
             launch: HelperLaunch::new(element, tiling, helper, operation),
         },
     })

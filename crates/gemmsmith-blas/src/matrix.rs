@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use gemmsmith::{DeviceView, Value, geometry::ViewLayout, runtime::arguments::Bound};
+use gemmsmith::{DeviceView, Value, geometry::ViewLayout, runtime::arguments::BoundBuffer};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Matrix {
-    pub start: Bound,
+    pub start: BoundBuffer,
     pub layout: ViewLayout,
 }
 
@@ -47,7 +47,7 @@ impl Matrix {
     }
 
     /// A matrix of this shape and orientation, with no gaps, somewhere else.
-    pub fn dense_like(self, start: Bound) -> Self {
+    pub fn dense_like(self, start: BoundBuffer) -> Self {
         let leading = self.layout.shape[usize::from(self.layout.is_by_rows)];
         Self { start, layout: ViewLayout { leading, ..self.layout } }
     }

@@ -8,8 +8,8 @@ use facade::{
     engine::{Problem, back_end::AnyEngine},
     geometry::Slot,
     runtime::{
-        arguments::{Arguments, Bound},
-        driver::{Memory, Token},
+        arguments::{Arguments, BoundBuffer},
+        driver::{Memory, RawHandle},
     },
 };
 
@@ -64,7 +64,7 @@ impl gemmsmith_cuda_operands {
     pub(crate) fn start_of(&self, slot: Slot) -> (Memory, usize) {
         let [a_scales, b_scales] = self.scales.map(|scales| scales.cast());
         let addresses = [self.a, self.b, self.c, self.output, self.bias, a_scales, b_scales];
-        (Memory::unbounded(Token(addresses[slot as usize].cast_mut())), 0)
+        (Memory::unbounded(RawHandle(addresses[slot as usize].cast_mut())), 0)
     }
 
     /// Runs `call` on these operands of a product.
@@ -80,8 +80,9 @@ impl gemmsmith_cuda_operands {
         let list = unsafe { listed(geometry, self.list, self.list_imaginary) }?;
         let slots = Slot::ALL.map(|slot| in_slot(geometry, slot, self.start_of(slot)));
         let [alpha, beta] = factors(geometry, [self.alpha, self.beta], self.imaginary);
-        let memory = Memory { token: Token(self.workspace), bytes: self.workspace_bytes };
-        let workspace = (!self.workspace.is_null()).then(|| Bound { memory, offset: 0, element: geometry.element() });
+        let memory = Memory { raw: RawHandle(self.workspace), bytes: self.workspace_bytes };
+        let workspace =
+            (!self.workspace.is_null()).then(|| BoundBuffer { memory, offset: 0, element: geometry.element() });
         call(&Arguments { alpha, beta, slots, workspace, list: list.as_deref(), ..Arguments::default() })?;
         Ok(())
     }

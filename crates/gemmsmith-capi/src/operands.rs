@@ -4,8 +4,8 @@ use facade::{
     Complex, Geometry,
     geometry::Slot,
     runtime::{
-        arguments::{Arguments, Bound, Listed},
-        driver::{Memory, Token},
+        arguments::{Arguments, BoundBuffer, ListedProduct},
+        driver::{Memory, RawHandle},
     },
 };
 
@@ -79,7 +79,7 @@ pub(crate) unsafe fn listed(
     geometry: &Geometry,
     list: *const gemmsmith_list_entry,
     imaginary: *const f64,
-) -> Result<Option<Vec<Listed>>, Failure> {
+) -> Result<Option<Vec<ListedProduct>>, Failure> {
     if !geometry.is_listed() {
         return Ok(None);
     }
@@ -95,7 +95,7 @@ pub(crate) unsafe fn listed(
     let entry = |(index, entry): (usize, &gemmsmith_list_entry)| {
         let [alpha, beta] =
             factors(geometry, [entry.alpha, entry.beta], imaginary.get(index).copied().unwrap_or_default());
-        Listed { alpha, beta, offsets: entry.offsets }
+        ListedProduct { alpha, beta, offsets: entry.offsets }
     };
     Ok(Some(entries.iter().enumerate().map(entry).collect()))
 }
@@ -111,9 +111,9 @@ pub(crate) fn whole_factors(real: [f64; 2], imaginary: [f64; 2]) -> [Complex<f64
 }
 
 /// What a slot holds. A buffer that the problem has no use for is passed on, to be refused with its name.
-pub(crate) fn in_slot(geometry: &Geometry, slot: Slot, (memory, offset): (Memory, usize)) -> Option<Bound> {
-    let element = geometry.element_of(slot).or((!memory.token.0.is_null()).then(|| geometry.element()))?;
-    Some(Bound { memory, offset, element })
+pub(crate) fn in_slot(geometry: &Geometry, slot: Slot, (memory, offset): (Memory, usize)) -> Option<BoundBuffer> {
+    let element = geometry.element_of(slot).or((!memory.raw.0.is_null()).then(|| geometry.element()))?;
+    Some(BoundBuffer { memory, offset, element })
 }
 
 impl gemmsmith_operands {
@@ -126,13 +126,13 @@ impl gemmsmith_operands {
             Slot::ScalesA => (self.scales[0], self.scale_offsets[0]),
             Slot::ScalesB => (self.scales[1], self.scale_offsets[1]),
         };
-        (Memory::of_handle(Token(buffer)), offset)
+        (Memory::of_handle(RawHandle(buffer)), offset)
     }
 
     /// # Safety
     /// The array must be as long as `wait_count` says.
-    pub(crate) unsafe fn waits(&self) -> Result<&[Token], Failure> {
-        // SAFETY: the caller vouches for the array, and a `Token` is a `cl_event`.
+    pub(crate) unsafe fn waits(&self) -> Result<&[RawHandle], Failure> {
+        // SAFETY: the caller vouches for the array, and a `RawHandle` is a `cl_event`.
         unsafe { array(self.waits.cast(), self.wait_count, "waits") }
     }
 
@@ -152,8 +152,8 @@ impl gemmsmith_operands {
         let waits = unsafe { self.waits() }?;
         let slots = Slot::ALL.map(|slot| in_slot(geometry, slot, self.start_of(slot)));
         let [alpha, beta] = factors(geometry, [self.alpha, self.beta], self.imaginary);
-        let memory = Memory::of_handle(Token(self.workspace));
-        let workspace = Bound { memory, offset: self.workspace_offset, element: geometry.element() };
+        let memory = Memory::of_handle(RawHandle(self.workspace));
+        let workspace = BoundBuffer { memory, offset: self.workspace_offset, element: geometry.element() };
         let workspace = (!self.workspace.is_null()).then_some(workspace);
         Ok(call(&Arguments { alpha, beta, slots, workspace, waits, wants_event, list: list.as_deref() })?)
     }

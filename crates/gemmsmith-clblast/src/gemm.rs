@@ -10,8 +10,8 @@ use gemmsmith::{
     },
     runtime::{
         Arguments,
-        arguments::{Bound, Listed},
-        driver::{Memory, Token},
+        arguments::{BoundBuffer, ListedProduct},
+        driver::{Memory, RawHandle},
     },
 };
 
@@ -92,7 +92,7 @@ impl Shape {
             Products::Listed([alphas, betas], starts) => {
                 // CLBlast lets the lines of A and B overlap here, which its convolutions rely on.
                 builder = builder.listed_batch(alphas.len()).allow_sliding();
-                let entry = |index: usize| Listed {
+                let entry = |index: usize| ListedProduct {
                     alpha: alphas[index].to_complex(),
                     beta: betas[index].to_complex(),
                     offsets: starts.map(|starts| starts[index]),
@@ -110,10 +110,10 @@ impl Shape {
             return Err(Status(INVALID_MATRIX + operand as i32));
         }
         arguments.slots =
-            geometry.bind(|slot| (Memory::of_handle(Token(buffers[slot as usize])), offsets[slot as usize]));
+            geometry.bind(|slot| (Memory::of_handle(RawHandle(buffers[slot as usize])), offsets[slot as usize]));
         if !workspace.is_null() {
             arguments.workspace =
-                Some(Bound { memory: Memory::of_handle(Token(workspace)), offset: 0, element: T::TYPE });
+                Some(BoundBuffer { memory: Memory::of_handle(RawHandle(workspace)), offset: 0, element: T::TYPE });
         }
         // SAFETY: the caller vouches for the buffers and the event's place.
         unsafe { launch(&geometry, arguments, queue, event) }

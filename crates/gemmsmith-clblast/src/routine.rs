@@ -12,7 +12,7 @@ use gemmsmith::{
     },
     runtime::{
         Arguments,
-        driver::{Memory, Token},
+        driver::{Memory, RawHandle},
     },
 };
 use gemmsmith_blas::RoutineProblem;
@@ -85,7 +85,7 @@ pub unsafe fn serve(
     let routine = RoutineProblem::from(problem);
     let slots = routine.bind(|slot| {
         let (buffer, offset, _) = operands[slot as usize].unwrap_or((null_mut(), 0, 0));
-        (Memory::of_handle(Token(buffer)), offset)
+        (Memory::of_handle(RawHandle(buffer)), offset)
     });
     let arguments = Arguments { alpha, beta, slots, ..Arguments::default() };
     // SAFETY: the caller vouches for the buffers and the event's place.

@@ -11,7 +11,7 @@ use gemmsmith::{
     },
     runtime::{
         Arguments,
-        driver::{Memory, Token},
+        driver::{Memory, RawHandle},
     },
 };
 use gemmsmith_tally::Outcome;
@@ -31,7 +31,7 @@ pub struct Decoded<P> {
 impl<P: Problem> Decoded<P> {
     /// `addresses` are by slot, and go as far as the problem's last.
     pub fn new(problem: P, [alpha, beta]: [Complex<f64>; 2], addresses: &[Pointer], stream: Pointer) -> Self {
-        let slots = problem.bind(|slot: Slot| (Memory::unbounded(Token(addresses[slot as usize])), 0));
+        let slots = problem.bind(|slot: Slot| (Memory::unbounded(RawHandle(addresses[slot as usize])), 0));
         Self { problem, arguments: Arguments { alpha, beta, slots, ..Arguments::default() }, stream }
     }
 }

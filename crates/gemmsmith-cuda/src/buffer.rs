@@ -5,7 +5,7 @@ use std::{ffi::c_void, marker::PhantomData};
 use bytemuck::Pod;
 use gemmsmith_runtime::{
     Error, View,
-    driver::{Memory, Token},
+    driver::{Memory, RawHandle},
 };
 
 use crate::{Cuda, Stream, memory::Allocation};
@@ -44,7 +44,7 @@ impl<T: Pod> Buffer<T> {
 
     /// Its address on the device.
     pub fn raw(&self) -> *mut T {
-        self.0.memory.token.0.cast()
+        self.0.memory.raw.0.cast()
     }
 
     /// Replaces the values from `offset` on after a stream's work, and waits.
@@ -77,7 +77,7 @@ impl<'a, T> From<&'a Buffer<T>> for View<'a, T, Cuda> {
 /// # Safety
 /// The device must be able to read and write them until the work that uses them is complete.
 pub unsafe fn view<'a, T>(address: *const T, length: usize) -> View<'a, T, Cuda> {
-    let token = Token(address.cast::<c_void>().cast_mut());
+    let raw = RawHandle(address.cast::<c_void>().cast_mut());
     // SAFETY: the caller vouches for the memory.
-    unsafe { View::from_memory(Memory { token, bytes: length.saturating_mul(size_of::<T>()) }) }
+    unsafe { View::from_memory(Memory { raw, bytes: length.saturating_mul(size_of::<T>()) }) }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, ptr::null_mut};
 
-use gemmsmith_runtime::{Error, driver::Token};
+use gemmsmith_runtime::{Error, driver::RawHandle};
 
 use crate::{
     StreamRef,
@@ -18,14 +18,14 @@ const ORDINARY_EDGE: EdgeData = 0;
 pub(crate) struct Capture {
     /// No other capture of the process has it.
     id: u64,
-    pub graph: Token,
+    pub graph: RawHandle,
 }
 
 impl Capture {
     /// `None` if the stream is not being captured. Its context must be current.
     pub fn of(stream: StreamRef<'_>) -> Result<Option<Self>, Error> {
         let mut status = NOT_CAPTURING;
-        let mut capture = Self { id: 0, graph: Token::default() };
+        let mut capture = Self { id: 0, graph: RawHandle::default() };
         let id = &raw mut capture.id;
         let graph = &raw mut capture.graph.0;
         // SAFETY: the stream is alive, and the last two results are optional.
@@ -36,7 +36,7 @@ impl Capture {
 
 /// The nodes that a captured stream's next one will depend on. There are none if the driver will not say, as when their
 /// edges would not be ordinary.
-pub(crate) fn next_dependencies(stream: StreamRef<'_>) -> Vec<Token> {
+pub(crate) fn next_dependencies(stream: StreamRef<'_>) -> Vec<RawHandle> {
     let mut status = NOT_CAPTURING;
     let mut nodes: *const Handle = std::ptr::null();
     let mut count = 0;
@@ -53,7 +53,7 @@ pub(crate) fn next_dependencies(stream: StreamRef<'_>) -> Vec<Token> {
         if asked.is_err() || count == 0 {
             return Vec::new();
         }
-        std::slice::from_raw_parts(nodes, count).iter().copied().map(Token).collect()
+        std::slice::from_raw_parts(nodes, count).iter().copied().map(RawHandle).collect()
     }
 }
 
@@ -61,7 +61,7 @@ pub(crate) fn next_dependencies(stream: StreamRef<'_>) -> Vec<Token> {
 ///
 /// The stream's handle cannot tell: the driver reuses those of destroyed streams, and a program may set a stream's
 /// dependencies as it likes. Only the graph's edges can.
-pub(crate) fn nearest_finished(stream: StreamRef<'_>, candidates: &[Token]) -> Option<Token> {
+pub(crate) fn nearest_finished(stream: StreamRef<'_>, candidates: &[RawHandle]) -> Option<RawHandle> {
     let mut edges: Vec<_> = next_dependencies(stream).into_iter().map(|node| (node, ORDINARY_EDGE)).collect();
     let mut visited = HashSet::new();
     while !edges.is_empty() && !candidates.is_empty() {
@@ -76,10 +76,10 @@ pub(crate) fn nearest_finished(stream: StreamRef<'_>, candidates: &[Token]) -> O
     None
 }
 
-fn edges_into(node: Token) -> Result<Vec<(Token, EdgeData)>, Error> {
+fn edges_into(node: RawHandle) -> Result<Vec<(RawHandle, EdgeData)>, Error> {
     let api = api()?;
     // SAFETY: the node's graph is being captured, and so is alive. The lists are null, or as long as `count` says.
-    let ask = |nodes: *mut Token, edges: *mut EdgeData, count: &mut usize| unsafe {
+    let ask = |nodes: *mut RawHandle, edges: *mut EdgeData, count: &mut usize| unsafe {
         let status = match edge_api() {
             Some(later) => (later.cuGraphNodeGetDependencies_v2)(node.0, nodes.cast(), edges, count),
             None => (api.cuGraphNodeGetDependencies)(node.0, nodes.cast(), count),
@@ -88,7 +88,7 @@ fn edges_into(node: Token) -> Result<Vec<(Token, EdgeData)>, Error> {
     };
     let mut count = 0;
     ask(null_mut(), null_mut(), &mut count)?;
-    let mut nodes = vec![Token::default(); count];
+    let mut nodes = vec![RawHandle::default(); count];
     let mut edges = vec![ORDINARY_EDGE; count];
     if count > 0 {
         ask(nodes.as_mut_ptr(), edges.as_mut_ptr(), &mut count)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gemmsmith_runtime::{Error, driver::Token};
+use gemmsmith_runtime::{Error, driver::RawHandle};
 
 use crate::api::{Handle, ask, call};
 
@@ -11,7 +11,7 @@ const RELAXED: i32 = 2;
 
 #[derive(Debug)]
 pub(crate) struct Context {
-    pub raw: Token,
+    pub raw: RawHandle,
     /// Unlike its handle, no later context has this.
     id: u64,
     pub device: i32,
@@ -25,7 +25,7 @@ impl Context {
         unsafe {
             let device = ask!(device => cuDeviceGet(&raw mut device, ordinal))?;
             let raw = ask!(context => cuDevicePrimaryCtxRetain(&raw mut context, device))?;
-            Ok(Self { raw: Token(raw), id: id_of(raw)?, device, is_retained: true }.into())
+            Ok(Self { raw: RawHandle(raw), id: id_of(raw)?, device, is_retained: true }.into())
         }
     }
 
@@ -35,7 +35,7 @@ impl Context {
         // SAFETY: it fails if there is no context.
         let device = unsafe { ask!(device => cuCtxGetDevice(&raw mut device)) }?;
         let raw = current()?;
-        Ok(Self { raw: Token(raw), id: id_of(raw)?, device, is_retained: false }.into())
+        Ok(Self { raw: RawHandle(raw), id: id_of(raw)?, device, is_retained: false }.into())
     }
 
     /// It may be asked of a context that has been destroyed.

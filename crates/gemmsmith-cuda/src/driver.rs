@@ -7,7 +7,7 @@ use gemmsmith_derived::EntryPoint;
 use gemmsmith_geometry::{DeviceProfile, NvidiaUnits};
 use gemmsmith_runtime::{
     Error,
-    driver::{Argument, Build, CapturedNeeds, Driver, Launches, Memory, Place, QueueState, Token},
+    driver::{Argument, Build, CapturedNeeds, Driver, Launches, Memory, Place, QueueState, RawHandle},
 };
 
 use crate::{
@@ -128,8 +128,8 @@ unsafe impl Driver for Cuda {
         allocation.memory
     }
 
-    unsafe fn place(&self, Memory { token, bytes }: Memory) -> Result<Place, Error> {
-        Ok(Place { start: token.0.addr(), bytes, ..Place::default() })
+    unsafe fn place(&self, Memory { raw, bytes }: Memory) -> Result<Place, Error> {
+        Ok(Place { start: raw.0.addr(), bytes, ..Place::default() })
     }
 
     fn read(&self, allocation: &Allocation, stream: &Stream, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
@@ -175,7 +175,7 @@ unsafe impl Driver for Cuda {
         function: &Function,
         groups: usize,
         arguments: &[Argument<'_>],
-        waits: &[Token],
+        waits: &[RawHandle],
         wants_event: bool,
     ) -> Result<Option<Event>, Error> {
         let launch = || {
@@ -191,9 +191,9 @@ unsafe impl Driver for Cuda {
     unsafe fn clear(
         &self,
         stream: StreamRef<'_>,
-        memory: Token,
+        memory: RawHandle,
         [start, bytes]: [usize; 2],
-        waits: &[Token],
+        waits: &[RawHandle],
     ) -> Result<Option<Event>, Error> {
         // SAFETY: the caller vouches for the memory and the events.
         self.context.enter(|| unsafe {
@@ -202,7 +202,7 @@ unsafe impl Driver for Cuda {
         })
     }
 
-    unsafe fn marker(&self, stream: StreamRef<'_>, waits: &[Token]) -> Result<Event, Error> {
+    unsafe fn marker(&self, stream: StreamRef<'_>, waits: &[RawHandle]) -> Result<Event, Error> {
         // SAFETY: the caller vouches for the events.
         self.context.enter(|| Event::after(&self.context, stream, || unsafe { stream.wait_for(waits) }))
     }
@@ -215,15 +215,15 @@ unsafe impl Driver for Cuda {
         events.iter().map(Event::duration).collect()
     }
 
-    fn token(event: &Event) -> Token {
-        Token(event.raw())
+    fn raw_event(event: &Event) -> RawHandle {
+        RawHandle(event.raw())
     }
 
     fn share(event: &Event) -> Result<Event, Error> {
         Ok(event.clone())
     }
 
-    unsafe fn hold(_: Token) -> Result<Event, Error> {
+    unsafe fn hold(_: RawHandle) -> Result<Event, Error> {
         Err(Error::Argument("CUDA counts no references to an event, and its streams need none".into()))
     }
 
@@ -238,7 +238,7 @@ unsafe impl Driver for Cuda {
     /// A call then runs the same kernels, and gives the same bits, whatever other streams are doing.
     fn follow(&self, stream: StreamRef<'_>, event: &Event) -> bool {
         // SAFETY: the event is ours.
-        self.context.enter(|| unsafe { stream.wait_for(&[Self::token(event)]) }).is_ok()
+        self.context.enter(|| unsafe { stream.wait_for(&[Self::raw_event(event)]) }).is_ok()
     }
 
     fn keep_for_capture(function: &Function) {

@@ -91,7 +91,7 @@ impl Cuda {
     fn allocate_with_counters(&self, bytes: usize) -> Result<Allocation, Error> {
         let allocation = Allocation::on_stream(&self.context, &self.pool, bytes, (&self.private).into())?;
         // SAFETY: every request includes the counters.
-        unsafe { call!(cuMemsetD8Async(allocation.memory.token.0, 0, COUNTER_BYTES, self.private.raw())) }?;
+        unsafe { call!(cuMemsetD8Async(allocation.memory.raw.0, 0, COUNTER_BYTES, self.private.raw())) }?;
         self.private.finish()?;
         Ok(allocation)
     }
@@ -124,7 +124,7 @@ impl Cuda {
         for Owned { memory, workspace, .. } in orphans {
             workspace.forget(memory);
             // SAFETY: the address is ours, and nothing can use it any more.
-            let free = || unsafe { call!(cuMemFreeAsync(memory.token.0, self.private.raw())) };
+            let free = || unsafe { call!(cuMemFreeAsync(memory.raw.0, self.private.raw())) };
             // The driver lets others have the memory only once it has seen the release complete.
             self.context.release(|| free().and_then(|()| self.private.finish()));
         }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gemmsmith_runtime::driver::{Memory, Token};
+use gemmsmith_runtime::driver::{Memory, RawHandle};
 use parking_lot::Mutex;
 
 use crate::capture::Capture;
@@ -20,7 +20,7 @@ pub(crate) struct Block {
     pub memory: Memory,
     pub capture: Capture,
     /// The last node that uses it; `None` while a call is being captured with it.
-    pub last_node: Option<Token>,
+    pub last_node: Option<RawHandle>,
 }
 
 impl GraphWorkspace {

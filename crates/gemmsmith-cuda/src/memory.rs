@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gemmsmith_runtime::{
     Error,
-    driver::{Memory, Token},
+    driver::{Memory, RawHandle},
 };
 
 use crate::{
@@ -29,7 +29,11 @@ impl Allocation {
         // SAFETY: it only writes the result.
         let address =
             context.enter_relaxed(|| unsafe { ask!(address => cuMemAlloc_v2(&raw mut address, bytes.max(1))) })?;
-        Ok(Self { memory: Memory { token: Token(address), bytes }, is_stream_ordered: false, context: context.clone() })
+        Ok(Self {
+            memory: Memory { raw: RawHandle(address), bytes },
+            is_stream_ordered: false,
+            context: context.clone(),
+        })
     }
 
     /// Memory for the later work of a stream that is not being captured, with no wait for the device.
@@ -43,14 +47,14 @@ impl Allocation {
         let address = context.enter_relaxed(|| unsafe {
             ask!(address => cuMemAllocFromPoolAsync(&raw mut address, bytes.max(1), pool.raw.0, stream.raw()))
         })?;
-        let memory = Memory { token: Token(address), bytes };
+        let memory = Memory { raw: RawHandle(address), bytes };
         Ok(Self { memory, is_stream_ordered: true, context: context.clone() })
     }
 
     /// Frees it behind a stream's work, with no wait.
     pub(crate) fn free_on(mut self, stream: StreamRef<'_>) {
         if self.is_stream_ordered {
-            let address = std::mem::take(&mut self.memory).token;
+            let address = std::mem::take(&mut self.memory).raw;
             // SAFETY: the address is ours, and the stream is alive.
             self.context.release(|| unsafe { call!(cuMemFreeAsync(address.0, stream.raw())) });
         }
@@ -77,20 +81,20 @@ impl Allocation {
         stream.context.enter_relaxed(copy).and_then(|()| stream.finish())
     }
 
-    fn address_of(&self, offset: usize, length: usize) -> Result<Token, Error> {
-        let Memory { token, bytes } = self.memory;
+    fn address_of(&self, offset: usize, length: usize) -> Result<RawHandle, Error> {
+        let Memory { raw, bytes } = self.memory;
         if offset.saturating_add(length) > bytes {
             return Err(Error::Argument(format!(
                 "{length} bytes from byte {offset} on do not fit a buffer of {bytes}"
             )));
         }
-        Ok(Token(token.0.wrapping_byte_add(offset)))
+        Ok(RawHandle(raw.0.wrapping_byte_add(offset)))
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if self.memory.token.0.is_null() {
+        if self.memory.raw.0.is_null() {
             return;
         }
         // SAFETY: the address is ours, and its users are waited for. The driver does that only for `cuMemAlloc`'s.
@@ -98,7 +102,7 @@ impl Drop for Allocation {
             if self.is_stream_ordered {
                 call!(cuCtxSynchronize())?;
             }
-            call!(cuMemFree_v2(self.memory.token.0))
+            call!(cuMemFree_v2(self.memory.raw.0))
         });
     }
 }

@@ -12,7 +12,7 @@ use std::{
 use gemmsmith_derived::EntryPoint;
 use gemmsmith_runtime::{
     Error,
-    driver::{Argument, Token},
+    driver::{Argument, RawHandle},
 };
 use smallvec::SmallVec;
 
@@ -33,7 +33,7 @@ const DRIVER_WITH_DEPENDENT_LAUNCHES: [i32; 2] = [12, 3];
 /// A cubin, loaded into a context.
 #[derive(Debug)]
 pub struct Module {
-    raw: Token,
+    raw: RawHandle,
     pub(crate) cubin: Vec<u8>,
     /// A graph does not keep the modules of its kernels loaded, and may outlive us.
     is_in_graph: AtomicBool,
@@ -45,7 +45,7 @@ impl Module {
         // SAFETY: NVRTC made the bytes, or they have passed the checksum of those that it made.
         let raw =
             context.enter_relaxed(|| unsafe { ask!(module => cuModuleLoadData(&raw mut module, cubin.as_ptr())) })?;
-        Ok(Self { raw: Token(raw), cubin, is_in_graph: false.into(), context: context.clone() })
+        Ok(Self { raw: RawHandle(raw), cubin, is_in_graph: false.into(), context: context.clone() })
     }
 }
 
@@ -61,7 +61,7 @@ impl Drop for Module {
 /// A kernel, and the shape of its blocks.
 #[derive(Debug)]
 pub struct Function {
-    raw: Token,
+    raw: RawHandle,
     threads: u32,
     shared_bytes: u32,
     /// Whether it may be a dependent launch.
@@ -87,7 +87,7 @@ impl Function {
         let threads = group_size as u32;
         let shared_bytes = dynamic_local_bytes as u32;
         let is_dependent = is_dependent && driver_version()? >= DRIVER_WITH_DEPENDENT_LAUNCHES;
-        Ok(Self { raw: Token(raw), threads, shared_bytes, is_dependent, module: module.clone() })
+        Ok(Self { raw: RawHandle(raw), threads, shared_bytes, is_dependent, module: module.clone() })
     }
 
     pub(crate) fn keep_loaded(&self) {

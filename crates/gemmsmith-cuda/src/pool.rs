@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use gemmsmith_runtime::{Error, driver::Token};
+use gemmsmith_runtime::{Error, driver::RawHandle};
 
 use crate::{
     api::{PoolProperties, ask, call},
@@ -21,7 +21,7 @@ const RELEASE_THRESHOLD: i32 = 4;
 
 #[derive(Debug)]
 pub(crate) struct MemoryPool {
-    pub raw: Token,
+    pub raw: RawHandle,
     context: Arc<Context>,
 }
 
@@ -36,7 +36,7 @@ impl MemoryPool {
         // SAFETY: it only reads the properties, and writes the result.
         let raw =
             context.enter_relaxed(|| unsafe { ask!(pool => cuMemPoolCreate(&raw mut pool, &raw const properties)) })?;
-        Ok(Self { raw: Token(raw), context: context.clone() })
+        Ok(Self { raw: RawHandle(raw), context: context.clone() })
     }
 
     /// Above this many bytes in all, it gives freed memory up whenever the host waits for the device.

@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, sync::Arc, time::Duration};
 
-use gemmsmith_runtime::{Error, driver::Token};
+use gemmsmith_runtime::{Error, driver::RawHandle};
 
 use crate::{
     api::{NOT_READY, api, ask, call},
@@ -29,7 +29,7 @@ pub struct Stream {
 }
 
 #[derive(Debug)]
-struct OwnedStream(Token, Arc<Context>);
+struct OwnedStream(RawHandle, Arc<Context>);
 
 impl Stream {
     /// One that takes turns with the default stream.
@@ -45,7 +45,7 @@ impl Stream {
     fn with_flags(context: &Arc<Context>, flags: u32) -> Result<Self, Error> {
         // SAFETY: it only writes the result.
         let raw = context.enter_relaxed(|| unsafe { ask!(stream => cuStreamCreate(&raw mut stream, flags)) })?;
-        let owned = Some(OwnedStream(Token(raw), context.clone()).into());
+        let owned = Some(OwnedStream(RawHandle(raw), context.clone()).into());
         Ok(Self { owned, is_timed: false, context: context.clone() })
     }
 
@@ -74,13 +74,13 @@ impl Drop for OwnedStream {
 /// A stream that something else owns.
 #[derive(Clone, Copy, Debug)]
 pub struct StreamRef<'a> {
-    raw: Token,
+    raw: RawHandle,
     ours: Option<&'a Stream>,
 }
 
 impl<'a> From<&'a Stream> for StreamRef<'a> {
     fn from(stream: &'a Stream) -> Self {
-        Self { raw: Token(stream.raw()), ours: Some(stream) }
+        Self { raw: RawHandle(stream.raw()), ours: Some(stream) }
     }
 }
 
@@ -90,7 +90,7 @@ impl StreamRef<'_> {
     /// # Safety
     /// It must be alive for as long as the result is used.
     pub unsafe fn from_raw(raw: *mut c_void) -> Self {
-        Self { raw: Token(raw), ours: None }
+        Self { raw: RawHandle(raw), ours: None }
     }
 
     /// The `CUstream`.
@@ -110,7 +110,7 @@ impl StreamRef<'_> {
 
     /// # Safety
     /// The events must be alive.
-    pub(crate) unsafe fn wait_for(self, events: &[Token]) -> Result<(), Error> {
+    pub(crate) unsafe fn wait_for(self, events: &[RawHandle]) -> Result<(), Error> {
         // SAFETY: the caller vouches for them.
         events.iter().try_for_each(|event| unsafe { call!(cuStreamWaitEvent(self.raw(), event.0, 0)) })
     }
@@ -126,7 +126,7 @@ pub struct Event {
 
 /// A recorded `CUevent`.
 #[derive(Debug)]
-struct Mark(Token, Arc<Context>);
+struct Mark(RawHandle, Arc<Context>);
 
 impl Event {
     /// Runs `work`, and marks the stream after it. The context must be current.
@@ -138,7 +138,7 @@ impl Event {
         let flags = if stream.is_timed() { WITH_TIMING } else { WITHOUT_TIMING };
         // SAFETY: it only writes the result.
         let create = || unsafe { ask!(event => cuEventCreate(&raw mut event, flags)) };
-        let create = || create().map(|raw| Mark(Token(raw), context.clone()));
+        let create = || create().map(|raw| Mark(RawHandle(raw), context.clone()));
         // SAFETY: both are alive.
         let record = |mark: Mark| unsafe { call!(cuEventRecord(mark.0.0, stream.raw())) }.map(|()| Arc::new(mark));
 

@@ -3,7 +3,7 @@
 use gemmsmith_geometry::{Element, Geometry, Slot, Value};
 use gemmsmith_runtime::{
     self as runtime, Arguments, Operands,
-    driver::{Driver, Token},
+    driver::{Driver, RawHandle},
     step::ProductStep,
 };
 
@@ -126,7 +126,7 @@ impl<D: Driver> ProductStep<D> for PlannedProduct<'_, D> {
     unsafe fn launch(
         &self,
         queue: D::QueueRef<'_>,
-        waits: &[Token],
+        waits: &[RawHandle],
         wants_event: bool,
     ) -> Result<Option<D::Event>, runtime::Error> {
         let arguments = Arguments { waits, wants_event, ..self.arguments };

@@ -1,7 +1,7 @@
 use gemmsmith_geometry::{Element, Slot};
 use gemmsmith_runtime::{
     Arguments,
-    arguments::Bound,
+    arguments::BoundBuffer,
     driver::{Driver, Memory},
 };
 
@@ -29,11 +29,11 @@ pub trait Problem {
 
     /// Fills the slots that the problem has. `start_of` is asked for each in turn, and gives its buffer and its offset.
     #[inline]
-    fn bind(&self, mut start_of: impl FnMut(Slot) -> (Memory, usize)) -> [Option<Bound>; Slot::ALL.len()] {
+    fn bind(&self, mut start_of: impl FnMut(Slot) -> (Memory, usize)) -> [Option<BoundBuffer>; Slot::ALL.len()] {
         Slot::ALL.map(|slot| {
             let element = self.element_of(slot)?;
             let (memory, offset) = start_of(slot);
-            Some(Bound { memory, offset, element })
+            Some(BoundBuffer { memory, offset, element })
         })
     }
 }

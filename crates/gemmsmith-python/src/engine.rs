@@ -11,7 +11,7 @@ use gemmsmith::{
     },
     runtime::{
         Arguments, ContextRef, QueueRef,
-        driver::{Driver, Memory, Token},
+        driver::{Driver, Memory, RawHandle},
     },
 };
 use pyo3::{prelude::*, types::PyList};
@@ -77,9 +77,9 @@ impl Engine {
         beta: Complex<f64>,
         waits: Option<Vec<usize>>,
     ) -> PyResult<usize> {
-        let start = |(handle, offset)| (Memory::unbounded(Token(pointer(handle))), offset);
+        let start = |(handle, offset)| (Memory::unbounded(RawHandle(pointer(handle))), offset);
         let starts = starts.iter().map(|pair| pair.extract().map(start)).collect::<PyResult<SmallVec<[_; 4]>>>()?;
-        let events: SmallVec<[_; 4]> = waits.iter().flatten().map(|&event| Token(pointer(event))).collect();
+        let events: SmallVec<[_; 4]> = waits.iter().flatten().map(|&event| RawHandle(pointer(event))).collect();
         let python = work.py();
         let work = Work::of(work)?;
         // The starts are in the order of the slots. One that is missing is null, which the check refuses.
@@ -147,7 +147,7 @@ fn allocate<D: Driver>(engine: &gemmsmith::Engine<D>, bytes: usize, contents: Op
     let driver = engine.runtime().driver();
     let queue = D::borrow(engine.queue());
     let buffer = contents.map_or_else(|| driver.allocate(bytes, None), |contents| driver.upload(contents, queue))?;
-    let handle = D::memory(&buffer).token.0.expose_provenance();
+    let handle = D::memory(&buffer).raw.0.expose_provenance();
     Ok(Buffer { handle, owned: Held::from(Box::new(buffer) as Box<_>) })
 }
 

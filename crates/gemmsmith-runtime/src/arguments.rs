@@ -2,11 +2,11 @@
 
 use gemmsmith_geometry::{Complex, Element, Slot};
 
-use crate::driver::{Memory, Token};
+use crate::driver::{Memory, RawHandle};
 
 /// A buffer in a slot.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Bound {
+pub struct BoundBuffer {
     /// The buffer.
     pub memory: Memory,
     /// The element at which the operand starts.
@@ -17,7 +17,7 @@ pub struct Bound {
 
 /// One product of a listed batch.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Listed {
+pub struct ListedProduct {
     /// Its α.
     pub alpha: Complex<f64>,
     /// Its β.
@@ -26,7 +26,7 @@ pub struct Listed {
     pub offsets: [usize; 3],
 }
 
-impl Listed {
+impl ListedProduct {
     pub(crate) fn shift(&self, slot: Slot) -> usize {
         slot.follows().map_or(0, |operand| self.offsets[operand as usize])
     }
@@ -42,22 +42,22 @@ pub struct Arguments<'a> {
     /// β, unless there is a list.
     pub beta: Complex<f64>,
     /// By slot.
-    pub slots: [Option<Bound>; Slot::ALL.len()],
+    pub slots: [Option<BoundBuffer>; Slot::ALL.len()],
     /// Memory to use in place of the pool.
-    pub workspace: Option<Bound>,
+    pub workspace: Option<BoundBuffer>,
     /// The events to start after.
-    pub waits: &'a [Token],
+    pub waits: &'a [RawHandle],
     /// Whether the call is to return an event, which on some drivers costs as much as a small kernel.
     pub wants_event: bool,
     /// The products of a listed batch.
-    pub list: Option<&'a [Listed]>,
+    pub list: Option<&'a [ListedProduct]>,
 }
 
 impl Arguments<'_> {
     /// The buffer in a slot; null if there is none.
     #[inline]
-    pub fn buffer(&self, slot: Slot) -> Token {
-        self.slots[slot as usize].map(|bound| bound.memory.token).unwrap_or_default()
+    pub fn buffer(&self, slot: Slot) -> RawHandle {
+        self.slots[slot as usize].map(|bound| bound.memory.raw).unwrap_or_default()
     }
 
     /// Whether any product has a β that is not 0.

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use crate::{
     Error, Executable,
-    arguments::{Arguments, Bound},
+    arguments::{Arguments, BoundBuffer},
     driver::Driver,
     resources::Resources,
 };
@@ -84,7 +84,7 @@ fn product<T: Value, D: Driver>(resources: &Arc<Resources<D>>, atom: Atom) -> Re
     let b = upload(Operand::B, n)?;
     let mut arguments = Arguments { alpha: 1.0.into(), ..Arguments::default() };
     for (slot, buffer, element) in [(Slot::A, &a, element), (Slot::B, &b, element), (Slot::C, &c, sums)] {
-        arguments.slots[slot as usize] = Some(Bound { memory: D::memory(buffer), offset: 0, element });
+        arguments.slots[slot as usize] = Some(BoundBuffer { memory: D::memory(buffer), offset: 0, element });
     }
     // SAFETY: the buffers live until the read below has waited for the kernel.
     unsafe { executable.launch(D::borrow(&queue), &arguments) }?;

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use crate::{
     Error,
-    arguments::{Arguments, Bound, Listed},
-    driver::{Driver, Place, Token},
+    arguments::{Arguments, BoundBuffer, ListedProduct},
+    driver::{Driver, Place, RawHandle},
 };
 
 const WORKSPACE: &str = "the workspace";
@@ -22,7 +22,7 @@ pub(crate) struct Needs {
 /// The memory that a call touches through one buffer.
 struct Region<'a> {
     name: &'static str,
-    token: Token,
+    raw: RawHandle,
     place: Place,
     is_written: bool,
     /// In bytes from the start of the root. For a listed batch, that of a matrix with no offset of its own.
@@ -33,7 +33,7 @@ struct Region<'a> {
 /// The offsets that a listed batch gives one slot.
 #[derive(Clone, Copy)]
 struct Shifts<'a> {
-    entries: &'a [Listed],
+    entries: &'a [ListedProduct],
     slot: Slot,
     element: Element,
 }
@@ -129,13 +129,13 @@ fn check_whole_factors(arguments: &Arguments<'_>) -> Result<(), Error> {
 #[inline]
 unsafe fn usable_place<D: Driver>(
     driver: &D,
-    bound: Bound,
+    bound: BoundBuffer,
     name: &str,
     is_read: bool,
     is_written: bool,
 ) -> Result<Place, Error> {
     let refuse = |fault: &str| Err(Error::Argument(format!("the buffer of {name} {fault}")));
-    if bound.memory.token.0.is_null() {
+    if bound.memory.raw.0.is_null() {
         return refuse("is null");
     }
     // SAFETY: it is not null, so the caller vouches for it.
@@ -153,7 +153,7 @@ unsafe fn usable_place<D: Driver>(
 #[inline]
 fn operand_region<'a>(
     binding: Binding,
-    bound: Bound,
+    bound: BoundBuffer,
     place: Place,
     arguments: &Arguments<'a>,
 ) -> Result<Region<'a>, Error> {
@@ -171,7 +171,7 @@ fn operand_region<'a>(
     }
     let footprint = footprint.in_bytes(element, bound.offset, place.start);
     let list = entries.map(|entries| Shifts { entries, slot, element });
-    Ok(Region { name, token: bound.memory.token, place, is_written, footprint, list })
+    Ok(Region { name, raw: bound.memory.raw, place, is_written, footprint, list })
 }
 
 fn check_starts_a_block(name: &str, element: Element, offset: usize) -> Result<(), Error> {
@@ -193,14 +193,14 @@ fn too_short(slot: Slot, name: &'static str, needed: usize, available: usize) ->
     }
 }
 
-fn workspace_region(needed: usize, bound: Bound, place: Place) -> Result<Region<'static>, Error> {
+fn workspace_region(needed: usize, bound: BoundBuffer, place: Place) -> Result<Region<'static>, Error> {
     let size = bound.element.bytes();
     let available = (place.bytes / size).saturating_sub(bound.offset) * size;
     if available < needed {
         return Err(Error::WorkspaceTooShort { needed, available });
     }
     let footprint = Footprint::contiguous(place.start + bound.offset * size, needed);
-    Ok(Region { name: WORKSPACE, token: bound.memory.token, place, is_written: true, footprint, list: None })
+    Ok(Region { name: WORKSPACE, raw: bound.memory.raw, place, is_written: true, footprint, list: None })
 }
 
 fn check_overlaps(regions: &[Region<'_>], has_one_address_space: bool) -> Result<(), Error> {
@@ -231,7 +231,7 @@ impl Region<'_> {
     fn meets(&self, other: &Self, has_one_address_space: bool) -> bool {
         let one = self.place;
         let two = other.place;
-        if !has_one_address_space && self.token != other.token {
+        if !has_one_address_space && self.raw != other.raw {
             return one.start < two.start + two.bytes && two.start < one.start + one.bytes;
         }
         // Each element of C is read by the work-item that then writes the same element of D.

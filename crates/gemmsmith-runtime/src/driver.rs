@@ -11,31 +11,31 @@ use crate::Error;
 /// A driver's name for a buffer or an event, or an address on the device. The host never follows it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct Token(pub *mut c_void);
+pub struct RawHandle(pub *mut c_void);
 
 // SAFETY: it is only a name, which every driver takes from any thread.
-unsafe impl Send for Token {}
+unsafe impl Send for RawHandle {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Token {}
+unsafe impl Sync for RawHandle {}
 
 /// A buffer that someone else owns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Memory {
     /// Its handle, or its address.
-    pub token: Token,
+    pub raw: RawHandle,
     /// Its length, where the driver cannot be asked for that.
     pub bytes: usize,
 }
 
 impl Memory {
     /// An OpenCL buffer, whose length the driver knows.
-    pub fn of_handle(token: Token) -> Self {
-        Self { token, bytes: 0 }
+    pub fn of_handle(raw: RawHandle) -> Self {
+        Self { raw, bytes: 0 }
     }
 
     /// Memory of which a caller gives only the address, and vouches that it is long enough.
-    pub fn unbounded(token: Token) -> Self {
-        Self { token, bytes: usize::MAX / 4 }
+    pub fn unbounded(raw: RawHandle) -> Self {
+        Self { raw, bytes: usize::MAX / 4 }
     }
 }
 
@@ -43,7 +43,7 @@ impl Memory {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Place {
     /// What it is a part of: a parent buffer, itself, or the device's one address space.
-    pub root: Token,
+    pub root: RawHandle,
     /// Its first byte there.
     pub start: usize,
     /// Its length.
@@ -71,7 +71,7 @@ pub struct QueueState {
 #[derive(Clone, Copy, Debug)]
 pub enum Argument<'a> {
     /// A buffer, or null.
-    Memory(Token),
+    Memory(RawHandle),
     /// A structure, by value.
     Bytes(&'a [u8]),
 }
@@ -179,7 +179,7 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
         kernel: &Self::Kernel,
         groups: usize,
         arguments: &[Argument<'_>],
-        waits: &[Token],
+        waits: &[RawHandle],
         wants_event: bool,
     ) -> Result<Option<Self::Event>, Error>;
     /// Sets `[start, bytes]` of a buffer to zero, after `waits`. An out-of-order queue gets an event.
@@ -189,27 +189,27 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     unsafe fn clear(
         &self,
         queue: Self::QueueRef<'_>,
-        memory: Token,
+        memory: RawHandle,
         span: [usize; 2],
-        waits: &[Token],
+        waits: &[RawHandle],
     ) -> Result<Option<Self::Event>, Error>;
     /// An event that completes after `waits`; or, with none, after everything in the queue.
     ///
     /// # Safety
     /// The events must be alive.
-    unsafe fn marker(&self, queue: Self::QueueRef<'_>, waits: &[Token]) -> Result<Self::Event, Error>;
+    unsafe fn marker(&self, queue: Self::QueueRef<'_>, waits: &[RawHandle]) -> Result<Self::Event, Error>;
     /// Runs `launches`, which enqueues on the queue that it is given, and returns how long each of its events took.
     fn time(&self, launches: &mut Launches<'_, Self>) -> Result<Vec<std::time::Duration>, Error>;
 
     /// Borrows an event.
-    fn token(event: &Self::Event) -> Token;
+    fn raw_event(event: &Self::Event) -> RawHandle;
     /// Adds a reference to an event of ours.
     fn share(event: &Self::Event) -> Result<Self::Event, Error>;
     /// Adds a reference to an event of a caller's wait list.
     ///
     /// # Safety
     /// It must be alive.
-    unsafe fn hold(event: Token) -> Result<Self::Event, Error>;
+    unsafe fn hold(event: RawHandle) -> Result<Self::Event, Error>;
     /// Whether the work has ended, well or badly. If it has not, this sees to it that it will.
     fn is_complete(&self, event: &Self::Event) -> Result<bool, Error>;
     /// Waits for the work.

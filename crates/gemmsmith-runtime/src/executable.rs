@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 
 use crate::{
     Error, OpenCl, Operands,
-    arguments::{Arguments, Listed},
+    arguments::{Arguments, ListedProduct},
     check::{Needs, check},
-    driver::{Argument, Driver, Token},
+    driver::{Argument, Driver, RawHandle},
     kernels::Kernels,
     resources::Resources,
     step::{Events, Launcher, Step, WantedEvents, Work},
@@ -161,7 +161,7 @@ impl<D: Driver> Executable<D> {
         workspace: Placement,
         wanted: WantedEvents,
     ) -> Result<Events<D>, Error> {
-        let upload = |list: &[Listed]| {
+        let upload = |list: &[ListedProduct]| {
             let words = list.iter().flat_map(|entry| self.call_words(arguments, Some(entry), workspace));
             launcher.driver.upload(bytemuck::cast_slice(&Vec::from_iter(words)), launcher.queue)
         };
@@ -175,7 +175,7 @@ impl<D: Driver> Executable<D> {
             values.push(match *parameter {
                 Parameter::Buffer(slot) => Argument::Memory(arguments.buffer(slot)),
                 Parameter::Workspace => Argument::Memory(workspace.memory),
-                Parameter::List => Argument::Memory(list.as_ref().map(D::memory).unwrap_or_default().token),
+                Parameter::List => Argument::Memory(list.as_ref().map(D::memory).unwrap_or_default().raw),
                 Parameter::Call => Argument::Bytes(bytemuck::cast_slice(&call)),
                 Parameter::Sizes => Argument::Bytes(&self.sizes),
             });
@@ -190,7 +190,7 @@ impl<D: Driver> Executable<D> {
             writes_output: launch.writes_output,
         });
         let ready = workspace.ready.filter(|_| !launcher.state.is_in_order);
-        let waits: SmallVec<[Token; 4]> = arguments.waits.iter().copied().chain(ready).collect();
+        let waits: SmallVec<[RawHandle; 4]> = arguments.waits.iter().copied().chain(ready).collect();
 
         // SAFETY: the values are these kernels' own parameters, and the check has shown that the buffers hold every element
         // that they touch.
@@ -205,7 +205,7 @@ impl<D: Driver> Executable<D> {
     fn call_words(
         &self,
         arguments: &Arguments<'_>,
-        entry: Option<&Listed>,
+        entry: Option<&ListedProduct>,
         workspace: Placement,
     ) -> impl Iterator<Item = u64> + use<D> {
         let own = |slot: Slot| arguments.slots[slot as usize].map_or(0, |bound| bound.offset);

@@ -4,7 +4,7 @@ use gemmsmith_geometry::{Slot, Stored, Value};
 
 use crate::{
     EventRef, OpenCl, View,
-    arguments::{Arguments, Listed},
+    arguments::{Arguments, ListedProduct},
 };
 
 /// What one call computes on: `C ← α·op(A)·op(B) + β·C`, with the problem's epilogue. `T` is the type of C.
@@ -62,7 +62,7 @@ impl<'a, T: Value, D> Operands<'a, T, D> {
 
     /// Makes these the operands of a listed batch, whose entries replace α and β.
     pub fn list(mut self, list: &'a [ListEntry<T>]) -> Self {
-        // SAFETY: an entry is a transparent wrapper of a `Listed`.
+        // SAFETY: an entry is a transparent wrapper of a `ListedProduct`.
         self.arguments.list = Some(unsafe { std::slice::from_raw_parts(list.as_ptr().cast(), list.len()) });
         self
     }
@@ -115,11 +115,11 @@ impl<'a, T: Value> Operands<'a, T> {
 /// One product of a listed batch.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(transparent)]
-pub struct ListEntry<T: Value>(Listed, PhantomData<T::Sum>);
+pub struct ListEntry<T: Value>(ListedProduct, PhantomData<T::Sum>);
 
 impl<T: Value> ListEntry<T> {
     /// The offsets of A, B and C count elements from the start of their views. A separate D takes C's.
     pub fn new(alpha: T::Sum, beta: T::Sum, offsets: [usize; 3]) -> Self {
-        Self(Listed { alpha: alpha.to_complex(), beta: beta.to_complex(), offsets }, PhantomData)
+        Self(ListedProduct { alpha: alpha.to_complex(), beta: beta.to_complex(), offsets }, PhantomData)
     }
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::{
     Error,
-    driver::{Argument, Driver, QueueState, Token},
+    driver::{Argument, Driver, QueueState, RawHandle},
 };
 
 /// One step of a plan.
@@ -46,7 +46,7 @@ pub trait ProductStep<D: Driver> {
     unsafe fn launch(
         &self,
         queue: D::QueueRef<'_>,
-        waits: &[Token],
+        waits: &[RawHandle],
         wants_event: bool,
     ) -> Result<Option<D::Event>, Error>;
 }
@@ -100,7 +100,7 @@ impl<'a, 'q, D: Driver> Launcher<'a, 'q, D> {
     pub unsafe fn launch<'s>(
         &self,
         steps: impl ExactSizeIterator<Item = Step<'s, D>>,
-        waits: &[Token],
+        waits: &[RawHandle],
         wants_event: bool,
     ) -> Result<Option<D::Event>, Error> {
         // SAFETY: the caller vouches for the steps and the events.
@@ -115,7 +115,7 @@ impl<'a, 'q, D: Driver> Launcher<'a, 'q, D> {
     pub(crate) unsafe fn launch_with_events<'s>(
         &self,
         steps: impl ExactSizeIterator<Item = Step<'s, D>>,
-        first_waits: &[Token],
+        first_waits: &[RawHandle],
         wanted: WantedEvents,
     ) -> Result<Events<D>, Error> {
         // Only events order the steps on an out-of-order queue.
@@ -128,9 +128,9 @@ impl<'a, 'q, D: Driver> Launcher<'a, 'q, D> {
                 events.push(None);
                 continue;
             }
-            let mut earlier = SmallVec::<[Token; 4]>::new();
+            let mut earlier = SmallVec::<[RawHandle; 4]>::new();
             if !self.state.is_in_order {
-                earlier.extend(events[step.waits_for].iter().flatten().map(D::token));
+                earlier.extend(events[step.waits_for].iter().flatten().map(D::raw_event));
             }
             let waits = if earlier.is_empty() { first_waits } else { &earlier };
             let is_last = events.len() + 1 == step_count;
@@ -154,7 +154,7 @@ impl<'a, 'q, D: Driver> Launcher<'a, 'q, D> {
     pub(crate) unsafe fn covering_event(
         &self,
         events: Events<D>,
-        waits: &[Token],
+        waits: &[RawHandle],
         wants_event: bool,
     ) -> Result<Option<D::Event>, Error> {
         if !wants_event {
@@ -172,7 +172,7 @@ impl<'a, 'q, D: Driver> Launcher<'a, 'q, D> {
     unsafe fn enqueue(
         &self,
         work: &Work<'_, D>,
-        waits: &[Token],
+        waits: &[RawHandle],
         wants_event: bool,
     ) -> Result<Option<D::Event>, Error> {
         match work {

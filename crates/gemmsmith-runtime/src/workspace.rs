@@ -4,8 +4,8 @@ use gemmsmith_derived::{COUNTER_BYTES, Workspace};
 
 use crate::{
     Error,
-    arguments::Bound,
-    driver::{Driver, Token},
+    arguments::BoundBuffer,
+    driver::{Driver, RawHandle},
     pool::{LoanRequest, Pool},
     step::{Events, Launcher, WantedEvents},
 };
@@ -13,11 +13,11 @@ use crate::{
 /// Where a call's kernels find their workspace.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Placement {
-    pub memory: Token,
+    pub memory: RawHandle,
     /// In bytes, from `memory`.
     pub offset: usize,
     /// The event after which it may be used, on an out-of-order queue.
-    pub ready: Option<Token>,
+    pub ready: Option<RawHandle>,
 }
 
 /// Runs `launch` in the caller's workspace, which may hold anything.
@@ -25,20 +25,20 @@ pub(crate) struct Placement {
 /// # Safety
 /// The workspace must be alive and have room for the layout, and the events must be alive.
 pub(crate) unsafe fn in_callers<D: Driver>(
-    workspace: Bound,
+    workspace: BoundBuffer,
     layout: &Workspace,
     launcher: &Launcher<'_, '_, D>,
-    waits: &[Token],
+    waits: &[RawHandle],
     launch: impl FnOnce(Placement) -> Result<Events<D>, Error>,
 ) -> Result<Events<D>, Error> {
     let start = workspace.offset * workspace.element.bytes();
     let (memory, offset) = if D::HAS_ONE_ADDRESS_SPACE {
         // These kernels find their counters at the pointer itself.
         let aligned = |address: usize| (address + start).next_multiple_of(layout.alignment);
-        (Token(workspace.memory.token.0.map_addr(aligned)), 0)
+        (RawHandle(workspace.memory.raw.0.map_addr(aligned)), 0)
     } else {
         // A buffer that is known by a handle starts on an aligned address.
-        (workspace.memory.token, start.next_multiple_of(layout.alignment))
+        (workspace.memory.raw, start.next_multiple_of(layout.alignment))
     };
     let cleared = if layout.has_counters {
         // SAFETY: the caller vouches that the workspace holds the counters, and for the events.
@@ -46,7 +46,7 @@ pub(crate) unsafe fn in_callers<D: Driver>(
     } else {
         None
     };
-    launch(Placement { memory, offset, ready: cleared.as_ref().map(D::token) })
+    launch(Placement { memory, offset, ready: cleared.as_ref().map(D::raw_event) })
 }
 
 /// Runs `launch` in a block of the pool. It is told which events the pool needs of it.
@@ -54,7 +54,7 @@ pub(crate) fn in_pool<D: Driver>(
     pool: &Pool<D>,
     layout: &Workspace,
     launcher: &Launcher<'_, '_, D>,
-    waits: &[Token],
+    waits: &[RawHandle],
     launch: impl Fn(Placement, WantedEvents) -> Result<Events<D>, Error>,
 ) -> Result<Events<D>, Error> {
     // Kernels that do not count keep clear of the block's counters.
@@ -63,7 +63,7 @@ pub(crate) fn in_pool<D: Driver>(
     let mut events = Events::<D>::new();
     let last = pool.lend(launcher.driver, &request, &mut |loan| {
         let placement =
-            Placement { memory: loan.memory.token, offset: loan.offset.wrapping_add(offset), ready: loan.ready };
+            Placement { memory: loan.memory.raw, offset: loan.offset.wrapping_add(offset), ready: loan.ready };
         events = launch(placement, WantedEvents::last_if(loan.wants_event))?;
         Ok(events.pop().flatten())
     })?;

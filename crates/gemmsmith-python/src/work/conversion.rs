@@ -10,7 +10,7 @@ use gemmsmith::{
     geometry::{Binding, DeviceProfile, Footprint, Slot},
     runtime::{
         Arguments, Error, ProgramSource, Runtime,
-        driver::{Argument, Driver, Token},
+        driver::{Argument, Driver, RawHandle},
         step::{Launcher, Step, Work},
     },
 };
@@ -130,8 +130,8 @@ impl Conversion {
                 start.offset = offset;
             } else if D::HAS_ONE_ADDRESS_SPACE {
                 // An address may point into the middle of an allocation, and a handle cannot.
-                start.memory.token =
-                    Token(start.memory.token.0.wrapping_byte_sub(start.element.bytes_of(before_first)));
+                start.memory.raw =
+                    RawHandle(start.memory.raw.0.wrapping_byte_sub(start.element.bytes_of(before_first)));
             } else {
                 return Err(Error::Argument(format!("{} would start before its buffer", binding.name)));
             }

@@ -4,7 +4,7 @@ use gemmsmith::{
     Element, Engine, Geometry, Operand,
     engine::Problem,
     geometry::Slot,
-    runtime::{Arguments, arguments::Listed, check_host_memory, driver::Driver},
+    runtime::{Arguments, arguments::ListedProduct, check_host_memory, driver::Driver},
 };
 use pyo3::prelude::*;
 
@@ -76,7 +76,8 @@ impl Problem for Product {
         let Arguments { alpha, beta, .. } = *arguments;
         let count = if self.geometry.is_listed() { self.geometry.batch() } else { 0 };
         check_host_memory(count.saturating_mul(BYTES_PER_LISTED_PRODUCT))?;
-        let list: Vec<_> = (0..count).map(|index| Listed { alpha, beta, offsets: self.offsets_of(index) }).collect();
+        let list: Vec<_> =
+            (0..count).map(|index| ListedProduct { alpha, beta, offsets: self.offsets_of(index) }).collect();
         let arguments = Arguments { list: self.geometry.is_listed().then_some(&list), ..*arguments };
         // SAFETY: the caller vouches for the buffers and the events.
         unsafe { self.geometry.launch(engine, queue, &arguments) }

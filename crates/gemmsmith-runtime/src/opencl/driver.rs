@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Error,
-    driver::{Argument, Build, Driver, Launches, Memory, Place, QueueState, Token},
+    driver::{Argument, Build, Driver, Launches, Memory, Place, QueueState, RawHandle},
 };
 
 /// NVIDIA's driver never says that a kernel's groups may be larger than this, whatever it allows.
@@ -58,7 +58,7 @@ pub struct SharedKernel {
 
 /// # Safety
 /// They must be live events.
-unsafe fn events(tokens: &[Token]) -> &[EventRef<'_>] {
+unsafe fn events(tokens: &[RawHandle]) -> &[EventRef<'_>] {
     // SAFETY: both are transparent wrappers of a handle.
     unsafe { std::slice::from_raw_parts(tokens.as_ptr().cast(), tokens.len()) }
 }
@@ -151,14 +151,14 @@ unsafe impl Driver for OpenCl {
     fn free(&self, _: Buffer<u8>, _: QueueRef<'_>) {}
 
     fn memory(buffer: &Buffer<u8>) -> Memory {
-        Memory { token: Token(buffer.raw()), bytes: buffer.len() }
+        Memory { raw: RawHandle(buffer.raw()), bytes: buffer.len() }
     }
 
-    unsafe fn place(&self, Memory { token: Token(memory), .. }: Memory) -> Result<Place, Error> {
+    unsafe fn place(&self, Memory { raw: RawHandle(memory), .. }: Memory) -> Result<Place, Error> {
         let flags = query!(clGetMemObjectInfo(memory, cl::CL_MEM_FLAGS) -> u64)?;
         let parent = query!(clGetMemObjectInfo(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT) -> Raw)?;
         Ok(Place {
-            root: Token(if parent.is_null() { memory } else { parent }),
+            root: RawHandle(if parent.is_null() { memory } else { parent }),
             start: if parent.is_null() { 0 } else { query!(clGetMemObjectInfo(memory, cl::CL_MEM_OFFSET) -> usize)? },
             bytes: query!(clGetMemObjectInfo(memory, cl::CL_MEM_SIZE) -> usize)?,
             is_write_only: flags & cl::CL_MEM_WRITE_ONLY != 0,
@@ -202,13 +202,13 @@ unsafe impl Driver for OpenCl {
         shared: &SharedKernel,
         groups: usize,
         arguments: &[Argument<'_>],
-        waits: &[Token],
+        waits: &[RawHandle],
         wants_event: bool,
     ) -> Result<Option<Event>, Error> {
         let mut kernel = shared.kernel.lock();
         for (index, &argument) in (0..).zip(arguments) {
             match argument {
-                Argument::Memory(Token(memory)) => kernel.set_memory(index, memory)?,
+                Argument::Memory(RawHandle(memory)) => kernel.set_memory(index, memory)?,
                 // SAFETY: the caller vouches that this argument is a structure.
                 Argument::Bytes(bytes) => unsafe { kernel.set_value(index, bytes) }?,
             }
@@ -220,16 +220,16 @@ unsafe impl Driver for OpenCl {
     unsafe fn clear(
         &self,
         queue: QueueRef<'_>,
-        memory: Token,
+        memory: RawHandle,
         span: [usize; 2],
-        waits: &[Token],
+        waits: &[RawHandle],
     ) -> Result<Option<Event>, Error> {
         let pattern: &[u8] = if span.iter().all(|bytes| bytes.is_multiple_of(4)) { &[0; 4] } else { &[0] };
         // SAFETY: the caller vouches for the events.
         fill(queue, memory.0, span, pattern, unsafe { events(waits) }).map(Some)
     }
 
-    unsafe fn marker(&self, queue: QueueRef<'_>, waits: &[Token]) -> Result<Event, Error> {
+    unsafe fn marker(&self, queue: QueueRef<'_>, waits: &[RawHandle]) -> Result<Event, Error> {
         // SAFETY: the caller vouches for the events.
         queue.marker(unsafe { events(waits) })
     }
@@ -242,15 +242,15 @@ unsafe impl Driver for OpenCl {
         events.iter().map(Event::duration).collect()
     }
 
-    fn token(event: &Event) -> Token {
-        Token(EventRef::from(event).raw())
+    fn raw_event(event: &Event) -> RawHandle {
+        RawHandle(EventRef::from(event).raw())
     }
 
     fn share(event: &Event) -> Result<Event, Error> {
         Event::retain(event.into())
     }
 
-    unsafe fn hold(event: Token) -> Result<Event, Error> {
+    unsafe fn hold(event: RawHandle) -> Result<Event, Error> {
         // SAFETY: the caller vouches for it.
         Event::retain(unsafe { EventRef::from_raw(event.0) })
     }

@@ -84,7 +84,7 @@ pub(crate) fn enqueue_with_event_if(
 
 impl EventRef<'_> {
     /// The same events, as the code that knows no driver takes them.
-    pub fn tokens(events: &[Self]) -> &[crate::driver::Token] {
+    pub fn tokens(events: &[Self]) -> &[crate::driver::RawHandle] {
         // SAFETY: both are transparent wrappers of a handle.
         unsafe { std::slice::from_raw_parts(events.as_ptr().cast(), events.len()) }
     }

@@ -48,7 +48,7 @@ impl<D: Driver> Use<D> {
 
     /// Whether a call on the same queue can follow this one without waiting for anything but the device.
     pub fn may_precede(&self, driver: &D, request: &LoanRequest<'_, '_, D>) -> bool {
-        let is_awaited = |event: &D::Event| request.waits.contains(&D::token(event));
+        let is_awaited = |event: &D::Event| request.waits.contains(&D::raw_event(event));
         request.state.is_in_order
             || self.end.as_ref().is_some_and(is_awaited)
             || self.waits.iter().all(|event| is_awaited(event) || driver.is_complete(event) == Ok(true))
@@ -66,7 +66,7 @@ impl<D: Driver> Block<D> {
         call: Enqueue<'_, D>,
     ) -> Result<Option<D::Event>, Error> {
         let memory = D::memory(&self.buffer);
-        let ready = last_use.end.as_ref().map(D::token);
+        let ready = last_use.end.as_ref().map(D::raw_event);
         let (outcome, this_use) = if request.bytes <= memory.bytes {
             let outcome = call(Loan { memory, offset: 0, ready, wants_event });
             let this_use = outcome.as_ref().ok().and_then(|end| Use::of_call(end.as_ref(), request).ok());
@@ -74,7 +74,7 @@ impl<D: Driver> Block<D> {
         } else {
             let borrowed = driver.allocate(request.bytes, Some(request.queue));
             let borrowed = borrowed.map_err(|error| Error::no_workspace(request.bytes, error))?;
-            let offset = D::memory(&borrowed).token.0.addr().wrapping_sub(memory.token.0.addr());
+            let offset = D::memory(&borrowed).raw.0.addr().wrapping_sub(memory.raw.0.addr());
             let outcome = call(Loan { memory, offset, ready, wants_event: false });
             driver.free(borrowed, request.queue);
             // The driver lets another queue have that memory only behind an event that comes after the release.

@@ -15,7 +15,7 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::{
     Error,
-    driver::{CapturedNeeds, Driver, Memory, QueueState, Token},
+    driver::{CapturedNeeds, Driver, Memory, QueueState, RawHandle},
 };
 
 const SMALLEST_BLOCK: usize = 1 << 20;
@@ -35,7 +35,7 @@ pub(crate) struct LoanRequest<'a, 'q, D: Driver> {
     pub queue: D::QueueRef<'q>,
     pub state: QueueState,
     /// The call's wait list, whose events are alive.
-    pub waits: &'a [Token],
+    pub waits: &'a [RawHandle],
     /// Counters included.
     pub bytes: usize,
 }
@@ -48,7 +48,7 @@ pub(crate) struct Loan {
     /// with wrapping arithmetic.
     pub offset: usize,
     /// What the call must wait for, on an out-of-order queue.
-    pub ready: Option<Token>,
+    pub ready: Option<RawHandle>,
     /// Whether the call must make an event even on an in-order queue.
     pub wants_event: bool,
 }
@@ -238,6 +238,6 @@ fn allocate<D: Driver>(
     };
     // This also makes a lazy driver find the memory now, before anything that writes C is enqueued.
     // SAFETY: every request includes the counters, and there are no events.
-    let cleared = unsafe { driver.clear(queue, D::memory(&buffer).token, [0, COUNTER_BYTES], &[]) }?;
+    let cleared = unsafe { driver.clear(queue, D::memory(&buffer).raw, [0, COUNTER_BYTES], &[]) }?;
     Ok((buffer, cleared))
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use gemmsmith_geometry::Stored;
 
-use crate::{OpenCl, arguments::Bound, driver::Memory};
+use crate::{OpenCl, arguments::BoundBuffer, driver::Memory};
 
 /// A buffer, ours or another library's, and the element at which an operand starts. In a buffer of blocks that offset
 /// counts weights, and must be a whole number of blocks.
@@ -50,11 +50,11 @@ impl<T, D> View<'_, T, D> {
     }
 
     /// The same, with its type known only at run time.
-    pub fn bound(self) -> Bound
+    pub fn bound(self) -> BoundBuffer
     where
         T: Stored,
     {
-        Bound { memory: self.memory, offset: self.offset, element: T::TYPE }
+        BoundBuffer { memory: self.memory, offset: self.offset, element: T::TYPE }
     }
 }
 

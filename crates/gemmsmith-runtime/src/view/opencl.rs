@@ -6,7 +6,7 @@ use opencl3::memory::ClMem;
 use super::View;
 use crate::{
     Buffer,
-    driver::{Memory, Token},
+    driver::{Memory, RawHandle},
 };
 
 impl<T: Pod> Buffer<T> {
@@ -23,12 +23,12 @@ impl<T> View<'_, T> {
     /// It must be null, or a live buffer for as long as the view is used.
     pub unsafe fn from_raw(memory: *mut std::ffi::c_void) -> Self {
         // SAFETY: the caller vouches for the buffer, whose length the driver knows.
-        unsafe { Self::from_memory(Memory::of_handle(Token(memory))) }
+        unsafe { Self::from_memory(Memory::of_handle(RawHandle(memory))) }
     }
 
     /// The raw `cl_mem`.
     pub fn raw(self) -> *mut std::ffi::c_void {
-        self.memory.token.0
+        self.memory.raw.0
     }
 }
 
