@@ -14,7 +14,7 @@ const SPILL_SLOWNESS: f64 = 2.0;
 
 impl<D: Driver> Engine<D> {
     /// Chooses and compiles the kernels for a problem: its tuned entry, else a near one, else the cost model's best.
-    /// It cannot see β, and goes by [`EngineOptions::reads_c`].
+    /// It cannot see β, and goes by [`EngineOptions::reads_c`](crate::EngineOptions::reads_c).
     ///
     /// # Errors
     /// If the device cannot hold the problem or lacks its type, or the engine's constraints leave no kernel.
