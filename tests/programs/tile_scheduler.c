@@ -25,7 +25,7 @@ typedef struct {
 static Index group, group_count;
 
 #include "../../crates/gemmsmith-codegen/src/common/work.cl"
-#include "../../crates/gemmsmith-codegen/src/tensor/nvidia/scheduler.cl"
+#include "../../crates/gemmsmith-codegen/src/tensor/nvidia/tile_scheduler.cl"
 
 // The running sums that a group has handed on, if it has.
 typedef struct {
