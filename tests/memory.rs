@@ -5,7 +5,12 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use gemmsmith::{Buffer, Geometry, Operands};
+use gemmsmith::{
+    Buffer, Geometry, Operands,
+    cache::{Store, Tunings},
+    geometry::{DeviceKind, DeviceProfile},
+    select::{Chooser, Policy, Selector},
+};
 use gemmsmith_tests::{FUSED, Small, engine, options};
 
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
@@ -32,8 +37,32 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-/// `SHAPES=1000000` makes the long form of this test.
 #[test]
+fn the_heap_is_spared() {
+    a_choice_for_a_new_shape_allocates_nothing();
+    a_repeated_call_allocates_nothing_and_new_shapes_do_not_pile_up();
+}
+
+fn a_choice_for_a_new_shape_allocates_nothing() {
+    let store = Store::new(None, Tunings::default(), gemmsmith_tunings::FILES);
+    let policy = Policy::default();
+    for profile in [DeviceProfile::hopper(), DeviceProfile::generic(DeviceKind::Cpu)] {
+        let chooser = Chooser::new(&profile);
+        let choose = |[m, n, k]: [usize; 3]| {
+            let selector = Selector::new(Geometry::builder(m, n, k).build().unwrap(), &profile, &policy);
+            chooser.choose(&selector, &store).unwrap();
+            ALLOCATIONS.load(Relaxed)
+        };
+        // Each orientation has a menu.
+        choose([2, 1, 1]);
+        let warm = choose([1, 2, 1]);
+        let sizes = [1, 16, 35, 700, 1760, 2048, 5124];
+        let shapes = sizes.into_iter().flat_map(|m| sizes.into_iter().flat_map(move |n| sizes.map(|k| [m, n, k])));
+        shapes.for_each(|shape| assert_eq!(choose(shape), warm, "{shape:?}"));
+    }
+}
+
+/// `SHAPES=1000000` makes the long form of this.
 fn a_repeated_call_allocates_nothing_and_new_shapes_do_not_pile_up() {
     let engine = engine(options().constraints(FUSED.replace("_ICE3", "").parse().unwrap()));
     let small = Small::<f32>::new(&engine, "8x2x20000");

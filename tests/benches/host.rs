@@ -6,12 +6,12 @@ use std::{ffi::c_void, hint::black_box, path::Path, process::Command, time::Inst
 
 use criterion::Criterion;
 use gemmsmith::{
-    Accuracy, Context, Device, Engine, Geometry, Location,
-    cache::{DeviceKey, Entry, Tunings},
+    Accuracy, Context, Device, Element, Engine, Geometry, Location, WarmOptions,
+    cache::{DeviceKey, Entry, Store, Tunings},
     codegen::generate,
     geometry::DeviceProfile,
     runtime::QueueRef,
-    select::{Policy, Selector},
+    select::{Chooser, Policy, Selector},
 };
 use gemmsmith_tests::{Driver, FUSED, Small, artifacts, engine, options, run};
 use rand::{RngExt, SeedableRng};
@@ -88,6 +88,30 @@ fn calls(criterion: &mut Criterion) {
     });
 }
 
+/// Draws problems whose sizes are log-uniform from 8 to 16,384.
+fn shapes() -> impl FnMut() -> Geometry {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    move || {
+        let [m, n, k] = [(); 3].map(|()| random.random_range(3.0..14.0f64).exp2() as usize);
+        Geometry::builder(m, n, k).build().unwrap()
+    }
+}
+
+fn new_shapes(criterion: &mut Criterion) {
+    let mut shape = shapes();
+    let engine = engine(options());
+    engine.warm_menu(&[Element::F32], &WarmOptions::default(), &mut |_| {}).unwrap();
+    criterion.bench_function("plan/a new shape", |bencher| bencher.iter(|| engine.plan(&shape()).unwrap()));
+
+    let profile = DeviceProfile::hopper();
+    let policy = Policy::default();
+    let store = Store::new(None, Tunings::default(), gemmsmith_tunings::FILES);
+    let chooser = Chooser::new(&profile);
+    criterion.bench_function("plan/choose for Hopper", |bencher| {
+        bencher.iter(|| chooser.choose(&Selector::new(shape(), &profile, &policy), &store))
+    });
+}
+
 fn generation(criterion: &mut Criterion) {
     let profile = DeviceProfile::hopper();
     let policy = Policy::default();
@@ -100,13 +124,9 @@ fn generation(criterion: &mut Criterion) {
 fn tuning_files(criterion: &mut Criterion, directory: &Path) {
     let profile = DeviceProfile::hopper();
     let policy = Policy::default();
-    let mut random = ChaCha8Rng::seed_from_u64(0);
     let device = DeviceKey::from(&profile);
     let menu = Selector::new("999x999x999".parse().unwrap(), &profile, &policy).menu();
-    let mut shape = || {
-        let [m, n, k] = [(); 3].map(|()| random.random_range(3.0..14.0f64).exp2() as usize);
-        Geometry::builder(m, n, k).build().unwrap()
-    };
+    let mut shape = shapes();
     let entry = |&params| {
         let mut entry = Entry::new(device.clone(), &shape(), params);
         entry.seconds = Some(1.234_567_8e-5);
@@ -142,6 +162,7 @@ fn main() {
     }
     let mut criterion = Criterion::default().configure_from_args();
     calls(&mut criterion);
+    new_shapes(&mut criterion);
     generation(&mut criterion);
     tuning_files(&mut criterion, directory.path());
     criterion.final_summary();

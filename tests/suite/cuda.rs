@@ -56,11 +56,15 @@ fn assert_assembles(nvrtc: &Nvrtc, program: &Program, case: &str) {
 fn nvrtc_assembles_every_kind_of_kernel_for_every_architecture() {
     in_own_process(with_python, || {
         let nvrtc = Nvrtc::for_driver(13).unwrap();
-        let mut policy = Policy::default();
-        policy.accuracy = Accuracy::Standard;
         for (capability, shared) in ARCHITECTURES {
             let profile = profile(capability, shared);
             for (family, problem) in KINDS {
+                let mut policy = Policy::default();
+                policy.accuracy = Accuracy::Standard;
+                // Where matrix units are no faster at f32, their kernels are offered only on request.
+                if family == Family::Tensor {
+                    policy.constraints = "tensor".parse().unwrap();
+                }
                 let ranked = Selector::new(problem.parse::<Geometry>().unwrap(), &profile, &policy).rank(&[]);
                 let Some(choice) = ranked.iter().find(|choice| choice.derived.params.family() == family) else {
                     let needs_ampere = matches!(family, Family::Tensor | Family::Stream);

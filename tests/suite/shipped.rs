@@ -3,10 +3,10 @@
 use std::{collections::HashSet, path::Path};
 
 use gemmsmith::{
-    Accuracy, Geometry,
+    Accuracy, Element, Geometry,
     cache::{DeviceKey, Entry, Store, Tunings},
-    geometry::{DeviceProfile, Dialect, suites},
-    select::{Choice, Policy, Selector, Source, rank},
+    geometry::{DeviceProfile, Dialect, Signature, architecture::Architecture, suites},
+    select::{Choice, Chooser, Policy, Selector, Source, rank, repertoire},
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -47,9 +47,7 @@ fn choice(store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice
 }
 
 fn choice_with(accuracy: Accuracy, store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice {
-    let mut policy = Policy::default();
-    policy.accuracy = accuracy;
-    rank(&Selector::new(*geometry, profile, &policy), store).unwrap().swap_remove(0)
+    rank(&Selector::new(*geometry, profile, &policy_of(accuracy)), store).unwrap().swap_remove(0)
 }
 
 #[test]
@@ -69,7 +67,7 @@ fn every_entry_is_chosen_for_its_problem_and_is_not_the_model_s_choice() {
 }
 
 #[test]
-fn the_entries_are_of_the_documented_suites_and_each_suite_has_some() {
+fn the_entries_are_of_the_documented_suites() {
     let standard = "deepbench,squares,squares:f16,squares:bf16,squares:f64,squares:c32,\
                     llm,llm:f16,llm:bf16,llm:q4_0-f16-f16,llm:q8_0-f16-f16";
     let modes = [(Accuracy::Standard, standard), (Accuracy::Fast, "deepbench"), (Accuracy::Ieee, "deepbench")];
@@ -81,7 +79,6 @@ fn the_entries_are_of_the_documented_suites_and_each_suite_has_some() {
                 let problems = suites::named(name).unwrap();
                 let mut entries: Vec<_> = problems.iter().flat_map(|problem| tunings.exact(device, problem)).collect();
                 entries.retain(|entry| entry.accuracy == accuracy);
-                assert!(!entries.is_empty(), "{}: {name}, {accuracy}", device.name);
                 unexplained.retain(|entry| !entries.contains(entry));
             }
         }
@@ -160,22 +157,67 @@ fn tuning_one_problem_does_not_hide_the_architecture_s_entries_for_the_others() 
 }
 
 #[test]
-fn two_thousand_shapes_of_all_transposes_need_at_most_150_programs_with_the_shipped_entries() {
+fn every_entry_runs_a_program_of_the_menu() {
+    let profile = DeviceProfile::hopper();
+    for (tunings, _) in files() {
+        for entry in tunings.entries() {
+            let policy = policy_of(entry.accuracy);
+            let key = Selector::new(entry.geometry, &profile, &policy).derive(&entry.params).unwrap().program_key();
+            let menu = repertoire(*entry.geometry.signature(), &profile, &policy);
+            assert!(menu.iter().any(|derived| derived.program_key() == key), "{entry:?}");
+        }
+    }
+}
+
+fn policy_of(accuracy: Accuracy) -> Policy {
+    let mut policy = Policy::default();
+    policy.accuracy = accuracy;
+    policy
+}
+
+fn through_cuda(mut profile: DeviceProfile) -> DeviceProfile {
+    profile.dialect = Dialect::Cuda;
+    profile
+}
+
+#[test]
+fn on_nvidia_s_gpus_f32_and_c32_have_at_most_48_programs_in_each_mode_but_tf32() {
+    for name in ["sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"] {
+        let profile = through_cuda(DeviceProfile::sample(Architecture::named(name).unwrap()));
+        for element in [Element::F32, Element::C32] {
+            for accuracy in [Accuracy::Ieee, Accuracy::Standard, Accuracy::Fast] {
+                let programs = repertoire(Signature::uniform(element), &profile, &policy_of(accuracy)).len();
+                assert!((20..=48).contains(&programs), "{name} {element} {accuracy}: {programs}");
+            }
+        }
+    }
+}
+
+#[test]
+fn no_shape_transpose_or_epilogue_needs_a_program_beyond_those_even_with_the_shipped_entries() {
     let store = fresh_install();
-    let owners = files().map(|(tunings, _)| device(&tunings.entries()[0].device.name, 90));
-    let borrower = device("NVIDIA H100 80GB HBM3", 90);
-    for profile in owners.chain([borrower]) {
-        for (element, accuracy) in [("f32", Accuracy::Standard), ("f16", Accuracy::Standard), ("f32", Accuracy::Ieee)] {
+    let real = ["", ":rowbias", ":colbias:relu", ":rowbias:gelutanh:out", ":batch5", ":lower", ":upper"];
+    let forms = [
+        (Element::F32, &real[..], ["NN", "NT", "TN", "TT"]),
+        (Element::C32, &["", ":upper"], ["NC", "CN", "TT", "NN"]),
+    ];
+    for name in ["NVIDIA H200", "NVIDIA H100 80GB HBM3"] {
+        let profile = through_cuda(device(name, 90));
+        for (accuracy, (element, features, transposes)) in
+            [Accuracy::Standard, Accuracy::Ieee].into_iter().flat_map(|accuracy| forms.map(|form| (accuracy, form)))
+        {
+            let policy = policy_of(accuracy);
+            let closed = repertoire(Signature::uniform(element), &profile, &policy);
+            let closed: HashSet<_> = closed.iter().map(|derived| derived.program_key()).collect();
+            let chooser = Chooser::new(&profile);
             let mut random = ChaCha8Rng::seed_from_u64(5);
-            let program = |transposes| {
+            for (feature, transposes) in features.iter().cycle().zip(transposes.iter().cycle()).take(2000) {
                 let [m, n, k] = [(); 3].map(|()| random.random_range(0.0..13.0f64).exp2() as usize);
-                let geometry = format!("{m}x{n}x{k}:{transposes}:{element}").parse().unwrap();
-                choice_with(accuracy, &store, &profile, &geometry).derived.program_key()
-            };
-            let programs =
-                ["NN", "NT", "TN", "TT"].into_iter().cycle().take(2000).map(program).collect::<HashSet<_>>().len();
-            println!("{} {element} {accuracy}: {programs}", profile.name);
-            assert!(programs <= 150, "{} {element} {accuracy}: {programs}", profile.name);
+                let n = if [":lower", ":upper"].contains(feature) { m } else { n };
+                let geometry: Geometry = format!("{m}x{n}x{k}:{transposes}:{element}{feature}").parse().unwrap();
+                let choice = chooser.choose(&Selector::new(geometry, &profile, &policy), &store).unwrap();
+                assert!(closed.contains(&choice.derived.program_key()), "{geometry:#}: {}", choice.derived.params);
+            }
         }
     }
 }

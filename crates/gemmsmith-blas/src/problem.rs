@@ -11,7 +11,7 @@ use gemmsmith::{
 use crate::matrix::Matrix;
 
 /// A routine and the layouts of its operands. It is a [`Problem`](gemmsmith::engine::Problem), whose slots are A, B or x, and C or y.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RoutineProblem {
     /// Its triangle is that of the operand as it is seen, and not as it is stored.
     pub(crate) variant: Variant,

@@ -5,32 +5,38 @@ use gemmsmith_geometry::{Geometry, HyperParams};
 use crate::{DeviceKey, Entry, Store};
 
 const NEAREST: usize = 4;
-/// Distances to shipped entries count this many times over. There are so many that, at full reach, a program with
-/// ever-changing shapes would keep compiling, for seconds at a time, to gain a few percent.
+/// Distances to shipped entries count this many times over. They hold only kernels of the menu, among which the
+/// model chooses better than an entry for other sizes does.
 const SHIPPED_DISTANCE: f64 = 5.0;
 
 impl Store {
-    /// The entries that bear on a call: the exact ones of each layer, fastest first, and then the nearest, with their
-    /// distances. Those of the plain product of the same shape count as near ones. In a layer where a device has none of
-    /// its own, those of its architecture serve.
-    pub fn look_up(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<(Entry, Option<f64>)> {
+    /// Visits the entries that bear on a call, with no allocation: the exact ones of each layer, fastest first, and then the
+    /// nearest within `reach`, with their distances. Those of the plain product of the same shape count as near ones. In a
+    /// layer where a device has none of its own, those of its architecture serve.
+    pub fn look_up(
+        &self,
+        device: &DeviceKey,
+        geometry: &Geometry,
+        reach: f64,
+        visit: &mut dyn FnMut(&Entry, Option<f64>),
+    ) {
         let layers = self.layers_for(device);
+        for entry in layers.iter().flat_map(|layer| layer.exact(device, geometry)) {
+            visit(entry, None);
+        }
         let plain = geometry.plain();
-        let exact = layers.iter().flat_map(|layer| layer.exact(device, geometry));
-        let mut found: Vec<_> = exact.map(|entry| (entry.clone(), None)).collect();
         for problem in [*geometry].into_iter().chain((plain != *geometry).then_some(plain)) {
             for (layer, scale) in layers.iter().zip([1.0, SHIPPED_DISTANCE]) {
+                let has_own = layer.has_comparable(&problem, device);
+                let serves = |other: &DeviceKey| if has_own { other == device } else { other.resembles(device) };
                 // A problem may have an entry for each of two back ends.
-                let mut near = layer.nearest(&problem, 2 * NEAREST, |other| other == device);
-                if near.is_empty() {
-                    near = layer.nearest(&problem, 2 * NEAREST, |other| other.resembles(device));
+                let near = layer.nearest_within(reach / scale, &problem, 2 * NEAREST, serves).into_iter();
+                let usable = near.filter(|(entry, _)| entry.device.shares_back_end_with(device));
+                for (entry, distance) in usable.take(NEAREST) {
+                    visit(entry, Some(scale * distance));
                 }
-                near.retain(|(entry, _)| entry.device.shares_back_end_with(device));
-                near.truncate(NEAREST);
-                found.extend(near.into_iter().map(|(entry, distance)| (entry.clone(), Some(scale * distance))));
             }
         }
-        found
     }
 
     /// Starting points for a search: the nearest entries of this device, and of any other.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use gemmsmith_geometry::{Geometry, Operand};
+use smallvec::SmallVec;
 
 use crate::Entry;
 
@@ -29,6 +30,30 @@ pub(crate) struct Index {
     pub groups: Vec<Range<usize>>,
 }
 
+/// The nearest entries that a search has met so far.
+pub(crate) struct Nearest {
+    /// Their distances and indices, nearest first.
+    pub found: SmallVec<[(f32, usize); 9]>,
+    count: usize,
+    /// What the distance of another must be less than.
+    bar: f32,
+}
+
+impl Nearest {
+    /// Room for `count` entries that are at most `reach` away.
+    pub fn new(count: usize, reach: f64) -> Self {
+        Self { found: SmallVec::new(), count, bar: (reach as f32).next_up() }
+    }
+
+    fn offer(&mut self, distance: f32, index: usize) {
+        if distance < self.bar {
+            self.found.insert(self.found.partition_point(|near| near.0 <= distance), (distance, index));
+            self.found.truncate(self.count);
+            self.bar = self.found.get(self.count.wrapping_sub(1)).map_or(self.bar, |last| last.0);
+        }
+    }
+}
+
 pub(crate) fn is_comparable(one: &Geometry, other: &Geometry) -> bool {
     one.signature() == other.signature() && one.transposes() == other.transposes()
 }
@@ -45,23 +70,18 @@ impl Index {
         Self { groups: groups.collect(), points: entries.iter().map(|entry| point(&entry.geometry)).collect() }
     }
 
-    /// Updates `nearest`, the `count` smallest (distance, index) so far, with one group.
-    pub fn search(&self, group: Range<usize>, geometry: &Geometry, count: usize, nearest: &mut Vec<(f32, usize)>) {
+    /// Offers the entries of one group to `nearest`.
+    pub fn search(&self, group: Range<usize>, geometry: &Geometry, nearest: &mut Nearest) {
         let target = point(geometry);
         let middle = group.start + self.points[group.clone()].partition_point(|point| point[0] < target[0]);
         // Walking outwards, the difference in m alone soon rules the rest out.
-        let bar = |nearest: &[(f32, usize)]| nearest.get(count.wrapping_sub(1)).map_or(f32::INFINITY, |last| last.0);
-        let mut worst = bar(nearest);
         let mut visit = |index: usize| {
             let gap = |axis: usize| (self.points[index][axis] - target[axis]).abs();
             // The three sizes rule out nearly all, and are quick to add.
-            if gap(0) + gap(1) + gap(2) < worst {
-                let distance = (0..target.len()).map(gap).sum();
-                nearest.insert(nearest.partition_point(|near| near.0 <= distance), (distance, index));
-                nearest.truncate(count);
-                worst = bar(nearest);
+            if gap(0) + gap(1) + gap(2) < nearest.bar {
+                nearest.offer((0..target.len()).map(gap).sum(), index);
             }
-            gap(0) < worst
+            gap(0) < nearest.bar
         };
         let mut above = middle..group.end;
         let mut below = (group.start..middle).rev();

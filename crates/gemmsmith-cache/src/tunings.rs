@@ -1,10 +1,11 @@
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::{collections::BTreeMap, ops::Range, sync::OnceLock};
 
 use gemmsmith_geometry::{Dialect, Geometry};
+use smallvec::SmallVec;
 
 use crate::{
     DeviceKey, Entry, UnknownEntry,
-    nearest::{Index, is_comparable},
+    nearest::{Index, Nearest, is_comparable},
 };
 
 /// What `gemmsmith calibrate` has measured on a device: numbers, by part and name.
@@ -74,7 +75,7 @@ impl Tunings {
     }
 
     /// The entries for this device, back end and problem, whatever their workspace, constraints and mode, fastest first.
-    pub fn exact(&self, device: &DeviceKey, geometry: &Geometry) -> Vec<&Entry> {
+    pub fn exact(&self, device: &DeviceKey, geometry: &Geometry) -> SmallVec<[&Entry; 8]> {
         let problem = geometry.canonical().with_workspace(None);
         let first = self.entries.partition_point(|entry| {
             (&entry.device.name, &entry.device.vendor, &entry.geometry) < (&device.name, &device.vendor, &problem)
@@ -82,7 +83,7 @@ impl Tunings {
         let same = self.entries[first..]
             .iter()
             .take_while(|entry| entry.device == *device && entry.geometry.with_workspace(None) == problem);
-        let mut found: Vec<_> = same.filter(|entry| entry.device.shares_back_end_with(device)).collect();
+        let mut found: SmallVec<[&Entry; 8]> = same.filter(|entry| entry.device.shares_back_end_with(device)).collect();
         found.sort_by(|one, other| one.time().total_cmp(&other.time()));
         found
     }
@@ -95,16 +96,37 @@ impl Tunings {
         count: usize,
         devices: impl Fn(&DeviceKey) -> bool,
     ) -> Vec<(&Entry, f64)> {
-        let index = self.index.get_or_init(|| Index::new(&self.entries));
+        self.nearest_within(f64::INFINITY, geometry, count, devices).into_vec()
+    }
+
+    /// The same, without those that are further away than `reach`.
+    pub(crate) fn nearest_within(
+        &self,
+        reach: f64,
+        geometry: &Geometry,
+        count: usize,
+        devices: impl Fn(&DeviceKey) -> bool,
+    ) -> SmallVec<[(&Entry, f64); 8]> {
         let problem = geometry.canonical();
-        let mut nearest = Vec::new();
-        for group in &index.groups {
-            let first = &self.entries[group.start];
-            if is_comparable(&first.geometry, &problem) && devices(&first.device) {
-                index.search(group.clone(), &problem, count, &mut nearest);
-            }
+        let mut nearest = Nearest::new(count, reach);
+        for group in self.comparable_groups(&problem).filter(|group| devices(&self.entries[group.start].device)) {
+            self.index().search(group, &problem, &mut nearest);
         }
-        nearest.into_iter().map(|(distance, index)| (&self.entries[index], distance.into())).collect()
+        nearest.found.into_iter().map(|(distance, index)| (&self.entries[index], distance.into())).collect()
+    }
+
+    /// Whether a device has any entry of the same type and transposes.
+    pub(crate) fn has_comparable(&self, geometry: &Geometry, device: &DeviceKey) -> bool {
+        self.comparable_groups(&geometry.canonical()).any(|group| self.entries[group.start].device == *device)
+    }
+
+    fn comparable_groups(&self, canonical: &Geometry) -> impl Iterator<Item = Range<usize>> {
+        let groups = self.index().groups.iter().cloned();
+        groups.filter(|group| is_comparable(&self.entries[group.start].geometry, canonical))
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::new(&self.entries))
     }
 
     fn position(&self, entry: &Entry) -> Result<usize, usize> {

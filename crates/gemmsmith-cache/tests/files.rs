@@ -145,7 +145,7 @@ fn the_exact_entries_are_those_of_the_canonical_problem_fastest_first() {
     };
     let entries = [timed("3x4x5", 2.0), timed("m3_n4_k5_ws0", 1.0), timed("3x4x6", 0.5), entry("other", "3x4x5")];
     let tunings: Tunings = entries.iter().cloned().collect();
-    assert_eq!(tunings.exact(&entries[0].device, &"m4_n3_k5_colMaj0".parse().unwrap()), [&entries[1], &entries[0]]);
+    assert_eq!(tunings.exact(&entries[0].device, &"m4_n3_k5_colMaj0".parse().unwrap())[..], [&entries[1], &entries[0]]);
 }
 
 #[test]

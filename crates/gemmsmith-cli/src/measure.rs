@@ -58,6 +58,8 @@ pub struct Bench<'a, D: Driver> {
     pub kernels: bool,
     /// Whether the larger input is to come from memory in every call.
     pub cold: bool,
+    /// Whether calls are replayed from a graph, which needs CUDA.
+    pub in_graph: bool,
     /// Whether timings may spread with no warning, because there are many.
     pub tolerates_spread: bool,
 }
@@ -80,6 +82,7 @@ impl<'a, D: Driver> Bench<'a, D> {
             untuned: false,
             kernels: false,
             cold: false,
+            in_graph: false,
             tolerates_spread: false,
         })
     }
@@ -151,6 +154,9 @@ impl<'a, D: Driver> Bench<'a, D> {
         let our_count = ours.len();
         let mut timers = ours;
         timers.extend(peers.iter_mut().map(|(_, warm)| Timer::of_peer(warm.run.as_mut())));
+        if let Some(stream) = operands.stream().filter(|_| self.in_graph) {
+            timers = timers.into_iter().map(|timer| timer.in_graph(stream, flops)).collect::<Result<_>>()?;
+        }
         let mut timings = self.turns.take(flops, timers)?;
 
         let mut measurements = BTreeMap::new();

@@ -1,10 +1,11 @@
 //! Gets peers ready to be timed on a fixture's operands.
 
-use std::any::Any;
+use std::{any::Any, ffi::c_void};
 
 use anyhow::Result;
 use gemmsmith::{
     Buffer, Queue,
+    cuda::Stream,
     geometry::Slot,
     runtime::driver::Driver,
     tune::Fixture,
@@ -27,6 +28,12 @@ pub struct WarmPeer<'a> {
 }
 
 impl<D: Driver, C: TestCase> PeerOperands<'_, D, C> {
+    /// The fixture's queue, if that is CUDA's.
+    pub fn stream(&self) -> Option<&Stream> {
+        let queue: &dyn Any = self.fixture.queue();
+        queue.downcast_ref()
+    }
+
     /// Calls a peer once, waits until it has let go of the machine, and checks its result.
     pub fn warm_up<'a>(&'a self, library: &'a dyn Library) -> Result<WarmPeer<'a>> {
         let settings = self.fixture.case().settings();
@@ -69,5 +76,9 @@ impl<D: Driver, C: TestCase> Buffers for PeerOperands<'_, D, C> {
         let buffer: &dyn Any = self.fixture.buffer(slot)?;
         let queue: &dyn Any = self.fixture.queue();
         buffer.downcast_ref().zip(queue.downcast_ref())
+    }
+
+    fn cuda_stream(&self) -> *mut c_void {
+        self.stream().map_or(std::ptr::null_mut(), Stream::raw)
     }
 }

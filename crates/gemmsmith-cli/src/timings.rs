@@ -45,6 +45,8 @@ pub fn of(
         device: engine.profile().clone(),
         problem: *problem,
         reads_c: engine.selector(problem).policy().reads_c,
+        in_graph: false,
+        cublas: None,
         seconds: times.map(|(params, seconds)| (params, seconds as f32)).collect(),
     }
 }

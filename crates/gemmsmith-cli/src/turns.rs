@@ -2,6 +2,7 @@
 
 use std::{
     error::Error,
+    ops::DerefMut,
     time::{Duration, Instant},
 };
 
@@ -10,28 +11,86 @@ use gemmsmith::{
     find::Statistic,
     runtime::timing::{self, Contender},
 };
+use gemmsmith_cuda::{Graph, Stream};
 use gemmsmith_peers::Run;
+
+/// A graph has about this many operations, so that its own launch is a small part of its time; and at most this many calls.
+const FLOPS_IN_GRAPH: f64 = 5e10;
+const MOST_CALLS_IN_GRAPH: usize = 32;
+
+/// Something that can be timed, with its errors made alike.
+struct Erased<C>(C);
+
+impl<C: DerefMut<Target: Contender<Error: Error + Send + Sync + 'static>>> Contender for Erased<C> {
+    type Error = anyhow::Error;
+
+    fn start(&mut self) -> Result<()> {
+        Ok(self.0.start()?)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(self.0.finish()?)
+    }
+
+    fn time(&mut self, calls: usize) -> Result<f64> {
+        Ok(self.0.time(calls)?)
+    }
+}
+
+/// Calls of another contender, replayed from a graph.
+struct Replayed<'a> {
+    graph: Graph,
+    calls_in_graph: usize,
+    captured: Box<dyn Contender<Error = anyhow::Error> + 'a>,
+}
+
+impl Contender for Replayed<'_> {
+    type Error = anyhow::Error;
+
+    fn start(&mut self) -> Result<()> {
+        // SAFETY: the captured contender keeps its operands alive.
+        Ok(unsafe { self.graph.replay() }?)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.captured.finish()
+    }
+
+    fn time(&mut self, calls: usize) -> Result<f64> {
+        let replays = calls.div_ceil(self.calls_in_graph);
+        let started = Instant::now();
+        (0..replays).try_for_each(|_| self.start())?;
+        self.finish()?;
+        Ok(started.elapsed().as_secs_f64() / (replays * self.calls_in_graph) as f64)
+    }
+}
 
 /// One contender.
 pub struct Timer<'a> {
-    /// Times a number of calls.
-    time: Box<dyn FnMut(usize) -> Result<f64> + 'a>,
+    contender: Box<dyn Contender<Error = anyhow::Error> + 'a>,
     /// How long it keeps cores busy afterwards.
     lingers: Duration,
 }
 
 impl<'a> Timer<'a> {
-    pub fn of_ours(mut running: impl Contender<Error: Error + Send + Sync + 'static> + 'a) -> Self {
-        Self { time: Box::new(move |calls| Ok(running.time(calls)?)), lingers: Duration::ZERO }
+    pub fn of_ours(running: impl Contender<Error: Error + Send + Sync + 'static> + 'a) -> Self {
+        Self { contender: Box::new(Erased(Box::new(running))), lingers: Duration::ZERO }
     }
 
     pub fn of_peer(run: &'a mut dyn Run) -> Self {
-        Self { lingers: run.lingers(), time: Box::new(|calls| Ok(run.time(calls)?)) }
+        Self { lingers: run.lingers(), contender: Box::new(Erased(run)) }
+    }
+
+    /// The same calls, of `flops` operations each, replayed from a graph. They must go to `stream`.
+    pub fn in_graph(mut self, stream: &Stream, flops: f64) -> Result<Self> {
+        let calls_in_graph = ((FLOPS_IN_GRAPH / flops) as usize).clamp(1, MOST_CALLS_IN_GRAPH);
+        let graph = Graph::capture(stream, || (0..calls_in_graph).try_for_each(|_| self.contender.start()))?;
+        Ok(Self { contender: Box::new(Replayed { graph, calls_in_graph, captured: self.contender }), ..self })
     }
 
     /// Gives the contender the machine, and waits until it has let go of it again.
     fn turn<R>(&mut self, work: impl FnOnce(&mut dyn FnMut(usize) -> Result<f64>) -> R) -> R {
-        let result = work(&mut self.time);
+        let result = work(&mut |calls| self.contender.time(calls));
         std::thread::sleep(self.lingers);
         result
     }
@@ -109,6 +168,25 @@ mod tests {
 
     use super::*;
 
+    /// A contender whose times are made up.
+    struct Pretending<F>(F);
+
+    impl<F: FnMut(usize) -> Result<f64>> Contender for Pretending<F> {
+        type Error = anyhow::Error;
+
+        fn start(&mut self) -> Result<()> {
+            Ok(())
+        }
+
+        fn finish(&mut self) -> Result<()> {
+            Ok(())
+        }
+
+        fn time(&mut self, calls: usize) -> Result<f64> {
+            (self.0)(calls)
+        }
+    }
+
     #[test]
     fn nobody_is_timed_while_another_s_threads_linger() {
         let lingers = Duration::from_millis(20);
@@ -118,8 +196,10 @@ mod tests {
             Ok(3.0)
         };
         let victim = |_| Ok(if Instant::now() < busy_until.get() { 2.0 } else { 1.0 });
-        let timers =
-            vec![Timer { time: Box::new(victim), lingers: Duration::ZERO }, Timer { time: Box::new(greedy), lingers }];
+        let timers = vec![
+            Timer { contender: Box::new(Pretending(victim)), lingers: Duration::ZERO },
+            Timer { contender: Box::new(Pretending(greedy)), lingers },
+        ];
         let turns = Turns { rounds: 3, run_time: Duration::from_secs(1), warms_up: true, deadline: None };
         assert_eq!(turns.take(1e9, timers).unwrap(), [1.0, 3.0].map(|seconds| Timing { seconds, spread: Some(0.0) }));
     }

@@ -23,8 +23,6 @@ impl Program {
             ("COMPUTE_CAPABILITY", profile.compute_capability.unwrap_or(0) as usize),
             ("WIDE_INDICES", 1),
             ("UNROLL_LOOPS", 1),
-            ("A_CONJUGATED", 0),
-            ("B_CONJUGATED", 0),
         ];
         let numbers = own.iter().chain(constants).map(|&(name, value)| (name, value.to_string()));
         let names = ["Stored", "widen", "narrow"].into_iter().zip(storage_names(element));

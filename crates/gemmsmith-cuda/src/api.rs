@@ -114,6 +114,7 @@ functions!(Api {
     cuMemFreeAsync(Address, Handle);
     cuMemcpyHtoDAsync_v2(Address, *const u8, usize, Handle);
     cuMemcpyDtoHAsync_v2(*mut u8, Address, usize, Handle);
+    cuMemcpyAsync(Address, Address, usize, Handle);
     cuMemsetD8Async(Address, u8, usize, Handle);
     cuStreamCreate(*mut Handle, u32);
     cuStreamDestroy_v2(Handle);
@@ -133,6 +134,12 @@ functions!(Api {
     cuUserObjectRelease(Handle, u32);
     cuGraphRetainUserObject(Handle, Handle, u32, u32);
     cuGraphNodeGetDependencies(Handle, *mut Handle, *mut usize);
+    cuStreamBeginCapture_v2(Handle, i32);
+    cuStreamEndCapture(Handle, *mut Handle);
+    cuGraphInstantiateWithFlags(*mut Handle, Handle, u64);
+    cuGraphLaunch(Handle, Handle);
+    cuGraphDestroy(Handle);
+    cuGraphExecDestroy(Handle);
 });
 
 // Drivers before 12.3 have only one kind of edge.

@@ -7,7 +7,7 @@ use gemmsmith_runtime::{Error, driver::RawHandle};
 use crate::api::{Handle, ask, call};
 
 /// `CU_STREAM_CAPTURE_MODE_RELAXED`.
-const RELAXED: i32 = 2;
+pub(crate) const RELAXED: i32 = 2;
 
 #[derive(Debug)]
 pub(crate) struct Context {

@@ -12,6 +12,7 @@ use crate::{
     graph_workspace::GraphWorkspace,
     nvrtc::Nvrtc,
     pool::MemoryPool,
+    shipped,
 };
 
 /// Values of `CUdevice_attribute`.
@@ -25,8 +26,6 @@ const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: i32 = 97;
 
 /// The room beside a kernel's large array for its small ones, which the large one's alignment rounds up.
 const STATIC_SHARED_BYTES: usize = 1024;
-/// Earlier versions take a tensor map's stride in other units.
-const NVRTC_WITH_TENSOR_MAPS: [i32; 2] = [12, 6];
 
 /// The CUDA back end, on one context of one GPU. Its calls may come from any thread, whatever context is current there.
 #[derive(Debug)]
@@ -37,7 +36,6 @@ pub struct Cuda {
     pub(crate) has_programmatic_edges: bool,
     /// For allocations and copies that must neither wait for the caller's work nor become part of a graph.
     pub(crate) private: Stream,
-    pub(crate) nvrtc: &'static Nvrtc,
     pub(crate) context: Arc<Context>,
 }
 
@@ -64,7 +62,7 @@ impl Cuda {
     /// Works in a GPU's primary context, which CUDA's runtime and most libraries share.
     ///
     /// # Errors
-    /// If there is no such GPU, no driver or no NVRTC.
+    /// If there is no such GPU, or no driver.
     pub fn primary(ordinal: usize) -> Result<Self, Error> {
         Self::find(&format!("cuda:{ordinal}"))
     }
@@ -72,7 +70,7 @@ impl Cuda {
     /// Works in the calling thread's current context.
     ///
     /// # Errors
-    /// If there is none, no driver or no NVRTC.
+    /// If there is none, or no driver.
     ///
     /// # Safety
     /// The context must outlive this, and all that is made from it.
@@ -124,16 +122,19 @@ impl Cuda {
     }
 
     fn new(context: Arc<Context>) -> Result<Self, Error> {
-        let nvrtc = Nvrtc::for_driver(driver_version()?[0])?;
-        let cuda = Self {
+        Ok(Self {
             pool: MemoryPool::new(&context)?,
             graph_workspace: Arc::default(),
             has_programmatic_edges: true,
             private: Stream::apart(&context)?,
-            nvrtc,
             context,
-        };
-        nvrtc.check_architecture(cuda.compute_capability()?).map(|()| cuda)
+        })
+    }
+
+    /// The compiler. It is loaded only once a program is wanted that has not been compiled.
+    pub(crate) fn nvrtc(&self) -> Result<&'static Nvrtc, Error> {
+        let nvrtc = Nvrtc::for_driver(driver_version()?[0])?;
+        nvrtc.check_architecture(self.compute_capability()?).map(|()| nvrtc)
     }
 
     fn attribute(&self, attribute: i32) -> Result<usize, Error> {
@@ -177,7 +178,9 @@ impl Cuda {
         let capability = self.compute_capability()?;
         let mut units = NvidiaUnits::new(self.attribute(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? - STATIC_SHARED_BYTES);
         units.has_wgmma = capability == 90;
-        units.has_tensor_maps = units.has_wgmma && self.nvrtc.version >= NVRTC_WITH_TENSOR_MAPS;
+        // With no compiler at all, every program comes from a directory that a recent one has filled.
+        let can_have_maps = || shipped::directory().is_some() || self.nvrtc().ok().is_none_or(Nvrtc::has_tensor_maps);
+        units.has_tensor_maps = units.has_wgmma && can_have_maps();
         Ok((capability >= 80).then_some(units))
     }
 }

@@ -1,6 +1,6 @@
 //! CUDA, as the runtime sees a driver.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use gemmsmith_codegen::Program;
 use gemmsmith_derived::EntryPoint;
@@ -65,8 +65,12 @@ unsafe impl Driver for Cuda {
         self.units().map_err(|error| error.to_string())?.ok_or_else(|| "it needs sm_80 or later".into())
     }
 
+    fn shipped_programs(&self) -> Option<PathBuf> {
+        crate::shipped::directory()
+    }
+
     fn compile(&self, program: &Program) -> Result<Module, Error> {
-        Module::load(&self.context, self.nvrtc.compile(program)?)
+        Module::load(&self.context, self.nvrtc()?.compile(program)?)
     }
 
     fn binary(module: &Module) -> Result<Vec<u8>, Error> {

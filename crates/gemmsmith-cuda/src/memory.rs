@@ -51,6 +51,20 @@ impl Allocation {
         Ok(Self { memory, is_stream_ordered: true, context: context.clone() })
     }
 
+    /// Copies into it, from `offset` to its end, behind a stream's work and with no wait.
+    ///
+    /// # Errors
+    /// If the offset is past its end, or the driver refuses.
+    ///
+    /// # Safety
+    /// `source` must be the address of that many bytes that the device can read.
+    pub unsafe fn fill_from(&self, offset: usize, source: RawHandle, stream: StreamRef<'_>) -> Result<(), Error> {
+        let bytes = self.memory.bytes.saturating_sub(offset);
+        let to = self.address_of(offset, bytes)?;
+        // SAFETY: the caller vouches for the source, and the stream is alive.
+        self.context.enter(|| unsafe { call!(cuMemcpyAsync(to.0, source.0, bytes, stream.raw())) })
+    }
+
     /// Frees it behind a stream's work, with no wait.
     pub(crate) fn free_on(mut self, stream: StreamRef<'_>) {
         if self.is_stream_ordered {

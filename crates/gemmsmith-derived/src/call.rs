@@ -2,6 +2,8 @@
 
 use gemmsmith_geometry::{Complex, Element, Slot};
 
+use smallvec::SmallVec;
+
 use crate::{Derived, Form, ProgramKey};
 
 /// What one argument of the kernels is.
@@ -44,7 +46,7 @@ pub fn real_bits(element: Element, value: f64) -> u64 {
 
 /// The names and the words of a `Call`. The offsets are by the kernels' slots, and not by the caller's.
 #[inline]
-fn fields(form: &Form, values: &CallValues) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+fn fields(form: &Form, is_general: bool, values: &CallValues) -> impl Iterator<Item = (&'static str, u64)> + use<> {
     let [a, b] = form.inputs;
     let offset = |slot: Slot| values.offsets[slot as usize] as u64;
     let offset_in_blocks = |element: Element, slot: Slot| element.blocks_in(values.offsets[slot as usize]) as u64;
@@ -60,8 +62,8 @@ fn fields(form: &Form, values: &CallValues) -> impl Iterator<Item = (&'static st
         (true, "beta", bits(values.beta.re)),
         (is_complex, "alpha_imaginary", bits(values.alpha.im)),
         (is_complex, "beta_imaginary", bits(values.beta.im)),
-        (epilogue.separate_output, "d", offset(Slot::D)),
-        (epilogue.bias.is_some(), "bias", offset(Slot::Bias)),
+        (is_general || epilogue.separate_output, "d", offset(Slot::D)),
+        (is_general || epilogue.bias.is_some(), "bias", offset(Slot::Bias)),
         (a.scales.is_some(), "a_scales", offset(Slot::ScalesA)),
         (b.scales.is_some(), "b_scales", offset(Slot::ScalesB)),
     ];
@@ -71,7 +73,7 @@ fn fields(form: &Form, values: &CallValues) -> impl Iterator<Item = (&'static st
 impl ProgramKey {
     /// The names of the fields of the kernels' `Call` argument, in order.
     pub fn call_fields(&self) -> Vec<&'static str> {
-        fields(&self.form, &CallValues::default()).map(|(name, _)| name).collect()
+        fields(&self.form, self.is_general, &CallValues::default()).map(|(name, _)| name).collect()
     }
 }
 
@@ -79,16 +81,26 @@ impl Derived {
     /// The words of the kernels' `Call` argument, which is also one entry of a listed batch.
     #[inline]
     pub fn call_words(&self, values: &CallValues) -> impl Iterator<Item = u64> + use<> {
-        let offsets = Slot::ALL.map(|slot| values.offsets[self.product.callers_slot(slot) as usize]);
-        fields(&self.product.form(), &CallValues { offsets, ..*values }).map(|(_, word)| word)
+        let offsets = Slot::ALL.map(|slot| values.offsets[self.callers_slot(slot) as usize]);
+        fields(&self.product.form(), self.is_general, &CallValues { offsets, ..*values }).map(|(_, word)| word)
     }
 
     /// The kernels' arguments, in order.
-    pub fn parameters(&self) -> Vec<Parameter> {
-        let [a, b, c, optional @ ..] = Slot::ALL.map(|slot| self.product.callers_slot(slot));
-        let optional = optional.into_iter().filter(|&slot| self.geometry.element_of(slot).is_some());
-        let [a, b, c] = [a, b, c].map(Parameter::Buffer);
+    pub fn parameters(&self) -> SmallVec<[Parameter; 11]> {
+        let buffer = |slot| Parameter::Buffer(self.callers_slot(slot));
+        let [a, b, c, optional @ ..] = Slot::ALL;
+        let is_taken = |&slot: &Slot| {
+            let is_always_taken = self.is_general && [Slot::D, Slot::Bias].contains(&slot);
+            is_always_taken || self.geometry.element_of(self.product.callers_slot(slot)).is_some()
+        };
+        let [a, b, c] = [a, b, c].map(buffer);
         let always = [a, b, c, Parameter::Workspace, Parameter::List, Parameter::Call, Parameter::Sizes];
-        always.into_iter().chain(optional.map(Parameter::Buffer)).collect()
+        always.into_iter().chain(optional.into_iter().filter(is_taken).map(buffer)).collect()
+    }
+
+    /// The caller's slot whose buffer and offset go to a slot of the kernels.
+    #[inline]
+    fn callers_slot(&self, slot: Slot) -> Slot {
+        if slot == Slot::D { self.geometry.output_slot() } else { self.product.callers_slot(slot) }
     }
 }

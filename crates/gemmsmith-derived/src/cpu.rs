@@ -2,7 +2,10 @@
 
 use gemmsmith_geometry::{DeviceProfile, Dialect, params::cpu::Cpu};
 
-use crate::{Grid, NotDerivable, Product, draft::Draft};
+use crate::{
+    Form, Grid, NotDerivable, Product, Reduction,
+    draft::{Dividend, Division, Draft, Tiling},
+};
 
 /// Room for the driver to align the local array.
 const ALIGNMENT_BYTES: usize = 256;
@@ -17,13 +20,16 @@ pub struct Kernel {
     pub panel_rows: usize,
     /// The columns of the narrow operand that are copied together.
     pub staged_columns: usize,
-    /// Whether sums go from local memory to C in vectors, and not one by one.
-    pub stores_vectors: bool,
     /// The local memory that it declares. That is all there is, so that one program serves blocks of every size.
     pub arena_bytes: usize,
 }
 
-pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
+/// Whether sums go from local memory to C in vectors, and not one by one.
+pub fn stores_vectors(form: &Form, reduction: Reduction) -> bool {
+    !form.c_transposed && reduction == Reduction::None && form.has_plain_output()
+}
+
+pub(crate) fn draft(product: Product, params: Cpu, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
     product.check_streamed_blocks(params.depth)?;
     NotDerivable::conflict_if(params.streaming && !params.staged, "STR1 needs STG1")?;
@@ -47,42 +53,55 @@ pub(crate) fn derive(product: Product, params: Cpu, profile: &DeviceProfile) -> 
     let register_tiles = if params.streaming { 1 } else { params.block_columns.div_ceil(params.columns) };
     let tile = [rows, register_tiles.min(room / params.columns).max(1) * params.columns];
 
-    let slices = Grid::new(&product, tile, params.depth, params.slices, 1).slices;
-    let block = balanced_block(&product, tile, [panel_rows, params.columns], slices, profile.compute_units);
-    let grid = Grid { tile, ..Grid::new(&product, block, params.depth, slices, 1) };
-    let (reduction, needs) = grid.ordered_reduction(&product, false)?;
-    let stores_vectors = !product.c_transposed && slices == 1 && product.has_plain_output();
     let arena_bytes = profile.local_bytes.saturating_sub(ALIGNMENT_BYTES);
-    let kernel = Kernel { params, panel_rows, staged_columns, stores_vectors, arena_bytes };
+    let kernel = Kernel { params, panel_rows, staged_columns, arena_bytes };
     Ok(Draft {
         product,
-        grid,
-        reduction,
-        workspace: needs.aligned(&product),
+        tiling: Tiling { tile, depth: params.depth, group_size: 1 },
         local_bytes: profile.local_bytes.max(operand_bytes + tile[0] * tile[1] * product.sum_bytes()),
         local_limit: profile.local_bytes,
         live_registers: 0,
-        wide_indices: true,
         baked_sizes: params.baked_sizes,
         kernel,
     })
 }
 
-/// The block, within `tile` and in whole register tiles, with which the busiest core finishes soonest.
-fn balanced_block(product: &Product, tile: [usize; 2], unit: [usize; 2], slices: usize, cores: usize) -> [usize; 2] {
+pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
+    let Dividend { product, tiling, .. } = *dividend;
+    let slices = dividend.grid().slices;
+    let block = balanced_block(dividend, [kernel.panel_rows, kernel.params.columns], slices);
+    let grid = Grid { tile: tiling.tile, ..Grid::new(product, Tiling { tile: block, ..tiling }, slices) };
+    Ok(Division { wide_indices: true, ..grid.into_division(product, false)? })
+}
+
+/// The block, within the tile and in whole register tiles of `unit`, with which the busiest core finishes soonest.
+fn balanced_block(dividend: &Dividend<'_>, unit: [usize; 2], slices: usize) -> [usize; 2] {
     // Fetching a row of A, or a column of B, costs about as much as multiplying it by this many of the other.
     const FETCH_COST: [usize; 2] = [24, 16];
+    // How many more blocks than the fewest are tried down C.
+    const EXTRA_BLOCKS: [usize; 10] = [0, 1, 2, 3, 5, 7, 11, 15, 23, 31];
+    let Dividend { product, tiling, .. } = *dividend;
+    let cores = dividend.compute_units.max(1);
     let shape = product.shape().map(|length| length.max(1));
-    // Blocks on the diagonal of a triangle do work that is thrown away, so there they should be small.
-    let choices = if product.triangle().is_some() { 16 } else { cores.clamp(1, 32) };
-    let sizes = |side: usize| {
-        let fewest = shape[side].div_ceil(tile[side]);
-        (fewest..fewest + choices).map(move |count| shape[side].div_ceil(count).next_multiple_of(unit[side]))
+    let fewest = [0, 1].map(|side| shape[side].div_ceil(tiling.tile[side]));
+    let length = |side: usize, count: usize| shape[side].div_ceil(count).next_multiple_of(unit[side]);
+    let is_triangle = product.triangle().is_some();
+
+    let blocks_of_height = |rows: usize| {
+        let down = shape[0].div_ceil(rows);
+        let in_column = (down * slices).saturating_mul(product.batch.max(1));
+        let waves = in_column.saturating_mul(fewest[1]).div_ceil(cores);
+        let filling = |waves: usize| (waves * cores / in_column).max(fewest[1]);
+        // Blocks on the diagonal of a triangle do work that is thrown away, so there they should be about square.
+        let second = if is_triangle { down.max(fewest[1]) } else { filling(waves + 1) };
+        [filling(waves), second].map(|across| [rows, length(1, across)])
     };
-    let blocks = sizes(0).flat_map(|rows| sizes(1).map(move |columns| [rows, columns]));
     let time = |&[rows, columns]: &[usize; 2]| {
-        let groups = Grid::new(product, [rows, columns], 1, 1, 1).tile_count * slices;
-        groups.div_ceil(cores.max(1)).saturating_mul(rows * columns + rows * FETCH_COST[0] + columns * FETCH_COST[1])
+        let groups = Grid::new(product, Tiling { tile: [rows, columns], ..tiling }, 1).tile_count * slices;
+        groups.div_ceil(cores).saturating_mul(rows * columns + rows * FETCH_COST[0] + columns * FETCH_COST[1])
     };
-    blocks.min_by_key(time).unwrap_or(tile)
+    let choices = if is_triangle { cores.max(16) } else { cores };
+    let heights =
+        EXTRA_BLOCKS.into_iter().take_while(|&extra| extra < choices).map(|extra| length(0, fewest[0] + extra));
+    heights.flat_map(blocks_of_height).min_by_key(time).unwrap_or(tiling.tile)
 }

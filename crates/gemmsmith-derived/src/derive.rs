@@ -1,12 +1,15 @@
 //! Hands a problem to its family, and makes the checks that all families share.
 
-use gemmsmith_geometry::{DeviceProfile, Element, Geometry, HyperParams, Operand};
+use gemmsmith_geometry::{DeviceProfile, Element, Geometry, HyperParams, architecture::Vendor};
 
 use crate::{
-    Derived, Kernel, NotDerivable, Product, Reduction, Target, Values, cpu,
-    draft::{Draft, NARROW_INDEX_LIMIT},
+    Derived, Kernel, NotDerivable, Product, Reduction, Shape, Target, Values, cpu,
+    draft::{Dividend, Division, Draft, NARROW_INDEX_LIMIT, Tiling},
     matrix, skinny, stream, tensor, tiled,
 };
+
+/// The most slices that parameters can ask for.
+pub const MOST_SLICES: usize = 1024;
 
 /// Derives `params` for `geometry`, whose `ws` caps the workspace.
 ///
@@ -26,61 +29,142 @@ pub fn derive_within(
     params: &HyperParams,
     profile: &DeviceProfile,
 ) -> Result<Derived, NotDerivable> {
-    // Fields are public, so a caller may have set one to anything.
-    let mut values = params.family().keys().iter().zip(params.values());
-    if let Some((key, value)) = values.find(|(key, value)| !key.accepts(*value)) {
-        return Err(NotDerivable::Value { key: key.name, value });
-    }
-    if geometry.element().component() == Element::F64 && !profile.has_f64 {
-        return Err(NotDerivable::Unsupported("f64 arithmetic (cl_khr_fp64)"));
-    }
-    let cap = geometry.workspace().map_or(usize::MAX, |elements| elements.saturating_mul(geometry.element().bytes()));
-    let cap = cap.min(workspace_limit).min(profile.largest_buffer_bytes);
-    let product = Product::new(geometry);
-    let draft = match params.reflected_for(geometry) {
-        HyperParams::Tiled(params) => tiled::derive(product, params, profile, cap)?.wrapped(Kernel::Tiled),
-        HyperParams::Skinny(params) => skinny::derive(product, params, profile)?.wrapped(Kernel::Skinny),
-        HyperParams::Cpu(params) => cpu::derive(product, params, profile)?.wrapped(Kernel::Cpu),
-        HyperParams::Tensor(params) => tensor::derive(product, params, profile)?.wrapped(Kernel::Tensor),
-        HyperParams::Matrix(params) => matrix::derive(product, params, profile)?.wrapped(Kernel::Matrix),
-        HyperParams::Stream(params) => stream::derive(product, params, profile)?.wrapped(Kernel::Stream),
-    };
-    check_limits(&draft, profile, cap)?;
-
-    let ends = geometry.bindings().map(|binding| binding.footprint.end());
-    let steps = Operand::ALL.map(|operand| geometry.leading_dimension(operand));
-    let largest =
-        ends.chain(steps).chain([geometry.output_leading_dimension(), draft.workspace.bytes]).max().unwrap_or_default();
-    Ok(Derived(Values {
-        geometry: *geometry,
-        params: *params,
-        product: draft.product,
-        grid: draft.grid,
-        reduction: draft.reduction,
-        workspace: draft.workspace,
-        local_bytes: draft.local_bytes,
-        wide_indices: draft.wide_indices || largest >= NARROW_INDEX_LIMIT,
-        baked_sizes: draft.baked_sizes,
-        helper_group: 1 << profile.largest_group.clamp(1, 256).ilog2(),
-        target: Target::new(profile),
-        compute_units: profile.compute_units,
-        live_registers: draft.live_registers,
-        kernel: draft.kernel,
-    }))
+    Derived::new(&Shape::new(geometry, profile).within(workspace_limit), params, profile)
 }
 
-fn check_limits(draft: &Draft<Kernel>, profile: &DeviceProfile, workspace_cap: usize) -> Result<(), NotDerivable> {
-    let limits = [
-        ("work-items in a group", draft.grid.group_size, profile.largest_group),
-        ("bytes of local memory", draft.local_bytes, draft.local_limit),
-        ("groups", draft.grid.groups, NARROW_INDEX_LIMIT - 1),
-    ];
-    limits.into_iter().try_for_each(|(what, needed, limit)| NotDerivable::unless_within(what, needed, limit))?;
-    if draft.reduction == Reduction::Fused && !profile.has_coherent_groups {
-        return Err(NotDerivable::Unsupported("a fused reduction (set FUS0)"));
+impl Derived {
+    /// Like [`derive()`], for a shape that was made with the same profile.
+    ///
+    /// # Errors
+    /// As for `derive`.
+    pub fn new(shape: &Shape, params: &HyperParams, profile: &DeviceProfile) -> Result<Self, NotDerivable> {
+        let draft = draft(shape, params, profile)?;
+        NotDerivable::unless_within("work-items in a group", draft.tiling.group_size, profile.largest_group)?;
+        NotDerivable::unless_within("bytes of local memory", draft.local_bytes, draft.local_limit)?;
+
+        let target = Target::new(profile);
+        let is_general = is_general(&draft, &target);
+        let product = with_mirror(draft.product, shape, &draft.kernel, is_general);
+        let dividend = Dividend {
+            product: &product,
+            tiling: draft.tiling,
+            slices: params.slices(),
+            compute_units: profile.compute_units,
+            workspace_cap: shape.workspace_cap,
+        };
+        let Division { grid, reduction, workspace, wide_indices } = divide(&draft.kernel, &dividend, shape)?;
+        if reduction == Reduction::Fused && !profile.has_coherent_groups {
+            return Err(NotDerivable::Unsupported("a fused reduction (set FUS0)"));
+        }
+        Ok(Self(Values {
+            geometry: shape.geometry,
+            class: shape.class,
+            params: *params,
+            product,
+            grid,
+            reduction,
+            workspace,
+            local_bytes: draft.local_bytes,
+            wide_indices,
+            baked_sizes: draft.baked_sizes,
+            is_general,
+            helper_group: 1 << profile.largest_group.clamp(1, 256).ilog2(),
+            target,
+            compute_units: profile.compute_units,
+            live_registers: draft.live_registers,
+            kernel: draft.kernel,
+        }))
     }
-    if draft.workspace.bytes > workspace_cap {
-        return Err(NotDerivable::Workspace { needed: draft.workspace.bytes, allowed: workspace_cap });
+
+    /// Makes this what [`new`](Self::new) gives for another shape of the same class, with k in at most `slices`. It repeats
+    /// only the part that depends on the sizes, which takes a few divisions.
+    ///
+    /// # Errors
+    /// As for `new`. It is then unchanged.
+    #[inline]
+    pub fn reshape(&mut self, shape: &Shape, slices: usize) -> Result<(), NotDerivable> {
+        NotDerivable::conflict_if(shape.class != self.class, "the problem is of another class")?;
+        NotDerivable::conflict_if(!(1..=MOST_SLICES).contains(&slices), "ICE is out of range")?;
+        let oriented =
+            Product { element: self.product.element, ..shape.product.transposed_if(self.product.c_transposed) };
+        let product = with_mirror(oriented, shape, &self.kernel, self.is_general);
+        let dividend = Dividend {
+            product: &product,
+            tiling: Tiling { tile: self.grid.tile, depth: self.grid.depth, group_size: self.grid.group_size },
+            slices,
+            compute_units: self.compute_units,
+            workspace_cap: shape.workspace_cap,
+        };
+        let division = divide(&self.kernel, &dividend, shape)?;
+
+        let values = &mut self.0;
+        values.geometry = shape.geometry;
+        values.product = product;
+        values.grid = division.grid;
+        values.reduction = division.reduction;
+        values.workspace = division.workspace;
+        values.wide_indices = division.wide_indices;
+        *values.params.slices_mut() = slices;
+        Ok(())
     }
-    Ok(())
+}
+
+/// The part of a derivation that does not depend on the sizes.
+fn draft(shape: &Shape, params: &HyperParams, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
+    // Fields are public, so a caller may have set one to anything.
+    if let Some((key, value)) = params.invalid_value() {
+        return Err(NotDerivable::Value { key: key.name, value });
+    }
+    if shape.geometry.element().component() == Element::F64 && !profile.has_f64 {
+        return Err(NotDerivable::Unsupported("f64 arithmetic (cl_khr_fp64)"));
+    }
+    let product = shape.product;
+    Ok(match params.reflected_for(&shape.geometry).with_slices(1) {
+        HyperParams::Tiled(params) => tiled::draft(product, params, profile)?.wrapped(Kernel::Tiled),
+        HyperParams::Skinny(params) => skinny::draft(product, params, profile)?.wrapped(Kernel::Skinny),
+        HyperParams::Cpu(params) => cpu::draft(product, params, profile)?.wrapped(Kernel::Cpu),
+        HyperParams::Tensor(params) => tensor::draft(product, params, profile)?.wrapped(Kernel::Tensor),
+        HyperParams::Matrix(params) => matrix::draft(product, params, profile)?.wrapped(Kernel::Matrix),
+        HyperParams::Stream(params) => stream::draft(product, params, profile)?.wrapped(Kernel::Stream),
+    })
+}
+
+/// The part that does.
+#[inline]
+fn divide(kernel: &Kernel, dividend: &Dividend<'_>, shape: &Shape) -> Result<Division, NotDerivable> {
+    let mut division = match kernel {
+        Kernel::Tiled(kernel) => tiled::divide(kernel, dividend),
+        Kernel::Skinny(kernel) => skinny::divide(kernel, dividend),
+        Kernel::Cpu(kernel) => cpu::divide(kernel, dividend),
+        Kernel::Tensor(kernel) => tensor::divide(kernel, dividend),
+        Kernel::Matrix(kernel) => matrix::divide(kernel, dividend),
+        Kernel::Stream(kernel) => stream::divide(kernel, dividend),
+    }?;
+    let needed = division.workspace.bytes;
+    NotDerivable::unless_within("groups", division.grid.groups, NARROW_INDEX_LIMIT - 1)?;
+    if needed > shape.workspace_cap {
+        return Err(NotDerivable::Workspace { needed, allowed: shape.workspace_cap });
+    }
+    division.wide_indices |= shape.largest_index.max(needed) >= NARROW_INDEX_LIMIT;
+    Ok(division)
+}
+
+/// The stand-in for cuBLAS serves f32 and c32 on NVIDIA's GPUs, where a program must never wait for the compiler. So those
+/// programs are few, and general. Kernels that store through TMA are built round their epilogue, and keep it compiled in.
+fn is_general(draft: &Draft<Kernel>, target: &Target) -> bool {
+    let element = draft.product.element;
+    let has_type = element.component() == Element::F32 && draft.product.signature.elements() == [element; 3];
+    let has_family = match &draft.kernel {
+        Kernel::Tiled(_) | Kernel::Skinny(_) => true,
+        Kernel::Tensor(kernel) => kernel.staging.is_none(),
+        Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Stream(_) => false,
+    };
+    has_type && has_family && target.architecture.vendor == Vendor::Nvidia && !draft.baked_sizes
+}
+
+/// Only general tensor kernels can store a tile both ways round. The others compute all of a Gram matrix.
+#[inline]
+fn with_mirror(product: Product, shape: &Shape, kernel: &Kernel, is_general: bool) -> Product {
+    let can_mirror = is_general && matches!(kernel, Kernel::Tensor(_));
+    if shape.geometry.is_gram() && can_mirror { product.mirrored() } else { product }
 }

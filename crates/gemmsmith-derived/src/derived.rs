@@ -1,8 +1,8 @@
 use gemmsmith_geometry::{DeviceProfile, Geometry, HyperParams};
 
-use crate::{Grid, Kernel, NotDerivable, Product, Reduction, Target, Workspace, tensor};
+use crate::{Class, Grid, Kernel, NotDerivable, Product, Reduction, Target, Workspace, tensor};
 
-/// Parameters that are known to fit a problem and a device. Only [`derive()`](crate::derive()) makes one, and nothing changes it.
+/// Parameters that are known to fit a problem and a device. Only a derivation makes or changes one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Derived(pub(crate) Values);
 
@@ -19,11 +19,6 @@ impl Derived {
     pub fn has_large_registers(&self) -> bool {
         let architecture = self.target.architecture;
         architecture.large_live_registers.is_some() && self.live_registers > architecture.live_registers
-    }
-
-    /// Whether each kernel may start before the work ahead of it has ended, and waits for that itself.
-    pub fn has_dependent_launches(&self) -> bool {
-        self.target.has_dependent_launches(self.params.family())
     }
 
     /// Whether these kernels and others for the same problem are known to give the same bits. In the tensor family, tiles,
@@ -74,6 +69,8 @@ impl Derived {
 pub struct Values {
     /// The problem, as given.
     pub geometry: Geometry,
+    /// Its class.
+    pub class: Class,
     /// The parameters, as given.
     pub params: HyperParams,
     /// The problem as the kernels see it.
@@ -90,6 +87,8 @@ pub struct Values {
     pub wide_indices: bool,
     /// Whether sizes are compiled in.
     pub baked_sizes: bool,
+    /// Whether one program serves every epilogue, triangle and conjugate, which it then takes as arguments.
+    pub is_general: bool,
     /// Work-items in a group of the kernels that copy, scale and reduce.
     pub helper_group: usize,
     /// The device, as far as the source depends on it.

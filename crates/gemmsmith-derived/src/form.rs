@@ -20,6 +20,16 @@ pub struct Form {
     pub epilogue: Epilogue,
     /// The only part of the canonical problem's C that is computed.
     pub triangle: Option<Triangle>,
+    /// Whether that triangle's sums are stored in the other one too.
+    pub is_mirrored: bool,
+}
+
+impl Form {
+    /// Whether a finished sum is `α·sum + β·C`, stored in C with no rounding.
+    pub fn has_plain_output(&self) -> bool {
+        let has_scales = self.inputs.iter().any(|input| input.scales.is_some());
+        self.epilogue == Epilogue::default() && !has_scales && self.output_element == self.element.accumulator()
+    }
 }
 
 /// An [`Input`](crate::Input) without its sizes.
@@ -60,6 +70,7 @@ impl Product {
             listed: self.listed,
             epilogue: self.signature.epilogue,
             triangle: self.signature.triangle,
+            is_mirrored: self.is_mirrored,
         }
     }
 }

@@ -2,6 +2,7 @@ use gemmsmith_geometry::Triangle;
 
 use crate::{
     COUNTER_BYTES, NotDerivable, Product,
+    draft::{Division, Tiling},
     workspace::{Needs, bytes},
 };
 
@@ -47,24 +48,34 @@ pub enum Reduction {
     Atomic,
 }
 
-/// The kernels' `locate` counts in the same way.
-fn tiles_of_one_matrix(product: &Product, [height, width]: [usize; 2]) -> usize {
-    let [m, n] = product.shape();
-    let down = m.div_ceil(height);
-    let first_columns = (0..n).step_by(width);
-    match product.triangle() {
-        None => down * n.div_ceil(width),
-        Some(Triangle::Lower) => first_columns.map(|first| down - first / height).sum(),
-        Some(Triangle::Upper) => first_columns.map(|first| (first + width).min(n).div_ceil(height)).sum(),
+/// The sum of `(first + i·step) / divisor` over `i` in `0..count`, each rounded down. Like Euclid's algorithm, it takes a
+/// few rounds however many terms there are.
+fn sum_of_quotients(count: usize, first: usize, step: usize, divisor: usize) -> usize {
+    let whole = count * (first / divisor) + count * count.saturating_sub(1) / 2 * (step / divisor);
+    let step = step % divisor;
+    let end = first % divisor + count * step;
+    // What is left counts the lattice points under a line, which may as well be counted along the other axis.
+    if end < divisor { whole } else { whole + sum_of_quotients(end / divisor, end % divisor, divisor, step) }
+}
+
+/// The kernels' `locate` counts in the same way, column by column.
+#[inline]
+fn tiles_of_one_matrix(triangle: Option<Triangle>, [height, width]: [usize; 2], [down, across]: [usize; 2]) -> usize {
+    match triangle {
+        None => down * across,
+        Some(Triangle::Lower) => down * across - sum_of_quotients(across, 0, width, height),
+        // The last column is cut off by the edge, and has all the tiles.
+        Some(Triangle::Upper) => down + sum_of_quotients(across.saturating_sub(1), width + height - 1, width, height),
     }
 }
 
 impl Grid {
     /// One group for each slice of each tile, covered column by column.
-    pub(crate) fn new(product: &Product, tile: [usize; 2], depth: usize, slices: usize, group_size: usize) -> Self {
+    #[inline]
+    pub(crate) fn new(product: &Product, Tiling { tile, depth, group_size }: Tiling, slices: usize) -> Self {
         let [m, n] = product.shape();
         let tiles = [m.div_ceil(tile[0]), n.div_ceil(tile[1])];
-        let tile_count = tiles_of_one_matrix(product, tile) * product.batch;
+        let tile_count = tiles_of_one_matrix(product.triangle(), tile, tiles) * product.batch;
         let steps = product.k.div_ceil(depth).max(1);
         let slices = slices.min(steps);
         Self {
@@ -86,6 +97,13 @@ impl Grid {
         Self { band: band.min(self.tiles[1]).max(1), ..self }
     }
 
+    /// The division of a product by a kernel that needs workspace only for its partial sums.
+    #[inline]
+    pub(crate) fn into_division(self, product: &Product, fused: bool) -> Result<Division, NotDerivable> {
+        let (reduction, needs) = self.ordered_reduction(product, fused)?;
+        Ok(Division { grid: self, reduction, workspace: needs.aligned(product), wide_indices: false })
+    }
+
     /// The ordered reduction of this grid, and the workspace for it.
     pub(crate) fn ordered_reduction(&self, product: &Product, fused: bool) -> Result<(Reduction, Needs), NotDerivable> {
         // A fused kernel asks at run time whether k is split, so that one program serves both cases.
@@ -101,5 +119,30 @@ impl Grid {
             if fused { Reduction::Fused } else { Reduction::Separate },
             Needs { counters: fused, partials, ..Needs::default() },
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_triangle_has_the_tiles_that_hold_any_of_its_elements() {
+        for side in [0usize, 1, 7, 40, 128, 333] {
+            for tile @ [height, width] in [[1, 1], [16, 16], [128, 40], [24, 64], [7, 3], [192, 160]] {
+                let tiles = tile.map(|length| side.div_ceil(length));
+                for triangle in [Triangle::Lower, Triangle::Upper] {
+                    let elements = (0..side * side).map(|at| (at % side, at / side));
+                    let inside = elements.filter(|&(row, column)| triangle.contains(row, column));
+                    let met: std::collections::HashSet<_> =
+                        inside.map(|(row, column)| (row / height, column / width)).collect();
+                    assert_eq!(
+                        tiles_of_one_matrix(Some(triangle), tile, tiles),
+                        met.len(),
+                        "{side} {tile:?} {triangle}"
+                    );
+                }
+            }
+        }
     }
 }

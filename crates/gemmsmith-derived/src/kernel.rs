@@ -2,7 +2,8 @@ use gemmsmith_geometry::{Family, params::tiled::Order};
 
 use crate::{cpu, matrix, skinny, stream, tensor, tiled};
 
-/// The values that are particular to a family. None of them depends on the sizes of the problem.
+/// The values that are particular to a family. None of them depends on the sizes of the problem, and their parameters
+/// always have one slice: the [`Grid`](crate::Grid) has the true number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
     /// The tiled family's.
@@ -36,37 +37,32 @@ impl Kernel {
     /// Kernels that differ in nothing else then have one key.
     pub(crate) fn without_launch_parameters(mut self) -> Self {
         match &mut self {
-            Self::Tiled(tiled::Kernel { params, .. }) => {
+            Self::Tiled(tiled::Kernel { params, can_add_to_c, .. }) => {
+                *can_add_to_c = false;
                 params.c.order = Order::ByColumn;
                 params.c.active_groups = 0;
-                params.c.slices = 1;
                 params.c.fused_reduction = false;
                 params.c.wide_indices = false;
             }
             Self::Skinny(skinny::Kernel { params, .. }) => {
                 params.wide_is_b = false;
-                params.slices = 1;
             }
             Self::Cpu(cpu::Kernel { params, .. }) => {
                 params.wide_is_b = false;
-                params.slices = 1;
                 params.block_rows = 0;
                 params.block_columns = 0;
                 params.depth = 0;
             }
             Self::Tensor(tensor::Kernel { params, .. }) => {
                 params.wide_is_b = false;
-                params.slices = 1;
                 params.band = 1;
             }
             Self::Matrix(matrix::Kernel { params, .. }) => {
                 params.wide_is_b = false;
-                params.slices = 1;
                 params.band = 1;
             }
             Self::Stream(stream::Kernel { params, .. }) => {
                 params.wide_is_b = false;
-                params.slices = 1;
             }
         }
         self

@@ -1,3 +1,5 @@
+use gemmsmith_geometry::Epilogue;
+
 use crate::{Derived, Form, Kernel, Reduction, Target};
 
 /// All that the source of a program depends on. The generator is given nothing else, so equal keys give equal source.
@@ -6,8 +8,10 @@ use crate::{Derived, Form, Kernel, Reduction, Target};
 pub struct ProgramKey {
     /// The device.
     pub target: Target,
-    /// The problem, without its sizes.
+    /// The problem, without its sizes. What the program takes as an argument is reset.
     pub form: Form,
+    /// Whether it takes the epilogue, the triangle and the conjugates as arguments.
+    pub is_general: bool,
     /// What is particular to the family. The parameters that shape only the launch are reset.
     pub kernel: Kernel,
     /// The rows and columns of C that a group has room for.
@@ -34,9 +38,10 @@ impl ProgramKey {
         let grid = &derived.grid;
         // The cpu family takes its blocks as arguments. Its tile only shapes the slots of partial sums, if it has any.
         let is_cpu_family = matches!(derived.kernel, Kernel::Cpu(_));
-        Self {
+        let key = Self {
             target: derived.target,
             form: derived.product.form(),
+            is_general: derived.is_general,
             kernel: derived.kernel.without_launch_parameters(),
             tile: if is_cpu_family && grid.slices == 1 { [1, 1] } else { grid.tile },
             depth: (!is_cpu_family).then_some(grid.depth),
@@ -46,12 +51,48 @@ impl ProgramKey {
             wide_indices: derived.wide_indices,
             has_large_registers: derived.has_large_registers(),
             baked_sizes: None,
-        }
+        };
+        key.without_arguments()
     }
 
-    /// Whether each kernel may start before the work ahead of it has ended, and waits for that itself.
-    pub fn has_dependent_launches(&self) -> bool {
-        self.target.has_dependent_launches(self.kernel.family())
+    fn without_arguments(mut self) -> Self {
+        if self.is_general {
+            self.form.epilogue = Epilogue::default();
+            self.form.triangle = None;
+            self.form.is_mirrored = false;
+        }
+        self.form.c_transposed &= !self.takes_orientation();
+        for side in 0..2 {
+            self.form.inputs[side].conjugated &= !self.is_general;
+            self.form.inputs[side].along_k &= !self.takes_layout(side);
+        }
+        self
+    }
+
+    /// Whether it is an argument which way round C lies. The tiled family has it only one way.
+    pub fn takes_orientation(&self) -> bool {
+        self.is_general && !matches!(self.kernel, Kernel::Tiled(_))
+    }
+
+    /// Whether it is an argument that input 0 or 1 is contiguous along k. That is so where the main loop's speed does not
+    /// rest on it.
+    pub fn takes_layout(&self, side: usize) -> bool {
+        let is_free = match &self.kernel {
+            Kernel::Tensor(kernel) => kernel.is_packed(side),
+            Kernel::Skinny(_) => side == 1,
+            Kernel::Tiled(_) | Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Stream(_) => false,
+        };
+        self.is_general && is_free
+    }
+
+    /// Whether the kernels have an argument for the result. A general program is given C again if there is no D.
+    pub fn takes_d(&self) -> bool {
+        self.is_general || self.form.epilogue.separate_output
+    }
+
+    /// Whether they have one for the bias. A general program is given null if there is none.
+    pub fn takes_bias(&self) -> bool {
+        self.is_general || self.form.epilogue.bias.is_some()
     }
 }
 

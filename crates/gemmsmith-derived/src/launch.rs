@@ -137,7 +137,7 @@ impl ProgramKey {
             name,
             group_size: if is_main { self.group_size } else { self.helper_group },
             dynamic_local_bytes: if is_main { self.dynamic_local_bytes() } else { 0 },
-            is_dependent: self.has_dependent_launches(),
+            is_dependent: self.target.has_dependent_launches(),
         }
     }
 

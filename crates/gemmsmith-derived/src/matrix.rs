@@ -2,7 +2,10 @@
 
 use gemmsmith_geometry::{DeviceKind, DeviceProfile, Element, params::matrix::Matrix};
 
-use crate::{Grid, Input, NotDerivable, Product, draft::Draft};
+use crate::{
+    Input, NotDerivable, Product,
+    draft::{Dividend, Division, Draft, Tiling},
+};
 
 /// The 16-bit values in the 16 bytes that are moved at once.
 const CHUNK: usize = 8;
@@ -23,7 +26,7 @@ pub struct Kernel {
     pub pitches: [usize; 2],
 }
 
-pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
+pub(crate) fn draft(product: Product, params: Matrix, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
     let atom = params.atom.shape();
     let is_bf16 = product.element == Element::Bf16;
@@ -43,8 +46,6 @@ pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) 
     ];
     let group_size = atom.sub_group * params.row_sub_groups * params.column_sub_groups;
     let depth = params.depth * 2 / product.element.bytes();
-    let grid = Grid::new(&product, tile, depth, params.slices, group_size).with_band(params.band);
-    let (reduction, needs) = grid.ordered_reduction(&product, params.fused_reduction)?;
 
     let loaded_words = |side: usize| {
         let (values, words) = piece(&product.inputs[side]);
@@ -59,16 +60,18 @@ pub(crate) fn derive(product: Product, params: Matrix, profile: &DeviceProfile) 
     let exchange_bytes = if is_emulated { 4 * EXCHANGED_WORDS * group_size } else { 0 };
     Ok(Draft {
         product,
-        grid,
-        reduction,
-        workspace: needs.aligned(&product),
+        tiling: Tiling { tile, depth, group_size },
         local_bytes: 2 * tile_bytes + exchange_bytes + 16,
         local_limit: profile.local_bytes,
         live_registers,
-        wide_indices: false,
         baked_sizes: params.baked_sizes,
         kernel: Kernel { params, is_emulated, pitches },
     })
+}
+
+#[inline]
+pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
+    dividend.grid().with_band(kernel.params.band).into_division(dividend.product, kernel.params.fused_reduction)
 }
 
 /// The values that a work-item loads together, and the registers in which they wait.

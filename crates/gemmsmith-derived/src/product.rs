@@ -27,6 +27,8 @@ pub struct Product {
     pub exchanged: bool,
     /// The signature of the canonical problem, whose columns are the lines of C whichever way the kernels take it.
     pub signature: Signature,
+    /// Whether only the lower triangle's sums are computed, and each is stored in both triangles.
+    pub is_mirrored: bool,
     /// The leading dimension of D, and the distance between its matrices.
     pub output_steps: [usize; 2],
 }
@@ -77,6 +79,7 @@ impl Product {
             listed: canonical.is_listed(),
             exchanged: geometry.is_reflected(),
             signature: *canonical.signature(),
+            is_mirrored: false,
             output_steps: [canonical.output_leading_dimension(), canonical.output_batch_stride()],
         }
     }
@@ -99,12 +102,6 @@ impl Product {
     /// The real multiply-adds in one term of a sum.
     pub fn real_products(&self) -> usize {
         self.element.components().pow(2)
-    }
-
-    /// Whether a finished sum is `α·sum + β·C`, stored in C with no rounding.
-    pub(crate) fn has_plain_output(&self) -> bool {
-        let has_extras = self.signature.epilogue != Default::default() || self.signature.scales().is_some();
-        !has_extras && self.output_element() == self.element.accumulator()
     }
 
     /// Whether an input must be widened before matrix units take it.
@@ -156,6 +153,13 @@ impl Product {
         } else {
             self
         }
+    }
+
+    /// The same product of a matrix and its own transpose, at the cost of one triangle.
+    pub(crate) fn mirrored(mut self) -> Self {
+        self.signature.triangle = Some(Triangle::Lower);
+        self.is_mirrored = true;
+        self
     }
 
     /// The caller's name for input 0 or 1.

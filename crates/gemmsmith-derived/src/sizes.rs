@@ -1,6 +1,65 @@
 //! The kernels' `Sizes` argument. One list gives the generator its fields, and the host their values.
 
-use crate::{Derived, Kernel, ProgramKey, tensor, tiled};
+use gemmsmith_geometry::{Activation, Bias, Epilogue, Triangle};
+use smallvec::SmallVec;
+
+use crate::{Derived, Form, Kernel, ProgramKey, tensor, tiled};
+
+/// The bytes of a `Sizes`, which need no allocation unless indices take 64 bits.
+pub type SizeBytes = SmallVec<[u8; 192]>;
+
+/// One field of the kernels' `Sizes`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SizeField {
+    /// Its name.
+    pub name: &'static str,
+    /// Its value, if that is compiled in. The kernels then ignore what they are given.
+    pub constant: Option<usize>,
+}
+
+/// A field that tells of the problem's form.
+struct FormField {
+    name: &'static str,
+    is_argument: fn(&ProgramKey) -> bool,
+    value: fn(&Form) -> usize,
+}
+
+/// These come last. `job.cl` names the same codes.
+const FORM_FIELDS: [FormField; 10] = {
+    const fn of_general(name: &'static str, value: fn(&Form) -> usize) -> FormField {
+        FormField { name, is_argument: |key| key.is_general, value }
+    }
+    [
+        FormField {
+            name: "a_along_k",
+            is_argument: |key| key.takes_layout(0),
+            value: |form| form.inputs[0].along_k.into(),
+        },
+        FormField {
+            name: "b_along_k",
+            is_argument: |key| key.takes_layout(1),
+            value: |form| form.inputs[1].along_k.into(),
+        },
+        FormField {
+            name: "c_transposed",
+            is_argument: ProgramKey::takes_orientation,
+            value: |form| form.c_transposed.into(),
+        },
+        of_general("a_conjugated", |form| form.inputs[0].conjugated.into()),
+        of_general("b_conjugated", |form| form.inputs[1].conjugated.into()),
+        of_general("triangle", |form| code_of(form.triangle, &[Triangle::Lower, Triangle::Upper])),
+        of_general("is_mirrored", |form| form.is_mirrored.into()),
+        of_general("has_epilogue", |form| (form.epilogue != Epilogue::default()).into()),
+        of_general("bias", |form| code_of(form.epilogue.bias, &[Bias::Rows, Bias::Columns])),
+        of_general("activation", |form| code_of(form.epilogue.activation, Activation::KNOWN)),
+    ]
+};
+
+/// The place of a choice among `all`, from 1; and 0 for none.
+fn code_of<T: PartialEq>(choice: Option<T>, all: &[T]) -> usize {
+    all.iter().position(|other| choice.as_ref() == Some(other)).map_or(0, |index| index + 1)
+}
 
 /// Takes the name of a field, and the way to its value for any shape.
 type AddField<'a> = &'a mut dyn FnMut(&'static str, &dyn Fn(&Derived) -> usize);
@@ -38,12 +97,10 @@ fn list_common_fields(key: &ProgramKey, add: AddField<'_>) {
     add("steps", &|derived| derived.grid.steps);
     add("slices", &|derived| derived.grid.slices);
     add("partials", &|derived| derived.workspace.partials);
-    if key.form.epilogue.separate_output {
+    add("matrix_tiles", &|derived| derived.grid.tile_count / derived.product.batch.max(1));
+    if key.takes_d() {
         add("d_leading", &|derived| derived.product.output_steps[0]);
         add("d_stride", &|derived| derived.product.output_steps[1]);
-    }
-    if key.form.triangle.is_some() {
-        add("triangle_tiles", &|derived| derived.grid.tile_count / derived.product.batch.max(1));
     }
 }
 
@@ -84,11 +141,17 @@ fn list_tensor_fields(kernel: &tensor::Kernel, add: AddField<'_>) {
 }
 
 impl ProgramKey {
-    /// The names of the fields of the kernels' `Sizes` argument, in order.
-    pub fn size_fields(&self) -> Vec<&'static str> {
-        let mut names = Vec::new();
-        list_fields(self, &mut |name, _| names.push(name));
-        names
+    /// The fields of the kernels' `Sizes` argument, in order.
+    pub fn size_fields(&self) -> Vec<SizeField> {
+        let mut fields = Vec::new();
+        list_fields(self, &mut |name, _| {
+            let constant = self.baked_sizes.as_ref().map(|values| values[fields.len()]);
+            fields.push(SizeField { name, constant });
+        });
+        for FormField { name, is_argument, value } in FORM_FIELDS {
+            fields.push(SizeField { name, constant: (!is_argument(self)).then(|| value(&self.form)) });
+        }
+        fields
     }
 }
 
@@ -96,17 +159,28 @@ impl Derived {
     /// The fields of the kernels' `Sizes` argument, in order, with their values.
     pub fn sizes(&self) -> Vec<(&'static str, usize)> {
         let mut sizes = Vec::new();
-        list_fields(&ProgramKey::unbaked(self), &mut |name, value| sizes.push((name, value(self))));
+        self.visit_sizes(|name, value| sizes.push((name, value)));
         sizes
     }
 
     /// The bytes of that argument.
-    pub fn size_bytes(&self) -> Vec<u8> {
-        let values = self.sizes().into_iter().map(|(_, value)| value);
-        if self.wide_indices {
-            values.flat_map(|value| (value as u64).to_ne_bytes()).collect()
-        } else {
-            values.flat_map(|value| (value as u32).to_ne_bytes()).collect()
+    pub fn size_bytes(&self) -> SizeBytes {
+        let mut bytes = SizeBytes::new();
+        self.visit_sizes(|_, value| {
+            if self.wide_indices {
+                bytes.extend_from_slice(&(value as u64).to_ne_bytes());
+            } else {
+                bytes.extend_from_slice(&(value as u32).to_ne_bytes());
+            }
+        });
+        bytes
+    }
+
+    fn visit_sizes(&self, mut visit: impl FnMut(&'static str, usize)) {
+        list_fields(&ProgramKey::unbaked(self), &mut |name, value| visit(name, value(self)));
+        let form = self.product.form();
+        for field in FORM_FIELDS {
+            visit(field.name, (field.value)(&form));
         }
     }
 }

@@ -2,7 +2,10 @@
 
 use gemmsmith_geometry::{DeviceProfile, params::skinny::Skinny};
 
-use crate::{Grid, NotDerivable, Product, draft::Draft};
+use crate::{
+    NotDerivable, Product,
+    draft::{Dividend, Division, Draft, Tiling},
+};
 
 /// The values of k in one run.
 const RUN: usize = 4;
@@ -28,14 +31,12 @@ pub struct Kernel {
     pub live_values: usize,
 }
 
-pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
+pub(crate) fn draft(product: Product, params: Skinny, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let product = product.transposed_if(params.wide_is_b);
     let rows = params.row_lanes * params.rows;
     let depth = params.runs * params.depth_lanes * RUN;
     product.check_streamed_blocks(depth)?;
     let group_size = params.row_lanes * params.depth_lanes;
-    let grid = Grid::new(&product, [rows, params.columns], depth, params.slices, group_size).with_band(8);
-    let (reduction, needs) = grid.ordered_reduction(&product, params.fused_reduction)?;
 
     let narrow_runs = if params.staged {
         (params.columns * depth / RUN).div_ceil(group_size)
@@ -59,14 +60,16 @@ pub(crate) fn derive(product: Product, params: Skinny, profile: &DeviceProfile) 
     let local_elements = staged_elements.max(pass_elements(pass_columns));
     Ok(Draft {
         product,
-        grid,
-        reduction,
-        workspace: needs.aligned(&product),
+        tiling: Tiling { tile: [rows, params.columns], depth, group_size },
         local_bytes: local_elements * product.sum_bytes() + 16,
         local_limit: profile.local_bytes,
         live_registers: live_values * product.sum_bytes() / 4,
-        wide_indices: false,
         baked_sizes: params.baked_sizes,
         kernel: Kernel { params, pass_columns, last_lanes, local_elements, live_values },
     })
+}
+
+#[inline]
+pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
+    dividend.grid().with_band(8).into_division(dividend.product, kernel.params.fused_reduction)
 }

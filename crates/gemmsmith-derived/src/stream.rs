@@ -2,7 +2,11 @@
 
 use gemmsmith_geometry::{DeviceProfile, Element, params::stream::Stream};
 
-use crate::{Grid, NotDerivable, Product, draft::Draft, tensor::DEEPEST_TRUNCATED_SUM};
+use crate::{
+    NotDerivable, Product,
+    draft::{Dividend, Division, Draft, Tiling},
+    tensor::DEEPEST_TRUNCATED_SUM,
+};
 
 /// The warps that only fill the stages.
 pub const PRODUCER_WARPS: usize = 4;
@@ -34,17 +38,13 @@ pub struct Kernel {
     pub buffer_bytes: usize,
 }
 
-pub(crate) fn derive(product: Product, params: Stream, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
+pub(crate) fn draft(product: Product, params: Stream, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
     let product = product.transposed_if(params.wide_is_b);
     check_operands(&product, &params)?;
 
     let tile = [ATOM[0] * params.row_atoms * params.row_warps, params.columns];
     let group_size = WARP * (PRODUCER_WARPS + params.row_warps * params.depth_warps);
-    let grid = Grid::new(&product, tile, params.depth, params.slices, group_size).with_band(8);
-    let (reduction, needs) = grid.ordered_reduction(&product, true)?;
-    let depth_of_warp = product.k / grid.slices / params.depth_warps;
-    NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", depth_of_warp, DEEPEST_TRUNCATED_SUM)?;
     let live_registers = params.row_atoms * (4 * params.columns.div_ceil(ATOM[1]) + 8);
     NotDerivable::unless_within(
         "registers for each work-item",
@@ -64,17 +64,22 @@ pub(crate) fn derive(product: Product, params: Stream, profile: &DeviceProfile) 
     let buffer_bytes = sum_bytes.max(params.stages * stage_bytes);
     Ok(Draft {
         product,
-        grid,
-        reduction,
-        workspace: needs.aligned(&product),
+        tiling: Tiling { tile, depth: params.depth, group_size },
         // The buffer starts on a whole KiB, after the mbarriers.
         local_bytes: buffer_bytes + 1024,
         local_limit: units.local_bytes,
         live_registers,
-        wide_indices: false,
         baked_sizes: params.baked_sizes,
         kernel: Kernel { params, chunks, pitches, sum_pitch, buffer_bytes },
     })
+}
+
+#[inline]
+pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
+    let grid = dividend.grid().with_band(8);
+    let depth_of_warp = dividend.product.k / grid.slices / kernel.params.depth_warps;
+    NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", depth_of_warp, DEEPEST_TRUNCATED_SUM)?;
+    grid.into_division(dividend.product, true)
 }
 
 fn check_operands(product: &Product, params: &Stream) -> Result<(), NotDerivable> {

@@ -1,5 +1,5 @@
 use gemmsmith_geometry::{
-    DeviceKind, DeviceProfile, Dialect, Family,
+    DeviceKind, DeviceProfile, Dialect,
     architecture::{Architecture, Vendor},
 };
 
@@ -30,8 +30,8 @@ impl Target {
         }
     }
 
-    /// Whether each kernel of a family may start before the work ahead of it has ended, and waits for that itself.
-    pub fn has_dependent_launches(&self, family: Family) -> bool {
-        family.needs_nvidia_units() && self.dialect == Dialect::Cuda && self.compute_capability >= Some(90)
+    /// Whether each kernel may start before the work ahead of it has ended, and waits for that itself.
+    pub fn has_dependent_launches(&self) -> bool {
+        self.dialect == Dialect::Cuda && self.compute_capability >= Some(90)
     }
 }

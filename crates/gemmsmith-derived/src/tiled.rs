@@ -6,8 +6,8 @@ use gemmsmith_geometry::{
 };
 
 use crate::{
-    Grid, NotDerivable, Product, Reduction,
-    draft::Draft,
+    NotDerivable, Product, Reduction,
+    draft::{Dividend, Division, Draft, Tiling},
     workspace::{Needs, bytes},
 };
 
@@ -21,8 +21,12 @@ pub struct Kernel {
     pub loaders: [Loader; 2],
     /// The local tiles of each operand.
     pub buffers: usize,
+    /// The values of k to which the last step is rounded up. Unless the kernel trims that step, they are its whole depth.
+    pub tail_run: usize,
     /// The cap on each work-item's registers.
     pub register_cap: Option<usize>,
+    /// Whether groups can add their slices to C by atomics, where there is no workspace for them.
+    pub(crate) can_add_to_c: bool,
 }
 
 /// How a group loads one operand's tile. Pairs are `[across k, along k]`, counted in vectors.
@@ -84,12 +88,7 @@ impl Kernel {
     }
 }
 
-pub(crate) fn derive(
-    product: Product,
-    params: Tiled,
-    profile: &DeviceProfile,
-    cap: usize,
-) -> Result<Draft<Kernel>, NotDerivable> {
+pub(crate) fn draft(product: Product, params: Tiled, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let schedule = params.c;
     let lanes =
         schedule.group_shape().ok_or(NotDerivable::GroupShape { size: schedule.group_size, skew: schedule.skew })?;
@@ -119,51 +118,56 @@ pub(crate) fn derive(
     let loaders =
         [loader(&product, 0, &params, params.a, lanes[0])?, loader(&product, 1, &params, params.b, lanes[1])?];
     let tile = [lanes[0] * params.a.micro_tile, lanes[1] * params.b.micro_tile];
-    let grid = Grid::new(&product, tile, schedule.depth, schedule.slices, schedule.group_size).with_band(
-        match schedule.order {
-            Order::ByRow => usize::MAX,
-            Order::SuperColumns => (schedule.active_groups / schedule.slices).isqrt(),
-            Order::ByColumn => 1,
-        },
-    );
 
     let buffers = match schedule.buffering {
         Buffering::Single => 1,
         Buffering::Asynchronous => 3,
         Buffering::Double | Buffering::Pipelined => 2,
     };
-    let kernel = Kernel { params, loaders, buffers, register_cap };
-
-    let inputs = [0, 1].map(|side| {
-        let input = product.inputs[side];
-        bytes([kernel.copy_layout(side, &product).elements, input.matrices, input.element.bytes()])
-    });
-    let (mut reduction, needs) = grid.ordered_reduction(&product, schedule.fused_reduction)?;
-    let mut workspace = Needs { inputs, ..needs }.aligned(&product);
+    // Small micro tiles get the products whose k is short, where the zeros past k would be much of the work.
+    let is_small = params.a.micro_tile * params.b.micro_tile <= 32;
+    let trims_tail = is_small && schedule.buffering == Buffering::Asynchronous && schedule.depth.is_multiple_of(4);
+    let tail_run = if trims_tail { 4 } else { schedule.depth };
     let has_atomics = product.element == Element::F32 || product.element == Element::F64 && profile.has_wide_atomics;
-    let can_add_to_c = has_atomics && product.has_plain_output() && !schedule.fused_reduction;
-    let has_one_type = product.signature.elements() == [product.element; 3];
-    if workspace.bytes > cap && has_one_type && (grid.slices == 1 || can_add_to_c) {
-        // MIOpenGEMM's caps leave room for neither alignment nor partial sums.
-        workspace = Needs { inputs, ..Needs::default() }.lay_out(product.element.bytes(), product.element.bytes());
-        reduction = if grid.slices > 1 { Reduction::Atomic } else { reduction };
-    }
+    let can_add_to_c = has_atomics && product.form().has_plain_output() && !schedule.fused_reduction;
+    let kernel = Kernel { params, loaders, buffers, tail_run, register_cap, can_add_to_c };
 
     let tile_bytes = buffers * schedule.depth * (loaders[0].pitch + loaders[1].pitch) * product.sum_bytes();
     // Not every GPU fuses a product of integers with its sum.
     let products = if product.element.is_integer() { params.a.micro_tile * params.b.micro_tile / 2 } else { 0 };
     Ok(Draft {
         product,
-        grid,
-        reduction,
-        workspace,
-        local_bytes: tile_bytes + if reduction == Reduction::Fused { 16 } else { 0 },
+        tiling: Tiling { tile, depth: schedule.depth, group_size: schedule.group_size },
+        local_bytes: tile_bytes + if schedule.fused_reduction { 16 } else { 0 },
         local_limit: profile.local_bytes,
         live_registers: (live_values(&params, tile) + products) * product.sum_bytes() / 4,
-        wide_indices: schedule.wide_indices,
         baked_sizes: schedule.baked_sizes,
         kernel,
     })
+}
+
+#[inline]
+pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
+    let product = dividend.product;
+    let schedule = &kernel.params.c;
+    let grid = dividend.grid().with_band(match schedule.order {
+        Order::ByRow => usize::MAX,
+        Order::SuperColumns => (schedule.active_groups / dividend.slices).isqrt(),
+        Order::ByColumn => 1,
+    });
+    let inputs = [0, 1].map(|side| {
+        let input = &product.inputs[side];
+        bytes([kernel.copy_layout(side, product).elements, input.matrices, input.element.bytes()])
+    });
+    let (mut reduction, needs) = grid.ordered_reduction(product, schedule.fused_reduction)?;
+    let mut workspace = Needs { inputs, ..needs }.aligned(product);
+    let has_one_type = product.signature.elements() == [product.element; 3];
+    if workspace.bytes > dividend.workspace_cap && has_one_type && (grid.slices == 1 || kernel.can_add_to_c) {
+        // MIOpenGEMM's caps leave room for neither alignment nor partial sums.
+        workspace = Needs { inputs, ..Needs::default() }.lay_out(product.element.bytes(), product.element.bytes());
+        reduction = if grid.slices > 1 { Reduction::Atomic } else { reduction };
+    }
+    Ok(Division { grid, reduction, workspace, wide_indices: schedule.wide_indices })
 }
 
 /// The sums, the operands of the multiplies in hand, and the loads in flight.

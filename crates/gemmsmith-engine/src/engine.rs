@@ -1,7 +1,7 @@
-use gemmsmith_cache::{DeviceKey, Store};
+use gemmsmith_cache::Store;
 use gemmsmith_geometry::{DeviceProfile, Geometry};
 use gemmsmith_runtime::{OpenCl, Runtime, driver::Driver};
-use gemmsmith_select::Calibration;
+use gemmsmith_select::{Calibration, Chooser};
 
 use crate::{EngineOptions, Error, Plan, plan::PlanKey, record::Recorder};
 
@@ -15,6 +15,7 @@ pub struct Engine<D: Driver = OpenCl> {
     runtime: Runtime<D>,
     pub(crate) options: EngineOptions,
     store: Store,
+    pub(crate) chooser: Chooser,
     recorder: Option<Recorder>,
 }
 
@@ -29,9 +30,11 @@ impl<D: Driver> Engine<D> {
         let queue = driver.queue()?;
         let runtime = Runtime::with_driver(driver, &options.runtime())?;
         let calibrated = |table| Calibration::new(runtime.profile(), &table).into();
-        options.policy.calibration = store.calibration(&DeviceKey::from(runtime.profile())).map(calibrated);
+        let chooser = Chooser::new(runtime.profile());
+        options.policy.calibration = store.calibration(chooser.device()).map(calibrated);
         Ok(Self {
             store,
+            chooser,
             queue,
             runtime,
             plans: quick_cache::sync::Cache::new(PLANS_IN_MEMORY),

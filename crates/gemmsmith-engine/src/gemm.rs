@@ -87,7 +87,7 @@ impl Problem for Geometry {
         queue: D::QueueRef<'_>,
         arguments: &Arguments<'_>,
     ) -> Result<Option<D::Event>, Error> {
-        let key = engine.plan_key(self, arguments.has_beta());
+        let key = engine.plan_key(&arguments.specialise(self), arguments.has_beta());
         let plan = match engine.plans.get(&key) {
             Some(plan) => plan,
             None => {

@@ -12,6 +12,13 @@ use crate::{Engine, Error, Plan, plan::PlanKey};
 /// A kernel that spills is passed over for any that does not, and is predicted to take at most this many times as long.
 const SPILL_SLOWNESS: f64 = 2.0;
 
+/// What became of loading a choice.
+enum Attempt<D: Driver> {
+    Fast(Plan<D>),
+    Spills(Plan<D>),
+    Failed(Error),
+}
+
 impl<D: Driver> Engine<D> {
     /// Chooses and compiles the kernels for a problem: its tuned entry, else a near one, else the cost model's best.
     /// It cannot see β, and goes by [`EngineOptions::reads_c`](crate::EngineOptions::reads_c).
@@ -29,7 +36,17 @@ impl<D: Driver> Engine<D> {
     pub fn plan_with(&self, geometry: &Geometry, params: &HyperParams) -> Result<Plan<D>, Error> {
         let selector = self.selector(geometry);
         let derived = selector.derive(params)?;
-        self.build(selector.predict(&derived), derived, Source::Given)
+        let estimate = selector.estimate(&derived);
+        self.load(Choice::new(derived, Source::Given, estimate))
+    }
+
+    /// Compiles the kernels of a choice, unless they are loaded.
+    ///
+    /// # Errors
+    /// If they do not build.
+    pub fn load(&self, choice: Choice) -> Result<Plan<D>, Error> {
+        let executable = Arc::new(self.runtime().load(choice.derived)?);
+        Ok(Plan { executable, source: choice.source, predicted_seconds: choice.seconds })
     }
 
     /// Derives `params` within the engine's limit on workspace.
@@ -53,18 +70,17 @@ impl<D: Driver> Engine<D> {
         self.rank(&self.selector(geometry))
     }
 
+    /// The best choice of one of the engine's selectors, in microseconds; `None` if no kernel fits.
+    pub fn choose(&self, selector: &Selector<'_>) -> Option<Choice> {
+        self.chooser.choose(selector, self.store())
+    }
+
     /// The choices of one of the engine's selectors.
     ///
     /// # Errors
     /// As for [`plan`](Self::plan).
     pub fn rank(&self, selector: &Selector<'_>) -> Result<Vec<Choice>, Error> {
-        let geometry = selector.geometry();
-        let sizes = geometry.bindings().map(|binding| binding.element.bytes_of(binding.footprint.end()));
-        let largest = sizes.max().unwrap_or_default();
-        // Some drivers give buffers larger than they promise, so only what passes all of the memory is refused.
-        if largest > self.profile().global_bytes && !geometry.is_empty() {
-            self.runtime().check_room(&[largest])?;
-        }
+        self.check_size(selector.geometry())?;
         let mut choices = gemmsmith_select::rank(selector, self.store())?;
         // A kernel that no probe lets in is an error only where there is no other.
         let mut failure = None;
@@ -75,6 +91,16 @@ impl<D: Driver> Engine<D> {
             Some(reason) if choices.is_empty() => Err(runtime::Error::Build(reason).into()),
             _ => Ok(choices),
         }
+    }
+
+    fn check_size(&self, geometry: &Geometry) -> Result<(), Error> {
+        let sizes = geometry.bindings().map(|binding| binding.element.bytes_of(binding.footprint.end()));
+        let largest = sizes.max().unwrap_or_default();
+        // Some drivers give buffers larger than they promise, so only what passes all of the memory is refused.
+        if largest > self.profile().global_bytes && !geometry.is_empty() {
+            self.runtime().check_room(&[largest])?;
+        }
+        Ok(())
     }
 
     pub(crate) fn plan_key(&self, geometry: &Geometry, reads_c: bool) -> PlanKey {
@@ -89,33 +115,53 @@ impl<D: Driver> Engine<D> {
     /// Builds the best choice that the driver has not `refused` already, that compiles, and that does not spill.
     pub(crate) fn build_first(&self, key: &PlanKey, refused: &[HyperParams]) -> Result<Plan<D>, Error> {
         let selector = self.selector(&key.geometry).within(key.workspace_limit).reading_c(key.reads_c);
+        self.check_size(&key.geometry)?;
+        let best = self.choose(&selector).filter(|choice| !refused.contains(&choice.derived.params));
+        match best.map(|choice| (choice.derived.params, self.attempt(choice))) {
+            Some((_, Attempt::Fast(plan))) => Ok(plan),
+            tried => self.build_from_ranking(&selector, refused, tried),
+        }
+    }
+
+    fn attempt(&self, choice: Choice) -> Attempt<D> {
+        match self.load(choice) {
+            Ok(plan) if plan.is_as_fast_as_chosen() => Attempt::Fast(plan),
+            Ok(plan) => Attempt::Spills(plan),
+            Err(error) => Attempt::Failed(error),
+        }
+    }
+
+    /// The rest of [`build_first`](Self::build_first), for when the best choice has failed. `tried` has its parameters, and what became of it.
+    fn build_from_ranking(
+        &self,
+        selector: &Selector<'_>,
+        refused: &[HyperParams],
+        mut tried: Option<(HyperParams, Attempt<D>)>,
+    ) -> Result<Plan<D>, Error> {
         let mut failure = NotDerivable::Conflict("the driver has refused every kernel").into();
         let mut first_that_spills: Option<Plan<D>> = None;
-        for Choice { derived, source, seconds, .. } in self.rank(&selector)? {
-            let params = derived.params;
+        for choice in self.rank(selector)? {
+            let params = choice.derived.params;
             if refused.contains(&params) {
                 continue;
             }
-            if first_that_spills.as_ref().is_some_and(|plan| seconds > SPILL_SLOWNESS * plan.predicted_seconds) {
+            if first_that_spills.as_ref().is_some_and(|plan| choice.seconds > SPILL_SLOWNESS * plan.predicted_seconds) {
                 break;
             }
-            match self.build(seconds, derived, source) {
-                // One that won a search is fast, whatever it spills.
-                Ok(plan) if source == Source::Exact || !plan.executable.spills() => return Ok(plan),
-                Ok(plan) => {
+            let known = tried.take_if(|(other, _)| *other == params);
+            match known.map_or_else(|| self.attempt(choice), |(_, attempt)| attempt) {
+                Attempt::Fast(plan) => return Ok(plan),
+                Attempt::Spills(plan) => {
                     tracing::info!(%params, "it spills registers; trying the next kernel");
                     first_that_spills.get_or_insert(plan);
                 }
-                Err(error) => {
+                Attempt::Failed(Error::Runtime(error)) if error.is_want_of_compiler() => return Err(error.into()),
+                Attempt::Failed(error) => {
                     tracing::warn!(%error, %params, "trying the next kernel");
                     failure = error;
                 }
             }
         }
         first_that_spills.ok_or(failure)
-    }
-
-    fn build(&self, predicted_seconds: f64, derived: Derived, source: Source) -> Result<Plan<D>, Error> {
-        Ok(Plan { executable: Arc::new(self.runtime().load(derived)?), source, predicted_seconds })
     }
 }

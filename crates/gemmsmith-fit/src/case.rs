@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use flate2::read::MultiGzDecoder;
 use gemmsmith_derived::{Derived, derive};
+use gemmsmith_geometry::Element;
 use gemmsmith_select::{Policy, Selector, Timings};
 
 /// One problem in this many is kept from the fit.
@@ -18,7 +19,7 @@ const HELD_OUT: u8 = 4;
 pub struct Case {
     /// What was measured.
     pub timings: Timings,
-    kernels: Vec<Derived>,
+    pub(crate) kernels: Vec<Derived>,
     /// The logarithms of their seconds.
     pub(crate) measured: Vec<f64>,
 }
@@ -52,11 +53,16 @@ impl Case {
             .is_multiple_of(HELD_OUT)
     }
 
-    /// The logarithms of the seconds that the model gives its kernels.
-    pub(crate) fn predicted(&self, policy: &Policy) -> Vec<f64> {
+    pub(crate) fn selector<'a>(&'a self, policy: &'a Policy) -> Selector<'a> {
         let Timings { device, problem, reads_c, .. } = &self.timings;
-        let selector = Selector::new(*problem, device, policy).reading_c(*reads_c);
-        self.kernels.iter().map(|kernel| selector.predict(kernel).ln()).collect()
+        Selector::new(*problem, device, policy).reading_c(*reads_c)
+    }
+
+    /// The seconds of cuBLAS, if it was timed in a type that its model covers.
+    pub(crate) fn cublas_seconds(&self) -> Option<f64> {
+        let is_covered =
+            self.timings.problem.signature().elements().iter().all(|element| element.component() == Element::F32);
+        self.timings.cublas.filter(|_| is_covered).map(f64::from)
     }
 }
 

@@ -16,7 +16,9 @@ mod case;
 mod descent;
 mod model;
 mod regret;
+mod verdicts;
 
 pub use case::Case;
 pub use descent::fit;
 pub use regret::Regret;
+pub use verdicts::Verdicts;

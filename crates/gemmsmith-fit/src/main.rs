@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use gemmsmith_fit::{Case, Regret, fit};
+use gemmsmith_fit::{Case, Regret, Verdicts, fit};
 use gemmsmith_select::{Coefficients, Table};
 
 const HEADING: &str = "// The cost model's coefficients. `cargo xtask fit` writes such files.";
@@ -37,6 +37,7 @@ fn main() -> Result<()> {
 
     let fitted = fit(&seen, &Coefficients::generic().to_table());
     report(&held_out, &seen, &fitted);
+    report_verdicts(&held_out, &seen, &fitted);
     let Some(path) = arguments.out else { return Ok(()) };
     let text = ron::ser::to_string_pretty(&Coefficients::generic().with(&fitted), ron::ser::PrettyConfig::default())?;
     fs::write(&path, format!("{HEADING}\n{text}\n")).with_context(|| path.display().to_string())
@@ -53,5 +54,17 @@ fn report(held_out: &[&Case], seen: &[&Case], fitted: &Table) {
     let by_type = by_type.iter().map(|(name, cases)| (name.as_str(), cases.as_slice()));
     for (name, cases) in [("seen by the fit", seen), ("held out", held_out)].into_iter().chain(by_type) {
         println!("| {name} | {} | {} | {} |", cases.len(), Regret::of(cases, present), Regret::of(cases, fitted));
+    }
+}
+
+fn report_verdicts(held_out: &[&Case], seen: &[&Case], fitted: &Table) {
+    for (name, cases) in [("Seen by the fit", seen), ("Held out", held_out)] {
+        for (in_graph, way) in [(false, "back to back"), (true, "in a graph")] {
+            let timed_so: Vec<_> = cases.iter().copied().filter(|case| case.timings.in_graph == in_graph).collect();
+            let verdicts = Verdicts::of(&timed_so, fitted);
+            if verdicts.problems > 0 {
+                println!("\n{name}, {way}, the stand-in over cuBLAS: {verdicts}.");
+            }
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gemmsmith_select::{Calibration, Policy, Table};
+use gemmsmith_select::{Calibration, Policy, Selector, Table};
 
 use crate::Case;
 
@@ -22,8 +22,20 @@ impl<'a> Model<'a> {
         Self(policies)
     }
 
-    /// The logarithms of the seconds that it gives the kernels of one of its cases.
+    /// Its selector for one of its cases.
+    pub fn selector<'b>(&'b self, case: &'b Case) -> Selector<'b> {
+        case.selector(&self.0[case.timings.device.name.as_str()])
+    }
+
+    /// The logarithms of the seconds that it gives that case's kernels.
     pub fn predict(&self, case: &Case) -> Vec<f64> {
-        case.predicted(&self.0[case.timings.device.name.as_str()])
+        let selector = self.selector(case);
+        case.kernels.iter().map(|kernel| selector.estimate(kernel).seconds(case.timings.in_graph).ln()).collect()
+    }
+
+    /// The logarithm of the time that it gives cuBLAS, over the time that was measured.
+    pub fn cublas_error(&self, case: &Case) -> Option<f64> {
+        let measured = case.cublas_seconds()?;
+        Some((self.selector(case).cublas_estimate().seconds(case.timings.in_graph) / measured).ln())
     }
 }

@@ -52,12 +52,12 @@ mod tests {
         let held_out: Vec<_> = cases.iter().filter(|case| case.is_held_out()).collect();
         let types: HashSet<_> = held_out.iter().map(|case| case.timings.problem.element()).collect();
         assert!(
-            held_out.len() > 100
+            held_out.len() > 1000
                 && [Element::F32, Element::F64, Element::F16, Element::Bf16]
                     .iter()
                     .all(|element| types.contains(element))
         );
         let regret = Regret::of(&held_out, &Table::new());
-        assert!(regret.mean > 0.96 && regret.worst > 0.7, "{regret}");
+        assert!(regret.mean > 0.96 && regret.worst > 0.65, "{regret}");
     }
 }

@@ -22,6 +22,7 @@ impl Geometry {
             listed: false,
             strides: [0; 4],
             workspace: None,
+            is_gram: false,
         };
         GeometryBuilder { draft, leading: [None; 4], strides: [None; 4], allows_sliding: false }
     }
@@ -35,7 +36,7 @@ impl Geometry {
             strides[OUTPUT] = None;
         }
         let allows_sliding = Operand::ALL.into_iter().any(|operand| self.slides(operand));
-        GeometryBuilder { draft: *self, leading, strides, allows_sliding }
+        GeometryBuilder { draft: Self { is_gram: false, ..*self }, leading, strides, allows_sliding }
     }
 }
 

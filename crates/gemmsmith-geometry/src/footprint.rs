@@ -90,6 +90,14 @@ impl Footprint {
         !side_by_side && Self { count: 1, stride: 0, ..*self }.overlaps(&rest)
     }
 
+    /// The elements of each contiguous line, after that line's index in its matrix.
+    pub fn lines(self) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
+        self.matrices().flat_map(|matrix| {
+            let starts = (0..matrix.lines).map(move |line| matrix.offset + line * matrix.leading);
+            starts.map(move |start| start..start + matrix.length).enumerate()
+        })
+    }
+
     fn matrices(self) -> impl Iterator<Item = Self> {
         let at = move |index| Self { offset: self.offset + index * self.stride, count: 1, stride: 0, ..self };
         (0..if self.stride == 0 { 1 } else { self.count }).map(at)

@@ -27,6 +27,7 @@ pub struct Geometry {
     pub(crate) listed: bool,
     pub(crate) strides: [usize; 4],
     pub(crate) workspace: Option<usize>,
+    pub(crate) is_gram: bool,
 }
 
 /// The place of the result in a geometry's arrays.
@@ -191,6 +192,24 @@ impl Geometry {
         self
     }
 
+    /// The same problem for calls whose A and B start at one address, if B is then the transpose of A and both are real.
+    /// Its sums are symmetric, so kernels may compute one triangle of them. A problem's string does not show this.
+    pub fn as_gram(&self) -> Option<Self> {
+        let [a, b, _] = self.signature.storage;
+        let is_one_matrix = a == b
+            && self.m == self.n
+            && self.transposed[0] != self.transposed[1]
+            && self.leading[0] == self.leading[1]
+            && self.strides[0] == self.strides[1];
+        let is_whole_and_real = self.signature.triangle.is_none() && !a.element.is_complex();
+        (is_one_matrix && is_whole_and_real && !self.listed).then_some(Self { is_gram: true, ..*self })
+    }
+
+    /// Whether it comes from [`as_gram`](Self::as_gram).
+    pub fn is_gram(&self) -> bool {
+        self.is_gram
+    }
+
     /// Whether [`canonical`](Self::canonical) exchanges A and B, so that parameters must be reflected with it.
     pub fn is_reflected(&self) -> bool {
         !self.has_contiguous_columns(Operand::C)
@@ -204,15 +223,22 @@ impl Geometry {
         if !self.is_reflected() {
             return plain;
         }
+        Self { transposed: [!a, !b, true], ..plain }.reflection()
+    }
+
+    /// The same product over the same memory, stated as Cᵀ = Bᵀ·Aᵀ.
+    #[must_use]
+    pub fn reflection(&self) -> Self {
+        let [a, b, c] = self.transposed;
         let exchange = |[a, b, c, d]: [usize; 4]| [b, a, c, d];
         Self {
             signature: self.signature.reflected(),
-            transposed: [b, a, false],
+            transposed: [!b, !a, !c],
             m: self.n,
             n: self.m,
             leading: exchange(self.leading),
             strides: exchange(self.strides),
-            ..plain
+            ..*self
         }
     }
 

@@ -140,6 +140,7 @@ impl DeviceProfile {
                 Vendor::Nvidia => 48 << 10,
                 Vendor::Other => 32 << 10,
             },
+            largest_group: if capability.is_some() { 1024 } else { 256 },
             has_f64: core.lanes[1] > 0.0,
             has_coherent_groups: capability.is_some(),
             compute_capability: capability,

@@ -87,7 +87,7 @@ impl Routine {
 }
 
 /// A routine with its options. It ignores those that it does not have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     /// The routine.
     pub routine: Routine,

@@ -3,7 +3,7 @@
 use crate::{Element, Error, Footprint, Geometry, GeometryBuilder, Operand};
 
 /// How a matrix, or a batch of them, lies in memory from its first element on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ViewLayout {
     /// Rows and columns.
     pub shape: [usize; 2],

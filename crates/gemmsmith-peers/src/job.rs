@@ -1,4 +1,4 @@
-use std::fmt::Debug;
+use std::{ffi::c_void, fmt::Debug};
 
 use gemmsmith_geometry::{
     Accuracy, Complex, Element, Geometry, Operand, Signature, Slot, Value,
@@ -23,6 +23,11 @@ pub trait Buffers: Debug {
     /// The buffer itself and its queue, if those are OpenCL's. CLBlast works on them with no copy.
     fn in_opencl(&self, _slot: Slot) -> Option<(&Buffer<u8>, &Queue)> {
         None
+    }
+
+    /// The `CUstream` on which cuBLAS is to run, which lives as long as these do. By default it is the default stream.
+    fn cuda_stream(&self) -> *mut c_void {
+        std::ptr::null_mut()
     }
 }
 

@@ -1,6 +1,6 @@
 //! What one call computes on, with its types known only at run time.
 
-use gemmsmith_geometry::{Complex, Element, Slot};
+use gemmsmith_geometry::{Complex, Element, Geometry, Slot};
 
 use crate::driver::{Memory, RawHandle};
 
@@ -58,6 +58,19 @@ impl Arguments<'_> {
     #[inline]
     pub fn buffer(&self, slot: Slot) -> RawHandle {
         self.slots[slot as usize].map(|bound| bound.memory.raw).unwrap_or_default()
+    }
+
+    /// Whether A and B start at the same element of the same buffer.
+    #[inline]
+    pub(crate) fn has_one_input(&self) -> bool {
+        let start = |slot: Slot| self.slots[slot as usize].map(|bound| (bound.memory.raw, bound.offset));
+        start(Slot::A) == start(Slot::B)
+    }
+
+    /// The problem as a [Gram matrix](Geometry::as_gram), if it is one with these arguments; and else as it is.
+    #[inline]
+    pub fn specialise(&self, geometry: &Geometry) -> Geometry {
+        self.has_one_input().then(|| geometry.as_gram()).flatten().unwrap_or(*geometry)
     }
 
     /// Whether any product has a β that is not 0.

@@ -100,6 +100,9 @@ fn check_form(geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Erro
     for slot in Slot::ALL {
         check_slot(slot, geometry.element_of(slot), arguments)?;
     }
+    if geometry.is_gram() && !arguments.has_one_input() {
+        return Err(Error::Argument("the problem is a Gram matrix, but A and B are not one matrix".into()));
+    }
     let given = arguments.list.map(<[_]>::len);
     let expected = geometry.is_listed().then_some(geometry.batch());
     if given != expected {

@@ -8,11 +8,14 @@ use std::{
     },
 };
 
-use blake3::Hash;
 use gemmsmith_codegen as codegen;
 use gemmsmith_geometry::DeviceProfile;
 
-use crate::{Error, binaries::Binaries, driver::Driver};
+use crate::{
+    Error,
+    binaries::{Binaries, BinaryKey},
+    driver::Driver,
+};
 
 pub(crate) const PROGRAMS_IN_MEMORY: usize = 512;
 const BINARY_CACHE_BYTES: u64 = 1 << 30;
@@ -22,8 +25,10 @@ pub(crate) struct Compiler<D: Driver> {
     pub driver: D,
     pub profile: DeviceProfile,
     /// Failures are kept too, or every new shape would compile the same failure again.
-    programs: quick_cache::sync::Cache<Hash, Result<Arc<D::Program>, Error>>,
-    binaries: Option<Binaries>,
+    programs: quick_cache::sync::Cache<BinaryKey, Result<Arc<D::Program>, Error>>,
+    /// The programs that came with the package, and those that earlier runs have compiled.
+    shipped: Option<Binaries>,
+    cache: Option<Binaries>,
     compiled: AtomicUsize,
 }
 
@@ -31,24 +36,27 @@ impl<D: Driver> Compiler<D> {
     pub fn new(driver: D, binary_cache: Option<PathBuf>) -> Result<Self, Error> {
         Ok(Self {
             profile: driver.profile()?,
+            shipped: driver.shipped_programs().map(Binaries::at),
             driver,
             programs: quick_cache::sync::Cache::new(PROGRAMS_IN_MEMORY),
-            binaries: binary_cache.map(|directory| Binaries { directory, limit_bytes: BINARY_CACHE_BYTES }),
+            cache: binary_cache.map(|directory| Binaries::cache_at(directory, BINARY_CACHE_BYTES)),
             compiled: AtomicUsize::new(0),
         })
     }
 
     pub fn is_built(&self, program: &codegen::Program) -> bool {
-        let key = self.key(program);
-        self.programs.peek(&key).is_some_and(|outcome| outcome.is_ok()) || self.saved_binary(&key).is_some()
+        let key = BinaryKey::new(program, &self.profile);
+        self.programs.peek(&key).is_some_and(|outcome| outcome.is_ok())
+            || self.directories().any(|directory| directory.contains(&key))
     }
 
     pub fn is_on_disk(&self, program: &codegen::Program) -> bool {
-        self.saved_binary(&self.key(program)).is_some()
+        let key = BinaryKey::new(program, &self.profile);
+        self.directories().any(|directory| directory.contains(&key))
     }
 
-    fn saved_binary(&self, key: &Hash) -> Option<Vec<u8>> {
-        self.binaries.as_ref()?.load(key)
+    fn directories(&self) -> impl Iterator<Item = &Binaries> {
+        self.shipped.iter().chain(&self.cache)
     }
 
     pub fn programs_compiled(&self) -> usize {
@@ -56,23 +64,15 @@ impl<D: Driver> Compiler<D> {
     }
 
     pub fn binary_cache(&self) -> Option<&Path> {
-        self.binaries.as_ref().map(|binaries| binaries.directory.as_path())
-    }
-
-    fn key(&self, program: &codegen::Program) -> Hash {
-        let profile = &self.profile;
-        let texts = [&profile.name, &profile.vendor, &profile.driver, &program.options, &program.source];
-        let mut hasher = blake3::Hasher::new();
-        for text in texts.into_iter().chain(program.rewrites.iter().flatten()) {
-            hasher.update(text.as_bytes()).update(&[0]);
-        }
-        hasher.finalize()
+        self.cache.as_ref().map(Binaries::directory)
     }
 
     pub fn build(&self, program: &codegen::Program) -> Result<Arc<D::Program>, Error> {
-        let key = self.key(program);
+        let key = BinaryKey::new(program, &self.profile);
         self.programs.get_or_insert_with(&key, || {
-            let loaded = self.saved_binary(&key).and_then(|binary| self.driver.load(program, &binary).ok());
+            // A driver refuses what a later compiler has made, and the program is then compiled again.
+            let load = |directory: &Binaries| self.driver.load(program, &directory.load(&key)?).ok();
+            let loaded = self.directories().find_map(load);
             match loaded.map_or_else(|| self.compile(&key, program), Ok).map(Arc::new) {
                 outcome @ (Ok(_) | Err(Error::Build(_))) => Ok(outcome),
                 Err(passing) => Err(passing),
@@ -80,11 +80,13 @@ impl<D: Driver> Compiler<D> {
         })?
     }
 
-    fn compile(&self, key: &Hash, program: &codegen::Program) -> Result<D::Program, Error> {
+    fn compile(&self, key: &BinaryKey, program: &codegen::Program) -> Result<D::Program, Error> {
         self.compiled.fetch_add(1, Ordering::Relaxed);
         let built = self.driver.compile(program)?;
-        if let Some(binaries) = &self.binaries {
-            binaries.store(key, || D::binary(&built).map_err(std::io::Error::other));
+        if let Some(cache) = &self.cache
+            && let Err(error) = cache.store(key, || D::binary(&built).map_err(std::io::Error::other))
+        {
+            tracing::info!(%error, directory = %cache.directory().display(), "a compiled program was not kept");
         }
         Ok(built)
     }

@@ -1,6 +1,6 @@
 //! What differs between drivers: how to compile, allocate, launch and order. All else is written once, above this.
 
-use std::{ffi::c_void, fmt::Debug, sync::Arc};
+use std::{ffi::c_void, fmt::Debug, path::PathBuf, sync::Arc};
 
 use gemmsmith_codegen as codegen;
 use gemmsmith_derived::EntryPoint;
@@ -119,6 +119,10 @@ pub unsafe trait Driver: Debug + Send + Sync + Sized + 'static {
     /// Its matrix units, or why they cannot be used.
     fn matrix_units(&self, profile: &DeviceProfile, build: Build<'_, Self::Program>) -> Result<NvidiaUnits, String>;
 
+    /// The directory of compiled programs that came with the package, if it has one for this back end.
+    fn shipped_programs(&self) -> Option<PathBuf> {
+        None
+    }
     /// Compiles source text.
     fn compile(&self, program: &codegen::Program) -> Result<Self::Program, Error>;
     /// What [`load`](Self::load) takes.

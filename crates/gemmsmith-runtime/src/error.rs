@@ -1,6 +1,8 @@
 use gemmsmith_geometry::{Element, Operand};
 use opencl3::error_codes as codes;
 
+const LOADING_NVRTC: &str = "loading NVRTC";
+
 /// Why a device could not be opened, or a call could not be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -144,6 +146,16 @@ impl Error {
             Self::Cuda { reason, .. } => reason.contains("out of memory"),
             _ => false,
         }
+    }
+
+    /// A failure to find CUDA's compiler, or to use the one that was found.
+    pub fn no_compiler(reason: impl ToString) -> Self {
+        Self::cuda(LOADING_NVRTC, reason)
+    }
+
+    /// Whether it is such a failure, which every other program would meet too.
+    pub fn is_want_of_compiler(&self) -> bool {
+        matches!(self, Self::Cuda { call: LOADING_NVRTC, .. })
     }
 
     /// Whether the kernels were at fault and C is untouched, so that other kernels may be tried.

@@ -1,6 +1,6 @@
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
-use gemmsmith_derived::{CallValues, Derived, Launch, Parameter, Reduction, Role};
+use gemmsmith_derived::{CallValues, Derived, Launch, Parameter, Reduction, Role, SizeBytes};
 use gemmsmith_geometry::{Complex, Slot, Value};
 use smallvec::SmallVec;
 
@@ -22,8 +22,8 @@ pub struct Executable<D: Driver = OpenCl> {
     resources: Arc<Resources<D>>,
     derived: Derived,
     launches: SmallVec<[Launch; 4]>,
-    parameters: Vec<Parameter>,
-    sizes: Vec<u8>,
+    parameters: SmallVec<[Parameter; 11]>,
+    sizes: SizeBytes,
 }
 
 impl<D: Driver> Executable<D> {

@@ -41,6 +41,7 @@ mod view;
 mod workspace;
 
 pub use arguments::Arguments;
+pub use binaries::{Binaries, BinaryKey};
 pub use error::Error;
 pub use executable::Executable;
 pub use host_limits::{check_file_size, check_host_memory};

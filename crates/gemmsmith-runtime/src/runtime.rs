@@ -147,7 +147,7 @@ impl<D: Driver> Runtime<D> {
         self.resources.kernels.is_loaded::<K, D>(key) || self.resources.compiler.is_built(&key.generate(self.profile()))
     }
 
-    /// Whether the directory of compiled programs has this one, whole.
+    /// Whether a directory of compiled programs has this one, whole.
     pub fn is_on_disk(&self, key: &impl ProgramSource) -> bool {
         self.resources.compiler.is_on_disk(&key.generate(self.profile()))
     }

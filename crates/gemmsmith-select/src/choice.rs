@@ -2,6 +2,8 @@ use std::fmt;
 
 use gemmsmith_derived::Derived;
 
+use crate::Estimate;
+
 /// Where a choice comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -30,6 +32,20 @@ pub struct Choice {
     pub derived: Derived,
     /// Where they come from.
     pub source: Source,
-    /// The time that the model predicts.
+    /// The time that the model predicts, back to back.
     pub seconds: f64,
+    /// The same, and in a graph.
+    pub estimate: Estimate,
+}
+
+impl Choice {
+    /// Kernels, and their predicted time.
+    pub fn new(derived: Derived, source: Source, estimate: Estimate) -> Self {
+        Self { derived, source, seconds: estimate.in_stream, estimate }
+    }
+
+    /// What choices are compared by.
+    pub(crate) fn cost(&self) -> f64 {
+        self.estimate.overall(self.derived.target.dialect)
+    }
 }

@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use gemmsmith_geometry::DeviceProfile;
 use serde::{Deserialize, Serialize};
 
-use crate::costs::{CpuCosts, MachineCosts, MatrixCosts, SkinnyCosts, StreamCosts, TensorCosts, TiledCosts, WaveCosts};
+use crate::costs::{
+    CpuCosts, CublasCosts, MachineCosts, MatrixCosts, SkinnyCosts, StreamCosts, TensorCosts, TiledCosts, WaveCosts,
+};
 
 /// Positive numbers by part and name: the form in which the model is fitted, and kept in tuning files.
 pub type Table = BTreeMap<String, BTreeMap<String, f64>>;
@@ -21,6 +23,7 @@ pub struct Coefficients {
     pub(crate) matrix: MatrixCosts,
     pub(crate) stream: StreamCosts,
     pub(crate) cpu: CpuCosts,
+    pub(crate) cublas: CublasCosts,
 }
 
 impl Coefficients {

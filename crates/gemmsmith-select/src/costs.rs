@@ -22,6 +22,10 @@ pub(crate) struct WaveCosts {
     pub reduction_byte_cycles: f64,
     /// Partial sums are written and read again, mostly in the cache.
     pub partial_traffic: f64,
+    /// Cycles for a compute unit to start a group, however small it is.
+    pub dispatch_cycles: f64,
+    /// What a byte of C costs more than one that is read, in passes through the cache.
+    pub write_traffic: f64,
     /// With others idle, a compute unit fetches this many times its share of the cache's rate.
     pub lone_unit_speedup: f64,
     /// Memory is read at full speed only in long runs; each costs as much as this many bytes more.
@@ -31,6 +35,12 @@ pub(crate) struct WaveCosts {
     /// Seconds that the driver takes to enqueue a kernel.
     pub opencl_launch: f64,
     pub cuda_launch: f64,
+    /// Seconds that a call through CUDA takes the host, beside those.
+    pub cuda_call: f64,
+    /// The share of the gap between kernels that a dependent launch leaves, in the families with no figure of their own.
+    pub dependent_launch_share: f64,
+    /// Seconds between one kernel of a graph and the next.
+    pub graph_launch: f64,
 }
 
 /// Those of the tiled family.
@@ -251,4 +261,35 @@ pub(crate) struct CpuCosts {
     /// Cycles for each element of B that is copied one by one, and for each sum that is stored by itself.
     pub element_cycles: f64,
     pub group_cycles: f64,
+}
+
+/// Those of cuBLAS.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) struct CublasCosts {
+    /// Seconds that a call takes in a graph beside its work, and what it takes more outside one.
+    pub graph_launch: f64,
+    pub stream_gap: f64,
+    /// Seconds that a call takes the host.
+    pub host: f64,
+    /// The share of the lanes' peak that its tiles of 128, 64 and 32 a side reach.
+    pub large_tile_share: f64,
+    pub medium_tile_share: f64,
+    pub small_tile_share: f64,
+    /// What a complex multiply-add costs, in real ones.
+    pub complex_products: f64,
+    /// What it costs to store a sum, and more where C is read, in multiply-adds.
+    pub store_issue: f64,
+    pub read_c_issue: f64,
+    /// Cycles that a lone group takes for each value of k.
+    pub depth_cycles: f64,
+    /// Seconds for the kernel that adds slices, and the passes over their partial sums.
+    pub reduction: f64,
+    pub partial_traffic: f64,
+    /// How much slower than a plain copy its tiles move the operands.
+    pub memory_slowness: f64,
+    /// The same for a product with one column, and what each further column adds.
+    pub vector_slowness: f64,
+    pub column_slowness: f64,
+    /// Cycles that such a product waits for each value of k.
+    pub chain_cycles: f64,
 }

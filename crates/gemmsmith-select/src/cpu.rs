@@ -1,9 +1,12 @@
 //! The cpu family's menu and cost.
 
-use gemmsmith_derived::{Derived, Product, cpu::Kernel};
+use gemmsmith_derived::{
+    Derived, Product,
+    cpu::{Kernel, stores_vectors},
+};
 use gemmsmith_geometry::{DeviceProfile, HyperParams, params::cpu::Cpu};
 
-use crate::machine::Machine;
+use crate::{Estimate, machine::Machine};
 
 /// One work-item uses one lane of a GPU.
 const GPU_PENALTY: f64 = 1000.0;
@@ -60,7 +63,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     menu.into_iter().map(HyperParams::Cpu).collect()
 }
 
-pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+pub(crate) fn estimate(derived: &Derived, kernel: &Kernel, machine: &Machine) -> Estimate {
     let costs = &machine.coefficients.cpu;
     let product = &derived.product;
     let grid = &derived.grid;
@@ -88,8 +91,8 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let narrow =
         columns * if b.along_k || !params.streaming { costs.fetch_cycles / width } else { costs.element_cycles };
     let steps = (grid.steps as f64 / grid.slices as f64).ceil();
-    let output =
-        vectors * columns * (3.0 * steps + if kernel.stores_vectors { 0.0 } else { width * costs.element_cycles });
+    let storing = if stores_vectors(&product.form(), derived.reduction) { 0.0 } else { width * costs.element_cycles };
+    let output = vectors * columns * (3.0 * steps + storing);
     let group = depth * (multiply + vectors * (costs.fetch_cycles + packing) + line_start + narrow)
         + output
         + costs.group_cycles;
@@ -100,7 +103,6 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         / machine.units;
     let reduction = if grid.slices > 1 { machine.launch + partials } else { 0.0 };
     let memory = machine.stream_operands(product);
-    machine.launch
-        + reduction
-        + crate::waves::overlapped(compute, memory) * if machine.is_cpu { 1.0 } else { GPU_PENALTY }
+    let penalty = if machine.is_cpu { 1.0 } else { GPU_PENALTY };
+    Estimate::of(machine.launch + reduction + penalty * crate::waves::overlapped(compute, memory))
 }

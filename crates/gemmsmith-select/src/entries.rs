@@ -3,16 +3,36 @@
 use gemmsmith_cache::{DeviceKey, Entry, Store};
 use gemmsmith_derived::{Derived, NotDerivable, derive};
 use gemmsmith_geometry::Geometry;
+use smallvec::SmallVec;
 
-use crate::{Choice, Known, Selector};
+use crate::{Choice, Known, Selector, ranking::FURTHEST_ENTRY};
 
-/// An entry, and its distance from the problem unless it is an exact one.
-type Found = (Entry, Option<f64>);
+/// What the tuning files have for a problem.
+pub(crate) struct Found {
+    /// The entries whose searches were not [restricted](Entry::is_restricted).
+    pub unrestricted: SmallVec<[Known; 24]>,
+    /// Whether there are others.
+    pub has_restricted: bool,
+}
+
+impl Found {
+    pub fn look_up(store: &Store, device: &DeviceKey, geometry: &Geometry) -> Self {
+        let mut found = Self { unrestricted: SmallVec::new(), has_restricted: false };
+        store.look_up(device, geometry, FURTHEST_ENTRY, &mut |entry, distance| {
+            if entry.is_restricted() {
+                found.has_restricted = true;
+            } else {
+                found.unrestricted.push(Known::new(entry.params, entry.accuracy, distance));
+            }
+        });
+        found
+    }
+}
 
 /// The entries that bear on a call and whose searches were not [restricted](Entry::is_restricted): the exact ones of each
 /// layer, fastest first, and then the nearest. In a layer where a device has none of its own, those of its architecture serve.
 pub fn known(store: &Store, device: &DeviceKey, geometry: &Geometry) -> Vec<Known> {
-    known_where(&store.look_up(device, geometry), |entry| !entry.is_restricted())
+    Found::look_up(store, device, geometry).unrestricted.into_vec()
 }
 
 /// The choices of the entries and of the cost model, in the order in which to try them; at least one.
@@ -35,20 +55,19 @@ pub fn rank(selector: &Selector<'_>, store: &Store) -> Result<Vec<Choice>, NotDe
 /// The winner of a restricted search may be far slower than what the caller would run without it. So it serves only if it
 /// has met that choice in a race.
 fn ranking(selector: &Selector<'_>, store: &Store) -> Vec<Choice> {
-    let found = store.look_up(&selector.profile().into(), selector.geometry());
-    let choices = selector.rank(&known_where(&found, |entry| !entry.is_restricted()));
-    if !found.iter().any(|(entry, _)| entry.is_restricted()) {
+    let device = selector.profile().into();
+    let found = Found::look_up(store, &device, selector.geometry());
+    let choices = selector.rank(&found.unrestricted);
+    if !found.has_restricted {
         return choices;
     }
-    let serves = |entry: &Entry| {
-        entry.beats_unrestricted || choices.first().is_none_or(|own| could_try(entry, &own.derived, selector))
-    };
-    selector.rank(&known_where(&found, serves))
-}
-
-fn known_where(found: &[Found], pass: impl Fn(&Entry) -> bool) -> Vec<Known> {
-    let passing = found.iter().filter(|(entry, _)| pass(entry));
-    passing.map(|(entry, distance)| Known::new(entry.params, entry.accuracy, *distance)).collect()
+    let mut serving = Vec::new();
+    store.look_up(&device, selector.geometry(), FURTHEST_ENTRY, &mut |entry, distance| {
+        if entry.beats_unrestricted || choices.first().is_none_or(|own| could_try(entry, &own.derived, selector)) {
+            serving.push(Known::new(entry.params, entry.accuracy, distance));
+        }
+    });
+    selector.rank(&serving)
 }
 
 /// Whether the constraints of an entry's search, and its cap on workspace, allow these kernels.

@@ -10,20 +10,26 @@
 //! assert_eq!(best("4096x1x512"), Family::Skinny);
 //! ```
 
+mod bounds;
 mod calibration;
 mod choice;
+mod chooser;
 mod coefficients;
 mod costs;
 mod cpu;
+mod cublas;
 mod entries;
+mod estimate;
 mod machine;
 mod matrix;
 mod menu;
 mod policy;
 mod ranking;
 mod repertoire;
+mod search;
 mod selector;
 mod skinny;
+mod slicing;
 mod stream;
 mod tensor;
 mod tiled;
@@ -32,8 +38,10 @@ mod waves;
 
 pub use calibration::{Calibration, menu_item};
 pub use choice::{Choice, Source};
+pub use chooser::Chooser;
 pub use coefficients::{Coefficients, Table};
 pub use entries::{could_try, known, rank};
+pub use estimate::Estimate;
 pub use machine::Roofline;
 pub use policy::Policy;
 pub use ranking::Known;

@@ -124,7 +124,7 @@ impl<'a> Machine<'a> {
 pub(crate) fn operand_bytes(product: &Product) -> [f64; 3] {
     let input = |input: Input| [input.rows, input.element.bytes_of(product.k), input.matrices];
     let [a, b] = product.inputs;
-    let share = if product.signature.triangle.is_some() { 0.5 } else { 1.0 };
+    let share = if product.signature.triangle.is_some() && !product.is_mirrored { 0.5 } else { 1.0 };
     let [a, b, c] = [input(a), input(b), [a.rows, product.output_element().bytes_of(b.rows), product.batch]]
         .map(|factors| factors.iter().map(|&factor| factor as f64).product::<f64>());
     [a, b, share * c]

@@ -7,6 +7,7 @@ use gemmsmith_geometry::{
 };
 
 use crate::{
+    Estimate,
     machine::Machine,
     waves::{self, Demand, Phase},
 };
@@ -53,7 +54,7 @@ fn divide(atom: Atom, (tile, sums, depth): ([usize; 2], usize, usize)) -> Matrix
     params
 }
 
-pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+pub(crate) fn estimate(derived: &Derived, kernel: &Kernel, machine: &Machine) -> Estimate {
     let costs = &machine.coefficients.matrix;
     let product = &derived.product;
     let grid = &derived.grid;
@@ -92,5 +93,5 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         run_bytes: waves::run_bytes(derived, 0, product.inputs[0].along_k),
         ..Demand::default()
     };
-    waves::seconds(derived, machine, &demand)
+    waves::estimate(derived, machine, &demand)
 }

@@ -1,9 +1,12 @@
 //! The menu: the few sets of parameters that each family offers for a problem.
 
-use gemmsmith_derived::{Derived, Product, derive};
-use gemmsmith_geometry::{Accuracy, Family, HyperParams};
+use gemmsmith_derived::{Derived, Product, Shape, derive};
+use gemmsmith_geometry::{Accuracy, Element, Family, HyperParams};
 
 use crate::{Selector, cpu, machine::Roofline, matrix, skinny, stream, tensor, tiled};
+
+/// Sizes so small that only the device's limits decide whether parameters derive.
+pub(crate) const SAMPLE_SIZES: [usize; 3] = [1, 1, 1];
 
 /// A family's place in the menu. Near ties go to earlier places, which are those that compile fastest.
 fn place_of(family: Family) -> usize {
@@ -24,7 +27,7 @@ impl Selector<'_> {
         let architecture = self.machine.architecture;
         let budget = architecture.most_live_registers();
         if budget < usize::MAX && !self.machine.is_cpu {
-            let problem = self.geometry.with_workspace(None);
+            let problem = self.shape.class().sample(SAMPLE_SIZES);
             let is_safe = |derived: Derived| {
                 // A group that is alone on its core has nothing to hide its barriers behind.
                 let has_company = 2 * derived.local_bytes <= architecture.core.local_bytes;
@@ -38,28 +41,32 @@ impl Selector<'_> {
 
     /// The menu, with the kernels that may not fit the device unless a calibration has timed them.
     pub fn whole_menu(&self) -> Vec<HyperParams> {
-        let canonical = self.geometry.canonical().with_workspace(None);
+        let canonical = self.geometry().canonical().with_workspace(None);
         let profile = self.profile;
         let product = Product::new(&canonical);
-        // Asked of a product of nothing, so that only the device's limits decide, and not the sizes.
-        let shell = canonical.to_builder().batch(0).build().unwrap_or(canonical);
-        let fits = |params: &HyperParams| derive(&shell, params, profile).is_ok();
+        let sample = Shape::new(&canonical, profile).class().sample(SAMPLE_SIZES);
+        let fits = |params: &HyperParams| derive(&sample, params, profile).is_ok();
         let peak = |accuracy| Roofline::new(&canonical, profile, accuracy).flops;
         // The tensor family does all that the matrix family does, and faster, unless it has to pack a smaller type first.
         let converts = product.converts(0) || product.converts(1);
         let wants_matrix =
             profile.nvidia_units.is_none() || converts || self.policy.constraints.family() == Some(Family::Matrix);
+        let has_faster_units = peak(self.policy.accuracy) > peak(Accuracy::Ieee);
+        // Some GPUs take longer for the parts of an f32 product than their lanes take for all of it.
+        let wants_tensor = has_faster_units
+            || product.element.component() != Element::F32
+            || self.policy.constraints.family() == Some(Family::Tensor);
         let menu_of = |family| match family {
             Family::Cpu => cpu::menu(&product, profile),
             Family::Skinny => skinny::menu(&product, profile),
             Family::Stream => stream::menu(&product, &fits),
-            Family::Tiled => tiled::menu(&product, profile, peak(self.policy.accuracy) > peak(Accuracy::Ieee)),
-            Family::Tensor => tensor::menu(&product, profile, self.policy.accuracy, &fits),
+            Family::Tiled => tiled::menu(&product, profile, has_faster_units),
+            Family::Tensor if wants_tensor => tensor::menu(&product, profile, self.policy.accuracy, &fits),
             Family::Matrix if wants_matrix => matrix::menu(&product, profile),
-            Family::Matrix => Vec::new(),
+            Family::Tensor | Family::Matrix => Vec::new(),
         };
         let mut families = Family::ALL.to_vec();
         families.sort_by_key(|&family| place_of(family));
-        families.into_iter().flat_map(menu_of).map(|params| params.reflected_for(&self.geometry)).collect()
+        families.into_iter().flat_map(menu_of).map(|params| params.reflected_for(self.geometry())).collect()
     }
 }

@@ -1,12 +1,15 @@
 //! Puts the menu and the tuning entries in the order in which to try them.
 
-use gemmsmith_derived::{Derived, derive};
+use gemmsmith_derived::Derived;
 use gemmsmith_geometry::{Accuracy, HyperParams};
 
-use crate::{Choice, Selector, Source};
+use crate::{
+    Choice, Selector, Source,
+    search::{Item, Menu},
+};
 
 /// A tuned entry further away than this, in doublings of the sizes, says less than the model does.
-const FURTHEST_ENTRY: f64 = 1.0;
+pub(crate) const FURTHEST_ENTRY: f64 = 1.0;
 /// What the prediction for an entry of the very same sizes is multiplied by: tuning finds what the model cannot see.
 const TRUST: f64 = 0.85;
 /// What each place further down the menu adds to a prediction. Near ties, which are the rule where the launch binds,
@@ -37,45 +40,51 @@ impl Known {
 /// A choice, after the number by which it is ranked.
 type Scored = (f64, Choice);
 
+fn by_score(one: &Scored, other: &Scored) -> std::cmp::Ordering {
+    one.0.total_cmp(&other.0)
+}
+
+/// What the cost of the item at a place of the menu is multiplied by.
+pub(crate) fn handicap_of(place: usize) -> f64 {
+    1.0 + PLACE_HANDICAP * place as f64
+}
+
 impl Selector<'_> {
-    /// The admitted ways to split k for these parameters that fill the device, best first.
-    pub fn slicings(&self, params: &HyperParams) -> Vec<Choice> {
-        let Ok(plain) = derive(&self.geometry.with_workspace(None), &params.with_slices(1), self.profile) else {
-            return self.admit(params).into_iter().collect();
+    /// The choices in the order in which to try them: exact entries as given, then near entries and the menu by cost.
+    /// Without constraints, and given f64 where it is needed, the last of them fits any device.
+    ///
+    /// It tries every item in every way, which takes a hundred times as long as a [`Chooser`](crate::Chooser) does. The
+    /// first choice is that one's all the same, so that what is shown is what runs.
+    pub fn rank(&self, known: &[Known]) -> Vec<Choice> {
+        let scored = |(place, params): (usize, &HyperParams)| {
+            self.best_slicing(params).map(|choice| (choice.cost() * handicap_of(place), choice))
         };
-        let tiles = plain.grid.tile_count.max(1);
-        let units = self.profile.cores();
-        let mut counts = vec![1];
-        if tiles < 64 * units {
-            let last_wave = (tiles - 1) % units + 1;
-            counts.extend([2, 3, 4, units / last_wave, units.div_ceil(last_wave)]);
-            counts.extend([1, 2, 4, 6, 8, 12, 16].map(|halves| halves * units / 2 / tiles));
+        let mut ranked: Vec<_> = self.menu().iter().enumerate().filter_map(scored).collect();
+        let favourite = ranked.iter().min_by(|one, other| by_score(one, other)).cloned();
+        ranked.extend(self.score_entries(known, favourite.as_ref()));
+        ranked.sort_by(by_score);
+
+        let mut choices: Vec<_> = ranked.into_iter().map(|(_, choice)| choice).collect();
+        if self.policy.constraints.is_empty()
+            && let Some(first) = self.choose(&Menu::new(self), known)
+        {
+            let is_same_item = |other: &Choice| {
+                other.source == first.source
+                    && other.derived.params.with_slices(1) == first.derived.params.with_slices(1)
+            };
+            if let Some(index) = choices.iter().position(is_same_item) {
+                choices.remove(index);
+            }
+            choices.insert(0, first);
         }
-        counts = counts.into_iter().map(|count| count.clamp(1, plain.grid.steps.min(1024))).collect();
-        counts.sort_unstable();
-        counts.dedup();
-        let pinned = counts.into_iter().filter_map(|count| self.policy.constraints.impose(&params.with_slices(count)));
-        let mut choices: Vec<_> = pinned.filter_map(|params| self.admit(&params)).collect();
-        choices.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
-        choices.dedup_by_key(|choice| (choice.derived.grid, choice.derived.workspace));
         choices
     }
 
-    /// The choices in the order in which to try them: exact entries as given, then near entries and the menu by cost.
-    /// Without constraints, and given f64 where it is needed, the last of them fits any device.
-    pub fn rank(&self, known: &[Known]) -> Vec<Choice> {
-        let scored = |(place, params): (usize, &HyperParams)| {
-            self.best_slicing(params).map(|choice| (choice.seconds * (1.0 + PLACE_HANDICAP * place as f64), choice))
-        };
-        let by_score = |one: &Scored, other: &Scored| one.0.total_cmp(&other.0);
-        let mut ranked: Vec<_> = self.menu().iter().enumerate().filter_map(scored).collect();
-
-        // An entry of a stricter mode says nothing against a favourite that its search could not try.
-        let favourite = ranked.iter().min_by(|one, other| by_score(one, other));
-        let arithmetic = favourite.map_or(Accuracy::Ieee, |(_, choice)| self.arithmetic(&choice.derived.params));
-        ranked.extend(known.iter().filter(|known| known.could_try(arithmetic)).filter_map(|known| self.score(known)));
-        ranked.sort_by(by_score);
-        ranked.into_iter().map(|(_, choice)| choice).collect()
+    /// The first of those choices, for a policy with no constraints. It allocates nothing.
+    pub(crate) fn choose(&self, menu: &Menu, known: &[Known]) -> Option<Choice> {
+        let favourite = menu.best(self);
+        let of_entries = self.score_entries(known, favourite.as_ref()).min_by(by_score);
+        favourite.into_iter().chain(of_entries).min_by(by_score).map(|(_, choice)| choice)
     }
 
     /// Of the menu's kernels that give the same bits as these with less workspace, the quickest of those that need least.
@@ -92,18 +101,30 @@ impl Selector<'_> {
         self.slicings(&self.policy.constraints.impose(params)?).into_iter().next()
     }
 
+    /// An entry of a stricter mode says nothing against a favourite of the model's that its search could not try.
+    fn score_entries(&self, known: &[Known], favourite: Option<&Scored>) -> impl Iterator<Item = Scored> {
+        let arithmetic = favourite.map_or(Accuracy::Ieee, |(_, choice)| self.arithmetic(&choice.derived.params));
+        known.iter().filter(move |known| known.could_try(arithmetic)).filter_map(|known| self.score(known))
+    }
+
     /// An exact entry goes before all else. A near one is adapted, and its prediction gets the benefit of the doubt.
     fn score(&self, known: &Known) -> Option<Scored> {
-        let params = known.params.reflected_for(&self.geometry);
+        let params = known.params.reflected_for(self.geometry());
         let Some(distance) = known.distance else {
             return Some((-1.0, Choice { source: Source::Exact, ..self.admit(&params)? }));
         };
         if distance > FURTHEST_ENTRY {
             return None;
         }
-        let adaptations = self.admit(&params).into_iter().chain(self.best_slicing(&params));
-        let choice = adaptations.min_by(|one, other| one.seconds.total_cmp(&other.seconds))?;
+        let resliced = if self.policy.constraints.is_empty() {
+            let template = self.admit(&params.with_slices(1));
+            template.and_then(|unsplit| Item::new(self, unsplit.derived, 1.0).best(self)).map(|(_, choice)| choice)
+        } else {
+            self.best_slicing(&params)
+        };
+        let choice =
+            self.admit(&params).into_iter().chain(resliced).min_by(|one, other| one.cost().total_cmp(&other.cost()))?;
         let trust = TRUST + (1.0 - TRUST) * distance / FURTHEST_ENTRY;
-        Some((choice.seconds * trust, Choice { source: Source::Nearest, ..choice }))
+        Some((choice.cost() * trust, Choice { source: Source::Nearest, ..choice }))
     }
 }

@@ -1,10 +1,10 @@
 //! Admits parameters for one problem on one device, and predicts their time.
 
-use gemmsmith_derived::{Derived, Kernel, NotDerivable, Reduction, derive_within};
+use gemmsmith_derived::{Derived, Kernel, NotDerivable, Reduction, Shape};
 use gemmsmith_geometry::{Accuracy, DeviceProfile, Geometry, HyperParams};
 
 use crate::{
-    Choice, Coefficients, Policy, Source, cpu,
+    Choice, Coefficients, Estimate, Policy, Source, cpu,
     machine::{Machine, Rates},
     matrix, skinny, stream, tensor, tiled,
 };
@@ -12,11 +12,10 @@ use crate::{
 /// Chooses kernels for one problem on one device.
 #[derive(Clone, Debug)]
 pub struct Selector<'a> {
-    pub(crate) geometry: Geometry,
+    pub(crate) shape: Shape,
     pub(crate) profile: &'a DeviceProfile,
     pub(crate) policy: &'a Policy,
     pub(crate) machine: Machine<'a>,
-    workspace_limit: usize,
 }
 
 impl<'a> Selector<'a> {
@@ -27,7 +26,7 @@ impl<'a> Selector<'a> {
             None => (Coefficients::of(profile), Rates::of(profile)),
         };
         let machine = Machine::new(profile, geometry.element(), coefficients, rates);
-        Self { geometry, profile, policy, machine, workspace_limit: usize::MAX }.reading_c(policy.reads_c)
+        Self { shape: Shape::new(&geometry, profile), profile, policy, machine }.reading_c(policy.reads_c)
     }
 
     /// Predicts for calls that read C, or that do not, whatever the policy expects.
@@ -39,7 +38,7 @@ impl<'a> Selector<'a> {
     /// Caps the workspace at this many bytes too.
     #[must_use]
     pub fn within(self, workspace_limit: usize) -> Self {
-        Self { workspace_limit, ..self }
+        Self { shape: self.shape.within(workspace_limit), ..self }
     }
 
     /// Derives parameters within the caps on workspace, whatever the policy says of them.
@@ -47,12 +46,12 @@ impl<'a> Selector<'a> {
     /// # Errors
     /// Why they do not fit.
     pub fn derive(&self, params: &HyperParams) -> Result<Derived, NotDerivable> {
-        derive_within(self.workspace_limit, &self.geometry, params, self.profile)
+        Derived::new(&self.shape, params, self.profile)
     }
 
     /// The problem.
     pub fn geometry(&self) -> &Geometry {
-        &self.geometry
+        self.shape.geometry()
     }
 
     /// The device.
@@ -67,10 +66,21 @@ impl<'a> Selector<'a> {
 
     /// The parameters as a choice of the model's, if they derive and the policy allows them.
     pub fn admit(&self, params: &HyperParams) -> Option<Choice> {
-        let allowed = self.policy.accuracy.allows(self.arithmetic(params)) && self.policy.constraints.admit(params);
-        let derived = self.derive(params).ok().filter(|_| allowed && self.admits_sums_of(params))?;
-        let choice = Choice { seconds: self.predict(&derived), derived, source: Source::Model };
-        (self.policy.atomics || choice.derived.reduction != Reduction::Atomic).then_some(choice)
+        let derived = self.allows(params).then(|| self.derive(params).ok())??;
+        let estimate = self.allows_reduction_of(&derived).then(|| self.estimate(&derived))?;
+        Some(Choice::new(derived, Source::Model, estimate))
+    }
+
+    /// Whether the policy allows these parameters, as far as that can be told without the sizes.
+    pub(crate) fn allows(&self, params: &HyperParams) -> bool {
+        self.policy.accuracy.allows(self.arithmetic(params))
+            && self.policy.constraints.admit(params)
+            && self.admits_sums_of(params)
+    }
+
+    /// The rest of that.
+    pub(crate) fn allows_reduction_of(&self, derived: &Derived) -> bool {
+        self.policy.atomics || derived.reduction != Reduction::Atomic
     }
 
     /// Sums must be uniform, unless the mode is `fast` or the user's own constraints rule that out.
@@ -86,21 +96,25 @@ impl<'a> Selector<'a> {
     }
 
     pub(crate) fn arithmetic(&self, params: &HyperParams) -> Accuracy {
-        params.arithmetic(self.geometry.signature().multiplied())
+        params.arithmetic(self.geometry().signature().multiplied())
     }
 
-    /// The seconds that a call would take, in a stream of calls.
-    pub fn predict(&self, derived: &Derived) -> f64 {
-        let seconds = match &derived.kernel {
-            _ if derived.geometry.is_empty() => 0.0,
-            Kernel::Tiled(kernel) => tiled::seconds(derived, kernel, &self.machine),
-            Kernel::Skinny(kernel) => skinny::seconds(derived, kernel, &self.machine),
-            Kernel::Cpu(kernel) => cpu::seconds(derived, kernel, &self.machine),
-            Kernel::Tensor(kernel) => tensor::seconds(derived, kernel, &self.machine),
-            Kernel::Matrix(kernel) => matrix::seconds(derived, kernel, &self.machine),
-            Kernel::Stream(kernel) => stream::seconds(derived, kernel, &self.machine),
-        };
-        seconds * self.measured_factor(derived).unwrap_or(1.0)
+    /// The time that a call would take.
+    pub fn estimate(&self, derived: &Derived) -> Estimate {
+        self.estimate_by_formulas(derived).times(self.measured_factor(derived).unwrap_or(1.0))
+    }
+
+    /// The same, without what a calibration says of these very kernels.
+    pub(crate) fn estimate_by_formulas(&self, derived: &Derived) -> Estimate {
+        match &derived.kernel {
+            _ if derived.geometry.is_empty() => Estimate::default(),
+            Kernel::Tiled(kernel) => tiled::estimate(derived, kernel, &self.machine),
+            Kernel::Skinny(kernel) => skinny::estimate(derived, kernel, &self.machine),
+            Kernel::Cpu(kernel) => cpu::estimate(derived, kernel, &self.machine),
+            Kernel::Tensor(kernel) => tensor::estimate(derived, kernel, &self.machine),
+            Kernel::Matrix(kernel) => matrix::estimate(derived, kernel, &self.machine),
+            Kernel::Stream(kernel) => stream::estimate(derived, kernel, &self.machine),
+        }
     }
 
     pub(crate) fn measured_factor(&self, derived: &Derived) -> Option<f64> {

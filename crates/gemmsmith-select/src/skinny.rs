@@ -4,16 +4,16 @@ use gemmsmith_derived::{Derived, Product, skinny::Kernel};
 use gemmsmith_geometry::{DeviceProfile, HyperParams, architecture::Vendor, params::skinny::Skinny};
 
 use crate::{
+    Estimate,
     machine::Machine,
     waves::{self, Demand, Phase},
 };
 
 /// Columns, rows of a work-item, row lanes, depth lanes and runs, for a wide operand that is contiguous along its rows.
-const ALONG_ROWS: &[[usize; 5]] =
-    &[[1, 4, 8, 32, 2], [2, 4, 8, 32, 2], [4, 4, 8, 32, 2], [8, 4, 8, 32, 2], [16, 4, 8, 16, 1]];
+const ALONG_ROWS: &[[usize; 5]] = &[[1, 4, 8, 32, 2], [2, 4, 8, 32, 2], [4, 4, 8, 32, 2], [16, 4, 8, 16, 1]];
 /// The same, for one that is contiguous along k.
 const ALONG_K: &[[usize; 5]] =
-    &[[1, 1, 4, 64, 4], [2, 2, 4, 32, 2], [4, 4, 4, 32, 1], [8, 4, 4, 32, 1], [16, 4, 16, 8, 1], [16, 2, 8, 16, 2]];
+    &[[1, 1, 4, 64, 4], [2, 2, 4, 32, 2], [4, 4, 4, 32, 1], [8, 4, 4, 32, 1], [16, 4, 16, 8, 1]];
 /// Both again, for GPUs whose work-items may have fewer registers than NVIDIA's.
 const PORTABLE_ALONG_ROWS: &[[usize; 5]] = &[
     [1, 4, 8, 32, 2],
@@ -55,7 +55,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     menus[usize::from(along_k)].iter().map(build).collect()
 }
 
-pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+pub(crate) fn estimate(derived: &Derived, kernel: &Kernel, machine: &Machine) -> Estimate {
     let costs = &machine.coefficients.skinny;
     let product = &derived.product;
     let grid = &derived.grid;
@@ -63,7 +63,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let items = grid.group_size as f64;
     let columns = params.columns as f64;
     let wide = (4 * params.rows * params.runs) as f64;
-    let plain = waves::is_aligned(&product.inputs[0], 4) && product.k >= grid.depth;
+    // A step that passes k has guarded loads, however its operand is aligned.
+    let whole_share = (product.k / grid.depth) as f64 / grid.steps as f64;
+    let plain_share = if waves::is_aligned(&product.inputs[0], 4) { whole_share } else { 0.0 };
     // A complex value takes twice the reads of local memory.
     let components = product.element.components() as f64;
     let narrow = if params.staged {
@@ -74,8 +76,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         columns * 4.0 * params.runs as f64 * costs.narrow_issue
     };
     let products = columns * product.real_products() as f64;
-    let loading =
-        waves::unpacking_issue(&product.inputs[0]) + if plain { costs.wide_issue } else { costs.guarded_wide_issue };
+    let loading = waves::unpacking_issue(&product.inputs[0])
+        + plain_share * costs.wide_issue
+        + (1.0 - plain_share) * costs.guarded_wide_issue;
     let step = wide * (products + loading) + narrow + costs.step_issue;
     let deliveries =
         ((grid.tile[0] * kernel.pass_columns) as f64 / items).ceil() * columns / kernel.pass_columns as f64;
@@ -96,7 +99,7 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     let registers = derived.live_registers as f64 + costs.spare_registers;
     let cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
     let run_bytes = waves::run_bytes(derived, 0, product.inputs[0].along_k);
-    waves::seconds(
+    waves::estimate(
         derived,
         machine,
         &Demand { cycles, fetched_bytes: waves::fetched_bytes(derived), run_bytes, ..Demand::default() },

@@ -4,6 +4,7 @@ use gemmsmith_derived::{Derived, Product, stream::Kernel};
 use gemmsmith_geometry::{Element, HyperParams, params::stream::Stream};
 
 use crate::{
+    Estimate,
     costs::StreamCosts,
     machine::Machine,
     waves::{self, Demand, Phase, overlapped},
@@ -52,7 +53,7 @@ pub(crate) fn menu(product: &Product, fits: &dyn Fn(&HyperParams) -> bool) -> Ve
     shapes.iter().filter_map(build).collect()
 }
 
-pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+pub(crate) fn estimate(derived: &Derived, kernel: &Kernel, machine: &Machine) -> Estimate {
     let costs = &machine.coefficients.stream;
     let grid = &derived.grid;
     let params = kernel.params;
@@ -82,10 +83,10 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         ),
         fetched_bytes: costs.fetch_discount * waves::fetched_bytes(derived),
         run_bytes: waves::run_bytes(derived, 0, true),
-        launch_share: derived.has_dependent_launches().then_some(costs.dependent_launch_share),
+        dependent_launch_share: Some(costs.dependent_launch_share),
         ..Demand::default()
     };
-    waves::seconds(derived, machine, &demand)
+    waves::estimate(derived, machine, &demand)
 }
 
 /// Cycles for a stage to be asked for and to arrive.

@@ -11,6 +11,7 @@ use gemmsmith_geometry::{
 };
 
 use crate::{
+    Estimate,
     machine::{Machine, operand_bytes},
     waves::{self, Demand, Phase},
 };
@@ -18,21 +19,26 @@ use crate::{
 /// The micro tile, the work-items along A and along B, the depth, the groups to keep resident, and the buffering.
 type Shape = ([usize; 2], [usize; 2], usize, usize, Buffering);
 
-/// For f32, on devices that copy to local memory asynchronously: these for large products, and the next for all.
+/// For f32, on devices that copy to local memory asynchronously: these for large products, and the next for all. Each is
+/// four programs, one for each pair of transposes.
 const LARGE_SHAPES: &[Shape] = &[
     ([8, 12], [16, 8], 16, 3, Asynchronous),
     ([12, 8], [8, 16], 16, 3, Asynchronous),
-    ([8, 8], [8, 16], 16, 3, Asynchronous),
-    ([8, 8], [16, 8], 16, 3, Pipelined),
+    ([8, 8], [16, 8], 16, 3, Asynchronous),
 ];
 const ASYNCHRONOUS_SHAPES: &[Shape] = &[
-    ([8, 8], [16, 8], 16, 3, Asynchronous),
     ([4, 8], [16, 8], 16, 4, Asynchronous),
-    ([8, 4], [16, 8], 16, 4, Double),
-    ([5, 8], [8, 16], 16, 4, Asynchronous),
+    ([4, 4], [16, 8], 16, 6, Asynchronous),
     ([4, 4], [8, 16], 32, 4, Asynchronous),
     ([4, 4], [8, 8], 32, 0, Asynchronous),
     ([2, 2], [8, 8], 32, 0, Asynchronous),
+];
+/// For c32, where matrix units take the large products.
+const SMALL_COMPLEX_SHAPES: &[Shape] = &[
+    ([8, 4], [8, 16], 16, 4, Double),
+    ([5, 8], [8, 16], 16, 4, Double),
+    ([4, 4], [8, 8], 16, 0, Double),
+    ([2, 2], [8, 8], 16, 0, Double),
 ];
 /// For other types on NVIDIA's devices.
 const STAGED_SHAPES: &[Shape] = &[
@@ -62,6 +68,12 @@ const PORTABLE_SHAPES: &[Shape] = &[
 /// These fit any device.
 const LAST_RESORTS: &[Shape] = &[([2, 2], [4, 4], 4, 0, Double), ([2, 2], [1, 1], 2, 0, Double)];
 
+/// Whether these are one of the last resorts, which serve only where no other kernel fits or builds.
+pub(crate) fn is_last_resort(params: &HyperParams) -> bool {
+    let is_its_group = |(_, lanes, ..): &Shape| matches!(params, HyperParams::Tiled(tiled) if tiled.c.group_size == lanes[0] * lanes[1]);
+    LAST_RESORTS.iter().any(is_its_group)
+}
+
 /// `is_outrun` says that matrix units will take the large products.
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) -> Vec<HyperParams> {
     let can_send =
@@ -69,6 +81,7 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) 
     let large = if can_send && !is_outrun { LARGE_SHAPES } else { &[] };
     let usual = match profile.architecture().vendor {
         Vendor::Nvidia if can_send => ASYNCHRONOUS_SHAPES,
+        Vendor::Nvidia if is_outrun && product.element == Element::C32 => SMALL_COMPLEX_SHAPES,
         Vendor::Nvidia => STAGED_SHAPES,
         _ => PORTABLE_SHAPES,
     };
@@ -123,7 +136,7 @@ fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [boo
     HyperParams::Tiled(params)
 }
 
-pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+pub(crate) fn estimate(derived: &Derived, kernel: &Kernel, machine: &Machine) -> Estimate {
     let costs = &machine.coefficients.tiled;
     let product = &derived.product;
     let grid = &derived.grid;
@@ -181,9 +194,20 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
     };
     let step = Phase { issue: issue(step), latency: exposed };
     let ends = Phase { issue: issue(ends), latency: costs.setup_latency + sums * waiting + ends * costs.warp_cycles };
-    demand.cycles = waves::cycles(derived, machine, waves::resident_groups(derived, machine, registers), step, ends);
+    // Where k is split, only one slice has the last step, and it is not the slowest.
+    let trimmed_steps = product.k.next_multiple_of(kernel.tail_run).max(1) as f64 / depth;
+    let steps =
+        if grid.slices == 1 && kernel.tail_run < grid.depth { trimmed_steps } else { waves::steps_of_group(grid) };
+    demand.cycles = waves::cycles_of_steps(
+        derived,
+        machine,
+        waves::resident_groups(derived, machine, registers),
+        steps,
+        step,
+        ends,
+    );
     let larger = usize::from(product.inputs[1].rows > product.inputs[0].rows);
     demand.fetched_bytes = waves::fetched_bytes(derived);
     demand.run_bytes = waves::run_bytes(derived, larger, kernel.loaders[larger].along_k);
-    waves::seconds(derived, machine, &demand)
+    waves::estimate(derived, machine, &demand)
 }

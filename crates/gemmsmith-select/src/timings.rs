@@ -12,6 +12,12 @@ pub struct Timings {
     pub problem: Geometry,
     /// Whether β was not 0.
     pub reads_c: bool,
+    /// Whether the calls were replayed from a CUDA graph, and not made back to back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_graph: bool,
+    /// The time of one call of cuBLAS, if that was timed too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cublas: Option<f32>,
     /// Each kernel, and the time of one call.
     pub seconds: Vec<(HyperParams, f32)>,
 }

@@ -1,9 +1,12 @@
 //! What the GPU families' models share: groups run in waves, each bound by issue, by latency or by memory.
 
-use gemmsmith_derived::{Derived, Input, Reduction};
+use gemmsmith_derived::{Derived, Grid, Input, Reduction};
 use gemmsmith_geometry::{Dialect, architecture::Vendor};
 
-use crate::machine::Machine;
+use crate::{
+    Estimate,
+    machine::{Machine, operand_bytes},
+};
 
 /// GPU kernels crawl on a CPU, where barriers cut their loops apart.
 const CPU_PENALTY: f64 = 30.0;
@@ -58,12 +61,30 @@ pub(crate) fn resident_groups(derived: &Derived, machine: &Machine, registers: f
 
 /// Cycles on the busiest compute unit, for a kernel with one group for each slice of each tile.
 pub(crate) fn cycles(derived: &Derived, machine: &Machine, resident: f64, step: Phase, ends: Phase) -> f64 {
-    let steps = derived.grid.steps.div_ceil(derived.grid.slices) as f64;
-    let wave =
-        |groups: f64| overlapped(groups * (steps * step.issue + ends.issue), steps * step.latency + ends.latency);
+    cycles_of_steps(derived, machine, resident, steps_of_group(&derived.grid), step, ends)
+}
+
+/// The steps of the longest slice.
+pub(crate) fn steps_of_group(grid: &Grid) -> f64 {
+    grid.steps.div_ceil(grid.slices) as f64
+}
+
+/// Like [`cycles`], for groups that take this many steps.
+pub(crate) fn cycles_of_steps(
+    derived: &Derived,
+    machine: &Machine,
+    resident: f64,
+    steps: f64,
+    step: Phase,
+    ends: Phase,
+) -> f64 {
+    let dispatch = machine.coefficients.waves.dispatch_cycles;
+    let wave = |groups: f64| {
+        overlapped(groups * (steps * step.issue + ends.issue + dispatch), steps * step.latency + ends.latency)
+    };
     let groups = (derived.grid.groups as f64 / machine.units).ceil();
     let full = (groups / resident).floor();
-    let rest = groups % resident;
+    let rest = groups - full * resident;
     full * wave(resident) + if rest > 0.0 { wave(rest) } else { 0.0 }
 }
 
@@ -81,17 +102,18 @@ pub(crate) struct Demand {
     pub prepared_bytes: f64,
     /// The groups that store partial sums if k is split, unless all do.
     pub sharers: Option<usize>,
-    /// The share of the usual gap between kernels that its launches have, unless that is all of it.
-    pub launch_share: Option<f64>,
+    /// The share of the gap between kernels that its dependent launches leave, if the family has a figure of its own.
+    pub dependent_launch_share: Option<f64>,
 }
 
-/// Seconds for the whole bundle.
-pub(crate) fn seconds(derived: &Derived, machine: &Machine, demand: &Demand) -> f64 {
+/// The time of the whole bundle.
+pub(crate) fn estimate(derived: &Derived, machine: &Machine, demand: &Demand) -> Estimate {
     let costs = &machine.coefficients.waves;
     let grid = &derived.grid;
     let busy_share = grid.groups as f64 / (grid.groups as f64 / machine.units).ceil() / machine.units;
     let fetching = demand.fetched_bytes / machine.cache_rate / (busy_share * costs.lone_unit_speedup).min(1.0);
-    let streaming = machine.stream_operands(&derived.product);
+    let writing = costs.write_traffic * operand_bytes(&derived.product)[2] / machine.cache_rate;
+    let streaming = machine.stream_operands(&derived.product) + writing;
     let memory = overlapped(streaming * (1.0 + costs.run_overhead_bytes / demand.run_bytes), fetching);
     let compute = demand.cycles / machine.hertz * if machine.is_cpu { CPU_PENALTY } else { 1.0 };
 
@@ -106,11 +128,18 @@ pub(crate) fn seconds(derived: &Derived, machine: &Machine, demand: &Demand) -> 
 
     let launches = (1 + demand.preparations + usize::from(grid.slices > 1 && !is_fused)) as f64;
     let preparation = costs.preparation_slowness * machine.stream(demand.prepared_bytes);
-    let device =
-        launches * machine.launch * demand.launch_share.unwrap_or(1.0) + preparation + overlapped(compute, memory);
+    let kernels = preparation + overlapped(compute, memory) + if grid.slices > 1 { reduction } else { 0.0 };
+    let dependent_share = demand.dependent_launch_share.unwrap_or(costs.dependent_launch_share);
+    let gap = machine.launch * if derived.target.has_dependent_launches() { dependent_share } else { 1.0 };
     // The host enqueues the next call meanwhile, and for small problems it is the slower of the two.
-    let host_launch = if derived.target.dialect == Dialect::Cuda { costs.cuda_launch } else { costs.opencl_launch };
-    overlapped(device + if grid.slices > 1 { reduction } else { 0.0 }, launches * host_launch)
+    let host = match derived.target.dialect {
+        Dialect::Cuda => costs.cuda_call + launches * costs.cuda_launch,
+        Dialect::OpenCl => launches * costs.opencl_launch,
+    };
+    Estimate {
+        in_stream: overlapped(kernels + launches * gap, host),
+        in_graph: kernels + launches * costs.graph_launch,
+    }
 }
 
 /// The bytes of A and B that all groups fetch together.

@@ -2,9 +2,12 @@
 
 use std::collections::HashSet;
 
-use gemmsmith_derived::{Derived, Reduction};
-use gemmsmith_geometry::{Accuracy, DeviceKind, DeviceProfile, Element, Family, Geometry, NvidiaUnits, Operand};
-use gemmsmith_select::{Known, Policy, Selector, Source};
+use gemmsmith_cache::Store;
+use gemmsmith_derived::{Derived, Reduction, Shape};
+use gemmsmith_geometry::{
+    Accuracy, DeviceKind, DeviceProfile, Dialect, Element, Family, Geometry, NvidiaUnits, Operand,
+};
+use gemmsmith_select::{Chooser, Known, Policy, Selector, Source};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -82,21 +85,61 @@ fn so_has_every_problem_of_small_types() {
 }
 
 #[test]
-fn two_thousand_shapes_of_all_transposes_need_at_most_140_programs() {
-    for profile in &devices()[..4] {
-        for (element, accuracy) in
-            [(Element::F32, Accuracy::Ieee), (Element::F32, Accuracy::Standard), (Element::F16, Accuracy::Standard)]
-        {
-            let policy = policy(accuracy);
-            let program = |geometry| {
-                let best = Selector::new(geometry, profile, &policy).rank(&[]).swap_remove(0);
-                best.derived.program_key()
+fn the_quick_choice_is_nearly_the_best_of_the_whole_menu_and_is_what_a_ranking_shows() {
+    let mut cuda = DeviceProfile::hopper();
+    cuda.dialect = Dialect::Cuda;
+    for profile in devices()[..4].iter().chain([&cuda]) {
+        for element in [Element::F32, Element::F16] {
+            let policy = Policy::default();
+            let chooser = Chooser::new(profile);
+            let share_of_best = |geometry| {
+                let selector = Selector::new(geometry, profile, &policy);
+                let quick = chooser.choose(&selector, &Store::default()).unwrap();
+                let ranked = selector.rank(&[]);
+                assert_eq!(quick, ranked[0], "{geometry:#}");
+                let costs = ranked.iter().map(|choice| choice.estimate.overall(profile.dialect));
+                costs.fold(f64::MAX, f64::min) / quick.estimate.overall(profile.dialect)
             };
-            let problems = TRANSPOSES.into_iter().flat_map(|transposes| shapes(500, element, transposes));
-            let programs = problems.map(program).collect::<HashSet<_>>().len();
-            println!("{} {element} {accuracy}: {programs}", profile.name);
-            assert!(programs <= 140, "{} {element} {accuracy}: {programs}", profile.name);
+            let problems = TRANSPOSES.into_iter().flat_map(|transposes| shapes(100, element, transposes));
+            let shares: Vec<_> = problems.map(share_of_best).collect();
+            let mean = shares.iter().sum::<f64>() / shares.len() as f64;
+            let worst = shares.iter().copied().fold(1.0, f64::min);
+            assert!(mean > 0.99 && worst > 0.7, "{} {element}: {mean} ({worst})", profile.name);
         }
+    }
+}
+
+#[test]
+fn reshaped_kernels_are_those_that_are_derived_afresh() {
+    let policy = Policy::default();
+    for (profile, element) in devices().iter().flat_map(|profile| [(profile, Element::F32), (profile, Element::F16)]) {
+        let problems: Vec<_> = shapes(40, element, [true, false]).collect();
+        let selector = Selector::new(problems[0], profile, &policy);
+        let templates: Vec<_> = selector.menu().iter().filter_map(|params| selector.derive(params).ok()).collect();
+        assert!(!templates.is_empty());
+        for template in templates {
+            for (problem, slices) in problems.iter().zip([1, 2, 7].into_iter().cycle()) {
+                let shape = Shape::new(problem, profile);
+                let mut reshaped = template.clone();
+                let outcome = reshaped.reshape(&shape, slices).map(|()| reshaped);
+                assert_eq!(outcome, Derived::new(&shape, &template.params.with_slices(slices), profile), "{problem:#}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_gram_matrix_has_the_tiles_of_one_triangle_and_about_half_the_time() {
+    let profile = DeviceProfile::hopper();
+    let policy = Policy::default();
+    let plain: Geometry = "8192x8192x4096:TN".parse().unwrap();
+    let [whole, gram] = [plain, plain.as_gram().unwrap()]
+        .map(|problem| Selector::new(problem, &profile, &policy).rank(&[]).swap_remove(0));
+    let grid = gram.derived.grid;
+    assert!(grid.tile_count * 100 < grid.tiles[0] * grid.tiles[1] * 52, "{grid:?}");
+    assert!(gram.seconds < 0.6 * whole.seconds);
+    for other in ["8192x8192x4096:NN", "8192x8191x4096:TN", "8192x8192x4096:CN:c32", "tA1_m64_n64_k32_lda32_ldb33"] {
+        assert_eq!(other.parse::<Geometry>().unwrap().as_gram(), None, "{other}");
     }
 }
 

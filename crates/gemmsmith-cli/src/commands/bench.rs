@@ -1,10 +1,17 @@
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use gemmsmith::{Geometry, geometry::routine::Variant, runtime::driver::Driver};
+use gemmsmith::{
+    Accuracy, Engine, Geometry,
+    cuda::Cuda,
+    geometry::{Dialect, routine::Variant},
+    runtime::driver::Driver,
+    select::Timings,
+};
 use gemmsmith_peers::Peer;
 
 use crate::{
+    exit::bad_input,
     measure::{Bench, Values},
     picks::Picks,
     problems::Problems,
@@ -27,7 +34,7 @@ pub struct Arguments {
     values: Values,
     /// Run these routines in place of GEMM, such as gemv, syrk or trsm:right:upper:unit
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    #[arg(conflicts_with_all = ["params", "candidates", "data", "untuned", "kernels", "cold", "timings"])]
+    #[arg(conflicts_with_all = ["params", "candidates", "data", "untuned", "kernels", "cold", "graph", "timings"])]
     routine: Vec<Variant>,
     /// Also time these: cublas, clblast, openblas
     #[arg(long, value_name = "PEERS", value_delimiter = ',')]
@@ -41,6 +48,9 @@ pub struct Arguments {
     /// Read the larger input from memory in every call, as a model reads its weights
     #[arg(long)]
     cold: bool,
+    /// Replay the calls from a CUDA graph, which leaves the host's time out
+    #[arg(long)]
+    graph: bool,
     /// Timings of each contender, whose median counts
     #[arg(long, value_name = "N", default_value = "5")]
     runs: NonZeroUsize,
@@ -54,11 +64,23 @@ pub struct Arguments {
 }
 
 pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
+    if !arguments.graph {
+        return run_on(session, arguments, || session.engine::<D>());
+    }
+    if session.back_end() != Dialect::Cuda || arguments.against.iter().any(|&peer| peer != Peer::Cublas) {
+        return Err(bad_input("--graph needs a CUDA device, such as --device cuda:0, and no peer but cublas"));
+    }
+    // These are the graphs that the stand-in for cuBLAS makes.
+    let open = || session.engine_with(session.driver::<Cuda>()?.with_ordinary_graph_edges(), session.options());
+    run_on(session, arguments, open)
+}
+
+fn run_on<D: Driver>(session: &Session, arguments: &Arguments, open: impl FnOnce() -> Result<Engine<D>>) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
     let tasks = routines::tasks(session, &arguments.routine, &problems)?;
     arguments.report.check()?;
     let recorder = arguments.timings.open()?;
-    let engine = session.engine::<D>()?;
+    let engine = open()?;
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
     bench.turns.rounds = arguments.runs.get();
@@ -67,13 +89,20 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     bench.kernels = arguments.kernels;
     bench.data = arguments.values.data;
     bench.cold = arguments.cold;
+    bench.in_graph = arguments.graph;
 
     if tasks.is_empty() {
         arguments.picks.compile_ahead(&engine, &problems, arguments.untuned)?;
     }
     let time_product = |problem: &Geometry| {
         let rows = bench.run(problem, &arguments.picks.of(&engine, problem)?)?;
-        recorder.write(&timings::of(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds))))?;
+        let cublas = rows.iter().find_map(|row| row.peers.get(&Peer::Cublas.to_string()));
+        recorder.write(&Timings {
+            in_graph: arguments.graph,
+            // Beside `tf32`, cuBLAS does not run as it does for the calls that the model of it is for.
+            cublas: cublas.filter(|_| session.settings.accuracy != Accuracy::Tf32).map(|peer| peer.seconds as f32),
+            ..timings::of(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds)))
+        })?;
         Ok(rows)
     };
     let rows = if tasks.is_empty() {

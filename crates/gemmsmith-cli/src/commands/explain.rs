@@ -49,7 +49,7 @@ impl Arguments {
             None => ranked.map(|ranked| (ranked[0].derived.clone(), ranked[0].source, ranked))?,
         };
         let device = selector.profile().name.clone();
-        let predicted = selector.predict(&derived);
+        let predicted = selector.estimate(&derived).in_stream;
         Ok(Chosen { bundle: generate(&derived), device, source, predicted, ranked })
     }
 }

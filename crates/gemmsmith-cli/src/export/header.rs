@@ -51,6 +51,7 @@ pub fn header(bundle: &Bundle, device: &str) -> String {
     let derived = &bundle.derived;
     let problem = &bundle.derived.geometry;
     let program = &bundle.program;
+    let key = derived.program_key();
     let epilogue = problem.signature().epilogue;
     let triangle = problem.signature().triangle;
     let launches = bundle.launches.iter().map(|launch| {
@@ -68,14 +69,15 @@ pub fn header(bundle: &Bundle, device: &str) -> String {
         ("HAS_BIAS", flag(epilogue.bias.is_some())),
         ("HAS_ACTIVATION", flag(epilogue.activation.is_some())),
         ("ACTIVATION", epilogue.activation.map_or("none".into(), |activation| activation.to_string())),
-        ("SEPARATE_OUTPUT", flag(epilogue.separate_output)),
+        ("TAKES_D", flag(key.takes_d())),
+        ("TAKES_BIAS", flag(key.takes_bias())),
         ("OUTPUT", problem.output_slot().to_string()),
         ("LOWER", flag(triangle == Some(Triangle::Lower))),
         ("UPPER", flag(triangle == Some(Triangle::Upper))),
         ("EXCHANGE_A_AND_B", flag(derived.product.exchanged)),
         ("WORKSPACE_BYTES", derived.workspace.bytes.to_string()),
         ("BUILD_OPTIONS", literal(&program.options)),
-        ("CALL_FIELDS", derived.program_key().call_fields().join(", ")),
+        ("CALL_FIELDS", key.call_fields().join(", ")),
         ("INDEX", if derived.wide_indices { "uint64_t" } else { "uint32_t" }.into()),
         ("SIZES", list(bundle.sizes.iter().map(|(name, value)| format!("/* {name} */ {value}")))),
         ("LAYOUTS", list(Slot::ALL.into_iter().map(|slot| layout(problem, slot)))),

@@ -17,8 +17,8 @@ static uint64_t bits_of_factor(double factor) {
 
 static Call call_of(size_t matrix) {
     Call call = {.a = place(first, matrix, 0, 0), .b = place(second, matrix, 0, 0), .c = place(C, matrix, 0, 0)};
-#if SEPARATE_OUTPUT
-    call.d = place(D, matrix, 0, 0);
+#if TAKES_D
+    call.d = place(OUTPUT, matrix, 0, 0);
 #endif
     call.alpha = bits_of_factor(ALPHA);
     call.beta = bits_of_factor(BETA);
@@ -51,11 +51,11 @@ int main(int count, char **words) {
         &(variable), sizeof(variable) \
     }
     const Argument arguments[] = {
-        OF(buffers[first]), OF(buffers[second]), OF(buffers[C]), OF(workspace), OF(list), OF(call), OF(sizes),
-#if SEPARATE_OUTPUT
-        OF(buffers[D]),
+        OF(buffers[first]),  OF(buffers[second]), OF(buffers[C]), OF(workspace), OF(list), OF(call), OF(sizes),
+#if TAKES_D
+        OF(buffers[OUTPUT]),
 #endif
-#if HAS_BIAS
+#if TAKES_BIAS
         OF(buffers[BIAS]),
 #endif
     };

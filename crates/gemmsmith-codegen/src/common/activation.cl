@@ -1,7 +1,14 @@
 // ---- Activations. A 16-bit result is rounded so coarsely that approximations will do for it.
 
+// The choice is made once for all the values, so that the arithmetic of one overlaps that of the next.
+#define APPLY_IF(is_chosen, function, values, count) \
+    if (is_chosen) { \
+        UNROLL for (uint i = 0; i < (count); i++) (values)[i] = function((values)[i]); \
+    }
+
 #if IS_INTEGER
 INLINE Real relu(Real x) { return (int)x < 0 ? 0 : x; }
+#define ACTIVATE(activation, values, count) APPLY_IF((activation) == RELU, relu, values, count)
 #else
 #if C_IS_SHORT
 // OpenCL promises nothing of these. NVIDIA documents their errors, and Intel's CPU runtime keeps only about 12 bits.
@@ -37,4 +44,12 @@ INLINE Real gelutanh(Real x) {
     return logistic_times(x,
                           x * (REAL_CONSTANT(1.59576912160573071176) + REAL_CONSTANT(0.07135481627260024878) * x * x));
 }
+
+#define ACTIVATE(activation, values, count) \
+    do { \
+        APPLY_IF((activation) == RELU, relu, values, count) \
+        APPLY_IF((activation) == GELU, gelu, values, count) \
+        APPLY_IF((activation) == GELU_TANH, gelutanh, values, count) \
+        APPLY_IF((activation) == SILU, silu, values, count) \
+    } while (0)
 #endif

@@ -63,9 +63,7 @@ INLINE Accumulator times_plus(Accumulator factor, Accumulator value, Accumulator
 }
 
 // `sum` plus the product of an element of A and one of B.
-INLINE Accumulator multiply_add(Accumulator left, Accumulator right, Accumulator sum) {
-    const Accumulator a = conjugate_if(A_CONJUGATED, left);
-    const Accumulator b = conjugate_if(B_CONJUGATED, right);
+INLINE Accumulator multiply_add(Accumulator a, Accumulator b, Accumulator sum) {
     return complex_of(-a.y * b.y + (a.x * b.x + sum.x), a.y * b.x + (a.x * b.y + sum.y));
 }
 #else

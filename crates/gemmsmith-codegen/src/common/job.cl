@@ -3,9 +3,23 @@
 typedef struct {
     ulong CALL_FIELDS;
 } Call;  // offsets, and the bits of the two factors
+// The sizes, and the problem's form: its transposes, its epilogue and its triangle. Kernels read them from their `Job`, in
+// which those that the program was compiled for are constants.
 typedef struct {
     Index SIZE_FIELDS;
 } Sizes;
+
+// The values of `triangle`, in C with its lines as columns.
+#define LOWER 1
+#define UPPER 2
+// The values of `bias`: it varies along C's contiguous lines, or from line to line.
+#define BIAS_ALONG_LINES 1
+#define BIAS_ACROSS_LINES 2
+// The values of `activation`.
+#define RELU 1
+#define GELU 2
+#define GELU_TANH 3
+#define SILU 4
 
 typedef struct {
     const __global a_Stored *a;
@@ -20,14 +34,14 @@ typedef struct {
     Sizes sizes;
 } Job;
 
-#if SEPARATE_OUTPUT
+#if TAKES_D
 #define D_ARGUMENT , __global c_Stored *d
 #define OF_D(own, of_c) own
 #else
 #define D_ARGUMENT
 #define OF_D(own, of_c) of_c
 #endif
-#if BIAS_ALONG_LINES || BIAS_ACROSS_LINES
+#if TAKES_BIAS
 #define BIAS_ARGUMENT , const __global c_Stored *restrict bias
 #define BIAS (bias + call.bias)
 #else

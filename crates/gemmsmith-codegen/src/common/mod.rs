@@ -1,8 +1,8 @@
 //! What all families share: element types, the tile scheduler, the epilogue and split-k.
 
-use gemmsmith_derived::{Form, Kernel, ProgramKey, Reduction};
+use gemmsmith_derived::{Form, Kernel, ProgramKey, Reduction, SizeField};
 use gemmsmith_geometry::{
-    Bias, DeviceKind, Element, Epilogue, Scales, Triangle,
+    DeviceKind, Element, Scales,
     architecture::{LLVMPIPE, Vendor},
 };
 
@@ -24,7 +24,7 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
         // Most CPUs' compilers loop over the work-items, and take minutes if their own loops are unrolled too.
         UNROLL_LOOPS = key.target.device_kind != DeviceKind::Cpu || is_cpu_family || *key.target.architecture == LLVMPIPE,
         LISTED = form.listed,
-        C_TRANSPOSED = form.c_transposed,
+        DEPENDENT_LAUNCHES = key.target.has_dependent_launches(),
         A_TILE = key.tile[0],
         B_TILE = key.tile[1],
     );
@@ -40,7 +40,10 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
     );
     let [a, b] = form.inputs;
     declare_storage(writer, form);
-    declare_epilogue(writer, key);
+    define!(writer; IS_GENERAL = key.is_general, TAKES_BIAS = key.takes_bias(), TAKES_D = key.takes_d());
+    if !key.takes_orientation() {
+        define!(writer; C_TRANSPOSED = form.c_transposed);
+    }
     writer.program.options = dialect::options(key.target.dialect, key.target.compute_capability);
     if key.target.compiler == Vendor::Intel {
         declare_intel_registers(writer, key);
@@ -52,7 +55,7 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
     writer.include(include_str!("job.cl"));
     writer.include(include_str!("tile_order.cl"));
     writer.include(include_str!("work.cl"));
-    if form.epilogue.activation.is_some() {
+    if form.epilogue.activation.is_some() || (key.is_general && !form.element.is_complex()) {
         writer.include(include_str!("activation.cl"));
     }
     writer.include(include_str!("output.cl"));
@@ -86,20 +89,6 @@ fn declare_storage(writer: &mut Writer, form: &Form) {
             writer.define("c_narrow", narrow);
         }
     }
-}
-
-fn declare_epilogue(writer: &mut Writer, key: &ProgramKey) {
-    let Form { epilogue, triangle, .. } = key.form;
-    define!(writer;
-        HAS_EPILOGUE = epilogue != Epilogue::default(),
-        // The lines of C are the columns of the canonical problem.
-        BIAS_ALONG_LINES = epilogue.bias == Some(Bias::Rows),
-        BIAS_ACROSS_LINES = epilogue.bias == Some(Bias::Columns),
-        SEPARATE_OUTPUT = epilogue.separate_output,
-        LOWER = triangle == Some(Triangle::Lower),
-        UPPER = triangle == Some(Triangle::Upper),
-    );
-    writer.define("activate", epilogue.activation.map_or("unchanged".into(), |activation| activation.to_string()));
 }
 
 /// For the families of matrix units: which operands are not stored as the units take them, and the way to that type.
@@ -142,15 +131,16 @@ pub(crate) fn include_ptx(writer: &mut Writer) {
     writer.include(include_str!("pipeline.cl"));
 }
 
-/// Names the fields of the kernels' `Call` and `Sizes`, and gives the values of any sizes that are compiled in.
+/// Names the fields of the kernels' `Call` and `Sizes`, and gives the values of those that are compiled in.
 pub(crate) fn declare_arguments(writer: &mut Writer, key: &ProgramKey) {
+    let fields = key.size_fields();
+    let names: Vec<_> = fields.iter().map(|field| field.name).collect();
+    let value_of = |field: &SizeField| match field.constant {
+        Some(value) => value.to_string(),
+        None => format!("sizes.{}", field.name),
+    };
+    let values: Vec<_> = fields.iter().map(value_of).collect();
     writer.define("CALL_FIELDS", key.call_fields().join(", "));
-    writer.define("SIZE_FIELDS", key.size_fields().join(", "));
-    match &key.baked_sizes {
-        Some(sizes) => {
-            let values: Vec<_> = sizes.iter().map(usize::to_string).collect();
-            writer.define("SIZES", format!("{{{}}}", values.join(", ")));
-        }
-        None => writer.define("SIZES", "sizes"),
-    }
+    writer.define("SIZE_FIELDS", names.join(", "));
+    writer.define("SIZES", format!("{{{}}}", values.join(", ")));
 }

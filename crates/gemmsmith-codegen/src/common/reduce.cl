@@ -2,11 +2,12 @@
 
 #define IS_SPLIT(sizes) (SEPARATE_REDUCTION || (FUSED_REDUCTION && (sizes).slices > 1))
 
-// The counterpart of FINISH.
+// The counterpart of FINISH, for a program whose C is always the same way round.
 #define STORE_PARTIALS(slot, sums, count, width, place) \
     do { \
         UNROLL for (uint i = 0; i < (count); i += (width)) \
-            WRITE_RUN(__global, Accumulator, (slot) + (place(i).x * TILE_LENGTH + place(i).y), (sums) + i, width); \
+            WRITE_RUN(__global, Accumulator, (slot) + (place(i).x * TILE_LENGTH(C_TRANSPOSED) + place(i).y), \
+                      (sums) + i, width); \
     } while (0)
 
 INLINE __global Accumulator *slot_of_work(Job job, Work work) {
@@ -15,15 +16,19 @@ INLINE __global Accumulator *slot_of_work(Job job, Work work) {
 
 // Sends one sum to its group's slot if it is partial, and else to C.
 INLINE void deliver(Job job, Work work, Output output, uint row, uint column, Accumulator sum) {
-    const uint line = LINE(row, column);
-    const uint along = ALONG(row, column);
-    if (IS_SPLIT(job.sizes)) slot_of_work(job, work)[line * TILE_LENGTH + along] = sum;
-    else finish(output, line, along, sum);
+    const uint2 place = place_in_c(output.is_transposed, row, column);
+    if (IS_SPLIT(job.sizes)) slot_of_work(job, work)[place.x * TILE_LENGTH(output.is_transposed) + place.y] = sum;
+    else finish(output, place.x, place.y, sum);
 }
 
 #if SEPARATE_REDUCTION || FUSED_REDUCTION
 #define REDUCERS (SEPARATE_REDUCTION ? DIVIDE_UP(TILE_ELEMENTS, 4 * HELPER_GROUP) * HELPER_GROUP : GROUP)
-#define REDUCE_WIDTH (TILE_LENGTH % 4 == 0 && TILE_ELEMENTS >= 4 * REDUCERS ? 4 : 1)
+#ifdef C_TRANSPOSED
+#define HAS_LINES_OF_FOURS (TILE_LENGTH(C_TRANSPOSED) % 4 == 0)
+#else
+#define HAS_LINES_OF_FOURS (A_TILE % 4 == 0 && B_TILE % 4 == 0)
+#endif
+#define REDUCE_WIDTH (HAS_LINES_OF_FOURS && TILE_ELEMENTS >= 4 * REDUCERS ? 4 : 1)
 // Runs and slots in flight for each work-item: the loop is bound by latency.
 #define REDUCE_RUNS LESSER(DIVIDE_UP(TILE_ELEMENTS, REDUCE_WIDTH *REDUCERS), 4 / COMPONENTS)
 #define REDUCE_COUNT (REDUCE_RUNS * REDUCE_WIDTH)
@@ -34,10 +39,10 @@ INLINE void deliver(Job job, Work work, Output output, uint row, uint column, Ac
 // Adds up a reducer's elements of `slots` neighbouring slots, and sends them through the epilogue to C.
 INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint reducer) {
     const Output output = output_of(job, tile);
-    const uint end = output.lines * TILE_LENGTH;
+    const uint end = output.lines * TILE_LENGTH(output.is_transposed);
     ROLLED for (uint first = reducer * REDUCE_WIDTH; first < end; first += REDUCE_COUNT * REDUCERS) {
 #define REDUCE_AT(i) (first + (i) / REDUCE_WIDTH * REDUCE_WIDTH * REDUCERS + (i) % REDUCE_WIDTH)
-#define REDUCE_PLACE(i) (pair(REDUCE_AT(i) / TILE_LENGTH, REDUCE_AT(i) % TILE_LENGTH))
+#define REDUCE_PLACE(i) place_in_order(output.is_transposed, REDUCE_AT(i))
         Accumulator sums[REDUCE_COUNT] = {ZERO};
         ROLLED for (uint done = 0; done < slots; done += REDUCE_SLOTS) {
             Accumulator parts[REDUCE_SLOTS][REDUCE_COUNT] = {{ZERO}};
@@ -58,6 +63,7 @@ INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint r
 
 #if SEPARATE_REDUCTION
 KERNEL(HELPER_GROUP) void reduce(ARGUMENTS) {
+    follow_earlier_kernels();
     const Job job = JOB;
     const Index number = get_global_id(0) / REDUCERS;
     reduce_tile(job, locate(job.sizes, number), number * job.sizes.slices, job.sizes.slices,

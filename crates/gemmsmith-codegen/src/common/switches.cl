@@ -10,20 +10,17 @@
 //   SIDE_IS_SHORT, C_IS_SHORT   whether the type in memory is narrower than the accumulators'
 //   SIDE_BLOCK_LENGTH           the values in a block of weights, or 1
 // The problem
-//   SIDE_ALONG_K                whether the operand is contiguous along k
-//   SIDE_CONJUGATED             whether it is conjugated
-//   C_TRANSPOSED                whether C is contiguous along B's side
-//   LOWER, UPPER                whether only that triangle of C is computed
+//   IS_GENERAL                  whether the epilogue, the triangle and the conjugates are arguments: see `Sizes`
+//   SIDE_ALONG_K                whether the main loop reads the operand in place, and it is contiguous along k
+//   SIDE_CONJUGATED             whether it is conjugated, in a program that is not general
+//   C_TRANSPOSED                whether C is contiguous along B's side; not defined if that is an argument
 //   LISTED                      whether each product of the batch has an entry in a list
 //   WIDE_INDICES                whether indices take 64 bits
 // The epilogue
-//   HAS_EPILOGUE                whether it has a bias, an activation, scales or a separate output
-//   BIAS_ALONG_LINES            whether the bias varies along C's contiguous lines
-//   BIAS_ACROSS_LINES           whether it varies from line to line
-//   activate                    the activation's function
+//   TAKES_BIAS                  whether the kernels have an argument for the bias
+//   TAKES_D                     whether they have one for the result, which may be C again
 //   SIDE_SCALED                 whether the operand has scales
 //   SCALED_BY_ROWS              whether those are one for each row, or one for each matrix
-//   SEPARATE_OUTPUT             whether the result goes to D, and C is only read
 // The division of the work
 //   SIDE_TILE                   the rows of the operand that a group multiplies
 //   DEPTH                       the values of k in one step
@@ -33,10 +30,11 @@
 //   ATOMIC_REDUCTION            whether each group adds its own to C
 // The arguments
 //   CALL_FIELDS, SIZE_FIELDS    the fields of `Call` and of `Sizes`
-//   SIZES                       the argument `sizes`, or its values if those are compiled in
+//   SIZES                       the argument `sizes`, with constants for the fields that are compiled in
 // The device
 //   COMPUTE_CAPABILITY          NVIDIA's, such as 90, or 0
 //   REQUIRED_SUB_GROUP          the size of a sub-group, on Intel's GPUs only
+//   DEPENDENT_LAUNCHES          whether CUDA may start a kernel before the one ahead of it has ended
 //   UNROLL_LOOPS                whether UNROLL unrolls
 
 // OpenCL C 1.2 has no static assertion. Every compiler refuses an array of negative size, and names it.
@@ -44,5 +42,4 @@
 #define IMPLIES(premise, conclusion) (!(premise) || (conclusion))
 
 STATIC_ASSERT(at_most_one_reduction, SEPARATE_REDUCTION + FUSED_REDUCTION + ATOMIC_REDUCTION <= 1);
-STATIC_ASSERT(at_most_one_triangle, LOWER + UPPER <= 1);
 STATIC_ASSERT(integers_are_real, IMPLIES(IS_INTEGER, COMPONENTS == 1));

@@ -20,7 +20,7 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         COLUMNS = params.columns,
         STAGED = params.staged,
         STAGED_COLUMNS = kernel.staged_columns,
-        STORES_VECTORS = kernel.stores_vectors,
+        STORES_VECTORS = gemmsmith_derived::cpu::stores_vectors(&key.form, key.reduction),
         ARENA_BYTES = kernel.arena_bytes,
     );
     writer.define("A_BLOCK(sizes)", "(sizes).a_block");

@@ -29,7 +29,7 @@ INLINE void multiply_step(Real *sums, const __local uint *a_tile, const __local 
 INLINE uint2 place_in_tile(uint2 corner, uint lane, uint i) {
     const uint2 atom = pair(i / ATOM_SUMS % A_ATOMS * A_ATOM_ROWS, i / COLUMN_SUMS * B_ATOM_ROWS);
     const uint2 place = corner + atom + place_of_sum(lane, i % ATOM_SUMS);
-    return pair(LINE(place.x, place.y), ALONG(place.x, place.y));
+    return place_in_c(C_TRANSPOSED, place.x, place.y);
 }
 
 KERNEL(GROUP) void multiply(ARGUMENTS) {
@@ -48,6 +48,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         pair(sub_group % A_SUB_GROUPS * A_ATOMS * A_ATOM_ROWS, sub_group / A_SUB_GROUPS * B_ATOMS * B_ATOM_ROWS);
     const Work work = work_of_group(job.sizes);
     const Tile tile = locate(job.sizes, work.tile);
+    follow_earlier_kernels();
     const Problem problem = problem_of(job, tile.batch);
     const a_Reader a_reader = a_open(job, problem, tile);
     const b_Reader b_reader = b_open(job, problem, tile);

@@ -32,24 +32,24 @@ INLINE uint2 wide_shift(uint i) {
 }
 
 // The (column, p) of a run of the narrow operand: the work-item's share of the local tile, or else what it multiplies.
-INLINE uint2 narrow_place(uint item, uint run) {
+INLINE uint2 narrow_place(bool along_k, uint item, uint run) {
     if (!STAGED) return pair(run % B_TILE, RUN_START(run / B_TILE) + lanes_of(item).y);
     const uint unit = item + run * GROUP;
-    return B_ALONG_K ? pair(unit / QUADS, unit % QUADS * 4) : pair(unit % B_TILE, unit / B_TILE * 4);
+    return along_k ? pair(unit / QUADS, unit % QUADS * 4) : pair(unit % B_TILE, unit / B_TILE * 4);
 }
 
-INLINE void fetch_narrow(b_Stored *held, const __global b_Stored *first, Index leading, uint columns, uint depth,
-                         bool whole, uint item) {
-    if (B_ALONG_K && whole) {
+INLINE void fetch_narrow(b_Stored *held, const __global b_Stored *first, bool along_k, Index leading, uint columns,
+                         uint depth, bool whole, uint item) {
+    if (along_k && whole) {
         // Columns past the edge repeat the last, and are never stored.
         UNROLL for (uint run = 0; run < NARROW_RUNS; run++) {
-            const uint2 place = narrow_place(item, run);
+            const uint2 place = narrow_place(along_k, item, run);
             READ_RUN(__global, b_Stored, held + 4 * run, first + (min(place.x, columns - 1) * leading + place.y), 4);
         }
     } else {
         UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++) {
-            const uint2 place = narrow_place(item, i / 4) + pair(0, i % 4);
-            held[i] = place.x < columns && place.y < depth ? first[offset_of(B_ALONG_K, leading, place.x, place.y)]
+            const uint2 place = narrow_place(along_k, item, i / 4) + pair(0, i % 4);
+            held[i] = place.x < columns && place.y < depth ? first[offset_of(along_k, leading, place.x, place.y)]
                                                            : (b_Stored)0;
         }
     }

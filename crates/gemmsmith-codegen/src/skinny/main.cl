@@ -9,8 +9,8 @@
         const uint depth = min(problem.k - start, (Index)DEPTH); \
         fetch_wide(next_wide, wide + offset_of(A_ALONG_K, job.sizes.a_leading, 0, start / A_BLOCK_LENGTH), \
                    job.sizes.a_leading, rows_left, (int)depth - (int)lanes.y, wide_whole && depth == DEPTH, item); \
-        fetch_narrow(next_narrow, thin + offset_of(B_ALONG_K, job.sizes.b_leading, 0, start), job.sizes.b_leading, \
-                     tile.b_count, depth, thin_aligned && depth == DEPTH, item); \
+        fetch_narrow(next_narrow, thin + offset_of(thin_along_k, job.sizes.b_leading, 0, start), thin_along_k, \
+                     job.sizes.b_leading, tile.b_count, depth, thin_aligned && depth == DEPTH, item); \
     } while (0)
 
 // Adds one element's sums from `count` lanes that lie `apart` lanes from each other.
@@ -20,19 +20,14 @@ INLINE Accumulator join(const __local Accumulator *first, uint count, uint apart
     return sum;
 }
 
-KERNEL(GROUP) void multiply(ARGUMENTS) {
-    SHARED Accumulator scratch[LOCAL_ELEMENTS] __attribute__((aligned(4 * sizeof(Accumulator))));
-    const Job job = JOB;
-    const uint item = get_local_id(0);
+INLINE void multiply_steps(Accumulator sums[B_TILE][ROWS], Job job, bool thin_along_k, Work work, Tile tile,
+                           __local Accumulator *scratch, uint item) {
     const uint2 lanes = lanes_of(item);
-    const Work work = work_of_group(job.sizes);
-    const Tile tile = locate(job.sizes, work.tile);
     const Problem problem = problem_of(job, tile.batch);
     const Index steps = problem.k == 0 ? 0 : work.steps;
-
     const __global a_Stored *wide =
         problem.a_matrix + offset_of(A_ALONG_K, job.sizes.a_leading, tile.a_first + lanes.x, lanes.y / A_BLOCK_LENGTH);
-    const __global b_Stored *thin = problem.b_matrix + offset_of(B_ALONG_K, job.sizes.b_leading, tile.b_first, 0);
+    const __global b_Stored *thin = problem.b_matrix + offset_of(thin_along_k, job.sizes.b_leading, tile.b_first, 0);
     const int rows_left = (int)tile.a_count - (int)lanes.x;
     const bool wide_whole =
         rows_left >= ROWS && (A_BLOCK_LENGTH > 1 || IS_ALIGNED(wide, job.sizes.a_leading, WIDE_WIDTH));
@@ -40,17 +35,18 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
 
     a_Held next_wide[WIDE_HELD];
     b_Stored next_narrow[4 * NARROW_RUNS];
-    Accumulator sums[B_TILE][ROWS] = {{ZERO}};
     if (steps > 0) FETCH(0);
     ROLLED for (Index step = 0; step < steps; step++) {
         Accumulator left[WIDE_COUNT];
         Accumulator right[4 * NARROW_RUNS];
-        UNROLL for (uint i = 0; i < WIDE_COUNT; i++) left[i] = wide_value(next_wide, i);
-        UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++) right[i] = b_widen(next_narrow[i]);
+        UNROLL for (uint i = 0; i < WIDE_COUNT; i++)
+            left[i] = conjugate_if(job.sizes.a_conjugated, wide_value(next_wide, i));
+        UNROLL for (uint i = 0; i < 4 * NARROW_RUNS; i++)
+            right[i] = conjugate_if(job.sizes.b_conjugated, b_widen(next_narrow[i]));
 #if STAGED
         __local Accumulator *staged = scratch + step % 2 * (B_TILE * NARROW_PITCH);
         UNROLL for (uint run = 0; run < NARROW_RUNS; run++) {
-            const uint2 place = narrow_place(item, run);
+            const uint2 place = narrow_place(thin_along_k, item, run);
             if (item + run * GROUP < B_TILE * QUADS)
                 WRITE_RUN(__local, Accumulator, staged + place.x * NARROW_PITCH + place.y, right + 4 * run, 4);
         }
@@ -72,6 +68,26 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
                         sums[column][row] = multiply_add(left[WIDE_INDEX(run, row, p)], factors[p], sums[column][row]);
             }
     }
+}
+
+#if RESIDENT_GROUPS
+CAPPED_KERNEL(GROUP, RESIDENT_GROUPS)
+#else
+KERNEL(GROUP)
+#endif
+void multiply(ARGUMENTS) {
+    SHARED Accumulator scratch[LOCAL_ELEMENTS] __attribute__((aligned(4 * sizeof(Accumulator))));
+    const Job job = JOB;
+    const uint item = get_local_id(0);
+    const uint2 lanes = lanes_of(item);
+    const Work work = work_of_group(job.sizes);
+    const Tile tile = locate(job.sizes, work.tile);
+    follow_earlier_kernels();
+
+    // B's layout may be an argument. Each has its own copy of the loop, which keeps the addresses of only its own loads.
+    Accumulator sums[B_TILE][ROWS] = {{ZERO}};
+    if (job.sizes.b_along_k) multiply_steps(sums, job, true, work, tile, scratch, item);
+    else multiply_steps(sums, job, false, work, tile, scratch, item);
 
     const Output output = output_of(job, tile);
     UNROLL for (uint first = 0; first < B_TILE; first += PASS_COLUMNS) {
@@ -88,8 +104,8 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
         barrier(CLK_LOCAL_MEM_FENCE);
 #endif
         ROLLED for (uint at = item; at < PASS_ELEMENTS; at += GROUP) {
-            const uint row = C_TRANSPOSED ? at / PASS_COLUMNS : at % A_TILE;
-            const uint column = C_TRANSPOSED ? at % PASS_COLUMNS : at / A_TILE;
+            const uint row = output.is_transposed ? at / PASS_COLUMNS : at % A_TILE;
+            const uint column = output.is_transposed ? at % PASS_COLUMNS : at / A_TILE;
             deliver(job, work, output, row, first + column, join(scratch + column * A_TILE + row, LAST_LANES, 1));
         }
     }

@@ -16,8 +16,8 @@ INLINE void hand_in(__local float *meeting, float sums[ROW_ATOMS][COLUMN_ATOMS][
 INLINE void deliver_totals(const __local float *meeting, Job job, Tile tile, Work work, uint item) {
     const Output output = output_of(job, tile);
     ROLLED for (uint at = item * STORED_RUN; at < TILE_ELEMENTS; at += GROUP * STORED_RUN) {
-        const uint line = at / TILE_LENGTH;
-        const uint along = at % TILE_LENGTH;
+        const uint line = at / TILE_LENGTH(C_TRANSPOSED);
+        const uint along = at % TILE_LENGTH(C_TRANSPOSED);
         const __local float *first = meeting + (C_TRANSPOSED ? along * SUM_PITCH + line : line * SUM_PITCH + along);
         float totals[STORED_RUN] = {0};
         float parts[STORED_RUN];

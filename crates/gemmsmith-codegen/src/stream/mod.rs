@@ -15,7 +15,6 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     let params = kernel.params;
     let form = &key.form;
     define!(writer;
-        DEPENDENT_LAUNCHES = key.has_dependent_launches(),
         PRODUCER_WARPS = PRODUCER_WARPS,
         ROW_ATOMS = params.row_atoms,
         ROW_WARPS = params.row_warps,

@@ -14,7 +14,6 @@
 // The rest
 //   INPUT_TYPE                  PTX's name for what the units multiply
 //   MULTIPLIES_BF16             whether weights in blocks are unpacked to bf16, or to f16
-//   DEPENDENT_LAUNCHES          whether CUDA may start the kernel before the one ahead of it has ended
 
 // clang-format off
 STATIC_ASSERT(the_device_has_asynchronous_copies, COMPUTE_CAPABILITY >= 80);

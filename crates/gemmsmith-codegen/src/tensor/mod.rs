@@ -22,19 +22,18 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         IS_SHORT = kernel.format == Format::Short || kernel.format.is_of_bytes(),
         IS_BYTES = kernel.format.is_of_bytes(),
         IS_FP8 = kernel.format == Format::Fp8,
-        DEPENDENT_LAUNCHES = key.has_dependent_launches(),
     );
     common::declare_multiplied(writer, &key.form);
     common::include_partials(writer);
     writer.include(include_str!("planes.cl"));
     if kernel.format == Format::Halves {
-        write_measure(writer, key, kernel);
+        write_measure(writer, kernel);
     }
 
     for (side, input) in key.form.inputs.iter().enumerate() {
         define!(writer, SIDES[side];
             NUMBER = side,
-            ALONG_K = input.along_k,
+            ALONG_K = input.along_k && !kernel.is_packed(side),
             PACKED = kernel.is_packed(side),
             PLANE_BYTES = kernel.blocks[side].planes,
         );
@@ -52,10 +51,10 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     writer.include("#endif\n");
 }
 
-fn write_measure(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
+fn write_measure(writer: &mut Writer, kernel: &Kernel) {
+    define!(writer; BUNDLE_ROWS_ALONG_K = Scaling::bundle_rows(true), BUNDLE_ROWS_ACROSS_K = Scaling::bundle_rows(false));
     writer.include(include_str!("scales.cl"));
     for side in (0..2).filter(|&side| kernel.is_scaled(side)) {
-        define!(writer, SIDES[side]; BUNDLE_ROWS = Scaling::bundle_rows(key.form.inputs[side].along_k));
         writer.include_for(side, include_str!("measure_bundle.cl"));
     }
     writer.include(include_str!("measure.cl"));

@@ -18,10 +18,10 @@
 
 #if SIDE_PLANE_BYTES
 // The real values that an octet gives to a row of the planes.
-INLINE void side_unfold(Multiplied *values, const side_Loaded *stored, uint plane_row) {
+INLINE void side_unfold(Multiplied *values, const side_Loaded *stored, Conjugates conjugates, uint plane_row) {
     UNROLL for (uint i = 0; i < 8 / COMPONENTS; i++) {
 #if COMPONENTS == 2
-        const Accumulator value = SIDE_NUMBER == 1 ? unfold(stored[i], false, plane_row % 2) : stored[i];
+        const Accumulator value = SIDE_NUMBER == 1 ? unfold(conjugates, stored[i], false, plane_row % 2) : stored[i];
         values[2 * i] = value.x;
         values[2 * i + 1] = value.y;
 #elif IS_BYTES
@@ -34,11 +34,11 @@ INLINE void side_unfold(Multiplied *values, const side_Loaded *stored, uint plan
     }
 }
 
-#define SIDE_WRITE_OCTET(space, planes, plane_row, octet, stored) \
+#define SIDE_WRITE_OCTET(space, planes, plane_row, octet, stored, conjugates) \
     do { \
         Multiplied unfolded[8]; \
         uint words[OCTET_CHUNKS][4]; \
-        side_unfold(unfolded, stored, plane_row); \
+        side_unfold(unfolded, stored, conjugates, plane_row); \
         convert_octet(words, unfolded); \
         UNROLL for (uint chunk = 0; chunk < OCTET_CHUNKS; chunk++) \
             WRITE_RUN(space, uint, \

@@ -7,21 +7,21 @@
 typedef struct {
     const __global side_Stored *origin;
     Index leading;
+    bool along_k;
     uint rows, depth;  // those that exist
     bool has_vectors;  // whether every octet is whole, and aligned for vector loads
 } side_Unpacked;
 
 // The (row of the planes, octet of k) that a work-item packs in a turn. Neighbours run along the contiguous side.
-INLINE uint2 side_octet_place(uint turn) {
+INLINE uint2 side_octet_place(bool along_k, uint turn) {
     const uint number = turn * HELPER_GROUP + get_local_id(0);
-    return SIDE_ALONG_K ? pair(number / OCTETS, number % OCTETS)
-                        : pair(number % SIDE_PLANE_ROWS, number / SIDE_PLANE_ROWS);
+    return along_k ? pair(number / OCTETS, number % OCTETS) : pair(number % SIDE_PLANE_ROWS, number / SIDE_PLANE_ROWS);
 }
 
 INLINE void side_load_octet(side_Loaded values[OCTET_ELEMENTS], side_Unpacked source, uint row, uint octet) {
     const uint first = OCTET_ELEMENTS * octet;
     const __global side_Stored *from =
-        source.origin + offset_of(SIDE_ALONG_K, source.leading, row, first / SIDE_BLOCK_LENGTH);
+        source.origin + offset_of(source.along_k, source.leading, row, first / SIDE_BLOCK_LENGTH);
 #if SIDE_BLOCK_LENGTH > 1
     UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[i] = 0;
     if (row < source.rows && first < source.depth) {
@@ -34,36 +34,37 @@ INLINE void side_load_octet(side_Loaded values[OCTET_ELEMENTS], side_Unpacked so
     } else {
         UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) {
             const bool is_inside = row < source.rows && first + i < source.depth;
-            values[i] = is_inside ? from[offset_of(SIDE_ALONG_K, source.leading, 0, i)] : (side_Stored)0;
+            values[i] = is_inside ? from[offset_of(source.along_k, source.leading, 0, i)] : (side_Stored)0;
         }
     }
 #endif
 }
 
-INLINE side_Unpacked side_unpacked(Sizes sizes, Problem problem, Index tile, Index step) {
+INLINE side_Unpacked side_unpacked(Sizes sizes, Problem problem, bool along_k, Index tile, Index step) {
     const Index first_row = tile * SIDE_TILE;
     const Index start = step * DEPTH;
     side_Unpacked source;
     source.leading = sizes.side_leading;
-    source.origin = problem.side_matrix + offset_of(SIDE_ALONG_K, source.leading, first_row, start / SIDE_BLOCK_LENGTH);
+    source.along_k = along_k;
+    source.origin =
+        problem.side_matrix + offset_of(source.along_k, source.leading, first_row, start / SIDE_BLOCK_LENGTH);
     source.rows = min(sizes.side_rows - first_row, (Index)SIDE_TILE);
     source.depth = min(problem.k - start, (Index)DEPTH);
-    source.has_vectors =
-        SIDE_ALONG_K && source.depth == DEPTH && IS_ALIGNED(source.origin, source.leading, SIDE_OCTET_RUN);
+    source.has_vectors = along_k && source.depth == DEPTH && IS_ALIGNED(source.origin, source.leading, SIDE_OCTET_RUN);
     return source;
 }
 
-INLINE void side_pack(Job job, Index block) {
+INLINE void side_pack_as(Job job, bool along_k, Index block) {
     const Sizes sizes = job.sizes;
     const Index per_matrix = sizes.side_tiles * sizes.steps;
     const Index matrix = block / per_matrix;
     const Index within = block % per_matrix;
     // Neighbouring groups read neighbouring memory.
-    const Index tile = SIDE_ALONG_K ? within / sizes.steps : within % sizes.side_tiles;
-    const Index step = SIDE_ALONG_K ? within % sizes.steps : within / sizes.side_tiles;
+    const Index tile = along_k ? within / sizes.steps : within % sizes.side_tiles;
+    const Index step = along_k ? within % sizes.steps : within / sizes.side_tiles;
     const Problem problem = problem_of(job, matrix);
     if (problem.k == 0) return;
-    const side_Unpacked source = side_unpacked(sizes, problem, tile, step);
+    const side_Unpacked source = side_unpacked(sizes, problem, along_k, tile, step);
     __global uchar *planes =
         job.workspace + sizes.side_copy + (matrix * per_matrix + tile * sizes.steps + step) * SIDE_PLANE_BYTES;
 
@@ -73,7 +74,7 @@ INLINE void side_pack(Job job, Index block) {
     float scales[SIDE_TURNS];
 #endif
     UNROLL for (uint turn = 0; turn < SIDE_TURNS; turn++) {
-        const uint2 place = side_octet_place(turn);
+        const uint2 place = side_octet_place(along_k, turn);
         const uint row = place.x / SIDE_UNFOLDED;
 #if HALVES
         scales[turn] = row < source.rows ? side_scales_of(job, matrix)[tile * SIDE_TILE + row] : 0;
@@ -86,7 +87,13 @@ INLINE void side_pack(Job job, Index block) {
 #if HALVES
         UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[turn][i] = scaled(values[turn][i], scales[turn]);
 #endif
-        const uint2 place = side_octet_place(turn);
-        SIDE_WRITE_OCTET(__global, planes, place.x, place.y, values[turn]);
+        const uint2 place = side_octet_place(along_k, turn);
+        SIDE_WRITE_OCTET(__global, planes, place.x, place.y, values[turn], conjugates_of(sizes));
     }
+}
+
+// The operand's layout may be an argument of the kernel. Each has its own copy of the code, in which places are constants.
+INLINE void side_pack(Job job, Index block) {
+    if (job.sizes.side_along_k) side_pack_as(job, true, block);
+    else side_pack_as(job, false, block);
 }

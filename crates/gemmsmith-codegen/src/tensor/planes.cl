@@ -21,14 +21,24 @@
 #define Multiplied Real
 #endif
 
+// Which operands are conjugated.
+typedef struct {
+    bool of_a, of_b;
+} Conjugates;
+
+INLINE Conjugates conjugates_of(Sizes sizes) {
+    const Conjugates conjugates = {sizes.a_conjugated != 0, sizes.b_conjugated != 0};
+    return conjugates;
+}
+
 #if COMPONENTS == 2
 // One operand has (re, im) along k, as it is stored. A value of the other unfolds into (re, -im), which gives the real
 // parts of the sums, and (im, re), which gives their imaginary parts. That is Van Zee's 1m method. Both operands'
 // conjugations are signs here too.
-INLINE Accumulator unfold(Accumulator stored, bool of_wide, bool for_imaginary) {
-    const Accumulator value = conjugate_if(of_wide ? A_CONJUGATED : B_CONJUGATED, stored);
+INLINE Accumulator unfold(Conjugates conjugates, Accumulator stored, bool of_wide, bool for_imaginary) {
+    const Accumulator value = conjugate_if(of_wide ? conjugates.of_a : conjugates.of_b, stored);
     const Accumulator unfolded = for_imaginary ? complex_of(value.y, value.x) : complex_of(value.x, -value.y);
-    return conjugate_if(of_wide ? B_CONJUGATED : A_CONJUGATED, unfolded);
+    return conjugate_if(of_wide ? conjugates.of_b : conjugates.of_a, unfolded);
 }
 #endif
 

@@ -5,6 +5,8 @@ typedef struct {
     uint largest, least_key;
 } Extremes;  // the bits of a magnitude, so that NaN is the largest
 
+INLINE uint bundle_rows(bool along_k) { return along_k ? BUNDLE_ROWS_ALONG_K : BUNDLE_ROWS_ACROSS_K; }
+
 INLINE Extremes merged(Extremes one, Extremes other) {
     const Extremes both = {max(one.largest, other.largest), min(one.least_key, other.least_key)};
     return both;

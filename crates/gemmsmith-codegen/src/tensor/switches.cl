@@ -27,7 +27,8 @@
 //   SIDE_HAS_EDGE_MAP           whether its last, partial tile has a map of its own
 //   SIDE_PACKED                 whether an earlier kernel packs it into the workspace
 //   SIDE_IS_CONVERTED           whether it is stored in a narrower type than the units multiply
-//   SIDE_BUNDLE_ROWS            the rows whose scales one group finds, for f16 parts
+//   BUNDLE_ROWS_ALONG_K         the rows whose scales one group finds, for f16 parts of an operand that lies along k
+//   BUNDLE_ROWS_ACROSS_K        the same, for one that lies along its rows
 //   CONVERTS                    whether the producer converts B to the units' format
 //   ROUNDS_BY_TMA               whether TMA rounds B to TF32
 //   WIDE_IN_REGISTERS           whether A reaches the instruction through the consumers' registers
@@ -46,11 +47,10 @@
 //   SUM_CONSTRAINT              the constraint of an accumulator in inline PTX
 //   SUMS, SUM_NAMES             the accumulators of a wgmma as operands of inline PTX, and their numbers
 //   INPUT_NAMES, MODIFIERS      the numbers of its other operands, and its signs and transposes
-// Registers and launches
+// Registers
 //   PRODUCER_REGISTERS          the producer's registers, only where it hands some to the consumers
 //   CONSUMER_REGISTERS          each consumer's registers after that
 //   SPARE_REGISTERS             those that a consumer can fill with loads while it joins or repairs sums
-//   DEPENDENT_LAUNCHES          whether CUDA may start a kernel before the one ahead of it has ended
 
 // clang-format off
 STATIC_ASSERT(there_is_one_format, SPLIT + HALVES + TF32 + IS_SHORT + IS_DOUBLE == 1);

@@ -30,10 +30,10 @@ INLINE void add_atomically(Output output, uint line, uint along, Accumulator sum
 }
 
 KERNEL(HELPER_GROUP) void scale_c(ARGUMENTS) {
+    follow_earlier_kernels();
     const Job job = JOB;
     const Tile tile = locate(job.sizes, get_group_id(0));
     Output output = output_of(job, tile);
     output.alpha = vanishing_alpha(output.beta);
-    for (uint i = get_local_id(0); i < TILE_ELEMENTS; i += HELPER_GROUP)
-        finish(output, i / TILE_LENGTH, i % TILE_LENGTH, 0);
+    for (uint i = get_local_id(0); i < TILE_ELEMENTS; i += HELPER_GROUP) finish(output, i / A_TILE, i % A_TILE, 0);
 }

@@ -1,6 +1,7 @@
 // ---- Copies an operand to the workspace, with a new leading dimension.
 
 KERNEL(HELPER_GROUP) void side_prepare(ARGUMENTS) {
+    follow_earlier_kernels();
     const Job job = JOB;
     const Sizes given = job.sizes;
     __global side_Stored *copy = (__global side_Stored *)(job.workspace + given.side_copy);

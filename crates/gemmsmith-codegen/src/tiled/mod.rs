@@ -16,6 +16,7 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     let schedule = kernel.params.c;
     define!(writer;
         BUFFERS = kernel.buffers,
+        TAIL_RUN = kernel.tail_run,
         ASYNCHRONOUS = schedule.buffering == Buffering::Asynchronous,
         PIPELINED = schedule.buffering == Buffering::Pipelined,
         UNROLL_DEPTH = schedule.unroll,
@@ -47,6 +48,7 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     } else {
         writer.include(include_str!("staged_loop.cl"));
     }
+    writer.include(include_str!("store.cl"));
     writer.include(include_str!("main.cl"));
 }
 

@@ -3,6 +3,7 @@
 // A work-item moves a short run of k from one row, and its neighbours take the next rows. So reads and writes both
 // cover whole sectors of memory, whichever way the operand lies.
 KERNEL(HELPER_GROUP) void side_prepare(ARGUMENTS) {
+    follow_earlier_kernels();
     const Job job = JOB;
     const Sizes given = job.sizes;
     __global side_Stored *copy = (__global side_Stored *)(job.workspace + given.side_copy);

@@ -44,12 +44,12 @@ INLINE void side_fetch(side_Stored *held, const side_Reader *reader, Index start
     }
 }
 
-INLINE void side_stash(__local Accumulator *tile, const side_Stored *held, uint item) {
+INLINE void side_stash(__local Accumulator *tile, const side_Stored *held, bool conjugated, uint item) {
     const uint width = SIDE_ALONG_K ? 1 : SIDE_WIDTH;
     tile += side_piece(item).y * SIDE_PITCH + side_piece(item).x;
     UNROLL for (uint i = 0; i < SIDE_VECTORS * SIDE_WIDTH; i += width) {
         Accumulator run[4];
-        UNROLL for (uint j = 0; j < width; j++) run[j] = side_widen(held[i + j]);
+        UNROLL for (uint j = 0; j < width; j++) run[j] = conjugate_if(conjugated, side_widen(held[i + j]));
         WRITE_RUN(__local, Accumulator, tile + side_shift(i).y * SIDE_PITCH + side_shift(i).x, run, width);
     }
 }

@@ -27,7 +27,7 @@ INLINE void side_fetch(Quad *held, const side_Reader *reader, Index start, Index
     }
 }
 
-INLINE void side_stash(__local Accumulator *tile, const Quad *held, uint item) {
+INLINE void side_stash(__local Accumulator *tile, const Quad *held, bool conjugated, uint item) {
     tile += side_piece(item).y * SIDE_PITCH + side_piece(item).x;
     UNROLL for (uint i = 0; i < 4 * SIDE_VECTORS; i++)
         tile[side_shift(i).y * SIDE_PITCH + side_shift(i).x] = weight_in(held[i / 4], i % 4);

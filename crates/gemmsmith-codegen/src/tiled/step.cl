@@ -82,14 +82,21 @@ INLINE void fetch_step(const Feed *feed, Pieces *pieces, Index step, bool plain)
 }
 
 INLINE void stash_step(const Feed *feed, const Pieces *pieces, uint buffer) {
-    IN_ORDER(a_stash(feed->a_tiles[buffer], pieces->a, feed->item),
-             b_stash(feed->b_tiles[buffer], pieces->b, feed->item));
+    IN_ORDER(a_stash(feed->a_tiles[buffer], pieces->a, feed->sizes.a_conjugated, feed->item),
+             b_stash(feed->b_tiles[buffer], pieces->b, feed->sizes.b_conjugated, feed->item));
 }
 #endif
 
 INLINE void read_fragment(Fragment *fragment, const Feed *feed, uint buffer, uint p) {
     IN_ORDER(a_read(fragment->left, feed->a_tiles[buffer], feed->lanes.x, p),
              b_read(fragment->right, feed->b_tiles[buffer], feed->lanes.y, p));
+#if ASYNCHRONOUS
+    // These values have passed no register on their way to the local tiles, so this is the first chance.
+    UNROLL for (uint i = 0; i < A_MICRO; i++)
+        fragment->left[i] = conjugate_if(feed->sizes.a_conjugated, fragment->left[i]);
+    UNROLL for (uint i = 0; i < B_MICRO; i++)
+        fragment->right[i] = conjugate_if(feed->sizes.b_conjugated, fragment->right[i]);
+#endif
 }
 
 INLINE void multiply_fragment(Accumulator *sums, const Fragment *fragment) {

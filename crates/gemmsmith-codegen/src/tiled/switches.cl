@@ -22,6 +22,7 @@
 //   SIDE_PACKED_RUN             the values of k that a work-item packs at once
 // The main loop
 //   BUFFERS                     the local tiles of each operand
+//   TAIL_RUN                    the last step is multiplied in runs of this many values of k, up to the end of k
 //   PIPELINED                   whether registers are read one value of k ahead
 //   ASYNCHRONOUS                the same, with local tiles that are filled straight from global memory
 //   UNROLL_DEPTH                whether the loop over a local tile is unrolled

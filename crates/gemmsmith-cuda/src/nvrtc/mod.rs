@@ -17,7 +17,6 @@ use crate::api::{Handle, functions};
 /// The statuses `NVRTC_ERROR_INVALID_OPTION` and `NVRTC_ERROR_COMPILATION`.
 const PROGRAM_FAULTS: [i32; 2] = [5, 6];
 const COMPILER_STACK_BYTES: usize = 16 << 20;
-const LOADING: &str = "loading NVRTC";
 
 functions!(Api {
     nvrtcVersion(*mut i32, *mut i32);
@@ -46,7 +45,7 @@ macro_rules! call {
 #[derive(Debug)]
 pub struct Nvrtc {
     api: Api,
-    pub(crate) version: [i32; 2],
+    version: [i32; 2],
     architectures: Vec<u32>,
 }
 
@@ -61,14 +60,14 @@ impl Nvrtc {
             Some(path) => Self::load(path.as_ref()),
             None => search::candidates(major).find_map(|path| Self::load(&path).ok()).ok_or_else(|| {
                 let package = if major == 12 { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
-                Error::cuda(LOADING, format!("none was found: run `pip install {package}`, or set GEMMSMITH_NVRTC"))
+                Error::no_compiler(format!("none was found: run `pip install {package}`, or set GEMMSMITH_NVRTC"))
             }),
         };
         FOUND.get_or_init(find).as_ref().map_err(Error::clone)
     }
 
     fn load(path: &Path) -> Result<Self, Error> {
-        let refuse = |fault: &str| Error::cuda(LOADING, format!("{} {fault}", path.display()));
+        let refuse = |fault: &str| Error::no_compiler(format!("{} {fault}", path.display()));
         // SAFETY: NVRTC's initialisers have no preconditions.
         let open = |path: &Path| unsafe { libloading::Library::new(path) }.map(|library| &*Box::leak(library.into()));
         let library = open(path).map_err(|_| refuse("cannot be opened"))?;
@@ -89,10 +88,19 @@ impl Nvrtc {
         Ok(Self { api, version: [major, minor], architectures })
     }
 
-    pub(crate) fn check_architecture(&self, capability: u32) -> Result<(), Error> {
+    /// Checks that it knows an architecture.
+    ///
+    /// # Errors
+    /// If this version does not compile for a compute capability.
+    pub fn check_architecture(&self, capability: u32) -> Result<(), Error> {
         let [major, minor] = self.version;
-        let refusal = || Error::cuda(LOADING, format!("version {major}.{minor} does not compile for sm_{capability}"));
+        let refusal = || Error::no_compiler(format!("version {major}.{minor} does not compile for sm_{capability}"));
         self.architectures.contains(&capability).then_some(()).ok_or_else(refusal)
+    }
+
+    /// Whether it can assemble the kernels that write tensor maps. Earlier versions take a map's stride in other units.
+    pub fn has_tensor_maps(&self) -> bool {
+        self.version >= [12, 6]
     }
 
     /// Compiles and assembles a program for the architecture that its options name.

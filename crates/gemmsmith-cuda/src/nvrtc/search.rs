@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::loader;
+
 const OLDEST_MAJOR: i32 = 12;
 
 /// The files to try, in order: beside the loaded cuBLAS, in a Python environment, and then the system's.
@@ -34,52 +36,4 @@ fn pip_folders() -> impl Iterator<Item = PathBuf> {
     let roots = env::split_paths(&path).filter_map(|programs| escaped(programs.parent()?));
     packages.extend(roots.map(|root| format!("{root}/lib/python3*/*-packages")));
     packages.into_iter().filter_map(|folder| glob::glob(&format!("{folder}/nvidia/cu*/lib")).ok()).flatten().flatten()
-}
-
-/// What only the system's loader knows.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod loader {
-    use std::{
-        ffi::{CStr, CString, OsStr},
-        os::unix::ffi::OsStrExt,
-        path::PathBuf,
-    };
-
-    pub fn folder_of_cublas(major: i32) -> Option<PathBuf> {
-        let name = CString::new(format!("libcublasLt.so.{major}")).ok()?;
-        let mut folder = [0u8; libc::PATH_MAX as usize];
-        // SAFETY: this loads nothing, and no path is longer than the array.
-        let is_known = unsafe {
-            let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            !library.is_null() && libc::dlinfo(library, libc::RTLD_DI_ORIGIN, folder.as_mut_ptr().cast()) == 0
-        };
-        CStr::from_bytes_until_nul(&folder).ok().filter(|_| is_known).map(path)
-    }
-
-    /// The program or the library that this code is part of.
-    pub fn own_file() -> Option<PathBuf> {
-        // SAFETY: zeros are a valid `Dl_info`, and the name lives as long as this code does.
-        unsafe {
-            let mut found: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(own_file as *const _, &raw mut found);
-            (!found.dli_fname.is_null()).then(|| path(CStr::from_ptr(found.dli_fname)))
-        }
-    }
-
-    fn path(name: &CStr) -> PathBuf {
-        OsStr::from_bytes(name.to_bytes()).into()
-    }
-}
-
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-mod loader {
-    use std::path::PathBuf;
-
-    pub fn folder_of_cublas(_major: i32) -> Option<PathBuf> {
-        None
-    }
-
-    pub fn own_file() -> Option<PathBuf> {
-        None
-    }
 }

@@ -3,7 +3,7 @@
 use gemmsmith_geometry::params::tensor::{Feed, Tensor};
 
 use super::{Format, LINE, PAGE};
-use crate::{Grid, Product};
+use crate::{Product, draft::Tiling};
 
 /// One operand's share of a stage, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,19 +22,19 @@ impl Block {
         product: &Product,
         params: &Tensor,
         format: Format,
-        grid: &Grid,
+        tiling: Tiling,
         converts: bool,
     ) -> Self {
         let input = product.inputs[side];
         let is_packed = params.feeds()[side] == Feed::Packed;
 
         // An operand that lies along its rows comes in squares of `depth` lines.
-        let lines = if input.along_k { grid.tile[side] } else { grid.tile[side].next_multiple_of(grid.depth) };
+        let lines = if input.along_k { tiling.tile[side] } else { tiling.tile[side].next_multiple_of(tiling.depth) };
         let line_bytes =
-            if input.element.is_blocked() { weights_pitch(input.element.bytes_of(grid.depth)) } else { LINE };
+            if input.element.is_blocked() { weights_pitch(input.element.bytes_of(tiling.depth)) } else { LINE };
 
         let has_planes = is_packed || (side == 1 && converts);
-        let plane_rows = if side == 0 { grid.tile[0] } else { params.columns };
+        let plane_rows = if side == 0 { tiling.tile[0] } else { params.columns };
         // Three bf16 parts take half as much room again as the f32.
         let row_bytes = if format == Format::Split { LINE * 3 / 2 } else { LINE };
         Self {

@@ -66,9 +66,7 @@ pub(super) fn check_feeds(product: &Product, params: &Tensor) -> Result<(), NotD
         let is_narrower = product.converts(side);
         let is_unpacked_in_registers =
             side == 0 && input.element.is_blocked() && feed == Feed::Direct && product.element.bytes() == 2;
-        let slides = input.leading < if input.along_k { product.k } else { input.rows };
         let conflicts = [
-            (feed == Feed::Mapped && slides, "lines that overlap cannot be mapped: set WFE and NFE to 0 or 2"),
             (feed == Feed::Mapped && input.element.bytes() > 8, "c64 cannot be mapped: set WFE and NFE to 0"),
             (
                 feed != Feed::Packed && is_narrower && !is_unpacked_in_registers,

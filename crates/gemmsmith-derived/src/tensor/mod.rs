@@ -19,7 +19,7 @@ pub use staging::Staging;
 
 use crate::{
     Grid, NotDerivable, Product, Reduction,
-    draft::{Draft, NARROW_INDEX_LIMIT},
+    draft::{Dividend, Division, Draft, NARROW_INDEX_LIMIT, Tiling},
     workspace::{Needs, bytes},
 };
 
@@ -93,7 +93,7 @@ impl Kernel {
         product: &Product,
         params: Tensor,
         format: Format,
-        grid: &Grid,
+        tiling: Tiling,
         profile: &DeviceProfile,
     ) -> Result<Self, NotDerivable> {
         let converts = format.is_of_f32() && params.narrow_feed == Feed::Direct;
@@ -106,7 +106,7 @@ impl Kernel {
         Ok(Self {
             params,
             format,
-            blocks: [0, 1].map(|side| Block::new(side, product, &params, format, grid, converts)),
+            blocks: [0, 1].map(|side| Block::new(side, product, &params, format, tiling, converts)),
             converts,
             wide_in_registers,
             registers,
@@ -144,7 +144,7 @@ impl Kernel {
     }
 }
 
-pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
+pub(crate) fn draft(product: Product, params: Tensor, profile: &DeviceProfile) -> Result<Draft<Kernel>, NotDerivable> {
     let units = profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"))?;
     let mut product = product.transposed_if(params.wide_is_b);
     let format = format_of(&product, &params)?;
@@ -154,37 +154,53 @@ pub(crate) fn derive(product: Product, params: Tensor, profile: &DeviceProfile) 
     check_choices(&params, format, profile)?;
     choices::check_feeds(&product, &params)?;
 
-    let grid = divide(&product, &params, profile);
-    check_division(&product, &params, format, &grid)?;
-    let kernel = Kernel::new(&product, params, format, &grid, profile)?;
+    let tiling = Tiling {
+        // A complex column of the narrow operand unfolds into two real ones, which give the two parts of its sums.
+        tile: [64 * params.row_blocks * params.consumers, params.columns / product.element.components()],
+        depth: LINE / product.element.bytes(),
+        group_size: WARPGROUP * (params.consumers + 1),
+    };
+    if params.wide_feed == Feed::Mapped {
+        NotDerivable::unless_within("rows in one mapped copy", tiling.tile[0], 256)?;
+    }
+    let kernel = Kernel::new(&product, params, format, tiling, profile)?;
 
     // Each resident group loses a page to the driver.
     let local_limit = ((units.local_bytes + PAGE) / params.resident_groups).saturating_sub(PAGE);
-    // The tile scheduler multiplies the relayed steps by a group's number.
-    let largest_index = bytes([grid.relayed_units, grid.steps, grid.groups / params.cluster + 1]);
     Ok(Draft {
         product,
-        grid,
-        reduction: Reduction::Fused,
-        workspace: needs(&product, &grid, &kernel, profile).aligned(&product),
+        tiling,
         local_bytes: kernel.buffer_bytes() + PAGE,
         local_limit,
         live_registers: 0,
-        wide_indices: largest_index >= NARROW_INDEX_LIMIT,
         baked_sizes: params.baked_sizes,
         kernel,
     })
 }
 
-fn check_division(product: &Product, params: &Tensor, format: Format, grid: &Grid) -> Result<(), NotDerivable> {
-    if params.wide_feed == Feed::Mapped {
-        NotDerivable::unless_within("rows in one mapped copy", grid.tile[0], 256)?;
+#[inline]
+pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
+    let product = dividend.product;
+    for (input, feed) in product.inputs.iter().zip(kernel.params.feeds()) {
+        let slides = input.leading < if input.along_k { product.k } else { input.rows };
+        NotDerivable::conflict_if(
+            feed == Feed::Mapped && slides,
+            "lines that overlap cannot be mapped: set WFE and NFE to 0 or 2",
+        )?;
     }
-    if format == Format::Short {
+    let grid = scheduled_grid(&kernel.params, dividend);
+    if kernel.format == Format::Short {
         let deepest = product.k / grid.slices;
         NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", deepest, DEEPEST_TRUNCATED_SUM)?;
     }
-    Ok(())
+    // The tile scheduler multiplies the relayed steps by a group's number.
+    let largest_index = bytes([grid.relayed_units, grid.steps, grid.groups + 1]);
+    Ok(Division {
+        grid,
+        reduction: Reduction::Fused,
+        workspace: needs(product, &grid, kernel, dividend.compute_units).aligned(product),
+        wide_indices: largest_index >= NARROW_INDEX_LIMIT,
+    })
 }
 
 fn format_of(product: &Product, params: &Tensor) -> Result<Format, NotDerivable> {
@@ -218,23 +234,21 @@ fn has_maps(params: &Tensor) -> bool {
 }
 
 /// Divides the product among the groups. A cluster is scheduled as one group, with its tiles one above the other.
-fn divide(product: &Product, params: &Tensor, profile: &DeviceProfile) -> Grid {
-    // A complex column of the narrow operand unfolds into two real ones, which give the two parts of its sums.
-    let tile = [64 * params.row_blocks * params.consumers, params.columns / product.element.components()];
+fn scheduled_grid(params: &Tensor, dividend: &Dividend<'_>) -> Grid {
+    let Dividend { product, tiling, slices, compute_units, .. } = *dividend;
+    let tile = tiling.tile;
     let block = [tile[0] * params.cluster, tile[1]];
-    let depth = LINE / product.element.bytes();
-    let grid =
-        Grid::new(product, block, depth, params.slices, WARPGROUP * (params.consumers + 1)).with_band(params.band);
-    let resident = (profile.compute_units / params.cluster).max(1) * params.resident_groups;
+    let grid = Grid::new(product, Tiling { tile: block, ..tiling }, slices).with_band(params.band);
+    let resident = (compute_units / params.cluster).max(1) * params.resident_groups;
     // A step of one product is over soon, beside the time that it takes to hand on the sums of a large tile.
     let is_quick = product.element.bytes() <= 2 || params.tf32;
     let relay_steps = if is_quick && params.columns * params.row_blocks >= 128 { 9 } else { 3 };
-    let schedule = Schedule::new(grid.tile_count, grid.steps, resident, params.slices, relay_steps);
+    let schedule = Schedule::new(grid.tile_count, grid.steps, resident, slices, relay_steps);
     let Schedule { slices, groups, relayed_units, .. } = schedule;
     Grid { tile, groups: params.cluster * groups, slices, relayed_units, ..grid }
 }
 
-fn needs(product: &Product, grid: &Grid, kernel: &Kernel, profile: &DeviceProfile) -> Needs {
+fn needs(product: &Product, grid: &Grid, kernel: &Kernel, compute_units: usize) -> Needs {
     let slots = kernel.schedule(grid).slots();
     let mut needs = Needs {
         counters: slots > 0,
@@ -250,7 +264,7 @@ fn needs(product: &Product, grid: &Grid, kernel: &Kernel, profile: &DeviceProfil
             needs.inputs[side] = bytes([kernel.blocks[side].planes, grid.tiles[side], grid.steps, input.matrices]);
         }
         if kernel.is_scaled(side) {
-            let scaling = Scaling::new(side, product, grid, profile.compute_units);
+            let scaling = Scaling::new(side, product, grid, compute_units);
             needs.scales[side] = scaling.workspace_bytes(input.matrices);
             needs.counters |= scaling.spans > 1;
         }

@@ -128,7 +128,10 @@ impl Architecture {
     /// That of an NVIDIA GPU's compute capability.
     pub fn of_nvidia(capability: u32) -> &'static Self {
         match capability {
-            90 | 100 => &table::SM_90,
+            89 => &table::SM_89,
+            90 => &table::SM_90,
+            100 => &table::SM_100,
+            120 => &table::SM_120,
             86.. => &table::SM_86,
             80.. => &table::SM_80,
             75.. => &table::SM_75,

@@ -7,7 +7,7 @@ use crate::params::matrix::Atom;
 /// Every architecture that has a name.
 pub static ALL: &[&Architecture] = &[
     &GFX906, &GFX90A, &GFX942, &GFX1030, &GFX1100, &GFX1201, &TGLLP, &DG2, &PVC, &BMG, &SM_70, &SM_75, &SM_80, &SM_86,
-    &SM_90, &LLVMPIPE, &GENERIC,
+    &SM_89, &SM_90, &SM_100, &SM_120, &LLVMPIPE, &GENERIC,
 ];
 
 /// Cautious: Mali has 64 registers and Apple 128, and a spill costs far more than a small tile.
@@ -175,7 +175,7 @@ pub(super) const SM_80: Architecture = Architecture {
     ..SM_70
 };
 
-/// Ampere, Ada and Blackwell for desks.
+/// Ampere for desktops.
 pub(super) const SM_86: Architecture = Architecture {
     name: "sm_86",
     core: Core { lanes: [128.0, 2.0], resident_items: 1536, local_bytes: 100 << 10, ..GENERIC.core },
@@ -184,11 +184,29 @@ pub(super) const SM_86: Architecture = Architecture {
     ..SM_70
 };
 
-/// Hopper, and Blackwell for data centres.
+/// Hopper.
 pub(super) const SM_90: Architecture = Architecture {
     name: "sm_90",
     core: Core { lanes: [128.0, 64.0], local_bytes: 228 << 10, memory_rate: 12.0, ..GENERIC.core },
     matrix_unit: Some(MatrixUnit { atom: Atom::MmaSync16, lanes: 2048.0 }),
     sample: Sample { name: "NVIDIA H100 80GB HBM3", cores: 132, megahertz: 1980 },
     ..SM_70
+};
+
+/// Ada, whose multiprocessors are much like those of sm_86.
+pub(super) const SM_89: Architecture = Architecture {
+    name: "sm_89",
+    sample: Sample { name: "NVIDIA GeForce RTX 4090", cores: 128, megahertz: 2520 },
+    ..SM_86
+};
+
+/// Blackwell for data centres. Our kernels use none of its new instructions, so it counts as Hopper.
+pub(super) const SM_100: Architecture =
+    Architecture { name: "sm_100", sample: Sample { name: "NVIDIA B200", cores: 148, megahertz: 1965 }, ..SM_90 };
+
+/// Blackwell for desktops, whose multiprocessors are much like those of sm_86.
+pub(super) const SM_120: Architecture = Architecture {
+    name: "sm_120",
+    sample: Sample { name: "NVIDIA GeForce RTX 5090", cores: 170, megahertz: 2410 },
+    ..SM_86
 };

@@ -97,8 +97,8 @@ macro_rules! keyed {
                 }),*]
             }
 
-            pub(super) fn encode(&self, codes: &mut Vec<u32>) {
-                codes.extend([$($crate::params::key::Code::encode(self.$field)),*]);
+            pub(super) fn encode(&self, visit: &mut impl FnMut(u32)) {
+                $(visit($crate::params::key::Code::encode(self.$field));)*
             }
 
             pub(super) fn decode(codes: &mut impl Iterator<Item = u32>) -> Self {

@@ -133,20 +133,35 @@ pub enum Units {
 impl HyperParams {
     /// The value of each of the family's [keys](Family::keys).
     pub fn values(&self) -> Vec<u32> {
-        let mut codes = Vec::with_capacity(self.family().keys().len());
+        let mut values = Vec::with_capacity(self.family().keys().len());
+        self.visit_values(&mut |value| values.push(value));
+        values
+    }
+
+    /// The first key whose field has been set to a value that it does not accept, and that value.
+    pub fn invalid_value(&self) -> Option<(&'static Key, u32)> {
+        let mut keys = self.family().keys().iter();
+        let mut invalid = None;
+        self.visit_values(&mut |value| {
+            let refusing = keys.next().filter(|key| !key.accepts(value));
+            invalid = invalid.or(refusing.map(|key| (key, value)));
+        });
+        invalid
+    }
+
+    fn visit_values(&self, visit: &mut impl FnMut(u32)) {
         match self {
             Self::Tiled(params) => {
-                params.a.encode(&mut codes);
-                params.b.encode(&mut codes);
-                params.c.encode(&mut codes);
+                params.a.encode(visit);
+                params.b.encode(visit);
+                params.c.encode(visit);
             }
-            Self::Skinny(params) => params.encode(&mut codes),
-            Self::Cpu(params) => params.encode(&mut codes),
-            Self::Tensor(params) => params.encode(&mut codes),
-            Self::Matrix(params) => params.encode(&mut codes),
-            Self::Stream(params) => params.encode(&mut codes),
+            Self::Skinny(params) => params.encode(visit),
+            Self::Cpu(params) => params.encode(visit),
+            Self::Tensor(params) => params.encode(visit),
+            Self::Matrix(params) => params.encode(visit),
+            Self::Stream(params) => params.encode(visit),
         }
-        codes
     }
 
     /// The inverse of [`values`](Self::values); `None` unless each key accepts its value. Optional keys at the end may
@@ -191,15 +206,26 @@ impl HyperParams {
     /// The same parameters, with k split among another number of groups.
     #[must_use]
     pub fn with_slices(mut self, slices: usize) -> Self {
-        match &mut self {
-            Self::Tiled(params) => params.c.slices = slices,
-            Self::Skinny(params) => params.slices = slices,
-            Self::Cpu(params) => params.slices = slices,
-            Self::Tensor(params) => params.slices = slices,
-            Self::Matrix(params) => params.slices = slices,
-            Self::Stream(params) => params.slices = slices,
-        }
+        *self.slices_mut() = slices;
         self
+    }
+
+    /// The most groups among which k is split.
+    pub fn slices(mut self) -> usize {
+        *self.slices_mut()
+    }
+
+    /// The same, to be changed.
+    #[inline]
+    pub fn slices_mut(&mut self) -> &mut usize {
+        match self {
+            Self::Tiled(params) => &mut params.c.slices,
+            Self::Skinny(params) => &mut params.slices,
+            Self::Cpu(params) => &mut params.slices,
+            Self::Tensor(params) => &mut params.slices,
+            Self::Matrix(params) => &mut params.slices,
+            Self::Stream(params) => &mut params.slices,
+        }
     }
 
     /// Whether an element's bits depend only on its own row and column, wherever it lies in C. `UFO1` starts each tile at

@@ -12,7 +12,7 @@ use gemmsmith_geometry::{
 };
 
 use super::{
-    memory::Allocation,
+    WORKSPACE_BYTES,
     operands::{Factor, Matrix, Operands, data_type},
 };
 use crate::{
@@ -20,8 +20,6 @@ use crate::{
     library::{Call, Handle, Shared, bind},
 };
 
-/// What NVIDIA recommends for Hopper.
-const WORKSPACE_BYTES: usize = 32 << 20;
 /// `CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F`.
 const OUTER_VECTOR: i32 = 3;
 
@@ -93,8 +91,13 @@ fn code_of(epilogue: Epilogue) -> Result<i32, Error> {
 }
 
 /// # Safety
-/// The handle and the operands' memory must outlive the call.
-pub(super) unsafe fn bind_matmul(driver: Shared, handle: Handle, operands: Operands) -> Result<Call<'static>, Error> {
+/// The handle, the stream, the workspace and the operands' memory must outlive the call.
+pub(super) unsafe fn bind_matmul(
+    handle: Handle,
+    operands: Operands,
+    workspace: u64,
+    stream: Handle,
+) -> Result<Call<'static>, Error> {
     let library = Shared::open(&["libcublasLt.so.13", "libcublasLt.so.12", "cublasLt64_13.dll", "cublasLt64_12.dll"])?;
     let Operands { geometry, matrices: [a, b, c, d], bias, scales, factors: [alpha, beta], compute } = operands;
     let signature = geometry.signature();
@@ -115,15 +118,15 @@ pub(super) unsafe fn bind_matmul(driver: Shared, handle: Handle, operands: Opera
         [(a, [m, k]), (b, [k, n]), (c, [m, n]), (d, [m, n])].into_iter().map(layout).collect::<Result<Vec<_>, _>>()?;
 
     // The call owns these, which keeps them alive.
-    let held = std::rc::Rc::new((product, layouts, Allocation::new(driver, WORKSPACE_BYTES)?));
+    let held = std::rc::Rc::new((product, layouts));
     // SAFETY: the types are those of `cublasLt.h`, and the caller vouches for the rest. A cuBLAS handle serves as a
     // cuBLASLt one, and with no algorithm the library takes its heuristic's first.
     Ok(Box::new(unsafe {
         bind!(library, "cublasLtMatmul", (
             handle => Handle, held.0.raw => Handle, &raw const alpha => *const Factor, a.address => u64, held.1[0].raw => Handle,
             b.address => u64, held.1[1].raw => Handle, &raw const beta => *const Factor, c.address => u64, held.1[2].raw => Handle,
-            d.address => u64, held.1[3].raw => Handle, null_mut::<()>() => Handle, held.2.address => u64, WORKSPACE_BYTES => usize,
-            null_mut::<()>() => Handle,
+            d.address => u64, held.1[3].raw => Handle, null_mut::<()>() => Handle, workspace => u64, WORKSPACE_BYTES => usize,
+            stream => Handle,
         ))
     }?))
 }

@@ -20,7 +20,12 @@ pub(crate) struct Cublas {
     driver: Shared,
     blas: Shared,
     handle: Handle,
+    /// Without one of its own, cuBLAS would put allocations into a graph that captures it.
+    workspace: Allocation,
 }
+
+/// What NVIDIA recommends for Hopper.
+const WORKSPACE_BYTES: usize = 32 << 20;
 
 struct Prepared {
     driver: Shared,
@@ -64,19 +69,19 @@ impl Cublas {
             bind!(driver, "cuCtxSetCurrent", (*context_place => Handle))?()?;
             bind!(blas, "cublasCreate_v2", (handle_place => *mut Handle))?()?;
         }
-        Ok(Self { driver, blas, handle })
+        Ok(Self { driver, blas, handle, workspace: Allocation::new(driver, WORKSPACE_BYTES)? })
     }
 
     /// # Safety
     /// The operands' memory must outlive the call.
-    unsafe fn bind(&self, operands: Operands) -> Result<Call<'static>, Error> {
+    unsafe fn bind(&self, operands: Operands, stream: Handle) -> Result<Call<'static>, Error> {
         let signature = operands.geometry.signature();
         let is_classic = signature.epilogue == Epilogue::default() && signature.elements()[0].bytes() > 1;
         // SAFETY: the handle lives until the process ends, and the caller vouches for the memory.
         unsafe {
             match (signature.triangle, is_classic) {
                 (None, true) => classic::bind_gemm(self.blas, self.handle, operands),
-                (None, false) => cublaslt::bind_matmul(self.driver, self.handle, operands),
+                (None, false) => cublaslt::bind_matmul(self.handle, operands, self.workspace.address, stream),
                 (Some(triangle), true) => classic::bind_triangle(self.blas, self.handle, operands, triangle),
                 (Some(_), false) => Err(Error::Unsupported("a triangle with an epilogue, or of 8 bits")),
             }
@@ -86,6 +91,15 @@ impl Cublas {
 
 impl Library for Cublas {
     fn prepare<'a>(&'a self, job: &Job<'a>) -> Result<Box<dyn Run + 'a>, Error> {
+        let stream = job.buffers.cuda_stream();
+        let handle = self.handle;
+        let workspace = self.workspace.address;
+        // SAFETY: the types are those of `cublas_api.h`, and the stream outlives the calls. A new stream resets the workspace.
+        unsafe {
+            bind!(self.blas, "cublasSetStream_v2", (handle => Handle, stream => Handle))?()?;
+            bind!(self.blas, "cublasSetWorkspace_v2", (handle => Handle, workspace => u64, WORKSPACE_BYTES => usize))?(
+            )?;
+        }
         let (rotated, count) = job.rotation.unwrap_or((Slot::A, 1));
         let slots = Slot::ALL.into_iter().chain(std::iter::repeat_n(rotated, count - 1));
         let copies = slots.map(|slot| Allocation::copy_of(self.driver, job, slot)).collect::<Result<Vec<_>, _>>()?;
@@ -94,7 +108,7 @@ impl Library for Cublas {
             // SAFETY: the handle lives until the process ends, and the copies as long as the call.
             unsafe {
                 match &job.problem {
-                    Problem::Product(geometry) => self.bind(Operands::new(job, geometry, addresses)?),
+                    Problem::Product(geometry) => self.bind(Operands::new(job, geometry, addresses)?, stream),
                     Problem::Routine(problem) => {
                         routines::bind_routine(self.blas, self.handle, job, problem, addresses)
                     }

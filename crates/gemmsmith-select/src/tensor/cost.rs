@@ -7,6 +7,7 @@ use gemmsmith_derived::{
 use gemmsmith_geometry::params::tensor::{Atom, Feed};
 
 use crate::{
+    Estimate,
     costs::TensorCosts,
     machine::{Machine, operand_bytes},
     waves::{self, Demand, overlapped},
@@ -15,7 +16,7 @@ use crate::{
 /// Fewer columns than this save the units no time.
 const LEAST_COLUMNS: f64 = 16.0;
 
-pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
+pub(crate) fn estimate(derived: &Derived, kernel: &Kernel, machine: &Machine) -> Estimate {
     let costs = &machine.coefficients.tensor;
     let product = &derived.product;
     let grid = &derived.grid;
@@ -34,9 +35,9 @@ pub(crate) fn seconds(derived: &Derived, kernel: &Kernel, machine: &Machine) -> 
         preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(params.halves),
         prepared_bytes: packing_slowness * (wide.prepared + narrow.prepared),
         sharers: Some(kernel.schedule(grid).slots() * kernel.params.cluster),
-        launch_share: derived.has_dependent_launches().then_some(costs.dependent_launch_share),
+        dependent_launch_share: Some(costs.dependent_launch_share),
     };
-    waves::seconds(derived, machine, &demand)
+    waves::estimate(derived, machine, &demand)
 }
 
 /// Cycles that the busiest group spends on its units.
@@ -48,7 +49,8 @@ fn scheduled_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f6
     let groups = schedule.groups.max(1);
     let words = (grid.tile[0] * kernel.params.columns * product.sum_bytes() / product.element.components() / 4) as f64;
     let unit = grid.steps.div_ceil(grid.slices) as f64 * step_cycles(derived, kernel, machine);
-    let finish = finish_cycles(derived, kernel, machine);
+    let images = if product.is_mirrored { 2.0 } else { 1.0 };
+    let finish = images * finish_cycles(derived, kernel, machine);
 
     let waves = schedule.uncut_units.div_ceil(groups) as f64;
     let relayed_waves = schedule.relayed_units as f64 / groups as f64;

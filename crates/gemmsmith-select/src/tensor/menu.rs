@@ -37,21 +37,30 @@ fn staged(params: Tensor) -> Tensor {
     changed(params, |params| params.staging_kibibytes = if params.consumers > 2 { 8 } else { 16 })
 }
 
+/// A kernel that needs no workspace, of which this many groups share a compute unit.
+fn crowded(shape: [usize; 2], groups: usize) -> Tensor {
+    changed(tile(shape, [Direct; 2]), |params| params.resident_groups = groups)
+}
+
 /// These need no workspace, and serve every type.
 fn direct() -> impl Iterator<Item = Tensor> {
-    let crowded = [([128, 16], 2), ([64, 16], 3)]
-        .map(|(shape, groups)| changed(tile(shape, [Direct; 2]), |params| params.resident_groups = groups));
-    crowded.into_iter().chain(tiles([[128, 32], [128, 40], [128, 64], [128, 128]], [Direct; 2]))
+    let alone = tiles([[128, 32], [128, 40], [128, 64], [128, 128]], [Direct; 2]);
+    [crowded([128, 16], 2), crowded([64, 16], 3)].into_iter().chain(alone)
 }
 
-fn for_three_parts() -> impl Iterator<Item = Tensor> {
-    tiles([[192, 64], [128, 128], [128, 160]], [Mapped, Packed]).chain(tiles([[128, 128], [128, 160]], [Packed; 2]))
-}
-
-fn for_two_parts() -> impl Iterator<Item = Tensor> {
-    let narrow_packed = tiles([[128, 128], [128, 160]], [Mapped, Packed]);
-    let all = narrow_packed.chain(tiles([[128, 128], [128, 160]], [Packed; 2]));
-    all.map(|params| changed(params, |params| params.halves = true))
+/// f32 and c32 have 18 programs here. A packed operand has one layout, and each of the others doubles a kernel's programs.
+fn for_single_precision(accuracy: Accuracy) -> Vec<Tensor> {
+    const LARGE: [[usize; 2]; 2] = [[128, 128], [128, 160]];
+    let large = tiles(LARGE, [Mapped, Packed]).chain(tiles(LARGE, [Packed; 2]));
+    let mut kernels = vec![crowded([64, 32], 2), tile([128, 64], [Direct; 2]), tile([128, 64], [Mapped, Packed])];
+    if accuracy == Accuracy::Fast {
+        kernels.push(tile([128, 128], [Mapped, Packed]));
+        kernels.extend(large.map(|params| changed(params, |params| params.halves = true)));
+    } else {
+        kernels.push(tile([192, 64], [Mapped, Packed]));
+        kernels.extend(large);
+    }
+    kernels
 }
 
 fn for_tf32() -> impl Iterator<Item = Tensor> {
@@ -121,17 +130,13 @@ pub(crate) fn menu(
     let is_single = product.inputs.iter().all(|input| input.element.component() == Element::F32);
     let is_tf32 = is_single && accuracy == Accuracy::Tf32;
 
-    let mut kernels: Vec<_> = direct().collect();
-    match component {
-        Element::F64 => kernels.push(tile([128, 96], [Direct; 2])),
-        Element::F32 if is_tf32 => kernels.extend(for_tf32()),
-        Element::F32 => kernels.extend(for_three_parts()),
-        Element::F16 | Element::Bf16 => kernels.extend(for_16_bits()),
-        _ => {}
-    }
-    if is_single && accuracy == Accuracy::Fast {
-        kernels.extend(for_two_parts());
-    }
+    let mut kernels: Vec<_> = match component {
+        Element::F64 => direct().chain([tile([128, 96], [Direct; 2])]).collect(),
+        Element::F32 if is_tf32 => direct().chain(for_tf32()).collect(),
+        Element::F32 => for_single_precision(if is_single { accuracy } else { Accuracy::Standard }),
+        Element::F16 | Element::Bf16 => direct().chain(for_16_bits()).collect(),
+        _ => direct().collect(),
+    };
     if product.inputs[0].element != product.inputs[1].element {
         kernels.push(tile([128, 64], [Packed; 2]));
     }

@@ -3,5 +3,5 @@
 mod cost;
 mod menu;
 
-pub(crate) use cost::seconds;
+pub(crate) use cost::estimate;
 pub(crate) use menu::menu;

@@ -47,16 +47,16 @@ INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work,
     if (HALVES && has_rows && takes_over(job.sizes, work)) take_over(job, sums, warpgroup, opaque(item));
 }
 
-INLINE void store_tile(Job job, Tile tile, Accumulator *sums, __local uchar *staging, ThreadCoords coords,
+INLINE void store_tile(Job job, Tile tile, const Accumulator *sums, __local uchar *staging, ThreadCoords coords,
                        uint warpgroup, uint item) {
-    const Output output = output_of(job, tile);
 #if STAGING_BYTES
+    const Output output = output_of(job, tile);
     if (can_stage(job, output)) {
-        store_staged(job, output, tile, sums, staging, coords, warpgroup, item % 128 == 0);
+        store_staged(job, output, tile, sums, staging, fresh(coords), warpgroup, item % 128 == 0);
         return;
     }
 #endif
-    store_from_registers(output, tile, sums, coords);
+    store_from_registers(job, tile, sums, coords);
 }
 
 INLINE void consume(Job job, Pipeline pipeline, uint warpgroup, uint item) {
@@ -89,9 +89,10 @@ INLINE void consume(Job job, Pipeline pipeline, uint warpgroup, uint item) {
 
         Accumulator sums[SUM_COUNT];
 #define HELD(at) held[(at) / BLOCK_SUMS][(at) % BLOCK_SUMS]
-        UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = complex_of(HELD(held_at(i)), HELD(held_at(i) + 1));
+        UNROLL for (uint i = 0; i < SUM_COUNT; i++)
+            sums[i] = complex_of(HELD(COMPONENTS * i), HELD(COMPONENTS * i + 1));
         if (job.sizes.slices > 1 && !join(job, work, sums, warpgroup, opaque(item))) continue;
-        store_tile(job, tile, sums, staging, fresh(coords), warpgroup, item);
+        store_tile(job, tile, sums, staging, coords, warpgroup, item);
     }
 #if STAGING_BYTES
     AWAIT_BULK_READS(0);

@@ -1,5 +1,9 @@
 // ---- Tensor maps. OpenCL has no call that makes one, so each group writes its own ("tensormap.replace").
 
+#if defined __CUDACC_VER_MAJOR__ && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1206
+#error "this kernel needs NVRTC 12.6 or later: earlier versions take a tensor map's stride in other units"
+#endif
+
 // A strided batch of matrices, each of `lines` lines. Sizes count elements, and steps count bytes.
 typedef struct {
     const __global void *origin;
@@ -9,7 +13,7 @@ typedef struct {
 
 INLINE Mapped mapped(Job job, const __global void *origin, uint element_bytes, Index length, Index lines, Index leading,
                      Index stride) {
-    const Index matrices = stride == 0 ? 1 : job.sizes.tile_count / tiles_in_matrix(job.sizes);
+    const Index matrices = stride == 0 ? 1 : job.sizes.tile_count / job.sizes.matrix_tiles;
     const Mapped batch = {origin,
                           (uint)length,
                           (uint)lines,

@@ -18,8 +18,9 @@ INLINE void multiply_atom(double *sums, const double *first, const double *secon
 #if COMPONENTS == 2
 // The wide operand is the one that unfolds, since that costs f64 instructions, which hold the units up.
 INLINE void multiply_part(double *sums, bool imaginary, const Accumulator *rows, Accumulator narrow) {
-    const Accumulator upper = unfold(rows[0], true, imaginary);
-    const Accumulator lower = unfold(rows[1], true, imaginary);
+    const Conjugates conjugates = {A_CONJUGATED, B_CONJUGATED};
+    const Accumulator upper = unfold(conjugates, rows[0], true, imaginary);
+    const Accumulator lower = unfold(conjugates, rows[1], true, imaginary);
     const double first[2] = {upper.x, upper.y};
     const double second[2] = {lower.x, lower.y};
     const double right[2] = {narrow.x, narrow.y};

@@ -3,7 +3,7 @@
 #define IN_FLIGHT (STAGES - READY_STAGES)
 
 #if CONVERTS
-INLINE void convert_narrow(__local uchar *block, uint item) {
+INLINE void convert_narrow(__local uchar *block, Conjugates conjugates, uint item) {
     UNROLL_BY_2 for (uint first = 0; first < B_PLANE_OCTETS; first += 128) {
         const uint unit = first + item;
         const uint plane_row = unit % B_PLANE_ROWS;
@@ -15,7 +15,7 @@ INLINE void convert_narrow(__local uchar *block, uint item) {
             const uint at = b_raw_at(plane_row / B_UNFOLDED, OCTET_ELEMENTS * octet + i);
             READ_RUN(__local, b_Stored, values + i, (__local b_Stored *)(block + at), width);
         }
-        B_WRITE_OCTET(__local, block + B_RAW_BYTES, plane_row, octet, values);
+        B_WRITE_OCTET(__local, block + B_RAW_BYTES, plane_row, octet, values, conjugates);
     }
 }
 #elif ROUNDS_BY_TMA
@@ -25,22 +25,6 @@ INLINE void round_narrow(__local uint *block, uint item) {
 }
 #endif
 
-// Hands the oldest stage in flight to the consumers, once its copies have landed.
-INLINE void hand_over(Pipeline pipeline, PipelineState *oldest, bool b_tma, uint item) {
-    AWAIT_COPIES(IN_FLIGHT - 1);
-#if CONVERTS
-    SYNC_SOME(1, 128);
-    convert_narrow(stage_at(pipeline, *oldest) + B_OFFSET, item);
-#elif ROUNDS_BY_TMA
-    SYNC_SOME(1, 128);
-    if (!b_tma) round_narrow((__local uint *)(stage_at(pipeline, *oldest) + B_OFFSET), item);
-#endif
-    if (WGMMA) fence_async_proxy();
-    sync_warp();
-    if (item % 32 == 0) arrive_at(full_mbarrier(pipeline, *oldest));
-    advance(oldest);
-}
-
 // The producer's place in the ring. TMA tells the consumers itself when a stage is full. Copies by work-items do not, so
 // the producer keeps up to IN_FLIGHT stages of those, and hands over the oldest.
 typedef struct {
@@ -48,7 +32,25 @@ typedef struct {
     PipelineState oldest;  // the next stage to hand over
     uint in_flight;
     bool a_by_tma, b_by_tma;
+    Conjugates conjugates;
 } Producer;
+
+// Hands the oldest stage in flight to the consumers, once its copies have landed.
+INLINE void hand_over(Producer *producer, Pipeline pipeline, uint item) {
+    PipelineState *oldest = &producer->oldest;
+    AWAIT_COPIES(IN_FLIGHT - 1);
+#if CONVERTS
+    SYNC_SOME(1, 128);
+    convert_narrow(stage_at(pipeline, *oldest) + B_OFFSET, producer->conjugates, item);
+#elif ROUNDS_BY_TMA
+    SYNC_SOME(1, 128);
+    if (!producer->b_by_tma) round_narrow((__local uint *)(stage_at(pipeline, *oldest) + B_OFFSET), item);
+#endif
+    if (WGMMA) fence_async_proxy();
+    sync_warp();
+    if (item % 32 == 0) arrive_at(full_mbarrier(pipeline, *oldest));
+    advance(oldest);
+}
 
 INLINE bool copies_by_hand(const Producer *producer) { return !producer->a_by_tma || !producer->b_by_tma; }
 
@@ -56,7 +58,7 @@ INLINE bool copies_by_hand(const Producer *producer) { return !producer->a_by_tm
 INLINE void fill_stage(Producer *producer, Job job, Pipeline pipeline, Source a_source, Source b_source, Index step,
                        uint item) {
     if (copies_by_hand(producer) && producer->in_flight == IN_FLIGHT) {
-        hand_over(pipeline, &producer->oldest, producer->b_by_tma, item);
+        hand_over(producer, pipeline, item);
         producer->in_flight--;
     }
     await_empty(pipeline, producer->newest);
@@ -78,7 +80,7 @@ INLINE void fill_stage(Producer *producer, Job job, Pipeline pipeline, Source a_
 INLINE void hand_over_rest(Producer *producer, Pipeline pipeline, uint item) {
     for (uint i = producer->in_flight; copies_by_hand(producer) && i < IN_FLIGHT; i++) close_copies();
     ROLLED for (; producer->in_flight > 0; producer->in_flight--) {
-        hand_over(pipeline, &producer->oldest, producer->b_by_tma, item);
+        hand_over(producer, pipeline, item);
         close_copies();
     }
 }
@@ -92,7 +94,8 @@ INLINE void await_cluster(Producer *producer, Pipeline pipeline) {
 }
 
 INLINE void produce(Job job, Pipeline pipeline, __local uint *drafts, uint item) {
-    Producer producer = {first_to_fill(), first_to_consume(), 0, a_by_tma(job), b_by_tma(job)};
+    Producer producer = {first_to_fill(), first_to_consume(), 0,
+                         a_by_tma(job),   b_by_tma(job),      conjugates_of(job.sizes)};
 #if A_MAPPED
     if (producer.a_by_tma) a_write_maps(job, drafts, uniform(item / 32));
 #endif

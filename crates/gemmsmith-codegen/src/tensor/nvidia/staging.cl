@@ -6,8 +6,10 @@
 #define STAGED_STRIPS (SUM_COUNT / STAGED_SUMS)
 // Where lines run down the rows, a strip may be several boxes long.
 #define BOX_LENGTH (STAGED_LINE_BYTES / (uint)sizeof(c_Stored))
-#define BOX_LINES LINE(64, STAGED_COLUMNS)
+#define BOX_LINES LINE(C_TRANSPOSED, 64, STAGED_COLUMNS)
 #define BOX_BYTES (BOX_LINES * STAGED_LINE_BYTES)
+#define STAGED_WIDTH STORE_WIDTH(C_TRANSPOSED)
+#define PLACE(i) place_of(C_TRANSPOSED, coords, i)
 
 INLINE bool has_output_map(Job job) {
     const Sizes sizes = job.sizes;
@@ -17,9 +19,10 @@ INLINE bool has_output_map(Job job) {
 
 INLINE void write_output_map(Job job, __local uchar *staging, uint warpgroup) {
     const Sizes sizes = job.sizes;
-    const Mapped batch = mapped(job, problem_of(job, 0).d_matrix, sizeof(c_Stored), ALONG(sizes.a_rows, sizes.b_rows),
-                                LINE(sizes.a_rows, sizes.b_rows), OF_D(sizes.d_leading, sizes.c_leading),
-                                OF_D(sizes.d_stride, sizes.c_stride));
+    const Mapped batch =
+        mapped(job, problem_of(job, 0).d_matrix, sizeof(c_Stored), ALONG(C_TRANSPOSED, sizes.a_rows, sizes.b_rows),
+               LINE(C_TRANSPOSED, sizes.a_rows, sizes.b_rows), OF_D(sizes.d_leading, sizes.c_leading),
+               OF_D(sizes.d_stride, sizes.c_stride));
     WRITE_MAP(map_of(job, INPUT_MAPS + warpgroup), (__local uint *)staging, batch, sizeof(c_Stored), false,
               STAGED_LINE_BYTES, BOX_LINES);
 }
@@ -50,7 +53,7 @@ INLINE void stage_strip(__local uchar *strip, const Accumulator *sums, ThreadCoo
         UNROLL for (uint i = 0; i < 4; i++)
             asm("cvt.rn." OUTPUT_TYPE "x2.f32 %0, %1, %2;"
                 : "=r"(words[i])
-                : "f"(sums[held_at(first + 2 * i + 1)]), "f"(sums[held_at(first + 2 * i)]));
+                : "f"(sums[held_at(C_TRANSPOSED, first + 2 * i + 1)]), "f"(sums[held_at(C_TRANSPOSED, first + 2 * i)]));
 #if C_TRANSPOSED
 #define STORE_MATRICES "stmatrix.sync.aligned.m8n8.x4.shared.b16"
 #else
@@ -58,16 +61,17 @@ INLINE void stage_strip(__local uchar *strip, const Accumulator *sums, ThreadCoo
 #endif
         asm volatile(STORE_MATRICES " [%0], {%1, %2, %3, %4};"
                      :
-                     : "r"(address_of(strip) + staged_at(LINE(row, column) + within, ALONG(row, column))),
+                     : "r"(address_of(strip) +
+                           staged_at(LINE(C_TRANSPOSED, row, column) + within, ALONG(C_TRANSPOSED, row, column))),
                        "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
                      : "memory");
     }
 #else
-    UNROLL for (uint first = 0; first < STAGED_SUMS; first += STORE_WIDTH) {
-        c_Stored run[STORE_WIDTH];
-        UNROLL for (uint i = 0; i < STORE_WIDTH; i++) run[i] = c_narrow(sums[first + i]);
+    UNROLL for (uint first = 0; first < STAGED_SUMS; first += STAGED_WIDTH) {
+        c_Stored run[STAGED_WIDTH];
+        UNROLL for (uint i = 0; i < STAGED_WIDTH; i++) run[i] = c_narrow(sums[first + i]);
         WRITE_RUN(__local, c_Stored, (__local c_Stored *)(strip + staged_at(PLACE(first).x, PLACE(first).y)), run,
-                  STORE_WIDTH);
+                  STAGED_WIDTH);
     }
 #endif
 }
@@ -76,8 +80,8 @@ INLINE void send_strip(Job job, Tile tile, uint row, uint column, __local uchar 
     const uint first_row = tile.a_first + row;
     const uint first_column = tile.b_first + column;
     UNROLL for (uint box = 0; box < STAGED_BYTES / BOX_BYTES; box++) {
-        const Corner corner = {ALONG(first_row, first_column) + box * BOX_LENGTH, LINE(first_row, first_column),
-                               (uint)tile.batch};
+        const Corner corner = {ALONG(C_TRANSPOSED, first_row, first_column) + box * BOX_LENGTH,
+                               LINE(C_TRANSPOSED, first_row, first_column), (uint)tile.batch};
         store_box(map_of(job, INPUT_MAPS + warpgroup), corner, address_of(strip) + box * BOX_BYTES);
     }
     close_bulk_copies();
@@ -88,9 +92,11 @@ INLINE uint2 nearest_place(Output output, uint2 place) {
     return pair(min(place.x, output.lines - 1), min(place.y, output.length - 1));
 }
 
-INLINE void store_staged(Job job, Output output, Tile tile, Accumulator *sums, __local uchar *staging,
+INLINE void store_staged(Job job, Output output, Tile tile, const Accumulator *held, __local uchar *staging,
                          ThreadCoords coords, uint warpgroup, bool is_sender) {
     const ThreadCoords in_strip = {0, coords.warp_row - coords.group_row, coords.lane};
+    Accumulator sums[SUM_COUNT];
+    put_in_order_of_c(C_TRANSPOSED, sums, held);
     output.is_full = true;
     if (is_sender) AWAIT_BULK_READS(0);
     sync_warpgroup(warpgroup);

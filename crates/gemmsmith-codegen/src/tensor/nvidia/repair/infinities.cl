@@ -65,7 +65,8 @@ INLINE void share_narrow_signs(Job job, Tile tile, Repair repair, Index first) {
     sync_warpgroup(repair.warpgroup);
     UNROLL for (uint i = 0; i < DIVIDE_UP(COLUMNS, 32); i++) {
 #if COMPONENTS == 2
-        const Accumulator unfolded = unfold(complex_of(values[i][0], values[i][1]), false, repair.item / 4 % 2);
+        const Accumulator unfolded =
+            unfold(conjugates_of(job.sizes), complex_of(values[i][0], values[i][1]), false, repair.item / 4 % 2);
         const uint signs[2] = {sign_or_special(unfolded.x), sign_or_special(unfolded.y)};
 #else
         const uint signs[2] = {sign_or_special(values[i][0]), sign_or_special(values[i][1])};

@@ -6,7 +6,7 @@ INLINE void side_read_chunk(Real values[2], Job job, Tile tile, Repair repair, u
     const Index row = tile.side_first + min(line, tile.side_count - 1);
     UNROLL for (uint i = 0; i < 2 / COMPONENTS; i++) {
         const Index p = first + repair.coords.lane % 4 + 4 * i;
-        const Index at = offset_of(SIDE_ALONG_K, job.sizes.side_leading, row, p / SIDE_BLOCK_LENGTH);
+        const Index at = offset_of(job.sizes.side_along_k, job.sizes.side_leading, row, p / SIDE_BLOCK_LENGTH);
         const Accumulator value =
             p < repair.end ? side_value_at(problem_of(job, tile.batch).side_matrix + at, p) : ZERO;
 #if COMPONENTS == 2
@@ -20,11 +20,11 @@ INLINE void side_read_chunk(Real values[2], Job job, Tile tile, Repair repair, u
 
 // A warp searches the window from `first` on, in eight neighbouring lines. Returns the set of the window's chunks in which
 // this lane has seen an Inf or a NaN.
-INLINE uint side_search_window(Job job, Tile tile, Repair repair, uint first_line, Index first) {
+INLINE uint side_search_window_as(Job job, bool along_k, Tile tile, Repair repair, uint first_line, Index first) {
     // Neighbouring lanes run along the contiguous side, and each load is a (line, p) further on than the first.
     const uint lane = repair.coords.lane;
-    const uint2 own = SIDE_ALONG_K ? pair(0, lane) : pair(lane % 8, lane / 8);
-#define SIDE_LOAD_SHIFT(load) (SIDE_ALONG_K ? pair((load) % 8, (load) / 8 * 32) : pair(0, 4 * (load)))
+    const uint2 own = along_k ? pair(0, lane) : pair(lane % 8, lane / 8);
+#define SIDE_LOAD_SHIFT(load) (along_k ? pair((load) % 8, (load) / 8 * 32) : pair(0, 4 * (load)))
     const size_t leading = job.sizes.side_leading;
     const int lines_left = (int)tile.side_count - (int)(first_line + own.x);
     const int depth = min(repair.end - first, (Index)WINDOW_DEPTH);
@@ -32,11 +32,11 @@ INLINE uint side_search_window(Job job, Tile tile, Repair repair, uint first_lin
     ROLLED for (int done = own.y; done < depth; done += 4 * SEARCH_LOADS) {
         const __global side_Stored *from =
             problem_of(job, tile.batch).side_matrix +
-            offset_of(SIDE_ALONG_K, leading, tile.side_first + first_line + own.x, (first + done) / SIDE_BLOCK_LENGTH);
+            offset_of(along_k, leading, tile.side_first + first_line + own.x, (first + done) / SIDE_BLOCK_LENGTH);
         Accumulator values[SEARCH_LOADS];
         UNROLL for (uint load = 0; load < SEARCH_LOADS; load++) {
             const uint2 shift = SIDE_LOAD_SHIFT(load);
-            const size_t at = SIDE_ALONG_K ? shift.x * leading + shift.y / SIDE_BLOCK_LENGTH : shift.y * leading;
+            const size_t at = along_k ? shift.x * leading + shift.y / SIDE_BLOCK_LENGTH : shift.y * leading;
             const bool exists = (int)shift.x < lines_left && (int)shift.y < depth - done;
             values[load] = exists ? side_value_at(from + at, first + done) : ZERO;
         }
@@ -46,4 +46,9 @@ INLINE uint side_search_window(Job job, Tile tile, Repair repair, uint first_lin
         chunks |= found << done / CHUNK_DEPTH;
     }
     return chunks;
+}
+
+INLINE uint side_search_window(Job job, Tile tile, Repair repair, uint first_line, Index first) {
+    if (job.sizes.side_along_k) return side_search_window_as(job, true, tile, repair, first_line, first);
+    return side_search_window_as(job, false, tile, repair, first_line, first);
 }

@@ -1,12 +1,14 @@
 // ---- Sums of finite values that are still pending. A warpgroup computes them again by FMA, as a tiled kernel would, in
 // the patches of its tile that have any.
 
-INLINE void stash_patches(__local uchar *scratch, const Accumulator *wide, const Accumulator *narrow, uint item) {
+INLINE void stash_patches(__local uchar *scratch, Sizes sizes, const Accumulator *wide, const Accumulator *narrow,
+                          uint item) {
     UNROLL for (uint load = 0; load < PATCH_LOADS; load++) {
-        const uint2 row = patch_place(A_ALONG_K, item, load);
-        const uint2 column = patch_place(B_ALONG_K, item, load);
-        *patch_at(scratch, row.y, row.x) = wide[load];
-        *patch_at(scratch, column.y, 64 + column.x % 8 * 8 + column.x / 8) = narrow[load];
+        const uint2 row = patch_place(sizes.a_along_k, item, load);
+        const uint2 column = patch_place(sizes.b_along_k, item, load);
+        *patch_at(scratch, row.y, row.x) = conjugate_if(sizes.a_conjugated, wide[load]);
+        *patch_at(scratch, column.y, 64 + column.x % 8 * 8 + column.x / 8) =
+            conjugate_if(sizes.b_conjugated, narrow[load]);
     }
 }
 
@@ -44,7 +46,7 @@ INLINE void sum_patch(Accumulator *totals, Job job, Tile tile, Repair repair, ui
     // Each turn's loads are in flight during the arithmetic on those of the turn before.
     ROLLED for (Index p = repair.start; p < repair.end + PATCH_DEPTH; p += PATCH_DEPTH) {
         sync_warpgroup(repair.warpgroup);
-        stash_patches(repair.scratch, wide, narrow, item);
+        stash_patches(repair.scratch, job.sizes, wide, narrow, item);
         const int depth = min(repair.end - min(p, repair.end), (Index)PATCH_DEPTH);
         a_fetch_patch(wide, job, problem, tile.a_first + corner.x, rows, p, depth, item);
         b_fetch_patch(narrow, job, problem, tile.b_first + corner.y, columns, p, depth, item);

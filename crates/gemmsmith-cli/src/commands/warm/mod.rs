@@ -1,4 +1,11 @@
-use std::{io::Write, path::Path};
+//! Compiles ahead: for a device, or with none for an architecture.
+
+mod offline;
+
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, bail, ensure};
 use gemmsmith::{WarmOptions, Warmed, geometry::Signature, runtime::check_file_size, runtime::driver::Driver};
@@ -18,12 +25,18 @@ pub struct Arguments {
     /// Compile for every size and transpose of these types, such as bf16 or f32:rowbias [default: f32, if no problem is named]
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = Signature::parse_form)]
     signatures: Vec<Signature>,
+    /// Compile for CUDA on the architecture that --profile names, with no GPU, into this folder [default types: f32,c32]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["given", "suite", "problems", "random"])]
+    out: Option<PathBuf>,
     /// Processes that compile [default: about one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
 }
 
 pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
+    if let Some(directory) = &arguments.out {
+        return offline::run(session, arguments, directory);
+    }
     let names_problems = !arguments.problems.is_empty();
     let problems = if names_problems { arguments.problems.list(session, &[])? } else { Vec::new() };
     let signatures = if names_problems || !arguments.signatures.is_empty() {
@@ -59,6 +72,10 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         let cause = cause.unwrap_or_else(|| format!("{} did not take them; is its disk full?", directory.display()));
         bail!("{unsaved} programs were compiled, but are lost: {cause}");
     }
+    conclude(session, directory, [programs, compiled, failed])
+}
+
+fn conclude(session: &Session, directory: &Path, [programs, compiled, failed]: [usize; 3]) -> Result<()> {
     session.print(
         &json!({"programs": programs, "compiled": compiled, "failed": failed, "directory": directory.to_string_lossy()}),
         format_args!("{} programs are in {}, {compiled} of them new", programs - failed, directory.display()),

@@ -1,0 +1,72 @@
+//! A model of cuBLAS in f32 and c32, and the margin by which ours must be ahead for the stand-in to serve a call.
+
+use gemmsmith_derived::Product;
+
+use crate::{
+    Estimate, Selector,
+    machine::{Machine, operand_bytes},
+    waves::overlapped,
+};
+
+/// The least predicted speed over cuBLAS at which a call is served. Together the two models are wrong by about a tenth.
+const MARGIN: f64 = 1.1;
+
+/// Up to this many rows or columns, cuBLAS has kernels that only stream the other operand.
+const NARROW_SIDE: usize = 4;
+/// Its slices of k are no shorter than this.
+const SHORTEST_SLICE: f64 = 32.0;
+/// Its narrow kernels give one thread no more of k than this.
+const LONGEST_CHAIN: f64 = 4096.0;
+
+impl Selector<'_> {
+    /// The time that cuBLAS would take. It is fitted to the faster of its timings, since to overrate it costs only a gain.
+    pub fn cublas_estimate(&self) -> Estimate {
+        let product = self.shape.product();
+        let machine = &self.machine;
+        let costs = &machine.coefficients.cublas;
+        let memory = machine.stream_operands(product);
+        let narrow_side = product.inputs[0].rows.min(product.inputs[1].rows);
+        let kernels = if narrow_side <= NARROW_SIDE {
+            let slowness = costs.vector_slowness + costs.column_slowness * narrow_side.saturating_sub(1) as f64;
+            memory * slowness + (product.k as f64).min(LONGEST_CHAIN) * costs.chain_cycles / machine.hertz
+        } else {
+            let tiles = [(128, costs.large_tile_share), (64, costs.medium_tile_share), (32, costs.small_tile_share)];
+            let times = tiles.map(|(side, share)| tiled_seconds(product, machine, side, share));
+            overlapped(times.into_iter().fold(f64::INFINITY, f64::min), memory * costs.memory_slowness)
+        };
+        let in_graph = costs.graph_launch + kernels;
+        // Only its GEMM spends time on the host to choose a kernel.
+        let host = if product.signature.triangle.is_some() { 0.0 } else { costs.host };
+        Estimate { in_stream: overlapped(in_graph + costs.stream_gap, host), in_graph }
+    }
+
+    /// Whether kernels with this estimate are safely ahead of cuBLAS, both inside a graph and outside.
+    pub fn beats_cublas(&self, ours: Estimate) -> bool {
+        let theirs = self.cublas_estimate();
+        theirs.in_stream >= MARGIN * ours.in_stream && theirs.in_graph >= MARGIN * ours.in_graph
+    }
+}
+
+/// The time of square tiles whose loop reaches `share` of the lanes' peak: with k whole, or split to fill the device.
+fn tiled_seconds(product: &Product, machine: &Machine, side: usize, share: f64) -> f64 {
+    let costs = &machine.coefficients.cublas;
+    let [down, across] = product.shape().map(|length| length.div_ceil(side) as f64);
+    let is_triangle = product.signature.triangle.is_some();
+    let tiles = product.batch as f64 * if is_triangle { down * (across + 1.0) / 2.0 } else { down * across };
+    let k = product.k as f64;
+    let components = product.element.components() as f64;
+    let products = if product.element.is_complex() { costs.complex_products } else { 1.0 };
+    let ending = costs.store_issue + if machine.reads_c { costs.read_c_issue } else { 0.0 };
+    let with_slices = |slices: f64| {
+        let waves = (tiles * slices / machine.units).ceil();
+        let issue = waves * (side * side) as f64 * (k / slices * products + ending) / (machine.lanes * share);
+        overlapped(issue, k / slices * components * costs.depth_cycles) / machine.hertz
+    };
+
+    let filling = (2.0 * machine.units / tiles).min(k / SHORTEST_SLICE).floor();
+    if filling < 2.0 || product.batch > 1 || is_triangle {
+        return with_slices(1.0);
+    }
+    let reduction = costs.reduction + costs.partial_traffic * machine.stream(filling * operand_bytes(product)[2]);
+    with_slices(1.0).min(with_slices(filling) + reduction)
+}
