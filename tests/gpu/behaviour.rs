@@ -3,9 +3,9 @@
 //! Each scene of `tests/programs/behaviour` runs with and without the stand-in, and must print the same. The scenes measure
 //! the device's free memory, so nothing else may use it meanwhile: `cargo xtask test --gpu` runs them alone.
 
-use std::{collections::BTreeMap, fs, process::Command, sync::LazyLock};
+use std::{fs, process::Command, sync::LazyLock};
 
-use gemmsmith_tests::{artifacts, run};
+use gemmsmith_tests::{artifacts, counts_in, run};
 use tempfile::TempDir;
 
 /// The test binary carries its sources, so that it can be taken to another machine.
@@ -24,15 +24,18 @@ static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
     folder
 });
 
+/// The report comes after the notice of a type's first use.
+fn last_line_of(errors: &str) -> serde_json::Value {
+    serde_json::from_str(errors.lines().last().unwrap_or_default()).unwrap_or_else(|_| panic!("{errors}"))
+}
+
 /// Plays a scene under the stand-in, checks what became of its calls, and returns what it printed.
 #[track_caller]
 fn with_stand_in(scene: &str, variables: &[(&str, &str)], expected: &[(&str, u64)]) -> String {
     let mut command = Command::new(artifacts().join("gemmsmith"));
     command.args(["run", "--json", "--no-cache", "--"]).arg(FOLDER.path().join("scenes")).arg(scene);
     let (printed, report) = run(command.envs(variables.iter().copied()), 0);
-    let mut counts: BTreeMap<&str, u64> = serde_json::from_str(&report).unwrap_or_else(|_| panic!("{report}"));
-    counts.retain(|_, calls| *calls > 0);
-    assert_eq!(counts, expected.iter().copied().collect());
+    assert_eq!(counts_in(&last_line_of(&report)), expected.iter().map(|&(name, calls)| (name.into(), calls)).collect());
     printed
 }
 
@@ -72,6 +75,7 @@ scenes! {
     other_memory: SERVED => 2;
 
     gram_matrices: SERVED => 4;
+    one_matrix_twice: SERVED => 10;
     equal_inputs: SERVED => 2;
     one_special_row: SERVED => 4;
     special_values: SERVED => 2;
@@ -106,4 +110,18 @@ fn cublas_s_own_variables_are_obeyed() {
     compare("one_product", &[("CUBLAS_WORKSPACE_CONFIG", ":4096:8")], &[(SERVED, 1)]);
     compare("one_product", &[("CUBLAS_WORKSPACE_CONFIG", ":16:8")], &[("restricted", 1)]);
     compare("one_product", &[("CUBLAS_EMULATE_SINGLE_PRECISION", "1")], &[("other_math", 1)]);
+}
+
+#[test]
+fn a_comparison_finds_only_rounding_and_changes_no_result() {
+    for (scene, calls, is_exact) in [("one_matrix_twice", 10, true), ("gram_matrices", 4, false)] {
+        let mut command = Command::new(artifacts().join("gemmsmith"));
+        command.args(["run", "--json", "--no-cache", "--compare", "--"]).arg(FOLDER.path().join("scenes")).arg(scene);
+        let (printed, errors) = run(&mut command, 0);
+        assert_eq!(printed, with_stand_in(scene, &[], &[(SERVED, calls)]));
+        let comparison = &last_line_of(&errors)["comparison"];
+        let difference = comparison["largest_difference"].as_f64().unwrap();
+        assert!(comparison["compared_calls"] == calls && comparison["timed_calls"] == calls, "{comparison}");
+        assert!(difference < 1e-4 && (difference == 0.0) == is_exact, "{comparison}");
+    }
 }

@@ -15,6 +15,7 @@ static void check_maker(const Handle *handle) { EXPECT(!handle || !handle->maker
 #define PRODUCT(name, arguments, last) \
     int name(arguments) { \
         check_maker(handle); \
+        if (c != C && c != A) puts("their result is not C"); \
         printf("theirs: %s %ld %ld %ld %ld\n", __func__, (long)m, (long)n, (long)k, (long)last); \
         return m < 0 ? INVALID_VALUE : 0; \
     }

@@ -141,10 +141,20 @@ static void streams(void) {
 static void memory(void) {
     Handle *own;
     cublasCreate_v2(&own);
-    product(own);
+    EXPECT(!cublasSgemm_v2(own, N, N, 4096, 4096, 4096, alpha, A, 4096, B, 4096, beta, C, 4096));
     EXPECT(mock_peak_bytes() > 10 << 20 && mock_live_bytes() < 1 << 20 && mock_idle_bytes() > 10 << 20);
     cublasDestroy_v2(own);
     EXPECT(mock_idle_bytes() == 0);
+}
+
+/* Only the first stream that needs a little workspace keeps it. */
+static void reserve(void) {
+    for (size_t call = 0; call < 6; call++) {
+        Handle own = {.stream = (void *)(0x70 + call % 3)};
+        EXPECT(!cublasSgemm_v2(&own, N, N, 256, 256, 32768, alpha, A, 256, B, 32768, beta, C, 256));
+        EXPECT(mock_live_bytes() >= 16 << 20 && mock_live_bytes() < 17 << 20);
+        EXPECT(call > 0 || mock_idle_bytes() == 0);
+    }
 }
 
 static void graph(void) {
@@ -248,7 +258,7 @@ int main(int count, char **arguments) {
 #define SCENE(name) {#name, name}
         SCENE(served),     SCENE(passed_on), SCENE(repeated),        SCENE(threads), SCENE(streams),
         SCENE(memory),     SCENE(graph),     SCENE(branches),        SCENE(graphs),  SCENE(routines),
-        SCENE(restricted), SCENE(doubles),   SCENE(delicate_thread),
+        SCENE(restricted), SCENE(doubles),   SCENE(delicate_thread), SCENE(reserve),
     };
     cuCtxSetCurrent(FIRST_CONTEXT);
     for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)

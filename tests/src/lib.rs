@@ -16,7 +16,7 @@ use gemmsmith::{
     },
     runtime,
 };
-pub use nvidia::MockNvidia;
+pub use nvidia::{MockNvidia, counts_in};
 pub use programs::{artifacts, compile, gemmsmith, in_own_process, in_shell, json_lines, run, source};
 pub use routines::{every_routine, general_settings, verify_routine};
 pub use small::Small;

@@ -67,3 +67,9 @@ impl MockNvidia {
         command
     }
 }
+
+/// The outcomes that any call had, in a report of `run --json`.
+pub fn counts_in(report: &serde_json::Value) -> std::collections::BTreeMap<String, u64> {
+    let counts = report.as_object().unwrap().iter().filter_map(|(name, value)| Some((name.clone(), value.as_u64()?)));
+    counts.filter(|(_, calls)| *calls > 0).collect()
+}

@@ -108,6 +108,27 @@ fn a_script_with_no_first_line_and_a_sanitized_program_start() {
     run(&mut gemmsmith(directory.path(), "run -- env ASAN_OPTIONS=detect_leaks=0 ./sanitized"), 0);
 }
 
+/// What `run` says of this many calls of the scene `repeated`.
+fn report_of_served(calls: u32) -> String {
+    let multiply_adds = f64::from(calls) * 2048.0 * 1024.0 * 3072.0;
+    format!(
+        "gemmsmith: {calls} calls served in place of cuBLAS\n\
+         gemmsmith: 100.0% of the {multiply_adds:.2e} multiply-adds of those calls of cuBLAS were served\n"
+    )
+}
+
+#[test]
+fn a_type_that_is_not_asked_for_is_left_to_clblast() {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("idle.c"), "int CLBlastSgemm(); int main(void) { return -CLBlastSgemm(); }")
+        .unwrap();
+    fs::write(directory.path().join("real.c"), "int CLBlastSgemm(void) { return -42; }").unwrap();
+    run(Command::new("cc").args(["-shared", "-fPIC", "real.c", "-o", "libclblast.so"]).current_dir(&directory), 0);
+    run(Command::new("cc").args(["idle.c", "./libclblast.so", "-o", "idle"]).current_dir(&directory), 0);
+    let (_, report) = run(&mut gemmsmith(directory.path(), "run --serve f64 -- ./idle"), 42);
+    assert!(report.starts_with("gemmsmith: 1 call passed on: --serve"), "{report}");
+}
+
 #[test]
 fn the_report_covers_both_stand_ins_in_all_child_processes_and_needs_no_temporary_folder() {
     let machine = MockNvidia::with_scenes();
@@ -117,7 +138,7 @@ fn the_report_covers_both_stand_ins_in_all_child_processes_and_needs_no_temporar
     assert!(out.starts_with("ieee\n") && report.contains("served in place of CLBlast"), "{out}{report}");
     let mut command = machine.gemmsmith("run -- sh -c");
     let (_, report) = run(command.arg("./cublas repeated & ./cublas repeated; wait").env("TMPDIR", "/nowhere"), 0);
-    assert_eq!(report, "gemmsmith: 6 calls served in place of cuBLAS\n");
+    assert_eq!(report, report_of_served(6));
 }
 
 #[test]
@@ -127,7 +148,7 @@ fn the_report_is_written_before_the_program_has_ended() {
     for _ in 0..10 {
         let mut command = machine.gemmsmith("run -- ./cublas repeated");
         assert!(command.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap()).status().unwrap().success());
-        assert_eq!(fs::read_to_string(&log).unwrap(), "gemmsmith: 3 calls served in place of cuBLAS\n");
+        assert_eq!(fs::read_to_string(&log).unwrap(), report_of_served(3));
     }
 }
 
@@ -140,7 +161,7 @@ fn no_gpu_is_opened_and_nothing_is_compiled_until_a_call_needs_that() {
     };
     assert_eq!(traced("run -- true"), "");
     assert!(!traced("run -- ./cublas doubles").contains("opened") && !machine.path().join("programs").exists());
-    assert!(traced("run -- ./cublas repeated").starts_with("opened the driver\ncompiled\nours"));
+    assert!(traced("run -- ./cublas repeated").starts_with("opened the driver\ncompiled\n"));
     assert!(!traced("run -- ./cublas repeated").contains("compiled"));
 }
 
@@ -155,7 +176,7 @@ fn any_path_of_ours_can_be_preloaded_whatever_a_launcher_sets() {
         let mut command = Command::new(folder.join("gemmsmith"));
         machine.hosts(&mut command).env("TMPDIR", machine.path());
         let (_, report) = run(command.args(["run", "--", "env", "LD_LIBRARY_PATH=.", "./cublas", "repeated"]), 0);
-        assert_eq!(report, "gemmsmith: 3 calls served in place of cuBLAS\n", "{name}");
+        assert_eq!(report, report_of_served(3), "{name}");
     }
 }
 

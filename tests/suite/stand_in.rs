@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, process::Command};
 
 use gemmsmith::Geometry;
-use gemmsmith_tests::{MockNvidia, artifacts, run};
+use gemmsmith_tests::{MockNvidia, artifacts, counts_in, run};
 
 /// What the mock of the driver prints for most of the program's products.
 const OURS: &str =
@@ -13,21 +13,29 @@ const OURS: &str =
 struct Played {
     lines: Vec<String>,
     log: Vec<String>,
-    counts: BTreeMap<String, u64>,
+    report: serde_json::Value,
 }
 
 impl Played {
     fn of(command: &mut Command) -> Self {
         let (out, errors) = run(command, 0);
         let [lines, mut log] = [out, errors].map(|text| text.lines().map(String::from).collect::<Vec<_>>());
-        let mut counts: BTreeMap<String, u64> = serde_json::from_str(&log.pop().unwrap()).unwrap();
-        counts.retain(|_, calls| *calls > 0);
-        Self { lines, log, counts }
+        let report = serde_json::from_str(&log.pop().unwrap()).unwrap();
+        Self { lines, log, report }
+    }
+
+    fn counts(&self) -> BTreeMap<String, u64> {
+        counts_in(&self.report)
     }
 
     #[track_caller]
     fn assert_counts(&self, expected: &[(&str, u64)]) {
-        assert_eq!(self.counts, expected.iter().map(|&(name, calls)| (name.into(), calls)).collect(), "{:?}", self.log);
+        assert_eq!(
+            self.counts(),
+            expected.iter().map(|&(name, calls)| (name.into(), calls)).collect(),
+            "{:?}",
+            self.log
+        );
     }
 }
 
@@ -154,7 +162,7 @@ fn any_failure_leaves_the_program_on_cublas_with_one_warning() {
     let machine = MockNvidia::with_scenes();
     let functions =
         ["cuInit", "cuCtxGetId", "nvrtcCompileProgram", "cuModuleLoadData", "cuMemPoolCreate", "cuLaunchKernelEx"];
-    let others = [("GEMMSMITH_NVRTC", "absent.so", "absent.so"), ("MOCK_CAPABILITY", "52", "sm_52")];
+    let others = [("GEMMSMITH_NVRTC", "absent.so", "absent.so")];
     for (variable, value, cause) in
         functions.map(|function| ("MOCK_FAIL", function, function)).into_iter().chain(others)
     {
@@ -201,6 +209,11 @@ fn workspace_is_given_back_in_the_call_and_leaves_the_pool_with_the_handle() {
 }
 
 #[test]
+fn one_stream_keeps_a_reserve_for_small_products() {
+    Played::of(&mut scene(&MockNvidia::with_scenes(), "reserve")).assert_counts(&[("served_for_cublas", 6)]);
+}
+
+#[test]
 fn a_first_call_can_be_captured_with_ordinary_edges_and_its_workspace_goes_with_the_graph() {
     assert_eq!(Played::of(&mut scene(&MockNvidia::with_scenes(), "graph")).lines, [OURS; 4]);
 }
@@ -215,7 +228,7 @@ fn graphs_keep_within_the_limit_by_kernels_with_the_same_bits_or_else_by_cublas(
     let played = Played::of(scene(&MockNvidia::with_scenes(), "graphs").env("GEMMSMITH_LOG", "info"));
     let served: Vec<_> = played.log.iter().filter(|line| line.contains("served problem=4096x4096x4096")).collect();
     assert!(served.len() == 32 && served[0].contains("NFE2") && served[31].contains("WFE0_NFE0"), "{served:?}");
-    assert!(played.counts["no_memory"] > 0 && played.counts.values().sum::<u64>() == 57, "{:?}", played.counts);
+    assert!(played.counts()["no_memory"] > 0 && played.counts().values().sum::<u64>() == 57, "{:?}", played.counts());
 }
 
 /// Runs Python with the stand-in, and with libraries that are each linked to another copy of cuBLAS.
@@ -286,6 +299,7 @@ fn an_untimed_gpu_is_served_only_what_was_measured_as_faster() {
         command.env("MOCK_CAPABILITY", "80");
         command
     };
+    Played::of(scene(&machine, "repeated").env("MOCK_CAPABILITY", "52")).assert_counts(&[("untimed_gpu", 3)]);
     let (_, report) = run(&mut on_ampere("run --record shapes.csv -- ./cublas repeated"), 0);
     assert!(report.contains("3 calls passed on: nothing says") && report.contains("--against cublas"), "{report}");
     let record = fs::read_to_string(machine.path().join("shapes.csv")).unwrap();
@@ -301,5 +315,86 @@ fn an_untimed_gpu_is_served_only_what_was_measured_as_faster() {
         );
         fs::write(machine.path().join("tunings.ron"), file).unwrap();
         Played::of(&mut on_ampere("run --json -- ./cublas repeated")).assert_counts(&[(outcome, 3)]);
+    }
+}
+
+#[test]
+fn only_the_types_that_are_asked_for_are_served() {
+    let machine = MockNvidia::with_scenes();
+    let play = |arguments: &str| Played::of(&mut machine.gemmsmith(&format!("run --json {arguments}")));
+    play("--serve c32 -- ./cublas served").assert_counts(&[("served_for_cublas", 6), ("switched_off", 10)]);
+    play("--serve F32,c32 -- ./cublas served").assert_counts(&[("served_for_cublas", 16)]);
+    play("--serve f32 -- ./cublas routines").assert_counts(&[
+        ("served_for_cublas", 3),
+        ("slower", 1),
+        ("invalid", 2),
+        ("switched_off", 4),
+    ]);
+
+    let off = Played::of(scene(&machine, "served").env("GEMMSMITH_SERVE", "none").env("MOCK_TRACE", "1"));
+    off.assert_counts(&[("switched_off", 16)]);
+    assert!(off.lines.iter().all(|line| line.starts_with("theirs")), "{:?}", off.lines);
+
+    let (_, error) = run(&mut machine.gemmsmith("run --serve f32,f33 -- true"), 2);
+    assert!(error.contains("\"f33\" is not one of"), "{error}");
+    let misspelt = play("-- env GEMMSMITH_SERVE=off ./cublas repeated");
+    misspelt.assert_counts(&[("switched_off", 3)]);
+    assert!(misspelt.log.len() == 1 && misspelt.log[0].contains("GEMMSMITH_SERVE"), "{:?}", misspelt.log);
+}
+
+#[test]
+fn the_report_has_the_multiply_adds_that_were_served_and_passed_on() {
+    let machine = MockNvidia::with_scenes();
+    let played = Played::of(&mut machine.gemmsmith("run --json --serve f32 -- ./cublas served"));
+    let one_product = 2048.0 * 1024.0 * 3072.0;
+    let expected = serde_json::json!({"served": 17.0 * one_product, "passed_on": 12.0 * one_product});
+    assert_eq!(played.report["multiply_adds"], expected);
+    let (_, report) = run(&mut machine.gemmsmith("run --serve f32 -- ./cublas served"), 0);
+    assert!(report.contains("58.6% of the 1.87e11 multiply-adds"), "{report}");
+}
+
+#[test]
+fn a_comparison_gives_both_libraries_a_copy_and_leaves_captured_calls_alone() {
+    let machine = MockNvidia::with_scenes();
+    let compared = |scene| Played::of(&mut machine.gemmsmith(&format!("run --json --compare -- ./cublas {scene}")));
+    let played = compared("repeated");
+    played.assert_counts(&[("served_for_cublas", 3)]);
+    let comparison = &played.report["comparison"];
+    assert!(comparison["compared_calls"] == 1 && comparison["timed_calls"] == 3, "{comparison}");
+    let count = |start: &str| played.lines.iter().filter(|line| line.starts_with(start)).count();
+    assert!(count(OURS) == 3 && count("ours") > 3 && count("theirs") > 0, "{:?}", played.lines);
+    assert_eq!(count("theirs"), count("their result is not C"));
+
+    assert_eq!(compared("branches").report["comparison"]["compared_calls"], 0);
+    assert!(Played::of(&mut scene(&machine, "repeated")).report["comparison"].is_null());
+}
+
+#[test]
+fn a_type_s_first_use_compiles_all_of_its_programs_once_and_says_so() {
+    let machine = MockNvidia::with_scenes();
+    let play = |name| {
+        let mut command = machine.gemmsmith(&format!("run --json --serve f32 -- ./cublas {name}"));
+        Played::of(command.env("MOCK_TRACE", "1").env("GEMMSMITH_BINARY_CACHE", machine.path().join("programs")))
+    };
+    let compiled = |played: &Played| played.lines.iter().filter(|line| *line == "compiled").count();
+    let first = play("repeated");
+    let notice = format!("compiling {} programs for f32, once", compiled(&first));
+    assert!(compiled(&first) > 40 && first.log.len() == 1 && first.log[0].contains(&notice), "{:?}", first.log);
+    let later = play("served");
+    assert!(compiled(&later) == 0 && later.log.is_empty(), "{:?}", later.log);
+}
+
+#[test]
+fn a_package_s_programs_serve_every_call_with_no_compiler_and_no_cache() {
+    let machine = MockNvidia::with_scenes();
+    for file in ["gemmsmith", "libgemmsmith_cublas.so", "libgemmsmith_clblast.so"] {
+        run(Command::new("cp").arg(artifacts().join(file)).arg(machine.path()), 0);
+    }
+    run(&mut machine.gemmsmith("warm --profile sm_90 --out gemmsmith-programs"), 0);
+    for (name, calls) in [("served", 16), ("routines", 5)] {
+        let mut command = Command::new(machine.path().join("gemmsmith"));
+        machine.hosts(&mut command).env("GEMMSMITH_NVRTC", "absent.so");
+        let played = Played::of(command.args(["run", "--json", "--", "./cublas", name]));
+        assert!(played.counts()["served_for_cublas"] == calls && played.log.is_empty(), "{:?}", played.log);
     }
 }

@@ -7,6 +7,7 @@
 //! ```
 
 pub mod log;
+mod served;
 
 use std::{
     fmt::Display,
@@ -16,6 +17,10 @@ use std::{
 
 use bytesize::ByteSize;
 use gemmsmith::EngineOptions;
+pub use served::ServedTypes;
+
+/// The environment variable by which `gemmsmith run --compare` tells the stand-in for cuBLAS to compare.
+pub const COMPARE_VARIABLE: &str = "GEMMSMITH_RUN_COMPARES";
 
 /// Runs the body of an exported function; `None` if it panics.
 pub fn guarded<R>(body: impl FnOnce() -> R) -> Option<R> {

@@ -99,9 +99,7 @@ pub fn of(queue: QueueRef<'_>) -> Result<Arc<Engine>, Status> {
 pub fn clear() -> Result<(), Status> {
     ENGINES.write().slots.clear();
     #[cfg(unix)]
-    if let Some(clear) =
-        crate::original::original(c"_ZN7clblast10ClearCacheEv", &[c"libclblast.so.1", c"libclblast.so"])
-    {
+    if let Some(clear) = crate::original::original(c"_ZN7clblast10ClearCacheEv") {
         // SAFETY: the name is that of `clblast::ClearCache()`, which takes nothing and returns a status.
         let clear: extern "C" fn() -> i32 = unsafe { std::mem::transmute(clear) };
         if let code @ ..0 = clear() {

@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use gemmsmith::{
-    Complex, Element, Geometry, Layout,
+    Complex, Element, Layout,
     geometry::{
         Side,
         codes::cublas::{COMPUTE_32F, DEFAULT_ALGORITHM, DIAGONALS, FILL_MODES, OPERATIONS, POINTER_MODE_HOST, SIDES},
@@ -15,10 +15,13 @@ use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},
-    comparison,
+    call::{Call, product_of},
     decode::{self, Decoded, Matrix, option, size},
-    handles,
+    description::Description,
+    handles, margin,
     original::{Library, original},
+    pass_on::RealCall,
+    server::{Refusal, serve, solve},
     settings::SETTINGS,
 };
 
@@ -99,31 +102,63 @@ unsafe fn read_handle(
     ))
 }
 
+impl Call for Gemm {
+    unsafe fn multiply_adds(&self) -> u64 {
+        product_of(self.sizes) / if self.fill.is_some() { 2 } else { 1 }
+    }
+
+    unsafe fn attempt(&self, real: &RealCall<'_>) -> Result<(), Refusal> {
+        // SAFETY: the caller vouches for the pointers.
+        unsafe { serve(&self.decode(real.library)?, || true, real) }
+    }
+}
+
+impl Call for Trsm {
+    unsafe fn multiply_adds(&self) -> u64 {
+        let [m, n] = self.sizes;
+        let order = if SIDES.decode(self.options[0]) == Some(Side::Right) { n } else { m };
+        product_of([m, n, order]) / 2
+    }
+
+    unsafe fn attempt(&self, real: &RealCall<'_>) -> Result<(), Refusal> {
+        // SAFETY: the caller vouches for the pointers.
+        unsafe { solve(&self.decode(real.library)?, real) }
+    }
+}
+
 impl Gemm {
     /// # Safety
     /// The pointers must be what cuBLAS takes.
-    pub unsafe fn decode(&self, library: &Library) -> Result<Decoded<Geometry>, Outcome> {
-        let Self { handle, sizes: [m, n, k, batch], matrices: matrices @ [a, b, c], .. } = *self;
-        SETTINGS.screen_type(decode::element(a.data)?)?;
+    unsafe fn decode(&self, library: &Library) -> Result<Decoded<Description>, Outcome> {
+        let Self { handle, operations, sizes: [m, n, k, batch], matrices: matrices @ [a, b, c], fill, .. } = *self;
+        let input = decode::element(a.storage.data)?;
+        SETTINGS.screen_type(input)?;
         let sizes = [size(m)?, size(n)?, size(k)?, size(batch)?];
         SETTINGS.screen_sizes(sizes)?;
 
-        let triangle = self.fill.map(|fill| option(&FILL_MODES, fill)).transpose()?;
-        let builder = decode::builder(sizes, self.operations, matrices)?.triangle(triangle);
-        let problem = builder.build().map_err(|_| Outcome::Invalid)?;
-        let sums = problem.signature().accumulator();
+        let sums = input.accumulator();
         decode::check_compute(self.compute, sums)?;
         require([DEFAULT_ALGORITHM, DEFAULT_TENSOR_ALGORITHM].contains(&self.algorithm), Outcome::UnknownOption)?;
         // SAFETY: the caller vouches for them, and with this compute type the factors have the sums' type.
         let (factors, stream) = unsafe { read_handle(library, handle, self.factors, sums) }?;
-        Ok(Decoded::new(problem, factors, &[a.address, b.address, c.address], stream))
+        let problem = Description {
+            sizes,
+            operations,
+            storage: matrices.map(|matrix| matrix.storage),
+            output: None,
+            fill,
+            epilogue: None,
+            has_one_input: a.address == b.address,
+            reads_c: factors[1] != Complex::ZERO,
+        };
+        Ok(Decoded { problem, factors, addresses: [a.address, b.address, c.address, null_mut(), null_mut()], stream })
     }
 }
 
 impl Trsm {
     /// # Safety
     /// The pointers must be what cuBLAS takes.
-    pub unsafe fn decode(&self, library: &Library) -> Result<Decoded<RoutineProblem>, Outcome> {
+    unsafe fn decode(&self, library: &Library) -> Result<Decoded<RoutineProblem>, Outcome> {
         let Self { handle, options: [side, fill, operation, diagonal], sizes: [m, n], alpha, matrices: [a, b] } = *self;
         let problem = Problem {
             variant: Variant {
@@ -132,20 +167,22 @@ impl Trsm {
                 triangle: option(&FILL_MODES, fill)?,
                 diagonal: option(&DIAGONALS, diagonal)?,
             },
-            element: decode::element(a.data)?,
+            element: decode::element(a.storage.data)?,
             layout: Layout::ColumnMajor,
             transpose: option(&OPERATIONS, operation)?,
             sizes: [size(m)?, size(n)?],
-            leading: [Some(size(a.leading)?), Some(size(b.leading)?), None],
+            leading: [Some(size(a.storage.leading)?), Some(size(b.storage.leading)?), None],
         };
-        comparison::screen_trsm(&problem)?;
+        SETTINGS.screen_type(problem.element)?;
+        margin::screen_trsm(&problem)?;
         require(
-            a.leading >= if problem.variant.side == Side::Left { m } else { n } && b.leading >= m,
+            a.storage.leading >= if problem.variant.side == Side::Left { m } else { n } && b.storage.leading >= m,
             Outcome::Invalid,
         )?;
         decode::check_compute(COMPUTE_32F, problem.element)?;
         // SAFETY: the caller vouches for them.
         let ([alpha, _], stream) = unsafe { read_handle(library, handle, [alpha; 2], problem.element) }?;
-        Ok(Decoded::new(RoutineProblem::from(&problem), [alpha, Complex::ZERO], &[a.address, b.address], stream))
+        let addresses = [a.address, b.address, null_mut(), null_mut(), null_mut()];
+        Ok(Decoded { problem: RoutineProblem::from(&problem), factors: [alpha, Complex::ZERO], addresses, stream })
     }
 }

@@ -3,20 +3,21 @@
 use std::ptr::{null_mut, without_provenance_mut};
 
 use gemmsmith::{
-    Bias, Geometry, Layout,
-    geometry::{
-        GeometryBuilder,
-        codes::cublas::{EPILOGUES, ORDERS, POINTER_MODE_HOST, layout_attribute::*, matmul_attribute::*},
-    },
+    Complex, Layout,
+    geometry::codes::cublas::{EPILOGUES, ORDERS, POINTER_MODE_HOST, layout_attribute::*, matmul_attribute::*},
 };
 use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},
+    call::{Call, product_of},
     decode::{self, Decoded, Matrix, size},
     defaults::Defaults,
+    description::{Description, Storage},
     descriptors::Descriptor,
     original::Library,
+    pass_on::RealCall,
+    server::{Refusal, serve},
     settings::SETTINGS,
 };
 
@@ -33,6 +34,7 @@ const DEFAULT_BIAS_TYPE: i32 = -1;
 /// The arguments of `cublasLtMatmul`, without its algorithm, which only says how cuBLASLt would do it.
 pub struct Matmul<'a> {
     pub library: &'a Library,
+    pub handle: Pointer,
     pub operation: Pointer,
     pub factors: [Pointer; 2],
     /// Of A, B, C and D.
@@ -41,6 +43,24 @@ pub struct Matmul<'a> {
     pub workspace: Pointer,
     pub workspace_bytes: usize,
     pub stream: Pointer,
+}
+
+impl Call for Matmul<'_> {
+    unsafe fn multiply_adds(&self) -> u64 {
+        let sizes = || {
+            // SAFETY: the caller vouches for the pointers.
+            let (operation, [a, _, _, d]) = unsafe { self.descriptors() }?;
+            let k = a.long(if operation.int(TRANSA)? == 0 { COLS } else { ROWS })?;
+            Ok::<_, Outcome>([d.long(ROWS)?, d.long(COLS)?, k, d.int(BATCH_COUNT)?.into()])
+        };
+        sizes().map_or(0, product_of)
+    }
+
+    unsafe fn attempt(&self, real: &RealCall<'_>) -> Result<(), Refusal> {
+        require(!self.handle.is_null(), Outcome::Invalid)?;
+        // SAFETY: the caller vouches for the pointers.
+        unsafe { serve(&self.decode()?, || self.is_understood(), real) }
+    }
 }
 
 impl Matmul<'_> {
@@ -59,17 +79,18 @@ impl Matmul<'_> {
     ///
     /// # Safety
     /// The pointers must be what cuBLASLt takes.
-    pub unsafe fn is_understood(&self) -> bool {
+    unsafe fn is_understood(&self) -> bool {
         // SAFETY: the caller vouches for them.
         let Ok((operation, layouts)) = (unsafe { self.descriptors() }) else { return false };
         let Some(defaults) = Defaults::of(self.library) else { return false };
+        let distinct = if self.layouts[3] == self.layouts[2] { &layouts[..3] } else { &layouts[..] };
         operation.sets_only(&OF_OPERATION, &defaults.operation)
-            && layouts.iter().all(|layout| layout.sets_only(&OF_LAYOUT, &defaults.layout))
+            && distinct.iter().all(|layout| layout.sets_only(&OF_LAYOUT, &defaults.layout))
     }
 
     /// # Safety
     /// The pointers must be what cuBLASLt takes.
-    pub unsafe fn decode(&self) -> Result<Decoded<Geometry>, Outcome> {
+    unsafe fn decode(&self) -> Result<Decoded<Description>, Outcome> {
         // SAFETY: the caller vouches for them.
         let (operation, layouts) = unsafe { self.descriptors() }?;
         let input = decode::element(layouts[0].int(TYPE)?)?;
@@ -100,18 +121,24 @@ impl Matmul<'_> {
         // Most callers give C and D one layout, and reading attributes is most of the cost of a call that is passed on.
         let d =
             if self.layouts[3] == self.layouts[2] { Matrix { address: self.addresses[3], ..c } } else { results(3)? };
-        require((c.data, c.is_row_major) == (d.data, d.is_row_major), Outcome::UnknownOption)?;
+        let are_alike = c.storage.data == d.storage.data && c.storage.is_row_major == d.storage.is_row_major;
+        require(are_alike, Outcome::UnknownOption)?;
+        let reads_c = factors[1] != Complex::ZERO;
         // A C that is not read may as well be D, which needs fewer programs.
-        let c = if factors[1] == 0.0.into() { d } else { c };
-        let mut builder = decode::builder([m, n, k, batch], operations, [a, b, c])?;
-        if c != d {
-            builder = builder.separate_output(true).output_leading_dimension(size(d.leading)?);
-            builder = builder.output_batch_stride(if batch > 1 { size(d.stride)? } else { 0 });
-        }
-        let (builder, bias) = with_epilogue(builder, operation, d)?;
-        let problem = builder.build().map_err(|_| Outcome::Invalid)?;
-        let addresses = [a.address, b.address, c.address, d.address, bias];
-        Ok(Decoded::new(problem, factors, &addresses, self.stream))
+        let c = if reads_c { c } else { d };
+        let epilogue = operation.int(EPILOGUE)?;
+        let problem = Description {
+            sizes: [m, n, k, batch],
+            operations,
+            storage: [a.storage, b.storage, c.storage],
+            output: (c != d).then_some(d.storage),
+            fill: None,
+            epilogue: Some(epilogue),
+            has_one_input: a.address == b.address,
+            reads_c,
+        };
+        let addresses = [a.address, b.address, c.address, d.address, bias_of(operation, epilogue, d.storage)?];
+        Ok(Decoded { problem, factors, addresses, stream: self.stream })
     }
 }
 
@@ -127,22 +154,18 @@ fn matrix(address: Pointer, layout: Descriptor) -> Result<Matrix, Outcome> {
     let order = ORDERS.decode(layout.int(ORDER)?).ok_or(Outcome::UnknownOption)?;
     let leading = layout.long(LD)?;
     let stride = layout.long(STRIDED_BATCH_OFFSET)?;
-    Ok(Matrix { address, data: layout.int(TYPE)?, is_row_major: order == Layout::RowMajor, leading, stride })
+    let storage = Storage { data: layout.int(TYPE)?, is_row_major: order == Layout::RowMajor, leading, stride };
+    Ok(Matrix { address, storage })
 }
 
-/// Adds the operation's `cublasLtEpilogue_t`, and returns the address of its bias.
-fn with_epilogue(
-    builder: GeometryBuilder,
-    operation: Descriptor,
-    d: Matrix,
-) -> Result<(GeometryBuilder, Pointer), Outcome> {
-    let (activation, has_bias) = EPILOGUES.decode(operation.int(EPILOGUE)?).ok_or(Outcome::UnknownOption)?;
+/// The address of the bias of an operation that has this `cublasLtEpilogue_t`.
+fn bias_of(operation: Descriptor, epilogue: i32, d: Storage) -> Result<Pointer, Outcome> {
+    let (activation, has_bias) = EPILOGUES.decode(epilogue).ok_or(Outcome::UnknownOption)?;
     if activation.is_none() && !has_bias {
-        return Ok((builder, null_mut()));
+        return Ok(null_mut());
     }
     // cuBLASLt has no epilogue for the other order, or for complex values.
     require(!d.is_row_major && !decode::element(d.data)?.is_complex(), Outcome::UnknownOption)?;
     require([DEFAULT_BIAS_TYPE, d.data].contains(&operation.int(BIAS_DATA_TYPE)?), Outcome::UnknownOption)?;
-    let bias = without_provenance_mut(operation.long(BIAS_POINTER)? as usize);
-    Ok((builder.activation(activation).bias(has_bias.then_some(Bias::Rows)), bias))
+    Ok(without_provenance_mut(operation.long(BIAS_POINTER)? as usize))
 }

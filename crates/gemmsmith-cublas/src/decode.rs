@@ -1,12 +1,11 @@
 //! What the decoding of cuBLAS's calls and of cuBLASLt's has in common.
 
 use gemmsmith::{
-    Complex, Element, Geometry, Operand, Value,
+    Complex, Element, Value,
     engine::Problem,
     geometry::{
-        GeometryBuilder, Slot,
+        Slot,
         codes::{Codes, cublas},
-        routine::Transpose,
         with_value,
     },
     runtime::{
@@ -18,21 +17,26 @@ use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},
+    description::Storage,
     settings::SETTINGS,
 };
 
-/// A call in gemmsmith's terms.
+/// A call whose settings have been read and found to be the usual ones.
 pub struct Decoded<P> {
     pub problem: P,
-    pub arguments: Arguments<'static>,
+    /// α and β.
+    pub factors: [Complex<f64>; 2],
+    /// Of A, B, C, D and the bias, which are the first slots.
+    pub addresses: [Pointer; 5],
     pub stream: Pointer,
 }
 
-impl<P: Problem> Decoded<P> {
-    /// `addresses` are by slot, and go as far as the problem's last.
-    pub fn new(problem: P, [alpha, beta]: [Complex<f64>; 2], addresses: &[Pointer], stream: Pointer) -> Self {
-        let slots = problem.bind(|slot: Slot| (Memory::unbounded(RawHandle(addresses[slot as usize])), 0));
-        Self { problem, arguments: Arguments { alpha, beta, slots, ..Arguments::default() }, stream }
+impl<P> Decoded<P> {
+    /// Its arguments, for its problem as gemmsmith states that.
+    pub fn arguments(&self, problem: &impl Problem) -> Arguments<'static> {
+        let [alpha, beta] = self.factors;
+        let slots = problem.bind(|slot: Slot| (Memory::unbounded(RawHandle(self.addresses[slot as usize])), 0));
+        Arguments { alpha, beta, slots, ..Arguments::default() }
     }
 }
 
@@ -40,11 +44,7 @@ impl<P: Problem> Decoded<P> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Matrix {
     pub address: Pointer,
-    /// Its `cudaDataType`.
-    pub data: i32,
-    pub is_row_major: bool,
-    pub leading: i64,
-    pub stride: i64,
+    pub storage: Storage,
 }
 
 pub fn option<T: Copy + PartialEq>(codes: &Codes<T>, code: i32) -> Result<T, Outcome> {
@@ -64,30 +64,6 @@ pub fn element(data: i32) -> Result<Element, Outcome> {
 pub fn check_compute(compute: i32, sums: Element) -> Result<(), Outcome> {
     require(compute == cublas::plain_compute_type(sums), Outcome::OtherMath)?;
     SETTINGS.screen_variables(sums)
-}
-
-/// The product of these sizes, `cublasOperation_t`s and matrices.
-pub fn builder(
-    [m, n, k, batch]: [usize; 4],
-    operations: [i32; 2],
-    matrices: [Matrix; 3],
-) -> Result<GeometryBuilder, Outcome> {
-    let a = element(matrices[0].data)?;
-    let b = element(matrices[1].data)?;
-    let c = element(matrices[2].data)?;
-    require(a == b && (c == a || c == a.accumulator()), Outcome::OtherType)?;
-    let mut builder = Geometry::builder(m, n, k).batch(batch).elements([a, b, c]);
-    let operations =
-        [option(&cublas::OPERATIONS, operations[0])?, option(&cublas::OPERATIONS, operations[1])?, Transpose::No];
-    for ((operand, matrix), operation) in Operand::ALL.into_iter().zip(matrices).zip(operations) {
-        require(matrix.leading > 0, Outcome::Invalid)?;
-        builder = builder
-            .transposed(operand, (operation != Transpose::No) != matrix.is_row_major)
-            .conjugated(operand, operation == Transpose::Conjugate)
-            .leading_dimension(operand, size(matrix.leading)?)
-            .batch_stride(operand, if batch > 1 { size(matrix.stride)? } else { 0 });
-    }
-    Ok(builder)
 }
 
 /// # Safety

@@ -1,6 +1,6 @@
 //! The symbols. They have no version, so they stand in front of any cuBLAS.
 
-use std::{cell::Cell, ffi::CStr};
+use std::ffi::CStr;
 
 use gemmsmith::geometry::codes::cublas::{
     COMPLEX_32F, COMPLEX_64F, COMPUTE_32F, COMPUTE_64F, DEFAULT_ALGORITHM, REAL_32F, REAL_64F,
@@ -9,35 +9,26 @@ use gemmsmith_boundary::guarded;
 use gemmsmith_tally::Outcome;
 
 use crate::{
-    basics::{Pointer, require},
+    basics::Pointer,
+    call::Call,
     classic::{Gemm, Trsm},
     cublaslt::Matmul,
     decode::Matrix,
+    description::Storage,
     handles::{self, Owner},
     original::{Library, original},
-    server::{self, Refusal, failed, serve, solve},
+    pass_on::{
+        EXECUTION_FAILED, NOT_INITIALIZED, RealCall, RealFunction, Redirect, Redirection, SUCCESS, is_passing_on,
+    },
+    server::{self, Refusal, failed},
 };
-
-/// Values of `cublasStatus_t`.
-const SUCCESS: i32 = 0;
-const NOT_INITIALIZED: i32 = 1;
-const EXECUTION_FAILED: i32 = 13;
 
 /// x86-64 passes this many integers and pointers in registers. Any more go on the stack.
 const ARGUMENT_REGISTERS: usize = 6;
 
-thread_local! {
-    /// cuBLAS does some of its work through `cublasLtMatmul`, which must not bring a call back to us.
-    static IS_PASSING_ON: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Calls the real function, with the arguments that ours was given. It gives `None` if the library has no such function.
-trait PassOn: FnOnce(&Library) -> Option<i32> {}
-impl<F: FnOnce(&Library) -> Option<i32>> PassOn for F {}
-
-/// Exports a function whose first argument is a handle. `$body` is given the call's [`Owner`], and a [`PassOn`].
+/// Exports a function whose first argument is a handle. `$body` is given the call's [`Owner`], and a [`RealFunction`].
 macro_rules! export {
-    ($name:expr, ($handle:ident: Pointer $(, $argument:ident: $type:ty)* $(,)?) |$owner:ident, $pass_on:ident| $body:expr) => {
+    ($name:expr, ($handle:ident: Pointer $(, $argument:ident: $type:ty)* $(,)?) |$owner:ident, $real:ident| $body:expr) => {
         const _: () = {
             /// Every argument is an integer or a pointer, so the first floating-point register is free for the return address.
             #[unsafe(naked)]
@@ -54,10 +45,10 @@ macro_rules! export {
                 const MAY_BE_JUMPED_TO: bool = [stringify!($handle) $(, stringify!($argument))*].len() <= ARGUMENT_REGISTERS;
                 let find_owner = || handles::owner(return_address.to_bits() as usize, $handle, NAME, MAY_BE_JUMPED_TO);
                 let $owner = guarded(find_owner).unwrap_or(Owner::NotLoaded);
-                let $pass_on = |library: &Library| {
+                let $real: RealFunction<'_> = &|library: &Library, redirection: Redirection| {
                     let real = original!(library, $name, (Pointer $(, $type)*))?;
                     // SAFETY: the program passes what the real function takes, which has this type.
-                    Some(unsafe { real($handle $(, $argument)*) })
+                    Some(unsafe { real($handle.redirect(redirection) $(, $argument.redirect(redirection))*) })
                 };
                 $body
             }
@@ -65,20 +56,36 @@ macro_rules! export {
     };
 }
 
-/// Exports a function that tries `$attempt`, and else calls the real one.
+/// Exports a function that tries to serve `$call`, and else calls the real one.
 macro_rules! export_product {
-    ($name:expr, $arguments:tt |$library:ident| $attempt:expr) => {
-        // SAFETY: the program passes what the real function takes.
-        export!($name, $arguments | owner, pass_on | stand_in(owner, |$library| unsafe { $attempt }, pass_on));
+    ($name:expr, $arguments:tt |$library:ident| $call:expr) => {
+        export!(
+            $name,
+            $arguments | owner,
+            function | {
+                let Some(library) = owner.library() else { return NOT_INITIALIZED };
+                let $library: &Library = &library;
+                // SAFETY: the program passes what the real function takes.
+                unsafe { stand_in(&$call, &RealCall { library: $library, function }) }
+            }
+        );
     };
 }
 
-fn stand_in(owner: Owner, attempt: impl FnOnce(&Library) -> Result<(), Refusal>, pass_on: impl PassOn) -> i32 {
-    let Some(library) = owner.library() else { return NOT_INITIALIZED };
-    if IS_PASSING_ON.get() {
-        return pass_on(&library).unwrap_or(NOT_INITIALIZED);
+/// # Safety
+/// The pointers must be what cuBLAS takes.
+unsafe fn stand_in(call: &impl Call, real: &RealCall<'_>) -> i32 {
+    if is_passing_on() {
+        return real.make();
     }
-    match guarded(|| attempt(&library)).unwrap_or_else(|| Err(failed("gemmsmith panicked").into())) {
+    // SAFETY: the caller vouches for the pointers.
+    let attempt = guarded(|| unsafe { call.attempt(real) }).unwrap_or_else(|| Err(failed("gemmsmith panicked").into()));
+    if let Some(totals) = gemmsmith_tally::totals() {
+        let sum = if attempt.is_ok() { &totals.served_multiply_adds } else { &totals.passed_multiply_adds };
+        // SAFETY: the caller vouches for the pointers.
+        sum.add(guarded(|| unsafe { call.multiply_adds() }).unwrap_or(0));
+    }
+    match attempt {
         Ok(()) => {
             gemmsmith_tally::count(Outcome::ServedForCublas);
             SUCCESS
@@ -87,20 +94,17 @@ fn stand_in(owner: Owner, attempt: impl FnOnce(&Library) -> Result<(), Refusal>,
         Err(Refusal::PassOn(outcome)) => {
             gemmsmith_tally::count(outcome);
             tracing::debug!("{}", outcome.description());
-            IS_PASSING_ON.set(true);
-            let status = pass_on(&library);
-            IS_PASSING_ON.set(false);
-            status.unwrap_or(NOT_INITIALIZED)
+            real.make()
         }
     }
 }
 
 /// cuBLAS gives a handle's memory back when that is destroyed, and so do we. No later call may come to do it: the context
 /// is often destroyed next, and our pool would outlive that.
-fn destroy(handle: Pointer, owner: Owner, pass_on: impl PassOn) -> i32 {
+fn destroy(handle: Pointer, owner: Owner, function: RealFunction<'_>) -> i32 {
     handles::forget(handle);
     let status = match owner {
-        Owner::Known(library) => pass_on(&library).unwrap_or(NOT_INITIALIZED),
+        Owner::Known(library) => RealCall { library: &library, function }.make(),
         // To leak a handle does less harm than to give it to the wrong library.
         Owner::Guessed(_) => SUCCESS,
         Owner::NotLoaded => NOT_INITIALIZED,
@@ -109,12 +113,12 @@ fn destroy(handle: Pointer, owner: Owner, pass_on: impl PassOn) -> i32 {
     status
 }
 
-export!("cublasDestroy_v2", (handle: Pointer) |owner, pass_on| destroy(handle, owner, pass_on));
-export!("cublasLtDestroy", (handle: Pointer) |owner, pass_on| destroy(handle, owner, pass_on));
+export!("cublasDestroy_v2", (handle: Pointer) |owner, function| destroy(handle, owner, function));
+export!("cublasLtDestroy", (handle: Pointer) |owner, function| destroy(handle, owner, function));
 
 // No function says how much workspace a handle has.
-export!("cublasSetWorkspace_v2", (handle: Pointer, workspace: Pointer, bytes: usize) |owner, pass_on| {
-    let status = owner.library().and_then(|library| pass_on(&library)).unwrap_or(NOT_INITIALIZED);
+export!("cublasSetWorkspace_v2", (handle: Pointer, workspace: Pointer, bytes: usize) |owner, function| {
+    let status = owner.library().map_or(NOT_INITIALIZED, |library| RealCall { library: &library, function }.make());
     if status == SUCCESS {
         handles::note_workspace(handle, bytes);
     }
@@ -122,23 +126,17 @@ export!("cublasSetWorkspace_v2", (handle: Pointer, workspace: Pointer, bytes: us
 });
 
 fn matrix(address: Pointer, data: i32, leading: impl Into<i64>, stride: i64) -> Matrix {
-    Matrix { address, data, is_row_major: false, leading: leading.into(), stride }
+    Matrix { address, storage: Storage { data, is_row_major: false, leading: leading.into(), stride } }
 }
 
 /// Those of A and of its mirror image, in a symmetric update. Only a real one may be asked to conjugate.
-fn operations_of_update(operation: i32, data: i32) -> Result<[i32; 2], Outcome> {
+fn operations_of_update(operation: i32, data: i32) -> [i32; 2] {
+    const INVALID_OPERATION: i32 = -1;
     match (operation, data) {
-        (0, _) => Ok([0, 1]),
-        (1, _) | (2, REAL_32F | REAL_64F) => Ok([1, 0]),
-        _ => Err(Outcome::Invalid),
+        (0, _) => [0, 1],
+        (1, _) | (2, REAL_32F | REAL_64F) => [1, 0],
+        _ => [INVALID_OPERATION; 2],
     }
-}
-
-/// # Safety
-/// The pointers must be what cuBLAS takes.
-unsafe fn attempt(library: &Library, gemm: Gemm) -> Result<(), Refusal> {
-    // SAFETY: the caller vouches for them.
-    unsafe { serve(&gemm.decode(library)?, || true) }
 }
 
 /// Exports the functions of one type, with one width of sizes.
@@ -147,38 +145,38 @@ macro_rules! export_typed {
         export_product!(concat!("cublas", $letter, "gemm_v2", $suffix), (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, lda: $int, b: Pointer, ldb: $int, beta: Pointer, c: Pointer, ldc: $int,
-        ) |library| attempt(library, Gemm {
+        ) |library| Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0), matrix(c, $data, ldc, 0)],
             compute: $compute, algorithm: DEFAULT_ALGORITHM, fill: None,
-        }));
+        });
 
         export_product!(concat!("cublas", $letter, "gemmStridedBatched", $suffix), (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, lda: $int, a_stride: i64, b: Pointer, ldb: $int, b_stride: i64, beta: Pointer,
             c: Pointer, ldc: $int, c_stride: i64, batch: $int,
-        ) |library| attempt(library, Gemm {
+        ) |library| Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, a_stride), matrix(b, $data, ldb, b_stride), matrix(c, $data, ldc, c_stride)],
             compute: $compute, algorithm: DEFAULT_ALGORITHM, fill: None,
-        }));
+        });
 
         export_product!(concat!("cublas", $letter, "syrk_v2", $suffix), (
             handle: Pointer, fill: i32, operation: i32, n: $int, k: $int, alpha: Pointer, a: Pointer, lda: $int,
             beta: Pointer, c: Pointer, ldc: $int,
-        ) |library| attempt(library, Gemm {
-            handle, operations: operations_of_update(operation, $data)?, sizes: [n, n, k, 1].map(i64::from), factors: [alpha, beta],
+        ) |library| Gemm {
+            handle, operations: operations_of_update(operation, $data), sizes: [n, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(a, $data, lda, 0), matrix(c, $data, ldc, 0)],
             compute: $compute, algorithm: DEFAULT_ALGORITHM, fill: Some(fill),
-        }));
+        });
 
         export_product!(concat!("cublas", $letter, "trsm_v2", $suffix), (
             handle: Pointer, side: i32, fill: i32, operation: i32, diagonal: i32, m: $int, n: $int, alpha: Pointer,
             a: Pointer, lda: $int, b: Pointer, ldb: $int,
-        ) |library| solve(&Trsm {
+        ) |library| Trsm {
             handle, options: [side, fill, operation, diagonal], sizes: [m, n].map(i64::from), alpha,
             matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0)],
-        }.decode(library)?));
+        });
     };
 }
 
@@ -194,21 +192,21 @@ macro_rules! export_all {
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, a_data: i32, lda: $int, b: Pointer, b_data: i32, ldb: $int, beta: Pointer,
             c: Pointer, c_data: i32, ldc: $int, compute: i32, algorithm: i32,
-        ) |library| attempt(library, Gemm {
+        ) |library| Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, a_data, lda, 0), matrix(b, b_data, ldb, 0), matrix(c, c_data, ldc, 0)],
             compute, algorithm, fill: None,
-        }));
+        });
 
         export_product!(concat!("cublasGemmStridedBatchedEx", $suffix), (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, a_data: i32, lda: $int, a_stride: i64, b: Pointer, b_data: i32, ldb: $int, b_stride: i64, beta: Pointer,
             c: Pointer, c_data: i32, ldc: $int, c_stride: i64, batch: $int, compute: i32, algorithm: i32,
-        ) |library| attempt(library, Gemm {
+        ) |library| Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, a_data, lda, a_stride), matrix(b, b_data, ldb, b_stride), matrix(c, c_data, ldc, c_stride)],
             compute, algorithm, fill: None,
-        }));
+        });
     };
 }
 
@@ -219,9 +217,7 @@ export_product!("cublasLtMatmul", (
     handle: Pointer, operation: Pointer, alpha: Pointer, a: Pointer, a_layout: Pointer, b: Pointer, b_layout: Pointer,
     beta: Pointer, c: Pointer, c_layout: Pointer, d: Pointer, d_layout: Pointer,
     algorithm: Pointer, workspace: Pointer, workspace_bytes: usize, stream: Pointer,
-) |library| {
-    require(!handle.is_null(), Outcome::Invalid)?;
-    let layouts = [a_layout, b_layout, c_layout, d_layout];
-    let matmul = Matmul { library, operation, factors: [alpha, beta], addresses: [a, b, c, d], layouts, workspace, workspace_bytes, stream };
-    serve(&matmul.decode()?, || matmul.is_understood())
+) |library| Matmul {
+    library, handle, operation, factors: [alpha, beta], addresses: [a, b, c, d],
+    layouts: [a_layout, b_layout, c_layout, d_layout], workspace, workspace_bytes, stream,
 });

@@ -10,17 +10,21 @@
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 mod basics;
+mod call;
 mod classic;
-mod comparison;
+mod compare;
 mod cublaslt;
 mod decode;
 mod defaults;
+mod description;
 mod descriptors;
 mod exports;
 mod floating_point;
 mod handles;
 mod loader;
+mod margin;
 mod original;
+mod pass_on;
 mod process;
 mod server;
 mod settings;

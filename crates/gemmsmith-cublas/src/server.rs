@@ -1,6 +1,7 @@
 //! Serving decoded calls, with an engine for each context.
 
 use std::{
+    collections::HashSet,
     fmt::Display,
     sync::{
         Arc, OnceLock,
@@ -9,17 +10,23 @@ use std::{
 };
 
 use gemmsmith::{
-    Engine, Geometry, Plan,
+    Engine, Geometry, Plan, WarmOptions, Warmed,
     cuda::{Cuda, StreamRef},
     engine::Problem,
-    runtime::{self, driver::Driver},
+    geometry::Signature,
+    runtime::{self, Arguments, driver::Driver},
+    select::Source,
 };
 use gemmsmith_blas::RoutineProblem;
 use gemmsmith_cuda::current_context_id;
 use gemmsmith_tally::Outcome;
-use parking_lot::RwLock;
+use gemmsmith_workers::writable_binary_cache;
+use parking_lot::{Mutex, RwLock};
 
-use crate::{basics::require, comparison, decode::Decoded, floating_point::in_default_environment, settings::SETTINGS};
+use crate::{
+    basics::require, compare, decode::Decoded, description::Description, floating_point::in_default_environment,
+    margin, pass_on::RealCall, settings::SETTINGS,
+};
 
 /// A factorisation alone has thousands of shapes.
 const VERDICTS_IN_MEMORY: usize = 1 << 14;
@@ -29,12 +36,14 @@ static SERVERS: RwLock<Vec<(u64, Result<&Server, Outcome>)>> = RwLock::new(Vec::
 
 struct Server {
     engine: Engine<Cuda>,
-    /// By problem, and by whether C is read.
-    verdicts: quick_cache::sync::Cache<(Geometry, bool), Result<Arc<Verdict>, Outcome>>,
+    verdicts: quick_cache::sync::Cache<Description, Result<Arc<Verdict>, Outcome>>,
+    /// The types whose programs have all been asked for.
+    warmed: Mutex<HashSet<Signature>>,
 }
 
 /// How a problem is served.
 struct Verdict {
+    problem: Geometry,
     plan: Plan<Cuda>,
     /// For a call that cannot have the plan's workspace: kernels that give the same bits with less, if there are any.
     lean_plan: OnceLock<Option<Plan<Cuda>>>,
@@ -106,24 +115,52 @@ impl Server {
         let cuda = unsafe { Cuda::current() }.map_err(failed)?.with_ordinary_graph_edges();
         require(!cuda.is_partial() && !SETTINGS.shares_the_gpu, Outcome::Restricted)?;
         let engine = Engine::on_cuda(cuda, SETTINGS.options.clone()).map_err(failed)?;
-        Ok(Self { engine, verdicts: quick_cache::sync::Cache::new(VERDICTS_IN_MEMORY) })
+        Ok(Self { engine, verdicts: quick_cache::sync::Cache::new(VERDICTS_IN_MEMORY), warmed: Mutex::default() })
     }
 
     /// The engine's fall-backs are not used. They would be slower than cuBLAS, and give yet other bits.
-    fn verdict(&self, problem: &Geometry, reads_c: bool) -> Result<Arc<Verdict>, Outcome> {
+    fn verdict(&self, description: &Description) -> Result<Arc<Verdict>, Outcome> {
         let judge = || {
-            self.engine.record(problem);
-            let choice = comparison::choose(&self.engine, problem, reads_c)?;
-            let plan = self.engine.plan_with(problem, &choice.derived.params).map_err(failed)?;
-            Ok(Arc::new(Verdict { plan, lean_plan: OnceLock::new() }))
+            let problem = description.geometry()?;
+            self.engine.record(&problem);
+            let choice = margin::choose(&self.engine, &problem, description.reads_c)?;
+            if choice.source != Source::Exact && !self.engine.runtime().is_built(&choice.derived.program_key()) {
+                self.warm(Signature::uniform(problem.element()));
+            }
+            let plan = self.engine.load(choice).map_err(failed)?;
+            Ok(Arc::new(Verdict { problem, plan, lean_plan: OnceLock::new() }))
         };
-        self.verdicts.get_or_insert_with(&(*problem, reads_c), || Ok::<_, Outcome>(in_default_environment(judge)))?
+        self.verdicts.get_or_insert_with(description, || Ok::<_, Outcome>(in_default_environment(judge)))?
     }
 
-    fn lean_plan<'a>(&self, verdict: &'a Verdict, problem: &Geometry) -> Option<&'a Plan<Cuda>> {
+    /// Compiles all of a type's programs that are missing, in parallel, so that no later shape stalls.
+    ///
+    /// Where they could not be kept, every run would pay for all of them. Each is then compiled when a call needs it.
+    fn warm(&self, signature: Signature) {
+        // Other threads wait here, since they would compile the same programs.
+        let mut warmed = self.warmed.lock();
+        if !warmed.insert(signature) {
+            return;
+        }
+        let Some(directory) = writable_binary_cache(self.engine.runtime()) else { return };
+        let mut announce = |progress: Warmed| {
+            let missing = progress.programs - progress.present;
+            if missing > 0 && progress.compiled + progress.failed == 0 {
+                let element = signature.accumulator();
+                tracing::warn!(
+                    "compiling {missing} programs for {element}, once: {} will keep them",
+                    directory.display()
+                );
+            }
+        };
+        // The call that needs a program which failed will say why.
+        self.engine.warm_signatures(&[signature], &WarmOptions::default(), &mut announce).ok();
+    }
+
+    fn lean_plan<'a>(&self, verdict: &'a Verdict) -> Option<&'a Plan<Cuda>> {
         let choose = || {
-            let choice = self.engine.selector(problem).leanest_like(verdict.plan.executable().derived())?;
-            self.engine.plan_with(problem, &choice.derived.params).map_err(failed).ok()
+            let choice = self.engine.selector(&verdict.problem).leanest_like(verdict.plan.executable().derived())?;
+            self.engine.load(choice).map_err(failed).ok()
         };
         verdict.lean_plan.get_or_init(|| in_default_environment(choose)).as_ref()
     }
@@ -144,37 +181,61 @@ fn release_idle_memory_of(servers: &[(u64, Result<&Server, Outcome>)]) {
 ///
 /// # Safety
 /// The stream must be alive, and the addresses those of the problem's matrices.
-pub unsafe fn serve(call: &Decoded<Geometry>, is_understood: impl FnOnce() -> bool) -> Result<(), Refusal> {
-    let Decoded { problem, arguments, stream } = call;
+pub unsafe fn serve(
+    call: &Decoded<Description>,
+    is_understood: impl FnOnce() -> bool,
+    real: &RealCall<'_>,
+) -> Result<(), Refusal> {
     let server = Server::of_current_context()?;
-    let verdict = server.verdict(problem, arguments.has_beta())?;
+    let verdict = server.verdict(&call.problem)?;
     require(is_understood(), Outcome::UnknownOption)?;
-    let submit = |plan: &Plan<Cuda>| {
+    let problem = &verdict.problem;
+    let arguments = call.arguments(problem);
+    let submit = |plan: &Plan<Cuda>, arguments: &Arguments<'_>| {
         // SAFETY: the caller vouches for the stream and the memory.
-        unsafe { plan.executable().launch(StreamRef::from_raw(*stream), arguments) }?;
+        unsafe { plan.executable().launch(StreamRef::from_raw(call.stream), arguments) }?;
         tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
         Ok(())
     };
-    match submit(&verdict.plan) {
+    let launch = |arguments: &Arguments<'_>| match submit(&verdict.plan, arguments) {
         Err(refusal @ runtime::Error::NoWorkspace { .. }) => {
-            Ok(server.lean_plan(&verdict, problem).map_or(Err(refusal), submit)?)
+            let lean_plan = server.lean_plan(&verdict).ok_or(refusal)?;
+            Ok(submit(lean_plan, arguments)?)
         }
         outcome => Ok(outcome?),
+    };
+    if SETTINGS.compares {
+        let output = compare::Output::among(problem.bindings(), problem.signature().triangle);
+        // SAFETY: the caller vouches for the stream and the memory.
+        unsafe { compare::sample(&server.engine, call, &arguments, output, &launch, real) };
     }
+    launch(&arguments)
 }
 
 /// Enqueues a call of TRSM that is large enough for us to be faster.
 ///
 /// # Safety
 /// As for [`serve`].
-pub unsafe fn solve(trsm: &Decoded<RoutineProblem>) -> Result<(), Refusal> {
-    let engine = &Server::of_current_context()?.engine;
-    comparison::screen_architecture(engine.profile())?;
-    // SAFETY: the caller vouches for the stream and the memory.
-    let launch = || unsafe { trsm.problem.launch(engine, StreamRef::from_raw(trsm.stream), &trsm.arguments) };
-    match in_default_environment(launch) {
-        Ok(_) => Ok(()),
-        Err(gemmsmith::Error::Runtime(error)) => Err(error.into()),
-        Err(other) => Err(failed(other).into()),
-    }
+pub unsafe fn solve(call: &Decoded<RoutineProblem>, real: &RealCall<'_>) -> Result<(), Refusal> {
+    let server = Server::of_current_context()?;
+    let engine = &server.engine;
+    margin::screen_architecture(engine.profile())?;
+    let arguments = call.arguments(&call.problem);
+    let output = compare::Output::among(call.problem.bindings().map_err(|_| Outcome::Invalid)?, None);
+    let launch = |arguments: &Arguments<'_>| {
+        // SAFETY: the caller vouches for the stream and the memory.
+        match unsafe { call.problem.launch(engine, StreamRef::from_raw(call.stream), arguments) } {
+            Ok(_) => Ok(()),
+            Err(gemmsmith::Error::Runtime(error)) => Err(error.into()),
+            Err(other) => Err(failed(other).into()),
+        }
+    };
+    in_default_environment(|| {
+        server.warm(Signature::uniform(output.binding.element));
+        if SETTINGS.compares {
+            // SAFETY: the caller vouches for the stream and the memory.
+            unsafe { compare::sample(engine, call, &arguments, output, &launch, real) };
+        }
+        launch(&arguments)
+    })
 }

@@ -3,9 +3,10 @@
 use std::{env, sync::LazyLock};
 
 use gemmsmith::{Element, EngineOptions};
+use gemmsmith_boundary::{COMPARE_VARIABLE, ServedTypes};
 use gemmsmith_tally::Outcome;
 
-use crate::{basics::require, comparison, floating_point::in_default_environment};
+use crate::{basics::require, floating_point::in_default_environment, margin};
 
 /// A program that gives cuBLAS less workspace than this does so to keep it from splitting k, so that a row's bits do not
 /// depend on how many rows there are. Our kernels would split it. PyTorch's least default is just this much.
@@ -15,6 +16,8 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| in_default_environmen
 
 pub struct Settings {
     pub options: EngineOptions,
+    /// Whether `gemmsmith run --compare` has started the program.
+    pub compares: bool,
     /// Whether even a call that we would never expect to win must be decoded: to be recorded, or looked up.
     decodes_all: bool,
     /// Whether NVIDIA's variables make cuBLAS use other arithmetic than a program asks for, in f32 and in f64.
@@ -35,6 +38,7 @@ impl Settings {
         let has_measurements = store.user().entries().iter().any(|entry| entry.over_cublas.is_some());
         let is_on = |name| env::var(name).is_ok_and(|value| value.trim().parse::<u32>().is_ok_and(|level| level > 0));
         Self {
+            compares: is_on(COMPARE_VARIABLE),
             decodes_all: has_measurements || options.record_path().is_some(),
             overrides_single: is_on("NVIDIA_TF32_OVERRIDE") || is_on("CUBLAS_EMULATE_SINGLE_PRECISION"),
             overrides_double: is_on("CUBLAS_EMULATE_DOUBLE_PRECISION"),
@@ -48,11 +52,12 @@ impl Settings {
 
     /// These two let most calls that are passed on cost next to nothing.
     pub fn screen_type(&self, element: Element) -> Result<(), Outcome> {
-        if self.decodes_all { Ok(()) } else { comparison::screen_type(element) }
+        require(ServedTypes::of_process().contains(element), Outcome::SwitchedOff)?;
+        if self.decodes_all { Ok(()) } else { margin::screen_type(element) }
     }
 
     pub fn screen_sizes(&self, sizes: [usize; 4]) -> Result<(), Outcome> {
-        if self.decodes_all { Ok(()) } else { comparison::screen_sizes(sizes) }
+        if self.decodes_all { Ok(()) } else { margin::screen_sizes(sizes) }
     }
 
     /// Refuses a call with these sums if cuBLAS's variables ask for what we would not do.

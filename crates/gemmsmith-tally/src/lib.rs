@@ -10,17 +10,21 @@
 
 #[cfg(target_os = "linux")]
 mod shared;
+mod totals;
 
 #[cfg(target_os = "linux")]
 pub use shared::{Tally, VARIABLE};
+pub use totals::{Sum, Totals};
 
-/// What became of a call. All but the first two are reasons to leave it to cuBLAS.
+/// What became of a call. All but the first two are reasons to pass it on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// We served a call of cuBLAS.
     ServedForCublas,
     /// We served a call of CLBlast.
     ServedForClblast,
+    /// The user has not asked for that type to be served.
+    SwitchedOff,
     /// cuBLAS is as fast at that size.
     Slower,
     /// cuBLAS is as fast in that type.
@@ -45,9 +49,10 @@ pub enum Outcome {
 
 impl Outcome {
     /// Every outcome, in the order of a report.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::ServedForCublas,
         Self::ServedForClblast,
+        Self::SwitchedOff,
         Self::Slower,
         Self::OtherType,
         Self::OtherMath,
@@ -74,6 +79,7 @@ impl Outcome {
         match self {
             Self::ServedForCublas => ["served_for_cublas", "served in place of cuBLAS"],
             Self::ServedForClblast => ["served_for_clblast", "served in place of CLBlast"],
+            Self::SwitchedOff => ["switched_off", "passed on: --serve or GEMMSMITH_SERVE leaves that type out"],
             Self::Slower => ["slower", "passed on: cuBLAS is as fast at that size"],
             Self::OtherType => ["other_type", "passed on: cuBLAS is as fast in that type"],
             Self::OtherMath => ["other_math", "passed on: the program asks for TF32, pedantic or other special math"],
@@ -103,4 +109,12 @@ pub fn count(outcome: Outcome) {
     if let Some(tally) = Tally::of_this_run() {
         tally.count(outcome);
     }
+}
+
+/// The totals of the `gemmsmith run` that this process runs under, if it does.
+pub fn totals() -> Option<&'static Totals> {
+    #[cfg(target_os = "linux")]
+    return Tally::of_this_run().map(Tally::totals);
+    #[cfg(not(target_os = "linux"))]
+    None
 }

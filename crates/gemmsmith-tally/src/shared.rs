@@ -14,7 +14,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::Outcome;
+use super::{Outcome, Totals};
 
 /// The environment variable that tells a run's processes where the counters are. See `parse_variable`.
 pub const VARIABLE: &str = "GEMMSMITH_TALLY";
@@ -30,6 +30,7 @@ pub struct Tally {
     /// The PID of the program's first process, and the inode of its PID namespace.
     program: [u64; 2],
     counters: [AtomicU64; Outcome::ALL.len()],
+    totals: Totals,
     is_cancelled: AtomicBool,
     ended: UnsafeCell<libc::sem_t>,
     reported: UnsafeCell<libc::sem_t>,
@@ -78,6 +79,11 @@ impl Tally {
     /// The calls so far that have had this outcome.
     pub fn calls(&self, outcome: Outcome) -> u64 {
         self.counters[outcome as usize].load(Ordering::Relaxed)
+    }
+
+    /// What has been added up so far.
+    pub fn totals(&self) -> &Totals {
+        &self.totals
     }
 
     /// Tells the reporter that the program has ended, or is about to.

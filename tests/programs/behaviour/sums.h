@@ -20,6 +20,25 @@ SCENE(gram_matrices) {
     }
 }
 
+// Where A and B are one matrix, only one triangle's sums are computed. The old C is not symmetric, and nor is the result.
+SCENE(one_matrix_twice) {
+    const Handle handle;
+    const float two = 2;
+    const int shapes[][3] = {{2048, 1024, 1}, {1531, 777, 1}, {300, 20000, 1}, {4100, 130, 1}, {333, 512, 40}};
+    for (const auto &[side, k, batch] : shapes)
+        for (const bool is_along_k : {false, true}) {
+            const long long stride = (long long)side * k;
+            const Matrix a(stride * batch);
+            const Matrix c(size_t(side + 1) * side * batch);
+            const int lda = is_along_k ? k : side;
+            MUST(cublasSgemmStridedBatched(handle, is_along_k ? CUBLAS_OP_T : CUBLAS_OP_N,
+                                           is_along_k ? CUBLAS_OP_N : CUBLAS_OP_T, side, side, k, &two, a.device, lda,
+                                           stride, a.device, lda, stride, &ONE, c.device, side + 1, (side + 1) * side,
+                                           batch));
+            OBSERVE(c.digest());
+        }
+}
+
 SCENE(equal_inputs) {
     const Handle handle;
     const Matrix a(2176 * 2048, FRACTIONS);

@@ -15,6 +15,7 @@ use crate::{
 macro_rules! export_type {
     ($type:ty, $letter:literal, $mangled:literal, [$s3:literal, $s4:literal, $s6:literal, $s8:literal, $s10:literal]) => {
         export! {
+            $type,
             [concat!("CLBlast", $letter, "gemm")]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alpha: $type,
              a: Handle, a_offset: usize, lda: usize, b: Handle, b_offset: usize, ldb: usize, beta: $type,
@@ -27,6 +28,7 @@ macro_rules! export_type {
         }
 
         export! {
+            $type,
             [concat!("CLBlast", $letter, "gemmWithTempBuffer"),
              concat!("_ZN7clblast4GemmI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeE", $s3, "mmmT_P7_cl_memmm", $s6, "mm", $s4, $s6, "mmPP17_cl_command_queuePP9_cl_event", $s6)]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alpha: $type,
@@ -40,6 +42,7 @@ macro_rules! export_type {
         }
 
         export! {
+            $type,
             [concat!("CLBlast", $letter, "gemmStridedBatched"),
              concat!("_ZN7clblast18GemmStridedBatchedI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeE", $s3, "mmmT_P7_cl_memmmm", $s6, "mmm", $s4, $s6, "mmmmPP17_cl_command_queuePP9_cl_event")]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alpha: $type,
@@ -53,6 +56,7 @@ macro_rules! export_type {
         }
 
         export! {
+            $type,
             [concat!("CLBlast", $letter, "gemmBatched"),
              concat!("_ZN7clblast11GemmBatchedI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeE", $s3, "mmmPKT_P7_cl_memPKmm", $s8, $s10, "m", $s6, $s8, $s10, "mmPP17_cl_command_queuePP9_cl_event")]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize, alphas: *const $type,
@@ -68,6 +72,7 @@ macro_rules! export_type {
         }
 
         export! {
+            $type,
             [concat!("CLBlast", $letter, "GemmTempBufferSize"),
              concat!("_ZN7clblast18GemmTempBufferSizeI", $mangled, "EENS_10StatusCodeENS_6LayoutENS_9TransposeE", $s3, "mmmmmmmmmPP17_cl_command_queueRm")]
             (layout: i32, a_transpose: i32, b_transpose: i32, m: usize, n: usize, k: usize,

@@ -35,6 +35,7 @@ macro_rules! serve {
 macro_rules! export_gemv {
     ($type:ty, $letter:literal, $types:literal, [$factor:literal, $memory:literal]) => {
         export! {
+            $type,
             [concat!("CLBlast", $letter, "gemv"),
              mangled!("4Gemv", $types, "NS_9TransposeE", [$memory, "mm", $factor, $memory, "mm"])]
             (layout: i32, transpose: i32, m: usize, n: usize, alpha: $type, a: Handle, a_offset: usize, lda: usize,
@@ -50,6 +51,7 @@ macro_rules! export_gemv {
 macro_rules! export_symmetric {
     ($routine:ident, $name:expr, $template:literal, $type:ty, $types:literal, [$factor:literal, $memory:literal]) => {
         export! {
+            $type,
             [$name, mangled!($template, $types, "NS_4SideENS_8TriangleE", [$memory, "mm", $factor, $memory, "mm"])]
             (layout: i32, side: i32, triangle: i32, m: usize, n: usize, alpha: $type, a: Handle, a_offset: usize, lda: usize,
              b: Handle, b_offset: usize, ldb: usize, beta: $type, c: Handle, c_offset: usize, ldc: usize,
@@ -64,6 +66,7 @@ macro_rules! export_symmetric {
 macro_rules! export_rank_k {
     ($routine:ident, $name:expr, $template:literal, $type:ty, $factors:ty, $types:literal, [$factor:literal, $memory:literal]) => {
         export! {
+            $type,
             [$name, mangled!($template, $types, "NS_8TriangleENS_9TransposeE", [$factor, $memory, "mm"])]
             (layout: i32, triangle: i32, transpose: i32, n: usize, k: usize, alpha: $factors, a: Handle, a_offset: usize,
              lda: usize, beta: $factors, c: Handle, c_offset: usize, ldc: usize, queue: *const Handle, event: *mut Handle) {
@@ -77,6 +80,7 @@ macro_rules! export_rank_k {
 macro_rules! export_rank_2k {
     ($routine:ident, $name:expr, $template:literal, $type:ty, $beta:ty, $types:expr, [$factor:literal, $memory:literal]) => {
         export! {
+            $type,
             [$name, mangled!($template, $types, "NS_8TriangleENS_9TransposeE", [$memory, "mm", $factor, $memory, "mm"])]
             (layout: i32, triangle: i32, transpose: i32, n: usize, k: usize, alpha: $type, a: Handle, a_offset: usize,
              lda: usize, b: Handle, b_offset: usize, ldb: usize, beta: $beta, c: Handle, c_offset: usize, ldc: usize,
@@ -91,6 +95,7 @@ macro_rules! export_rank_2k {
 macro_rules! export_triangular {
     ($routine:ident, $name:expr, $template:literal, $type:ty, $types:literal, $memory:literal) => {
         export! {
+            $type,
             [$name, mangled!($template, $types, "NS_4SideENS_8TriangleENS_9TransposeENS_8DiagonalE", [$memory, "mm"])]
             (layout: i32, side: i32, triangle: i32, transpose: i32, diagonal: i32, m: usize, n: usize, alpha: $type,
              a: Handle, a_offset: usize, lda: usize, b: Handle, b_offset: usize, ldb: usize,

@@ -8,10 +8,12 @@
 //! counters and a little room stay allocated, so the program can have the rest back between calls.
 
 mod block;
+mod reserve;
 
 use block::{Block, Use};
 use gemmsmith_derived::COUNTER_BYTES;
 use parking_lot::{Mutex, RwLock};
+use reserve::Reserve;
 
 use crate::{
     Error,
@@ -28,6 +30,7 @@ const RESIDENT_BYTES: usize = 256 << 10;
 pub(crate) struct Pool<D: Driver> {
     limit: usize,
     blocks: RwLock<Vec<Block<D>>>,
+    reserve: Reserve<D>,
 }
 
 /// What a call asks of the pool.
@@ -59,7 +62,7 @@ pub(crate) type Enqueue<'a, D> = &'a mut dyn FnMut(Loan) -> Result<Option<<D as 
 impl<D: Driver> Pool<D> {
     pub fn new(driver: &D, limit: usize) -> Result<Self, Error> {
         driver.limit_idle_memory(limit)?;
-        Ok(Self { limit, blocks: RwLock::default() })
+        Ok(Self { limit, blocks: RwLock::default(), reserve: Reserve::new(limit) })
     }
 
     pub fn largest_loan(&self) -> usize {
@@ -67,7 +70,7 @@ impl<D: Driver> Pool<D> {
     }
 
     pub fn bytes(&self) -> usize {
-        total_bytes(&self.blocks.read())
+        total_bytes(&self.blocks.read()) + self.reserve.bytes()
     }
 
     /// Runs `call` with a block that is large enough, and passes on its event.
@@ -79,6 +82,9 @@ impl<D: Driver> Pool<D> {
     ) -> Result<Option<D::Event>, Error> {
         if request.state.is_captured {
             return self.lend_to_capture(driver, request, call);
+        }
+        if let Some(outcome) = self.reserve.lend(driver, request, call) {
+            return outcome;
         }
         // An event lets a large block be taken back promptly.
         let wants_event = |block: &Block<D>| block.queue.is_none() || block.bytes > self.limit / 8;
@@ -126,6 +132,7 @@ impl<D: Driver> Pool<D> {
         for mut block in self.blocks.write().drain(..) {
             block.last_event(driver).map_or(Ok(()), |event| driver.wait(event))?;
         }
+        self.reserve.release();
         driver.release_idle_memory();
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod inherited;
 mod preload;
+mod report;
 mod reporter;
 
 use std::{
@@ -13,6 +14,7 @@ use std::{
 
 use anyhow::Result;
 use gemmsmith::Location;
+use gemmsmith_boundary::{COMPARE_VARIABLE, ServedTypes};
 
 use crate::{exit::NotStarted, session::Session};
 
@@ -22,6 +24,12 @@ pub struct Arguments {
     /// Add each problem that the program has to this file, for `tune --problems`
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
+    /// Serve only these types, such as f32,c32; or none [default: all]
+    #[arg(long, value_name = "TYPES", env = ServedTypes::VARIABLE)]
+    serve: Option<ServedTypes>,
+    /// Give cuBLAS a sample of the served calls too, on copies, and report the largest difference and the time saved
+    #[arg(long)]
+    compare: bool,
     /// The program, and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -34,9 +42,11 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
     // The program may change its directory, and start others from there.
     let options = session.options().record(arguments.record.clone().map_or(Location::Default, Location::At));
     variables.extend(options.named_paths().map(|(name, path)| (name, path.into())));
+    variables.extend(arguments.serve.iter().map(|types| (ServedTypes::VARIABLE, types.to_string().into())));
+    variables.push((COMPARE_VARIABLE, u8::from(arguments.compare).to_string().into()));
 
-    let reporter =
-        reporter::start(session).inspect_err(|error| session.warn(format_args!("there will be no report: {error}")));
+    let reporter = reporter::start(session, arguments.compare)
+        .inspect_err(|error| session.warn(format_args!("there will be no report: {error}")));
     variables
         .extend(reporter.as_ref().ok().map(|reporter| (gemmsmith_tally::VARIABLE, reporter.variable.clone().into())));
     for (name, value) in variables {

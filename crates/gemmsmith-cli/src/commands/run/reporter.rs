@@ -14,15 +14,11 @@ use std::{
     time::Duration,
 };
 
-use gemmsmith_tally::{Outcome, Tally};
-use serde_json::json;
+use gemmsmith_tally::Tally;
 
-use crate::{exit::tell, session::Session};
+use super::report::report;
+use crate::session::Session;
 
-const NO_CALLS: &str = "no call was seen to a function of cuBLAS or CLBlast that we stand in for. The program may use \
-                        others, have the library linked statically, reach it by dlsym, or multiply in some other way.";
-const HOW_TO_MEASURE: &str = "to be served where this GPU is faster, run once more with `--record shapes.csv`, and then \
-                              `gemmsmith tune --device cuda:0 --problems shapes.csv --against cublas`.";
 const POLLING_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Reporter {
@@ -39,7 +35,7 @@ impl Reporter {
 }
 
 /// Starts a reporter for the program that this process is about to become. This process must have one thread.
-pub fn start(session: &Session) -> io::Result<Reporter> {
+pub fn start(session: &Session, compares: bool) -> io::Result<Reporter> {
     let (tally, variable) = Tally::create(RandomState::new().hash_one(0))?;
     let watch = Watch::of_this_process()?;
     start_detached(|| {
@@ -48,7 +44,7 @@ pub fn start(session: &Session) -> io::Result<Reporter> {
             watch.wait();
             tally.announce_end();
         });
-        tally.report_at_end(|| report(session, tally));
+        tally.report_at_end(|| report(session, tally, compares));
     })?;
     Ok(Reporter { tally, variable })
 }
@@ -139,24 +135,6 @@ fn is_running(status: &File) -> bool {
     let fields: Vec<_> = text.rsplit(')').next().unwrap_or_default().split_whitespace().collect();
     matches!(fields[..], [state, ..] if state != "Z")
         || fields.get(17).is_some_and(|threads| !["0", "1"].contains(threads))
-}
-
-/// Standard output is the program's.
-fn report(session: &Session, tally: &Tally) {
-    let counts = Outcome::ALL.map(|outcome| (outcome, tally.calls(outcome)));
-    if session.is_json() {
-        let by_name = counts.iter().map(|(outcome, calls)| (outcome.name().into(), json!(calls)));
-        return tell(serde_json::Value::Object(by_name.collect()));
-    }
-    for (outcome, calls) in counts.iter().filter(|(_, calls)| *calls > 0) {
-        let noun = if *calls == 1 { "call" } else { "calls" };
-        session.note(format_args!("gemmsmith: {calls} {noun} {}", outcome.description()));
-    }
-    if counts.iter().all(|(_, calls)| *calls == 0) {
-        session.note(format_args!("gemmsmith: {NO_CALLS}"));
-    } else if tally.calls(Outcome::UntimedGpu) > 0 {
-        session.note(format_args!("gemmsmith: {HOW_TO_MEASURE}"));
-    }
 }
 
 #[cfg(test)]

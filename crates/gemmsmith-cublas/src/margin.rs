@@ -2,25 +2,18 @@
 //! meanwhile, so a call gives the same bits in every run.
 
 use gemmsmith::{
-    Accuracy, Element, Engine, Geometry,
+    Element, Engine, Geometry,
     cache::DeviceKey,
     geometry::{DeviceProfile, routine::Problem},
     runtime::driver::Driver,
-    select::{Choice, Roofline, Source},
+    select::{Choice, Source},
 };
 use gemmsmith_tally::Outcome;
 
-/// The architectures on which the estimates below have been compared with cuBLAS.
+/// The architectures whose coefficients have been fitted to timings of cuBLAS.
 const TIMED_ARCHITECTURES: [u32; 1] = [90];
-/// With fewer multiply-adds than this, a product is all launch, and not even worth the time that choosing takes.
-const LEAST_WORK: usize = 2_000_000;
-
-/// cuBLAS at its best, fitted to 430 products on an H100: the shares that it reaches of the peaks of FMA and of memory,
-/// the side of its smallest tile, and the cost of its launch.
-const ARITHMETIC_SHARE: f64 = 0.78;
-const MEMORY_SHARE: f64 = 0.95;
-const SMALLEST_TILE: usize = 16;
-const LAUNCH_SECONDS: f64 = 7e-6;
+/// No product with fewer multiply-adds than this has been timed.
+const LEAST_WORK: usize = 4096;
 
 /// The least order of a triangle, and the fewest right-hand sides, at which our TRSM was faster on an H100.
 const SMALLEST_TRSM: [usize; 2] = [4096, 4096];
@@ -58,19 +51,9 @@ pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry, reads_c: bool) -
     problem.signature().elements().into_iter().try_for_each(screen_type)?;
     screen_sizes([problem.m(), problem.n(), problem.k(), problem.batch()])?;
 
-    let choice =
-        engine.rank(&engine.selector(problem).reading_c(reads_c)).map_err(|_| Outcome::Invalid)?.swap_remove(0);
-    (choice.seconds < cublas_seconds(problem, engine.profile(), reads_c)).then_some(choice).ok_or(Outcome::Slower)
-}
-
-fn cublas_seconds(problem: &Geometry, profile: &DeviceProfile, reads_c: bool) -> f64 {
-    let roofline = Roofline::new(problem, profile, Accuracy::Ieee);
-    // A single row or column gets a kernel of its own.
-    let padding = |side: usize| if side == 1 { 1.0 } else { side.next_multiple_of(SMALLEST_TILE) as f64 / side as f64 };
-    let arithmetic = problem.flops() * padding(problem.m()) * padding(problem.n()) / roofline.flops;
-    let c_bytes = problem.m() * problem.n() * problem.batch() * problem.element().bytes();
-    let memory = (roofline.bytes + if reads_c { c_bytes as f64 } else { 0.0 }) / roofline.bandwidth;
-    LAUNCH_SECONDS + arithmetic / ARITHMETIC_SHARE + memory / MEMORY_SHARE
+    let selector = engine.selector(problem).reading_c(reads_c);
+    let choice = engine.choose(&selector).ok_or(Outcome::Invalid)?;
+    selector.beats_cublas(choice.estimate).then_some(choice).ok_or(Outcome::Slower)
 }
 
 /// The kernels that `tune` has timed beside cuBLAS for this very problem, and their speed over its.
