@@ -9,7 +9,10 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::shell::{COMMAND_AND_STAND_INS, cargo, root, run, target};
+use crate::{
+    programs,
+    shell::{COMMAND_AND_STAND_INS, cargo, root, run, target},
+};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Windows looks for a shared library beside the program.
@@ -21,8 +24,8 @@ const LINKED_LIBRARIES: &[&str] = match (cfg!(windows), cfg!(target_env = "msvc"
     (false, _) => &["libgemmsmith.a"],
 };
 
-/// Returns its path.
-pub fn make(debug: bool) -> Result<PathBuf> {
+/// Makes it, with the compiled programs in a folder if one is given, and returns its path.
+pub fn make(debug: bool, programs: Option<&Path>) -> Result<PathBuf> {
     run(cargo()
         .args(["build", "--profile", if debug { "dev" } else { "release" }, "--package=gemmsmith-capi"])
         .args(COMMAND_AND_STAND_INS))?;
@@ -50,6 +53,9 @@ pub fn make(debug: bool) -> Result<PathBuf> {
         // Nothing can be preloaded there, and programs load CLBlast by this name.
         let copy = place(&built.join("gemmsmith_clblast.dll"), "drop-in")?;
         fs::rename(&copy, copy.with_file_name("clblast.dll"))?;
+    }
+    for program in programs.map(fs::read_dir).transpose()?.into_iter().flatten() {
+        place(&program?.path(), &format!("{SHARED_FOLDER}/{}", programs::FOLDER))?;
     }
     for library in LINKED_LIBRARIES {
         place(&built.join(library), "lib")?;

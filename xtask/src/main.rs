@@ -1,6 +1,7 @@
 //! `cargo xtask`: set-up, tests and packaging. Any other subcommand goes to a release build of `gemmsmith`.
 
 mod dist;
+mod programs;
 mod python;
 mod setup;
 mod shell;
@@ -15,13 +16,14 @@ const HELP: &str = "\
 cargo xtask test [--yes] [--gpu] [ARGUMENTS]   runs the tests; with --gpu, those that need a GPU
 cargo xtask test [--yes] --intel [ARGUMENTS]   runs the kernels' tests on Intel's CPU runtime
 cargo xtask test [--yes] --python [ARGUMENTS]  builds the wheel, installs it, and runs pytest
-cargo xtask wheel [--yes] [--debug]            makes the Python package's wheel
-cargo xtask dist [--debug]                     makes a tarball of the binary, the libraries and the header
+cargo xtask wheel [--yes] [PACKAGE OPTIONS]    makes the Python package's wheel
+cargo xtask dist [--yes] [PACKAGE OPTIONS]     makes a tarball of the binary, the libraries and the header
 cargo xtask fit [FILES] [--out FILE]           fits the cost model to recorded timings
 cargo xtask vendors [--yes] [PROBLEMS]         compiles the model's picks for AMD's and Intel's GPUs
 cargo xtask SUBCOMMAND [--yes] [ARGUMENTS]     runs `gemmsmith SUBCOMMAND`: run, tune, bench, check, soak, help, …
 
---yes installs what is missing without asking. Other arguments of `test` go to `cargo test`, or to pytest.";
+--yes installs what is missing without asking. Other arguments of `test` go to `cargo test`, or to pytest.
+A package carries compiled CUDA programs, unless it is made with --no-programs. --debug leaves them out too.";
 
 fn main() -> ExitCode {
     dispatch(env::args_os().skip(1).collect()).unwrap_or_else(|error| {
@@ -44,10 +46,14 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         Some(package @ ("dist" | "wheel")) => {
             let is_wheel = package == "wheel";
             let debug = take(&mut arguments, "--debug");
+            let has_programs = !take(&mut arguments, "--no-programs") && !debug && cfg!(target_os = "linux");
             if let [package, extra, ..] = &arguments[..] {
                 bail!("{} does not take {extra:?}", package.display());
             }
-            println!("{}", if is_wheel { python::wheel(debug, yes) } else { dist::make(debug) }?.display());
+            let programs = has_programs.then(|| programs::compile(yes)).transpose()?;
+            let programs = programs.as_deref();
+            let made = if is_wheel { python::wheel(debug, programs, yes) } else { dist::make(debug, programs) }?;
+            println!("{}", made.display());
         }
         Some("fit") => {
             // It stays in the caller's directory, to which the paths are relative.

@@ -65,6 +65,32 @@ pub fn intel_cpu_runtime(yes: bool) -> Result<PathBuf> {
     Ok(library)
 }
 
+/// Makes sure that there is an NVRTC for the programs that packages carry, and returns its library. It is the last of CUDA 12,
+/// whose programs the drivers of both 12 and 13 can load.
+pub fn nvrtc_for_packages(yes: bool) -> Result<PathBuf> {
+    const PACKAGE: &str = "nvidia-cuda-nvrtc-cu12==12.9.*";
+    // Among the tests' packages, the library's search would find it.
+    let folder = target().join("nvrtc-12");
+    let library = folder.join("nvidia/cuda_nvrtc/lib/libnvrtc.so.12");
+    if !library.exists() {
+        confirm(&format!("Install {PACKAGE} into {}", folder.display()), yes)?;
+        run(Command::new(for_wheels(yes)?).args(["-m", "pip", "install", "--quiet", PACKAGE, "--target"]).arg(folder))?;
+    }
+    Ok(library)
+}
+
+/// Makes sure that the project's Python has what builds and checks a manylinux wheel, and returns it.
+pub fn for_manylinux(yes: bool) -> Result<PathBuf> {
+    const PACKAGES: [&str; 4] = ["maturin>=1.9,<2", "ziglang==0.15.*", "cargo-zigbuild", "auditwheel"];
+    let python = for_wheels(yes)?;
+    let has_modules = succeeds(Command::new(&python).args(["-c", "import maturin, ziglang, auditwheel"]));
+    if !has_modules || !python.with_file_name("cargo-zigbuild").exists() {
+        confirm(&format!("Install {} into {}", PACKAGES.join(", "), target().join("python").display()), yes)?;
+        run(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(PACKAGES))?;
+    }
+    Ok(python)
+}
+
 /// Makes sure that there is a Python with pip, and returns it.
 pub fn for_wheels(yes: bool) -> Result<PathBuf> {
     if !succeeds(Command::new(python()).args(["-m", "pip", "--version"])) {

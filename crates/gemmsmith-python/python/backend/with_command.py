@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -20,6 +22,8 @@ __all__ = [
 
 PACKAGES = ["gemmsmith-cli", "gemmsmith-clblast", "gemmsmith-cublas"]
 DESTINATION = Path("crates/gemmsmith-python/python/gemmsmith/bin")
+# `cargo xtask wheel` names a folder of compiled CUDA programs here. They take minutes, so `pip install` does without.
+PROGRAMS_VARIABLE = "GEMMSMITH_BUILD_PROGRAMS"
 
 
 def build_wheel(
@@ -37,11 +41,17 @@ def build_editable(
 
 
 def build_command(config_settings: dict[str, Any] | None) -> None:
-    """Builds them with the profile that maturin is given, and puts them in the package."""
+    """Builds them with the profile and for the glibc that maturin is given, and puts them in the package."""
     parser = argparse.ArgumentParser()
     parser.add_argument("--profile", default="release")
+    parser.add_argument("--zig", action="store_true")
+    parser.add_argument("--compatibility", default="manylinux_2_28")
     options, _ = parser.parse_known_args(maturin.get_maturin_pep517_args(config_settings))
-    command = ["cargo", "build", "--locked", "--profile", options.profile, "--message-format=json-render-diagnostics"]
+    command = ["cargo", "build"]
+    if options.zig:
+        glibc = options.compatibility.removeprefix("manylinux_").replace("_", ".")
+        command = ["cargo", "zigbuild", f"--target={platform.machine()}-unknown-linux-gnu.{glibc}"]
+    command += ["--locked", "--profile", options.profile, "--message-format=json-render-diagnostics"]
     messages = subprocess.check_output(command + [f"--package={package}" for package in PACKAGES])
 
     shutil.rmtree(DESTINATION, ignore_errors=True)
@@ -49,3 +59,5 @@ def build_command(config_settings: dict[str, Any] | None) -> None:
     for message in map(json.loads, messages.splitlines()):
         if message["reason"] == "compiler-artifact" and {"bin", "cdylib"} & set(message["target"]["kind"]):
             shutil.copy(message["filenames"][0], DESTINATION)
+    if programs := os.environ.get(PROGRAMS_VARIABLE):
+        shutil.copytree(programs, DESTINATION / "gemmsmith-programs")
