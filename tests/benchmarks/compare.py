@@ -1,10 +1,12 @@
 """Times whole programs with and without `gemmsmith run`, and checks that their outputs and gradients agree.
 
-It needs an NVIDIA GPU with 40 GiB, and torch, transformers, timm and cupy.
+Every run starts with empty caches. It needs an NVIDIA GPU with 40 GiB, and torch, transformers, timm and cupy.
 """
 
 import argparse
 import json
+import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,7 +23,8 @@ TOLERANCES = {"bf16": 3e-2}
 
 def run(prefix: list[str], names: list[str], directory: Path) -> Path:
     directory.mkdir()
-    subprocess.run([*prefix, sys.executable, programs.__file__, directory, *names], check=True)
+    caches = {name: str(directory / name) for name in ("GEMMSMITH_BINARY_CACHE", "CUDA_CACHE_PATH")}
+    subprocess.run([*prefix, sys.executable, programs.__file__, directory, *names], check=True, env=os.environ | caches)
     return directory
 
 
@@ -31,31 +34,56 @@ def differences(name: str, plain: Path, served: Path) -> dict[str, float]:
     return {what: float((found[what] - values).norm() / values.norm()) for what, values in expected.items()}
 
 
-def report(name: str, plain: Path, served: Path) -> bool:
-    """Prints a program's row, and says whether the two runs agree."""
-    before, after = (json.loads((directory / f"{name}.json").read_text()) for directory in (plain, served))
-    found = differences(name, plain, served)
-    listed = ", ".join(f"{what} {difference:.0e}" for what, difference in found.items())
-    times = f"{before['median'] * 1e3:.2f} | {after['median'] * 1e3:.2f} | {before['median'] / after['median']:.2f}"
-    print(f"| {name} | {times} | {after['first'] - before['first']:+.1f} | {listed} |")
-    return all(difference <= TOLERANCES.get(name, TOLERANCE) for difference in found.values())
+def least_seconds(name: str, what: str, runs: list[Path]) -> float:
+    return min(float(json.loads((directory / f"{name}.json").read_text())[what]) for directory in runs)
+
+
+def report(names: list[str], plain: list[Path], served: list[Path]) -> list[str]:
+    """Prints the table, and returns the programs whose results differ."""
+    print("| program | plain, ms | served, ms | ratio | first step, s | difference |")
+    print("|---|--:|--:|--:|--:|---|")
+    ratios = {}
+    delays = []
+    disagreeing = []
+    for name in names:
+        before, after = (least_seconds(name, "step", runs) for runs in (plain, served))
+        ratios[name] = before / after
+        delays.append(least_seconds(name, "first", served) - least_seconds(name, "first", plain))
+        found = differences(name, plain[0], served[0])
+        listed = ", ".join(f"{what} {difference:.0e}" for what, difference in found.items())
+        print(
+            f"| {name} | {before * 1e3:.2f} | {after * 1e3:.2f} | {ratios[name]:.2f} | {delays[-1]:+.1f} | {listed} |"
+        )
+        if not all(difference <= TOLERANCES.get(name, TOLERANCE) for difference in found.values()):
+            disagreeing.append(name)
+
+    for group, members in programs.GROUPS.items():
+        if own := [ratios[name] for name in members if name in ratios]:
+            print(f"{group}: {statistics.geometric_mean(own):.2f} ({min(own):.2f})")
+    print(f"the first steps that took longer: {sum(delay for delay in delays if delay > 0):+.1f} s in all")
+    return disagreeing
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gemmsmith", default="gemmsmith", help="the command, if it is not on the PATH")
-    parser.add_argument("names", nargs="*", metavar="PROGRAM", help=f"some of {', '.join(programs.PROGRAMS)}")
+    parser.add_argument(
+        "--rounds", type=int, default=1, help="runs of each kind, by turns, of which the fastest counts"
+    )
+    known = [*programs.GROUPS, *programs.PROGRAMS]
+    parser.add_argument("names", nargs="*", metavar="PROGRAM", help=f"some of {', '.join(known)}")
     arguments = parser.parse_args()
-    names = arguments.names or list(programs.PROGRAMS)
-    if unknown := [name for name in names if name not in programs.PROGRAMS]:
+    if unknown := [name for name in arguments.names if name not in known]:
         parser.error(f"there is no program called {', '.join(unknown)}")
+    names = [name for given in arguments.names or programs.GROUPS for name in programs.GROUPS.get(given, [given])]
 
     with tempfile.TemporaryDirectory() as directory:
-        plain = run([], names, Path(directory, "plain"))
-        served = run([arguments.gemmsmith, "run", "--"], names, Path(directory, "served"))
-        print("| program | plain, ms | served, ms | ratio | first step, s | difference |")
-        print("|---|--:|--:|--:|--:|---|")
-        disagreeing = [name for name in names if not report(name, plain, served)]
+        plain = []
+        served = []
+        for number in range(arguments.rounds):
+            plain.append(run([], names, Path(directory, f"plain-{number}")))
+            served.append(run([arguments.gemmsmith, "run", "--"], names, Path(directory, f"served-{number}")))
+        disagreeing = report(names, plain, served)
     if disagreeing:
         sys.exit(f"the results differ: {', '.join(disagreeing)}")
 
