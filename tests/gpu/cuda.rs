@@ -81,7 +81,7 @@ fn a_program_written_for_cublas_is_served_on_streams_and_in_graphs() {
     let mut command = Command::new(artifacts().join("gemmsmith"));
     let (out, report) = run(command.args(["run", "--quiet", "--json", "--"]).arg(program), 0);
     let expected: u64 = out.trim().parse().unwrap();
-    let counts: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let counts: serde_json::Value = serde_json::from_str(report.lines().last().unwrap()).unwrap();
     assert_eq!(counts["served_for_cublas"], expected, "{report}");
 }
 

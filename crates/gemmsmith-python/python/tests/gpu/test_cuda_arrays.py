@@ -33,6 +33,18 @@ def test_products(library, dtype, left, right):
     np.testing.assert_array_equal(fetch(result), a @ b, strict=True)
 
 
+@pytest.mark.parametrize("accuracy", ["standard", "fast"])
+@pytest.mark.parametrize("side", [1024, 1531])
+@pytest.mark.parametrize("bias_shape", [(1, -1), (-1, 1)])
+def test_a_gram_matrix_gets_an_epilogue_that_is_not_symmetric(accuracy, side, bias_shape):
+    x = torch.from_numpy(values(side, 2000)).cuda()
+    old = torch.from_numpy(values(side, side)).cuda()
+    bias = torch.from_numpy(values(side).reshape(bias_shape)).cuda()
+    expected = (2 * (x.double() @ x.double().T) + 3 * old + bias).relu()
+    gemmsmith.matmul(x, x.T, old, alpha=2, beta=3, bias=bias, activation="relu", accuracy=accuracy)
+    assert torch.equal(old.double(), expected)
+
+
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_routines(library):
     send, fetch = LIBRARIES[library]
