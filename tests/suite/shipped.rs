@@ -156,15 +156,18 @@ fn tuning_one_problem_does_not_hide_the_architecture_s_entries_for_the_others() 
     assert_eq!(sources, [Source::Exact, Source::Nearest]);
 }
 
+/// An entry also serves the looser modes, and must not cost those a program either.
 #[test]
 fn every_entry_runs_a_program_of_the_menu() {
     let profile = DeviceProfile::hopper();
     for (tunings, _) in files() {
         for entry in tunings.entries() {
-            let policy = policy_of(entry.accuracy);
-            let key = Selector::new(entry.geometry, &profile, &policy).derive(&entry.params).unwrap().program_key();
-            let menu = repertoire(*entry.geometry.signature(), &profile, &policy);
-            assert!(menu.iter().any(|derived| derived.program_key() == key), "{entry:?}");
+            let modes = [Accuracy::Ieee, Accuracy::Standard, Accuracy::Fast];
+            for policy in modes.into_iter().filter(|mode| mode.allows(entry.accuracy)).map(policy_of) {
+                let key = Selector::new(entry.geometry, &profile, &policy).derive(&entry.params).unwrap().program_key();
+                let menu = repertoire(*entry.geometry.signature(), &profile, &policy);
+                assert!(menu.iter().any(|derived| derived.program_key() == key), "{}: {entry:?}", policy.accuracy);
+            }
         }
     }
 }

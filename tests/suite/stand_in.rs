@@ -385,7 +385,7 @@ fn a_type_s_first_use_compiles_all_of_its_programs_once_and_says_so() {
 }
 
 #[test]
-fn a_package_s_programs_serve_every_call_with_no_compiler_and_no_cache() {
+fn a_package_s_programs_serve_every_call_with_no_compiler() {
     let machine = MockNvidia::with_scenes();
     for file in ["gemmsmith", "libgemmsmith_cublas.so", "libgemmsmith_clblast.so"] {
         run(Command::new("cp").arg(artifacts().join(file)).arg(machine.path()), 0);
@@ -393,7 +393,8 @@ fn a_package_s_programs_serve_every_call_with_no_compiler_and_no_cache() {
     run(&mut machine.gemmsmith("warm --profile sm_90 --out gemmsmith-programs"), 0);
     for (name, calls) in [("served", 16), ("routines", 5)] {
         let mut command = Command::new(machine.path().join("gemmsmith"));
-        machine.hosts(&mut command).env("GEMMSMITH_NVRTC", "absent.so");
+        // With a folder to keep them in, a TRSM asks for all the programs of its type.
+        machine.hosts(&mut command).env("GEMMSMITH_NVRTC", "absent.so").env("GEMMSMITH_BINARY_CACHE", "kept");
         let played = Played::of(command.args(["run", "--json", "--", "./cublas", name]));
         assert!(played.counts()["served_for_cublas"] == calls && played.log.is_empty(), "{:?}", played.log);
     }
