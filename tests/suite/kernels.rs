@@ -4,7 +4,7 @@ use gemmsmith::{
     BlockQ4_0, Buffer, Complex, Element, Engine, Geometry, Stored,
     codegen::{derive, generate},
     derived::CallValues,
-    geometry::{Family, NvidiaUnits, architecture::Architecture, params::matrix::Atom},
+    geometry::{Family, NvidiaUnits, params::matrix::Atom},
     runtime::Runtime,
     tune::{Signatures, Soak, verify},
     verify::{Data, Settings},
@@ -22,7 +22,7 @@ fn soak(seed: u64, family: Family) {
     }
 }
 
-fn check_calls(engine: &Engine, Soak { params, calls, .. }: Soak) {
+pub fn check_calls(engine: &Engine, Soak { params, calls, .. }: Soak) {
     assert_eq!(calls.len(), 12);
     // Baked sizes cost a compile for each call.
     for (problem, settings) in &calls[..if params.to_string().contains("BAK1") { 2 } else { 12 }] {
@@ -42,17 +42,6 @@ proptest! {
     #[test]
     fn random_skinny_kernels(seed: u64) {
         soak(seed, Family::Skinny);
-    }
-
-    /// On NVIDIA's GPUs, these programs take their epilogue, triangle and conjugates as arguments.
-    #[test]
-    fn random_general_kernels(seed: u64) {
-        let engine = engine(options().imitating(Architecture::named("sm_90")));
-        for family in [Family::Tiled, Family::Skinny] {
-            let is_general = |soak: &Soak| derive(&soak.calls[0].0, &soak.params, engine.profile()).unwrap().is_general;
-            let draw = |offset| Soak::draw(Signatures::General, seed.wrapping_add(offset), family, engine.profile(), 150, 12);
-            check_calls(&engine, (0..1000).flat_map(draw).find(is_general).unwrap());
-        }
     }
 
     #[test]

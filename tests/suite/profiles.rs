@@ -6,10 +6,13 @@ use gemmsmith::{
     Element,
     codegen::{derive, generate},
     geometry::{Family, architecture, params::matrix::Atom},
+    tune::{Signatures, Soak},
 };
 use gemmsmith_tests::{Driver, FUSED, Small, engine, gemmsmith, in_own_process, json_lines, options, run};
 use half::f16;
 use serde_json::json;
+
+use crate::kernels::check_calls;
 
 #[test]
 fn explain_and_emit_need_no_device() {
@@ -38,6 +41,19 @@ fn an_imitation_runs_on_any_device_under_another_name() {
         assert!(row["ok"] == true && row["params"].as_str().unwrap().starts_with(start), "{row}");
         let device = json_lines(&mut gemmsmith(place.path(), &format!("devices --profile {name}")), 0).remove(0);
         assert!(device["device"].as_str().unwrap().ends_with(&format!(" as {name}")), "{device}");
+    }
+}
+
+/// Only NVIDIA's GPUs get these programs, which take their epilogue, triangle and conjugates as arguments.
+#[test]
+fn random_general_kernels_are_right() {
+    let engine = engine(options().imitating(architecture::Architecture::named("sm_90")));
+    for family in [Family::Tiled, Family::Skinny] {
+        let draw = |seed| Soak::draw(Signatures::General, seed, family, engine.profile(), 150, 12);
+        let is_general = |soak: &Soak| derive(&soak.calls[0].0, &soak.params, engine.profile()).unwrap().is_general;
+        let soaks: Vec<_> = (0..1000).flat_map(draw).filter(is_general).take(5).collect();
+        assert_eq!(soaks.len(), 5);
+        soaks.into_iter().for_each(|soak| check_calls(&engine, soak));
     }
 }
 
