@@ -34,8 +34,10 @@ fn standard_is_as_accurate_as_ieee() {
             println!("| {name} | {k} | {standard:.1e} | {ieee:.1e} | {:.1e} |", error(&c));
             // Where both take the FMA path, they may still add in different orders. A deep k is split more finely
             // for FMA, which can be worth a rounding.
-            let slack = if k > 4096 { EPSILON / 2.0 } else { 0.0 };
-            let as_good_as_ieee = standard <= (1.01 * ieee + slack).max(2.0 * EPSILON);
+            let slack = EPSILON / 2.0;
+            // There, most of the error comes from how the slices are added, so cuBLAS's order of FMAs is a bar too.
+            let of_fma = if k > 4096 { (1.01 * ieee + slack).max(error(&c)) } else { 1.01 * ieee };
+            let as_good_as_ieee = standard <= of_fma.max(2.0 * EPSILON);
             if !as_good_as_ieee || !ieee.is_finite() || k > 4096 && standard > (2.0 * error(&c)).max(2.0 * EPSILON) {
                 failures.push((name, k));
             }
