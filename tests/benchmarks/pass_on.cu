@@ -1,4 +1,5 @@
-// The host's time for calls that the stand-in passes on. Run it with and without `gemmsmith run`.
+// The host's time for calls that the stand-in passes on. Run it with and without `GEMMSMITH_NVRTC=absent gemmsmith run`,
+// from a build that ships no programs.
 //
 //     nvcc -O2 pass_on.cu -lcublas -lcublasLt -o pass_on
 
@@ -37,9 +38,8 @@ int main() {
     cublasLtMatmulDesc_t operation;
     MUST(cudaMalloc(&a, 1 << 20) || cudaMalloc(&c, 1 << 20) || cublasCreate(&handle));
     MUST(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
-    // The first is refused at sight. The second is decoded, and its verdict is looked up: it is passed on if
-    // GEMMSMITH_NVRTC names a file that is not there.
-    for (const int n : {16, 128}) {
+    // The first is refused at sight. The second is decoded, and its verdict is looked up.
+    for (const int n : {8, 128}) {
         cublasLtMatrixLayout_t layout;
         MUST(cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, n, n, n));
         report("cublasSgemm", n,
