@@ -226,6 +226,27 @@ fn no_shape_transpose_or_epilogue_needs_a_program_beyond_those_even_with_the_shi
 }
 
 #[test]
+fn two_thousand_shapes_of_all_transposes_need_at_most_150_programs_with_the_shipped_entries() {
+    let store = fresh_install();
+    let owners = files().map(|(tunings, _)| device(&tunings.entries()[0].device.name, 90));
+    let borrower = device("NVIDIA H100 80GB HBM3", 90);
+    for profile in owners.chain([borrower]) {
+        for (element, accuracy) in [("f32", Accuracy::Standard), ("f16", Accuracy::Standard), ("f32", Accuracy::Ieee)] {
+            let mut random = ChaCha8Rng::seed_from_u64(5);
+            let program = |transposes| {
+                let [m, n, k] = [(); 3].map(|()| random.random_range(0.0..13.0f64).exp2() as usize);
+                let geometry = format!("{m}x{n}x{k}:{transposes}:{element}").parse().unwrap();
+                choice_with(accuracy, &store, &profile, &geometry).derived.program_key()
+            };
+            let programs =
+                ["NN", "NT", "TN", "TT"].into_iter().cycle().take(2000).map(program).collect::<HashSet<_>>().len();
+            println!("{} {element} {accuracy}: {programs}", profile.name);
+            assert!(programs <= 150, "{} {element} {accuracy}: {programs}", profile.name);
+        }
+    }
+}
+
+#[test]
 fn a_shipped_calibration_serves_until_the_user_makes_one() {
     let key = DeviceKey::from(&device("A calibrated GPU", 86));
     let table = |rate: f64| [("rates".into(), [("f32".into(), rate)].into())].into();

@@ -85,6 +85,25 @@ fn so_has_every_problem_of_small_types() {
 }
 
 #[test]
+fn two_thousand_shapes_of_all_transposes_need_at_most_140_programs() {
+    for profile in &devices()[..4] {
+        for (element, accuracy) in
+            [(Element::F32, Accuracy::Ieee), (Element::F32, Accuracy::Standard), (Element::F16, Accuracy::Standard)]
+        {
+            let policy = policy(accuracy);
+            let program = |geometry| {
+                let best = Selector::new(geometry, profile, &policy).rank(&[]).swap_remove(0);
+                best.derived.program_key()
+            };
+            let problems = TRANSPOSES.into_iter().flat_map(|transposes| shapes(500, element, transposes));
+            let programs = problems.map(program).collect::<HashSet<_>>().len();
+            println!("{} {element} {accuracy}: {programs}", profile.name);
+            assert!(programs <= 140, "{} {element} {accuracy}: {programs}", profile.name);
+        }
+    }
+}
+
+#[test]
 fn the_quick_choice_is_nearly_the_best_of_the_whole_menu_and_is_what_a_ranking_shows() {
     let mut cuda = DeviceProfile::hopper();
     cuda.dialect = Dialect::Cuda;
