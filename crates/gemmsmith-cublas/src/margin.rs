@@ -12,7 +12,7 @@ use gemmsmith_tally::Outcome;
 
 /// The architectures whose coefficients have been fitted to timings of cuBLAS.
 const TIMED_ARCHITECTURES: [u32; 1] = [90];
-/// No product with fewer multiply-adds than this has been timed.
+/// The multiply-adds of 16³, which is the smallest product that the stand-in's benchmark draws.
 const LEAST_WORK: usize = 4096;
 
 /// The least order of a triangle, and the fewest right-hand sides, at which our TRSM was faster on an H100.

@@ -4,7 +4,7 @@ use gemmsmith_geometry::{DeviceProfile, Dialect, params::cpu::Cpu};
 
 use crate::{
     Form, Grid, NotDerivable, Product, Reduction,
-    draft::{Dividend, Division, Draft, Tiling},
+    draft::{Division, Draft, ShapeToDivide, Tiling},
 };
 
 /// Room for the driver to align the local array.
@@ -66,22 +66,22 @@ pub(crate) fn draft(product: Product, params: Cpu, profile: &DeviceProfile) -> R
     })
 }
 
-pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
-    let Dividend { product, tiling, .. } = *dividend;
-    let slices = dividend.grid().slices;
-    let block = balanced_block(dividend, [kernel.panel_rows, kernel.params.columns], slices);
+pub(crate) fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>) -> Result<Division, NotDerivable> {
+    let ShapeToDivide { product, tiling, .. } = *to_divide;
+    let slices = to_divide.grid().slices;
+    let block = balanced_block(to_divide, [kernel.panel_rows, kernel.params.columns], slices);
     let grid = Grid { tile: tiling.tile, ..Grid::new(product, Tiling { tile: block, ..tiling }, slices) };
     Ok(Division { wide_indices: true, ..grid.into_division(product, false)? })
 }
 
 /// The block, within the tile and in whole register tiles of `unit`, with which the busiest core finishes soonest.
-fn balanced_block(dividend: &Dividend<'_>, unit: [usize; 2], slices: usize) -> [usize; 2] {
+fn balanced_block(to_divide: &ShapeToDivide<'_>, unit: [usize; 2], slices: usize) -> [usize; 2] {
     // Fetching a row of A, or a column of B, costs about as much as multiplying it by this many of the other.
     const FETCH_COST: [usize; 2] = [24, 16];
     // How many more blocks than the fewest are tried down C.
     const EXTRA_BLOCKS: [usize; 10] = [0, 1, 2, 3, 5, 7, 11, 15, 23, 31];
-    let Dividend { product, tiling, .. } = *dividend;
-    let cores = dividend.compute_units.max(1);
+    let ShapeToDivide { product, tiling, .. } = *to_divide;
+    let cores = to_divide.compute_units.max(1);
     let shape = product.shape().map(|length| length.max(1));
     let fewest = [0, 1].map(|side| shape[side].div_ceil(tiling.tile[side]));
     let length = |side: usize, count: usize| shape[side].div_ceil(count).next_multiple_of(unit[side]);

@@ -4,7 +4,7 @@ use gemmsmith_geometry::{DeviceProfile, Element, Geometry, HyperParams, architec
 
 use crate::{
     Derived, Kernel, NotDerivable, Product, Reduction, Shape, Target, Values, cpu,
-    draft::{Dividend, Division, Draft, NARROW_INDEX_LIMIT, Tiling},
+    draft::{Division, Draft, NARROW_INDEX_LIMIT, ShapeToDivide, Tiling},
     matrix, skinny, stream, tensor, tiled,
 };
 
@@ -45,14 +45,14 @@ impl Derived {
         let target = Target::new(profile);
         let is_general = is_general(&draft, &target);
         let product = with_mirror(draft.product, shape, &draft.kernel, is_general);
-        let dividend = Dividend {
+        let to_divide = ShapeToDivide {
             product: &product,
             tiling: draft.tiling,
             slices: params.slices(),
             compute_units: profile.compute_units,
             workspace_cap: shape.workspace_cap,
         };
-        let Division { grid, reduction, workspace, wide_indices } = divide(&draft.kernel, &dividend, shape)?;
+        let Division { grid, reduction, workspace, wide_indices } = divide(&draft.kernel, &to_divide, shape)?;
         if reduction == Reduction::Fused && !profile.has_coherent_groups {
             return Err(NotDerivable::Unsupported("a fused reduction (set FUS0)"));
         }
@@ -88,14 +88,14 @@ impl Derived {
         let oriented =
             Product { element: self.product.element, ..shape.product.transposed_if(self.product.c_transposed) };
         let product = with_mirror(oriented, shape, &self.kernel, self.is_general);
-        let dividend = Dividend {
+        let to_divide = ShapeToDivide {
             product: &product,
             tiling: Tiling { tile: self.grid.tile, depth: self.grid.depth, group_size: self.grid.group_size },
             slices,
             compute_units: self.compute_units,
             workspace_cap: shape.workspace_cap,
         };
-        let division = divide(&self.kernel, &dividend, shape)?;
+        let division = divide(&self.kernel, &to_divide, shape)?;
 
         let values = &mut self.0;
         values.geometry = shape.geometry;
@@ -131,14 +131,14 @@ fn draft(shape: &Shape, params: &HyperParams, profile: &DeviceProfile) -> Result
 
 /// The part that does.
 #[inline]
-fn divide(kernel: &Kernel, dividend: &Dividend<'_>, shape: &Shape) -> Result<Division, NotDerivable> {
+fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>, shape: &Shape) -> Result<Division, NotDerivable> {
     let mut division = match kernel {
-        Kernel::Tiled(kernel) => tiled::divide(kernel, dividend),
-        Kernel::Skinny(kernel) => skinny::divide(kernel, dividend),
-        Kernel::Cpu(kernel) => cpu::divide(kernel, dividend),
-        Kernel::Tensor(kernel) => tensor::divide(kernel, dividend),
-        Kernel::Matrix(kernel) => matrix::divide(kernel, dividend),
-        Kernel::Stream(kernel) => stream::divide(kernel, dividend),
+        Kernel::Tiled(kernel) => tiled::divide(kernel, to_divide),
+        Kernel::Skinny(kernel) => skinny::divide(kernel, to_divide),
+        Kernel::Cpu(kernel) => cpu::divide(kernel, to_divide),
+        Kernel::Tensor(kernel) => tensor::divide(kernel, to_divide),
+        Kernel::Matrix(kernel) => matrix::divide(kernel, to_divide),
+        Kernel::Stream(kernel) => stream::divide(kernel, to_divide),
     }?;
     let needed = division.workspace.bytes;
     NotDerivable::unless_within("groups", division.grid.groups, NARROW_INDEX_LIMIT - 1)?;

@@ -42,7 +42,7 @@ pub(crate) struct Tiling {
 }
 
 /// One shape, as a family is asked to divide it.
-pub(crate) struct Dividend<'a> {
+pub(crate) struct ShapeToDivide<'a> {
     pub product: &'a Product,
     pub tiling: Tiling,
     /// The most groups that may share a tile.
@@ -51,7 +51,7 @@ pub(crate) struct Dividend<'a> {
     pub workspace_cap: usize,
 }
 
-impl Dividend<'_> {
+impl ShapeToDivide<'_> {
     /// One group for each slice of each tile.
     #[inline]
     pub fn grid(&self) -> Grid {

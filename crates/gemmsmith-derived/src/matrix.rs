@@ -4,7 +4,7 @@ use gemmsmith_geometry::{DeviceKind, DeviceProfile, Element, params::matrix::Mat
 
 use crate::{
     Input, NotDerivable, Product,
-    draft::{Dividend, Division, Draft, Tiling},
+    draft::{Division, Draft, ShapeToDivide, Tiling},
 };
 
 /// The 16-bit values in the 16 bytes that are moved at once.
@@ -70,8 +70,8 @@ pub(crate) fn draft(product: Product, params: Matrix, profile: &DeviceProfile) -
 }
 
 #[inline]
-pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
-    dividend.grid().with_band(kernel.params.band).into_division(dividend.product, kernel.params.fused_reduction)
+pub(crate) fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>) -> Result<Division, NotDerivable> {
+    to_divide.grid().with_band(kernel.params.band).into_division(to_divide.product, kernel.params.fused_reduction)
 }
 
 /// The values that a work-item loads together, and the registers in which they wait.

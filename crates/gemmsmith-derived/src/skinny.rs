@@ -4,7 +4,7 @@ use gemmsmith_geometry::{DeviceProfile, params::skinny::Skinny};
 
 use crate::{
     NotDerivable, Product,
-    draft::{Dividend, Division, Draft, Tiling},
+    draft::{Division, Draft, ShapeToDivide, Tiling},
 };
 
 /// The values of k in one run.
@@ -70,6 +70,6 @@ pub(crate) fn draft(product: Product, params: Skinny, profile: &DeviceProfile) -
 }
 
 #[inline]
-pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
-    dividend.grid().with_band(8).into_division(dividend.product, kernel.params.fused_reduction)
+pub(crate) fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>) -> Result<Division, NotDerivable> {
+    to_divide.grid().with_band(8).into_division(to_divide.product, kernel.params.fused_reduction)
 }

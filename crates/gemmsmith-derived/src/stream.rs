@@ -4,7 +4,7 @@ use gemmsmith_geometry::{DeviceProfile, Element, params::stream::Stream};
 
 use crate::{
     NotDerivable, Product,
-    draft::{Dividend, Division, Draft, Tiling},
+    draft::{Division, Draft, ShapeToDivide, Tiling},
     tensor::DEEPEST_TRUNCATED_SUM,
 };
 
@@ -75,11 +75,11 @@ pub(crate) fn draft(product: Product, params: Stream, profile: &DeviceProfile) -
 }
 
 #[inline]
-pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
-    let grid = dividend.grid().with_band(8);
-    let depth_of_warp = dividend.product.k / grid.slices / kernel.params.depth_warps;
+pub(crate) fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>) -> Result<Division, NotDerivable> {
+    let grid = to_divide.grid().with_band(8);
+    let depth_of_warp = to_divide.product.k / grid.slices / kernel.params.depth_warps;
     NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", depth_of_warp, DEEPEST_TRUNCATED_SUM)?;
-    grid.into_division(dividend.product, true)
+    grid.into_division(to_divide.product, true)
 }
 
 fn check_operands(product: &Product, params: &Stream) -> Result<(), NotDerivable> {

@@ -7,7 +7,7 @@ use gemmsmith_geometry::{
 
 use crate::{
     NotDerivable, Product, Reduction,
-    draft::{Dividend, Division, Draft, Tiling},
+    draft::{Division, Draft, ShapeToDivide, Tiling},
     workspace::{Needs, bytes},
 };
 
@@ -147,12 +147,12 @@ pub(crate) fn draft(product: Product, params: Tiled, profile: &DeviceProfile) ->
 }
 
 #[inline]
-pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
-    let product = dividend.product;
+pub(crate) fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>) -> Result<Division, NotDerivable> {
+    let product = to_divide.product;
     let schedule = &kernel.params.c;
-    let grid = dividend.grid().with_band(match schedule.order {
+    let grid = to_divide.grid().with_band(match schedule.order {
         Order::ByRow => usize::MAX,
-        Order::SuperColumns => (schedule.active_groups / dividend.slices).isqrt(),
+        Order::SuperColumns => (schedule.active_groups / to_divide.slices).isqrt(),
         Order::ByColumn => 1,
     });
     let inputs = [0, 1].map(|side| {
@@ -162,7 +162,7 @@ pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Divisio
     let (mut reduction, needs) = grid.ordered_reduction(product, schedule.fused_reduction)?;
     let mut workspace = Needs { inputs, ..needs }.aligned(product);
     let has_one_type = product.signature.elements() == [product.element; 3];
-    if workspace.bytes > dividend.workspace_cap && has_one_type && (grid.slices == 1 || kernel.can_add_to_c) {
+    if workspace.bytes > to_divide.workspace_cap && has_one_type && (grid.slices == 1 || kernel.can_add_to_c) {
         // MIOpenGEMM's caps leave room for neither alignment nor partial sums.
         workspace = Needs { inputs, ..Needs::default() }.lay_out(product.element.bytes(), product.element.bytes());
         reduction = if grid.slices > 1 { Reduction::Atomic } else { reduction };

@@ -71,11 +71,6 @@ impl<D: Driver> Plan<D> {
         self.source
     }
 
-    /// Whether nothing says that it is slower than it was chosen for. One that won a search is fast, whatever it spills.
-    pub(crate) fn is_as_fast_as_chosen(&self) -> bool {
-        self.source == Source::Exact || !self.executable.spills()
-    }
-
     /// The kernels themselves.
     pub fn executable(&self) -> &Executable<D> {
         &self.executable

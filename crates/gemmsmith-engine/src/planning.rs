@@ -125,7 +125,8 @@ impl<D: Driver> Engine<D> {
 
     fn attempt(&self, choice: Choice) -> Attempt<D> {
         match self.load(choice) {
-            Ok(plan) if plan.is_as_fast_as_chosen() => Attempt::Fast(plan),
+            // One that won a search is fast, whatever it spills.
+            Ok(plan) if plan.source == Source::Exact || !plan.executable.spills() => Attempt::Fast(plan),
             Ok(plan) => Attempt::Spills(plan),
             Err(error) => Attempt::Failed(error),
         }

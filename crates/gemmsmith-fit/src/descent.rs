@@ -16,8 +16,9 @@ const SOFTNESS: f64 = 0.03;
 const WEIGHT_OF_TIMES: f64 = 0.6;
 /// Holds a coefficient of which the timings say little near its first value.
 const WEIGHT_OF_DRIFT: f64 = 2e-4;
-/// To overrate cuBLAS loses a gain, but to underrate it serves a call that is slower. So that error counts this much more.
-const WEIGHT_OF_UNDERRATING: f64 = 2.0;
+/// If cuBLAS's time is predicted too short, the stand-in only misses a gain. If it is predicted too long, the stand-in serves a
+/// call that is slower. So the second error counts this much more.
+const WEIGHT_OF_OVERESTIMATES: f64 = 2.0;
 /// The part of a table that models cuBLAS.
 const CUBLAS: &str = "cublas";
 const FIRST_STEP: f64 = 0.2;
@@ -53,7 +54,7 @@ fn loss_of_case(case: &Case, model: &Model<'_>) -> f64 {
 
 fn loss_of_cublas(case: &Case, model: &Model<'_>) -> f64 {
     let error = model.cublas_error(case).unwrap_or(0.0);
-    (error.hypot(0.05) - 0.05) * if error > 0.0 { WEIGHT_OF_UNDERRATING } else { 1.0 }
+    (error.hypot(0.05) - 0.05) * if error > 0.0 { WEIGHT_OF_OVERESTIMATES } else { 1.0 }
 }
 
 /// The table near `start` with which the model loses least on these cases. Where cuBLAS was timed too, it is fitted last,

@@ -46,13 +46,15 @@ impl<D: Driver> Compiler<D> {
 
     pub fn is_built(&self, program: &codegen::Program) -> bool {
         let key = BinaryKey::new(program, &self.profile);
-        self.programs.peek(&key).is_some_and(|outcome| outcome.is_ok())
-            || self.directories().any(|directory| directory.contains(&key))
+        self.programs.peek(&key).is_some_and(|outcome| outcome.is_ok()) || self.has_binary(&key)
     }
 
     pub fn is_on_disk(&self, program: &codegen::Program) -> bool {
-        let key = BinaryKey::new(program, &self.profile);
-        self.directories().any(|directory| directory.contains(&key))
+        self.has_binary(&BinaryKey::new(program, &self.profile))
+    }
+
+    fn has_binary(&self, key: &BinaryKey) -> bool {
+        self.directories().any(|directory| directory.contains(key))
     }
 
     fn directories(&self) -> impl Iterator<Item = &Binaries> {
@@ -70,7 +72,7 @@ impl<D: Driver> Compiler<D> {
     pub fn build(&self, program: &codegen::Program) -> Result<Arc<D::Program>, Error> {
         let key = BinaryKey::new(program, &self.profile);
         self.programs.get_or_insert_with(&key, || {
-            // A driver refuses what a later compiler has made, and the program is then compiled again.
+            // A driver may refuse a binary from a newer compiler. The program is then compiled again.
             let load = |directory: &Binaries| self.driver.load(program, &directory.load(&key)?).ok();
             let loaded = self.directories().find_map(load);
             match loaded.map_or_else(|| self.compile(&key, program), Ok).map(Arc::new) {

@@ -1,4 +1,4 @@
-//! Lower bounds on the time of a menu's item, from its estimates for a few problems. They cost a hundredth of an estimate.
+//! Lower bounds on the time of a menu's item, from its estimates for a few problems. They need no derivation for the shape.
 
 use gemmsmith_derived::{Derived, Kernel, Shape};
 

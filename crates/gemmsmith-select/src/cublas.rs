@@ -19,7 +19,7 @@ const SHORTEST_SLICE: f64 = 32.0;
 const LONGEST_CHAIN: f64 = 4096.0;
 
 impl Selector<'_> {
-    /// The time that cuBLAS would take. It is fitted to the faster of its timings, since to overrate it costs only a gain.
+    /// The time that cuBLAS would take. The fit leans towards short times, so that a doubtful call is passed on.
     pub fn cublas_estimate(&self) -> Estimate {
         let product = self.shape.product();
         let machine = &self.machine;

@@ -53,8 +53,8 @@ impl Selector<'_> {
     /// The choices in the order in which to try them: exact entries as given, then near entries and the menu by cost.
     /// Without constraints, and given f64 where it is needed, the last of them fits any device.
     ///
-    /// It tries every item in every way, which takes a hundred times as long as a [`Chooser`](crate::Chooser) does. The
-    /// first choice is that one's all the same, so that what is shown is what runs.
+    /// It estimates every item with every split of k, so it is far slower than a [`Chooser`](crate::Chooser). The chooser's
+    /// pick is put first even if another scores better, so that `explain` shows what a call would run.
     pub fn rank(&self, known: &[Known]) -> Vec<Choice> {
         let scored = |(place, params): (usize, &HyperParams)| {
             self.best_slicing(params).map(|choice| (choice.cost() * handicap_of(place), choice))

@@ -19,8 +19,8 @@ use crate::{
 /// How many items try more ways of splitting k, and how far behind the best they may be.
 const FINALISTS: usize = 3;
 const FINALIST_LAG: f64 = 1.3;
-/// A climb ends at a rung that is worse than the last, and this far behind the best.
-const RUNG_LAG: f64 = 1.1;
+/// The search over numbers of slices stops at one that is worse than its neighbour, and this far behind the best.
+const SLICING_LAG: f64 = 1.1;
 /// No menu is longer.
 const LONGEST_MENU: usize = 80;
 
@@ -97,8 +97,8 @@ impl Item {
         whole.or_if_better(self.try_slices(selector, &mut derived, filling))
     }
 
-    /// The best of `first`, and of the ways of splitting k on the ladder. It climbs both ways from the start, for as long as
-    /// the rungs stay near the best: waves make the cost rise and fall a little on the way.
+    /// The best of `first`, and of other numbers of slices. It tries fewer and then more than fill the device. It goes on past
+    /// a small rise in cost, because a partly filled last wave causes those.
     fn best_trial(&self, selector: &Selector<'_>, first: Trial, bar: f64) -> Trial {
         let mut derived = self.template.clone();
         if self.bounds(selector).split > bar || derived.reshape(&selector.shape, first.slices).is_err() {
@@ -111,7 +111,7 @@ impl Item {
             for &count in counts.filter(|&&count| count > 1) {
                 let trial = self.try_slices(selector, &mut derived, count);
                 best = best.or_if_better(trial);
-                if trial.score > last_score && trial.score > RUNG_LAG * best.score {
+                if trial.score > last_score && trial.score > SLICING_LAG * best.score {
                     break;
                 }
                 last_score = trial.score;

@@ -78,7 +78,7 @@ impl<'a> Selector<'a> {
             && self.admits_sums_of(params)
     }
 
-    /// The rest of that.
+    /// Whether the policy allows the way in which these kernels add their slices, which depends on the sizes.
     pub(crate) fn allows_reduction_of(&self, derived: &Derived) -> bool {
         self.policy.atomics || derived.reduction != Reduction::Atomic
     }

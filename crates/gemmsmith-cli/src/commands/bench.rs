@@ -99,7 +99,7 @@ fn run_on<D: Driver>(session: &Session, arguments: &Arguments, open: impl FnOnce
         let cublas = rows.iter().find_map(|row| row.peers.get(&Peer::Cublas.to_string()));
         recorder.write(&Timings {
             in_graph: arguments.graph,
-            // Beside `tf32`, cuBLAS does not run as it does for the calls that the model of it is for.
+            // Beside `tf32`, cuBLAS runs in its TF32 mode, and our model is of its default mode.
             cublas: cublas.filter(|_| session.settings.accuracy != Accuracy::Tf32).map(|peer| peer.seconds as f32),
             ..timings::of(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds)))
         })?;

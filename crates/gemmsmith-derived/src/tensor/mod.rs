@@ -19,7 +19,7 @@ pub use staging::Staging;
 
 use crate::{
     Grid, NotDerivable, Product, Reduction,
-    draft::{Dividend, Division, Draft, NARROW_INDEX_LIMIT, Tiling},
+    draft::{Division, Draft, NARROW_INDEX_LIMIT, ShapeToDivide, Tiling},
     workspace::{Needs, bytes},
 };
 
@@ -179,8 +179,8 @@ pub(crate) fn draft(product: Product, params: Tensor, profile: &DeviceProfile) -
 }
 
 #[inline]
-pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Division, NotDerivable> {
-    let product = dividend.product;
+pub(crate) fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>) -> Result<Division, NotDerivable> {
+    let product = to_divide.product;
     for (input, feed) in product.inputs.iter().zip(kernel.params.feeds()) {
         let slides = input.leading < if input.along_k { product.k } else { input.rows };
         NotDerivable::conflict_if(
@@ -188,7 +188,7 @@ pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Divisio
             "lines that overlap cannot be mapped: set WFE and NFE to 0 or 2",
         )?;
     }
-    let grid = scheduled_grid(&kernel.params, dividend);
+    let grid = scheduled_grid(&kernel.params, to_divide);
     if kernel.format == Format::Short {
         let deepest = product.k / grid.slices;
         NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", deepest, DEEPEST_TRUNCATED_SUM)?;
@@ -198,7 +198,7 @@ pub(crate) fn divide(kernel: &Kernel, dividend: &Dividend<'_>) -> Result<Divisio
     Ok(Division {
         grid,
         reduction: Reduction::Fused,
-        workspace: needs(product, &grid, kernel, dividend.compute_units).aligned(product),
+        workspace: needs(product, &grid, kernel, to_divide.compute_units).aligned(product),
         wide_indices: largest_index >= NARROW_INDEX_LIMIT,
     })
 }
@@ -234,8 +234,8 @@ fn has_maps(params: &Tensor) -> bool {
 }
 
 /// Divides the product among the groups. A cluster is scheduled as one group, with its tiles one above the other.
-fn scheduled_grid(params: &Tensor, dividend: &Dividend<'_>) -> Grid {
-    let Dividend { product, tiling, slices, compute_units, .. } = *dividend;
+fn scheduled_grid(params: &Tensor, to_divide: &ShapeToDivide<'_>) -> Grid {
+    let ShapeToDivide { product, tiling, slices, compute_units, .. } = *to_divide;
     let tile = tiling.tile;
     let block = [tile[0] * params.cluster, tile[1]];
     let grid = Grid::new(product, Tiling { tile: block, ..tiling }, slices).with_band(params.band);

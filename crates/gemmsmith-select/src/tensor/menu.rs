@@ -48,7 +48,7 @@ fn direct() -> impl Iterator<Item = Tensor> {
     [crowded([128, 16], 2), crowded([64, 16], 3)].into_iter().chain(alone)
 }
 
-/// f32 and c32 have 18 programs here. A packed operand has one layout, and each of the others doubles a kernel's programs.
+/// The kernels of f32 and c32, which make 18 programs. A kernel needs a program for each layout of each operand that is not packed.
 fn for_single_precision(accuracy: Accuracy) -> Vec<Tensor> {
     const LARGE: [[usize; 2]; 2] = [[128, 128], [128, 160]];
     let large = tiles(LARGE, [Mapped, Packed]).chain(tiles(LARGE, [Packed; 2]));

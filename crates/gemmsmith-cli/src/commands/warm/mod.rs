@@ -72,10 +72,10 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         let cause = cause.unwrap_or_else(|| format!("{} did not take them; is its disk full?", directory.display()));
         bail!("{unsaved} programs were compiled, but are lost: {cause}");
     }
-    conclude(session, directory, [programs, compiled, failed])
+    conclude(session, directory, programs, compiled, failed)
 }
 
-fn conclude(session: &Session, directory: &Path, [programs, compiled, failed]: [usize; 3]) -> Result<()> {
+fn conclude(session: &Session, directory: &Path, programs: usize, compiled: usize, failed: usize) -> Result<()> {
     session.print(
         &json!({"programs": programs, "compiled": compiled, "failed": failed, "directory": directory.to_string_lossy()}),
         format_args!("{} programs are in {}, {compiled} of them new", programs - failed, directory.display()),

@@ -46,7 +46,7 @@ pub fn run(session: &Session, arguments: &Arguments, directory: &Path) -> Result
         let threads = rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.unwrap_or(0).into()).build()?;
         threads.install(|| missing.par_iter().with_max_len(1).try_for_each(compile))?;
     }
-    conclude(session, directory, [programs.len(), missing.len(), 0])
+    conclude(session, directory, programs.len(), missing.len(), 0)
 }
 
 /// The programs of the types' products, and those of their routines.
