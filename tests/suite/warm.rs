@@ -21,6 +21,23 @@ fn after_warming_a_plan_compiles_nothing() {
 }
 
 #[test]
+fn built_kernels_are_found_without_compiling_and_their_source_is_generated_once() {
+    let directory = tempfile::tempdir().unwrap();
+    let open = || engine(options().binary_cache(Location::At(directory.path().into())));
+    let problem = "8x8x8".parse().unwrap();
+    let first = open();
+    let key = first.choices(&problem).unwrap()[0].derived.program_key();
+    assert!(first.runtime().built_kernels(&key).is_none());
+    assert_eq!(first.runtime().programs_compiled(), 0);
+    first.plan(&problem).unwrap();
+
+    let second = open();
+    assert!(second.runtime().built_kernels(&key).is_some());
+    second.plan(&problem).unwrap();
+    assert_eq!([second.runtime().programs_generated(), second.runtime().programs_compiled()], [1, 0]);
+}
+
+#[test]
 fn a_warm_menu_serves_any_sizes_and_transposes() {
     let engine = engine(options().constraints(FUSED.replace("_ICE3", "").parse().unwrap()));
     assert_eq!(engine.warm_menu(&[Element::F32], &WarmOptions::default(), &mut |_| {}).unwrap().compiled, 4);

@@ -43,10 +43,15 @@ struct Server {
 
 /// How a problem is served.
 struct Verdict {
-    problem: Geometry,
     plan: Plan<Cuda>,
     /// For a call that cannot have the plan's workspace: kernels that give the same bits with less, if there are any.
     lean_plan: OnceLock<Option<Plan<Cuda>>>,
+}
+
+impl Verdict {
+    fn problem(&self) -> &Geometry {
+        &self.plan.executable().derived().geometry
+    }
 }
 
 /// Why a call has not been served.
@@ -124,11 +129,12 @@ impl Server {
             let problem = description.geometry()?;
             self.engine.record(&problem);
             let choice = margin::choose(&self.engine, &problem, description.reads_c)?;
-            if choice.source != Source::Exact && !self.engine.runtime().is_built(&choice.derived.program_key()) {
+            let is_missing = || self.engine.runtime().built_kernels(&choice.derived.program_key()).is_none();
+            if choice.source != Source::Exact && is_missing() {
                 self.warm(Signature::uniform(problem.element()));
             }
             let plan = self.engine.load(choice).map_err(failed)?;
-            Ok(Arc::new(Verdict { problem, plan, lean_plan: OnceLock::new() }))
+            Ok(Arc::new(Verdict { plan, lean_plan: OnceLock::new() }))
         };
         self.verdicts.get_or_insert_with(description, || Ok::<_, Outcome>(in_default_environment(judge)))?
     }
@@ -159,7 +165,7 @@ impl Server {
 
     fn lean_plan<'a>(&self, verdict: &'a Verdict) -> Option<&'a Plan<Cuda>> {
         let choose = || {
-            let choice = self.engine.selector(&verdict.problem).leanest_like(verdict.plan.executable().derived())?;
+            let choice = self.engine.selector(verdict.problem()).leanest_like(verdict.plan.executable().derived())?;
             self.engine.load(choice).map_err(failed).ok()
         };
         verdict.lean_plan.get_or_init(|| in_default_environment(choose)).as_ref()
@@ -189,7 +195,7 @@ pub unsafe fn serve(
     let server = Server::of_current_context()?;
     let verdict = server.verdict(&call.problem)?;
     require(is_understood(), Outcome::UnknownOption)?;
-    let problem = &verdict.problem;
+    let problem = verdict.problem();
     let arguments = call.arguments(problem);
     let submit = |plan: &Plan<Cuda>, arguments: &Arguments<'_>| {
         // SAFETY: the caller vouches for the stream and the memory.

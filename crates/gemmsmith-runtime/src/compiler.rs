@@ -72,14 +72,23 @@ impl<D: Driver> Compiler<D> {
     pub fn build(&self, program: &codegen::Program) -> Result<Arc<D::Program>, Error> {
         let key = BinaryKey::new(program, &self.profile);
         self.programs.get_or_insert_with(&key, || {
-            // A driver may refuse a binary from a newer compiler. The program is then compiled again.
-            let load = |directory: &Binaries| self.driver.load(program, &directory.load(&key)?).ok();
-            let loaded = self.directories().find_map(load);
-            match loaded.map_or_else(|| self.compile(&key, program), Ok).map(Arc::new) {
+            match self.load(&key, program).map_or_else(|| self.compile(&key, program), Ok).map(Arc::new) {
                 outcome @ (Ok(_) | Err(Error::Build(_))) => Ok(outcome),
                 Err(passing) => Err(passing),
             }
         })?
+    }
+
+    /// The program from memory or from disk; `None` if it would have to be compiled.
+    pub fn find(&self, program: &codegen::Program) -> Option<Arc<D::Program>> {
+        let key = BinaryKey::new(program, &self.profile);
+        let load = || self.load(&key, program).map(|loaded| Ok(Arc::new(loaded))).ok_or(());
+        self.programs.get_or_insert_with(&key, load).ok()?.ok()
+    }
+
+    /// A driver may refuse a binary from a newer compiler. The program then counts as missing.
+    fn load(&self, key: &BinaryKey, program: &codegen::Program) -> Option<D::Program> {
+        self.directories().find_map(|directory| self.driver.load(program, &directory.load(key)?).ok())
     }
 
     fn compile(&self, key: &BinaryKey, program: &codegen::Program) -> Result<D::Program, Error> {

@@ -55,18 +55,27 @@ impl KernelCache {
     /// The kernels of a key. Unless they are loaded, this generates their source and builds it.
     pub fn load<K: ProgramSource, D: Driver>(&self, compiler: &Compiler<D>, key: &K) -> Result<Kernels<D>, Error> {
         self.of_type::<K, D>().get_or_insert_with(key, || {
-            self.generated.fetch_add(1, Ordering::Relaxed);
-            let program = compiler.build(&key.generate(&compiler.profile))?;
-            let entry_points = key.entry_points(&compiler.profile).into_iter();
-            entry_points.map(|entry_point| compiler.driver.kernel(&program, entry_point)).collect()
+            let program = compiler.build(&self.generate(compiler, key))?;
+            kernels_of(&program, compiler, key)
         })
+    }
+
+    /// The same, but `None` if that fails or would have to compile.
+    pub fn find<K: ProgramSource, D: Driver>(&self, compiler: &Compiler<D>, key: &K) -> Option<Kernels<D>> {
+        let find = || kernels_of(&compiler.find(&self.generate(compiler, key))?, compiler, key).ok();
+        self.of_type::<K, D>().get_or_insert_with(key, || find().ok_or(())).ok()
+    }
+
+    fn generate<D: Driver>(&self, compiler: &Compiler<D>, key: &impl ProgramSource) -> Program {
+        self.generated.fetch_add(1, Ordering::Relaxed);
+        key.generate(&compiler.profile)
     }
 
     pub fn is_loaded<K: ProgramSource, D: Driver>(&self, key: &K) -> bool {
         self.of_type::<K, D>().contains_key(key)
     }
 
-    /// How often [`load`](Self::load) has had to generate source.
+    /// How often it has had to generate source.
     pub fn programs_generated(&self) -> usize {
         self.generated.load(Ordering::Relaxed)
     }
@@ -80,4 +89,13 @@ impl KernelCache {
         });
         cache.downcast().expect("each cache is kept under its own type")
     }
+}
+
+fn kernels_of<D: Driver>(
+    program: &Arc<D::Program>,
+    compiler: &Compiler<D>,
+    key: &impl ProgramSource,
+) -> Result<Kernels<D>, Error> {
+    let entry_points = key.entry_points(&compiler.profile).into_iter();
+    entry_points.map(|entry_point| compiler.driver.kernel(program, entry_point)).collect()
 }

@@ -142,6 +142,11 @@ impl<D: Driver> Runtime<D> {
         self.resources.kernels.load(&self.resources.compiler, key)
     }
 
+    /// The same, from memory or from disk; `None` if they are in neither. It never compiles.
+    pub fn built_kernels(&self, key: &impl ProgramSource) -> Option<Kernels<D>> {
+        self.resources.kernels.find(&self.resources.compiler, key)
+    }
+
     /// Whether [`kernels`](Self::kernels) would not have to compile.
     pub fn is_built<K: ProgramSource>(&self, key: &K) -> bool {
         self.resources.kernels.is_loaded::<K, D>(key) || self.resources.compiler.is_built(&key.generate(self.profile()))
