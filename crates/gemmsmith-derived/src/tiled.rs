@@ -107,13 +107,8 @@ pub(crate) fn draft(product: Product, params: Tiled, profile: &DeviceProfile) ->
     if schedule.resident_groups > 0 && profile.compute_capability.is_none() {
         return Err(NotDerivable::Unsupported("a cap on registers (set RES0)"));
     }
-    let resident_items = schedule.resident_groups * schedule.group_size.max(32);
-    let register_cap = profile
-        .architecture()
-        .core
-        .register_file
-        .checked_div(resident_items)
-        .map(|registers| (registers / 8 * 8).min(255));
+    let register_cap = (schedule.resident_groups > 0)
+        .then(|| profile.architecture().register_cap(schedule.resident_groups, schedule.group_size));
 
     let loaders =
         [loader(&product, 0, &params, params.a, lanes[0])?, loader(&product, 1, &params, params.b, lanes[1])?];

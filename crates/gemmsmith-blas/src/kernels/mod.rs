@@ -59,7 +59,7 @@ impl ProgramSource for HelperKey {
         let (_, kernel) = self.kernel();
         let code = [include_str!("blocks.cl"), kernel].join("\n");
         let mut program = Program::for_element(profile, self.element, &constants, &code);
-        let registers = profile.architecture().core.register_file / (tiling.group * resident_groups);
+        let registers = profile.architecture().register_cap(resident_groups, tiling.group);
         program.cap_registers(profile.dialect, profile.compute_capability, registers);
         program
     }

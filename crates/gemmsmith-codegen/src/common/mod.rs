@@ -91,6 +91,17 @@ fn declare_storage(writer: &mut Writer, form: &Form) {
     }
 }
 
+/// Defines `MAIN_KERNEL`, and caps that kernel's registers so that this many groups fit a compute unit. 0 sets no cap.
+pub(crate) fn declare_main_kernel(writer: &mut Writer, key: &ProgramKey, resident_groups: usize) {
+    if resident_groups == 0 {
+        return writer.define("MAIN_KERNEL", "KERNEL(GROUP)");
+    }
+    writer.define("MAIN_KERNEL", format!("CAPPED_KERNEL(GROUP, {resident_groups})"));
+    let target = &key.target;
+    let registers = target.architecture.register_cap(resident_groups, key.group_size);
+    writer.program.cap_registers(target.dialect, target.compute_capability, registers);
+}
+
 /// For the families of matrix units: which operands are not stored as the units take them, and the way to that type.
 pub(crate) fn declare_multiplied(writer: &mut Writer, form: &Form) {
     let [_, widen, narrow] = formats::storage_names(form.element);

@@ -70,12 +70,7 @@ INLINE void multiply_steps(Accumulator sums[B_TILE][ROWS], Job job, bool thin_al
     }
 }
 
-#if RESIDENT_GROUPS
-CAPPED_KERNEL(GROUP, RESIDENT_GROUPS)
-#else
-KERNEL(GROUP)
-#endif
-void multiply(ARGUMENTS) {
+MAIN_KERNEL void multiply(ARGUMENTS) {
     SHARED Accumulator scratch[LOCAL_ELEMENTS] __attribute__((aligned(4 * sizeof(Accumulator))));
     const Job job = JOB;
     const uint item = get_local_id(0);

@@ -24,7 +24,7 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         LAST_LANES = kernel.last_lanes,
         LOCAL_ELEMENTS = kernel.local_elements,
     );
-    cap_registers(writer, key, kernel);
+    common::declare_main_kernel(writer, key, resident_groups(key, kernel));
     common::include_reduction(writer);
     writer.include(include_str!("loader.cl"));
     let is_blocked = key.form.inputs[0].element.is_blocked();
@@ -32,19 +32,14 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     writer.include(include_str!("main.cl"));
 }
 
-/// Left to itself, NVIDIA's compiler gives a general program half as many registers again, and fewer groups then fit.
-fn cap_registers(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
-    let target = &key.target;
-    let available = target.architecture.core.register_file / key.group_size.max(target.architecture.sub_group);
-    let needed = kernel.live_values * key.form.element.components() + ADDRESS_REGISTERS;
-    let is_capped = key.is_general && target.compute_capability.is_some();
-    let resident_groups = if is_capped { (available / needed).clamp(1, 8) } else { 0 };
-    define!(writer; RESIDENT_GROUPS = resident_groups);
-    if is_capped {
-        writer.program.cap_registers(
-            target.dialect,
-            target.compute_capability,
-            (available / resident_groups / 8 * 8).min(255),
-        );
+/// The groups that must fit a compute unit, or 0 for no cap on registers. Without a cap, NVIDIA's compiler gives a general
+/// program 50% more registers, and fewer groups then fit.
+fn resident_groups(key: &ProgramKey, kernel: &Kernel) -> usize {
+    if !key.is_general || key.target.compute_capability.is_none() {
+        return 0;
     }
+    let architecture = key.target.architecture;
+    let available = architecture.core.register_file / key.group_size.max(architecture.sub_group);
+    let needed = kernel.live_values * key.form.element.components() + ADDRESS_REGISTERS;
+    (available / needed).clamp(1, 8)
 }

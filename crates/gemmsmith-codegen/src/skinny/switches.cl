@@ -6,7 +6,7 @@
 //   STAGED                      whether B passes through local memory
 //   PASS_COLUMNS                the columns whose sums meet in local memory at once
 //   LAST_LANES                  the partial sums of an element that one work-item adds up last
-//   RESIDENT_GROUPS             the groups that must fit a compute unit, or 0
+//   MAIN_KERNEL                 the qualifiers of `multiply`, with any cap on its registers
 //   LOCAL_ELEMENTS              the size of the local memory, which holds B and later the sums
 
 // clang-format off

@@ -16,12 +16,7 @@ INLINE uint2 lanes_of(uint item) {
     return ITEMS_ALONG_B ? pair(place.y, place.x) : place;
 }
 
-#if RESIDENT_GROUPS
-CAPPED_KERNEL(GROUP, RESIDENT_GROUPS)
-#else
-KERNEL(GROUP)
-#endif
-void multiply(ARGUMENTS) {
+MAIN_KERNEL void multiply(ARGUMENTS) {
     SHARED Accumulator a_tiles[BUFFERS][DEPTH * A_PITCH] __attribute__((aligned(4 * sizeof(Accumulator))));
     SHARED Accumulator b_tiles[BUFFERS][DEPTH * B_PITCH] __attribute__((aligned(4 * sizeof(Accumulator))));
 #if ATOMIC_REDUCTION

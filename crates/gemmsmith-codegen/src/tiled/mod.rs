@@ -26,11 +26,8 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         A_FIRST = schedule.a_first,
         ITEMS_ALONG_B = schedule.items_along_b,
         WARP_WIDTH = schedule.warp_width,
-        RESIDENT_GROUPS = schedule.resident_groups,
     );
-    if let Some(registers) = kernel.register_cap {
-        writer.program.cap_registers(key.target.dialect, key.target.compute_capability, registers);
-    }
+    common::declare_main_kernel(writer, key, schedule.resident_groups);
     common::include_reduction(writer);
     if key.reduction == Reduction::Atomic {
         writer.include(include_str!("atomic.cl"));

@@ -30,7 +30,7 @@
 //   STAGGER                     whether each tile starts at a different step
 //   A_FIRST                     whether A comes first in loads and loops
 //   USE_MAD                     whether products are added by `mad`
-//   RESIDENT_GROUPS             the groups that must fit a compute unit, or 0
+//   MAIN_KERNEL                 the qualifiers of `multiply`, with any cap on its registers
 
 // clang-format off
 STATIC_ASSERT(micro_tiles_cover_the_tile, A_LANES * A_MICRO == A_TILE && B_LANES * B_MICRO == B_TILE);

@@ -148,4 +148,11 @@ impl Architecture {
     pub fn most_live_registers(&self) -> usize {
         self.large_live_registers.unwrap_or(self.live_registers)
     }
+
+    /// The most registers that a work-item may have if `groups` groups, at least one, are to fit a core. NVIDIA's GPUs
+    /// allocate them in eights, and a work-item can address 255.
+    pub fn register_cap(&self, groups: usize, group_size: usize) -> usize {
+        let resident_items = groups * group_size.max(self.sub_group);
+        (self.core.register_file / resident_items / 8 * 8).min(255)
+    }
 }
