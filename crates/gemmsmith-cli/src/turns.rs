@@ -18,10 +18,10 @@ use gemmsmith_peers::Run;
 const FLOPS_IN_GRAPH: f64 = 5e10;
 const MOST_CALLS_IN_GRAPH: usize = 32;
 
-/// Something that can be timed, with its errors made alike.
-struct Erased<C>(C);
+/// A contender whose errors become `anyhow::Error`, so that contenders of different types fit one list.
+struct WithAnyError<C>(C);
 
-impl<C: DerefMut<Target: Contender<Error: Error + Send + Sync + 'static>>> Contender for Erased<C> {
+impl<C: DerefMut<Target: Contender<Error: Error + Send + Sync + 'static>>> Contender for WithAnyError<C> {
     type Error = anyhow::Error;
 
     fn start(&mut self) -> Result<()> {
@@ -40,7 +40,6 @@ impl<C: DerefMut<Target: Contender<Error: Error + Send + Sync + 'static>>> Conte
 /// Calls of another contender, replayed from a graph.
 struct Replayed<'a> {
     graph: Graph,
-    calls_in_graph: usize,
     captured: Box<dyn Contender<Error = anyhow::Error> + 'a>,
 }
 
@@ -55,42 +54,48 @@ impl Contender for Replayed<'_> {
     fn finish(&mut self) -> Result<()> {
         self.captured.finish()
     }
-
-    fn time(&mut self, calls: usize) -> Result<f64> {
-        let replays = calls.div_ceil(self.calls_in_graph);
-        let started = Instant::now();
-        (0..replays).try_for_each(|_| self.start())?;
-        self.finish()?;
-        Ok(started.elapsed().as_secs_f64() / (replays * self.calls_in_graph) as f64)
-    }
 }
 
 /// One contender.
 pub struct Timer<'a> {
     contender: Box<dyn Contender<Error = anyhow::Error> + 'a>,
+    /// The calls that each of its starts makes: more than one where it replays a graph.
+    calls_per_start: usize,
     /// How long it keeps cores busy afterwards.
     lingers: Duration,
 }
 
 impl<'a> Timer<'a> {
+    fn new(contender: impl Contender<Error = anyhow::Error> + 'a, lingers: Duration) -> Self {
+        Self { contender: Box::new(contender), calls_per_start: 1, lingers }
+    }
+
     pub fn of_ours(running: impl Contender<Error: Error + Send + Sync + 'static> + 'a) -> Self {
-        Self { contender: Box::new(Erased(Box::new(running))), lingers: Duration::ZERO }
+        Self::new(WithAnyError(Box::new(running)), Duration::ZERO)
     }
 
     pub fn of_peer(run: &'a mut dyn Run) -> Self {
-        Self { lingers: run.lingers(), contender: Box::new(Erased(run)) }
+        let lingers = run.lingers();
+        Self::new(WithAnyError(run), lingers)
     }
 
     /// The same calls, of `flops` operations each, replayed from a graph. They must go to `stream`.
     pub fn in_graph(mut self, stream: &Stream, flops: f64) -> Result<Self> {
         let calls_in_graph = ((FLOPS_IN_GRAPH / flops) as usize).clamp(1, MOST_CALLS_IN_GRAPH);
         let graph = Graph::capture(stream, || (0..calls_in_graph).try_for_each(|_| self.contender.start()))?;
-        Ok(Self { contender: Box::new(Replayed { graph, calls_in_graph, captured: self.contender }), ..self })
+        let replayed = Replayed { graph, captured: self.contender };
+        Ok(Self { calls_per_start: calls_in_graph, ..Self::new(replayed, self.lingers) })
+    }
+
+    /// The seconds of one call, among at least this many.
+    fn time(&mut self, calls: usize) -> Result<f64> {
+        let starts = calls.div_ceil(self.calls_per_start);
+        Ok(self.contender.time(starts)? / self.calls_per_start as f64)
     }
 
     /// Gives the contender the machine, and waits until it has let go of it again.
     fn turn<R>(&mut self, work: impl FnOnce(&mut dyn FnMut(usize) -> Result<f64>) -> R) -> R {
-        let result = work(&mut |calls| self.contender.time(calls));
+        let result = work(&mut |calls| self.time(calls));
         std::thread::sleep(self.lingers);
         result
     }
@@ -196,10 +201,7 @@ mod tests {
             Ok(3.0)
         };
         let victim = |_| Ok(if Instant::now() < busy_until.get() { 2.0 } else { 1.0 });
-        let timers = vec![
-            Timer { contender: Box::new(Pretending(victim)), lingers: Duration::ZERO },
-            Timer { contender: Box::new(Pretending(greedy)), lingers },
-        ];
+        let timers = vec![Timer::new(Pretending(victim), Duration::ZERO), Timer::new(Pretending(greedy), lingers)];
         let turns = Turns { rounds: 3, run_time: Duration::from_secs(1), warms_up: true, deadline: None };
         assert_eq!(turns.take(1e9, timers).unwrap(), [1.0, 3.0].map(|seconds| Timing { seconds, spread: Some(0.0) }));
     }
