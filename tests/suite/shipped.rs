@@ -67,10 +67,9 @@ fn every_entry_is_chosen_for_its_problem_and_is_not_the_model_s_choice() {
 }
 
 #[test]
-fn the_entries_are_of_the_documented_suites() {
-    let standard = "deepbench,squares,squares:f16,squares:bf16,squares:f64,squares:c32,\
-                    llm,llm:f16,llm:bf16,llm:q4_0-f16-f16,llm:q8_0-f16-f16";
-    let modes = [(Accuracy::Standard, standard), (Accuracy::Fast, "deepbench"), (Accuracy::Ieee, "deepbench")];
+fn the_entries_are_of_the_documented_suites_and_each_suite_has_some() {
+    let standard = "deepbench,squares:bf16,squares:c32,llm,llm:bf16,llm:q4_0-f16-f16,llm:q8_0-f16-f16";
+    let modes = [(Accuracy::Standard, standard), (Accuracy::Ieee, "deepbench")];
     for (tunings, _) in files() {
         let device = &tunings.entries()[0].device;
         let mut unexplained: Vec<_> = tunings.entries().iter().collect();
@@ -79,6 +78,7 @@ fn the_entries_are_of_the_documented_suites() {
                 let problems = suites::named(name).unwrap();
                 let mut entries: Vec<_> = problems.iter().flat_map(|problem| tunings.exact(device, problem)).collect();
                 entries.retain(|entry| entry.accuracy == accuracy);
+                assert!(!entries.is_empty(), "{}: {name}, {accuracy}", device.name);
                 unexplained.retain(|entry| !entries.contains(entry));
             }
         }
