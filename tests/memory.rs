@@ -38,7 +38,7 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 #[test]
-fn the_heap_is_spared() {
+fn choices_and_repeated_calls_allocate_nothing_and_new_shapes_do_not_pile_up() {
     a_choice_for_a_new_shape_allocates_nothing();
     a_repeated_call_allocates_nothing_and_new_shapes_do_not_pile_up();
 }

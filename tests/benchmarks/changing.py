@@ -68,7 +68,7 @@ def graph_network() -> Program:
 
 
 def small_model() -> Program:
-    """Its kernels are so short that the host binds."""
+    """Its kernels are so short that it is bound by the host."""
     model = nn.Sequential(*(feed_forward(128, 256) for _ in range(4)))
     inputs = torch.randn(600, 128)
     return changing(trained_on(model, lambda: model(inputs[: random.randint(16, 600)])), steps=200)

@@ -1,5 +1,5 @@
 // The host's time for calls that the stand-in passes on. Run it with and without `GEMMSMITH_NVRTC=absent gemmsmith run`,
-// from a build that ships no programs.
+// from a build that ships no programs. No kernel can then be built, so every call is passed on.
 //
 //     nvcc -O2 pass_on.cu -lcublas -lcublasLt -o pass_on
 

@@ -129,6 +129,7 @@ impl Server {
             let problem = description.geometry()?;
             self.engine.record(&problem);
             let choice = margin::choose(&self.engine, &problem, description.reads_c)?;
+            // This loads a program that is on disk, so that `load` need not generate its source and read it again.
             let is_missing = || self.engine.runtime().built_kernels(&choice.derived.program_key()).is_none();
             if choice.source != Source::Exact && is_missing() {
                 self.warm(Signature::uniform(problem.element()));

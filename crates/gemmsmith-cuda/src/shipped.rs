@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use crate::loader;
 
-/// Their folder, from that of a binary: in a wheel's `bin`, from the package above that, and from a tarball's `bin`.
+/// The folder's path from the binary that holds this code. The first suits the stand-ins, and a wheel's command. The second
+/// suits a wheel's extension module, and the third a tarball's command.
 const PLACES: [&str; 3] = ["gemmsmith-programs", "bin/gemmsmith-programs", "../lib/gemmsmith-programs"];
 
 /// The folder of the package that this code is part of, if that has one.

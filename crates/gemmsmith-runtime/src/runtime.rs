@@ -142,7 +142,7 @@ impl<D: Driver> Runtime<D> {
         self.resources.kernels.load(&self.resources.compiler, key)
     }
 
-    /// The same, from memory or from disk; `None` if they are in neither. It never compiles.
+    /// The same, from memory or from disk; `None` if they are in neither, or fail to load. It never compiles.
     pub fn built_kernels(&self, key: &impl ProgramSource) -> Option<Kernels<D>> {
         self.resources.kernels.find(&self.resources.compiler, key)
     }

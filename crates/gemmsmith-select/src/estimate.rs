@@ -4,7 +4,7 @@ use gemmsmith_geometry::Dialect;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {
-    /// When the host makes the calls back to back. For a small problem, the host is what binds.
+    /// When the host makes the calls back to back. A small problem is then bound by the host.
     pub in_stream: f64,
     /// When they are replayed from a CUDA graph with ordinary edges, which leaves only the device's share.
     pub in_graph: f64,

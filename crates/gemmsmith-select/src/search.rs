@@ -12,7 +12,7 @@ use crate::{
     bounds::{Bounds, Floor},
     menu::SAMPLE_SIZES,
     ranking::handicap_of,
-    slicing::Ladder,
+    slicing::SliceCounts,
     tiled::is_last_resort,
 };
 
@@ -90,7 +90,7 @@ impl Item {
         }
         // A k that is too deep for one sum is refused whole, which leaves no tiles to go by.
         let units = selector.machine.units as usize;
-        let filling = if fits_whole { Ladder::filling(&derived, units) } else { units };
+        let filling = if fits_whole { SliceCounts::filling(&derived, units) } else { units };
         if filling == 1 && whole.score.is_finite() {
             return whole;
         }
@@ -104,7 +104,7 @@ impl Item {
         if self.bounds(selector).split > bar || derived.reshape(&selector.shape, first.slices).is_err() {
             return first;
         }
-        let ladder = Ladder::of(&derived, selector.machine.units as usize);
+        let SliceCounts { counts, start } = SliceCounts::of(&derived, selector.machine.units as usize);
         let mut best = first;
         let mut climb = |counts: &mut dyn Iterator<Item = &usize>| {
             let mut last_score = f64::INFINITY;
@@ -117,8 +117,8 @@ impl Item {
                 last_score = trial.score;
             }
         };
-        climb(&mut ladder.counts[..ladder.start].iter().rev());
-        climb(&mut ladder.counts[ladder.start + 1..].iter());
+        climb(&mut counts[..start].iter().rev());
+        climb(&mut counts[start + 1..].iter());
         best
     }
 

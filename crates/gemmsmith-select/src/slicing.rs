@@ -10,13 +10,13 @@ use crate::{Choice, Selector};
 const MANY_WAVES: usize = 64;
 
 /// Numbers of slices, in rising order. The first is 1.
-pub(crate) struct Ladder {
+pub(crate) struct SliceCounts {
     pub counts: SmallVec<[usize; 16]>,
     /// The index of the count that about fills one wave, from which a search starts.
     pub start: usize,
 }
 
-impl Ladder {
+impl SliceCounts {
     /// The count that about fills one wave, for some kernels, however they split k themselves.
     pub fn filling(derived: &Derived, units: usize) -> usize {
         let tiles = derived.grid.tile_count.max(1);
@@ -33,7 +33,7 @@ impl Ladder {
         count.clamp(1, derived.grid.steps.min(MOST_SLICES))
     }
 
-    /// The whole ladder of those kernels.
+    /// All the counts that are worth an estimate for those kernels.
     pub fn of(derived: &Derived, units: usize) -> Self {
         let tiles = derived.grid.tile_count.max(1);
         let filling = Self::filling(derived, units);
@@ -66,7 +66,7 @@ impl Selector<'_> {
         let Ok(plain) = derive(&unlimited, &params.with_slices(1), self.profile) else {
             return self.admit(params).into_iter().collect();
         };
-        let counts = Ladder::of(&plain, self.profile.cores()).counts.into_iter();
+        let counts = SliceCounts::of(&plain, self.profile.cores()).counts.into_iter();
         let pinned = counts.filter_map(|count| self.policy.constraints.impose(&params.with_slices(count)));
         let mut choices: Vec<_> = pinned.filter_map(|params| self.admit(&params)).collect();
         choices.sort_by(|one, other| one.cost().total_cmp(&other.cost()));

@@ -70,8 +70,9 @@ const LAST_RESORTS: &[Shape] = &[([2, 2], [4, 4], 4, 0, Double), ([2, 2], [1, 1]
 
 /// Whether these are one of the last resorts, which serve only where no other kernel fits or builds.
 pub(crate) fn is_last_resort(params: &HyperParams) -> bool {
-    let is_its_group = |(_, lanes, ..): &Shape| matches!(params, HyperParams::Tiled(tiled) if tiled.c.group_size == lanes[0] * lanes[1]);
-    LAST_RESORTS.iter().any(is_its_group)
+    let HyperParams::Tiled(tiled) = params else { return false };
+    // No other shape has so small a group.
+    LAST_RESORTS.iter().any(|(_, lanes, ..)| tiled.c.group_size == lanes[0] * lanes[1])
 }
 
 /// `is_outrun` says that matrix units will take the large products.
