@@ -33,7 +33,9 @@ pub fn guarded<R>(body: impl FnOnce() -> R) -> Option<R> {
 
 /// The options of an engine that serves a program written for another library, which has no way to pass any.
 pub fn stand_in_options() -> EngineOptions {
-    let options = EngineOptions::default().accuracy(variable("GEMMSMITH_ACCURACY").unwrap_or_default());
+    let options = EngineOptions::default()
+        .accuracy(variable("GEMMSMITH_ACCURACY").unwrap_or_default())
+        .imitating(variable("GEMMSMITH_PROFILE"));
     match variable::<ByteSize>("GEMMSMITH_WORKSPACE") {
         Some(size) => options.workspace_limit(size.as_u64() as usize),
         None => options,

@@ -40,7 +40,7 @@ impl From<&DeviceProfile> for DeviceKey {
             profile.compute_capability.map_or(profile.target.clone(), |capability| format!("sm_{capability}"));
         // An imitation's timings say nothing of the architecture itself.
         let architecture = if profile.is_imitation { String::new() } else { architecture };
-        let back_end = profile.compute_capability.filter(|_| !profile.is_imitation).map(|_| profile.dialect);
+        let back_end = profile.compute_capability.map(|_| profile.dialect);
         Self { architecture: architecture.into(), back_end, ..Self::new(&profile.name, &profile.vendor) }
     }
 }

@@ -10,7 +10,7 @@ use crate::{
 impl Program {
     /// A program of `code`, in the device's dialect.
     pub fn for_device(profile: &DeviceProfile, code: &str) -> Self {
-        let options = dialect::options(profile.dialect, profile.compute_capability);
+        let options = dialect::options(profile.dialect, profile.build_capability());
         Self { source: [dialect::prelude(profile.dialect), code].join("\n"), options, ..Self::default() }
     }
 

@@ -15,6 +15,8 @@ pub struct Target {
     pub architecture: &'static Architecture,
     /// NVIDIA's compute capability, on a device that takes inline PTX.
     pub compute_capability: Option<u32>,
+    /// The one that they are compiled for, which is later if the device imitates an earlier GPU.
+    pub build_capability: Option<u32>,
     /// Whose compiler builds them.
     pub compiler: Vendor,
 }
@@ -26,6 +28,7 @@ impl Target {
             dialect: profile.dialect,
             architecture: profile.architecture(),
             compute_capability: profile.compute_capability,
+            build_capability: profile.build_capability(),
             compiler: profile.compiler(),
         }
     }

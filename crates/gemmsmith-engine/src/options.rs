@@ -120,7 +120,7 @@ impl EngineOptions {
         self
     }
 
-    /// Runs the kernels of another architecture, with nothing of any vendor's.
+    /// Runs the kernels of [another architecture](gemmsmith_geometry::DeviceProfile::imitating).
     pub fn imitating(mut self, architecture: Option<&'static Architecture>) -> Self {
         self.imitation = architecture;
         self

@@ -67,9 +67,13 @@ pub struct DeviceProfile {
     /// where `compute_capability` tells.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub target: String,
-    /// Whether `target` only chooses the kernels, which must use nothing of its vendor's.
+    /// Whether it runs the kernels of the architecture that `target` names, as a device that nobody has timed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_imitation: bool,
+    /// The true compute capability of an NVIDIA GPU that imitates another of NVIDIA's. Any other imitation uses nothing of
+    /// any vendor's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub true_capability: Option<u32>,
 }
 
 /// On a 32-bit host, as much as can be addressed.
@@ -101,6 +105,7 @@ impl DeviceProfile {
             dialect: Dialect::OpenCl,
             target: String::new(),
             is_imitation: false,
+            true_capability: None,
         }
     }
 
@@ -150,31 +155,54 @@ impl DeviceProfile {
         }
     }
 
-    /// This device, with the kernels of another architecture in portable OpenCL C. Its name changes, so that what is tuned
-    /// for the one is never used for the other.
+    /// This device, with the kernels of another architecture. Its name changes, so that what is tuned for the one is never
+    /// used for the other.
+    ///
+    /// An NVIDIA GPU takes the instructions and the local memory of an NVIDIA architecture that is no later than its own,
+    /// and keeps its own rates. In any other case the kernels are portable OpenCL C.
     #[must_use]
     pub fn imitating(self, architecture: &Architecture) -> Self {
-        Self {
+        let cores = self.cores();
+        let renamed = Self {
             name: format!("{} as {}", self.name, architecture.name),
-            compute_units: self.cores() * architecture.core.compute_units,
-            has_coherent_groups: false,
-            compute_capability: None,
-            nvidia_units: None,
             target: architecture.name.into(),
             is_imitation: true,
             ..self
+        };
+        match architecture.compute_capability() {
+            Some(imitated) if Some(imitated) <= renamed.compute_capability => Self {
+                compute_capability: Some(imitated),
+                true_capability: renamed.compute_capability,
+                nvidia_units: renamed
+                    .nvidia_units
+                    .zip(Self::sample(architecture).nvidia_units)
+                    .map(NvidiaUnits::shared),
+                ..renamed
+            },
+            _ => Self {
+                compute_units: cores * architecture.core.compute_units,
+                has_coherent_groups: false,
+                compute_capability: None,
+                nvidia_units: None,
+                ..renamed
+            },
         }
     }
 
     /// What is known of GPUs like it; for one that is unknown, and for a CPU, the generic figures.
     pub fn architecture(&self) -> &'static Architecture {
         let by_target = || Architecture::named(&self.target).or_else(|| Architecture::of_amd(&self.target));
-        self.compute_capability.map(Architecture::of_nvidia).or_else(by_target).unwrap_or(&architecture::GENERIC)
+        self.build_capability().map(Architecture::of_nvidia).or_else(by_target).unwrap_or(&architecture::GENERIC)
     }
 
     /// Whose extensions and build options its kernels may use.
     pub fn compiler(&self) -> Vendor {
-        if self.is_imitation { Vendor::Other } else { self.architecture().vendor }
+        if self.is_imitation && self.true_capability.is_none() { Vendor::Other } else { self.architecture().vendor }
+    }
+
+    /// The compute capability for which its programs are compiled.
+    pub fn build_capability(&self) -> Option<u32> {
+        self.true_capability.or(self.compute_capability)
     }
 
     /// How many groups can run with no share of each other's lanes.
@@ -194,7 +222,7 @@ impl DeviceProfile {
 
     /// Whether its architecture has an instruction. A probe must still find that the driver reaches it.
     pub fn has_atom(&self, atom: Atom) -> bool {
-        let own = self.architecture().matrix_unit.filter(|_| !self.is_imitation).map(|unit| unit.atom);
+        let own = self.architecture().matrix_unit.filter(|_| self.compiler() != Vendor::Other).map(|unit| unit.atom);
         own == Some(atom) || (own, atom) == (Some(Atom::MmaSync16), Atom::MmaSync8)
     }
 }
@@ -215,5 +243,14 @@ impl NvidiaUnits {
     /// Units that run `mma.sync` only.
     pub fn new(local_bytes: usize) -> Self {
         Self { local_bytes, has_wgmma: false, has_tensor_maps: false }
+    }
+
+    /// What two devices both have.
+    fn shared((one, other): (Self, Self)) -> Self {
+        Self {
+            local_bytes: one.local_bytes.min(other.local_bytes),
+            has_wgmma: one.has_wgmma && other.has_wgmma,
+            has_tensor_maps: one.has_tensor_maps && other.has_tensor_maps,
+        }
     }
 }

@@ -24,3 +24,17 @@ fn an_imitation_keeps_its_cores_and_has_nothing_of_its_vendor_s() {
     assert_eq!((imitation.cores(), imitation.compute_capability, imitation.nvidia_units), (132, None, None));
     assert!(!imitation.has_atom(imitation.architecture().matrix_unit.unwrap().atom));
 }
+
+#[test]
+fn an_nvidia_gpu_takes_an_earlier_one_s_instructions_and_local_memory_and_keeps_its_rates() {
+    let imitating = |name| DeviceProfile::hopper().imitating(Architecture::named(name).unwrap());
+    let ada = imitating("sm_89");
+    assert_eq!(
+        (ada.compute_capability, ada.build_capability(), ada.architecture().name),
+        (Some(89), Some(90), "sm_90")
+    );
+    assert_eq!(ada.nvidia_units, Some(gemmsmith_geometry::NvidiaUnits::new(98 << 10)));
+    assert_eq!(imitating("sm_90").nvidia_units, DeviceProfile::hopper().nvidia_units);
+    assert_eq!(imitating("sm_75").nvidia_units, None);
+    assert_eq!(imitating("sm_100").compute_capability, None);
+}

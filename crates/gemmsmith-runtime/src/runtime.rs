@@ -74,14 +74,20 @@ impl<D: Driver> Runtime<D> {
     /// If the driver refuses a query.
     pub fn with_driver(driver: D, options: &RuntimeOptions) -> Result<Self, Error> {
         let mut compiler = Compiler::new(driver, options.binary_cache.clone())?;
-        if let Some(architecture) = options.imitation {
-            if compiler.profile.dialect != Dialect::OpenCl {
-                return Err(Error::Argument("only an OpenCL device can take another's profile".into()));
-            }
-            compiler.profile = compiler.profile.imitating(architecture);
+        let imitating = |profile: DeviceProfile| match options.imitation {
+            Some(architecture) => profile.imitating(architecture),
+            None => profile,
+        };
+        let mut own = compiler.profile.clone();
+        compiler.profile = imitating(own.clone());
+        let is_portable = compiler.profile.compute_capability.is_none();
+        if is_portable && own.dialect == Dialect::Cuda {
+            return Err(Error::Argument("CUDA can take only the profile of its own GPU, or of an earlier one".into()));
         }
-        let units = compiler.driver.matrix_units(&compiler.profile, &|program| compiler.build(program));
-        compiler.profile.nvidia_units = units.as_ref().ok().copied();
+        let probed = if is_portable { &compiler.profile } else { &own };
+        let units = compiler.driver.matrix_units(probed, &|program| compiler.build(program));
+        own.nvidia_units = units.as_ref().ok().copied();
+        compiler.profile = imitating(own);
         let limit = options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30));
         let pool = Pool::new(&compiler.driver, limit)?;
         let resources =

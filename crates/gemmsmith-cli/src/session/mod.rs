@@ -66,12 +66,10 @@ impl Session {
     #[cfg(target_os = "linux")]
     pub fn as_variables(&self) -> Result<Vec<(&'static str, OsString)>> {
         let Arguments { accuracy, workspace, no_cache, verbose, profile, .. } = &self.arguments;
-        if profile.is_some() {
-            return Err(bad_input("another program cannot be given --profile"));
-        }
         let variables = [
             ("GEMMSMITH_ACCURACY", accuracy.map(|accuracy| accuracy.to_string().into())),
             ("GEMMSMITH_WORKSPACE", workspace.map(|size| size.as_u64().to_string().into())),
+            ("GEMMSMITH_PROFILE", profile.map(|architecture| architecture.name.into())),
             ("GEMMSMITH_CACHE", no_cache.then(|| "none".into())),
             ("GEMMSMITH_LOG", (*verbose > 0).then(|| if *verbose == 1 { "info" } else { "debug" }.into())),
         ];
@@ -95,9 +93,6 @@ impl Session {
     }
 
     pub fn driver<D: Driver>(&self) -> Result<D> {
-        if self.back_end() == Dialect::Cuda && self.arguments.profile.is_some() {
-            return Err(bad_input("--profile needs an OpenCL device"));
-        }
         Ok(D::open(self.named_device())?)
     }
 

@@ -44,7 +44,7 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
     if !key.takes_orientation() {
         define!(writer; C_TRANSPOSED = form.c_transposed);
     }
-    writer.program.options = dialect::options(key.target.dialect, key.target.compute_capability);
+    writer.program.options = dialect::options(key.target.dialect, key.target.build_capability);
     if key.target.compiler == Vendor::Intel {
         declare_intel_registers(writer, key);
     }

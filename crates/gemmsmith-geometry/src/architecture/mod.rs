@@ -2,11 +2,14 @@
 
 mod table;
 
-use std::hash::{Hash, Hasher};
+use std::{
+    hash::{Hash, Hasher},
+    str::FromStr,
+};
 
 pub use table::{ALL, GENERIC, LLVMPIPE};
 
-use crate::params::matrix::Atom;
+use crate::{Error, error::choose, params::matrix::Atom};
 
 /// Whose compiler and instructions an architecture has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,6 +58,14 @@ impl Eq for Architecture {}
 impl Hash for Architecture {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.name.hash(hasher);
+    }
+}
+
+impl FromStr for &'static Architecture {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        choose("a profile", text, ALL, |architecture| architecture.name)
     }
 }
 
