@@ -150,13 +150,14 @@ fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>, shape: &Shape) -> Resu
 }
 
 /// The stand-in for cuBLAS serves f32 and c32 on NVIDIA's GPUs, where a program must never wait for the compiler. So those
-/// programs are few, and general. Kernels that store through TMA are built round their epilogue, and keep it compiled in.
+/// programs are few, and general. Other kernels that store through TMA than those of scaled TF32, which the stand-in uses
+/// too, keep their epilogue compiled in.
 fn is_general(draft: &Draft<Kernel>, target: &Target) -> bool {
     let element = draft.product.element;
     let has_type = element.component() == Element::F32 && draft.product.signature.elements() == [element; 3];
     let has_family = match &draft.kernel {
         Kernel::Tiled(_) | Kernel::Skinny(_) => true,
-        Kernel::Tensor(kernel) => kernel.staging.is_none(),
+        Kernel::Tensor(kernel) => kernel.staging.is_none() || kernel.format == tensor::Format::ScaledTf32,
         Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Stream(_) => false,
     };
     has_type && has_family && target.architecture.vendor == Vendor::Nvidia && !draft.baked_sizes

@@ -70,6 +70,11 @@ fn tiles_of_one_matrix(triangle: Option<Triangle>, [height, width]: [usize; 2], 
 }
 
 impl Grid {
+    /// The tiles along one side, counting each group of a cluster apart.
+    pub fn group_tiles(&self, side: usize) -> usize {
+        self.tiles[side] * (self.block[side] / self.tile[side])
+    }
+
     /// One group for each slice of each tile, covered column by column.
     #[inline]
     pub(crate) fn new(product: &Product, Tiling { tile, depth, group_size }: Tiling, slices: usize) -> Self {

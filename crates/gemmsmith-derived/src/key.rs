@@ -69,9 +69,14 @@ impl ProgramKey {
         self
     }
 
-    /// Whether it is an argument which way round C lies. The tiled family has it only one way.
+    /// Whether it is an argument which way round C lies. The tiled family has it only one way, and so has a store through TMA.
     pub fn takes_orientation(&self) -> bool {
-        self.is_general && !matches!(self.kernel, Kernel::Tiled(_))
+        let is_free = match &self.kernel {
+            Kernel::Tensor(kernel) => kernel.staging.is_none(),
+            Kernel::Skinny(_) => true,
+            Kernel::Tiled(_) | Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Stream(_) => false,
+        };
+        self.is_general && is_free
     }
 
     /// Whether it is an argument that input 0 or 1 is contiguous along k. That is so where the main loop's speed does not

@@ -116,7 +116,7 @@ fn list_tensor_preparations(kernel: &tensor::Kernel, add: AddKernel<'_>) {
     if kernel.is_packed(0) || kernel.is_packed(1) {
         // Each group packs one step of one tile.
         let groups = |derived: &Derived, side: usize| {
-            derived.product.inputs[side].matrices * derived.grid.tiles[side] * derived.grid.steps
+            derived.product.inputs[side].matrices * derived.grid.group_tiles(side) * derived.grid.steps
         };
         let sides = || (0..2).filter(|&side| kernel.is_packed(side));
         add("pack", Role::Pack, &|derived| sides().map(|side| groups(derived, side)).sum());

@@ -33,6 +33,21 @@ INLINE uint from_lane_across(uint value, uint bits) {
     return value;
 }
 
+INLINE uint from_lane(uint value, uint lane) {
+    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(value) : "r"(lane));
+    return value;
+}
+
+INLINE uint total_in_warp(uint value) {
+    asm volatile("redux.sync.add.u32 %0, %0, 0xffffffff;" : "+r"(value));
+    return value;
+}
+
+INLINE uint least_in_warp(uint value) {
+    asm volatile("redux.sync.min.u32 %0, %0, 0xffffffff;" : "+r"(value));
+    return value;
+}
+
 // The union of the sets of bits that the lanes of a warp hold.
 INLINE uint united_in_warp(uint set) {
     asm volatile("redux.sync.or.b32 %0, %0, 0xffffffff;" : "+r"(set));

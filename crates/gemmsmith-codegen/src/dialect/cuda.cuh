@@ -44,6 +44,7 @@ typedef unsigned int uint;
 #define get_global_id(dimension) ((size_t)blockIdx.x * blockDim.x + threadIdx.x)
 #define get_global_size(dimension) ((size_t)gridDim.x * blockDim.x)
 #define barrier(fences) __syncthreads()
+#define atomic_add atomicAdd
 #define atomic_cmpxchg(place, expected, value) atomicCAS((uint *)(place), expected, value)
 #define atom_cmpxchg(place, expected, value) atomicCAS((ulong *)(place), expected, value)
 

@@ -19,6 +19,7 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         SPLIT = kernel.format == Format::Split,
         HALVES = kernel.format == Format::Halves,
         TF32 = kernel.format == Format::Tf32,
+        SCALED_TF32 = kernel.format == Format::ScaledTf32,
         IS_SHORT = kernel.format == Format::Short || kernel.format.is_of_bytes(),
         IS_BYTES = kernel.format.is_of_bytes(),
         IS_FP8 = kernel.format == Format::Fp8,
@@ -26,8 +27,11 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     common::declare_multiplied(writer, &key.form);
     common::include_partials(writer);
     writer.include(include_str!("planes.cl"));
-    if kernel.format == Format::Halves {
+    if kernel.params.halves {
         write_measure(writer, kernel);
+    }
+    if kernel.format == Format::ScaledTf32 {
+        writer.include(include_str!("losses.cl"));
     }
 
     for (side, input) in key.form.inputs.iter().enumerate() {

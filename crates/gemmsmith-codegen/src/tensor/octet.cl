@@ -4,6 +4,8 @@
 #define SIDE_UNFOLDED (SIDE_NUMBER == 1 ? COMPONENTS : 1)
 #define SIDE_PLANE_ROWS (SIDE_TILE * SIDE_UNFOLDED)
 #define SIDE_PLANE_OCTETS (SIDE_PLANE_ROWS * OCTETS)
+// Each group of a cluster has a tile of its own of the wide operand.
+#define SIDE_PACKED_TILES(sizes) ((sizes).side_tiles * (SIDE_NUMBER == 0 ? CLUSTER : 1))
 // The elements of an octet that one load brings, if they lie along k.
 #define SIDE_OCTET_RUN (4 / COMPONENTS)
 

@@ -3,7 +3,7 @@ KERNEL(HELPER_GROUP) void pack(ARGUMENTS) {
     follow_earlier_kernels();
     const Job job = JOB;
     const Index block = get_group_id(0);
-    const Index a_blocks = A_PACKED ? job.sizes.a_matrices * job.sizes.a_tiles * job.sizes.steps : 0;
+    const Index a_blocks = A_PACKED ? job.sizes.a_matrices * A_PACKED_TILES(job.sizes) * job.sizes.steps : 0;
 #if A_PACKED
     if (block < a_blocks) a_pack(job, block);
 #endif

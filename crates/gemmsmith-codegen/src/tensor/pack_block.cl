@@ -48,7 +48,7 @@ INLINE side_Unpacked side_unpacked(Sizes sizes, Problem problem, bool along_k, I
     source.along_k = along_k;
     source.origin =
         problem.side_matrix + offset_of(source.along_k, source.leading, first_row, start / SIDE_BLOCK_LENGTH);
-    source.rows = min(sizes.side_rows - first_row, (Index)SIDE_TILE);
+    source.rows = min(sizes.side_rows - min(first_row, sizes.side_rows), (Index)SIDE_TILE);
     source.depth = min(problem.k - start, (Index)DEPTH);
     source.has_vectors = along_k && source.depth == DEPTH && IS_ALIGNED(source.origin, source.leading, SIDE_OCTET_RUN);
     return source;
@@ -56,12 +56,12 @@ INLINE side_Unpacked side_unpacked(Sizes sizes, Problem problem, bool along_k, I
 
 INLINE void side_pack_as(Job job, bool along_k, Index block) {
     const Sizes sizes = job.sizes;
-    const Index per_matrix = sizes.side_tiles * sizes.steps;
+    const Index per_matrix = SIDE_PACKED_TILES(sizes) * sizes.steps;
     const Index matrix = block / per_matrix;
     const Index within = block % per_matrix;
     // Neighbouring groups read neighbouring memory.
-    const Index tile = along_k ? within / sizes.steps : within % sizes.side_tiles;
-    const Index step = along_k ? within % sizes.steps : within / sizes.side_tiles;
+    const Index tile = along_k ? within / sizes.steps : within % SIDE_PACKED_TILES(sizes);
+    const Index step = along_k ? within % sizes.steps : within / SIDE_PACKED_TILES(sizes);
     const Problem problem = problem_of(job, matrix);
     if (problem.k == 0) return;
     const side_Unpacked source = side_unpacked(sizes, problem, along_k, tile, step);
@@ -70,13 +70,13 @@ INLINE void side_pack_as(Job job, bool along_k, Index block) {
 
     // All loads come before any store, so that they overlap.
     side_Loaded values[SIDE_TURNS][OCTET_ELEMENTS];
-#if HALVES
+#if IS_SCALED
     float scales[SIDE_TURNS];
 #endif
     UNROLL for (uint turn = 0; turn < SIDE_TURNS; turn++) {
         const uint2 place = side_octet_place(along_k, turn);
         const uint row = place.x / SIDE_UNFOLDED;
-#if HALVES
+#if IS_SCALED
         scales[turn] = row < source.rows ? side_scales_of(job, matrix)[tile * SIDE_TILE + row] : 0;
 #endif
         side_load_octet(values[turn], source, row, place.y);
@@ -84,10 +84,13 @@ INLINE void side_pack_as(Job job, bool along_k, Index block) {
 
     UNROLL for (uint turn = 0; turn < SIDE_TURNS; turn++) {
         if (turn * HELPER_GROUP + (uint)get_local_id(0) >= SIDE_PLANE_OCTETS) continue;
-#if HALVES
+        const uint2 place = side_octet_place(along_k, turn);
+#if SCALED_TF32
+        add_loss(side_losses_of(job, matrix) + tile * SIDE_TILE + place.x, values[turn], scales[turn]);
+#endif
+#if IS_SCALED
         UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[turn][i] = scaled(values[turn][i], scales[turn]);
 #endif
-        const uint2 place = side_octet_place(along_k, turn);
         SIDE_WRITE_OCTET(__global, planes, place.x, place.y, values[turn], conjugates_of(sizes));
     }
 }

@@ -1,7 +1,9 @@
 // ---- Planes: a step of an operand in the matrix units' format, laid out as [chunk][row][16 bytes along k].
 // The units multiply real numbers: a complex value of k counts as two. Two bytes move as one 16-bit value.
-// f32 is split into three bf16 parts or two f16 parts, of four chunks each, or rounded to TF32.
+// f32 is split into three bf16 parts or two f16 parts, of four chunks each, or rounded to TF32 or f16.
 
+#define IS_OF_F32 (SPLIT || HALVES || TF32 || SCALED_TF32)
+#define IS_SCALED (HALVES || SCALED_TF32)
 #define PARTS (SPLIT ? 3 : HALVES ? 2 : 1)
 #define PART_CHUNKS (PARTS > 1 ? 4 : 8)
 #define CHUNKS (PARTS * PART_CHUNKS)
@@ -68,9 +70,9 @@ INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8
         UNROLL for (uint part = 0; part < PARTS; part++) words[part][i] = peel(&low, &high);
     }
 }
-#elif HALVES
+#elif IS_SCALED
 // Values that share a scale are divided by a power of two that leaves the largest of them with this exponent, just
-// under f16's limit. Those that are DEEP below it then keep only half of their bits, or none.
+// under f16's limit. Those that are DEEP below it may then lose bits, or all of them.
 #define TOP_EXPONENT 14
 #define DEEP 0x1p-26f
 
@@ -96,7 +98,9 @@ INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8
         const float low = values[2 * i];
         const float high = values[2 * i + 1];
         words[0][i] = pair_of_f16(low, high);
+#if HALVES
         words[1][i] = pair_of_f16(low - widen_f16(words[0][i]), high - widen_f16(words[0][i] >> 16));
+#endif
     }
 }
 #elif TF32

@@ -4,6 +4,7 @@
 //   SPLIT                       f32 as three bf16 parts
 //   HALVES                      f32, scaled, as two f16 parts
 //   TF32                        f32 rounded to TF32
+//   SCALED_TF32                 f32, scaled and rounded to f16
 //   IS_SHORT                    values of 16 bits or fewer
 //   IS_BYTES, IS_FP8            of those, values of one byte; and of those, fp8
 //   widen_multiplied            from a multiplied value to an accumulator
@@ -27,7 +28,7 @@
 //   SIDE_HAS_EDGE_MAP           whether its last, partial tile has a map of its own
 //   SIDE_PACKED                 whether an earlier kernel packs it into the workspace
 //   SIDE_IS_CONVERTED           whether it is stored in a narrower type than the units multiply
-//   BUNDLE_ROWS_ALONG_K         the rows whose scales one group finds, for f16 parts of an operand that lies along k
+//   BUNDLE_ROWS_ALONG_K         the rows whose scales one group finds, if the operand lies along k
 //   BUNDLE_ROWS_ACROSS_K        the same, for one that lies along its rows
 //   CONVERTS                    whether the producer converts B to the units' format
 //   ROUNDS_BY_TMA               whether TMA rounds B to TF32
@@ -53,7 +54,7 @@
 //   SPARE_REGISTERS             those that a consumer can fill with loads while it joins or repairs sums
 
 // clang-format off
-STATIC_ASSERT(there_is_one_format, SPLIT + HALVES + TF32 + IS_SHORT + IS_DOUBLE == 1);
+STATIC_ASSERT(there_is_one_format, SPLIT + HALVES + TF32 + SCALED_TF32 + IS_SHORT + IS_DOUBLE == 1);
 STATIC_ASSERT(a_group_is_a_producer_and_its_consumers, GROUP == 128 * (1 + CONSUMERS));
 STATIC_ASSERT(consumers_cover_the_rows, CONSUMERS * ROW_BLOCKS * 64 == A_TILE);
 STATIC_ASSERT(columns_come_in_eights, COLUMNS == B_TILE * COMPONENTS && B_TILE % 8 == 0);
@@ -63,5 +64,6 @@ STATIC_ASSERT(a_mapped_box_has_at_most_256_rows, IMPLIES(A_MAPPED, A_TILE <= 256
 STATIC_ASSERT(mma_sync_takes_a_from_registers, WGMMA || WIDE_IN_REGISTERS);
 STATIC_ASSERT(wgmma_has_no_f64, !(WGMMA && IS_DOUBLE));
 STATIC_ASSERT(halves_have_one_block_and_a_packed_b, IMPLIES(HALVES, ROW_BLOCKS == 1 && B_PACKED));
-STATIC_ASSERT(a_cluster_is_fed_by_tma, IMPLIES(CLUSTER > 1, A_MAPPED && (B_MAPPED || B_PACKED)));
+STATIC_ASSERT(scaled_tf32_is_real_and_packed, IMPLIES(SCALED_TF32, COMPONENTS == 1 && A_PACKED && B_PACKED));
+STATIC_ASSERT(a_cluster_is_fed_by_tma, IMPLIES(CLUSTER > 1, (A_MAPPED || A_PACKED) && (B_MAPPED || B_PACKED)));
 // clang-format on

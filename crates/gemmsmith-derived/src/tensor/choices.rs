@@ -29,13 +29,14 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DevicePro
     let has_integer_shape = params.atom != Atom::Wgmma || params.columns <= 32 || params.columns.is_multiple_of(16);
     let double = format == Format::Double;
     let single = format.is_of_f32();
-    let has_feeds_of_cluster = params.wide_feed == Feed::Mapped && params.narrow_feed != Feed::Direct;
+    let has_feeds_of_cluster = !feeds.contains(&Feed::Direct);
     let conflicts = [
         (params.tf32 && !single, "TFM1 is for f32 only"),
-        (params.halves && format != Format::Halves, "HLF1 is for f32 only, with TFM0"),
+        (params.halves && !single, "HLF1 is for f32 only"),
+        (format == Format::ScaledTf32 && params.wide_feed != Feed::Packed, "HLF1 with TFM1 needs WFE2"),
         (params.halves && params.narrow_feed != Feed::Packed, "HLF1 needs NFE2"),
-        (params.halves && params.row_blocks > 1, "HLF1 needs ROW1"),
-        (params.cluster > 1 && !has_feeds_of_cluster, "a cluster needs WFE1, and NFE1 or NFE2"),
+        (format == Format::Halves && params.row_blocks > 1, "HLF1 with TFM0 needs ROW1"),
+        (params.cluster > 1 && !has_feeds_of_cluster, "a cluster needs a WFE and an NFE of 1 or 2"),
         (params.cluster > 1 && !params.columns.is_multiple_of(16), "a cluster needs a COL that is a multiple of 16"),
         (double && params.atom == Atom::Wgmma, "wgmma has no f64 form: set ATM0"),
         (double && feeds.contains(&Feed::Packed), "f64 operands are never packed: set WFE and NFE to 0 or 1"),
@@ -55,6 +56,8 @@ pub(crate) fn check_choices(params: &Tensor, format: Format, profile: &DevicePro
 pub(super) fn check_feeds(product: &Product, params: &Tensor) -> Result<(), NotDerivable> {
     let splits_a_column = product.element.is_complex() && !params.columns.is_multiple_of(16);
     NotDerivable::conflict_if(splits_a_column, "complex types need a COL that is a multiple of 16")?;
+    let scales_complex_values = params.tf32 && params.halves && product.element.is_complex();
+    NotDerivable::conflict_if(scales_complex_values, "HLF1 with TFM1 is for real values only")?;
     let can_round_by_tma =
         product.inputs[1].along_k && !product.element.is_complex() && params.wide_feed != Feed::Packed;
     NotDerivable::conflict_if(

@@ -30,6 +30,8 @@ const LINE: usize = 128;
 const PAGE: usize = 1024;
 /// The matrix units truncate as they add. Past this depth the bias would show in a 16-bit result.
 pub(crate) const DEEPEST_TRUNCATED_SUM: usize = 1 << 17;
+/// What the values of a longer row lose to f16's range might not fit the 32 bits in which packing counts it.
+const LONGEST_SCALED_ROW: usize = 1 << 24;
 
 /// The numbers that the matrix units multiply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,6 +46,8 @@ pub enum Format {
     Double,
     /// f32, scaled, as two f16 parts.
     Halves,
+    /// f32, scaled and rounded to f16, which has as many significant bits as TF32.
+    ScaledTf32,
     /// i8, as stored.
     Integer,
     /// fp8, as stored.
@@ -53,7 +57,7 @@ pub enum Format {
 impl Format {
     /// Whether the operands are f32, and so must be converted.
     pub fn is_of_f32(self) -> bool {
-        matches!(self, Self::Split | Self::Tf32 | Self::Halves)
+        matches!(self, Self::Split | Self::Tf32 | Self::Halves | Self::ScaledTf32)
     }
 
     /// Whether they take one byte.
@@ -157,7 +161,7 @@ pub(crate) fn draft(product: Product, params: Tensor, profile: &DeviceProfile) -
     let tiling = Tiling {
         // A complex column of the narrow operand unfolds into two real ones, which give the two parts of its sums.
         tile: [64 * params.row_blocks * params.consumers, params.columns / product.element.components()],
-        depth: LINE / product.element.bytes(),
+        depth: LINE / if format == Format::ScaledTf32 { Element::F16.bytes() } else { product.element.bytes() },
         group_size: WARPGROUP * (params.consumers + 1),
     };
     if params.wide_feed == Feed::Mapped {
@@ -193,6 +197,9 @@ pub(crate) fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>) -> Result<D
         let deepest = product.k / grid.slices;
         NotDerivable::unless_within("values of k in one truncating sum (raise ICE)", deepest, DEEPEST_TRUNCATED_SUM)?;
     }
+    if kernel.format == Format::ScaledTf32 {
+        NotDerivable::unless_within("values of k in a scaled row (set HLF0)", product.k, LONGEST_SCALED_ROW)?;
+    }
     // The tile scheduler multiplies the relayed steps by a group's number.
     let largest_index = bytes([grid.relayed_units, grid.steps, grid.groups + 1]);
     Ok(Division {
@@ -212,6 +219,7 @@ fn format_of(product: &Product, params: &Tensor) -> Result<Format, NotDerivable>
         Element::I8 if params.bytes => Format::Integer,
         Element::I8 => return Err(NotDerivable::Conflict("i8 needs BYT1")),
         _ if params.bytes => Format::Fp8,
+        Element::F32 if params.tf32 && params.halves => Format::ScaledTf32,
         Element::F32 if params.tf32 => Format::Tf32,
         Element::F32 if params.halves => Format::Halves,
         Element::F32 => Format::Split,
@@ -261,7 +269,8 @@ fn needs(product: &Product, grid: &Grid, kernel: &Kernel, compute_units: usize) 
     }
     for (side, input) in product.inputs.iter().enumerate() {
         if kernel.is_packed(side) {
-            needs.inputs[side] = bytes([kernel.blocks[side].planes, grid.tiles[side], grid.steps, input.matrices]);
+            needs.inputs[side] =
+                bytes([kernel.blocks[side].planes, grid.group_tiles(side), grid.steps, input.matrices]);
         }
         if kernel.is_scaled(side) {
             let scaling = Scaling::new(side, product, grid, compute_units);

@@ -30,7 +30,7 @@ pub(super) fn registers(
         Format::Split => 24,
         // The next step's values are read while the units have this step's.
         Format::Halves => 32,
-        Format::Tf32 | Format::Short | Format::Double | Format::Integer | Format::Fp8 => 16,
+        Format::Tf32 | Format::ScaledTf32 | Format::Short | Format::Double | Format::Integer | Format::Fp8 => 16,
     };
     let needed = params.row_blocks * (params.columns / 2 * words + fragments) + ADDRESSES;
 

@@ -1,4 +1,4 @@
-//! The kernel that finds a scale for each row of an operand, before it is packed as two f16 parts.
+//! The kernel that finds a scale for each row of an operand, before it is packed as f16.
 
 use crate::{Grid, Product, workspace::bytes};
 
@@ -27,13 +27,13 @@ impl Scaling {
     pub(crate) fn new(side: usize, product: &Product, grid: &Grid, compute_units: usize) -> Self {
         let input = product.inputs[side];
         let rows = Self::bundle_rows(input.along_k);
-        let bundles = (grid.tiles[side] * grid.tile[side]).div_ceil(rows);
+        let bundles = (grid.tiles[side] * grid.block[side]).div_ceil(rows);
         let wanted = GROUPS_PER_UNIT * compute_units / (bundles * input.matrices).max(1);
         Self { rows, bundles, spans: wanted.min(product.k / SHORTEST_SPAN).max(1) }
     }
 
-    /// The scale of each row, and then its largest and least magnitude in each span.
+    /// The scale of each row, its loss, and its largest and least magnitude in each span.
     pub(super) fn workspace_bytes(&self, matrices: usize) -> usize {
-        bytes([matrices, self.bundles, self.rows, 1 + 2 * self.spans, size_of::<f32>()])
+        bytes([matrices, self.bundles, self.rows, 2 + 2 * self.spans, size_of::<f32>()])
     }
 }

@@ -229,11 +229,11 @@ impl HyperParams {
     }
 
     /// Whether an element's bits depend only on its own row and column, wherever it lies in C. `UFO1` starts each tile at
-    /// another place in k, and `HLF1` judges a whole tile's sums together.
+    /// another place in k, and `HLF1` with `TFM0` judges a whole tile's sums together.
     pub fn has_uniform_sums(&self) -> bool {
         match self {
             Self::Tiled(params) => !params.c.stagger,
-            Self::Tensor(params) => !params.halves,
+            Self::Tensor(params) => params.tf32 || !params.halves,
             Self::Skinny(_) | Self::Cpu(_) | Self::Matrix(_) | Self::Stream(_) => true,
         }
     }

@@ -55,7 +55,7 @@ keyed! {
         slices: usize = "ICE" in SLICES, any true;
         /// Whether the sizes are compiled into the kernel.
         baked_sizes: bool = "BAK" in FLAG, or 0;
-        /// Whether f32 operands are scaled, and split into two f16 parts, as `Accuracy::Fast` allows.
+        /// Whether f32 operands are scaled, and become f16: two parts, as `Accuracy::Fast` allows; or with `TFM1`, one.
         halves: bool = "HLF" in FLAG, or 0;
         /// KiB of local memory through which each multiplying warpgroup hands its results to TMA; 0 stores from registers.
         staging_kibibytes: usize = "OUT" in [0, 8, 16, 32], or 0;

@@ -80,7 +80,7 @@ fn traffic(derived: &Derived, kernel: &Kernel, side: usize) -> Traffic {
     if kernel.params.feeds()[side] != Feed::Packed {
         return Traffic { fetched: stored / matrices * readers, prepared: 0.0 };
     }
-    let packed = grid.tiles[side] as f64 * grid.steps as f64 * kernel.blocks[side].planes as f64;
+    let packed = grid.group_tiles(side) as f64 * grid.steps as f64 * kernel.blocks[side].planes as f64;
     let readings = if kernel.is_scaled(side) { 2.0 } else { 1.0 };
     Traffic { fetched: packed * readers, prepared: readings * stored + packed * matrices }
 }

@@ -49,8 +49,8 @@ INLINE Source side_open(Job job, Problem problem, Tile tile) {
     Source source = {0, (uint)tile.side_first, tile.side_count, job.sizes.side_stride == 0 ? 0 : (uint)tile.batch,
                      true};
 #if SIDE_PACKED
-    const Index blocks =
-        (min(tile.batch, job.sizes.side_matrices - 1) * job.sizes.side_tiles + tile.side_index) * job.sizes.steps;
+    const Index matrix = min(tile.batch, job.sizes.side_matrices - 1);
+    const Index blocks = (matrix * SIDE_PACKED_TILES(job.sizes) + tile.side_first / SIDE_TILE) * job.sizes.steps;
     source.origin = job.workspace + job.sizes.side_copy + blocks * SIDE_PLANE_BYTES;
 #else
     const __global side_Stored *origin =

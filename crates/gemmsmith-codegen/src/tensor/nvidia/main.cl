@@ -1,11 +1,14 @@
 // ---- The consumers, and the kernel. It is persistent: each group stays on its compute unit.
 
-#if SPLIT || HALVES || TF32
+#if IS_OF_F32
 // Repairs a warpgroup's suspect sums; or all of them, if any work-item doubts its scaled parts.
 INLINE void repair_sums(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Tile tile, Repair repair, bool is_doubtful) {
     const Octets octets = uncleared_octets(sums, repair.coords);
     mark_pending(sums, HALVES && any_in_warpgroup(repair.warpgroup, is_doubtful));
     add_infinities(sums, job, tile, repair, octets);
+#if SCALED_TF32
+    sum_lone_pending(sums, job, tile, repair);
+#endif
     sum_pending(sums, job, tile, repair);
     fence_async_proxy();
     sync_warp();
@@ -30,7 +33,11 @@ INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work,
     const bool may_repair = has_rows && !hands_on(job.sizes, work);
     const Index first_repaired_step = slice_start(slicing_of(job.sizes), work.slice);
 #endif
-#if SPLIT || HALVES || TF32
+#if SCALED_TF32
+    // Every group has the same scales, so a relay hands the sums on as they are.
+    if (may_repair && steps > 0) unscale_sums(sums, job, tile, fresh(coords));
+#endif
+#if IS_OF_F32
     if (may_repair && any_in_warpgroup(warpgroup, is_doubtful | has_suspect(sums))) {
         const Repair repair = {
             first_repaired_step * DEPTH,
@@ -52,6 +59,8 @@ INLINE void store_tile(Job job, Tile tile, const Accumulator *sums, __local ucha
 #if STAGING_BYTES
     const Output output = output_of(job, tile);
     if (can_stage(job, output)) {
+        if (job.sizes.is_mirrored)
+            finish_in_strips(mirrored_output_of(job, tile), !C_TRANSPOSED, tile, sums, fresh(coords));
         store_staged(job, output, tile, sums, staging, fresh(coords), warpgroup, item % 128 == 0);
         return;
     }

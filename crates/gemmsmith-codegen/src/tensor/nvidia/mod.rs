@@ -61,6 +61,10 @@ pub(super) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     }
     writer.include(include_str!("main_loop.cl"));
     write_epilogue(writer, kernel);
+    if kernel.format == Format::ScaledTf32 {
+        writer.include(include_str!("scaled_tf32.cl"));
+        writer.include(include_str!("repair/lone_sums.cl"));
+    }
     writer.include(include_str!("main.cl"));
 
     if let Some([producer, consumers]) = kernel.rebalanced {
@@ -119,7 +123,7 @@ fn define_instruction_types(writer: &mut Writer, key: &ProgramKey, kernel: &Kern
     let [a, b] = key.form.inputs.map(|input| input.element);
     let (inputs, depth) = match kernel.format {
         Format::Split => ("bf16.bf16".into(), 16),
-        Format::Halves => ("f16.f16".into(), 16),
+        Format::Halves | Format::ScaledTf32 => ("f16.f16".into(), 16),
         Format::Tf32 => ("tf32.tf32".into(), 8),
         Format::Short => (format!("{element}.{element}"), 16),
         Format::Integer => ("s8.s8".into(), 32),
