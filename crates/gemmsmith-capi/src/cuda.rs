@@ -57,13 +57,16 @@ pub struct gemmsmith_cuda_operands {
     pub list_imaginary: *const f64,
     /// The scales of A and of B, for each that is scaled fp8. Those of a batch's matrices follow each other.
     pub scales: [*const f32; 2],
+    /// Alpha and beta, if the problem has `device_factors`. They have the type of the sums, and replace the values above.
+    pub factors: [*const c_void; 2],
 }
 
 impl gemmsmith_cuda_operands {
     /// A slot's memory, and its first element there.
     pub(crate) fn start_of(&self, slot: Slot) -> (Memory, usize) {
         let [a_scales, b_scales] = self.scales.map(|scales| scales.cast());
-        let addresses = [self.a, self.b, self.c, self.output, self.bias, a_scales, b_scales];
+        let [alpha, beta] = self.factors;
+        let addresses = [self.a, self.b, self.c, self.output, self.bias, a_scales, b_scales, alpha, beta];
         (Memory::unbounded(RawHandle(addresses[slot as usize].cast_mut())), 0)
     }
 
@@ -83,7 +86,16 @@ impl gemmsmith_cuda_operands {
         let memory = Memory { raw: RawHandle(self.workspace), bytes: self.workspace_bytes };
         let workspace =
             (!self.workspace.is_null()).then(|| BoundBuffer { memory, offset: 0, element: geometry.element() });
-        call(&Arguments { alpha, beta, slots, workspace, list: list.as_deref(), ..Arguments::default() })?;
+        let has_pointers = geometry.has_pointers();
+        call(&Arguments {
+            alpha,
+            beta,
+            slots,
+            workspace,
+            list: list.as_deref(),
+            has_pointers,
+            ..Arguments::default()
+        })?;
         Ok(())
     }
 }

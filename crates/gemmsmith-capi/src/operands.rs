@@ -69,6 +69,10 @@ pub struct gemmsmith_operands {
     pub scales: [cl_mem; 2],
     /// Where they start.
     pub scale_offsets: [usize; 2],
+    /// Alpha and beta, if the problem has `device_factors`. They have the type of the sums, and replace the values above.
+    pub factors: [cl_mem; 2],
+    /// Where they lie.
+    pub factor_offsets: [usize; 2],
 }
 
 /// The entries of a listed batch; `None` for any other problem.
@@ -125,6 +129,8 @@ impl gemmsmith_operands {
             Slot::Bias => (self.bias, self.bias_offset),
             Slot::ScalesA => (self.scales[0], self.scale_offsets[0]),
             Slot::ScalesB => (self.scales[1], self.scale_offsets[1]),
+            Slot::Alpha => (self.factors[0], self.factor_offsets[0]),
+            Slot::Beta => (self.factors[1], self.factor_offsets[1]),
         };
         (Memory::of_handle(RawHandle(buffer)), offset)
     }
@@ -155,6 +161,7 @@ impl gemmsmith_operands {
         let memory = Memory::of_handle(RawHandle(self.workspace));
         let workspace = BoundBuffer { memory, offset: self.workspace_offset, element: geometry.element() };
         let workspace = (!self.workspace.is_null()).then_some(workspace);
-        Ok(call(&Arguments { alpha, beta, slots, workspace, waits, wants_event, list: list.as_deref() })?)
+        let has_pointers = geometry.has_pointers();
+        Ok(call(&Arguments { alpha, beta, slots, workspace, waits, wants_event, list: list.as_deref(), has_pointers })?)
     }
 }

@@ -39,6 +39,9 @@ pub const GEMMSMITH_SINGLE: i32 = 0;
 pub const GEMMSMITH_STRIDED: i32 = 1;
 /// `batch` products, whose offsets and factors each call lists.
 pub const GEMMSMITH_LISTED: i32 = 2;
+/// `batch` products, for which A, B and C are arrays on the device of 64-bit addresses. Their offsets count addresses.
+/// Nothing checks the matrices, so those of C must overlap no other. There is no separate output.
+pub const GEMMSMITH_POINTERS: i32 = 3;
 
 /// A bias with a value for each of the m rows.
 pub const GEMMSMITH_ROW_BIAS: i32 = 1;
@@ -84,7 +87,7 @@ pub struct gemmsmith_problem {
     pub row_major: i32,
     /// Whether A, B and C are stored transposed.
     pub transposed: [i32; 3],
-    /// `GEMMSMITH_SINGLE`, `GEMMSMITH_STRIDED` or `GEMMSMITH_LISTED`.
+    /// `GEMMSMITH_SINGLE`, `GEMMSMITH_STRIDED`, `GEMMSMITH_LISTED` or `GEMMSMITH_POINTERS`.
     pub batching: i32,
     /// Whether `input_elements` gives the types of A and B, and `element` only that of C, D and the bias.
     pub mixed: i32,
@@ -107,6 +110,10 @@ pub struct gemmsmith_problem {
     pub output_leading: usize,
     /// The distance between the matrices of D; 0 means that of C, or tightly packed if D does not lie as C does.
     pub output_stride: usize,
+    /// Whether alpha and beta lie on the device, where the operands' `factors` say.
+    pub device_factors: i32,
+    /// Must be 0.
+    pub reserved: i32,
 }
 
 pub(crate) fn element(code: i32, name: &str) -> Result<Element, Failure> {
@@ -143,9 +150,12 @@ impl gemmsmith_problem {
             .bias(pick(&[None, Some(Bias::Rows), Some(Bias::Columns)], self.bias, "bias")?)
             .activation(pick(&activations, self.activation, "activation")?)
             .triangle(pick(&[None, Some(Triangle::Lower), Some(Triangle::Upper)], self.triangle, "triangle")?)
-            .separate_output(self.separate_output != 0);
-        let mut builder =
-            pick(&[single, single.batch(self.batch), single.listed_batch(self.batch)], self.batching, "batching")?;
+            .separate_output(self.separate_output != 0)
+            .device_factors(self.device_factors != 0);
+        pick(&[()], self.reserved, "reserved")?;
+        let batchings =
+            [single, single.batch(self.batch), single.listed_batch(self.batch), single.pointer_batch(self.batch)];
+        let mut builder = pick(&batchings, self.batching, "batching")?;
         for (index, operand) in Operand::ALL.into_iter().enumerate() {
             builder =
                 builder.transposed(operand, self.transposed[index] != 0).batch_stride(operand, self.strides[index]);

@@ -12,8 +12,9 @@
 //!
 //! Every kernel takes the same seven arguments: A, B, C, the workspace, the list of a listed batch, a [`Call`](Derived::call_words), and
 //! the [sizes](Derived::size_bytes). A and B change places if [`Product::exchanged`](gemmsmith_derived::Product) is set.
-//! That is all for real types with no bias, no scales and no separate output. Otherwise D, the bias and the scales of A
-//! and B follow, where there are any, and the `Call` has more words, which the source names in `CALL_FIELDS`.
+//! That is all for real types with no bias, no scales and no separate output. Otherwise D, the bias, the scales of A
+//! and B, and α and β on the device follow, where there are any, and the `Call` has more words, which the source names in
+//! `CALL_FIELDS`. [`Derived::parameters`] lists them.
 
 mod bundle;
 mod common;

@@ -51,6 +51,7 @@ fn fields(form: &Form, is_general: bool, values: &CallValues) -> impl Iterator<I
     let offset = |slot: Slot| values.offsets[slot as usize] as u64;
     let offset_in_blocks = |element: Element, slot: Slot| element.blocks_in(values.offsets[slot as usize]) as u64;
     let bits = |value| real_bits(form.element, value);
+    let factor = |slot, value| if form.has_device_factors { offset(slot) } else { bits(value) };
     let is_complex = form.element.is_complex();
     let epilogue = form.epilogue;
     let all = [
@@ -58,8 +59,8 @@ fn fields(form: &Form, is_general: bool, values: &CallValues) -> impl Iterator<I
         (true, "b", offset_in_blocks(b.element, Slot::B)),
         (true, "c", offset(Slot::C)),
         (true, "workspace", values.workspace as u64),
-        (true, "alpha", bits(values.alpha.re)),
-        (true, "beta", bits(values.beta.re)),
+        (true, "alpha", factor(Slot::Alpha, values.alpha.re)),
+        (true, "beta", factor(Slot::Beta, values.beta.re)),
         (is_complex, "alpha_imaginary", bits(values.alpha.im)),
         (is_complex, "beta_imaginary", bits(values.beta.im)),
         (is_general || epilogue.separate_output, "d", offset(Slot::D)),
@@ -86,11 +87,11 @@ impl Derived {
     }
 
     /// The kernels' arguments, in order.
-    pub fn parameters(&self) -> SmallVec<[Parameter; 11]> {
+    pub fn parameters(&self) -> SmallVec<[Parameter; 13]> {
         let buffer = |slot| Parameter::Buffer(self.callers_slot(slot));
         let [a, b, c, optional @ ..] = Slot::ALL;
         let is_taken = |&slot: &Slot| {
-            let is_always_taken = self.is_general && [Slot::D, Slot::Bias].contains(&slot);
+            let is_always_taken = self.is_general && [Slot::D, Slot::Bias, Slot::Alpha, Slot::Beta].contains(&slot);
             is_always_taken || self.geometry.element_of(self.product.callers_slot(slot)).is_some()
         };
         let [a, b, c] = [a, b, c].map(buffer);

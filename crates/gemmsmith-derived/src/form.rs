@@ -16,6 +16,10 @@ pub struct Form {
     pub c_transposed: bool,
     /// Whether a list gives the offsets of a batch's products.
     pub listed: bool,
+    /// Whether arrays on the device give their addresses.
+    pub has_pointers: bool,
+    /// Whether α and β lie on the device.
+    pub has_device_factors: bool,
     /// What is done to each whole sum, in the terms of the canonical problem.
     pub epilogue: Epilogue,
     /// The only part of the canonical problem's C that is computed.
@@ -68,6 +72,8 @@ impl Product {
             output_element: self.output_element(),
             c_transposed: self.c_transposed,
             listed: self.listed,
+            has_pointers: self.has_pointers,
+            has_device_factors: self.has_device_factors,
             epilogue: self.signature.epilogue,
             triangle: self.signature.triangle,
             is_mirrored: self.is_mirrored,

@@ -10,7 +10,7 @@ pub struct ProgramKey {
     pub target: Target,
     /// The problem, without its sizes. What the program takes as an argument is reset.
     pub form: Form,
-    /// Whether it takes the epilogue, the triangle and the conjugates as arguments.
+    /// Whether it takes as arguments the epilogue, the triangle, the conjugates, and where the matrices and factors are.
     pub is_general: bool,
     /// What is particular to the family. The parameters that shape only the launch are reset.
     pub kernel: Kernel,
@@ -60,6 +60,8 @@ impl ProgramKey {
             self.form.epilogue = Epilogue::default();
             self.form.triangle = None;
             self.form.is_mirrored = false;
+            self.form.has_pointers = false;
+            self.form.has_device_factors = false;
         }
         self.form.c_transposed &= !self.takes_orientation();
         for side in 0..2 {
@@ -98,6 +100,11 @@ impl ProgramKey {
     /// Whether they have one for the bias. A general program is given null if there is none.
     pub fn takes_bias(&self) -> bool {
         self.is_general || self.form.epilogue.bias.is_some()
+    }
+
+    /// Whether they have two for α and β on the device. A general program is given null if those are on the host.
+    pub fn takes_device_factors(&self) -> bool {
+        self.is_general || self.form.has_device_factors
     }
 }
 

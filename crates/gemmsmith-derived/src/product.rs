@@ -23,6 +23,10 @@ pub struct Product {
     pub batch: usize,
     /// Whether a list gives their offsets.
     pub listed: bool,
+    /// Whether arrays on the device give their addresses.
+    pub has_pointers: bool,
+    /// Whether α and β lie on the device.
+    pub has_device_factors: bool,
     /// Whether the kernels' A is the caller's B.
     pub exchanged: bool,
     /// The signature of the canonical problem, whose columns are the lines of C whichever way the kernels take it.
@@ -77,6 +81,8 @@ impl Product {
             c_transposed: false,
             batch: canonical.batch(),
             listed: canonical.is_listed(),
+            has_pointers: canonical.has_pointers(),
+            has_device_factors: canonical.has_device_factors(),
             exchanged: geometry.is_reflected(),
             signature: *canonical.signature(),
             is_mirrored: false,
@@ -87,6 +93,11 @@ impl Product {
     /// The rows and columns of C.
     pub fn shape(&self) -> [usize; 2] {
         self.inputs.map(|input| input.rows)
+    }
+
+    /// Whether its matrices are evenly spaced, so that one tensor map can describe them all.
+    pub fn is_strided(&self) -> bool {
+        !self.listed && !self.has_pointers
     }
 
     /// The bytes of one sum.

@@ -13,6 +13,8 @@ pub struct Class {
     along_k: [bool; 2],
     is_reflected: bool,
     is_listed: bool,
+    has_pointers: bool,
+    has_device_factors: bool,
 }
 
 impl Class {
@@ -27,7 +29,11 @@ impl Class {
             .signature(self.signature)
             .transposed(Operand::A, self.along_k[0])
             .transposed(Operand::B, !self.along_k[1])
+            .device_factors(self.has_device_factors)
             .in_whole_blocks();
+        if self.has_pointers {
+            builder = builder.pointer_batch(1);
+        }
         if self.is_listed {
             builder = builder.listed_batch(1);
         }
@@ -61,6 +67,8 @@ impl Shape {
                 along_k: product.inputs.map(|input| input.along_k),
                 is_reflected: product.exchanged,
                 is_listed: product.listed,
+                has_pointers: product.has_pointers,
+                has_device_factors: product.has_device_factors,
             },
             product,
             workspace_cap: own_cap.unwrap_or(usize::MAX).min(profile.largest_buffer_bytes),

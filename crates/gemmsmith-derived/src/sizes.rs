@@ -26,7 +26,7 @@ struct FormField {
 }
 
 /// These come last. `job.cl` names the same codes.
-const FORM_FIELDS: [FormField; 10] = {
+const FORM_FIELDS: [FormField; 12] = {
     const fn of_general(name: &'static str, value: fn(&Form) -> usize) -> FormField {
         FormField { name, is_argument: |key| key.is_general, value }
     }
@@ -50,6 +50,8 @@ const FORM_FIELDS: [FormField; 10] = {
         of_general("b_conjugated", |form| form.inputs[1].conjugated.into()),
         of_general("triangle", |form| code_of(form.triangle, &[Triangle::Lower, Triangle::Upper])),
         of_general("is_mirrored", |form| form.is_mirrored.into()),
+        of_general("has_pointers", |form| form.has_pointers.into()),
+        of_general("has_device_factors", |form| form.has_device_factors.into()),
         of_general("has_epilogue", |form| (form.epilogue != Epilogue::default()).into()),
         of_general("bias", |form| code_of(form.epilogue.bias, &[Bias::Rows, Bias::Columns])),
         of_general("activation", |form| code_of(form.epilogue.activation, Activation::KNOWN)),

@@ -66,7 +66,7 @@ impl<D: Driver> Engine<D> {
     /// Adds a problem to the record, if there is one.
     pub fn record(&self, geometry: &Geometry) {
         if let Some(recorder) = &self.recorder {
-            recorder.record(&geometry.without_sliding());
+            recorder.record(&geometry.without_indirection().without_sliding());
         }
     }
 }

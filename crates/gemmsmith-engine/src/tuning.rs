@@ -63,6 +63,7 @@ impl<D: Driver> Engine<D> {
 
     /// A limit that the user set becomes part of the key, so that its winner does not replace an unlimited one.
     fn as_tuned(&self, geometry: &Geometry) -> Geometry {
-        self.options.workspace_limit.map_or(*geometry, |bytes| geometry.within_workspace(bytes))
+        let geometry = geometry.without_indirection();
+        self.options.workspace_limit.map_or(geometry, |bytes| geometry.within_workspace(bytes))
     }
 }

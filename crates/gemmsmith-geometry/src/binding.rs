@@ -21,15 +21,20 @@ pub enum Slot {
     ScalesA,
     /// The scales of B.
     ScalesB,
+    /// α, if it lies on the device.
+    Alpha,
+    /// β, likewise.
+    Beta,
 }
 
 impl Slot {
     /// Every slot, in the order of the arrays that they index.
-    pub const ALL: [Self; 7] = [Self::A, Self::B, Self::C, Self::D, Self::Bias, Self::ScalesA, Self::ScalesB];
+    pub const ALL: [Self; 9] =
+        [Self::A, Self::B, Self::C, Self::D, Self::Bias, Self::ScalesA, Self::ScalesB, Self::Alpha, Self::Beta];
 
     /// What an error calls it.
     pub fn name(self) -> &'static str {
-        ["A", "B", "C", "D", "the bias", "the scale of A", "the scale of B"][self as usize]
+        ["A", "B", "C", "D", "the bias", "the scale of A", "the scale of B", "alpha", "beta"][self as usize]
     }
 
     /// The operand whose offsets in a listed batch it takes.
@@ -61,7 +66,7 @@ pub struct Binding {
     pub element: Element,
     /// Whether it takes the result.
     pub is_written: bool,
-    /// The elements that it covers from an offset of 0. For a listed batch, those of one matrix.
+    /// The elements that it covers from an offset of 0. Unless the batch is strided, those of one matrix.
     pub footprint: Footprint,
 }
 
@@ -76,12 +81,13 @@ impl Geometry {
             Slot::Bias => epilogue.bias.map(|_| self.element()),
             Slot::ScalesA => storage[0].scales.map(|_| Element::F32),
             Slot::ScalesB => storage[1].scales.map(|_| Element::F32),
+            Slot::Alpha | Slot::Beta => self.has_device_factors.then(|| self.signature().accumulator()),
         }
     }
 
     /// The matrices of an operand: 1 if the whole batch shares one.
     pub fn matrices(&self, operand: Operand) -> usize {
-        if self.batch_stride(operand) == 0 && !self.is_listed() { 1 } else { self.batch() }
+        if self.batch_stride(operand) == 0 && self.is_strided() { 1 } else { self.batch() }
     }
 
     /// The scales that each matrix of A or of B has. With no products to scale, there are none.
@@ -108,6 +114,7 @@ impl Geometry {
             Slot::Bias => Footprint::contiguous(0, self.n()),
             Slot::ScalesA => self.scales_footprint(Operand::A),
             Slot::ScalesB => self.scales_footprint(Operand::B),
+            Slot::Alpha | Slot::Beta => Footprint::contiguous(0, 1),
         };
         Some(Binding { slot, name: slot.name(), element, is_written: slot == self.output_slot(), footprint })
     }

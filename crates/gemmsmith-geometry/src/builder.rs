@@ -1,7 +1,8 @@
 //! Making and checking a [`Geometry`].
 
 use crate::{
-    Activation, Bias, Element, Error, Geometry, Layout, Operand, Scales, Signature, Triangle, geometry::OUTPUT,
+    Activation, Bias, Element, Error, Geometry, Layout, Operand, Scales, Signature, Triangle,
+    geometry::{Batching, OUTPUT},
 };
 
 /// No size, stride or span passes this, so that arithmetic on a valid geometry has room to spare.
@@ -19,10 +20,11 @@ impl Geometry {
             k,
             leading: [0; 4],
             batch: 1,
-            listed: false,
+            batching: Batching::Strided,
             strides: [0; 4],
             workspace: None,
             is_gram: false,
+            has_device_factors: false,
         };
         GeometryBuilder { draft, leading: [None; 4], strides: [None; 4], allows_sliding: false }
     }
@@ -30,7 +32,7 @@ impl Geometry {
     /// Starts a problem that is the same as this one.
     pub fn to_builder(&self) -> GeometryBuilder {
         let mut leading = self.leading.map(Some);
-        let mut strides = self.strides.map(|stride| (self.batch > 1 && !self.listed).then_some(stride));
+        let mut strides = self.strides.map(|stride| (self.batch > 1 && self.is_strided()).then_some(stride));
         if !self.signature.epilogue.separate_output {
             leading[OUTPUT] = None;
             strides[OUTPUT] = None;
@@ -139,7 +141,7 @@ impl GeometryBuilder {
     /// Makes a batch of evenly spaced matrices.
     pub fn batch(mut self, count: usize) -> Self {
         self.draft.batch = count;
-        self.draft.listed = false;
+        self.draft.batching = Batching::Strided;
         self
     }
 
@@ -152,7 +154,20 @@ impl GeometryBuilder {
     /// Makes a batch whose offsets, α and β are listed in each call.
     pub fn listed_batch(mut self, count: usize) -> Self {
         self.draft.batch = count;
-        self.draft.listed = true;
+        self.draft.batching = Batching::Listed;
+        self
+    }
+
+    /// Makes a batch whose matrices are found through arrays of addresses on the device. It has no separate output.
+    pub fn pointer_batch(mut self, count: usize) -> Self {
+        self.draft.batch = count;
+        self.draft.batching = Batching::Pointers;
+        self
+    }
+
+    /// Says whether α and β lie on the device, where the kernels read them. A listed batch has factors of its own.
+    pub fn device_factors(mut self, on_device: bool) -> Self {
+        self.draft.has_device_factors = on_device;
         self
     }
 
@@ -209,6 +224,7 @@ impl GeometryBuilder {
         if geometry.output_footprint().overlaps_itself() {
             return Err(Error::BatchesOverlap(geometry.strides[OUTPUT]));
         }
+        check_indirection(&geometry)?;
         Ok(geometry)
     }
 
@@ -220,10 +236,11 @@ impl GeometryBuilder {
         if leading < length && (operand == Operand::C || !self.allows_sliding) {
             return Err(Error::LeadingDimension { operand, given: leading, needed: length });
         }
-        let strided = geometry.batch > 1 && !geometry.listed;
+        let strided = geometry.batch > 1 && geometry.is_strided();
         let stride = if strided { self.strides[place].unwrap_or(leading.saturating_mul(lines)) } else { 0 };
         let written = if operand == Operand::C { length.saturating_mul(lines) } else { 0 };
-        let spans = [[leading.max(length), lines], [stride.max(written), geometry.batch]];
+        let spacing = if geometry.has_pointers() { leading.saturating_mul(lines) } else { stride };
+        let spans = [[leading.max(length), lines], [spacing.max(written), geometry.batch]];
         if spans.iter().any(|&[step, count]| step.max(1) as u128 * count.max(1) as u128 > LARGEST) {
             return Err(Error::TooLarge(operand));
         }
@@ -231,6 +248,25 @@ impl GeometryBuilder {
         geometry.strides[place] = stride;
         Ok(())
     }
+}
+
+fn check_indirection(geometry: &Geometry) -> Result<(), Error> {
+    let has_blocks = geometry.signature.elements().iter().any(|element| element.is_blocked());
+    let faults = [
+        (
+            geometry.is_listed() && geometry.has_device_factors,
+            "a listed batch has its factors in its list, not on the device",
+        ),
+        (
+            geometry.has_pointers() && geometry.signature.epilogue.separate_output,
+            "a batch by pointers has no separate output",
+        ),
+        (geometry.has_pointers() && has_blocks, "a batch by pointers has no weights in blocks"),
+    ];
+    faults
+        .into_iter()
+        .find(|&(is_faulty, _)| is_faulty)
+        .map_or(Ok(()), |(_, fault)| Err(Error::Combination(fault.into())))
 }
 
 /// Kernels find a block by counting blocks, so every line and every matrix must start on one.

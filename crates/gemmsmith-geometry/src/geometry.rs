@@ -10,6 +10,14 @@ pub enum Layout {
     RowMajor,
 }
 
+/// How a call says where the matrices of a batch are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Batching {
+    Strided,
+    Listed,
+    Pointers,
+}
+
 /// A valid GEMM problem: everything about a call but its buffers, offsets, α and β.
 ///
 /// Parse one from `MxNxK[:NT][:f64][:batch8]` or from a MIOpenGEMM string, or use [`Geometry::builder`].
@@ -24,10 +32,11 @@ pub struct Geometry {
     /// Those of A, B, C and the result, which is C again unless there is a D.
     pub(crate) leading: [usize; 4],
     pub(crate) batch: usize,
-    pub(crate) listed: bool,
+    pub(crate) batching: Batching,
     pub(crate) strides: [usize; 4],
     pub(crate) workspace: Option<usize>,
     pub(crate) is_gram: bool,
+    pub(crate) has_device_factors: bool,
 }
 
 /// The place of the result in a geometry's arrays.
@@ -107,7 +116,33 @@ impl Geometry {
 
     /// Whether each call lists the offsets, α and β of every product.
     pub fn is_listed(&self) -> bool {
-        self.listed
+        self.batching == Batching::Listed
+    }
+
+    /// Whether each call gives arrays on the device, with the address of every matrix.
+    pub fn has_pointers(&self) -> bool {
+        self.batching == Batching::Pointers
+    }
+
+    /// Whether its matrices are evenly spaced, as a single one is.
+    pub fn is_strided(&self) -> bool {
+        self.batching == Batching::Strided
+    }
+
+    /// Whether the kernels read α and β from the device.
+    pub fn has_device_factors(&self) -> bool {
+        self.has_device_factors
+    }
+
+    /// The same problem with α and β on the host, and with a tightly packed batch in place of pointers. Strings, records
+    /// and tuning files have only such problems.
+    #[must_use]
+    pub fn without_indirection(&self) -> Self {
+        let on_host = Self { has_device_factors: false, ..*self };
+        if !self.has_pointers() {
+            return on_host;
+        }
+        on_host.to_builder().batch(self.batch).build().expect("a batch by pointers is checked as if it were packed")
     }
 
     /// The distance in elements between the operand's matrices; 0 unless this is a strided batch of several.
@@ -161,7 +196,7 @@ impl Geometry {
         if self.has_contiguous_columns(Operand::C) { [1, self.leading[OUTPUT]] } else { [self.leading[OUTPUT], 1] }
     }
 
-    /// The elements that the operand covers from `offset` on. For a listed batch, those of one matrix.
+    /// The elements that the operand covers from `offset` on. Unless the batch is strided, those of one matrix.
     pub fn footprint(&self, operand: Operand, offset: usize) -> Footprint {
         let [mut length, mut lines] = self.stored_shape(operand);
         let mut leading = self.leading_dimension(operand);
@@ -170,7 +205,7 @@ impl Geometry {
             lines = 1;
             leading = length;
         }
-        let count = if self.listed { self.batch.min(1) } else { self.batch };
+        let count = if self.is_strided() { self.batch } else { self.batch.min(1) };
         Footprint { offset, length, lines, leading, count, stride: self.batch_stride(operand) }
     }
 
@@ -202,7 +237,7 @@ impl Geometry {
             && self.leading[0] == self.leading[1]
             && self.strides[0] == self.strides[1];
         let is_whole_and_real = self.signature.triangle.is_none() && !a.element.is_complex();
-        (is_one_matrix && is_whole_and_real && !self.listed).then_some(Self { is_gram: true, ..*self })
+        (is_one_matrix && is_whole_and_real && self.is_strided()).then_some(Self { is_gram: true, ..*self })
     }
 
     /// Whether it comes from [`as_gram`](Self::as_gram).

@@ -201,6 +201,9 @@ impl Geometry {
 /// Writes MIOpenGEMM's string. The alternate form (`{:#}`) is the short one, where that says everything.
 impl fmt::Display for Geometry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.has_pointers() || self.has_device_factors() {
+            return self.without_indirection().fmt(formatter);
+        }
         let short = formatter.alternate().then(|| self.short_form());
         if let Some(short) = short.filter(|short| short.parse() == Ok(*self)) {
             return formatter.write_str(&short);
@@ -212,7 +215,7 @@ impl fmt::Display for Geometry {
         self.workspace.map_or(Ok(()), |elements| write!(formatter, "_ws{elements}"))?;
         // Underscores part the fields here, so q4_0 is written as q40.
         write!(formatter, "_{}", signature.types().replace('_', ""))?;
-        match (self.listed, batch, strides) {
+        match (self.is_listed(), batch, strides) {
             (true, ..) => write!(formatter, "_batch{batch}_listed1")?,
             (false, 1, _) => {}
             (false, _, [a, b, c, _]) => write!(formatter, "_batch{batch}_strideA{a}_strideB{b}_strideC{c}")?,

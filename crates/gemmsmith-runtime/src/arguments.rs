@@ -37,9 +37,9 @@ impl ListedProduct {
 /// Nothing keeps the buffers alive, so the functions that take these are unsafe.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Arguments<'a> {
-    /// α, unless there is a list.
+    /// α, unless there is a list or it lies on the device.
     pub alpha: Complex<f64>,
-    /// β, unless there is a list.
+    /// β, likewise.
     pub beta: Complex<f64>,
     /// By slot.
     pub slots: [Option<BoundBuffer>; Slot::ALL.len()],
@@ -51,6 +51,8 @@ pub struct Arguments<'a> {
     pub wants_event: bool,
     /// The products of a listed batch.
     pub list: Option<&'a [ListedProduct]>,
+    /// Whether A, B and C are arrays of 64-bit addresses, whose offsets count those. The kernels follow them unchecked.
+    pub has_pointers: bool,
 }
 
 impl Arguments<'_> {
@@ -73,9 +75,10 @@ impl Arguments<'_> {
         self.has_one_input().then(|| geometry.as_gram()).flatten().unwrap_or(*geometry)
     }
 
-    /// Whether any product has a β that is not 0.
+    /// Whether any product has a β that is not 0, or may have one.
     pub fn has_beta(&self) -> bool {
         let zero = Complex::default();
-        self.list.map_or(self.beta != zero, |list| list.iter().any(|entry| entry.beta != zero))
+        self.slots[Slot::Beta as usize].is_some()
+            || self.list.map_or(self.beta != zero, |list| list.iter().any(|entry| entry.beta != zero))
     }
 }

@@ -1,6 +1,6 @@
 //! What is checked of a call before anything is enqueued. The kernels' safety rests on it.
 
-use gemmsmith_geometry::{Binding, Complex, Element, Footprint, Geometry, Slot};
+use gemmsmith_geometry::{Binding, Complex, Element, Footprint, Geometry, Operand, Slot};
 use smallvec::SmallVec;
 
 use crate::{
@@ -53,8 +53,36 @@ pub(crate) unsafe fn check<D: Driver>(
     if geometry.is_empty() {
         return Ok(());
     }
+    let is_array = |binding: &Binding| geometry.has_pointers() && binding.slot.follows().is_some();
     // SAFETY: the caller vouches for the buffers.
-    unsafe { check_bindings(driver, geometry.bindings(), needs, arguments) }
+    unsafe {
+        if geometry.has_pointers() {
+            for operand in Operand::ALL {
+                check_addresses(driver, operand.into(), geometry.batch(), arguments)?;
+            }
+        }
+        check_bindings(driver, geometry.bindings().filter(|binding| !is_array(binding)), needs, arguments)
+    }
+}
+
+/// Checks an array of `count` addresses. The host never reads it, so nothing is known of the matrices.
+///
+/// # Safety
+/// Its buffer must be null or alive.
+unsafe fn check_addresses<D: Driver>(
+    driver: &D,
+    slot: Slot,
+    count: usize,
+    arguments: &Arguments<'_>,
+) -> Result<(), Error> {
+    // An address has the size and the alignment of this type.
+    const ADDRESS: Element = Element::F64;
+    let bound = arguments.slots[slot as usize].expect("the form has been checked");
+    // SAFETY: the caller vouches for the buffer.
+    let place = unsafe { usable_place(driver, BoundBuffer { element: ADDRESS, ..bound }, slot.name(), true, false) }?;
+    let needed = bound.offset.saturating_add(count);
+    let available = ADDRESS.values_in(place.bytes);
+    if needed > available { Err(too_short(slot, slot.name(), needed, available)) } else { Ok(()) }
 }
 
 /// # Safety
@@ -102,6 +130,11 @@ fn check_form(geometry: &Geometry, arguments: &Arguments<'_>) -> Result<(), Erro
     }
     if geometry.is_gram() && !arguments.has_one_input() {
         return Err(Error::Argument("the problem is a Gram matrix, but A and B are not one matrix".into()));
+    }
+    if geometry.has_pointers() != arguments.has_pointers {
+        let [expected, given] = [geometry.has_pointers(), arguments.has_pointers]
+            .map(|has| if has { "arrays of addresses" } else { "matrices" });
+        return Err(Error::Argument(format!("the problem takes {expected}, but the call has {given}")));
     }
     let given = arguments.list.map(<[_]>::len);
     let expected = geometry.is_listed().then_some(geometry.batch());

@@ -22,7 +22,7 @@ pub struct Executable<D: Driver = OpenCl> {
     resources: Arc<Resources<D>>,
     derived: Derived,
     launches: SmallVec<[Launch; 4]>,
-    parameters: SmallVec<[Parameter; 11]>,
+    parameters: SmallVec<[Parameter; 13]>,
     sizes: SizeBytes,
 }
 
@@ -169,7 +169,7 @@ impl<D: Driver> Executable<D> {
 
         // These two are filled where they stand: collecting would copy each, which is a tenth of a whole call.
         let mut call = SmallVec::<[u64; 10]>::new();
-        let mut values = SmallVec::<[Argument<'_>; 11]>::new();
+        let mut values = SmallVec::<[Argument<'_>; 13]>::new();
         self.call_words(arguments, None, workspace).for_each(|word| call.push(word));
         for parameter in &self.parameters {
             values.push(match *parameter {
@@ -217,5 +217,6 @@ impl<D: Driver> Executable<D> {
 
 /// Whether a launch would only multiply C by 1.
 fn is_idle(launch: &Launch, arguments: &Arguments<'_>) -> bool {
-    launch.role == Role::Scale && arguments.list.is_none() && arguments.beta == Complex::ONE
+    let has_one_beta = arguments.list.is_none() && arguments.slots[Slot::Beta as usize].is_none();
+    launch.role == Role::Scale && has_one_beta && arguments.beta == Complex::ONE
 }

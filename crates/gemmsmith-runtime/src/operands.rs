@@ -60,6 +60,39 @@ impl<'a, T: Value, D> Operands<'a, T, D> {
         Self::new(unused, a, b, unused, c).list(list)
     }
 
+    /// The operands of a [batch by pointers](gemmsmith_geometry::GeometryBuilder::pointer_batch). Each buffer has the
+    /// address of one matrix for each product. The host never reads them, so earlier work on the queue may write them.
+    ///
+    /// # Safety
+    /// When the product runs, each must be the device's address of a whole, aligned matrix of `T`. No matrix of C may
+    /// overlap any other matrix, or a buffer of this call.
+    pub unsafe fn by_pointers(
+        alpha: T::Sum,
+        a: impl Into<View<'a, u64, D>>,
+        b: impl Into<View<'a, u64, D>>,
+        beta: T::Sum,
+        c: impl Into<View<'a, u64, D>>,
+    ) -> Self {
+        // SAFETY: these are the same live buffers.
+        let [a, b, c] =
+            [a.into(), b.into(), c.into()].map(|array| unsafe { View::from_memory(array.memory) }.at(array.offset()));
+        let mut operands = Self::new(alpha, a, b, beta, c);
+        operands.arguments.has_pointers = true;
+        operands
+    }
+
+    /// α and β, for a problem that has them [on the device](gemmsmith_geometry::GeometryBuilder::device_factors). They
+    /// replace the values on the host. C must then be readable, though it is not read if β turns out to be 0.
+    pub fn device_factors(
+        mut self,
+        alpha: impl Into<View<'a, T::Sum, D>>,
+        beta: impl Into<View<'a, T::Sum, D>>,
+    ) -> Self {
+        self.arguments.slots[Slot::Alpha as usize] = Some(alpha.into().bound());
+        self.arguments.slots[Slot::Beta as usize] = Some(beta.into().bound());
+        self
+    }
+
     /// Makes these the operands of a listed batch, whose entries replace α and β.
     pub fn list(mut self, list: &'a [ListEntry<T>]) -> Self {
         // SAFETY: an entry is a transparent wrapper of a `ListedProduct`.

@@ -3,7 +3,7 @@ use gemmsmith_geometry::{Complex, Element, Geometry, Operand, Slot};
 use crate::{Data, GUARD, Pattern, Settings, expected::Sums};
 
 /// The most classes of rows in each slot. They have no common factor, so a misplaced row or column shows.
-const CLASSES: [usize; Slot::ALL.len()] = [61, 59, 53, 0, 7, 7, 7];
+const CLASSES: [usize; Slot::ALL.len()] = [61, 59, 53, 0, 7, 7, 7, 1, 1];
 
 /// Operands for one problem, and what C must be afterwards.
 #[derive(Debug)]
@@ -59,7 +59,7 @@ impl Case {
                 Slot::A | Slot::B | Slot::ScalesA | Slot::ScalesB => has_alpha && geometry.k() > 0,
                 Slot::C => has_beta,
                 Slot::D => false,
-                Slot::Bias => true,
+                Slot::Bias | Slot::Alpha | Slot::Beta => true,
             };
             if let Some(element) = geometry.element_of(slot).filter(|_| is_read && !geometry.is_empty()) {
                 draw(&mut pattern, &geometry, (slot, element), data, settings.seed);
@@ -147,7 +147,7 @@ fn layout(geometry: &Geometry, slot: Slot, settings: &Settings) -> Pattern {
             steps[usize::from(!geometry.is_reflected())] = geometry.output_leading_dimension();
             stride = geometry.output_batch_stride();
         }
-        Slot::Bias | Slot::ScalesA | Slot::ScalesB => {
+        Slot::Bias | Slot::ScalesA | Slot::ScalesB | Slot::Alpha | Slot::Beta => {
             length = geometry.binding(slot).map_or(0, |binding| binding.footprint.end());
             shape = [1, length];
             steps = [0, 1];

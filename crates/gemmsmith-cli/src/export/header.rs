@@ -71,6 +71,7 @@ pub fn header(bundle: &Bundle, device: &str) -> String {
         ("ACTIVATION", epilogue.activation.map_or("none".into(), |activation| activation.to_string())),
         ("TAKES_D", flag(key.takes_d())),
         ("TAKES_BIAS", flag(key.takes_bias())),
+        ("TAKES_DEVICE_FACTORS", flag(key.takes_device_factors())),
         ("OUTPUT", problem.output_slot().to_string()),
         ("LOWER", flag(triangle == Some(Triangle::Lower))),
         ("UPPER", flag(triangle == Some(Triangle::Upper))),

@@ -58,6 +58,9 @@ int main(int count, char **words) {
 #if TAKES_BIAS
         OF(buffers[BIAS]),
 #endif
+#if TAKES_DEVICE_FACTORS
+        OF(buffers[DEVICE_ALPHA]), OF(buffers[DEVICE_BETA]),
+#endif
     };
     for (const Launch *launch = launches; launch->kernel; launch++) enqueue(launch, arguments, COUNT_OF(arguments));
 

@@ -1,7 +1,7 @@
 /* ---- The test values, and the result that they must give. */
 
 enum { ALPHA = 2, BETA = -1, MOST_CHECKED = 4096 };
-enum { A, B, C, D, BIAS };
+enum { A, B, C, D, BIAS, A_SCALES, B_SCALES, DEVICE_ALPHA, DEVICE_BETA };
 typedef enum { F32, F64, F16, BF16 } Type;
 
 /* Element (i, j) of matrix b is at b * stride + i * down + j * across. A complex one has two components of the type. */

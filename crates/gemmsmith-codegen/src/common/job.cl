@@ -2,7 +2,7 @@
 
 typedef struct {
     ulong CALL_FIELDS;
-} Call;  // offsets, and the bits of the two factors
+} Call;  // offsets; and the bits of the two factors, or their offsets if they lie on the device
 // The sizes, and the problem's form: its transposes, its epilogue and its triangle. Kernels read them from their `Job`, in
 // which those that the program was compiled for are constants.
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
     __global c_Stored *c, *d;  // the same, unless the output is separate
     const __global c_Stored *bias;
     const __global float *a_scales, *b_scales;
+    const __global Accumulator *alpha, *beta;
     __global uchar *workspace;
     __global uint *counters;
     const __global Call *list;
@@ -62,13 +63,20 @@ typedef struct {
 #define B_SCALES_ARGUMENT
 #define B_SCALES 0
 #endif
+#if TAKES_DEVICE_FACTORS
+#define FACTOR_ARGUMENTS , const __global Accumulator *alphas, const __global Accumulator *betas
+#define FACTORS alphas, betas
+#else
+#define FACTOR_ARGUMENTS
+#define FACTORS 0, 0
+#endif
 
 #define ARGUMENTS \
     const __global a_Stored *restrict a, const __global b_Stored *restrict b, __global c_Stored *c, \
         __global uchar *workspace, const __global Call *list, Call call, \
-        Sizes sizes D_ARGUMENT BIAS_ARGUMENT A_SCALES_ARGUMENT B_SCALES_ARGUMENT
+        Sizes sizes D_ARGUMENT BIAS_ARGUMENT A_SCALES_ARGUMENT B_SCALES_ARGUMENT FACTOR_ARGUMENTS
 #define WORKSPACE (workspace + call.workspace), (__global uint *)(workspace + COUNTERS_OFFSET(call))
-#define JOB {a, b, c, OF_D(d, c), BIAS, A_SCALES, B_SCALES, WORKSPACE, list, call, SIZES}
+#define JOB {a, b, c, OF_D(d, c), BIAS, A_SCALES, B_SCALES, FACTORS, WORKSPACE, list, call, SIZES}
 
 // One product of the batch.
 typedef struct {
@@ -82,16 +90,30 @@ typedef struct {
 // The factor that makes a sum of no products vanish. Only adding -0 leaves every beta * C as it is, -0 included.
 INLINE Accumulator vanishing_alpha(Accumulator beta) { return complex_of((Real)(equals(beta, 0) ? 0.0f : -0.0f), 0); }
 
+#define FACTOR_FROM_BITS(name) complex_of(REAL_FROM_BITS(call.name), REAL_FROM_BITS(call.name##_imaginary))
+#define FACTOR(name) (job.sizes.has_device_factors ? job.name[call.name] : FACTOR_FROM_BITS(name))
+
+// The bytes from an argument to one matrix of its batch. In a batch by pointers, the argument is an array of addresses.
+// The matrix is still reached from it, so that CUDA's compiler knows that it lies in global memory.
+INLINE size_t bytes_to_matrix(Job job, const __global void *argument, size_t element_bytes, size_t offset, Index stride,
+                              Index batch) {
+    if (job.sizes.has_pointers) return (size_t)((const __global ulong *)argument)[offset + batch] - (size_t)argument;
+    return (offset + batch * stride) * element_bytes;
+}
+#define MATRIX(Type, argument, offset, stride) \
+    (Type *)((const __global uchar *)(argument) + bytes_to_matrix(job, argument, sizeof(Type), offset, stride, batch))
+
+// The kernel before this one may have written the factors or the addresses, so this must come after the wait for it.
 INLINE Problem problem_of(Job job, Index batch) {
     const Call call = LISTED ? job.list[batch] : job.call;
-    const Accumulator alpha = complex_of(REAL_FROM_BITS(call.alpha), REAL_FROM_BITS(call.alpha_imaginary));
-    const Accumulator beta = complex_of(REAL_FROM_BITS(call.beta), REAL_FROM_BITS(call.beta_imaginary));
+    const Accumulator alpha = FACTOR(alpha);
+    const Accumulator beta = FACTOR(beta);
     const Index k = equals(alpha, 0) ? 0 : job.sizes.k;
     const Problem problem = {
-        job.a + call.a + batch * job.sizes.a_stride,
-        job.b + call.b + batch * job.sizes.b_stride,
-        job.c + call.c + batch * job.sizes.c_stride,
-        job.d + OF_D(call.d, call.c) + batch * OF_D(job.sizes.d_stride, job.sizes.c_stride),
+        MATRIX(const __global a_Stored, job.a, call.a, job.sizes.a_stride),
+        MATRIX(const __global b_Stored, job.b, call.b, job.sizes.b_stride),
+        MATRIX(__global c_Stored, job.c, call.c, job.sizes.c_stride),
+        MATRIX(__global c_Stored, job.d, OF_D(call.d, call.c), OF_D(job.sizes.d_stride, job.sizes.c_stride)),
         k == 0 ? vanishing_alpha(beta) : alpha,
         beta,
         k,

@@ -41,6 +41,7 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
     let [a, b] = form.inputs;
     declare_storage(writer, form);
     define!(writer; IS_GENERAL = key.is_general, TAKES_BIAS = key.takes_bias(), TAKES_D = key.takes_d());
+    define!(writer; TAKES_DEVICE_FACTORS = key.takes_device_factors());
     if !key.takes_orientation() {
         define!(writer; C_TRANSPOSED = form.c_transposed);
     }

@@ -19,6 +19,7 @@
 // The epilogue
 //   TAKES_BIAS                  whether the kernels have an argument for the bias
 //   TAKES_D                     whether they have one for the result, which may be C again
+//   TAKES_DEVICE_FACTORS        whether they have two for alpha and beta in global memory
 //   SIDE_SCALED                 whether the operand has scales
 //   SCALED_BY_ROWS              whether those are one for each row, or one for each matrix
 // The division of the work

@@ -22,7 +22,7 @@ typedef unsigned int uint;
 #define follow_earlier_kernels() asm volatile("griddepcontrol.wait;\ngriddepcontrol.launch_dependents;" ::: "memory")
 #define restrict
 #else
-#define follow_earlier_kernels()
+#define follow_earlier_kernels() (void)0
 #define restrict __restrict__
 #endif
 

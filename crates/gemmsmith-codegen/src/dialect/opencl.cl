@@ -26,7 +26,7 @@ typedef uint LowHalf __attribute__((aligned(8)));
 #define COUNTERS_OFFSET(call) (call).workspace
 
 // CUDA's dependent launches wait here for the kernels before them. An OpenCL queue never starts a kernel early.
-#define follow_earlier_kernels()
+#define follow_earlier_kernels() (void)0
 
 // Declares a kernel's local memory.
 #define SHARED __local

@@ -14,6 +14,7 @@
 // whole sum would not, so the first slice then takes all of k.
 INLINE Job job_of_slice(Job job) {
     const Index batch = locate(job.sizes, work_of_group(job.sizes).tile).batch;
+    if (job.sizes.has_device_factors) follow_earlier_kernels();
     if (!(fabs(problem_of(job, batch).alpha) <= 0x1p24f)) job.sizes.slices = 1;
     return job;
 }

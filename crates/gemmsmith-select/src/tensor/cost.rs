@@ -150,9 +150,9 @@ fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &TensorCosts) -> f
         let is_aligned = waves::is_aligned(input, 16 / product.element.bytes());
         let line_cycles = match params.feeds()[side] {
             Feed::Packed => 0.0,
-            Feed::Mapped if !product.listed && waves::is_aligned(input, derived.grid.depth) => 0.0,
+            Feed::Mapped if product.is_strided() && waves::is_aligned(input, derived.grid.depth) => 0.0,
             // Each of these lines lies across two of the cache's.
-            Feed::Mapped if !product.listed && is_aligned => costs.straddling_line_cycles,
+            Feed::Mapped if product.is_strided() && is_aligned => costs.straddling_line_cycles,
             _ if is_aligned || input.element.is_blocked() => costs.chunk_line_cycles,
             _ if product.element.bytes() <= 2 => costs.short_element_line_cycles,
             _ if product.element.component().bytes() == 8 => costs.double_element_line_cycles,
@@ -195,7 +195,7 @@ fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let values = (derived.grid.tile[0] * params.columns) as f64;
     // A kernel that stages its results has no other quick way to store them.
     let width = if kernel.staging.is_some() { 16 / product.output_element().bytes() } else { 2 };
-    let is_aligned = product.ldc.is_multiple_of(width) && !(product.listed && kernel.staging.is_some());
+    let is_aligned = product.ldc.is_multiple_of(width) && (product.is_strided() || kernel.staging.is_none());
     let store = match (is_aligned, product.c_transposed) {
         (true, _) if kernel.staging.is_some() => costs.staged_store_cycles,
         _ if product.element.is_complex() => costs.complex_store_cycles,

@@ -114,6 +114,8 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
     SHARED ulong mbarriers[2 * STAGES];
     EXIT_UNTIL_REWRITTEN;
     const Job job = JOB;
+    // Whether TMA is used depends on alpha. Without that, the pipeline is set up while the kernel before this one ends.
+    if (job.sizes.has_device_factors) follow_earlier_kernels();
     const bool by_tma = a_by_tma(job) && b_by_tma(job);
     const Pipeline pipeline = {stages, address_of(mbarriers), CLUSTER > 1 && by_tma};
     const uint item = get_local_id(0);
