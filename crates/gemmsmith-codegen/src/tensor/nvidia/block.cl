@@ -191,6 +191,13 @@ INLINE uint side_matrix_line(uint row, uint chunk, uint i) {
     return SIDE_ALONG_K ? side_raw_at(row + i, chunk * OCTET_ELEMENTS) : side_raw_at(row, chunk * 8 + i);
 }
 
+// From the address of such a line for the first rows, to that for the rows from `row` on.
+INLINE uint side_later_matrix_line(uint address, uint row) {
+    if (SIDE_PLANE_BYTES) return address + row * 16;
+    if (SIDE_ALONG_K) return address + row * 128;
+    return (address ^ row % DEPTH * (uint)sizeof(side_Stored)) + row / DEPTH * DEPTH * 128;
+}
+
 // A wgmma descriptor of two chunks of the rows from `row` on ("Matrix Descriptor Format"). Distances count 16 bytes.
 //
 //   bits     field                      planes                 raw, along k   raw, along the rows

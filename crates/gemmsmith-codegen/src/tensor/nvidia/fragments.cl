@@ -101,20 +101,22 @@ INLINE uint narrow_part(uint product) {
     return parts[6 - PRODUCTS + product];
 }
 
-// An instruction takes two chunks of each operand, and adds all of their products at once, whatever their order. Where a
-// product of parts is not its own mirror image, one instruction takes an octet of it and the same octet of its image.
+// An instruction takes two chunks of each operand. wgmma adds all of their products at once, whatever their order. Where a
+// product of parts is not its own mirror image, one wgmma takes an octet of it and the same octet of its image.
 // A sum then has the same bits when its row and its column change places.
-#define MIRRORED (SPLIT && COMPONENTS == 1)
+#define MIRRORED (WGMMA && SPLIT && COMPONENTS == 1)
 #define INSTRUCTIONS (PRODUCTS * PART_CHUNKS / 2)
 
+INLINE uint product_of(uint instruction) { return instruction / (PART_CHUNKS / 2); }
+
 INLINE bool is_mirrored(uint instruction) {
-    const uint product = instruction / (PART_CHUNKS / 2);
+    const uint product = product_of(instruction);
     return MIRRORED && wide_part(product) != narrow_part(product);
 }
 
 // The two chunks that an instruction takes of operand 0 or 1.
 INLINE uint2 chunks_of(uint instruction, uint side) {
-    const uint product = instruction / (PART_CHUNKS / 2);
+    const uint product = product_of(instruction);
     if (is_mirrored(instruction)) {
         // A product and its mirror image together take four instructions, one for each octet: 0 to 3, and 6 to 9.
         const uint octet = instruction % 6;

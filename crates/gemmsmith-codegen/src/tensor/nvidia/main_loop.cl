@@ -3,7 +3,7 @@
 
 // With these tiles, one warpgroup's products are over before the other has read and split its next values. Wider tiles
 // hide that work, and narrower ones are bound by memory, so they must release each stage as early as they can.
-#define HAS_EXPOSED_SPLIT (WGMMA && MIRRORED && CONSUMERS == 2 && ROW_BLOCKS == 1 && COLUMNS >= 96 && COLUMNS <= 144)
+#define HAS_EXPOSED_SPLIT (MIRRORED && CONSUMERS == 2 && ROW_BLOCKS == 1 && COLUMNS >= 96 && COLUMNS <= 144)
 // The three products of f16 parts are always over that soon.
 #define READS_AHEAD (PAIRED_ROWS && (HALVES || HAS_EXPOSED_SPLIT))
 // Whether a step's products go to a second set of accumulators, the partials, which the loop adds to the sums. On

@@ -72,45 +72,54 @@ INLINE void multiply_atom(Real *sums, const uint *left, const uint *right) {
     asm(MMA_SYNC(INSTRUCTION_DEPTH, SUM_TYPE, INPUT_TYPES, SUM_CONSTRAINT, sums, left, right));
 }
 
-// The two registers that an instruction takes of a lane's words from two chunks. Before Hopper the units add only eight
-// terms at once, so a value of a product of parts lies right beside that of its mirror image.
-INLINE uint2 registers_of(uint first, uint second, uint instruction) {
-    if (!is_mirrored(instruction)) return pair(first, second);
-    return pair((first & 0xffff) | second << 16, first >> 16 | (second & 0xffff0000));
-}
-
 INLINE void multiply_chunks(Real *sums, const uint *wide, const uint *narrow, uint instruction) {
-    const uint2 wide_chunks = chunks_of(instruction, 0);
-    const uint2 narrow_chunks = chunks_of(instruction, 1);
-    const uint2 upper = registers_of(wide[2 * wide_chunks.x], wide[2 * wide_chunks.y], instruction);
-    const uint2 lower = registers_of(wide[2 * wide_chunks.x + 1], wide[2 * wide_chunks.y + 1], instruction);
-    const uint2 column = registers_of(narrow[narrow_chunks.x], narrow[narrow_chunks.y], instruction);
-    const uint left[4] = {upper.x, lower.x, upper.y, lower.y};
-    const uint right[2] = {column.x, column.y};
-    multiply_atom(sums, left, right);
+    multiply_atom(sums, wide + 2 * chunks_of(instruction, 0).x, narrow + chunks_of(instruction, 1).x);
 }
 
-// The products of one step. Those of two parts replace the sums, and others add to them.
+// One step of one atom, from zero. The products of parts that have the larger part on the wide side are summed apart from
+// their mirror images, and an ordinary addition joins the two. A sum then has the same bits when its row and its column
+// change places, however many terms a GPU's units add at once. The two chains also hide each other's latency.
+INLINE void multiply_parts(Real partials[4], const uint *wide, const uint *narrow) {
+    Real unequal[2][4] = {{0}};
+    UNROLL for (uint instruction = 0; instruction < INSTRUCTIONS; instruction++) {
+        const uint product = product_of(instruction);
+        if (wide_part(product) != narrow_part(product))
+            multiply_chunks(unequal[wide_part(product) < narrow_part(product)], wide, narrow, instruction);
+    }
+    UNROLL for (uint i = 0; i < 4; i++) partials[i] = unequal[0][i] + unequal[1][i];
+    UNROLL for (uint instruction = 0; instruction < INSTRUCTIONS; instruction++) {
+        const uint product = product_of(instruction);
+        if (wide_part(product) == narrow_part(product)) multiply_chunks(partials, wide, narrow, instruction);
+    }
+}
+
+// One step of one atom. The products of two f16 parts replace the sums, and others add to them.
+INLINE void multiply_step_of_atom(Real sums[4], const uint *wide, const uint *narrow) {
+#if PROMOTES
+    Real partials[4];
+    multiply_parts(partials, wide, narrow);
+    UNROLL for (uint i = 0; i < 4; i++) sums[i] = promoted(sums[i], partials[i]);
+#elif HALVES
+    multiply_parts(sums, wide, narrow);
+#else
+    UNROLL for (uint instruction = 0; instruction < INSTRUCTIONS; instruction++)
+        multiply_chunks(sums, wide, narrow, instruction);
+#endif
+}
+
 INLINE void start_products(Real sums[ROW_BLOCKS][BLOCK_SUMS], uint wide[ROW_BLOCKS][2 * CHUNKS],
                            const __local uchar *stage, ThreadCoords coords) {
+    // One load takes four chunks. Every later octet of columns is a constant away from these addresses.
+    uint first_lines[CHUNKS / 4];
+    UNROLL for (uint load = 0; load < CHUNKS / 4; load++)
+        first_lines[load] =
+            opaque(address_of(stage) + B_OFFSET + b_matrix_line(0, 4 * load + coords.lane / 8, coords.lane % 8));
     UNROLL for (uint column = 0; column < COLUMNS; column += 8) {
-        uint right[CHUNKS];
-        UNROLL for (uint chunk = 0; chunk < CHUNKS; chunk += 4)
-            load_matrices(right + chunk,
-                          address_of(stage) + B_OFFSET +
-                              b_matrix_line(column, chunk + coords.lane / 8, coords.lane % 8),
-                          B_VIEW_TRANSPOSED);
-        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++) {
-            Real partials[4] = {0};
-            Real *totals = sums[block] + column / 2;
-            UNROLL for (uint instruction = 0; instruction < INSTRUCTIONS; instruction++)
-                multiply_chunks(PARTS > 1 || IS_FP8 ? partials : totals, wide[block], right, instruction);
-#if PROMOTES
-            UNROLL for (uint i = 0; i < 4; i++) totals[i] = promoted(totals[i], partials[i]);
-#elif HALVES
-            UNROLL for (uint i = 0; i < 4; i++) totals[i] = partials[i];
-#endif
-        }
+        uint narrow[CHUNKS];
+        UNROLL for (uint load = 0; load < CHUNKS / 4; load++)
+            load_matrices(narrow + 4 * load, b_later_matrix_line(first_lines[load], column), B_VIEW_TRANSPOSED);
+        UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
+            multiply_step_of_atom(sums[block] + column / 2, wide[block], narrow);
     }
 }
 
