@@ -90,34 +90,42 @@ typedef struct {
 // The factor that makes a sum of no products vanish. Only adding -0 leaves every beta * C as it is, -0 included.
 INLINE Accumulator vanishing_alpha(Accumulator beta) { return complex_of((Real)(equals(beta, 0) ? 0.0f : -0.0f), 0); }
 
-#define FACTOR_FROM_BITS(name) complex_of(REAL_FROM_BITS(call.name), REAL_FROM_BITS(call.name##_imaginary))
-#define FACTOR(name) (job.sizes.has_device_factors ? job.name[call.name] : FACTOR_FROM_BITS(name))
+// In a batch by pointers, an argument is an array of addresses. The matrix is still reached from the argument, so that
+// CUDA's compiler knows that it lies in global memory.
+#define POINTED_MATRIX(Type, argument, index) \
+    (Type *)((const __global uchar *)(argument) + \
+             ((size_t)((const __global ulong *)(argument))[index] - (size_t)(argument)))
 
-// The bytes from an argument to one matrix of its batch. In a batch by pointers, the argument is an array of addresses.
-// The matrix is still reached from it, so that CUDA's compiler knows that it lies in global memory.
-INLINE size_t bytes_to_matrix(Job job, const __global void *argument, size_t element_bytes, size_t offset, Index stride,
-                              Index batch) {
-    if (job.sizes.has_pointers) return (size_t)((const __global ulong *)argument)[offset + batch] - (size_t)argument;
-    return (offset + batch * stride) * element_bytes;
+// Replaces what a call has left on the device for the kernel to find.
+INLINE void read_indirect_arguments(Problem *problem, Job job, Index batch) {
+    if (job.sizes.has_device_factors) {
+        problem->alpha = job.alpha[job.call.alpha];
+        problem->beta = job.beta[job.call.beta];
+    }
+    if (job.sizes.has_pointers) {
+        problem->a_matrix = POINTED_MATRIX(const __global a_Stored, job.a, job.call.a + batch);
+        problem->b_matrix = POINTED_MATRIX(const __global b_Stored, job.b, job.call.b + batch);
+        problem->c_matrix = POINTED_MATRIX(__global c_Stored, job.c, job.call.c + batch);
+        problem->d_matrix = problem->c_matrix;
+    }
 }
-#define MATRIX(Type, argument, offset, stride) \
-    (Type *)((const __global uchar *)(argument) + bytes_to_matrix(job, argument, sizeof(Type), offset, stride, batch))
 
 // The kernel before this one may have written the factors or the addresses, so this must come after the wait for it.
 INLINE Problem problem_of(Job job, Index batch) {
     const Call call = LISTED ? job.list[batch] : job.call;
-    const Accumulator alpha = FACTOR(alpha);
-    const Accumulator beta = FACTOR(beta);
-    const Index k = equals(alpha, 0) ? 0 : job.sizes.k;
-    const Problem problem = {
-        MATRIX(const __global a_Stored, job.a, call.a, job.sizes.a_stride),
-        MATRIX(const __global b_Stored, job.b, call.b, job.sizes.b_stride),
-        MATRIX(__global c_Stored, job.c, call.c, job.sizes.c_stride),
-        MATRIX(__global c_Stored, job.d, OF_D(call.d, call.c), OF_D(job.sizes.d_stride, job.sizes.c_stride)),
-        k == 0 ? vanishing_alpha(beta) : alpha,
-        beta,
-        k,
+    Problem problem = {
+        job.a + call.a + batch * job.sizes.a_stride,
+        job.b + call.b + batch * job.sizes.b_stride,
+        job.c + call.c + batch * job.sizes.c_stride,
+        job.d + OF_D(call.d, call.c) + batch * OF_D(job.sizes.d_stride, job.sizes.c_stride),
+        complex_of(REAL_FROM_BITS(call.alpha), REAL_FROM_BITS(call.alpha_imaginary)),
+        complex_of(REAL_FROM_BITS(call.beta), REAL_FROM_BITS(call.beta_imaginary)),
+        job.sizes.k,
     };
+    // One branch round all of the loads costs other calls next to nothing. A guard on each cost small products 4%.
+    if (UNLIKELY(job.sizes.has_device_factors | job.sizes.has_pointers)) read_indirect_arguments(&problem, job, batch);
+    if (equals(problem.alpha, 0)) problem.k = 0;
+    if (problem.k == 0) problem.alpha = vanishing_alpha(problem.beta);
     return problem;
 }
 

@@ -6,6 +6,7 @@ typedef unsigned int uint;
 #define ulong unsigned long long
 
 #define INLINE static __device__ __forceinline__
+#define UNLIKELY(condition) __builtin_expect((condition) != 0, 0)
 #define KERNEL(items) extern "C" __global__ __launch_bounds__(items)
 
 // Kernels whose registers are capped so that `groups` of them fit a multiprocessor.

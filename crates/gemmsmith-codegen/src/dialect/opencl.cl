@@ -1,6 +1,7 @@
 // ---- What the kernels need to be OpenCL C.
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNLIKELY(condition) (condition)
 
 // Left to itself, Intel's compiler may take wider sub-groups, whose work-items have fewer registers.
 #ifdef REQUIRED_SUB_GROUP
