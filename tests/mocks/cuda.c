@@ -115,10 +115,13 @@ void mock_destroy_graphs(void) {
 }
 
 FUNCTION(cuInit, (void), if (getenv("MOCK_TRACE")) puts("opened the driver"))
+NOTHING(cuDeviceGetUuid)
 NOTHING(cuDeviceGetUuid_v2)
 NOTHING(cuDevicePrimaryCtxRelease_v2)
 NOTHING(cuModuleUnload)
 NOTHING(cuFuncSetAttribute)
+NOTHING(cuMemcpyHtoD_v2)
+NOTHING(cuMemcpyDtoH_v2)
 NOTHING(cuMemcpyHtoDAsync_v2)
 NOTHING(cuMemcpyDtoHAsync_v2)
 NOTHING(cuMemcpyAsync)

@@ -1,5 +1,6 @@
 //! The tests that cross crates. They run real kernels, and fail where there is no device.
 
+mod by_dlsym;
 mod c_library;
 mod cache_commands;
 mod calls;

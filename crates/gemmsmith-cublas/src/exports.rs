@@ -16,7 +16,7 @@ use crate::{
     decode::Matrix,
     description::Storage,
     handles::{self, Owner},
-    original::{Library, original},
+    original::{Library, Route, original},
     pass_on::{
         EXECUTION_FAILED, NOT_INITIALIZED, RealCall, RealFunction, Redirect, Redirection, SUCCESS, is_passing_on,
     },
@@ -31,6 +31,7 @@ macro_rules! export {
     ($name:expr, ($handle:ident: Pointer $(, $argument:ident: $type:ty)* $(,)?) |$owner:ident, $real:ident| $body:expr) => {
         const _: () = {
             /// Every argument is an integer or a pointer, so the first floating-point register is free for the return address.
+            /// An [entry point](crate::entry_points) puts its number there, and skips the first instruction.
             #[unsafe(naked)]
             #[unsafe(export_name = $name)]
             unsafe extern "C" fn exported() {
@@ -40,10 +41,10 @@ macro_rules! export {
                 std::arch::naked_asm!("fmov d0, x30", "b {}", sym with_caller);
             }
 
-            unsafe extern "C" fn with_caller(return_address: f64, $handle: Pointer $(, $argument: $type)*) -> i32 {
+            unsafe extern "C" fn with_caller(origin: f64, $handle: Pointer $(, $argument: $type)*) -> i32 {
                 const NAME: &CStr = crate::original::c_string(concat!($name, "\0"));
                 const MAY_BE_JUMPED_TO: bool = [stringify!($handle) $(, stringify!($argument))*].len() <= ARGUMENT_REGISTERS;
-                let find_owner = || handles::owner(return_address.to_bits() as usize, $handle, NAME, MAY_BE_JUMPED_TO);
+                let find_owner = || handles::owner(origin.to_bits() as usize, $handle, NAME, MAY_BE_JUMPED_TO);
                 let $owner = guarded(find_owner).unwrap_or(Owner::NotLoaded);
                 let $real: RealFunction<'_> = &|library: &Library, redirection: Redirection| {
                     let real = original!(library, $name, (Pointer $(, $type)*))?;
@@ -75,7 +76,7 @@ macro_rules! export_product {
 /// # Safety
 /// The pointers must be what cuBLAS takes.
 unsafe fn stand_in(call: &impl Call, real: &RealCall<'_>) -> i32 {
-    if is_passing_on() {
+    if is_passing_on() || real.library.route == Route::Internal {
         return real.make();
     }
     // SAFETY: the caller vouches for the pointers.

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ffi::CStr, sync::Arc};
 
 use parking_lot::RwLock;
 
-use crate::{basics::Pointer, loader, original::Library};
+use crate::{basics::Pointer, entry_points, loader, original::Library};
 
 static HANDLES: RwLock<BTreeMap<usize, Notes>> = RwLock::new(BTreeMap::new());
 
@@ -36,14 +36,21 @@ impl Owner {
     }
 }
 
-/// Goes by the caller; failing that, by earlier calls with the handle; failing that, by what is loaded.
+/// Goes by the entry point, if `origin` is the number of one. Otherwise it is a return address, and this goes by the caller;
+/// failing that, by earlier calls with the handle; failing that, by what is loaded.
 ///
 /// A function with no arguments on the stack is often reached by a jump, which leaves the return address of another
 /// object. For those the handle comes first.
-pub fn owner(return_address: usize, handle: Pointer, symbol: &CStr, may_be_jumped_to: bool) -> Owner {
+pub fn owner(origin: usize, handle: Pointer, symbol: &CStr, may_be_jumped_to: bool) -> Owner {
+    if let Some(library) = entry_points::library_of(origin) {
+        if !HANDLES.read().contains_key(&handle.addr()) {
+            note_library(handle, library);
+        }
+        return Owner::Known(library.clone());
+    }
     // This takes the loader's lock, so it is read only once in a call.
     let unload_count = loader::unload_count();
-    let of_caller = Library::of_caller(return_address, unload_count);
+    let of_caller = Library::of_caller(origin, unload_count);
     let last_used = HANDLES.read().get(&handle.addr()).map(|notes| notes.library.clone());
     let of_handle = last_used.filter(|library| library.is_current(unload_count));
     let library = match (of_caller, of_handle) {
@@ -57,10 +64,14 @@ pub fn owner(return_address: usize, handle: Pointer, symbol: &CStr, may_be_jumpe
             [first, ..] => return Owner::Guessed(first.clone()),
         },
     };
+    note_library(handle, &library);
+    Owner::Known(library)
+}
+
+fn note_library(handle: Pointer, library: &Arc<Library>) {
     let mut handles = HANDLES.write();
     let notes = handles.entry(handle.addr()).or_insert(Notes { library: library.clone(), workspace_bytes: None });
     notes.library = library.clone();
-    Owner::Known(library)
 }
 
 pub fn note_workspace(handle: Pointer, bytes: usize) {

@@ -7,7 +7,7 @@
 //! A call is served only if all of it is understood. Any other goes to the real library as it came, so that library
 //! alone decides what is an error. Every function takes what `cublas_api.h` or `cublasLt.h` says.
 
-#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#![cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 mod basics;
 mod call;
@@ -18,10 +18,12 @@ mod decode;
 mod defaults;
 mod description;
 mod descriptors;
+mod entry_points;
 mod exports;
 mod floating_point;
 mod handles;
 mod loader;
+mod lookup;
 mod margin;
 mod original;
 mod pass_on;

@@ -1,12 +1,15 @@
 //! What the dynamic loader knows of the process. Nothing here loads anything.
 
 use std::{
-    ffi::{CStr, CString, OsStr, c_void},
+    ffi::{CStr, CString, OsStr, c_char, c_void},
     fs::File,
     ops::Range,
     os::unix::ffi::OsStrExt,
     ptr::NonNull,
-    sync::OnceLock,
+    sync::{
+        OnceLock,
+        atomic::{AtomicPtr, Ordering},
+    },
 };
 
 use object::{Object as _, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
@@ -73,13 +76,47 @@ pub fn object_at(objects: &[Object], address: usize) -> Option<&Object> {
     objects.iter().find(|object| object.contains(address))
 }
 
+pub type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
+
+/// The C library's own `dlsym`. Ours stands in front of the plain name, but not of a version.
+fn system_dlsym() -> Dlsym {
+    const FIRST_VERSION: &CStr = if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
+    static FOUND: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    // SAFETY: they are C strings.
+    dlsym_in(&FOUND, || unsafe { libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), FIRST_VERSION.as_ptr()) })
+}
+
+/// The `dlsym` that a program would have called without us: a later preload's, or else the C library's.
+pub fn next_dlsym() -> Dlsym {
+    static FOUND: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    dlsym_in(&FOUND, || next_definition(c"dlsym").map_or(std::ptr::null_mut(), NonNull::as_ptr))
+}
+
+/// Keeps what `find` gives. It takes no lock, since the search may itself lead to a call of `dlsym`.
+fn dlsym_in(kept: &AtomicPtr<c_void>, find: impl FnOnce() -> *mut c_void) -> Dlsym {
+    if kept.load(Ordering::Relaxed).is_null() {
+        kept.store(find(), Ordering::Relaxed);
+    }
+    // SAFETY: it is null, or a function of this type.
+    let function = unsafe { std::mem::transmute::<*mut c_void, Option<Dlsym>>(kept.load(Ordering::Relaxed)) };
+    function.expect("the C library has dlsym")
+}
+
 /// The first definition behind ours in the global scope.
 pub fn next_definition(symbol: &CStr) -> Option<NonNull<c_void>> {
     // SAFETY: it is a C string.
-    NonNull::new(unsafe { libc::dlsym(libc::RTLD_NEXT, symbol.as_ptr()) })
+    let found = unsafe { system_dlsym()(libc::RTLD_NEXT, symbol.as_ptr()) };
+    // The search starts from the return address, so this must not become a jump.
+    NonNull::new(std::hint::black_box(found))
 }
 
 impl Object {
+    /// The one that this code is part of.
+    pub fn ours() -> &'static Self {
+        static OURS: OnceLock<Object> = OnceLock::new();
+        get_or_race(&OURS, || objects().into_iter().find(Self::is_ours).expect("this code is loaded"))
+    }
+
     pub fn contains(&self, address: usize) -> bool {
         self.segments.iter().any(|segment| segment.contains(&address))
     }
@@ -97,10 +134,21 @@ impl Object {
         // SAFETY: the strings are C strings, and the reference that is taken is given back.
         unsafe {
             let handle = NonNull::new(libc::dlopen(self.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD))?;
-            let found = libc::dlsym(handle.as_ptr(), symbol.as_ptr());
+            let found = system_dlsym()(handle.as_ptr(), symbol.as_ptr());
             libc::dlclose(handle.as_ptr());
             NonNull::new(found)
         }
+    }
+
+    /// Its own definition, and not that of anything that it depends on.
+    pub fn own_definition(&self, symbol: &CStr) -> Option<NonNull<c_void>> {
+        let found = if self.name.is_empty() {
+            // SAFETY: it is a C string. The program comes first in the default scope.
+            NonNull::new(unsafe { system_dlsym()(libc::RTLD_DEFAULT, symbol.as_ptr()) })
+        } else {
+            self.definition(symbol)
+        };
+        found.filter(|function| self.contains(function.addr().get()))
     }
 
     /// The object's imports whose names start with `prefix`, and the addresses that it has for them now. One that is bound

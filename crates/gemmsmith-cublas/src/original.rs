@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Each use of `original!` takes one of a library's slots for addresses. This must be more than there are uses.
-const MOST_SYMBOLS: usize = 96;
+const MOST_SYMBOLS: usize = 192;
 const LT_PREFIX: &str = "cublasLt";
 
 /// The callers that have been seen since the last object was unloaded, and their libraries.
@@ -29,8 +29,20 @@ struct Callers {
     known: Vec<(Object, Option<Arc<Library>>)>,
 }
 
+/// How a caller comes to a library.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// The loader has bound its imports, and would have put any later preload first.
+    Linked,
+    /// It has asked `dlsym` for this very library's function.
+    LookedUp,
+    /// It is cuBLAS itself, at work on a call that the program has made.
+    Internal,
+}
+
 /// One cuBLAS, with its cuBLASLt.
 pub struct Library {
+    pub route: Route,
     /// Where to look for a function of cuBLAS, and for one of cuBLASLt, in order.
     scopes: [Vec<Object>; 2],
     /// What [`loader::unload_count`] was when they were found.
@@ -86,9 +98,25 @@ pub(crate) use original;
 /// the real library.
 const IDENTIFYING_SYMBOLS: [&CStr; 2] = [c"cublasGetStream_v2", c"cublasLtMatmulDescGetAttribute"];
 
+/// Whether an object is itself cuBLAS or cuBLASLt.
+pub fn is_cublas(object: &Object) -> bool {
+    IDENTIFYING_SYMBOLS.iter().any(|symbol| object.own_definition(symbol).is_some())
+}
+
 impl Library {
-    fn new(scopes: [Vec<Object>; 2], unload_count: u64) -> Arc<Self> {
-        Arc::new(Self { scopes, unload_count, addresses: [const { OnceLock::new() }; _], defaults: OnceLock::new() })
+    fn new(route: Route, scopes: [Vec<Object>; 2], unload_count: u64) -> Arc<Self> {
+        Arc::new(Self {
+            route,
+            scopes,
+            unload_count,
+            addresses: [const { OnceLock::new() }; _],
+            defaults: OnceLock::new(),
+        })
+    }
+
+    /// The library in which `dlsym` has found a function.
+    pub fn found_by_lookup(definer: &Object) -> Arc<Self> {
+        Self::new(Route::LookedUp, [vec![definer.clone()], vec![definer.clone()]], loader::unload_count())
     }
 
     /// The library that the code at `return_address` is linked to. If there is none, that code has called
@@ -103,7 +131,8 @@ impl Library {
 
         let objects = loader::objects();
         let caller = loader::object_at(&objects, return_address)?;
-        let library = scopes_of(caller, &objects).map(|scopes| Self::new(scopes, unload_count));
+        let route = if is_cublas(caller) { Route::Internal } else { Route::Linked };
+        let library = scopes_of(caller, &objects).map(|scopes| Self::new(route, scopes, unload_count));
         let mut callers = CALLERS.write();
         if callers.unload_count != unload_count {
             *callers = Callers { unload_count, known: Vec::new() };
@@ -123,13 +152,17 @@ impl Library {
         }
         libraries
             .into_iter()
-            .map(|library| Self::new([vec![library.clone()], vec![library.clone()]], unload_count))
+            .map(|library| Self::new(Route::Linked, [vec![library.clone()], vec![library.clone()]], unload_count))
             .collect()
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
         let address_in = |library| original!(library, "cublasGetStream_v2", ()).map(|function| function as usize);
         std::ptr::eq(self, other) || address_in(self) == address_in(other)
+    }
+
+    pub fn has_scopes_of(&self, other: &Self) -> bool {
+        self.scopes == other.scopes
     }
 
     /// Whether its functions are sure to be where they were found.
@@ -145,7 +178,8 @@ impl Library {
         // A later preload that is no cuBLAS itself, such as a tracer, would have come before every caller's own library.
         let global = loader::next_definition(symbol);
         let global_library = loader::next_definition(IDENTIFYING_SYMBOLS[family]).and_then(definer);
-        let interposed = global.filter(|&function| definer(function) != global_library);
+        let interposed =
+            global.filter(|&function| self.route != Route::LookedUp && definer(function) != global_library);
         let own = self.scopes[family].iter().filter_map(|scope| scope.definition(symbol));
         interposed
             .into_iter()

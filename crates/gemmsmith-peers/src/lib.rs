@@ -19,6 +19,7 @@ mod clblast;
 mod cublas;
 mod job;
 mod library;
+mod lookup;
 mod openblas;
 mod routine;
 

@@ -1,10 +1,10 @@
 //! Shared libraries, and calls into them.
 
-use crate::Error;
+use crate::{Error, lookup::Loaded};
 
 /// A library that stays loaded, as its threads and exit handlers expect.
 #[derive(Clone, Copy)]
-pub(crate) struct Shared(&'static libloading::Library);
+pub(crate) struct Shared(&'static Loaded);
 
 impl Shared {
     /// Opens the first of `names` that the system's loader finds.
@@ -12,16 +12,16 @@ impl Shared {
         // SAFETY: these are well-known libraries, whose initialisers have no preconditions.
         let library = names.iter().find_map(|&name| unsafe { libloading::Library::new(name) }.ok());
         let missing = || Error::Unavailable(format!("none of {} is on the library path", names.join(", ")));
-        library.map(|library| Self(Box::leak(Box::new(library)))).ok_or_else(missing)
+        library.map(|library| Self(Box::leak(Box::new(Loaded::new(library))))).ok_or_else(missing)
     }
 
     /// # Safety
     /// `F` must be the function's type.
     pub unsafe fn function<F: Copy>(self, name: &str) -> Result<F, Error> {
+        let address =
+            self.0.address_of(name).ok_or_else(|| Error::Unavailable(format!("the library has no {name}")))?;
         // SAFETY: the caller vouches for the type, and the library is never unloaded.
-        unsafe { self.0.get::<F>(name) }
-            .map(|symbol| *symbol)
-            .map_err(|error| Error::Unavailable(format!("{name}: {error}")))
+        Ok(unsafe { std::mem::transmute_copy(&address) })
     }
 }
 
