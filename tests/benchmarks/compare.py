@@ -1,6 +1,6 @@
 """Times whole programs with and without `gemmsmith run`, and checks that their outputs and gradients agree.
 
-Every run starts with empty caches. It needs an NVIDIA GPU with 40 GiB, and torch, transformers, timm and cupy.
+Every run starts with empty caches. It needs an NVIDIA GPU with 40 GiB, and torch, transformers, timm, cupy and jax.
 """
 
 import argparse
@@ -19,6 +19,8 @@ import torch
 TOLERANCE = 2e-3
 # bf16 calls are all passed on, but PyTorch's attention adds its gradients in no fixed order.
 TOLERANCES = {"bf16": 3e-2}
+# Two libraries may round to TF32 in different ways.
+TOLERANCES |= dict.fromkeys([*programs.GROUPS["tf32"], "jax_perceptron"], 1e-2)
 
 
 def run(prefix: list[str], names: list[str], directory: Path) -> Path:

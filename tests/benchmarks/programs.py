@@ -1,4 +1,4 @@
-"""Ordinary PyTorch and CuPy programs, which know nothing of gemmsmith. `compare.py` runs them with and without it.
+"""Ordinary PyTorch, CuPy and JAX programs, which know nothing of gemmsmith. `compare.py` runs them with and without it.
 
 Models are built from their configurations, with random weights, so nothing is downloaded.
 """
@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import changing
+import looked_up
 import steady
 import torch
 from program import Program, inference
@@ -47,6 +48,16 @@ GROUPS: dict[str, dict[str, Callable[[], Program]]] = {
         "complex": steady.complex_product,
         "cupy": steady.cupy_product,
         "gram": steady.gram_matrix,
+    },
+    "tf32": {
+        "llama_7b_tf32": lambda: steady.llama(width=4096, inner_width=11008, shape=(8, 1024)),
+        "gpt2_tf32": steady.gpt2,
+        "lstm_tf32": looked_up.lstm,
+    },
+    "looked_up": {
+        "jax_product": looked_up.jax_product,
+        "jax_perceptron": looked_up.jax_perceptron,
+        "lstm": looked_up.lstm,
     },
     "unhelped": {
         "bf16": lambda: steady.gpt2(torch.bfloat16),
@@ -91,6 +102,8 @@ def measure(name: str, directory: Path) -> None:
     """Saves the times of a program's first step and of a later one, and an even sample of each of its results."""
     torch.manual_seed(0)
     random.seed(0)
+    torch.backends.cuda.matmul.allow_tf32 = name in GROUPS["tf32"]
+    torch.backends.cudnn.allow_tf32 = name != "lstm"
     with torch.device("cuda"):
         program = PROGRAMS[name]()
     start = time.perf_counter()

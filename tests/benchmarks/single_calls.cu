@@ -157,7 +157,8 @@ int main(int count, char **words) {
     MUST(!dladdr(dlsym(RTLD_DEFAULT, "cublasCreate_v2"), &real));
     // It also stands in front of `dlsym`, so this asks the C library's own.
     const auto system_dlsym = (decltype(&dlsym))dlsym(dlopen("libdl.so.2", RTLD_NOW), "dlsym");
-    const Sgemm libraries[2] = {cublasSgemm_v2, (Sgemm)system_dlsym(dlopen(real.dli_fname, RTLD_NOW), "cublasSgemm_v2")};
+    const Sgemm libraries[2] = {cublasSgemm_v2,
+                                (Sgemm)system_dlsym(dlopen(real.dli_fname, RTLD_NOW), "cublasSgemm_v2")};
 
     std::vector<double> back_to_back, in_graph, on_host;
     printf("problem, beta; then our microseconds and cuBLAS's: back to back, in a graph, and on the host\n");

@@ -24,11 +24,11 @@ def gpt2(element: torch.dtype = torch.float32) -> Program:
     return language_model(GPT2LMHeadModel(config).to(element), config.vocab_size, (8, 1024))
 
 
-def llama() -> Program:
+def llama(width: int = 2048, inner_width: int = 5632, shape: tuple[int, int] = (4, 512)) -> Program:
     from transformers import LlamaConfig, LlamaForCausalLM
 
-    config = LlamaConfig(hidden_size=2048, intermediate_size=5632, num_hidden_layers=4)
-    return language_model(LlamaForCausalLM(config), config.vocab_size, (4, 512))
+    config = LlamaConfig(hidden_size=width, intermediate_size=inner_width, num_hidden_layers=4)
+    return language_model(LlamaForCausalLM(config), config.vocab_size, shape)
 
 
 def bert() -> Program:

@@ -16,7 +16,9 @@ macro_rules! sources {
 /// The folder in which the program `scenes` is built.
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
-    for (name, text) in sources!("main.cu", "device.h", "graphs.h", "memory.h", "process.h", "settings.h", "sums.h") {
+    for (name, text) in
+        sources!("main.cu", "device.h", "entry_points.h", "graphs.h", "memory.h", "process.h", "settings.h", "sums.h")
+    {
         fs::write(folder.path().join(name), text).unwrap();
     }
     let flags = ["-O2", "-arch=native", "main.cu", "-lcublas", "-lcublasLt", "-lcuda", "-o", "scenes"];
@@ -81,6 +83,14 @@ scenes! {
     special_values: SERVED => 2;
     special_values_in_epilogues: SERVED => 2;
 
+    batches_by_pointers: SERVED => 4;
+    factors_on_the_device: SERVED => 4;
+    mixed_function_and_idle_algorithms: SERVED => 5;
+    symmetric_and_triangular: SERVED => 8, "invalid" => 1;
+    allowed_tf32: SERVED => 3, "slower" => 1;
+    found_by_dlsym: SERVED => 2, "slower" => 2, "invalid" => 2;
+    counted_functions: "other_function" => 3;
+
     limited_multiprocessors: "restricted" => 2, "unknown_option" => 1, "invalid" => 1;
     denied_workspace: "restricted" => 6;
     logged_calls: "restricted" => 1;
@@ -110,6 +120,7 @@ fn cublas_s_own_variables_are_obeyed() {
     compare("one_product", &[("CUBLAS_WORKSPACE_CONFIG", ":4096:8")], &[(SERVED, 1)]);
     compare("one_product", &[("CUBLAS_WORKSPACE_CONFIG", ":16:8")], &[("restricted", 1)]);
     compare("one_product", &[("CUBLAS_EMULATE_SINGLE_PRECISION", "1")], &[("other_math", 1)]);
+    compare("allowed_tf32", &[("NVIDIA_TF32_OVERRIDE", "0")], &[(SERVED, 4)]);
 }
 
 #[test]

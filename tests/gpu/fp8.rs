@@ -38,7 +38,11 @@ fn the_verifier_s_bound_is_within_a_few_times_what_is_lost() {
             let c = Buffer::new(engine.context(), SIDE * SIDE).unwrap();
             engine.submit(engine.queue(), &geometry, Operands::mixed(1.0, &on_a, &on_b, 0.0, &c)).unwrap();
             let ours = worst_loss(c.to_vec(engine.queue()).unwrap());
-            let theirs = worst_loss(on_cublas(&geometry, [&a, &b].map(|values| bytemuck::cast_slice(values))));
+            let theirs = worst_loss(on_cublas(
+                &geometry,
+                [&a, &b].map(|values| bytemuck::cast_slice(values)),
+                Accuracy::Standard,
+            ));
             println!("| {data} | {k} | {ours:.1e} | {theirs:.1e} |");
             assert!(ours <= 1.5 * theirs + f64::from(f32::EPSILON), "{data} {k}");
             worst_of_all = worst_of_all.max(ours);

@@ -7,8 +7,10 @@ mod cuda;
 mod fast;
 mod fp8;
 mod kernels;
+mod mma_sync;
 mod routines;
 mod stream;
+mod tf32;
 
 use std::sync::LazyLock;
 
@@ -67,7 +69,11 @@ impl Factors {
     }
 
     fn on_cublas(&self) -> Vec<f32> {
-        on_cublas(&self.geometry(), [&self.a, &self.b].map(|values| bytemuck::cast_slice(values)))
+        self.on_cublas_in(Accuracy::Standard)
+    }
+
+    fn on_cublas_in(&self, accuracy: Accuracy) -> Vec<f32> {
+        on_cublas(&self.geometry(), [&self.a, &self.b].map(|values| bytemuck::cast_slice(values)), accuracy)
     }
 
     fn on(&self, engine: &Engine, params: Option<&HyperParams>) -> Vec<f32> {
@@ -81,12 +87,14 @@ impl Factors {
 }
 
 /// cuBLAS's result, in f32, for the bytes of A and B.
-fn on_cublas(geometry: &Geometry, [a, b]: [&[u8]; 2]) -> Vec<f32> {
+fn on_cublas(geometry: &Geometry, [a, b]: [&[u8]; 2], accuracy: Accuracy) -> Vec<f32> {
     let cublas = Peer::Cublas.load(&IEEE.profile().name, IEEE.runtime().device().uuid().ok()).unwrap();
     let mut c = vec![0.0f32; geometry.m() * geometry.n()];
     let zeros = vec![0; size_of_val(&*c)];
     let buffers = [a, b, &zeros];
-    let mut run = cublas.prepare(&Job::new(gemmsmith_peers::Problem::Product(*geometry), &buffers)).unwrap();
+    let mut job = Job::new(gemmsmith_peers::Problem::Product(*geometry), &buffers);
+    job.accuracy = accuracy;
+    let mut run = cublas.prepare(&job).unwrap();
     run.time(1).unwrap();
     run.read_output(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
     c

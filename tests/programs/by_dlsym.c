@@ -53,7 +53,8 @@ static void errors(void) {
     void *const library = dlopen("libcublas.so.13", RTLD_NOW);
     EXPECT(FIND(library, cublasSgemm_v2) && !dlerror());
     /* The stand-in has the first of these, and the mock has none. */
-    for (const char **name = (const char *[]){"cublasZtrsmBatched", "cublasNothing", "nothing", "", NULL}; *name; name++) {
+    for (const char **name = (const char *[]){"cublasZtrsmBatched", "cublasNothing", "nothing", "", NULL}; *name;
+         name++) {
         EXPECT(!dlsym(library, *name));
         puts(dlerror());
         EXPECT(!dlerror());

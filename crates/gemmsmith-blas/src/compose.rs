@@ -34,7 +34,7 @@ pub(crate) fn compose(
     let Variant { routine, side, triangle, diagonal } = variant;
     let [alpha, beta] = factors;
     // On the right side, the transposes make a problem on the left.
-    let (triangle_on_left, on_left @ [a, b, c]) = match side {
+    let (triangle_on_left, on_left @ [a, _, c]) = match side {
         Side::Left => (triangle, operands),
         Side::Right => (triangle.transposed(), operands.map(Matrix::transposed)),
     };
@@ -43,7 +43,7 @@ pub(crate) fn compose(
         Form::Vector => return vec![Operation { kind: Kind::Product(None), alpha, beta, operands }],
         Form::RankK | Form::Rank2K => return update(variant, factors, operands),
         Form::Symmetric if alpha == ZERO => return vec![scaling(beta, c)],
-        Form::Triangular if alpha == ZERO => return vec![scaling(ZERO, b)],
+        Form::Triangular if alpha == ZERO => return vec![scaling(ZERO, c)],
         Form::Symmetric => halving.multiply_symmetric(alpha, beta, routine.is_hermitian()),
         Form::Triangular if routine == Routine::Trsm => halving.solve(0..a.rows(), alpha),
         Form::Triangular => halving.multiply(0..a.rows(), alpha),

@@ -18,6 +18,8 @@ pub struct RoutineProblem {
     pub(crate) element: Element,
     /// Those of the two factors and of the output.
     layouts: [ViewLayout; 3],
+    /// Whether TRMM writes to a C, and leaves B as it is.
+    has_separate_output: bool,
 }
 
 /// The same problem, from BLAS's own terms.
@@ -50,18 +52,33 @@ fn as_column(vector: ViewLayout) -> ViewLayout {
 impl RoutineProblem {
     pub(crate) fn new(variant: Variant, element: Element, [a, b, c]: [ViewLayout; 3]) -> Self {
         let layouts = if variant.routine == Routine::Gemv { [a, as_column(b), as_column(c)] } else { [a, b, c] };
-        Self { variant, element, layouts }
+        Self { variant, element, layouts, has_separate_output: false }
+    }
+
+    /// The same TRMM, with its result in a C that lies as B does, apart from this leading dimension.
+    ///
+    /// # Panics
+    /// If it is another routine.
+    #[must_use]
+    pub fn with_separate_output(mut self, leading: usize) -> Self {
+        assert_eq!(self.variant.routine, Routine::Trmm);
+        self.layouts[2].leading = leading;
+        Self { has_separate_output: true, ..self }
+    }
+
+    fn sources(&self) -> [Operand; 3] {
+        if self.has_separate_output { Operand::ALL } else { sources(self.variant.routine) }
     }
 
     /// The operands that a caller gives.
     pub(crate) fn given_operands(&self) -> impl Iterator<Item = Operand> + use<> {
-        let sources = sources(self.variant.routine);
+        let sources = self.sources();
         Operand::ALL.into_iter().filter(move |operand| sources.contains(operand))
     }
 
     /// The two factors and the output, where the arguments have them.
     pub(crate) fn matrices(&self, arguments: &Arguments<'_>) -> [Matrix; 3] {
-        let sources = sources(self.variant.routine);
+        let sources = self.sources();
         std::array::from_fn(|index| Matrix {
             start: arguments.slots[sources[index] as usize].expect("the check has found every operand"),
             layout: self.layouts[index],
@@ -91,7 +108,7 @@ impl RoutineProblem {
             if routine.form() == Form::Vector && operand != Operand::A && layout.leading == 0 {
                 return Err(Error::Shape(format!("the increment of {name} is 0")));
             }
-            let is_written = operand == routine.output();
+            let is_written = operand == self.sources()[2];
             Ok(Binding { slot: operand.into(), name, element, is_written, footprint: layout.footprint(operand)? })
         };
         self.given_operands().map(binding).collect()

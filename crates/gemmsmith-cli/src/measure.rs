@@ -5,11 +5,12 @@ use std::{collections::BTreeMap, time::Duration};
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gemmsmith::{
-    Engine, Geometry, HyperParams,
+    Accuracy, Complex, Engine, Geometry, HyperParams,
     codegen::generate,
     runtime::{Executable, driver::Driver},
+    select::{CublasMath, Timings},
     tune::{Fixture, verify},
-    verify::{Data, TestCase},
+    verify::{Data, Settings, TestCase},
 };
 use gemmsmith_peers::{Library, Peer, Problem};
 
@@ -18,6 +19,7 @@ use crate::{
     picks::{Pick, untuned},
     row::{Measurement, Row},
     session::Session,
+    timings,
     turns::{Timer, Timing, Turns},
 };
 
@@ -52,6 +54,8 @@ pub struct Bench<'a, D: Driver> {
     pub peers: Vec<(Peer, Box<dyn Library>)>,
     pub turns: Turns,
     pub data: Data,
+    /// α, β and the mode. They start as the session's.
+    pub settings: Settings,
     /// Whether to time the cost model's choice too.
     pub untuned: bool,
     /// Whether to time each kernel.
@@ -79,6 +83,7 @@ impl<'a, D: Driver> Bench<'a, D> {
                 deadline: None,
             },
             data: Data::Random,
+            settings: session.settings,
             untuned: false,
             kernels: false,
             cold: false,
@@ -136,6 +141,18 @@ impl<'a, D: Driver> Bench<'a, D> {
         Ok(rows)
     }
 
+    /// The rows of one problem, in the form that the cost model is fitted to.
+    pub fn timings_of(&self, problem: &Geometry, rows: &[Row]) -> Timings {
+        let cublas = rows.iter().find_map(|row| row.peers.get(&Peer::Cublas.to_string()));
+        Timings {
+            reads_c: self.settings.beta != Complex::ZERO,
+            in_graph: self.in_graph,
+            cublas: cublas.map(|peer| peer.seconds as f32),
+            cublas_math: if self.settings.accuracy == Accuracy::Tf32 { CublasMath::Tf32 } else { CublasMath::Plain },
+            ..timings::of(self.engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds)))
+        }
+    }
+
     /// Times our contenders and the peers in turn. Returns a timing for each of ours, and the peers' by name.
     pub fn time_beside_peers(
         &self,
@@ -178,7 +195,7 @@ impl<'a, D: Driver> Bench<'a, D> {
     }
 
     fn operands(&self, problem: &Geometry) -> Result<Fixture<D>> {
-        let mut fixture = Fixture::new(self.engine.runtime(), problem, self.data, &self.session.settings)?;
+        let mut fixture = Fixture::new(self.engine.runtime(), problem, self.data, &self.settings)?;
         if self.cold {
             fixture.rotate()?;
         }

@@ -3,7 +3,11 @@
 use std::{fs::File, io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
-use gemmsmith::{Engine, Geometry, HyperParams, runtime::driver::Driver, select::Timings};
+use gemmsmith::{
+    Engine, Geometry, HyperParams,
+    runtime::driver::Driver,
+    select::{CublasMath, Timings},
+};
 
 use crate::exit::bad_input;
 
@@ -47,6 +51,7 @@ pub fn of(
         reads_c: engine.selector(problem).policy().reads_c,
         in_graph: false,
         cublas: None,
+        cublas_math: CublasMath::Plain,
         seconds: times.map(|(params, seconds)| (params, seconds as f32)).collect(),
     }
 }

@@ -3,15 +3,15 @@
 use std::ptr::{null_mut, without_provenance_mut};
 
 use gemmsmith::{
-    Complex, Layout,
-    geometry::codes::cublas::{EPILOGUES, ORDERS, POINTER_MODE_HOST, layout_attribute::*, matmul_attribute::*},
+    Layout,
+    geometry::codes::cublas::{EPILOGUES, ORDERS, layout_attribute::*, matmul_attribute::*},
 };
 use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::{Pointer, require},
     call::{Call, product_of},
-    decode::{self, Decoded, Matrix, size},
+    decode::{self, Decoded, Factors, Matrix, PointerMode, size},
     defaults::Defaults,
     description::{Description, Storage},
     descriptors::Descriptor,
@@ -101,14 +101,15 @@ impl Matmul<'_> {
         SETTINGS.screen_sizes([m, n, k, batch])?;
 
         let sums = input.accumulator();
-        decode::check_compute(operation.int(COMPUTE_TYPE)?, sums)?;
+        let math = decode::math(operation.int(COMPUTE_TYPE)?, false, input)?;
+        SETTINGS.screen_math(math, input, [m, n, k, batch])?;
         require(decode::element(operation.int(SCALE_TYPE)?) == Ok(sums), Outcome::OtherMath)?;
-        require(operation.int(POINTER_MODE)? == POINTER_MODE_HOST, Outcome::FactorsOnDevice)?;
+        let mode = PointerMode::decode(operation.int(POINTER_MODE)?)?;
         SETTINGS.screen_workspace(Some(self.workspace_bytes))?;
         let is_usable = !self.workspace.is_null() && self.workspace.addr().is_multiple_of(WORKSPACE_ALIGNMENT);
         require(is_usable, Outcome::Invalid)?;
-        // SAFETY: in this pointer mode they are on the host, and they have the scale type.
-        let factors = unsafe { decode::read_factors(self.factors, sums) }?;
+        // SAFETY: the caller vouches for them, and they have the scale type.
+        let factors = unsafe { Factors::read(mode, self.factors, [sums; 2]) }?;
 
         let results = |index: usize| {
             require(shape(layouts[index], 0)? == [m, n, batch], Outcome::Invalid)?;
@@ -123,7 +124,7 @@ impl Matmul<'_> {
             if self.layouts[3] == self.layouts[2] { Matrix { address: self.addresses[3], ..c } } else { results(3)? };
         let are_alike = c.storage.data == d.storage.data && c.storage.is_row_major == d.storage.is_row_major;
         require(are_alike, Outcome::UnknownOption)?;
-        let reads_c = factors[1] != Complex::ZERO;
+        let reads_c = factors.may_read_c();
         // A C that is not read may as well be D, which needs fewer programs.
         let c = if reads_c { c } else { d };
         let epilogue = operation.int(EPILOGUE)?;
@@ -134,6 +135,9 @@ impl Matmul<'_> {
             output: (c != d).then_some(d.storage),
             fill: None,
             epilogue: Some(epilogue),
+            math,
+            has_pointers: false,
+            has_device_factors: factors.are_on_device(),
             has_one_input: a.address == b.address,
             reads_c,
         };

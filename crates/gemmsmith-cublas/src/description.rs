@@ -6,6 +6,7 @@
 use gemmsmith::{
     Bias, Geometry, Operand,
     geometry::{GeometryBuilder, codes::cublas, routine::Transpose},
+    select::CublasMath,
 };
 use gemmsmith_tally::Outcome;
 
@@ -39,9 +40,13 @@ pub struct Description {
     pub fill: Option<i32>,
     /// For a call of cuBLASLt, its `cublasLtEpilogue_t`.
     pub epilogue: Option<i32>,
+    pub math: CublasMath,
+    /// Whether each matrix is an array of addresses.
+    pub has_pointers: bool,
+    pub has_device_factors: bool,
     /// Whether A and B start at one address.
     pub has_one_input: bool,
-    /// Whether β is not 0.
+    /// Whether β may be other than 0.
     pub reads_c: bool,
 }
 
@@ -49,7 +54,10 @@ impl Description {
     /// The same product in gemmsmith's terms.
     pub fn geometry(&self) -> Result<Geometry, Outcome> {
         let triangle = self.fill.map(|fill| option(&cublas::FILL_MODES, fill)).transpose()?;
-        let mut builder = self.plain_product()?.triangle(triangle);
+        let mut builder = self.plain_product()?.triangle(triangle).device_factors(self.has_device_factors);
+        if self.has_pointers {
+            builder = builder.pointer_batch(self.sizes[3]);
+        }
         if let Some(d) = self.output {
             builder = builder.separate_output(true).output_leading_dimension(size(d.leading)?);
             builder = builder.output_batch_stride(self.stride_of(d)?);

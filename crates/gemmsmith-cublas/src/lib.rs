@@ -11,7 +11,6 @@
 
 mod basics;
 mod call;
-mod classic;
 mod compare;
 mod cublaslt;
 mod decode;
@@ -21,6 +20,8 @@ mod descriptors;
 mod entry_points;
 mod exports;
 mod floating_point;
+mod gemm;
+mod handle_settings;
 mod handles;
 mod loader;
 mod lookup;
@@ -28,5 +29,6 @@ mod margin;
 mod original;
 mod pass_on;
 mod process;
+mod routine;
 mod server;
 mod settings;

@@ -2,69 +2,127 @@
 //! meanwhile, so a call gives the same bits in every run.
 
 use gemmsmith::{
-    Element, Engine, Geometry,
-    cache::DeviceKey,
-    geometry::{DeviceProfile, routine::Problem},
+    Accuracy, Element, Engine, Geometry,
+    cache::{DeviceKey, Entry},
+    geometry::{
+        Side,
+        routine::{Form, Problem, Routine, Variant},
+    },
     runtime::driver::Driver,
-    select::{Choice, Source},
+    select::{Choice, CublasMath, Selector, Source},
 };
 use gemmsmith_tally::Outcome;
 
-/// The architectures whose coefficients have been fitted to timings of cuBLAS.
-const TIMED_ARCHITECTURES: [u32; 1] = [90];
+use crate::basics::require;
+
 /// The multiply-adds of 16³, which is the smallest product that the stand-in's benchmark draws.
 const LEAST_WORK: usize = 4096;
+/// A routine takes several launches, and with less work than this those bind it.
+const LEAST_ROUTINE_WORK: usize = 1 << 26;
+/// With a shorter side than this, to scale and pack the operands takes longer than all of cuBLAS's TF32. Its model is fitted
+/// only to longer ones.
+const SHORTEST_TF32_SIDE: usize = 768;
 
-/// The least order of a triangle, and the fewest right-hand sides, at which our TRSM was faster on an H100.
-const SMALLEST_TRSM: [usize; 2] = [4096, 4096];
+/// What a routine needs in order to be served.
+struct Threshold {
+    /// The least order of its square matrix, and the least of its other size.
+    sizes: [usize; 2],
+    /// How much more than the margin its products must gain, to pay for its other steps.
+    further_gain: f64,
+}
+
+/// The sizes are those from which each routine was faster on an H100.
+fn threshold(variant: Variant) -> Threshold {
+    match (variant.routine.form(), variant.side) {
+        (Form::Vector | Form::RankK | Form::Rank2K, _) => Threshold { sizes: [256, 64], further_gain: 1.15 },
+        _ if variant.routine == Routine::Trsm => Threshold { sizes: [4096, 4096], further_gain: 1.4 },
+        (Form::Symmetric | Form::Triangular, Side::Left) => Threshold { sizes: [1024, 256], further_gain: 1.25 },
+        (Form::Symmetric | Form::Triangular, Side::Right) => Threshold { sizes: [2048, 2048], further_gain: 1.4 },
+    }
+}
 
 /// What can be said from a call's type alone, unless something has been measured.
 pub fn screen_type(element: Element) -> Result<(), Outcome> {
-    (element.component() == Element::F32).then_some(()).ok_or(Outcome::OtherType)
+    require(element.component() == Element::F32, Outcome::OtherType)
 }
 
 /// The same, from its m, n, k and batch.
 pub fn screen_sizes(sizes: [usize; 4]) -> Result<(), Outcome> {
-    (sizes.into_iter().fold(1, usize::saturating_mul) >= LEAST_WORK).then_some(()).ok_or(Outcome::Slower)
+    require(sizes.into_iter().fold(1, usize::saturating_mul) >= LEAST_WORK, Outcome::Slower)
 }
 
-/// The same, for TRSM. Its many small steps pay only where most of its work is in large products.
-pub fn screen_trsm(problem: &Problem) -> Result<(), Outcome> {
+/// The same, from the arithmetic that it allows.
+pub fn screen_math(math: CublasMath, input: Element, [m, n, k, _]: [usize; 4]) -> Result<(), Outcome> {
+    if math == CublasMath::Plain {
+        return Ok(());
+    }
+    require(input == Element::F32, Outcome::OtherType)?;
+    require(m.min(n).min(k) >= SHORTEST_TF32_SIDE, Outcome::Slower)
+}
+
+/// The same, for a routine. Its small steps pay only where most of its work is in large products.
+pub fn screen_routine(problem: &Problem) -> Result<(), Outcome> {
     screen_type(problem.element)?;
-    let side = problem.variant.side as usize;
-    let is_large = problem.sizes[side] >= SMALLEST_TRSM[0] && problem.sizes[1 - side] >= SMALLEST_TRSM[1];
-    is_large.then_some(()).ok_or(Outcome::Slower)
+    let [order, other] = order_and_other_size(problem);
+    let [least_order, least_other] = threshold(problem.variant).sizes;
+    let work = order.saturating_mul(order).saturating_mul(other);
+    require(order >= least_order && other >= least_other && work >= LEAST_ROUTINE_WORK, Outcome::Slower)
 }
 
-/// Whether anything is known of cuBLAS's speed on a GPU.
-pub fn screen_architecture(profile: &DeviceProfile) -> Result<(), Outcome> {
-    let is_timed = profile.compute_capability.is_some_and(|capability| TIMED_ARCHITECTURES.contains(&capability));
-    is_timed.then_some(()).ok_or(Outcome::UntimedGpu)
+fn order_and_other_size(problem: &Problem) -> [usize; 2] {
+    let side = if problem.variant.routine.is_update() { 0 } else { problem.variant.side as usize };
+    [problem.sizes[side], problem.sizes[1 - side]]
 }
 
-/// The kernels with which to serve a problem, or why to leave it to cuBLAS.
-pub fn choose(engine: &Engine<impl Driver>, problem: &Geometry, reads_c: bool) -> Result<Choice, Outcome> {
-    if let Some((choice, over_cublas)) = measured(engine, problem) {
+/// The kernels with which to serve a selector's problem, or why to leave it to cuBLAS. Where that may use TF32, the
+/// selector's policy must allow it too.
+pub fn choose(engine: &Engine<impl Driver>, selector: &Selector<'_>, math: CublasMath) -> Result<Choice, Outcome> {
+    if let Some((choice, over_cublas)) = measured(engine, selector, math) {
         return (over_cublas > 1.0).then_some(choice).ok_or(Outcome::Slower);
     }
-    screen_architecture(engine.profile())?;
-    problem.signature().elements().into_iter().try_for_each(screen_type)?;
-    screen_sizes([problem.m(), problem.n(), problem.k(), problem.batch()])?;
+    let problem = selector.geometry();
+    let margin = selector.cublas_margin(math).ok_or(Outcome::UntimedGpu)?;
+    let sizes = [problem.m(), problem.n(), problem.k(), problem.batch()];
+    for element in problem.signature().elements() {
+        screen_type(element)?;
+        screen_math(math, element, sizes)?;
+    }
+    screen_sizes(sizes)?;
 
-    let selector = engine.selector(problem).reading_c(reads_c);
+    let choice = match math {
+        CublasMath::Plain => engine.choose(selector).ok_or(Outcome::Invalid)?,
+        CublasMath::Tf32 => selector.scaled_tf32_choices().into_iter().next().ok_or(Outcome::NoMemory)?,
+    };
+    (selector.speed_over_cublas(choice.estimate, math) >= margin).then_some(choice).ok_or(Outcome::Slower)
+}
+
+/// Refuses a routine unless we would win its largest product by enough.
+pub fn judge_routine(engine: &Engine<impl Driver>, problem: &Problem) -> Result<(), Outcome> {
+    let [order, other] = order_and_other_size(problem);
+    let largest_product = if problem.variant.routine.is_update() {
+        Geometry::builder(order, order, other).triangle(problem.variant.triangle)
+    } else {
+        Geometry::builder(order / 2, other, order / 2)
+    };
+    let largest_product = largest_product.element(problem.element).build().map_err(|_| Outcome::Invalid)?;
+    let selector = engine.selector(&largest_product).reading_c(true);
+    let margin = selector.cublas_margin(CublasMath::Plain).ok_or(Outcome::UntimedGpu)?;
     let choice = engine.choose(&selector).ok_or(Outcome::Invalid)?;
-    selector.beats_cublas(choice.estimate).then_some(choice).ok_or(Outcome::Slower)
+    let speed = selector.speed_over_cublas(choice.estimate, CublasMath::Plain);
+    require(speed >= margin * threshold(problem.variant).further_gain, Outcome::Slower)
 }
 
 /// The kernels that `tune` has timed beside cuBLAS for this very problem, and their speed over its.
-fn measured(engine: &Engine<impl Driver>, problem: &Geometry) -> Option<(Choice, f64)> {
+fn measured(engine: &Engine<impl Driver>, selector: &Selector<'_>, math: CublasMath) -> Option<(Choice, f64)> {
+    // `tune` times no batches by pointers. Where the factors lie makes no difference.
+    let problem = Some(selector.geometry()).filter(|problem| !problem.has_pointers())?.without_indirection();
     let tunings = engine.store().user();
-    let selector = engine.selector(problem);
-    tunings.exact(&DeviceKey::from(engine.profile()), problem).into_iter().find_map(|entry| {
+    let was_timed_so = |entry: &&Entry| math == CublasMath::Plain || entry.accuracy == Accuracy::Tf32;
+    tunings.exact(&DeviceKey::from(engine.profile()), &problem).into_iter().filter(was_timed_so).find_map(|entry| {
         let over_cublas = entry.over_cublas?;
-        let choice = selector.admit(&entry.params.reflected_for(problem))?;
+        let choice = selector.admit(&entry.params.reflected_for(&problem))?;
         let is_this_entry = |other: &Choice| other.source == Source::Exact && other.derived == choice.derived;
-        let serves = !entry.is_restricted() || engine.rank(&selector).ok()?.iter().any(is_this_entry);
+        let serves = !entry.is_restricted() || engine.rank(selector).ok()?.iter().any(is_this_entry);
         serves.then_some((choice, over_cublas))
     })
 }

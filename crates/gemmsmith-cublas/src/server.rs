@@ -10,17 +10,17 @@ use std::{
 };
 
 use gemmsmith::{
-    Engine, Geometry, Plan, WarmOptions, Warmed,
+    Accuracy, Engine, Geometry, Plan, WarmOptions, Warmed,
     cuda::{Cuda, StreamRef},
     engine::Problem,
-    geometry::Signature,
+    geometry::{Signature, routine},
     runtime::{self, Arguments, driver::Driver},
-    select::Source,
+    select::{CublasMath, Policy, Source, scaled_tf32_repertoire},
 };
 use gemmsmith_blas::RoutineProblem;
 use gemmsmith_cuda::current_context_id;
 use gemmsmith_tally::Outcome;
-use gemmsmith_workers::writable_binary_cache;
+use gemmsmith_workers::{compile_all, writable_binary_cache};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
@@ -37,8 +37,10 @@ static SERVERS: RwLock<Vec<(u64, Result<&Server, Outcome>)>> = RwLock::new(Vec::
 struct Server {
     engine: Engine<Cuda>,
     verdicts: quick_cache::sync::Cache<Description, Result<Arc<Verdict>, Outcome>>,
-    /// The types whose programs have all been asked for.
-    warmed: Mutex<HashSet<Signature>>,
+    /// The engine's own policy, for the calls that allow TF32.
+    tf32_policy: Policy,
+    /// The sets of programs that have been asked for.
+    warmed: Mutex<HashSet<(Signature, CublasMath)>>,
 }
 
 /// How a problem is served.
@@ -120,7 +122,14 @@ impl Server {
         let cuda = unsafe { Cuda::current() }.map_err(failed)?.with_ordinary_graph_edges();
         require(!cuda.is_partial() && !SETTINGS.shares_the_gpu, Outcome::Restricted)?;
         let engine = Engine::on_cuda(cuda, SETTINGS.options.clone()).map_err(failed)?;
-        Ok(Self { engine, verdicts: quick_cache::sync::Cache::new(VERDICTS_IN_MEMORY), warmed: Mutex::default() })
+        let mut tf32_policy = engine.policy().clone();
+        tf32_policy.accuracy = Accuracy::Tf32;
+        Ok(Self {
+            engine,
+            verdicts: quick_cache::sync::Cache::new(VERDICTS_IN_MEMORY),
+            tf32_policy,
+            warmed: Mutex::default(),
+        })
     }
 
     /// The engine's fall-backs are not used. They would be slower than cuBLAS, and give yet other bits.
@@ -128,11 +137,13 @@ impl Server {
         let judge = || {
             let problem = description.geometry()?;
             self.engine.record(&problem);
-            let choice = margin::choose(&self.engine, &problem, description.reads_c)?;
+            let policy = if description.math == CublasMath::Tf32 { &self.tf32_policy } else { self.engine.policy() };
+            let selector = self.engine.selector(&problem).under(policy).reading_c(description.reads_c);
+            let choice = margin::choose(&self.engine, &selector, description.math)?;
             // This loads a program that is on disk, so that `load` need not generate its source and read it again.
             let is_missing = || self.engine.runtime().built_kernels(&choice.derived.program_key()).is_none();
             if choice.source != Source::Exact && is_missing() {
-                self.warm(Signature::uniform(problem.element()));
+                self.warm(Signature::uniform(problem.element()), description.math);
             }
             let plan = self.engine.load(choice).map_err(failed)?;
             Ok(Arc::new(Verdict { plan, lean_plan: OnceLock::new() }))
@@ -143,25 +154,31 @@ impl Server {
     /// Compiles all of a type's programs that are missing, in parallel, so that no later shape stalls.
     ///
     /// Where they could not be kept, every run would pay for all of them. Each is then compiled when a call needs it.
-    fn warm(&self, signature: Signature) {
+    fn warm(&self, signature: Signature, math: CublasMath) {
         // Other threads wait here, since they would compile the same programs.
         let mut warmed = self.warmed.lock();
-        if !warmed.insert(signature) {
+        if !warmed.insert((signature, math)) {
             return;
         }
         let Some(directory) = writable_binary_cache(self.engine.runtime()) else { return };
         let mut announce = |progress: Warmed| {
             let missing = progress.programs - progress.present;
             if missing > 0 && progress.compiled + progress.failed == 0 {
-                let element = signature.accumulator();
+                let calls = if math == CublasMath::Tf32 { "TF32".into() } else { signature.accumulator().to_string() };
                 tracing::warn!(
-                    "compiling {missing} programs for {element}, once: {} will keep them",
+                    "compiling {missing} programs for {calls}, once: {} will keep them",
                     directory.display()
                 );
             }
         };
+        let options = WarmOptions::default();
         // The call that needs a program which failed will say why.
-        self.engine.warm_signatures(&[signature], &WarmOptions::default(), &mut announce).ok();
+        if math == CublasMath::Tf32 {
+            let kernels = scaled_tf32_repertoire(self.engine.profile());
+            compile_all(self.engine.runtime(), &kernels, &options, &mut announce).ok();
+        } else {
+            self.engine.warm_signatures(&[signature], &options, &mut announce).ok();
+        }
     }
 
     fn lean_plan<'a>(&self, verdict: &'a Verdict) -> Option<&'a Plan<Cuda>> {
@@ -197,7 +214,7 @@ pub unsafe fn serve(
     let verdict = server.verdict(&call.problem)?;
     require(is_understood(), Outcome::UnknownOption)?;
     let problem = verdict.problem();
-    let arguments = call.arguments(problem);
+    let arguments = Arguments { has_pointers: problem.has_pointers(), ..call.arguments(problem) };
     let submit = |plan: &Plan<Cuda>, arguments: &Arguments<'_>| {
         // SAFETY: the caller vouches for the stream and the memory.
         unsafe { plan.executable().launch(StreamRef::from_raw(call.stream), arguments) }?;
@@ -211,7 +228,8 @@ pub unsafe fn serve(
         }
         outcome => Ok(outcome?),
     };
-    if SETTINGS.compares {
+    // The host does not know where the matrices of a batch by pointers are, so it cannot copy them.
+    if SETTINGS.compares && !problem.has_pointers() {
         let output = compare::Output::among(problem.bindings(), problem.signature().triangle);
         // SAFETY: the caller vouches for the stream and the memory.
         unsafe { compare::sample(&server.engine, call, &arguments, output, &launch, real) };
@@ -219,16 +237,20 @@ pub unsafe fn serve(
     launch(&arguments)
 }
 
-/// Enqueues a call of TRSM that is large enough for us to be faster.
+/// Enqueues a call of a routine, whose `problem` is in BLAS's terms, if we would be faster.
 ///
 /// # Safety
 /// As for [`serve`].
-pub unsafe fn solve(call: &Decoded<RoutineProblem>, real: &RealCall<'_>) -> Result<(), Refusal> {
+pub unsafe fn serve_routine(
+    problem: &routine::Problem,
+    call: &Decoded<RoutineProblem>,
+    real: &RealCall<'_>,
+) -> Result<(), Refusal> {
     let server = Server::of_current_context()?;
     let engine = &server.engine;
-    margin::screen_architecture(engine.profile())?;
     let arguments = call.arguments(&call.problem);
-    let output = compare::Output::among(call.problem.bindings().map_err(|_| Outcome::Invalid)?, None);
+    let triangle = problem.variant.routine.is_update().then_some(problem.variant.triangle);
+    let output = compare::Output::among(call.problem.bindings().map_err(|_| Outcome::Invalid)?, triangle);
     let launch = |arguments: &Arguments<'_>| {
         // SAFETY: the caller vouches for the stream and the memory.
         match unsafe { call.problem.launch(engine, StreamRef::from_raw(call.stream), arguments) } {
@@ -238,7 +260,8 @@ pub unsafe fn solve(call: &Decoded<RoutineProblem>, real: &RealCall<'_>) -> Resu
         }
     };
     in_default_environment(|| {
-        server.warm(Signature::uniform(output.binding.element));
+        margin::judge_routine(engine, problem)?;
+        server.warm(Signature::uniform(problem.element), CublasMath::Plain);
         if SETTINGS.compares {
             // SAFETY: the caller vouches for the stream and the memory.
             unsafe { compare::sample(engine, call, &arguments, output, &launch, real) };

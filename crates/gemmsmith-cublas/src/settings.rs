@@ -2,7 +2,7 @@
 
 use std::{env, sync::LazyLock};
 
-use gemmsmith::{Element, EngineOptions};
+use gemmsmith::{Accuracy, Element, EngineOptions, select::CublasMath};
 use gemmsmith_boundary::{COMPARE_VARIABLE, ServedTypes};
 use gemmsmith_tally::Outcome;
 
@@ -23,6 +23,8 @@ pub struct Settings {
     /// Whether NVIDIA's variables make cuBLAS use other arithmetic than a program asks for, in f32 and in f64.
     overrides_single: bool,
     overrides_double: bool,
+    /// Whether they keep it from TF32, whatever a program asks for.
+    pub forbids_tf32: bool,
     /// Whether they make it log its calls. The log would lack those that we served.
     is_logging: bool,
     /// Whether MPS gives the process only some of the multiprocessors.
@@ -42,6 +44,7 @@ impl Settings {
             decodes_all: has_measurements || options.record_path().is_some(),
             overrides_single: is_on("NVIDIA_TF32_OVERRIDE") || is_on("CUBLAS_EMULATE_SINGLE_PRECISION"),
             overrides_double: is_on("CUBLAS_EMULATE_DOUBLE_PRECISION"),
+            forbids_tf32: env::var("NVIDIA_TF32_OVERRIDE").is_ok_and(|value| value == "0"),
             is_logging: ["CUBLAS_LOGINFO_DBG", "CUBLASLT_LOG_LEVEL", "CUBLASLT_LOG_MASK"].into_iter().any(is_on),
             shares_the_gpu: env::var("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE")
                 .is_ok_and(|share| share.trim().parse::<f64>().is_ok_and(|share| share < 100.0)),
@@ -50,7 +53,7 @@ impl Settings {
         }
     }
 
-    /// These two let most calls that are passed on cost next to nothing.
+    /// These three let most calls that are passed on cost next to nothing.
     pub fn screen_type(&self, element: Element) -> Result<(), Outcome> {
         require(ServedTypes::of_process().contains(element), Outcome::SwitchedOff)?;
         if self.decodes_all { Ok(()) } else { margin::screen_type(element) }
@@ -58,6 +61,13 @@ impl Settings {
 
     pub fn screen_sizes(&self, sizes: [usize; 4]) -> Result<(), Outcome> {
         if self.decodes_all { Ok(()) } else { margin::screen_sizes(sizes) }
+    }
+
+    pub fn screen_math(&self, math: CublasMath, input: Element, sizes: [usize; 4]) -> Result<(), Outcome> {
+        // Whoever asks for `ieee` wants no less of the calls that are served.
+        let is_too_loose = math == CublasMath::Tf32 && self.options.policy().accuracy == Accuracy::Ieee;
+        require(!is_too_loose, Outcome::OtherMath)?;
+        if self.decodes_all { Ok(()) } else { margin::screen_math(math, input, sizes) }
     }
 
     /// Refuses a call with these sums if cuBLAS's variables ask for what we would not do.

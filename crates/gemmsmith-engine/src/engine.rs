@@ -1,7 +1,7 @@
 use gemmsmith_cache::Store;
 use gemmsmith_geometry::{DeviceProfile, Geometry};
 use gemmsmith_runtime::{OpenCl, Runtime, driver::Driver};
-use gemmsmith_select::{Calibration, Chooser};
+use gemmsmith_select::{Calibration, Chooser, Policy};
 
 use crate::{EngineOptions, Error, Plan, plan::PlanKey, record::Recorder};
 
@@ -56,6 +56,11 @@ impl<D: Driver> Engine<D> {
     /// The programs and the pool.
     pub fn runtime(&self) -> &Runtime<D> {
         &self.runtime
+    }
+
+    /// Which kernels it accepts, with the device's calibration.
+    pub fn policy(&self) -> &Policy {
+        &self.options.policy
     }
 
     /// The tuning entries.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use gemmsmith_fit::{Case, Regret, Verdicts, fit};
-use gemmsmith_select::{Coefficients, Table};
+use gemmsmith_select::{Coefficients, CublasMath, LEAST_MARGIN, Table};
 
 const HEADING: &str = "// The cost model's coefficients. `cargo xtask fit` writes such files.";
 
@@ -19,6 +19,9 @@ struct Arguments {
     /// Write the coefficients to this file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Fit only the coefficients whose names have this text, and keep the architecture's others
+    #[arg(long, value_name = "TEXT")]
+    only: Option<String>,
 }
 
 fn main() -> Result<()> {
@@ -35,11 +38,16 @@ fn main() -> Result<()> {
         "the timings are of several architectures"
     );
 
-    let fitted = fit(&seen, &Coefficients::generic().to_table());
+    let mut start = Coefficients::generic().to_table();
+    if let Some(text) = &arguments.only {
+        start.values_mut().for_each(|part| part.retain(|name, _| name.contains(text)));
+    }
+    let fitted = fit(&seen, &start);
     report(&held_out, &seen, &fitted);
     report_verdicts(&held_out, &seen, &fitted);
     let Some(path) = arguments.out else { return Ok(()) };
-    let text = ron::ser::to_string_pretty(&Coefficients::generic().with(&fitted), ron::ser::PrettyConfig::default())?;
+    let coefficients = Coefficients::of(&seen[0].timings.device).with(&fitted);
+    let text = ron::ser::to_string_pretty(&coefficients, ron::ser::PrettyConfig::default())?;
     fs::write(&path, format!("{HEADING}\n{text}\n")).with_context(|| path.display().to_string())
 }
 
@@ -60,10 +68,13 @@ fn report(held_out: &[&Case], seen: &[&Case], fitted: &Table) {
 fn report_verdicts(held_out: &[&Case], seen: &[&Case], fitted: &Table) {
     for (name, cases) in [("Seen by the fit", seen), ("Held out", held_out)] {
         for (in_graph, way) in [(false, "back to back"), (true, "in a graph")] {
-            let timed_so: Vec<_> = cases.iter().copied().filter(|case| case.timings.in_graph == in_graph).collect();
-            let verdicts = Verdicts::of(&timed_so, fitted);
-            if verdicts.problems > 0 {
-                println!("\n{name}, {way}, the stand-in over cuBLAS: {verdicts}.");
+            for math in CublasMath::ALL {
+                let is_timed_so = |case: &&Case| case.timings.in_graph == in_graph && case.timings.cublas_math == math;
+                let timed_so: Vec<_> = cases.iter().copied().filter(is_timed_so).collect();
+                let verdicts = Verdicts::of(&timed_so, fitted, LEAST_MARGIN);
+                if verdicts.problems > 0 {
+                    println!("\n{name}, {way}, the stand-in over cuBLAS's {} math: {verdicts}.", math.name());
+                }
             }
         }
     }

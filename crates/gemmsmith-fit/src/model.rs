@@ -36,6 +36,7 @@ impl<'a> Model<'a> {
     /// The logarithm of the time that it gives cuBLAS, over the time that was measured.
     pub fn cublas_error(&self, case: &Case) -> Option<f64> {
         let measured = case.cublas_seconds()?;
-        Some((self.selector(case).cublas_estimate().seconds(case.timings.in_graph) / measured).ln())
+        let predicted = self.selector(case).cublas_estimate(case.timings.cublas_math);
+        Some((predicted.seconds(case.timings.in_graph) / measured).ln())
     }
 }

@@ -2,16 +2,21 @@
 
 use std::fmt;
 
-use gemmsmith_select::Table;
+use gemmsmith_derived::Derived;
+use gemmsmith_select::{CublasMath, LEAST_MARGIN, Table};
 
 use crate::{Case, model::Model};
 
 /// A served call with less than this share of cuBLAS's speed counts as lost.
 const LEAST_SPEED: f64 = 0.9;
+/// A safe margin loses at most one call among this many.
+const PROBLEMS_FOR_EACH_LOSS: usize = 60;
 
 /// The outcome of the cases in which cuBLAS was timed too. A call that is passed on has cuBLAS's speed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Verdicts {
+    /// The predicted speed over cuBLAS from which a call is served.
+    pub margin: f64,
     /// How many there are.
     pub problems: usize,
     /// How many would be served.
@@ -25,21 +30,29 @@ pub struct Verdicts {
 }
 
 impl Verdicts {
+    /// Fewer problems cannot show that a margin is safe.
+    pub const LEAST_PROBLEMS: usize = 24;
+
     /// With an empty table, they are those of the built-in model.
-    pub fn of(cases: &[&Case], table: &Table) -> Self {
+    pub fn of(cases: &[&Case], table: &Table, margin: f64) -> Self {
         let model = Model::new(cases, table);
         let speed_if_served = |case: &&Case| {
             let theirs = case.cublas_seconds()?;
             let selector = model.selector(case);
             let dialect = case.timings.device.dialect;
-            let estimates = case.kernels.iter().map(|kernel| selector.estimate(kernel)).zip(&case.measured);
+            let math = case.timings.cublas_math;
+            // The stand-in has only these kernels for the calls that allow TF32.
+            let may_serve = |kernel: &Derived| math == CublasMath::Plain || kernel.params.is_scaled_tf32();
+            let timed = case.kernels.iter().zip(&case.measured).filter(|(kernel, _)| may_serve(kernel));
+            let estimates = timed.map(|(kernel, measured)| (selector.estimate(kernel), measured));
             let (estimate, measured) =
                 estimates.min_by(|(one, _), (other, _)| one.overall(dialect).total_cmp(&other.overall(dialect)))?;
-            Some(selector.beats_cublas(estimate).then(|| theirs / measured.exp()))
+            Some((selector.speed_over_cublas(estimate, math) >= margin).then(|| theirs / measured.exp()))
         };
         let outcomes: Vec<_> = cases.iter().filter_map(speed_if_served).collect();
         let speeds = || outcomes.iter().flatten().copied();
         Self {
+            margin,
             problems: outcomes.len(),
             served: speeds().count(),
             lost: speeds().filter(|&speed| speed < LEAST_SPEED).count(),
@@ -47,11 +60,21 @@ impl Verdicts {
             worst: speeds().fold(1.0, f64::min),
         }
     }
+
+    /// Those at the least margin that loses few calls. The model's formulas were made for Hopper, and may suit another GPU
+    /// less well. `None` if no margin will do, or if the cases are too few to tell.
+    pub fn at_safe_margin(cases: &[&Case], table: &Table) -> Option<Self> {
+        const MARGINS: [f64; 5] = [LEAST_MARGIN, 1.2, 1.35, 1.5, 2.0];
+        let is_safe = |verdicts: &Self| {
+            verdicts.problems >= Self::LEAST_PROBLEMS && verdicts.lost * PROBLEMS_FOR_EACH_LOSS <= verdicts.problems
+        };
+        MARGINS.into_iter().map(|margin| Self::of(cases, table, margin)).find(is_safe)
+    }
 }
 
 impl fmt::Display for Verdicts {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { problems, served, lost, mean, worst } = self;
+        let Self { problems, served, lost, mean, worst, .. } = self;
         write!(
             formatter,
             "{mean:.3} ({worst:.2}); {served} of {problems} served, and {lost} of those below {LEAST_SPEED}"
@@ -69,8 +92,11 @@ mod tests {
     fn on_hopper_few_served_calls_lose_on_shapes_that_the_fit_has_not_seen() {
         let cases = Case::read_all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("timings/sm_90.jsonl.gz")).unwrap();
         for (in_graph, least_mean) in [(false, 1.45), (true, 1.15)] {
-            let is_wanted = |case: &&Case| case.is_held_out() && case.timings.in_graph == in_graph;
-            let verdicts = Verdicts::of(&cases.iter().filter(is_wanted).collect::<Vec<_>>(), &Table::new());
+            let is_wanted = |case: &&Case| {
+                case.is_held_out() && case.timings.in_graph == in_graph && case.timings.cublas_math == CublasMath::Plain
+            };
+            let verdicts =
+                Verdicts::of(&cases.iter().filter(is_wanted).collect::<Vec<_>>(), &Table::new(), LEAST_MARGIN);
             assert!(verdicts.problems > 200 && verdicts.mean > least_mean, "{verdicts}");
             assert!(verdicts.lost * 30 < verdicts.problems, "{verdicts}");
         }

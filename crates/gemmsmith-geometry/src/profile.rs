@@ -200,6 +200,11 @@ impl DeviceProfile {
         if self.is_imitation && self.true_capability.is_none() { Vendor::Other } else { self.architecture().vendor }
     }
 
+    /// Whether it is one of the Hopper GPUs, on which the built-in model was timed, and runs as that.
+    pub fn is_hopper(&self) -> bool {
+        self.compute_capability == Some(90) && !self.is_imitation
+    }
+
     /// The compute capability for which its programs are compiled.
     pub fn build_capability(&self) -> Option<u32> {
         self.true_capability.or(self.compute_capability)

@@ -6,7 +6,7 @@ use gemmsmith_derived::{Derived, Product, derive};
 use gemmsmith_geometry::{DeviceProfile, Element, HyperParams, params::Units};
 
 use crate::{
-    Coefficients, Table, Timings,
+    Coefficients, CublasMath, Table, Timings,
     coefficients::usable_values,
     machine::{Machine, Rates, operand_bytes},
 };
@@ -21,9 +21,14 @@ pub struct Calibration {
     pub(crate) coefficients: Coefficients,
     /// What the formulas' time must be multiplied by. This holds whatever they cannot see, such as spills.
     menu: HashMap<(Element, HyperParams), f64>,
+    /// The stand-in's margin for each [`CublasMath`] in which cuBLAS was timed.
+    pub(crate) margins: [Option<f64>; 2],
 }
 
 impl Calibration {
+    /// The part of a table that has the stand-in's margins, by [`CublasMath::name`].
+    pub const MARGINS: &str = "margins";
+
     /// Reads a table. Whatever it lacks is as it would be with none.
     pub fn new(profile: &DeviceProfile, table: &Table) -> Self {
         let mut rates = Rates::of(profile);
@@ -35,7 +40,9 @@ impl Calibration {
             Some(((element.parse().ok()?, params.parse().ok()?), factor))
         };
         let menu = usable_values(table, "menu").filter_map(item).collect();
-        Self { rates, coefficients: Coefficients::of(profile).with(table), menu }
+        let margin = |math: CublasMath| usable_values(table, Self::MARGINS).find(|(name, _)| *name == math.name());
+        let margins = CublasMath::ALL.map(|math| margin(math).map(|(_, margin)| margin));
+        Self { rates, coefficients: Coefficients::of(profile).with(table), menu, margins }
     }
 
     /// Where a fit to these timings starts: the rates that they show, and each of their kernels at its face value.

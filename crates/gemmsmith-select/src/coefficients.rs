@@ -30,7 +30,7 @@ impl Coefficients {
     /// Those of the device's architecture, or else the generic ones.
     pub fn of(profile: &DeviceProfile) -> &'static Self {
         static SM_90: LazyLock<Coefficients> = LazyLock::new(|| parse(include_str!("../coefficients/sm_90.ron")));
-        if profile.compute_capability == Some(90) && !profile.is_imitation { &SM_90 } else { Self::generic() }
+        if profile.is_hopper() { &SM_90 } else { Self::generic() }
     }
 
     /// Those that every fit starts from.

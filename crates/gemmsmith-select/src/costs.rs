@@ -122,8 +122,10 @@ pub(crate) struct TensorCosts {
     pub split_wgmma_share: f64,
     pub halves_wgmma_share: f64,
     pub tf32_wgmma_share: f64,
+    pub scaled_tf32_wgmma_share: f64,
     pub fp8_wgmma_share: f64,
     pub mma_share: f64,
+    pub mma_parts_share: f64,
     pub double_share: f64,
     /// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
     pub consumer_cycles: f64,
@@ -131,9 +133,12 @@ pub(crate) struct TensorCosts {
     pub scaled_fragment_cycles: f64,
     pub unpacking_cycles: f64,
     pub promotion_cycles: f64,
+    /// Cycles for a warpgroup on `mma.sync` to load one line of the narrow operand.
+    pub mma_line_cycles: f64,
     /// Cycles of the producer's step: fixed, and for each line that it copies or converts.
     pub producer_cycles: f64,
     pub straddling_line_cycles: f64,
+    pub packed_line_cycles: f64,
     pub chunk_line_cycles: f64,
     pub element_line_cycles: f64,
     pub short_element_line_cycles: f64,
@@ -160,6 +165,7 @@ pub(crate) struct TensorCosts {
     pub staged_store_cycles: f64,
     /// Cycles for each element to undo its scales.
     pub unscaling_cycles: f64,
+    pub scaled_tf32_unscaling_cycles: f64,
     /// What those cost more if the wide operand is B, since a warp then writes shorter runs: as is, and in 16 bits.
     pub transposed_store_cycles: f64,
     pub short_transposed_store_cycles: f64,
@@ -189,6 +195,8 @@ pub(crate) struct TensorCosts {
     pub dependent_launch_share: f64,
     /// How much longer weights in blocks take to pack than their bytes take to move.
     pub block_packing_slowness: f64,
+    /// The same for scaled TF32, whose operands are large enough to be packed at the full rate of the memory.
+    pub scaled_tf32_packing_slowness: f64,
     /// Asynchronous copies reach further than the cache's rate for ordinary loads: TMA's, and the producer's own.
     pub fetch_discount: f64,
     pub direct_fetch_discount: f64,
@@ -292,4 +300,12 @@ pub(crate) struct CublasCosts {
     pub column_slowness: f64,
     /// Cycles that such a product waits for each value of k.
     pub chain_cycles: f64,
+    /// In TF32, the share of the units' peak that it reaches: if an operand lies along k, if neither does, and if the lines
+    /// of either are not aligned.
+    pub tf32_share: f64,
+    pub tf32_across_share: f64,
+    pub tf32_unaligned_share: f64,
+    /// What it costs there to store a sum, in multiply-adds, and how much slower than a plain copy it moves the operands.
+    pub tf32_store_issue: f64,
+    pub tf32_memory_slowness: f64,
 }

@@ -1,15 +1,17 @@
 //! A model of cuBLAS in f32 and c32, and the margin by which ours must be ahead for the stand-in to serve a call.
 
 use gemmsmith_derived::Product;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Estimate, Selector,
     machine::{Machine, operand_bytes},
-    waves::overlapped,
+    waves::{is_aligned, overlapped},
 };
 
-/// The least predicted speed over cuBLAS at which a call is served. Together the two models are wrong by about a tenth.
-const MARGIN: f64 = 1.1;
+/// The least predicted speed over cuBLAS at which a call is served on Hopper. Together the two models are wrong by about a
+/// tenth.
+pub const LEAST_MARGIN: f64 = 1.1;
 
 /// Up to this many rows or columns, cuBLAS has kernels that only stream the other operand.
 const NARROW_SIDE: usize = 4;
@@ -18,15 +20,42 @@ const SHORTEST_SLICE: f64 = 32.0;
 /// Its narrow kernels give one thread no more of k than this.
 const LONGEST_CHAIN: f64 = 4096.0;
 
+/// The arithmetic that a program lets cuBLAS use for f32.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CublasMath {
+    /// f32 FMA.
+    #[default]
+    Plain,
+    /// TF32 on the matrix units.
+    Tf32,
+}
+
+impl CublasMath {
+    /// Both.
+    pub const ALL: [Self; 2] = [Self::Plain, Self::Tf32];
+
+    /// What a calibration calls it.
+    pub fn name(self) -> &'static str {
+        ["plain", "tf32"][self as usize]
+    }
+
+    pub(crate) fn is_plain(&self) -> bool {
+        *self == Self::Plain
+    }
+}
+
 impl Selector<'_> {
     /// The time that cuBLAS would take. The fit leans towards short times, so that a doubtful call is passed on.
-    pub fn cublas_estimate(&self) -> Estimate {
+    pub fn cublas_estimate(&self, math: CublasMath) -> Estimate {
         let product = self.shape.product();
         let machine = &self.machine;
         let costs = &machine.coefficients.cublas;
         let memory = machine.stream_operands(product);
         let narrow_side = product.inputs[0].rows.min(product.inputs[1].rows);
-        let kernels = if narrow_side <= NARROW_SIDE {
+        let kernels = if math == CublasMath::Tf32 {
+            overlapped(tf32_seconds(product, machine), memory * costs.tf32_memory_slowness)
+        } else if narrow_side <= NARROW_SIDE {
             let slowness = costs.vector_slowness + costs.column_slowness * narrow_side.saturating_sub(1) as f64;
             memory * slowness + (product.k as f64).min(LONGEST_CHAIN) * costs.chain_cycles / machine.hertz
         } else {
@@ -40,11 +69,34 @@ impl Selector<'_> {
         Estimate { in_stream: overlapped(in_graph + costs.stream_gap, host), in_graph }
     }
 
-    /// Whether kernels with this estimate are safely ahead of cuBLAS, both inside a graph and outside.
-    pub fn beats_cublas(&self, ours: Estimate) -> bool {
-        let theirs = self.cublas_estimate();
-        theirs.in_stream >= MARGIN * ours.in_stream && theirs.in_graph >= MARGIN * ours.in_graph
+    /// The predicted speed over cuBLAS of kernels with this estimate: the lesser of that inside a graph and that outside.
+    pub fn speed_over_cublas(&self, ours: Estimate, math: CublasMath) -> f64 {
+        let theirs = self.cublas_estimate(math);
+        (theirs.in_stream / ours.in_stream).min(theirs.in_graph / ours.in_graph)
     }
+
+    /// The least such speed at which a call is served; `None` if cuBLAS has not been timed on this GPU.
+    pub fn cublas_margin(&self, math: CublasMath) -> Option<f64> {
+        let calibrated = self.policy.calibration.as_ref().and_then(|calibration| calibration.margins[math as usize]);
+        calibrated.or(self.profile.is_hopper().then_some(LEAST_MARGIN))
+    }
+}
+
+/// The time of a large product in TF32. Only large ones are ever served, so the last wave's idle units are left out.
+fn tf32_seconds(product: &Product, machine: &Machine) -> f64 {
+    let costs = &machine.coefficients.cublas;
+    // TMA needs lines that start on 16 bytes, and wgmma cannot transpose TF32 in local memory.
+    let share = if !product.inputs.iter().all(|input| is_aligned(input, 4)) {
+        costs.tf32_unaligned_share
+    } else if product.inputs.iter().any(|input| input.along_k) {
+        costs.tf32_share
+    } else {
+        costs.tf32_across_share
+    };
+    let [rows, columns] = product.shape().map(|length| length.next_multiple_of(64) as f64);
+    let sums = product.batch as f64 * rows * columns * if product.signature.triangle.is_some() { 0.5 } else { 1.0 };
+    let rate = share * machine.matrix_lanes / 2.0 * machine.units * machine.hertz;
+    sums * (product.k as f64 + costs.tf32_store_issue) / rate
 }
 
 /// The time of square tiles whose loop reaches `share` of the lanes' peak: with k whole, or split to fill the device.

@@ -1,9 +1,12 @@
 //! A device's rates. Drivers report few of them, so the rest are those of its architecture, or measured.
 
 use gemmsmith_derived::{Derived, Grid, Input, Product};
-use gemmsmith_geometry::{Accuracy, DeviceProfile, Element, Geometry, architecture::Architecture};
+use gemmsmith_geometry::{Accuracy, DeviceProfile, Element, Geometry, Signature, architecture::Architecture};
 
 use crate::Coefficients;
+
+/// The units of Hopper and of Blackwell for data centres reach their peak only through instructions of their own.
+const MMA_SYNC_SHARE_OF_LATER_UNITS: f64 = 0.62;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Machine<'a> {
@@ -46,11 +49,14 @@ impl Rates {
         let Architecture { name, core, matrix_unit, .. } = profile.architecture();
         // The parts with more memory have a later, faster kind.
         let has_later_memory = *name == "sm_90" && profile.global_bytes >> 30 >= 90;
+        let lacks_own_instruction =
+            matches!(*name, "sm_90" | "sm_100") && profile.nvidia_units.is_some_and(|units| !units.has_wgmma);
+        let matrix_share = if lacks_own_instruction { MMA_SYNC_SHARE_OF_LATER_UNITS } else { 1.0 };
         Self {
             single: core.lanes[0],
             // Where the lanes have no f64, a driver may still emulate it.
             double: core.lanes[1].max(1.0),
-            matrix: matrix_unit.map_or(0.0, |unit| unit.lanes),
+            matrix: matrix_unit.map_or(0.0, |unit| matrix_share * unit.lanes),
             memory: if has_later_memory { 17.5 } else { core.memory_rate },
         }
     }
@@ -86,6 +92,26 @@ impl<'a> Machine<'a> {
             cache_bytes: units * if is_cpu { 1e6 } else { costs.cache_bytes_per_unit },
             launch: if is_cpu { 20e-6 } else { costs.launch },
         }
+    }
+
+    /// The most multiply-adds of a problem that one compute unit can do in a cycle, by any arithmetic that a mode allows.
+    pub fn peak_lanes(&self, signature: &Signature, profile: &DeviceProfile, accuracy: Accuracy) -> f64 {
+        let multiplied = signature.multiplied();
+        let has_units_for_bytes =
+            profile.nvidia_units.is_some() && (multiplied.is_integer() || profile.compute_capability >= Some(89));
+        let on_matrix_units = match (multiplied.component(), accuracy) {
+            _ if signature.has_byte_inputs() && has_units_for_bytes => 2.0 * self.matrix_lanes,
+            (Element::F16 | Element::Bf16 | Element::I8, _) => self.matrix_lanes,
+            _ if profile.nvidia_units.is_none() => 0.0,
+            (Element::F32, Accuracy::Ieee) => 0.0,
+            (Element::F32, Accuracy::Tf32) if signature.elements()[..2] == [Element::F32; 2] => self.matrix_lanes,
+            (Element::F32, Accuracy::Tf32) => self.matrix_lanes / 2.0,
+            (Element::F32, Accuracy::Fast) => self.matrix_lanes / 3.0,
+            (Element::F32, _) => self.matrix_lanes / 6.0,
+            (Element::F64, _) => 2.0 * self.lanes,
+            _ => 0.0,
+        };
+        self.lanes.max(on_matrix_units)
     }
 
     /// The lanes that a group occupies, which are a whole sub-group's however few work-items it has.
@@ -148,21 +174,7 @@ impl Roofline {
     /// The roofline of a problem in an accuracy mode.
     pub fn new(geometry: &Geometry, profile: &DeviceProfile, accuracy: Accuracy) -> Self {
         let machine = Machine::new(profile, geometry.element(), Coefficients::of(profile), Rates::of(profile));
-        let signature = geometry.signature();
-        let has_units_for_bytes = profile.nvidia_units.is_some()
-            && (geometry.element().is_integer() || profile.compute_capability >= Some(89));
-        let matrix_lanes = match (signature.multiplied().component(), accuracy) {
-            _ if signature.has_byte_inputs() && has_units_for_bytes => 2.0 * machine.matrix_lanes,
-            (Element::F16 | Element::Bf16 | Element::I8, _) => machine.matrix_lanes,
-            _ if profile.nvidia_units.is_none() => 0.0,
-            (Element::F32, Accuracy::Ieee) => 0.0,
-            (Element::F32, Accuracy::Tf32) => machine.matrix_lanes / 2.0,
-            (Element::F32, Accuracy::Fast) => machine.matrix_lanes / 3.0,
-            (Element::F32, _) => machine.matrix_lanes / 6.0,
-            (Element::F64, _) => 2.0 * machine.lanes,
-            _ => 0.0,
-        };
-        let flops = 2.0 * machine.lanes.max(matrix_lanes) * machine.units * machine.hertz;
+        let flops = 2.0 * machine.peak_lanes(geometry.signature(), profile, accuracy) * machine.units * machine.hertz;
         let bytes: f64 = operand_bytes(&Product::new(geometry)).iter().sum();
         Self {
             flops,

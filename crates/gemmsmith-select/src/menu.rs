@@ -3,7 +3,7 @@
 use gemmsmith_derived::{Derived, Product, Shape, derive};
 use gemmsmith_geometry::{Accuracy, Element, Family, HyperParams};
 
-use crate::{Selector, cpu, machine::Roofline, matrix, skinny, stream, tensor, tiled};
+use crate::{Choice, Selector, cpu, matrix, skinny, stream, tensor, tiled};
 
 /// Sizes so small that only the device's limits decide whether parameters derive.
 pub(crate) const SAMPLE_SIZES: [usize; 3] = [1, 1, 1];
@@ -39,6 +39,17 @@ impl Selector<'_> {
         menu
     }
 
+    /// The best way to run each kernel of TF32 by scaled f16, fastest first. The policy must allow `tf32`.
+    pub fn scaled_tf32_choices(&self) -> Vec<Choice> {
+        let sample = self.shape.class().sample(SAMPLE_SIZES).canonical();
+        let fits = |params: &HyperParams| derive(&sample, params, self.profile).is_ok();
+        let menu = tensor::scaled_tf32_menu(self.profile, &fits);
+        let best_of = |params: HyperParams| self.slicings(&params.reflected_for(self.geometry())).into_iter().next();
+        let mut choices: Vec<_> = menu.into_iter().filter_map(best_of).collect();
+        choices.sort_by(|one, other| one.cost().total_cmp(&other.cost()));
+        choices
+    }
+
     /// The menu, with the kernels that may not fit the device unless a calibration has timed them.
     pub fn whole_menu(&self) -> Vec<HyperParams> {
         let canonical = self.geometry().canonical().with_workspace(None);
@@ -46,7 +57,7 @@ impl Selector<'_> {
         let product = Product::new(&canonical);
         let sample = Shape::new(&canonical, profile).class().sample(SAMPLE_SIZES);
         let fits = |params: &HyperParams| derive(&sample, params, profile).is_ok();
-        let peak = |accuracy| Roofline::new(&canonical, profile, accuracy).flops;
+        let peak = |accuracy| self.machine.peak_lanes(canonical.signature(), profile, accuracy);
         // The tensor family does all that the matrix family does, and faster, unless it has to pack a smaller type first.
         let converts = product.converts(0) || product.converts(1);
         let wants_matrix =

@@ -35,6 +35,12 @@ impl<'a> Selector<'a> {
         Self { machine: Machine { reads_c, ..self.machine }, ..self }
     }
 
+    /// The same problem under another policy, which must have the same calibration.
+    #[must_use]
+    pub fn under(self, policy: &'a Policy) -> Self {
+        Self { policy, ..self }
+    }
+
     /// Caps the workspace at this many bytes too.
     #[must_use]
     pub fn within(self, workspace_limit: usize) -> Self {

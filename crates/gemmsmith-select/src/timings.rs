@@ -3,6 +3,8 @@
 use gemmsmith_geometry::{DeviceProfile, Geometry, HyperParams};
 use serde::{Deserialize, Serialize};
 
+use crate::CublasMath;
+
 /// The times of some kernels for one problem: one line of JSON in a file of timings.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Timings {
@@ -18,6 +20,9 @@ pub struct Timings {
     /// The time of one call of cuBLAS, if that was timed too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cublas: Option<f32>,
+    /// The arithmetic that cuBLAS was allowed.
+    #[serde(default, skip_serializing_if = "CublasMath::is_plain")]
+    pub cublas_math: CublasMath,
     /// Each kernel, and the time of one call.
     pub seconds: Vec<(HyperParams, f32)>,
 }

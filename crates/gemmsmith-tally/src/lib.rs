@@ -29,9 +29,11 @@ pub enum Outcome {
     Slower,
     /// cuBLAS is as fast in that type.
     OtherType,
-    /// The program asks for TF32, or for other special arithmetic.
+    /// We only count the calls of that function.
+    OtherFunction,
+    /// The program asks for special arithmetic that we lack.
     OtherMath,
-    /// α and β are on the device.
+    /// α and β are on the device in a routine of several steps, or are vectors.
     FactorsOnDevice,
     /// We lack that epilogue, layout, algorithm or attribute.
     UnknownOption,
@@ -49,12 +51,13 @@ pub enum Outcome {
 
 impl Outcome {
     /// Every outcome, in the order of a report.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::ServedForCublas,
         Self::ServedForClblast,
         Self::SwitchedOff,
         Self::Slower,
         Self::OtherType,
+        Self::OtherFunction,
         Self::OtherMath,
         Self::FactorsOnDevice,
         Self::UnknownOption,
@@ -82,8 +85,11 @@ impl Outcome {
             Self::SwitchedOff => ["switched_off", "passed on: --serve or GEMMSMITH_SERVE leaves that type out"],
             Self::Slower => ["slower", "passed on: cuBLAS is as fast at that size"],
             Self::OtherType => ["other_type", "passed on: cuBLAS is as fast in that type"],
-            Self::OtherMath => ["other_math", "passed on: the program asks for TF32, pedantic or other special math"],
-            Self::FactorsOnDevice => ["factors_on_device", "passed on: alpha and beta are on the device"],
+            Self::OtherFunction => ["other_function", "passed on: we lack that function"],
+            Self::OtherMath => ["other_math", "passed on: the program asks for pedantic or other special math"],
+            Self::FactorsOnDevice => {
+                ["factors_on_device", "passed on: we cannot read that call's alpha and beta on the device"]
+            }
             Self::UnknownOption => {
                 ["unknown_option", "passed on: we lack that epilogue, layout, algorithm or attribute"]
             }

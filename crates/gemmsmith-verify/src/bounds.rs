@@ -5,6 +5,9 @@ use gemmsmith_geometry::{Accuracy, Activation, Element, Geometry, Operand, Signa
 use crate::expected::{Expected, activate};
 
 const TF32_EPSILON: f64 = 1.0 / 1024.0;
+/// In TF32 only the operands are rounded so coarsely, and the sums are f32. This share of a term covers two operands that are
+/// truncated. It also covers two that are rounded, with what scaled f16 may lose.
+const TF32_WORST_LOSS: f64 = 2.0 * TF32_EPSILON;
 /// In `fast`, what a term may lose to the short range of f16, as a share of the largest term that there could be.
 const FAST_UNDERFLOW: f64 = 1.0 / (1u64 << 38) as f64;
 /// Matrix units add fp8 with about 14 bits, over 128 terms at a time. This is the share of Σ|a·b| that they may lose on
@@ -80,7 +83,7 @@ impl Bounds {
         let activation = signature.epilogue.activation;
         let is_approximate = output != output.accumulator() && activation.is_some_and(|kind| kind != Activation::Relu);
         Self {
-            worst: 2.0 * (terms + 2.0) * epsilon.max(input_epsilon) + worst_loss,
+            worst: 2.0 * (terms + 2.0) * epsilon + if rounds_inputs { TF32_WORST_LOSS } else { worst_loss },
             // Errors add like a random walk, √k roundings of partial sums that are themselves Σ|a·b| / √k in size.
             typical: 4.0 * epsilon * (1.0 + 2.0 / root) + 2.0 * (input_epsilon + typical_loss) / root,
             rounding: output.epsilon() / 2.0 + if is_approximate { SHORT_ACTIVATION_ERROR } else { 0.0 },
@@ -134,5 +137,25 @@ fn losses_of_small_types(signature: &Signature, accuracy: Accuracy) -> [f64; 2] 
         [multiplied.epsilon() / 2.0; 2]
     } else {
         [0.0; 2]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tf32_allows_the_rounding_of_its_operands_and_not_a_sum_of_zero() {
+        for k in [512, 4096] {
+            // These are typical of values that are uniform in (−1, 1).
+            let value = f64::from(k).sqrt() / 3.0;
+            let magnitude = f64::from(k) / 4.0;
+            let bounds = Bounds::of_plain_product(Element::F32, k as usize, Accuracy::Tf32);
+            let passes = |found| {
+                let target = bounds.target(Expected { value: value.into(), magnitude }, found);
+                target.error.abs() <= target.worst
+            };
+            assert!(passes(value + TF32_EPSILON * magnitude) && !passes(0.0) && !passes(0.8 * value), "{k}");
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 #include "device.h"
 
+#include "entry_points.h"
 #include "graphs.h"
 #include "memory.h"
 #include "process.h"

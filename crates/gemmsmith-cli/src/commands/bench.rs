@@ -2,11 +2,10 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use gemmsmith::{
-    Accuracy, Engine, Geometry,
+    Engine, Geometry,
     cuda::Cuda,
     geometry::{Dialect, routine::Variant},
     runtime::driver::Driver,
-    select::Timings,
 };
 use gemmsmith_peers::Peer;
 
@@ -20,7 +19,7 @@ use crate::{
     row::{self, Row},
     session::Session,
     summary::summary,
-    timings::{self, TimingsFile},
+    timings::TimingsFile,
 };
 
 #[derive(clap::Args)]
@@ -96,13 +95,7 @@ fn run_on<D: Driver>(session: &Session, arguments: &Arguments, open: impl FnOnce
     }
     let time_product = |problem: &Geometry| {
         let rows = bench.run(problem, &arguments.picks.of(&engine, problem)?)?;
-        let cublas = rows.iter().find_map(|row| row.peers.get(&Peer::Cublas.to_string()));
-        recorder.write(&Timings {
-            in_graph: arguments.graph,
-            // Beside `tf32`, cuBLAS runs in its TF32 mode, and our model is of its default mode.
-            cublas: cublas.filter(|_| session.settings.accuracy != Accuracy::Tf32).map(|peer| peer.seconds as f32),
-            ..timings::of(&engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds)))
-        })?;
+        recorder.write(&bench.timings_of(problem, &rows))?;
         Ok(rows)
     };
     let rows = if tasks.is_empty() {

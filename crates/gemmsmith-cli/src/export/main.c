@@ -51,7 +51,13 @@ int main(int count, char **words) {
         &(variable), sizeof(variable) \
     }
     const Argument arguments[] = {
-        OF(buffers[first]),  OF(buffers[second]), OF(buffers[C]), OF(workspace), OF(list), OF(call), OF(sizes),
+        OF(buffers[first]),
+        OF(buffers[second]),
+        OF(buffers[C]),
+        OF(workspace),
+        OF(list),
+        OF(call),
+        OF(sizes),
 #if TAKES_D
         OF(buffers[OUTPUT]),
 #endif
@@ -59,7 +65,8 @@ int main(int count, char **words) {
         OF(buffers[BIAS]),
 #endif
 #if TAKES_DEVICE_FACTORS
-        OF(buffers[DEVICE_ALPHA]), OF(buffers[DEVICE_BETA]),
+        OF(buffers[DEVICE_ALPHA]),
+        OF(buffers[DEVICE_BETA]),
 #endif
     };
     for (const Launch *launch = launches; launch->kernel; launch++) enqueue(launch, arguments, COUNT_OF(arguments));

@@ -38,7 +38,8 @@ INLINE uint2 place_in_order(bool is_transposed, uint at) {
 // A batch that shares an operand shares its scales.
 #define SCALES_OF_TILE(side) \
     (job.side##_scales + \
-     (LISTED || job.sizes.has_pointers || job.sizes.side##_stride != 0 ? tile.batch : 0) * (SCALED_BY_ROWS ? job.sizes.side##_rows : 1) + \
+     (LISTED || job.sizes.has_pointers || job.sizes.side##_stride != 0 ? tile.batch : 0) * \
+         (SCALED_BY_ROWS ? job.sizes.side##_rows : 1) + \
      (SCALED_BY_ROWS ? tile.side##_first : 0))
 
 INLINE Output output_of(Job job, Tile tile) {

@@ -48,6 +48,8 @@ pub fn plain_compute_type(sums: Element) -> i32 {
 pub const DEFAULT_ALGORITHM: i32 = -1;
 /// `CUBLAS_POINTER_MODE_HOST`, and `CUBLASLT_POINTER_MODE_HOST`.
 pub const POINTER_MODE_HOST: i32 = 0;
+/// `CUBLAS_POINTER_MODE_DEVICE`, and `CUBLASLT_POINTER_MODE_DEVICE`.
+pub const POINTER_MODE_DEVICE: i32 = 1;
 
 /// `cublasOperation_t`.
 pub const OPERATIONS: Codes<Transpose> = Codes(&[(0, Transpose::No), (1, Transpose::Yes), (2, Transpose::Conjugate)]);

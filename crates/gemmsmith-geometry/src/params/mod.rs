@@ -238,6 +238,11 @@ impl HyperParams {
         }
     }
 
+    /// Whether they make TF32 of one product of scaled f16.
+    pub fn is_scaled_tf32(&self) -> bool {
+        matches!(self, Self::Tensor(params) if params.tf32 && params.halves)
+    }
+
     /// The strictest mode that these parameters satisfy on a type.
     pub fn arithmetic(&self, element: Element) -> Accuracy {
         match self {

@@ -27,7 +27,10 @@ pub(crate) fn estimate(derived: &Derived, kernel: &Kernel, machine: &Machine) ->
     let [wide, narrow] = [0, 1].map(|side| traffic(derived, kernel, side));
     let discounts =
         feeds.map(|feed| if feed == Feed::Direct { costs.direct_fetch_discount } else { costs.fetch_discount });
-    let packing_slowness = product.blocked_side().map_or(1.0, |_| costs.block_packing_slowness);
+    let packing_slowness = match kernel.format {
+        Format::ScaledTf32 => costs.scaled_tf32_packing_slowness,
+        _ => product.blocked_side().map_or(1.0, |_| costs.block_packing_slowness),
+    };
     let demand = Demand {
         cycles: start + scheduled_cycles(derived, kernel, machine) + edge_cycles(derived, kernel, machine),
         fetched_bytes: discounts[0] * wide.fetched + discounts[1] * narrow.fetched,
@@ -113,7 +116,8 @@ fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let producer = producer_cycles(derived, kernel, costs);
     let fragment_share =
         if params.wide_feed == Feed::Mapped { costs.mapped_fragment_share } else { costs.fragment_share };
-    let busy = units + rows * fragments * fragment_share + producer * costs.producer_share;
+    let busy =
+        units + rows * fragments * fragment_share + producer * costs.producer_share + loading_cycles(kernel, costs);
     let neighbours = (grid.groups as f64 / machine.units).ceil();
     let latency = costs.fetch_latency / (params.stages - params.ready_stages) as f64;
     let arrival = neighbours * arrival_cycles(derived, kernel, costs);
@@ -126,6 +130,16 @@ fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     slowness * overlapped(overlapped(neighbours * busy, consumer), feeding)
 }
 
+/// Cycles for which the loads of the narrow operand hold the units up. On `mma.sync`, every warp loads all of it for itself.
+fn loading_cycles(kernel: &Kernel, costs: &TensorCosts) -> f64 {
+    if kernel.params.atom == Atom::Wgmma || kernel.format == Format::Double {
+        return 0.0;
+    }
+    let block = kernel.blocks[1];
+    let lines = if block.planes > 0 { block.planes } else { block.raw } as f64 / 128.0;
+    kernel.params.consumers as f64 * lines * costs.mma_line_cycles
+}
+
 /// The multiply-adds of the problem that one compute unit sustains in a cycle.
 fn lanes(kernel: &Kernel, machine: &Machine) -> f64 {
     let costs = &machine.coefficients.tensor;
@@ -134,11 +148,13 @@ fn lanes(kernel: &Kernel, machine: &Machine) -> f64 {
         Format::Split => (6.0, costs.split_wgmma_share),
         Format::Halves => (3.0, costs.halves_wgmma_share),
         Format::Tf32 => (2.0, costs.tf32_wgmma_share),
+        Format::ScaledTf32 => (1.0, costs.scaled_tf32_wgmma_share),
         Format::Integer => (0.5, costs.wgmma_share),
         Format::Fp8 => (0.5, costs.fp8_wgmma_share),
         _ => (1.0, costs.wgmma_share),
     };
-    machine.matrix_lanes / products * if kernel.params.atom == Atom::Wgmma { wgmma_share } else { costs.mma_share }
+    let mma_share = if products > 2.0 { costs.mma_parts_share } else { costs.mma_share };
+    machine.matrix_lanes / products * if kernel.params.atom == Atom::Wgmma { wgmma_share } else { mma_share }
 }
 
 /// Cycles that the producer spends on the lines of a step.
@@ -149,7 +165,9 @@ fn producer_cycles(derived: &Derived, kernel: &Kernel, costs: &TensorCosts) -> f
         let input = &product.inputs[side];
         let is_aligned = waves::is_aligned(input, 16 / product.element.bytes());
         let line_cycles = match params.feeds()[side] {
-            Feed::Packed => 0.0,
+            Feed::Packed if derived.target.compute_capability >= Some(90) => return 0.0,
+            // With no TMA, the producer copies the planes itself.
+            Feed::Packed => return costs.packed_line_cycles * kernel.blocks[side].planes as f64 / 128.0,
             Feed::Mapped if product.is_strided() && waves::is_aligned(input, derived.grid.depth) => 0.0,
             // Each of these lines lies across two of the cache's.
             Feed::Mapped if product.is_strided() && is_aligned => costs.straddling_line_cycles,
@@ -212,7 +230,11 @@ fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let reading = if machine.reads_c { costs.read_c_cycles + values * load } else { 0.0 };
     let extras =
         epilogue.bias.map_or(0.0, |_| costs.bias_cycles) + epilogue.activation.map_or(0.0, |_| costs.activation_cycles);
-    let unscaling = if params.halves { costs.unscaling_cycles } else { 0.0 };
+    let unscaling = match kernel.format {
+        Format::Halves => costs.unscaling_cycles,
+        Format::ScaledTf32 => costs.scaled_tf32_unscaling_cycles,
+        _ => 0.0,
+    };
     let size = if kernel.format == Format::Double { costs.double_finish } else { 1.0 };
     costs.tile_cycles + size * (values * (store + unscaling) + crowding(kernel, costs) * (reading + values * extras))
 }

@@ -1,8 +1,10 @@
 //! The tensor kernels that the model chooses from.
 
+use std::collections::HashSet;
+
 use gemmsmith_derived::Product;
 use gemmsmith_geometry::{
-    Accuracy, DeviceProfile, Element, HyperParams, NvidiaUnits,
+    Accuracy, DeviceProfile, Dialect, Element, HyperParams, NvidiaUnits,
     params::tensor::{
         Atom,
         Feed::{self, Direct, Mapped, Packed},
@@ -10,8 +12,10 @@ use gemmsmith_geometry::{
     },
 };
 
+use super::mma_sync_menu;
+
 /// A kernel with a tile of `[rows, columns]`, as it would be on sm_90.
-fn tile([rows, columns]: [usize; 2], [wide_feed, narrow_feed]: [Feed; 2]) -> Tensor {
+pub(super) fn tile([rows, columns]: [usize; 2], [wide_feed, narrow_feed]: [Feed; 2]) -> Tensor {
     let mut params = Tensor::default();
     params.consumers = rows / 64;
     params.row_blocks = 1;
@@ -23,11 +27,11 @@ fn tile([rows, columns]: [usize; 2], [wide_feed, narrow_feed]: [Feed; 2]) -> Ten
     params
 }
 
-fn tiles<const N: usize>(shapes: [[usize; 2]; N], feeds: [Feed; 2]) -> impl Iterator<Item = Tensor> {
+pub(super) fn tiles<const N: usize>(shapes: [[usize; 2]; N], feeds: [Feed; 2]) -> impl Iterator<Item = Tensor> {
     shapes.into_iter().map(move |shape| tile(shape, feeds))
 }
 
-fn changed(mut params: Tensor, change: impl FnOnce(&mut Tensor)) -> Tensor {
+pub(super) fn changed(mut params: Tensor, change: impl FnOnce(&mut Tensor)) -> Tensor {
     change(&mut params);
     params
 }
@@ -38,7 +42,7 @@ fn staged(params: Tensor) -> Tensor {
 }
 
 /// A kernel that needs no workspace, of which this many groups share a compute unit.
-fn crowded(shape: [usize; 2], groups: usize) -> Tensor {
+pub(super) fn crowded(shape: [usize; 2], groups: usize) -> Tensor {
     changed(tile(shape, [Direct; 2]), |params| params.resident_groups = groups)
 }
 
@@ -67,6 +71,23 @@ fn for_tf32() -> impl Iterator<Item = Tensor> {
     let rounded_by_tma = tiles([[128, 128], [128, 192], [128, 256]], [Mapped; 2]);
     let narrow_packed = tiles([[128, 128], [128, 256]], [Mapped, Packed]);
     rounded_by_tma.chain(narrow_packed).chain(tiles([[128, 256]], [Packed; 2])).map(staged)
+}
+
+/// TF32 by scaled f16. Both operands are packed, so each of these is one program.
+fn for_scaled_tf32(profile: &DeviceProfile) -> Vec<Tensor> {
+    let kernels = if profile.nvidia_units.is_some_and(|units| units.has_wgmma) {
+        let cluster = if profile.dialect == Dialect::Cuda { 2 } else { 1 };
+        let widest = changed(tile([128, 256], [Packed; 2]), |params| params.cluster = cluster);
+        vec![staged(widest), staged(tile([128, 128], [Packed; 2]))]
+    } else {
+        mma_sync_menu::for_scaled_tf32()
+    };
+    let scaled = |mut params: Tensor| {
+        params.tf32 = true;
+        params.halves = true;
+        params
+    };
+    kernels.into_iter().map(scaled).collect()
 }
 
 /// To share tiles costs much beside their short steps, so there are many shapes, of which one may fill the last wave.
@@ -119,24 +140,20 @@ fn with_most_stages(mut params: Tensor, fits: &dyn Fn(&HyperParams) -> bool) -> 
     })
 }
 
-pub(crate) fn menu(
-    product: &Product,
-    profile: &DeviceProfile,
-    accuracy: Accuracy,
-    fits: &dyn Fn(&HyperParams) -> bool,
-) -> Vec<HyperParams> {
-    let Some(units) = profile.nvidia_units else { return Vec::new() };
-    let component = product.element.component();
-    let is_single = product.inputs.iter().all(|input| input.element.component() == Element::F32);
-    let is_tf32 = is_single && accuracy == Accuracy::Tf32;
-
-    let mut kernels: Vec<_> = match component {
+/// The kernels for a type, of which the mode matters only to f32.
+fn for_type(product: &Product, accuracy: Accuracy) -> Vec<Tensor> {
+    match product.element.component() {
         Element::F64 => direct().chain([tile([128, 96], [Direct; 2])]).collect(),
-        Element::F32 if is_tf32 => direct().chain(for_tf32()).collect(),
-        Element::F32 => for_single_precision(if is_single { accuracy } else { Accuracy::Standard }),
+        Element::F32 if accuracy == Accuracy::Tf32 => direct().chain(for_tf32()).collect(),
+        Element::F32 => for_single_precision(accuracy),
         Element::F16 | Element::Bf16 => direct().chain(for_16_bits()).collect(),
         _ => direct().collect(),
-    };
+    }
+}
+
+/// Those that a smaller type needs too.
+fn for_small_types(product: &Product) -> Vec<Tensor> {
+    let mut kernels = Vec::new();
     if product.inputs[0].element != product.inputs[1].element {
         kernels.push(tile([128, 64], [Packed; 2]));
     }
@@ -149,15 +166,45 @@ pub(crate) fn menu(
     if product.signature.has_byte_inputs() {
         kernels.extend(for_bytes());
     }
+    kernels
+}
+
+pub(crate) fn menu(
+    product: &Product,
+    profile: &DeviceProfile,
+    accuracy: Accuracy,
+    fits: &dyn Fn(&HyperParams) -> bool,
+) -> Vec<HyperParams> {
+    let Some(units) = profile.nvidia_units else { return Vec::new() };
+    let component = product.element.component();
+    let is_single = product.inputs.iter().all(|input| input.element.component() == Element::F32);
+    let accuracy = if is_single { accuracy } else { Accuracy::Standard };
+
+    let of_mma_sync = (!units.has_wgmma).then(|| mma_sync_menu::for_type(product, accuracy)).flatten();
+    let mut kernels = of_mma_sync.unwrap_or_else(|| for_type(product, accuracy));
+    kernels.extend(for_small_types(product));
 
     let build = |mut params: Tensor, wide_is_b| {
         adapt(&mut params, units, component);
         params.wide_is_b = wide_is_b;
-        params.tf32 = is_tf32;
+        params.tf32 = accuracy == Accuracy::Tf32;
         // A square tile with both operands packed is its own mirror image.
-        let is_square = params.columns == 64 * params.consumers * product.element.components();
+        let is_square = params.columns == 64 * params.consumers * params.row_blocks * product.element.components();
         let is_repeat = wide_is_b && is_square && params.feeds() == [Packed; 2];
         with_most_stages(params, fits).filter(|_| !is_repeat)
     };
-    kernels.into_iter().flat_map(|params| [false, true].map(|wide_is_b| build(params, wide_is_b))).flatten().collect()
+    let both_ways = kernels.into_iter().flat_map(|params| [false, true].map(|wide_is_b| build(params, wide_is_b)));
+    let scaled = (accuracy == Accuracy::Tf32).then(|| scaled_tf32_menu(profile, fits));
+    // Without TMA, some of these have become the same.
+    let mut seen = HashSet::new();
+    both_ways.flatten().chain(scaled.into_iter().flatten()).filter(|params| seen.insert(*params)).collect()
+}
+
+/// The part of `tf32`'s menu that multiplies scaled f16. It is for large products, where it matters little which operand
+/// is the wide one.
+pub(crate) fn scaled_tf32_menu(profile: &DeviceProfile, fits: &dyn Fn(&HyperParams) -> bool) -> Vec<HyperParams> {
+    let Some(units) = profile.nvidia_units else { return Vec::new() };
+    let adapted =
+        for_scaled_tf32(profile).into_iter().map(|params| changed(params, |params| adapt(params, units, Element::F32)));
+    adapted.filter_map(|params| with_most_stages(params, fits)).collect()
 }

@@ -2,6 +2,7 @@
 
 mod cost;
 mod menu;
+mod mma_sync_menu;
 
 pub(crate) use cost::estimate;
-pub(crate) use menu::menu;
+pub(crate) use menu::{menu, scaled_tf32_menu};

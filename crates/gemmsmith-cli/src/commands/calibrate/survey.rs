@@ -1,40 +1,41 @@
-//! Which problems and kernels a calibration times.
+//! Which kernels a calibration times.
 
 use std::{
     collections::HashMap,
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use gemmsmith::{
-    Element, Engine, Geometry, HyperParams, Operand, WarmOptions,
+    Accuracy, Complex, Element, Engine, Geometry, HyperParams, Operand, WarmOptions,
+    derived::Derived,
     runtime::driver::Driver,
-    select::{Choice, Source, Timings, menu_item},
+    select::{Choice, CublasMath, Policy, Source, Timings, menu_item},
+    tune::verify,
+    verify::Data,
 };
+use gemmsmith_peers::Peer;
 use gemmsmith_workers::compile_all;
 
+use super::trials::{self, Trial};
 use crate::{
     measure::Bench,
-    problems,
     session::{Session, worker},
-    timings,
 };
 
-/// These come first, because they show the rates: of arithmetic, of memory and of launches.
-const LANDMARKS: [&str; 5] = ["1024x1024x1024", "4096x4096x4096", "8192x1x8192:TN", "8192x1x8192", "32x32x32"];
-/// The types of the random problems, in turn. Most calls are in f32.
-const TYPES: [Element; 8] =
-    [Element::F32, Element::F32, Element::F16, Element::F32, Element::F32, Element::F64, Element::F32, Element::Bf16];
 /// Problems shrink until one call would take no longer, going by the best rate so far.
 const LONGEST_CALL: f64 = 0.02;
 /// Of each problem, the model's favourites are timed, and as many of the kernels that have been timed least.
 const FAVOURITES: usize = 4;
 /// A kernel that is predicted to take this many times the best time says nothing about any choice.
 const HOPELESS: f64 = 3.0;
+/// Each kernel is verified in full at these sizes: a square, so that its symmetry shows, with ragged tiles and steps.
+const VERIFIED_SIZES: [usize; 3] = [333, 333, 777];
 
 pub struct Survey<'a, D: Driver> {
     bench: Bench<'a, D>,
-    problems: Box<dyn Iterator<Item = Geometry> + 'a>,
+    trials: Box<dyn Iterator<Item = Trial> + 'a>,
+    tf32_policy: Policy,
     warming: WarmOptions,
     /// How often each item of the menu has been timed.
     counts: HashMap<(Element, HyperParams), usize>,
@@ -43,45 +44,99 @@ pub struct Survey<'a, D: Driver> {
 }
 
 impl<'a, D: Driver> Survey<'a, D> {
-    pub fn new(session: &'a Session, engine: &'a Engine<D>, deadline: Option<Instant>) -> Result<Self> {
-        let mut bench = Bench::new(session, engine, &[])?;
+    /// With cuBLAS as a peer, it times what the stand-in serves.
+    pub fn new(
+        session: &'a Session,
+        engine: &'a Engine<D>,
+        peer: Option<Peer>,
+        deadline: Option<Instant>,
+    ) -> Result<Self> {
+        let mut bench = Bench::new(session, engine, peer.as_slice())?;
         let mut warming = WarmOptions::default();
         bench.turns.rounds = 3;
-        bench.turns.run_time = Duration::from_millis(2);
+        bench.turns.run_time = Duration::from_millis(if peer.is_some() { 1 } else { 2 });
         bench.tolerates_spread = true;
         warming.worker = Some(worker()?);
         warming.deadline = deadline;
         bench.turns.deadline = deadline;
-        let types = TYPES.into_iter().cycle().filter(|&element| element != Element::F64 || engine.profile().has_f64);
-        let typed = |(shape, element): (Geometry, Element)| shape.to_builder().element(element).build().ok();
-        let random = problems::random(session.settings.seed, Default::default()).zip(types).filter_map(typed);
-        let landmarks = LANDMARKS.into_iter().map(str::parse).collect::<Result<Vec<Geometry>, _>>()?;
-        let problems = Box::new(landmarks.into_iter().chain(random));
-        Ok(Self { bench, problems, warming, counts: HashMap::new(), rate: None })
+        let seed = session.settings.seed;
+        let trials: Box<dyn Iterator<Item = Trial>> = match peer {
+            Some(_) => Box::new(trials::beside_cublas(seed)),
+            None => Box::new(trials::of_all_types(seed, engine.profile())),
+        };
+        let mut tf32_policy = engine.policy().clone();
+        tf32_policy.accuracy = Accuracy::Tf32;
+        if peer.is_some() {
+            // A few programs at a time would leave most of the host's cores idle.
+            engine.warm_menu(&[Element::F32, Element::C32], &warming, &mut |_| {})?;
+        }
+        Ok(Self { bench, trials, tf32_policy, warming, counts: HashMap::new(), rate: None })
     }
 
     /// Times some kernels on one more problem. A wrong result is an error: such a device must not be made to look fit.
     /// It fails with [`OutOfTime`](crate::turns::OutOfTime) once the deadline has passed.
     pub fn next_problem(&mut self) -> Result<Timings> {
         let engine = self.bench.engine;
-        let drawn = self.problems.next().expect("random shapes never end");
-        let problem = self.shrunk(drawn)?;
-        let kernels: Vec<_> = self.candidates(&problem).into_iter().map(|choice| choice.derived).collect();
+        let (problem, kernels) = loop {
+            let trial = self.trials.next().expect("random shapes never end");
+            let problem = self.shrunk(trial.problem)?;
+            self.call_as(trial);
+            let kernels: Vec<_> =
+                self.candidates(&problem, trial.math).into_iter().map(|choice| choice.derived).collect();
+            // A GPU with no matrix units has nothing for the calls that allow TF32.
+            if !kernels.is_empty() || trial.math == CublasMath::Plain {
+                break (problem, kernels);
+            }
+        };
+        // Each kernel's graph keeps its own workspace. A product that needs so much takes as long outside a graph.
+        let workspace: usize = kernels.iter().map(|kernel| kernel.workspace.bytes).sum();
+        self.bench.in_graph &= workspace < engine.runtime().workspace_limit() / 4;
         compile_all(engine.runtime(), &kernels, &self.warming, &mut |_| {})?;
         self.bench.turns.check_deadline()?;
-        for kernel in &kernels {
-            *self.counts.entry(menu_item(kernel)).or_default() += 1;
+
+        let mut picks = Vec::new();
+        for kernel in kernels {
+            let count = self.counts.entry(menu_item(&kernel)).or_default();
+            *count += 1;
+            let is_new = *count == 1;
+            if engine.plan_with(&problem, &kernel.params).is_err() {
+                continue;
+            }
+            if is_new && !self.bench.peers.is_empty() {
+                self.verify_in_full(&kernel)?;
+            }
+            picks.push((kernel.params, Source::Model));
         }
-        let builds = |params: &HyperParams| engine.plan_with(&problem, params).is_ok();
-        let picks = kernels.iter().map(|kernel| kernel.params).filter(builds).map(|params| (params, Source::Model));
-        let rows = self.bench.run(&problem, &picks.collect::<Vec<_>>())?;
+        let rows = self.bench.run(&problem, &picks)?;
         if let Some((params, failure)) = rows.iter().find_map(|row| row.params.zip(row.failure.as_ref())) {
-            bail!("{failure}\n    gemmsmith check {problem:#} --params {params}{}", self.bench.session.device_flags());
+            return Err(self.wrong_result(failure, &problem, &params));
         }
-        let times = rows.iter().filter_map(|row| row.params.zip(row.seconds));
-        let rates = times.clone().map(|(_, seconds)| problem.flops() / seconds);
-        self.rate = rates.filter(|_| problem.element() == Element::F32).chain(self.rate).reduce(f64::max);
-        Ok(timings::of(engine, &problem, times))
+        let shows_rate = problem.element() == Element::F32 && self.bench.settings.accuracy != Accuracy::Tf32;
+        let rates = rows.iter().filter_map(|row| Some(problem.flops() / row.seconds?));
+        self.rate = rates.filter(|_| shows_rate).chain(self.rate).reduce(f64::max);
+        Ok(self.bench.timings_of(&problem, &rows))
+    }
+
+    fn call_as(&mut self, trial: Trial) {
+        self.bench.settings = self.bench.session.settings;
+        self.bench.in_graph = trial.in_graph;
+        if trial.reads_c {
+            self.bench.settings.beta = Complex::ONE;
+        }
+        if trial.math == CublasMath::Tf32 {
+            self.bench.settings.accuracy = Accuracy::Tf32;
+        }
+    }
+
+    /// A timing checks only samples. The stand-in's promises need every element, the guard zones and uniform sums.
+    fn verify_in_full(&self, kernel: &Derived) -> Result<()> {
+        let problem = kernel.class.sample(VERIFIED_SIZES);
+        let verdict = verify(self.bench.engine.runtime(), &problem, &kernel.params, Data::Random, &self.bench.settings);
+        verdict.map(drop).map_err(|failure| self.wrong_result(failure, &problem, &kernel.params))
+    }
+
+    fn wrong_result(&self, failure: impl std::fmt::Display, problem: &Geometry, params: &HyperParams) -> anyhow::Error {
+        anyhow!("{failure}\n    gemmsmith check {problem:#} --params {params}{}", self.bench.session.device_flags())
     }
 
     /// Halves the longest side until the problem suits the device's speed and memory.
@@ -93,7 +148,8 @@ impl<'a, D: Driver> Survey<'a, D> {
             let mut sizes = [problem.m(), problem.n(), problem.k()];
             let Some(longest) = sizes.iter_mut().max().filter(|longest| **longest > 1) else { break };
             *longest /= 2;
-            let smaller = Geometry::builder(sizes[0], sizes[1], sizes[2]).element(problem.element());
+            let smaller =
+                Geometry::builder(sizes[0], sizes[1], sizes[2]).element(problem.element()).batch(problem.batch());
             let transposed = |builder: gemmsmith::geometry::GeometryBuilder, operand| {
                 builder.transposed(operand, problem.is_transposed(operand))
             };
@@ -102,9 +158,12 @@ impl<'a, D: Driver> Survey<'a, D> {
         Ok(problem)
     }
 
-    fn candidates(&self, problem: &Geometry) -> Vec<Choice> {
+    fn candidates(&self, problem: &Geometry, math: CublasMath) -> Vec<Choice> {
         let engine = self.bench.engine;
-        let selector = self.bench.engine.selector(problem);
+        let selector = engine.selector(problem).reading_c(self.bench.settings.beta != Complex::ZERO);
+        if math == CublasMath::Tf32 {
+            return selector.under(&self.tf32_policy).scaled_tf32_choices();
+        }
         let menu = selector.whole_menu().into_iter().filter(|params| engine.profile().is_suited_by(params.family()));
         let mut ranked: Vec<_> =
             menu.map(|params| selector.slicings(&params)).filter(|ways| !ways.is_empty()).collect();

@@ -9,8 +9,8 @@ use crate::{exit::tell, session::Session};
 
 const NO_CALLS: &str = "no call was seen to a function of cuBLAS or CLBlast that we stand in for. The program may use \
                         others, have the library linked statically, or multiply in some other way.";
-const HOW_TO_MEASURE: &str = "to be served where this GPU is faster, run once more with `--record shapes.csv`, and then \
-                              `gemmsmith tune --device cuda:0 --problems shapes.csv --against cublas`.";
+const HOW_TO_MEASURE: &str =
+    "to be served where this GPU is faster, run `gemmsmith calibrate --against cublas` once. It takes three minutes.";
 
 pub fn report(session: &Session, tally: &Tally, compares: bool) {
     if session.is_json() {

@@ -8,7 +8,7 @@ use gemmsmith::{
     codegen::{Program, generate_program},
     geometry::{DeviceProfile, Dialect, Signature},
     runtime::{Binaries, BinaryKey},
-    select::repertoire,
+    select::{repertoire, scaled_tf32_repertoire},
 };
 use gemmsmith_cuda::nvrtc::Nvrtc;
 use rayon::prelude::*;
@@ -49,13 +49,16 @@ pub fn run(session: &Session, arguments: &Arguments, directory: &Path) -> Result
     conclude(session, directory, programs.len(), missing.len(), 0)
 }
 
-/// The programs of the types' products, and those of their routines.
+/// The programs of the types' products and routines, and those for the calls of cuBLAS that allow TF32.
 fn programs_of(session: &Session, signatures: &[Signature], profile: &DeviceProfile) -> HashSet<Program> {
     let defaults = DEFAULT_TYPES.map(Signature::uniform);
     let options = session.options();
     let mut programs = HashSet::new();
     for &signature in if signatures.is_empty() { &defaults[..] } else { signatures } {
-        let kernels = repertoire(signature, profile, options.policy());
+        let mut kernels = repertoire(signature, profile, options.policy());
+        if signature == Signature::uniform(Element::F32) {
+            kernels.extend(scaled_tf32_repertoire(profile));
+        }
         programs.extend(kernels.iter().map(|derived| generate_program(&derived.program_key())));
         let [element, ..] = signature.elements();
         if signature == Signature::uniform(element) {

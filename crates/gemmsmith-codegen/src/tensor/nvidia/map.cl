@@ -24,7 +24,8 @@ INLINE Mapped mapped(Job job, const __global void *origin, uint element_bytes, I
 }
 
 #define IS_MAPPABLE(origin, leading, stride) \
-    (!WIDE_INDICES && !LISTED && !job.sizes.has_pointers && IS_ALIGNED(origin, (leading) | (stride), 16 / sizeof *(origin)))
+    (!WIDE_INDICES && !LISTED && !job.sizes.has_pointers && \
+     IS_ALIGNED(origin, (leading) | (stride), 16 / sizeof *(origin)))
 
 // A group has two maps of each input, and then one of the output for each consumer.
 #define INPUT_MAPS 4

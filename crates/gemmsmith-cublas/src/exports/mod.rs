@@ -2,16 +2,12 @@
 
 use std::ffi::CStr;
 
-use gemmsmith::geometry::codes::cublas::{
-    COMPLEX_32F, COMPLEX_64F, COMPUTE_32F, COMPUTE_64F, DEFAULT_ALGORITHM, REAL_32F, REAL_64F,
-};
 use gemmsmith_boundary::guarded;
 use gemmsmith_tally::Outcome;
 
 use crate::{
     basics::Pointer,
     call::Call,
-    classic::{Gemm, Trsm},
     cublaslt::Matmul,
     decode::Matrix,
     description::Storage,
@@ -73,6 +69,10 @@ macro_rules! export_product {
     };
 }
 
+// These use the macros above.
+mod products;
+mod routines;
+
 /// # Safety
 /// The pointers must be what cuBLAS takes.
 unsafe fn stand_in(call: &impl Call, real: &RealCall<'_>) -> i32 {
@@ -100,6 +100,10 @@ unsafe fn stand_in(call: &impl Call, real: &RealCall<'_>) -> i32 {
     }
 }
 
+fn matrix(address: Pointer, data: i32, leading: impl Into<i64>, stride: i64) -> Matrix {
+    Matrix { address, storage: Storage { data, is_row_major: false, leading: leading.into(), stride } }
+}
+
 /// cuBLAS gives a handle's memory back when that is destroyed, and so do we. No later call may come to do it: the context
 /// is often destroyed next, and our pool would outlive that.
 fn destroy(handle: Pointer, owner: Owner, function: RealFunction<'_>) -> i32 {
@@ -125,94 +129,6 @@ export!("cublasSetWorkspace_v2", (handle: Pointer, workspace: Pointer, bytes: us
     }
     status
 });
-
-fn matrix(address: Pointer, data: i32, leading: impl Into<i64>, stride: i64) -> Matrix {
-    Matrix { address, storage: Storage { data, is_row_major: false, leading: leading.into(), stride } }
-}
-
-/// Those of A and of its mirror image, in a symmetric update. Only a real one may be asked to conjugate.
-fn operations_of_update(operation: i32, data: i32) -> [i32; 2] {
-    const INVALID_OPERATION: i32 = -1;
-    match (operation, data) {
-        (0, _) => [0, 1],
-        (1, _) | (2, REAL_32F | REAL_64F) => [1, 0],
-        _ => [INVALID_OPERATION; 2],
-    }
-}
-
-/// Exports the functions of one type, with one width of sizes.
-macro_rules! export_typed {
-    ($letter:literal, $data:expr, $compute:expr, $suffix:literal, $int:ty) => {
-        export_product!(concat!("cublas", $letter, "gemm_v2", $suffix), (
-            handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
-            a: Pointer, lda: $int, b: Pointer, ldb: $int, beta: Pointer, c: Pointer, ldc: $int,
-        ) |library| Gemm {
-            handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
-            matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0), matrix(c, $data, ldc, 0)],
-            compute: $compute, algorithm: DEFAULT_ALGORITHM, fill: None,
-        });
-
-        export_product!(concat!("cublas", $letter, "gemmStridedBatched", $suffix), (
-            handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
-            a: Pointer, lda: $int, a_stride: i64, b: Pointer, ldb: $int, b_stride: i64, beta: Pointer,
-            c: Pointer, ldc: $int, c_stride: i64, batch: $int,
-        ) |library| Gemm {
-            handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
-            matrices: [matrix(a, $data, lda, a_stride), matrix(b, $data, ldb, b_stride), matrix(c, $data, ldc, c_stride)],
-            compute: $compute, algorithm: DEFAULT_ALGORITHM, fill: None,
-        });
-
-        export_product!(concat!("cublas", $letter, "syrk_v2", $suffix), (
-            handle: Pointer, fill: i32, operation: i32, n: $int, k: $int, alpha: Pointer, a: Pointer, lda: $int,
-            beta: Pointer, c: Pointer, ldc: $int,
-        ) |library| Gemm {
-            handle, operations: operations_of_update(operation, $data), sizes: [n, n, k, 1].map(i64::from), factors: [alpha, beta],
-            matrices: [matrix(a, $data, lda, 0), matrix(a, $data, lda, 0), matrix(c, $data, ldc, 0)],
-            compute: $compute, algorithm: DEFAULT_ALGORITHM, fill: Some(fill),
-        });
-
-        export_product!(concat!("cublas", $letter, "trsm_v2", $suffix), (
-            handle: Pointer, side: i32, fill: i32, operation: i32, diagonal: i32, m: $int, n: $int, alpha: Pointer,
-            a: Pointer, lda: $int, b: Pointer, ldb: $int,
-        ) |library| Trsm {
-            handle, options: [side, fill, operation, diagonal], sizes: [m, n].map(i64::from), alpha,
-            matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0)],
-        });
-    };
-}
-
-/// Exports all the functions of one width of sizes.
-macro_rules! export_all {
-    ($suffix:literal, $int:ty) => {
-        export_typed!("S", REAL_32F, COMPUTE_32F, $suffix, $int);
-        export_typed!("D", REAL_64F, COMPUTE_64F, $suffix, $int);
-        export_typed!("C", COMPLEX_32F, COMPUTE_32F, $suffix, $int);
-        export_typed!("Z", COMPLEX_64F, COMPUTE_64F, $suffix, $int);
-
-        export_product!(concat!("cublasGemmEx", $suffix), (
-            handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
-            a: Pointer, a_data: i32, lda: $int, b: Pointer, b_data: i32, ldb: $int, beta: Pointer,
-            c: Pointer, c_data: i32, ldc: $int, compute: i32, algorithm: i32,
-        ) |library| Gemm {
-            handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
-            matrices: [matrix(a, a_data, lda, 0), matrix(b, b_data, ldb, 0), matrix(c, c_data, ldc, 0)],
-            compute, algorithm, fill: None,
-        });
-
-        export_product!(concat!("cublasGemmStridedBatchedEx", $suffix), (
-            handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
-            a: Pointer, a_data: i32, lda: $int, a_stride: i64, b: Pointer, b_data: i32, ldb: $int, b_stride: i64, beta: Pointer,
-            c: Pointer, c_data: i32, ldc: $int, c_stride: i64, batch: $int, compute: i32, algorithm: i32,
-        ) |library| Gemm {
-            handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
-            matrices: [matrix(a, a_data, lda, a_stride), matrix(b, b_data, ldb, b_stride), matrix(c, c_data, ldc, c_stride)],
-            compute, algorithm, fill: None,
-        });
-    };
-}
-
-export_all!("", i32);
-export_all!("_64", i64);
 
 export_product!("cublasLtMatmul", (
     handle: Pointer, operation: Pointer, alpha: Pointer, a: Pointer, a_layout: Pointer, b: Pointer, b_layout: Pointer,
