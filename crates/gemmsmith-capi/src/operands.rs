@@ -162,6 +162,16 @@ impl gemmsmith_operands {
         let workspace = BoundBuffer { memory, offset: self.workspace_offset, element: geometry.element() };
         let workspace = (!self.workspace.is_null()).then_some(workspace);
         let has_pointers = geometry.has_pointers();
-        Ok(call(&Arguments { alpha, beta, slots, workspace, waits, wants_event, list: list.as_deref(), has_pointers })?)
+        Ok(call(&Arguments {
+            alpha,
+            beta,
+            slots,
+            workspace,
+            waits,
+            wants_event,
+            list: list.as_deref(),
+            has_pointers,
+            exclusion_key: None,
+        })?)
     }
 }

@@ -1,6 +1,9 @@
 //! Decoding `cublasLtMatmul`.
 
-use std::ptr::{null_mut, without_provenance_mut};
+use std::{
+    num::NonZeroUsize,
+    ptr::{null_mut, without_provenance_mut},
+};
 
 use gemmsmith::{
     Layout,
@@ -15,7 +18,7 @@ use crate::{
     defaults::Defaults,
     description::{Description, Storage},
     descriptors::Descriptor,
-    original::Library,
+    original::{Library, Route},
     pass_on::RealCall,
     server::{Refusal, serve},
     settings::SETTINGS,
@@ -142,7 +145,13 @@ impl Matmul<'_> {
             reads_c,
         };
         let addresses = [a.address, b.address, c.address, d.address, bias_of(operation, epilogue, d.storage)?];
-        Ok(Decoded { problem, factors, addresses, stream: self.stream })
+        Ok(Decoded { problem, factors, addresses, stream: self.stream, exclusion_key: self.exclusion_key() })
+    }
+
+    /// Two calls that are given the same workspace must not run at the same time. JAX and cuDNN, which look cuBLASLt up, keep to
+    /// that. PyTorch is linked to it, and gives one workspace to all of its graphs, which users do replay side by side.
+    fn exclusion_key(&self) -> Option<NonZeroUsize> {
+        NonZeroUsize::new(self.workspace.addr()).filter(|_| self.library.route == Route::LookedUp)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the decoding of cuBLAS's calls and of cuBLASLt's has in common.
 
-use std::ptr::null_mut;
+use std::{num::NonZeroUsize, ptr::null_mut};
 
 use gemmsmith::{
     Complex, Element, Value,
@@ -31,6 +31,8 @@ pub struct Decoded<P> {
     /// Of A, B, C, D and the bias, which are the first slots.
     pub addresses: [Pointer; 5],
     pub stream: Pointer,
+    /// Calls with the same key never run at the same time.
+    pub exclusion_key: Option<NonZeroUsize>,
 }
 
 impl<P> Decoded<P> {
@@ -46,7 +48,7 @@ impl<P> Decoded<P> {
             _ => self.addresses[slot as usize],
         };
         let slots = problem.bind(|slot| (Memory::unbounded(RawHandle(address(slot))), 0));
-        Arguments { alpha, beta, slots, ..Arguments::default() }
+        Arguments { alpha, beta, slots, exclusion_key: self.exclusion_key, ..Arguments::default() }
     }
 }
 

@@ -85,6 +85,12 @@ impl Gemm {
             has_one_input: a.address == b.address,
             reads_c: factors.may_read_c(),
         };
-        Ok(Decoded { problem, factors, addresses: [a.address, b.address, c.address, null_mut(), null_mut()], stream })
+        Ok(Decoded {
+            problem,
+            factors,
+            addresses: [a.address, b.address, c.address, null_mut(), null_mut()],
+            stream,
+            exclusion_key: None,
+        })
     }
 }

@@ -112,6 +112,7 @@ impl RoutineCall {
             factors,
             addresses: [a.address, b.address, c.address, null_mut(), null_mut()],
             stream,
+            exclusion_key: None,
         })
     }
 }

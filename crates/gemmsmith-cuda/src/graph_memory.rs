@@ -34,11 +34,11 @@ const MOVE: u32 = 1;
 static ORPHANS: Mutex<Vec<Owned>> = Mutex::new(Vec::new());
 static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
 
-/// An allocation that a graph owns, through a CUDA user object.
+/// A reference to an allocation that a graph holds, through a CUDA user object.
 struct Owned {
     memory: Memory,
     device: i32,
-    /// The workspace that must forget the memory when it is freed. Memory that is not one of its blocks is ignored there.
+    /// The workspace that counts the references, if the memory is one of its blocks.
     workspace: Arc<GraphWorkspace>,
 }
 
@@ -52,18 +52,30 @@ unsafe extern "C" fn graph_is_gone(owned: *mut c_void) {
 
 impl Cuda {
     /// A block that the stream's next nodes may use, until [`return_block`](Self::return_block). Two calls share one only
-    /// if the graph orders them. The context must be current, and relaxed.
+    /// if the graph orders them, or if they have the same key. The context must be current, and relaxed.
     pub(crate) fn take_block(&self, stream: StreamRef<'_>, needs: CapturedNeeds) -> Result<Memory, Error> {
         let refuse = |reason: &dyn std::fmt::Display| Error::no_workspace(needs.least, reason);
         let capture = Capture::of(stream)?.ok_or_else(|| refuse(&"the capture has ended"))?;
         let mut blocks = self.graph_workspace.blocks.lock();
-        let will_do = |block: &Block| block.capture == capture && block.memory.bytes >= needs.least;
+        let is_suitable =
+            |block: &Block| block.exclusion_key == needs.exclusion_key && block.memory.bytes >= needs.least;
+        if needs.exclusion_key.is_some()
+            && let Some(block) = blocks.iter_mut().find(|block| is_suitable(block))
+        {
+            block.references += 1;
+            block.capture = None;
+            return self.refer_from_graph(capture, block.memory).map_err(|error| refuse(&error));
+        }
+
+        // A block of this capture may go to any call that follows its last use. Its key then says nothing.
+        let will_do = |block: &Block| block.capture == Some(capture) && block.memory.bytes >= needs.least;
         let candidates: Vec<_> =
             blocks.iter().filter(|block| will_do(block)).filter_map(|block| block.last_node).collect();
         if let Some(node) = capture::nearest_finished(stream, &candidates)
             && let Some(block) = blocks.iter_mut().find(|block| will_do(block) && block.last_node == Some(node))
         {
             block.last_node = None;
+            block.exclusion_key = None;
             return Ok(block.memory);
         }
 
@@ -71,10 +83,17 @@ impl Cuda {
         if needs.least > room {
             return Err(refuse(&format_args!("graphs have room for only {room} more")));
         }
-        let bytes = if needs.most <= room / 2 { needs.most } else { needs.least };
+        // A program that gives keys has many small graphs, whose calls gain nothing from room to spare.
+        let bytes = if needs.most <= room / 2 && needs.exclusion_key.is_none() { needs.most } else { needs.least };
         let allocation = self.allocate_with_counters(bytes).map_err(|error| refuse(&error))?;
         let memory = self.give_to_graph(capture, allocation).map_err(|error| refuse(&error))?;
-        blocks.push(Block { memory, capture, last_node: None });
+        blocks.push(Block {
+            memory,
+            capture: Some(capture),
+            last_node: None,
+            exclusion_key: needs.exclusion_key,
+            references: 1,
+        });
         self.graph_workspace.bytes.fetch_add(bytes, Ordering::Relaxed);
         Ok(memory)
     }
@@ -98,7 +117,11 @@ impl Cuda {
 
     /// Keeps stream-ordered memory for as long as the capture's graph can run. The context must be current.
     pub(crate) fn give_to_graph(&self, capture: Capture, allocation: Allocation) -> Result<Memory, Error> {
-        let memory = allocation.into_memory();
+        self.refer_from_graph(capture, allocation.into_memory())
+    }
+
+    /// Gives the capture's graph one reference to the memory. If this fails, that reference is dropped.
+    fn refer_from_graph(&self, capture: Capture, memory: Memory) -> Result<Memory, Error> {
         let owned = Owned { memory, device: self.context.device, workspace: self.graph_workspace.clone() };
         let owned = Box::into_raw(Box::new(owned)).cast();
         // SAFETY: the object owns the box, and the graph, which is alive while it is captured, owns the object.
@@ -122,7 +145,9 @@ impl Cuda {
         HAS_ORPHANS.store(!all.is_empty(), Ordering::Relaxed);
         drop(all);
         for Owned { memory, workspace, .. } in orphans {
-            workspace.forget(memory);
+            if !workspace.release(memory) {
+                continue;
+            }
             // SAFETY: the address is ours, and nothing can use it any more.
             let free = || unsafe { call!(cuMemFreeAsync(memory.raw.0, self.private.raw())) };
             // The driver lets others have the memory only once it has seen the release complete.

@@ -107,11 +107,16 @@ fn list_tiled_preparations(kernel: &tiled::Kernel, add: AddKernel<'_>) {
 fn list_tensor_preparations(kernel: &tensor::Kernel, add: AddKernel<'_>) {
     if kernel.is_scaled(0) || kernel.is_scaled(1) {
         let groups = |derived: &Derived, side: usize| {
-            let scaling = tensor::Scaling::new(side, &derived.product, &derived.grid, derived.compute_units);
+            let scaling =
+                tensor::Scaling::new(side, kernel.format, &derived.product, &derived.grid, derived.compute_units);
             derived.product.inputs[side].matrices * scaling.bundles * scaling.spans
         };
         let sides = || (0..2).filter(|&side| kernel.is_scaled(side));
-        add("measure", Role::Prepare, &|derived| sides().map(|side| groups(derived, side)).sum());
+        let all_groups = |derived: &Derived| sides().map(|side| groups(derived, side)).sum();
+        if kernel.format == tensor::Format::ScaledTf32 {
+            return add("pack", Role::Pack, &all_groups);
+        }
+        add("measure", Role::Prepare, &all_groups);
     }
     if kernel.is_packed(0) || kernel.is_packed(1) {
         // Each group packs one step of one tile.

@@ -127,8 +127,9 @@ fn list_tiled_fields(kernel: &tiled::Kernel, add: AddField<'_>) {
 
 fn list_tensor_fields(kernel: &tensor::Kernel, add: AddField<'_>) {
     for side in (0..2).filter(|&side| kernel.is_scaled(side)) {
-        let scaling =
-            |derived: &Derived| tensor::Scaling::new(side, &derived.product, &derived.grid, derived.compute_units);
+        let scaling = |derived: &Derived| {
+            tensor::Scaling::new(side, kernel.format, &derived.product, &derived.grid, derived.compute_units)
+        };
         add(["a_scales", "b_scales"][side], &|derived| derived.workspace.scales[side]);
         add(["a_bundles", "b_bundles"][side], &|derived| scaling(derived).bundles);
         add(["a_spans", "b_spans"][side], &|derived| scaling(derived).spans);

@@ -1,5 +1,7 @@
 //! What one call computes on, with its types known only at run time.
 
+use std::num::NonZeroUsize;
+
 use gemmsmith_geometry::{Complex, Element, Geometry, Slot};
 
 use crate::driver::{Memory, RawHandle};
@@ -53,6 +55,9 @@ pub struct Arguments<'a> {
     pub list: Option<&'a [ListedProduct]>,
     /// Whether A, B and C are arrays of 64-bit addresses, whose offsets count those. The kernels follow them unchecked.
     pub has_pointers: bool,
+    /// The caller's promise that no two calls with this key ever run at the same time. Those that are captured in
+    /// different graphs may then share their workspace.
+    pub exclusion_key: Option<NonZeroUsize>,
 }
 
 impl Arguments<'_> {

@@ -1,6 +1,6 @@
 //! What differs between drivers: how to compile, allocate, launch and order. All else is written once, above this.
 
-use std::{ffi::c_void, fmt::Debug, path::PathBuf, sync::Arc};
+use std::{ffi::c_void, fmt::Debug, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
 use gemmsmith_codegen as codegen;
 use gemmsmith_derived::EntryPoint;
@@ -253,6 +253,8 @@ pub struct CapturedNeeds {
     pub most: usize,
     /// What all captured graphs together may hold.
     pub limit: usize,
+    /// That of the call's [`Arguments`](crate::Arguments).
+    pub exclusion_key: Option<NonZeroUsize>,
 }
 
 /// Enqueues some kernels, and returns their events.

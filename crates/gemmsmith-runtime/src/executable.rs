@@ -144,11 +144,9 @@ impl<D: Driver> Executable<D> {
             Some(own) => unsafe {
                 workspace::in_callers(own, layout, launcher, arguments.waits, |placement| launch(placement, wanted))
             },
-            None => {
-                workspace::in_pool(&self.resources.pool, layout, launcher, arguments.waits, |placement, for_pool| {
-                    launch(placement, wanted.max(for_pool))
-                })
-            }
+            None => workspace::in_pool(&self.resources.pool, layout, launcher, arguments, |placement, for_pool| {
+                launch(placement, wanted.max(for_pool))
+            }),
         }
     }
 

@@ -4,7 +4,7 @@ use gemmsmith_derived::{COUNTER_BYTES, Workspace};
 
 use crate::{
     Error,
-    arguments::BoundBuffer,
+    arguments::{Arguments, BoundBuffer},
     driver::{Driver, RawHandle},
     pool::{LoanRequest, Pool},
     step::{Events, Launcher, WantedEvents},
@@ -54,12 +54,18 @@ pub(crate) fn in_pool<D: Driver>(
     pool: &Pool<D>,
     layout: &Workspace,
     launcher: &Launcher<'_, '_, D>,
-    waits: &[RawHandle],
+    arguments: &Arguments<'_>,
     launch: impl Fn(Placement, WantedEvents) -> Result<Events<D>, Error>,
 ) -> Result<Events<D>, Error> {
     // Kernels that do not count keep clear of the block's counters.
     let offset = if layout.has_counters { 0 } else { COUNTER_BYTES };
-    let request = LoanRequest { queue: launcher.queue, state: launcher.state, waits, bytes: offset + layout.bytes };
+    let request = LoanRequest {
+        queue: launcher.queue,
+        state: launcher.state,
+        waits: arguments.waits,
+        exclusion_key: arguments.exclusion_key,
+        bytes: offset + layout.bytes,
+    };
     let mut events = Events::<D>::new();
     let last = pool.lend(launcher.driver, &request, &mut |loan| {
         let placement =

@@ -27,10 +27,16 @@ pub struct Coefficients {
 }
 
 impl Coefficients {
-    /// Those of the device's architecture, or else the generic ones.
+    /// Hopper's own; those that were timed on Hopper with `mma.sync` alone, for NVIDIA's other GPUs from sm_80 on; or else
+    /// the generic ones.
     pub fn of(profile: &DeviceProfile) -> &'static Self {
         static SM_90: LazyLock<Coefficients> = LazyLock::new(|| parse(include_str!("../coefficients/sm_90.ron")));
-        if profile.is_hopper() { &SM_90 } else { Self::generic() }
+        static MMA_SYNC: LazyLock<Coefficients> = LazyLock::new(|| parse(include_str!("../coefficients/mma_sync.ron")));
+        match profile.nvidia_units {
+            _ if profile.is_hopper() => &SM_90,
+            Some(_) => &MMA_SYNC,
+            None => Self::generic(),
+        }
     }
 
     /// Those that every fit starts from.

@@ -27,6 +27,9 @@ pub(crate) struct Bounds {
     /// The errors for each unit of magnitude: that which no element may pass, and that which their norm may not.
     worst: f64,
     typical: f64,
+    /// What the rounding of the operands adds to the second, for each unit of the result. A few large terms may make up most
+    /// of a sum, and their errors then do not average out.
+    typical_of_result: f64,
     /// That of rounding the result.
     rounding: f64,
     underflow: f64,
@@ -86,6 +89,7 @@ impl Bounds {
             worst: 2.0 * (terms + 2.0) * epsilon + if rounds_inputs { TF32_WORST_LOSS } else { worst_loss },
             // Errors add like a random walk, √k roundings of partial sums that are themselves Σ|a·b| / √k in size.
             typical: 4.0 * epsilon * (1.0 + 2.0 / root) + 2.0 * (input_epsilon + typical_loss) / root,
+            typical_of_result: input_epsilon / 2.0,
             rounding: output.epsilon() / 2.0 + if is_approximate { SHORT_ACTIVATION_ERROR } else { 0.0 },
             underflow: output.smallest_normal() + terms * signature.accumulator().smallest_normal(),
             scaling: if accuracy == Accuracy::Fast { STEEPEST * terms * FAST_UNDERFLOW } else { 0.0 },
@@ -123,7 +127,8 @@ impl Bounds {
         };
         let slack = self.rounding * expected.abs() + self.underflow + evaluation;
         let worst = self.worst * magnitude + slack + self.scaling_error;
-        Target { expected, error, worst, typical: self.typical * magnitude + slack }
+        let typical = self.typical * magnitude + self.typical_of_result * argument.abs() + slack;
+        Target { expected, error, worst, typical }
     }
 }
 

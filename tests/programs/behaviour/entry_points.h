@@ -92,7 +92,8 @@ SCENE(symmetric_and_triangular) {
     MUST(cublasChemm(handle, CUBLAS_SIDE_LEFT, lower, n, k, &factor, x, n, y, n, &factor, z, leading));
     OBSERVE(c.digest());
     OBSERVE(cublasCherk(handle, upper, CUBLAS_OP_T, n, k, &two, x, k, &two, z, leading));
-    MUST(cublasCtrmm(handle, CUBLAS_SIDE_RIGHT, lower, CUBLAS_OP_C, CUBLAS_DIAG_NON_UNIT, k, n, &factor, x, n, y, k, y, k));
+    MUST(cublasCtrmm(handle, CUBLAS_SIDE_RIGHT, lower, CUBLAS_OP_C, CUBLAS_DIAG_NON_UNIT, k, n, &factor, x, n, y, k, y,
+                     k));
     OBSERVE(b.digest());
 }
 
@@ -138,8 +139,8 @@ SCENE(counted_functions) {
     point_at<<<1, 32>>>(of_c, c.device, size * size, count, 1);
     const cublasOperation_t plain = CUBLAS_OP_N;
     OBSERVE(cublasGemmGroupedBatchedEx(handle, &plain, &plain, &size, &size, &size, &ONE, (void **)of_a, CUDA_R_32F,
-                                       &size, (void **)of_a, CUDA_R_32F, &size, &ONE, (void **)of_c, CUDA_R_32F, &size, 1,
-                                       &count, CUBLAS_COMPUTE_32F));
+                                       &size, (void **)of_a, CUDA_R_32F, &size, &ONE, (void **)of_c, CUDA_R_32F, &size,
+                                       1, &count, CUBLAS_COMPUTE_32F));
     const cuComplex one = {1, 0};
     cuComplex *const x = (cuComplex *)a.device, *const z = (cuComplex *)c.device;
     OBSERVE(cublasCgemm3mStridedBatched(handle, plain, plain, size, size, size, &one, x, size, 0, x, size, 0, &one, z,

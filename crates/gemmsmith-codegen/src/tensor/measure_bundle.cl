@@ -1,11 +1,6 @@
-// The workspace has the scales of every matrix, then their losses, and then what has been found in each span.
 INLINE __global float *side_scales_of(Job job, Index matrix) {
     return (__global float *)(job.workspace + job.sizes.side_scales) +
            matrix * job.sizes.side_bundles * bundle_rows(job.sizes.side_along_k);
-}
-
-INLINE __global uint *side_losses_of(Job job, Index matrix) {
-    return (__global uint *)side_scales_of(job, job.sizes.side_matrices + matrix);
 }
 
 // A group takes one span of k of a bundle of rows. The last group of a bundle joins the spans.
@@ -30,7 +25,7 @@ INLINE void side_measure_as(Job job, bool along_k, Index group, __local Extremes
 
     if (spans > 1) {
         __global Extremes *of_spans =
-            (__global Extremes *)side_scales_of(job, 2 * sizes.side_matrices) + bundle * spans * rows + row;
+            (__global Extremes *)side_scales_of(job, sizes.side_matrices) + bundle * spans * rows + row;
         if (lane == 0) of_spans[span * rows] = extremes;
         barrier(CLK_GLOBAL_MEM_FENCE);
         if (item == 0) *is_last = arrives_last(job, 2 * bundle + SIDE_NUMBER, spans);
@@ -39,9 +34,7 @@ INLINE void side_measure_as(Job job, bool along_k, Index group, __local Extremes
         for (Index other = lane; other < spans; other += lanes) extremes = merged(extremes, of_spans[other * rows]);
         extremes = across_lanes(extremes, found, rows, row, lane);
     }
-    if (lane != 0) return;
-    side_scales_of(job, 0)[bundle * rows + row] = scale_of(extremes);
-    if (SCALED_TF32) side_losses_of(job, 0)[bundle * rows + row] = 0;
+    if (lane == 0) side_scales_of(job, 0)[bundle * rows + row] = scale_of(extremes);
 }
 
 INLINE void side_measure(Job job, Index group, __local Extremes *found, __local uint *is_last) {

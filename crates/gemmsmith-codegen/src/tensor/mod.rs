@@ -27,13 +27,23 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     common::declare_multiplied(writer, &key.form);
     common::include_partials(writer);
     writer.include(include_str!("planes.cl"));
-    if kernel.params.halves {
+    let packs_in_one_pass = kernel.format == Format::ScaledTf32;
+    if kernel.format == Format::Halves {
         write_measure(writer, kernel);
     }
-    if kernel.format == Format::ScaledTf32 {
-        writer.include(include_str!("losses.cl"));
+    if packs_in_one_pass {
+        define!(writer; BUNDLE_ROWS = Scaling::ONE_PASS_ROWS, STRETCH_STEPS = Scaling::STRETCH_STEPS);
+        writer.include(include_str!("scales.cl"));
+        writer.include(include_str!("one_pass/losses.cl"));
+        writer.include(include_str!("one_pass/meeting.cl"));
+        writer.include(include_str!("one_pass/place.cl"));
     }
 
+    let (packing, pack_kernel) = if packs_in_one_pass {
+        (include_str!("one_pass/bundle.cl"), include_str!("one_pass/pack.cl"))
+    } else {
+        (include_str!("pack_block.cl"), include_str!("pack.cl"))
+    };
     for (side, input) in key.form.inputs.iter().enumerate() {
         define!(writer, SIDES[side];
             NUMBER = side,
@@ -43,11 +53,12 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         );
         writer.include_for(side, include_str!("octet.cl"));
         if kernel.is_packed(side) {
-            writer.include_for(side, include_str!("pack_block.cl"));
+            writer.include_for(side, include_str!("unpacked.cl"));
+            writer.include_for(side, packing);
         }
     }
     if kernel.is_packed(0) || kernel.is_packed(1) {
-        writer.include(include_str!("pack.cl"));
+        writer.include(pack_kernel);
     }
 
     writer.include("#if COMPUTE_CAPABILITY >= 80");

@@ -3,7 +3,6 @@
 // f32 is split into three bf16 parts or two f16 parts, of four chunks each, or rounded to TF32 or f16.
 
 #define IS_OF_F32 (SPLIT || HALVES || TF32 || SCALED_TF32)
-#define IS_SCALED (HALVES || SCALED_TF32)
 #define PARTS (SPLIT ? 3 : HALVES ? 2 : 1)
 #define PART_CHUNKS (PARTS > 1 ? 4 : 8)
 #define CHUNKS (PARTS * PART_CHUNKS)
@@ -70,7 +69,7 @@ INLINE void convert_octet(uint words[OCTET_CHUNKS][4], const Multiplied values[8
         UNROLL for (uint part = 0; part < PARTS; part++) words[part][i] = peel(&low, &high);
     }
 }
-#elif IS_SCALED
+#elif HALVES || SCALED_TF32
 // Values that share a scale are divided by a power of two that leaves the largest of them with this exponent, just
 // under f16's limit. Those that are DEEP below it may then lose bits, or all of them.
 #define TOP_EXPONENT 14

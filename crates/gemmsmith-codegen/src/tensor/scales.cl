@@ -5,8 +5,6 @@ typedef struct {
     uint largest, least_key;
 } Extremes;  // the bits of a magnitude, so that NaN is the largest
 
-INLINE uint bundle_rows(bool along_k) { return along_k ? BUNDLE_ROWS_ALONG_K : BUNDLE_ROWS_ACROSS_K; }
-
 INLINE Extremes merged(Extremes one, Extremes other) {
     const Extremes both = {max(one.largest, other.largest), min(one.least_key, other.least_key)};
     return both;
@@ -48,6 +46,9 @@ INLINE Extremes scan(const __global Accumulator *row, Index step, Index start, I
     return extremes;
 }
 
+#if HALVES
+INLINE uint bundle_rows(bool along_k) { return along_k ? BUNDLE_ROWS_ALONG_K : BUNDLE_ROWS_ACROSS_K; }
+
 // All of the group calls this. A row's first lane gets what all of its lanes have found.
 INLINE Extremes across_lanes(Extremes own, __local Extremes *found, uint rows, uint row, uint lane) {
     found[lane * rows + row] = own;
@@ -56,3 +57,4 @@ INLINE Extremes across_lanes(Extremes own, __local Extremes *found, uint rows, u
         UNROLL for (uint other = rows; other < HELPER_GROUP; other += rows) own = merged(own, found[other + row]);
     return own;
 }
+#endif

@@ -28,8 +28,9 @@
 //   SIDE_HAS_EDGE_MAP           whether its last, partial tile has a map of its own
 //   SIDE_PACKED                 whether an earlier kernel packs it into the workspace
 //   SIDE_IS_CONVERTED           whether it is stored in a narrower type than the units multiply
-//   BUNDLE_ROWS_ALONG_K         the rows whose scales one group finds, if the operand lies along k
+//   BUNDLE_ROWS_ALONG_K         the rows whose scales one group finds, for f16 parts of an operand that lies along k
 //   BUNDLE_ROWS_ACROSS_K        the same, for one that lies along its rows
+//   BUNDLE_ROWS, STRETCH_STEPS  for scaled TF32, the rows that one group packs, and the steps that it holds at once
 //   CONVERTS                    whether the producer converts B to the units' format
 //   ROUNDS_BY_TMA               whether TMA rounds B to TF32
 //   WIDE_IN_REGISTERS           whether A reaches the instruction through the consumers' registers

@@ -126,7 +126,7 @@ impl Kernel {
         self.params.feeds()[side] == Feed::Packed
     }
 
-    /// Whether that input is packed with a scale for each row, which a still earlier kernel finds.
+    /// Whether that input is packed with a scale for each row.
     pub fn is_scaled(&self, side: usize) -> bool {
         self.params.halves && self.is_packed(side)
     }
@@ -273,7 +273,7 @@ fn needs(product: &Product, grid: &Grid, kernel: &Kernel, compute_units: usize) 
                 bytes([kernel.blocks[side].planes, grid.group_tiles(side), grid.steps, input.matrices]);
         }
         if kernel.is_scaled(side) {
-            let scaling = Scaling::new(side, product, grid, compute_units);
+            let scaling = Scaling::new(side, kernel.format, product, grid, compute_units);
             needs.scales[side] = scaling.workspace_bytes(input.matrices);
             needs.counters |= scaling.spans > 1;
         }

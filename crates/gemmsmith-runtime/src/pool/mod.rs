@@ -10,6 +10,8 @@
 mod block;
 mod reserve;
 
+use std::num::NonZeroUsize;
+
 use block::{Block, Use};
 use gemmsmith_derived::COUNTER_BYTES;
 use parking_lot::{Mutex, RwLock};
@@ -39,6 +41,7 @@ pub(crate) struct LoanRequest<'a, 'q, D: Driver> {
     pub state: QueueState,
     /// The call's wait list, whose events are alive.
     pub waits: &'a [RawHandle],
+    pub exclusion_key: Option<NonZeroUsize>,
     /// Counters included.
     pub bytes: usize,
 }
@@ -118,8 +121,12 @@ impl<D: Driver> Pool<D> {
         request: &LoanRequest<'_, '_, D>,
         call: Enqueue<'_, D>,
     ) -> Result<Option<D::Event>, Error> {
-        let wanted =
-            CapturedNeeds { least: request.bytes, most: generous(request.bytes), limit: self.limit - self.limit / 4 };
+        let wanted = CapturedNeeds {
+            least: request.bytes,
+            most: generous(request.bytes),
+            limit: self.limit - self.limit / 4,
+            exclusion_key: request.exclusion_key,
+        };
         let mut event = None;
         driver.with_captured_workspace(request.queue, wanted, &mut |memory| {
             event = call(Loan { memory, offset: 0, ready: None, wants_event: false })?;

@@ -35,7 +35,7 @@ pub(crate) fn estimate(derived: &Derived, kernel: &Kernel, machine: &Machine) ->
         cycles: start + scheduled_cycles(derived, kernel, machine) + edge_cycles(derived, kernel, machine),
         fetched_bytes: discounts[0] * wide.fetched + discounts[1] * narrow.fetched,
         run_bytes: if product.inputs[0].along_k { 128.0 } else { (grid.tile[0] * product.element.bytes()) as f64 },
-        preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(params.halves),
+        preparations: usize::from(feeds.contains(&Feed::Packed)) + usize::from(kernel.format == Format::Halves),
         prepared_bytes: packing_slowness * (wide.prepared + narrow.prepared),
         sharers: Some(kernel.schedule(grid).slots() * kernel.params.cluster),
         dependent_launch_share: Some(costs.dependent_launch_share),
@@ -84,7 +84,7 @@ fn traffic(derived: &Derived, kernel: &Kernel, side: usize) -> Traffic {
         return Traffic { fetched: stored / matrices * readers, prepared: 0.0 };
     }
     let packed = grid.group_tiles(side) as f64 * grid.steps as f64 * kernel.blocks[side].planes as f64;
-    let readings = if kernel.is_scaled(side) { 2.0 } else { 1.0 };
+    let readings = if kernel.format == Format::Halves { 2.0 } else { 1.0 };
     Traffic { fetched: packed * readers, prepared: readings * stored + packed * matrices }
 }
 

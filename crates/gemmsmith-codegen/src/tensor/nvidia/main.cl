@@ -35,10 +35,12 @@ INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work,
 #endif
 #if SCALED_TF32
     // Every group has the same scales, so a relay hands the sums on as they are.
-    if (may_repair && steps > 0) unscale_sums(sums, job, tile, fresh(coords));
+    const bool wants_repair = may_repair && steps > 0 && unscale_sums(sums, job, tile, fresh(coords));
+#elif IS_OF_F32
+    const bool wants_repair = may_repair && (is_doubtful | has_suspect(sums));
 #endif
 #if IS_OF_F32
-    if (may_repair && any_in_warpgroup(warpgroup, is_doubtful | has_suspect(sums))) {
+    if (may_repair && any_in_warpgroup(warpgroup, wants_repair)) {
         const Repair repair = {
             first_repaired_step * DEPTH,
             min((work.first_step + work.steps) * DEPTH, job.sizes.k),
@@ -61,7 +63,10 @@ INLINE void store_tile(Job job, Tile tile, const Accumulator *sums, __local ucha
     if (can_stage(job, output)) {
         if (job.sizes.is_mirrored)
             finish_in_strips(mirrored_output_of(job, tile), !C_TRANSPOSED, tile, sums, fresh(coords));
-        store_staged(job, output, tile, sums, staging, fresh(coords), warpgroup, item % 128 == 0);
+        // The usual case gets a short copy of the code. The general one is spread over too much for the instruction cache.
+        if (IS_GENERAL && only_scales(output))
+            store_staged(job, as_only_scaling(output), tile, sums, staging, fresh(coords), warpgroup, item % 128 == 0);
+        else store_staged(job, output, tile, sums, staging, fresh(coords), warpgroup, item % 128 == 0);
         return;
     }
 #endif

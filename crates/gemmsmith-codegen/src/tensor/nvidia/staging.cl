@@ -33,6 +33,17 @@ INLINE bool can_stage(Job job, Output output) {
            !crosses_diagonal(output);
 }
 
+// Whether the epilogue only multiplies by alpha; and the same output, with that known to the compiler.
+INLINE bool only_scales(Output output) {
+    return output.bias_kind == 0 && output.activation == 0 && equals(output.beta, 0);
+}
+INLINE Output as_only_scaling(Output output) {
+    output.bias_kind = 0;
+    output.activation = 0;
+    output.beta = ZERO;
+    return output;
+}
+
 // The byte at which an element lies in a strip.
 INLINE uint staged_at(uint line, uint along) {
     const uint chunk_swizzle = line * STAGED_LINE_BYTES / 128 % (STAGED_LINE_BYTES / 16) * 16;
