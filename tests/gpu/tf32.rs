@@ -15,12 +15,12 @@ use crate::{Draw, EPSILON, Factors, STANDARD, cuda::CUDA, kinds_of_data, signed}
 /// What rounding one operand to TF32 may cost.
 const TF32_ROUNDING: f64 = 1.0 / 2048.0;
 
-/// Those of the menu, and one on `mma.sync` whose wide operand is B. Each may split k.
+/// That of the menu, and one on `mma.sync` whose wide operand is B. Each may split k.
 fn kernels(engine: &Engine<impl Driver>) -> Vec<HyperParams> {
     let other = "tensor_SID1_ATM0_TFM1_WGS2_ROW2_COL64_STG3_RDY1_WFE2_NFE2_RES1_BND8_ICE1_HLF1".parse().unwrap();
     let of_menu = scaled_tf32_repertoire(engine.profile()).into_iter().map(|derived| derived.params);
     let all: Vec<_> = of_menu.chain([other]).map(|params| params.with_slices(3)).collect();
-    assert_eq!(all.len(), 3);
+    assert_eq!(all.len(), 2);
     all
 }
 

@@ -35,6 +35,17 @@ static void check_maker(const Handle *handle) { EXPECT(!handle || !handle->maker
 
 PRODUCTS(, int)
 PRODUCTS(_64, int64_t)
+PRODUCT(cublasSgemmBatched, BY_POINTERS(int), batch)
+PRODUCT(cublasGemmBatchedEx_64, BY_POINTERS_EXTENDED(int64_t), algorithm)
+PRODUCT(cublasSgemmEx, MIXED(int), ldc)
+PRODUCT(cublasCgemm3m, GEMM(int), ldc)
+ROUTINE(cublasCherk_v2, SYRK(int), ldc)
+ROUTINE(cublasStrmm_v2, TRMM(int), ldc)
+ROUTINE(cublasSsyrkx, TWO_INPUTS(int), ldc)
+ROUTINE(cublasCsyr2k_v2, TWO_INPUTS(int), ldc)
+ROUTINE(cublasSsymm_v2, TWO_INPUTS(int), ldc)
+int cublasStrsmBatched(TRSM(int), int batch) { return printf("theirs: %s %d\n", __func__, batch) < 0; }
+int cublasSgemmGroupedBatched(GROUPED) { return printf("theirs: %s %d\n", __func__, batches[groups - 1]) < 0; }
 PRODUCT(cublasDgemm_v2, GEMM(int), ldc)
 PRODUCT(cublasZgemm_v2, GEMM(int), ldc)
 

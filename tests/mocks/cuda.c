@@ -107,11 +107,12 @@ void mock_capture(void *stream) { captured_stream = stream, last_node = NULL, ca
 void *mock_last_node(void) { return last_node; }
 void mock_depend_on(void *node) { last_node = node; }
 void mock_add_node(void) { add_node(0); }
+void mock_destroy_last_graph(void) {
+    object_count--;
+    objects[object_count].destroy(objects[object_count].data);
+}
 void mock_destroy_graphs(void) {
-    while (object_count) {
-        object_count--;
-        objects[object_count].destroy(objects[object_count].data);
-    }
+    while (object_count) mock_destroy_last_graph();
 }
 
 FUNCTION(cuInit, (void), if (getenv("MOCK_TRACE")) puts("opened the driver"))

@@ -33,7 +33,7 @@ void mock_capture(void *stream);
 void *mock_last_node(void);
 void mock_depend_on(void *node);
 void mock_add_node(void);
-void mock_destroy_graphs(void);
+void mock_destroy_last_graph(void), mock_destroy_graphs(void);
 
 /* A cuBLAS handle. */
 typedef struct {
@@ -66,6 +66,20 @@ typedef struct {
 #define TRSM(Int) \
     Handle *handle, int side, int fill, int operation, int diagonal, Int m, Int n, const void *alpha, void *a, \
         Int lda, void *b, Int ldb
+#define BY_POINTERS(Int) GEMM(Int), Int batch
+#define BY_POINTERS_EXTENDED(Int) \
+    TYPED(Int), int a_type, Int lda, void *b, int b_type, Int ldb, const void *beta, void *c, int c_type, Int ldc, \
+        Int batch, int compute, int algorithm
+#define MIXED(Int) \
+    TYPED(Int), int a_type, Int lda, void *b, int b_type, Int ldb, const void *beta, void *c, int c_type, Int ldc
+/* SYR2K, SYRKX and, with a side and a fill mode for its options and m and n for its sizes, SYMM. */
+#define TWO_INPUTS(Int) \
+    Handle *handle, int fill, int operation, Int n, Int k, const void *alpha, void *a, Int lda, void *b, Int ldb, \
+        const void *beta, void *c, Int ldc
+#define TRMM(Int) TRSM(Int), void *c, Int ldc
+#define GROUPED \
+    Handle *handle, int *a_operations, int *b_operations, int *m, int *n, int *k, const void *alphas, void *a, \
+        int *lda, void *b, int *ldb, const void *betas, void *c, int *ldc, int groups, int *batches
 #define MATMUL \
     Handle *handle, Attributes *operation, const void *alpha, void *a, Attributes *a_layout, void *b, \
         Attributes *b_layout, const void *beta, void *c, Attributes *c_layout, void *d, Attributes *d_layout, \
@@ -81,6 +95,10 @@ int cublasSsyrk_v2(SYRK(int)), cublasCsyrk_v2(SYRK(int)), cublasSsyrk_v2_64(SYRK
     cublasCsyrk_v2_64(SYRK(int64_t));
 int cublasStrsm_v2(TRSM(int)), cublasCtrsm_v2(TRSM(int)), cublasStrsm_v2_64(TRSM(int64_t)),
     cublasCtrsm_v2_64(TRSM(int64_t));
+int cublasSgemmBatched(BY_POINTERS(int)), cublasGemmBatchedEx_64(BY_POINTERS_EXTENDED(int64_t));
+int cublasSgemmEx(MIXED(int)), cublasCherk_v2(SYRK(int)), cublasStrmm_v2(TRMM(int));
+int cublasSsyrkx(TWO_INPUTS(int)), cublasCsyr2k_v2(TWO_INPUTS(int)), cublasSsymm_v2(TWO_INPUTS(int));
+int cublasCgemm3m(GEMM(int)), cublasStrsmBatched(TRSM(int), int batch), cublasSgemmGroupedBatched(GROUPED);
 int cublasDgemm_v2(GEMM(int)), cublasZgemm_v2(GEMM(int));
 int cublasCreate_v2(Handle **handle), cublasDestroy_v2(Handle *handle);
 int cublasSetWorkspace_v2(Handle *handle, void *workspace, size_t bytes);

@@ -63,6 +63,34 @@ static void errors(void) {
     puts(dlerror());
 }
 
+/* Captures each product in a graph of its own, as JAX does, and returns the address of our workspace. */
+static size_t in_own_graph(void *library, void *workspace) {
+    Attributes *operation, *layout;
+    FIND(library, cublasLtMatmulDescCreate)(&operation, 68, 0);
+    FIND(library, cublasLtMatrixLayoutCreate)(&layout, 0, 4096, 4096, 4096);
+    void *const stream = (void *)0x52;
+    mock_capture(stream);
+    EXPECT(!FIND(library, cublasLtMatmul)(&(Handle){0}, operation, &one, A, layout, B, layout, &one, C, layout, C,
+                                          layout, NULL, workspace, 1 << 25, stream));
+    mock_capture(NULL);
+    return mock_last_workspace();
+}
+
+static void many_graphs(void) {
+    void *const library = dlopen("libcublas.so.13", RTLD_NOW);
+    const size_t of_first = in_own_graph(library, WORKSPACE);
+    const size_t one_block = mock_live_bytes();
+    for (int graph = 0; graph < 30; graph++) EXPECT(in_own_graph(library, WORKSPACE) == of_first);
+    EXPECT(mock_live_bytes() == one_block);
+
+    /* The block stays until the last of its graphs is gone. */
+    mock_destroy_last_graph();
+    EXPECT(in_own_graph(library, D) != of_first && mock_live_bytes() == 2 * one_block);
+    mock_destroy_graphs();
+    in_own_graph(library, BIAS);
+    EXPECT(mock_live_bytes() == one_block);
+}
+
 static void once(void) { use(dlopen("libcublas.so.13", RTLD_NOW)); }
 
 int main(int count, char **arguments) {
@@ -71,7 +99,7 @@ int main(int count, char **arguments) {
         void (*play)(void);
     } scenes[] = {
 #define SCENE(name) {#name, name}
-        SCENE(copies), SCENE(reloaded), SCENE(default_scope), SCENE(errors), SCENE(once),
+        SCENE(copies), SCENE(reloaded), SCENE(default_scope), SCENE(errors), SCENE(many_graphs), SCENE(once),
     };
     cuCtxSetCurrent(FIRST_CONTEXT);
     for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)

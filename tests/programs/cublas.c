@@ -11,7 +11,7 @@ enum { N, T, CONJUGATED };
 enum { LOWER, UPPER };
 enum { LEFT, RIGHT };
 enum { NON_UNIT, UNIT };
-enum { F32 = 0, F64 = 1, C32 = 4, BF16 = 14, COMPUTE_32F = 68, COMPUTE_32F_FAST_TF32 = 77 };
+enum { F32 = 0, F64 = 1, C32 = 4, BF16 = 14, COMPUTE_32F = 68, COMPUTE_32F_PEDANTIC = 69, COMPUTE_32F_FAST_TF32 = 77 };
 /* cuBLASLt's attributes and epilogues. */
 enum { POINTER_MODE = 2, TRANSA = 3, EPILOGUE = 7, BIAS_POINTER = 8, A_SCALE_POINTER = 17, UNHEARD_OF = 45 };
 enum { ORDER = 1, BATCH_COUNT = 5, STRIDED_BATCH_OFFSET = 6 };
@@ -19,6 +19,7 @@ enum { NO_EPILOGUE = 1, RELU = 2, WITH_BIAS = 4, GELU = 32, AUXILIARY = 128 };
 
 static const float alpha[] = {2, 5}, beta[] = {3, 7}, zero[] = {0, 0};
 static Handle handle = {.stream = (void *)0x51};
+static Handle on_device = {.stream = (void *)0x51, .pointer_mode = 1};
 
 static size_t lt_workspace_bytes = 1 << 20;
 
@@ -83,12 +84,12 @@ static void served(void) {
 static void passed_on(void) {
     EXPECT(!cublasSgemm_v2(&handle, N, N, 8, 8, 8, alpha, A, 8, B, 8, beta, C, 8));
     EXPECT(!cublasGemmStridedBatchedEx_64(STRIDED_AS(BF16)));
-    EXPECT(!cublasGemmEx(TYPED_AS(F32, COMPUTE_32F_FAST_TF32, -1)));
-    for (int mode = 2; mode <= 3; mode++) product(&(Handle){.math_mode = mode});
-    product(&(Handle){.pointer_mode = 1});
-    matmul(NO_EPILOGUE, POINTER_MODE, 1, beta, C);
+    EXPECT(!cublasGemmEx(TYPED_AS(F32, COMPUTE_32F_PEDANTIC, -1)));
+    for (int mode = 1; mode <= 2; mode++) product(&(Handle){.math_mode = mode});
+    EXPECT(!cublasSsymm_v2(&on_device, LEFT, LOWER, 4096, 4096, BIAS, A, 4096, B, 4096, BIAS, C, 4096));
+    matmul(NO_EPILOGUE, POINTER_MODE, 2, beta, C);
 
-    EXPECT(!cublasGemmEx_64(TYPED_AS(F32, COMPUTE_32F, 5)));
+    EXPECT(!cublasGemmEx_64(TYPED_AS(F32, COMPUTE_32F, 24)));
     matmul(GELU | AUXILIARY, BIAS_POINTER, 0, beta, C);
     matmul(NO_EPILOGUE, A_SCALE_POINTER, (int64_t)BIAS, beta, C);
     matmul(NO_EPILOGUE, UNHEARD_OF, 1, beta, C);
@@ -115,6 +116,52 @@ static void routines(void) {
     EXPECT(!cublasSsyrk_v2(&handle, 2, N, 2048, 3072, alpha, A, 2048, beta, C, 2048));
     EXPECT(!cublasCtrsm_v2(&handle, RIGHT, LOWER, N, UNIT, 4096, 8192, alpha, A, 4096, B, 4096));
     EXPECT(!cublasStrsm_v2(&handle, LEFT, LOWER, N, UNIT, 4096, 8192, alpha, A, 4096, A, 4096));
+}
+
+/* The host would crash if it read the factors or the arrays of addresses, which are all on the device. */
+static void indirect(void) {
+    EXPECT(!cublasSgemmBatched(PLAIN(N, 2048), 3));
+    EXPECT(!cublasGemmBatchedEx_64(&on_device, N, N, SIZES, BIAS, A, C32, 2048, B, C32, 3072, BIAS, C, C32, 2048, 3,
+                                   COMPUTE_32F, 0));
+    EXPECT(!cublasSgemm_v2(&on_device, N, N, SIZES, BIAS, A, 2048, B, 3072, BIAS, C, 2048));
+    matmul(NO_EPILOGUE, POINTER_MODE, 1, BIAS, C);
+    EXPECT(!cublasSgemmBatched(&handle, N, N, SIZES, alpha, A, 2048, NULL, 3072, beta, C, 2048, 3));
+}
+
+static void further_functions(void) {
+    EXPECT(!cublasSgemmEx(&handle, N, N, SIZES, alpha, A, F32, 2048, B, F32, 3072, beta, C, F32, 2048));
+    EXPECT(!cublasGemmEx(TYPED_AS(F32, COMPUTE_32F, 23)) && !cublasGemmEx(TYPED_AS(F32, COMPUTE_32F, 115)));
+    EXPECT(!cublasSsyrkx(&handle, UPPER, T, 2048, 3072, alpha, A, 3072, B, 3072, beta, C, 2048));
+    EXPECT(!cublasCherk_v2(&handle, LOWER, CONJUGATED, 2048, 3072, alpha, A, 3072, beta, C, 2048));
+    EXPECT(!cublasCsyr2k_v2(&handle, UPPER, N, 2048, 3072, alpha, A, 2048, B, 2048, beta, C, 2048));
+    EXPECT(!cublasSsymm_v2(&handle, RIGHT, UPPER, 2048, 4096, alpha, A, 4096, B, 2048, beta, C, 2048));
+    EXPECT(!cublasStrmm_v2(&handle, LEFT, LOWER, N, UNIT, 4096, 2048, alpha, A, 4096, B, 4096, C, 4100));
+
+    EXPECT(!cublasCherk_v2(&handle, LOWER, N, 256, 64, alpha, A, 256, beta, C, 256));
+    EXPECT(!cublasCherk_v2(&handle, LOWER, T, 2048, 3072, alpha, A, 3072, beta, C, 2048));
+    EXPECT(!cublasCsyr2k_v2(&handle, UPPER, CONJUGATED, 2048, 3072, alpha, A, 3072, B, 3072, beta, C, 2048));
+    EXPECT(!cublasStrmm_v2(&handle, LEFT, LOWER, N, UNIT, 4096, 2048, alpha, A, 4096, B, 4096, C, 4095));
+    EXPECT(!cublasSgemmEx(&handle, N, N, SIZES, alpha, A, C32, 2048, B, C32, 3072, beta, C, C32, 2048));
+}
+
+static void counted(void) {
+    int sizes[] = {10, 20}, batches[] = {3, 5}, plain[] = {N, N};
+    EXPECT(!cublasCgemm3m(&handle, N, N, 100, 100, 100, alpha, A, 100, B, 100, beta, C, 100));
+    EXPECT(!cublasStrsmBatched(&handle, RIGHT, LOWER, N, UNIT, 10, 100, alpha, A, 100, B, 10, 7));
+    EXPECT(!cublasSgemmGroupedBatched(&handle, plain, plain, sizes, sizes, sizes, alpha, A, sizes, B, sizes, beta, C,
+                                      sizes, 2, batches));
+}
+
+/* Two large products that allow TF32, a small one, a complex one, and a large one that does not allow it. */
+static void tf32(void) {
+    Handle allowing = {.math_mode = 3};
+#define CUBE(on, size) on, N, N, size, size, size, alpha, A, size, B, size, zero, C, size
+    EXPECT(!cublasSgemm_v2(CUBE(&allowing, 8192)));
+    EXPECT(!cublasGemmEx(&handle, N, T, 4096, 4096, 4096, alpha, A, F32, 4096, B, F32, 4096, beta, C, F32, 4096,
+                         COMPUTE_32F_FAST_TF32, -1));
+    EXPECT(!cublasSgemm_v2(CUBE(&allowing, 1024)));
+    EXPECT(!cublasCgemm_v2(CUBE(&allowing, 4096)));
+    EXPECT(!cublasSgemm_v2(CUBE(&handle, 8192)));
 }
 
 static void repeated(void) {
@@ -256,9 +303,11 @@ int main(int count, char **arguments) {
         void (*play)(void);
     } scenes[] = {
 #define SCENE(name) {#name, name}
-        SCENE(served),     SCENE(passed_on), SCENE(repeated),        SCENE(threads), SCENE(streams),
-        SCENE(memory),     SCENE(graph),     SCENE(branches),        SCENE(graphs),  SCENE(routines),
-        SCENE(restricted), SCENE(doubles),   SCENE(delicate_thread), SCENE(reserve),
+        SCENE(served),          SCENE(passed_on), SCENE(repeated),   SCENE(threads),
+        SCENE(streams),         SCENE(memory),    SCENE(graph),      SCENE(branches),
+        SCENE(graphs),          SCENE(routines),  SCENE(restricted), SCENE(doubles),
+        SCENE(delicate_thread), SCENE(reserve),   SCENE(indirect),   SCENE(further_functions),
+        SCENE(counted),         SCENE(tf32),
     };
     cuCtxSetCurrent(FIRST_CONTEXT);
     for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)

@@ -53,6 +53,22 @@ int main(void) {
     const gemmsmith_list_entry list[] = {{3, 0, {0, 0, 4}}, {1, 2, {0, 0, 0}}};
     operands.list = list;
     EXPECT(!gemmsmith_gemm(engine, queue, &problem, &operands, NULL) && C_IS(PRODUCT(5), PRODUCT(3)));
+
+    /* A batch by pointers, with its factors on the device. A CPU device's addresses are the host's own. */
+    float results[8] = {0};
+    const uint64_t addresses[] = {(uintptr_t)a,      (uintptr_t)a, (uintptr_t)b, (uintptr_t)b, (uintptr_t)(results + 4),
+                                  (uintptr_t)results};
+    const cl_mem arrays = upload(context, addresses, sizeof addresses);
+    const cl_mem factors = upload(context, (float[]){1, 4}, 8);
+    gemmsmith_operands indirect = {.size = sizeof indirect, .buffers = {arrays, arrays, arrays}, .offsets = {0, 2, 4}};
+    problem.batching = GEMMSMITH_POINTERS;
+    problem.device_factors = 1;
+    FAILS(gemmsmith_gemm(engine, queue, &problem, &indirect, NULL), GEMMSMITH_ERROR_ARGUMENT, "alpha is null");
+    indirect.factors[0] = indirect.factors[1] = factors;
+    indirect.factor_offsets[0] = 1;
+    EXPECT(!gemmsmith_gemm(engine, queue, &problem, &indirect, NULL) && !clFinish(queue));
+    EXPECT(!memcmp(results, (float[]){PRODUCT(4), PRODUCT(4)}, sizeof results));
+    problem.device_factors = 0;
     problem.batching = GEMMSMITH_SINGLE;
 
     /* Complex values: i * conj(1 + 2i) * (5 + 6i), into a D of its own. */

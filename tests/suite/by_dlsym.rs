@@ -73,6 +73,12 @@ fn a_tracer_gets_the_real_function_and_no_call_that_was_not_meant_for_it() {
 }
 
 #[test]
+fn graphs_share_our_workspace_just_where_their_calls_share_the_caller_s() {
+    let (out, _) = run(&mut machine().gemmsmith("run -- ./by_dlsym many_graphs"), 0);
+    assert_eq!(out.matches("ours").count(), 33, "{out}");
+}
+
+#[test]
 fn ctypes_is_served() {
     let script = "from ctypes import *\n\
         CDLL('libcuda.so.1').cuCtxSetCurrent(c_void_p(0xc0))\n\

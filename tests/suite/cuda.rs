@@ -6,7 +6,7 @@ use gemmsmith::{
     Accuracy, Element, Geometry,
     codegen::{Program, derive, generate},
     geometry::{DeviceProfile, Dialect, Family, NvidiaUnits},
-    select::{Policy, Selector},
+    select::{Policy, Selector, scaled_tf32_repertoire},
 };
 use gemmsmith_cuda::nvrtc::Nvrtc;
 use gemmsmith_tests::{MockNvidia, in_own_process, json_lines, run};
@@ -91,6 +91,17 @@ fn nvrtc_assembles_two_parts_staged_results_and_clusters() {
             let params = format!("tensor_{keys}_TFM0_WGS2_ROW1_COL64_STG3_RDY1_RES1_BND8_ICE2").parse().unwrap();
             let derived = derive(&problem.parse().unwrap(), &params, &profile(architecture.0, architecture.1));
             assert_assembles(nvrtc, &generate(&derived.unwrap()).program, &format!("{problem} {params}"));
+        }
+    });
+}
+
+#[test]
+fn nvrtc_assembles_scaled_tf32_for_every_architecture_with_matrix_units() {
+    in_own_process(with_python, || {
+        let nvrtc = Nvrtc::for_driver(13).unwrap();
+        for (capability, shared) in ARCHITECTURES.into_iter().filter(|&(capability, _)| capability >= 80) {
+            let kernels = scaled_tf32_repertoire(&profile(capability, shared));
+            assert_assembles(nvrtc, &generate(&kernels[0]).program, &format!("sm_{capability}"));
         }
     });
 }

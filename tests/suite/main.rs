@@ -12,6 +12,7 @@ mod factors;
 mod faults;
 mod files;
 mod host;
+mod indirection;
 mod injected;
 mod kernels;
 mod oclgrind;

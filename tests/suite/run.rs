@@ -21,7 +21,7 @@ fn shell(script: &str) -> Command {
 #[test]
 fn the_status_and_the_output_are_the_program_s() {
     let (out, report) = run(&mut shell("echo --json; exit 42"), 42);
-    assert!(out == "--json\n" && report.contains("no call") && report.contains("dlsym"), "{out}{report}");
+    assert!(out == "--json\n" && report.contains("no call") && report.contains("linked statically"), "{out}{report}");
     assert_eq!(shell("kill -SEGV $$").output().unwrap().status.signal(), Some(libc::SIGSEGV));
     for (program, status) in [("no-such-program", 127), ("/", 126)] {
         let (_, errors) = run(&mut gemmsmith(&artifacts(), &format!("run -- {program}")), status);

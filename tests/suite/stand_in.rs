@@ -92,6 +92,54 @@ fn updates_and_large_solutions_are_served() {
 }
 
 #[test]
+fn the_host_never_reads_factors_or_addresses_that_lie_on_the_device() {
+    let machine = MockNvidia::with_scenes();
+    for flags in ["", "--compare"] {
+        let played = Played::of(&mut machine.gemmsmith(&format!("run --json {flags} -- ./cublas indirect")));
+        played.assert_counts(&[("served_for_cublas", 4), ("invalid", 1)]);
+    }
+}
+
+#[test]
+fn further_functions_and_idle_algorithms_are_served() {
+    let played = Played::of(scene(&MockNvidia::with_scenes(), "further_functions").env("GEMMSMITH_LOG", "info"));
+    played.assert_counts(&[("served_for_cublas", 8), ("slower", 1), ("invalid", 3), ("other_math", 1)]);
+    for text in [
+        "problem=2048x2048x3072:TN:f32:upper",
+        "routine=herk:lower element=c32",
+        "routine=syr2k:upper element=c32",
+        "routine=symm:right:upper element=f32",
+        "routine=trmm:left:lower:unit element=f32",
+    ] {
+        assert!(played.log.iter().any(|line| line.contains(text)), "{text}: {:?}", played.log);
+    }
+    // This TRMM has a C, and leaves B as it is.
+    assert!(!played.lines.iter().any(|line| line.contains("result 0xb")), "{:?}", played.lines);
+}
+
+#[test]
+fn functions_that_are_never_served_are_counted_with_their_work() {
+    let played = Played::of(&mut scene(&MockNvidia::with_scenes(), "counted"));
+    played.assert_counts(&[("other_function", 3)]);
+    assert_eq!(played.report["multiply_adds"]["passed_on"], 1e6 + 7.0 * 5e4 + 3e3 + 5.0 * 8e3);
+    assert_eq!(played.lines[1..], ["theirs: cublasStrsmBatched 7", "theirs: cublasSgemmGroupedBatched 5"]);
+}
+
+#[test]
+fn scaled_f16_serves_the_large_calls_that_allow_tf32_and_no_others() {
+    let machine = MockNvidia::with_scenes();
+    let play = |variable, value| Played::of(scene(&machine, "tf32").env("GEMMSMITH_LOG", "info").env(variable, value));
+    let in_tf32 = |played: &Played| -> Vec<_> {
+        played.log.iter().filter(|line| line.contains("served problem")).map(|line| line.contains("TFM1")).collect()
+    };
+    let played = play("NVIDIA_TF32_OVERRIDE", "");
+    played.assert_counts(&[("served_for_cublas", 3), ("slower", 1), ("other_type", 1)]);
+    assert_eq!(in_tf32(&played), [true, true, false]);
+    assert_eq!(in_tf32(&play("NVIDIA_TF32_OVERRIDE", "0")), [false; 5]);
+    assert_eq!(play("GEMMSMITH_ACCURACY", "ieee").counts()["other_math"], 4);
+}
+
+#[test]
 fn what_is_not_understood_or_not_won_is_passed_on_unchanged_and_silently() {
     let machine = MockNvidia::with_scenes();
     let played = Played::of(&mut scene(&machine, "passed_on"));
@@ -107,7 +155,7 @@ fn what_is_not_understood_or_not_won_is_passed_on_unchanged_and_silently() {
     for line in [
         "theirs: cublasSgemm_v2 8 8 8 8",
         "theirs: cublasGemmStridedBatchedEx_64 2048 1024 3072 99",
-        "theirs: cublasGemmEx_64 2048 1024 3072 5",
+        "theirs: cublasGemmEx_64 2048 1024 3072 24",
         "theirs: cublasLtMatmul 1048576 0x52",
     ] {
         assert!(played.lines.iter().any(|found| found == line), "{line}");
@@ -301,7 +349,10 @@ fn an_untimed_gpu_is_served_only_what_was_measured_as_faster() {
     };
     Played::of(scene(&machine, "repeated").env("MOCK_CAPABILITY", "52")).assert_counts(&[("untimed_gpu", 3)]);
     let (_, report) = run(&mut on_ampere("run --record shapes.csv -- ./cublas repeated"), 0);
-    assert!(report.contains("3 calls passed on: nothing says") && report.contains("--against cublas"), "{report}");
+    assert!(
+        report.contains("3 calls passed on: nothing says") && report.contains("calibrate --against cublas"),
+        "{report}"
+    );
     let record = fs::read_to_string(machine.path().join("shapes.csv")).unwrap();
     assert!(record.lines().count() == 2 && record.contains("2048,1024,3072"), "{record}");
 
@@ -316,6 +367,39 @@ fn an_untimed_gpu_is_served_only_what_was_measured_as_faster() {
         fs::write(machine.path().join("tunings.ron"), file).unwrap();
         Played::of(&mut on_ampere("run --json -- ./cublas repeated")).assert_counts(&[(outcome, 3)]);
     }
+}
+
+#[test]
+fn a_calibration_s_margins_switch_an_untimed_gpu_on() {
+    let machine = MockNvidia::with_scenes();
+    // Hopper is as unknown as any other GPU once it runs under a profile.
+    for (profile, name) in [("sm_90", "Mock sm_90 as sm_90"), ("sm_80", "Mock sm_90 as sm_80")] {
+        for (margins, outcome) in [
+            ("", "untimed_gpu"),
+            (r#""tf32": 1.1"#, "untimed_gpu"),
+            (r#""plain": 1.1"#, "served_for_cublas"),
+            (r#""plain": 9.0"#, "slower"),
+        ] {
+            let device = format!(r#"name: "{name}", vendor: "NVIDIA Corporation", architecture: """#);
+            let file = format!(
+                r#"(version: 1, devices: [({device}, entries: [], calibration: {{"margins": {{{margins}}}}})])"#
+            );
+            fs::write(machine.path().join("tunings.ron"), file).unwrap();
+            let mut command = machine.gemmsmith(&format!("run --json --profile {profile} -- ./cublas repeated"));
+            Played::of(&mut command).assert_counts(&[(outcome, 3)]);
+        }
+    }
+}
+
+#[test]
+fn a_calibration_against_cublas_stores_nothing_if_a_result_is_wrong() {
+    let machine = MockNvidia::with_scenes();
+    // The mock computes nothing.
+    let (_, error) = run(machine.gemmsmith("calibrate --against cublas").env("MOCK_CAPABILITY", "80"), 1);
+    assert!(error.contains("wrong result") && error.contains("gemmsmith check"), "{error}");
+    Played::of(scene(&machine, "repeated").env("MOCK_CAPABILITY", "80")).assert_counts(&[("untimed_gpu", 3)]);
+    let (_, error) = run(&mut machine.gemmsmith("calibrate --against cublas --device 0"), 2);
+    assert!(error.contains("needs a CUDA device"), "{error}");
 }
 
 #[test]
@@ -391,7 +475,7 @@ fn a_package_s_programs_serve_every_call_with_no_compiler() {
         run(Command::new("cp").arg(artifacts().join(file)).arg(machine.path()), 0);
     }
     run(&mut machine.gemmsmith("warm --profile sm_90 --out gemmsmith-programs"), 0);
-    for (name, calls) in [("served", 16), ("routines", 5)] {
+    for (name, calls) in [("served", 16), ("routines", 5), ("further_functions", 8), ("indirect", 4), ("tf32", 3)] {
         let mut command = Command::new(machine.path().join("gemmsmith"));
         // With a folder to keep them in, a TRSM asks for all the programs of its type.
         machine.hosts(&mut command).env("GEMMSMITH_NVRTC", "absent.so").env("GEMMSMITH_BINARY_CACHE", "kept");

@@ -92,6 +92,10 @@ typedef struct _cl_event *cl_event;
 // `batch` products, whose offsets and factors each call lists.
 #define GEMMSMITH_LISTED 2
 
+// `batch` products, for which A, B and C are arrays on the device of 64-bit addresses. Their offsets count addresses.
+// Nothing checks the matrices, so those of C must overlap no other. There is no separate output.
+#define GEMMSMITH_POINTERS 3
+
 // A bias with a value for each of the m rows.
 #define GEMMSMITH_ROW_BIAS 1
 
@@ -199,7 +203,7 @@ typedef struct gemmsmith_problem {
   int32_t row_major;
   // Whether A, B and C are stored transposed.
   int32_t transposed[3];
-  // `GEMMSMITH_SINGLE`, `GEMMSMITH_STRIDED` or `GEMMSMITH_LISTED`.
+  // `GEMMSMITH_SINGLE`, `GEMMSMITH_STRIDED`, `GEMMSMITH_LISTED` or `GEMMSMITH_POINTERS`.
   int32_t batching;
   // Whether `input_elements` gives the types of A and B, and `element` only that of C, D and the bias.
   int32_t mixed;
@@ -222,6 +226,10 @@ typedef struct gemmsmith_problem {
   size_t output_leading;
   // The distance between the matrices of D; 0 means that of C, or tightly packed if D does not lie as C does.
   size_t output_stride;
+  // Whether alpha and beta lie on the device, where the operands' `factors` say.
+  int32_t device_factors;
+  // Must be 0.
+  int32_t reserved;
 } gemmsmith_problem;
 
 // One product of a listed batch.
@@ -272,6 +280,10 @@ typedef struct gemmsmith_operands {
   cl_mem scales[2];
   // Where they start.
   size_t scale_offsets[2];
+  // Alpha and beta, if the problem has `device_factors`. They have the type of the sums, and replace the values above.
+  cl_mem factors[2];
+  // Where they lie.
+  size_t factor_offsets[2];
 } gemmsmith_operands;
 
 // What one call computes on, in CUDA's memory. Nothing can check that the matrices are as large as the problem says.
@@ -304,6 +316,8 @@ typedef struct gemmsmith_cuda_operands {
   const double *list_imaginary;
   // The scales of A and of B, for each that is scaled fp8. Those of a batch's matrices follow each other.
   const float *scales[2];
+  // Alpha and beta, if the problem has `device_factors`. They have the type of the sums, and replace the values above.
+  const void *factors[2];
 } gemmsmith_cuda_operands;
 
 // A BLAS routine, with the arguments that BLAS gives it. It ignores the fields that it does not have.

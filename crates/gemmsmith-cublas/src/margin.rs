@@ -19,9 +19,6 @@ use crate::basics::require;
 const LEAST_WORK: usize = 4096;
 /// A routine takes several launches, and with less work than this those bind it.
 const LEAST_ROUTINE_WORK: usize = 1 << 26;
-/// With a shorter side than this, to scale and pack the operands takes longer than all of cuBLAS's TF32. Its model is fitted
-/// only to longer ones.
-const SHORTEST_TF32_SIDE: usize = 768;
 
 /// What a routine needs in order to be served.
 struct Threshold {
@@ -57,7 +54,7 @@ pub fn screen_math(math: CublasMath, input: Element, [m, n, k, _]: [usize; 4]) -
         return Ok(());
     }
     require(input == Element::F32, Outcome::OtherType)?;
-    require(m.min(n).min(k) >= SHORTEST_TF32_SIDE, Outcome::Slower)
+    require(math.is_modelled([m, n, k]), Outcome::Slower)
 }
 
 /// The same, for a routine. Its small steps pay only where most of its work is in large products.

@@ -165,8 +165,9 @@ impl Server {
             let missing = progress.programs - progress.present;
             if missing > 0 && progress.compiled + progress.failed == 0 {
                 let calls = if math == CublasMath::Tf32 { "TF32".into() } else { signature.accumulator().to_string() };
+                let programs = if missing == 1 { "program" } else { "programs" };
                 tracing::warn!(
-                    "compiling {missing} programs for {calls}, once: {} will keep them",
+                    "compiling {missing} {programs} for {calls}, once: {} will keep them",
                     directory.display()
                 );
             }

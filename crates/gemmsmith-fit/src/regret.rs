@@ -60,4 +60,12 @@ mod tests {
         let regret = Regret::of(&held_out, &Table::new());
         assert!(regret.mean > 0.96 && regret.worst > 0.65, "{regret}");
     }
+
+    #[test]
+    fn so_do_those_for_mma_sync() {
+        let cases = Case::read_all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("timings/mma_sync.jsonl.gz")).unwrap();
+        let held_out: Vec<_> = cases.iter().filter(|case| case.is_held_out()).collect();
+        let regret = Regret::of(&held_out, &Table::new());
+        assert!(held_out.len() > 70 && regret.mean > 0.96 && regret.worst > 0.7, "{regret}");
+    }
 }

@@ -47,7 +47,10 @@ impl Verdicts {
             let estimates = timed.map(|(kernel, measured)| (selector.estimate(kernel), measured));
             let (estimate, measured) =
                 estimates.min_by(|(one, _), (other, _)| one.overall(dialect).total_cmp(&other.overall(dialect)))?;
-            Some((selector.speed_over_cublas(estimate, math) >= margin).then(|| theirs / measured.exp()))
+            let problem = selector.geometry();
+            let is_served = math.is_modelled([problem.m(), problem.n(), problem.k()])
+                && selector.speed_over_cublas(estimate, math) >= margin;
+            Some(is_served.then(|| theirs / measured.exp()))
         };
         let outcomes: Vec<_> = cases.iter().filter_map(speed_if_served).collect();
         let speeds = || outcomes.iter().flatten().copied();
@@ -100,5 +103,33 @@ mod tests {
             assert!(verdicts.problems > 200 && verdicts.mean > least_mean, "{verdicts}");
             assert!(verdicts.lost * 30 < verdicts.problems, "{verdicts}");
         }
+    }
+
+    fn timed_on_hopper(math: CublasMath) -> Vec<Case> {
+        let mut cases = Case::read_all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("timings/sm_90.jsonl.gz")).unwrap();
+        cases.retain(|case| case.timings.cublas_math == math && case.cublas_seconds().is_some());
+        cases
+    }
+
+    #[test]
+    fn on_hopper_no_served_call_that_allows_tf32_loses() {
+        let cases = timed_on_hopper(CublasMath::Tf32);
+        let verdicts = Verdicts::of(&Vec::from_iter(&cases), &Table::new(), LEAST_MARGIN);
+        assert!(verdicts.problems > 100 && verdicts.mean > 1.2 && verdicts.worst > 0.95, "{verdicts}");
+    }
+
+    #[test]
+    fn a_margin_grows_with_the_error_of_the_model_and_needs_enough_problems() {
+        let mut cases = timed_on_hopper(CublasMath::Tf32);
+        let margin =
+            |cases: &[Case]| Verdicts::at_safe_margin(&Vec::from_iter(cases), &Table::new()).map(|safe| safe.margin);
+        assert_eq!(margin(&cases), Some(LEAST_MARGIN));
+        assert_eq!(margin(&cases[..Verdicts::LEAST_PROBLEMS - 1]), None);
+        let mut speed_cublas_up = |factor: f32| {
+            cases.iter_mut().for_each(|case| case.timings.cublas = case.timings.cublas.map(|seconds| seconds / factor));
+            margin(&cases)
+        };
+        assert!(speed_cublas_up(1.4).is_some_and(|margin| margin > 1.2));
+        assert_eq!(speed_cublas_up(10.0), None);
     }
 }

@@ -174,6 +174,7 @@ pub(crate) struct TensorCosts {
     pub read_c_cycles: f64,
     pub load_cycles: f64,
     pub unaligned_load_cycles: f64,
+    pub scaled_tf32_load_cycles: f64,
     pub bias_cycles: f64,
     pub activation_cycles: f64,
     /// A factor on those, where the sums leave too few registers for all the loads to be in flight.

@@ -19,6 +19,10 @@ const NARROW_SIDE: usize = 4;
 const SHORTEST_SLICE: f64 = 32.0;
 /// Its narrow kernels give one thread no more of k than this.
 const LONGEST_CHAIN: f64 = 4096.0;
+/// With fewer rows or columns than this, to scale and pack the operands takes longer than all of cuBLAS's TF32.
+const SHORTEST_TF32_SIDE: usize = 768;
+/// With a shorter k than this, the traffic of C binds both libraries' TF32, and the models mistake which is ahead.
+const SHORTEST_TF32_K: usize = 1280;
 
 /// The arithmetic that a program lets cuBLAS use for f32.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
@@ -38,6 +42,11 @@ impl CublasMath {
     /// What a calibration calls it.
     pub fn name(self) -> &'static str {
         ["plain", "tf32"][self as usize]
+    }
+
+    /// Whether the model of cuBLAS holds for this m, n and k. Any other call is passed on.
+    pub fn is_modelled(self, [m, n, k]: [usize; 3]) -> bool {
+        self.is_plain() || (m.min(n) >= SHORTEST_TF32_SIDE && k >= SHORTEST_TF32_K)
     }
 
     pub(crate) fn is_plain(&self) -> bool {

@@ -226,7 +226,11 @@ fn finish_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
         (false, true) => costs.unaligned_store_cycles + costs.unaligned_transposed_store_cycles,
     };
     let epilogue = product.signature.epilogue;
-    let load = if is_aligned { costs.load_cycles } else { costs.unaligned_load_cycles };
+    let load = match kernel.format {
+        Format::ScaledTf32 => costs.scaled_tf32_load_cycles,
+        _ if is_aligned => costs.load_cycles,
+        _ => costs.unaligned_load_cycles,
+    };
     let reading = if machine.reads_c { costs.read_c_cycles + values * load } else { 0.0 };
     let extras =
         epilogue.bias.map_or(0.0, |_| costs.bias_cycles) + epilogue.activation.map_or(0.0, |_| costs.activation_cycles);

@@ -77,8 +77,7 @@ fn for_tf32() -> impl Iterator<Item = Tensor> {
 fn for_scaled_tf32(profile: &DeviceProfile) -> Vec<Tensor> {
     let kernels = if profile.nvidia_units.is_some_and(|units| units.has_wgmma) {
         let cluster = if profile.dialect == Dialect::Cuda { 2 } else { 1 };
-        let widest = changed(tile([128, 256], [Packed; 2]), |params| params.cluster = cluster);
-        vec![staged(widest), staged(tile([128, 128], [Packed; 2]))]
+        vec![staged(changed(tile([128, 256], [Packed; 2]), |params| params.cluster = cluster))]
     } else {
         mma_sync_menu::for_scaled_tf32()
     };

@@ -19,11 +19,10 @@ fn tall([rows, columns]: [usize; 2], feeds: [Feed; 2]) -> Tensor {
     changed(tile([rows / 2, columns], feeds), |params| params.row_blocks = 2)
 }
 
-/// These make 18 programs. The last two need more local memory than the GPUs for desktops have.
+/// These make 17 programs. The last one needs more local memory than the GPUs for desktops have.
 fn for_single_precision() -> Vec<Tensor> {
     let direct = tiles([[128, 32], [128, 64], [192, 64]], [Direct; 2]);
-    let packed = [tall([256, 64], [Packed; 2]), tall([256, 72], [Packed; 2])];
-    direct.chain([crowded([64, 32], 2)]).chain(packed).collect()
+    direct.chain([crowded([64, 32], 2), tall([256, 64], [Packed; 2])]).collect()
 }
 
 fn for_fast() -> Vec<Tensor> {

@@ -65,7 +65,7 @@ fn draw_call(random: &mut ChaCha8Rng, element: Element, math: CublasMath) -> Geo
     let batch =
         if is_plain && random.random_ratio(1, 8) { random.random_range(1.0..7.0f64).exp2() as usize } else { 1 };
     let exponents = match (is_plain, batch) {
-        (false, _) => 10.0..13.0,
+        (false, _) => 10.3..13.0,
         (true, 1) => 4.0..13.0,
         (true, _) => 4.0..10.0,
     };

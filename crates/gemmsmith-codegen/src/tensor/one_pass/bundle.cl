@@ -10,7 +10,9 @@ INLINE __global uint *side_losses_of(Job job, Index matrix) {
     return (__global uint *)side_scales_of(job, job.sizes.side_matrices + matrix);
 }
 
-INLINE __global uint *side_counter_of(Job job, BundlePlace place) { return job.counters + 2 * place.bundle + SIDE_NUMBER; }
+INLINE __global uint *side_counter_of(Job job, BundlePlace place) {
+    return job.counters + 2 * place.bundle + SIDE_NUMBER;
+}
 
 INLINE void side_load_stretch(Stretch values, Sizes sizes, Problem problem, bool along_k, Index row, uint octet,
                               Index first_step) {
@@ -87,7 +89,8 @@ INLINE void side_pack_as(Job job, bool along_k, Index group, __local Extremes *f
     const bool may_lose = has_deep_value(as_float(extremes.largest), own.least_key);
     uint units = 0;
     ROLLED while (true) {
-        if (may_lose) UNROLL for (uint i = 0; i < STRETCH_STEPS; i++) units += loss_of(values[i], scale);
+        if (may_lose)
+            UNROLL for (uint i = 0; i < STRETCH_STEPS; i++) units += loss_of(values[i], scale);
         side_store_stretch(job, values, scale, place.matrix, place.row, place.octet, step);
         step += STRETCH_STEPS;
         if (step == first_step + span_steps) break;
