@@ -29,8 +29,9 @@ const LONGEST_CALL: f64 = 0.02;
 const FAVOURITES: usize = 4;
 /// A kernel that is predicted to take this many times the best time says nothing about any choice.
 const HOPELESS: f64 = 3.0;
-/// Each kernel is verified in full at these sizes: a square, so that its symmetry shows, with ragged tiles and steps.
-const VERIFIED_SIZES: [usize; 3] = [333, 333, 777];
+/// Each kernel is verified in full at the first of these sizes that it can run. They are squares, so that its symmetry
+/// shows, with ragged tiles and steps. Small tiles that split k have too few arrival counters for the first.
+const VERIFIED_SIZES: [[usize; 3]; 3] = [[333, 333, 777], [77, 77, 777], [19, 19, 777]];
 
 pub struct Survey<'a, D: Driver> {
     bench: Bench<'a, D>,
@@ -103,7 +104,7 @@ impl<'a, D: Driver> Survey<'a, D> {
                 continue;
             }
             if is_new && !self.bench.peers.is_empty() {
-                self.verify_in_full(&kernel)?;
+                self.verify_in_full(&kernel, &problem)?;
             }
             picks.push((kernel.params, Source::Model));
         }
@@ -129,8 +130,10 @@ impl<'a, D: Driver> Survey<'a, D> {
     }
 
     /// A timing checks only samples. The stand-in's promises need every element, the guard zones and uniform sums.
-    fn verify_in_full(&self, kernel: &Derived) -> Result<()> {
-        let problem = kernel.class.sample(VERIFIED_SIZES);
+    fn verify_in_full(&self, kernel: &Derived, timed: &Geometry) -> Result<()> {
+        let mut samples = VERIFIED_SIZES.into_iter().map(|sizes| kernel.class.sample(sizes));
+        let problem =
+            samples.find(|sample| self.bench.engine.plan_with(sample, &kernel.params).is_ok()).unwrap_or(*timed);
         let verdict = verify(self.bench.engine.runtime(), &problem, &kernel.params, Data::Random, &self.bench.settings);
         verdict.map(drop).map_err(|failure| self.wrong_result(failure, &problem, &kernel.params))
     }
