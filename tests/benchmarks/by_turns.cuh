@@ -1,4 +1,4 @@
-// Times two ways to make one call, by turns in one process: back to back, in a graph, and on the host.
+// Times two contenders for one call, by turns in one process: back to back, in a graph, and on the host.
 
 #pragma once
 
@@ -38,7 +38,7 @@ struct Shape {
 };
 
 // Enqueues one call.
-using Way = std::function<void(const Shape &)>;
+using Contender = std::function<void(const Shape &)>;
 
 // Microseconds of one call.
 struct Times {
@@ -58,8 +58,8 @@ static double median(std::vector<double> values) {
     return values.empty() ? NAN : values[values.size() / 2];
 }
 
-static void repeat(const Way &way, const Shape &shape, int calls) {
-    for (int call = 0; call < calls; call++) way(shape);
+static void repeat(const Contender &contender, const Shape &shape, int calls) {
+    for (int call = 0; call < calls; call++) contender(shape);
 }
 
 // The time until the host has enqueued some work, and until the device has done it.
@@ -71,29 +71,29 @@ template <typename Work> static std::pair<double, double> time_of(Work work) {
     return {enqueued - start, now() - start};
 }
 
-static cudaGraphExec_t capture(const Way &way, const Shape &shape, int calls) {
+static cudaGraphExec_t capture(const Contender &contender, const Shape &shape, int calls) {
     cudaGraph_t graph;
     cudaGraphExec_t executable;
     MUST(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    repeat(way, shape, calls);
+    repeat(contender, shape, calls);
     MUST(cudaStreamEndCapture(stream, &graph));
     MUST(cudaGraphInstantiate(&executable, graph));
     MUST(cudaGraphDestroy(graph));
     return executable;
 }
 
-static void measure(const Way ways[2], const Shape &shape, Times times[2]) {
+static void measure(const Contender contenders[2], const Shape &shape, Times times[2]) {
     double rough = 0;
     for (int which = 0; which < 2; which++) {
-        time_of([&] { repeat(ways[which], shape, 1); });
-        rough = time_of([&] { repeat(ways[which], shape, 2); }).second / 2;
+        time_of([&] { repeat(contenders[which], shape, 1); });
+        rough = time_of([&] { repeat(contenders[which], shape, 2); }).second / 2;
     }
     const int calls = std::clamp(int(ROUND_MICROSECONDS / rough), 2, MOST_CALLS);
-    const cudaGraphExec_t graphs[2] = {capture(ways[0], shape, calls), capture(ways[1], shape, calls)};
+    const cudaGraphExec_t graphs[2] = {capture(contenders[0], shape, calls), capture(contenders[1], shape, calls)};
     std::vector<double> host[2], back_to_back[2], in_graph[2];
     for (int turn = 0; turn < 2 * ROUNDS; turn++) {
         const int which = turn % 2;
-        const auto [enqueued, done] = time_of([&] { repeat(ways[which], shape, calls); });
+        const auto [enqueued, done] = time_of([&] { repeat(contenders[which], shape, calls); });
         host[which].push_back(enqueued / calls);
         back_to_back[which].push_back(done / calls);
         in_graph[which].push_back(time_of([&] { MUST(cudaGraphLaunch(graphs[which], stream)); }).second / calls);
@@ -145,7 +145,7 @@ static Sgemm real_sgemm() {
     return (Sgemm)system_dlsym(dlopen(real.dli_fname, RTLD_NOW), "cublasSgemm_v2");
 }
 
-static Way through(Sgemm sgemm) {
+static Contender through(Sgemm sgemm) {
     return [sgemm](const Shape &shape) {
         MUST(sgemm(handle, shape.operation_a(), shape.operation_b(), shape.m, shape.n, shape.k, &ALPHA, a, shape.lda(),
                    b, shape.ldb(), &shape.beta, c, shape.m));
@@ -160,14 +160,14 @@ static void summarise(const char *name, const std::vector<double> &ratios) {
            *std::min_element(ratios.begin(), ratios.end()), losers);
 }
 
-// Prints the times of each shape, and then the first way's speed over the second's.
-static void compare(const Way ways[2], int shapes, const std::function<Shape()> &next_shape) {
+// Prints the times of each shape, and then the first contender's speed over the second's.
+static void compare(const Contender contenders[2], int shapes, const std::function<Shape()> &next_shape) {
     std::vector<double> back_to_back, in_graph, on_host;
-    printf("problem, batch, beta; then each way's microseconds: back to back, in a graph, and on the host\n");
+    printf("problem, batch, beta; then each contender's microseconds: back to back, in a graph, and on the host\n");
     for (int index = 0; index < shapes; index++) {
         const Shape shape = next_shape();
         Times times[2];
-        measure(ways, shape, times);
+        measure(contenders, shape, times);
         back_to_back.push_back(times[1].back_to_back / times[0].back_to_back);
         in_graph.push_back(times[1].in_graph / times[0].in_graph);
         on_host.push_back(times[1].host / times[0].host);

@@ -36,8 +36,8 @@ int main(int count, char **words) {
     set_up(random, size_t{LARGEST} * LARGEST * LARGEST_BATCH);
     for (float ***addresses : {&of_a, &of_b, &of_c}) MUST(cudaMalloc(addresses, sizeof(float *) * LARGEST_BATCH));
     std::uniform_real_distribution<double> doublings(std::log2(LEAST_BATCH), std::log2(LARGEST_BATCH));
-    const Way ways[2] = {by_pointers, by_strides};
-    compare(ways, shapes, [&] {
+    const Contender contenders[2] = {by_pointers, by_strides};
+    compare(contenders, shapes, [&] {
         Shape shape = draw(random, LEAST, LARGEST);
         shape.batch = int(std::exp2(doublings(random)));
         list_matrices(of_a, a, shape.m * shape.k, shape.batch);

@@ -11,10 +11,10 @@ constexpr int LARGEST = 8192;
 constexpr int SURELY_SERVED = 512;
 
 // The host's median time for one call on an idle stream: when it first meets each of some shapes, and when it meets it again.
-static void time_new_shapes(const char *name, const Way &way, const std::vector<Shape> &shapes) {
+static void time_new_shapes(const char *name, const Contender &contender, const std::vector<Shape> &shapes) {
     std::vector<double> passes[2];
     for (auto &times : passes)
-        for (const Shape &shape : shapes) times.push_back(time_of([&] { way(shape); }).first);
+        for (const Shape &shape : shapes) times.push_back(time_of([&] { contender(shape); }).first);
     printf("%s: %.1f microseconds of the host's for a new shape, and %.1f for a known one\n", name, median(passes[0]),
            median(passes[1]));
 }
@@ -23,7 +23,7 @@ int main(int count, char **words) {
     const int shapes = count > 1 ? atoi(words[1]) : 400;
     std::mt19937 random(count > 2 ? atoi(words[2]) : 0);
     set_up(random, size_t{LARGEST} * LARGEST);
-    const Way libraries[2] = {through(cublasSgemm_v2), through(real_sgemm())};
+    const Contender libraries[2] = {through(cublasSgemm_v2), through(real_sgemm())};
     const auto next_shape = [&] { return draw(random, LEAST, LARGEST); };
     compare(libraries, shapes, next_shape);
 

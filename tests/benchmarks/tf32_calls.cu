@@ -14,7 +14,7 @@ int main(int count, char **words) {
     std::mt19937 random(count > 2 ? atoi(words[2]) : 0);
     set_up(random, size_t{LARGEST} * LARGEST);
     MUST(cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH));
-    const Way libraries[2] = {through(cublasSgemm_v2), through(real_sgemm())};
+    const Contender libraries[2] = {through(cublasSgemm_v2), through(real_sgemm())};
     int transposes = 0;
     compare(libraries, 4, [&] {
         transposes++;

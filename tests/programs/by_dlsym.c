@@ -2,6 +2,7 @@
 
 #define _GNU_SOURCE
 #include "../mocks/mocks.h"
+#include "scenes.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -94,18 +95,8 @@ static void many_graphs(void) {
 static void once(void) { use(dlopen("libcublas.so.13", RTLD_NOW)); }
 
 int main(int count, char **arguments) {
-    const struct {
-        const char *name;
-        void (*play)(void);
-    } scenes[] = {
-#define SCENE(name) {#name, name}
+    const Scene scenes[] = {
         SCENE(copies), SCENE(reloaded), SCENE(default_scope), SCENE(errors), SCENE(many_graphs), SCENE(once),
     };
-    cuCtxSetCurrent(FIRST_CONTEXT);
-    for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)
-        if (strcmp(arguments[1], scenes[index].name) == 0) {
-            scenes[index].play();
-            return 0;
-        }
-    return 2;
+    return play_named(scenes, sizeof scenes / sizeof *scenes, count, arguments);
 }

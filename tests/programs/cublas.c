@@ -2,6 +2,7 @@
 
 #define _GNU_SOURCE
 #include "../mocks/mocks.h"
+#include "scenes.h"
 
 #include <fenv.h>
 #include <pthread.h>
@@ -298,22 +299,12 @@ static void delicate_thread(void) {
 }
 
 int main(int count, char **arguments) {
-    const struct {
-        const char *name;
-        void (*play)(void);
-    } scenes[] = {
-#define SCENE(name) {#name, name}
+    const Scene scenes[] = {
         SCENE(served),          SCENE(passed_on), SCENE(repeated),   SCENE(threads),
         SCENE(streams),         SCENE(memory),    SCENE(graph),      SCENE(branches),
         SCENE(graphs),          SCENE(routines),  SCENE(restricted), SCENE(doubles),
         SCENE(delicate_thread), SCENE(reserve),   SCENE(indirect),   SCENE(further_functions),
         SCENE(counted),         SCENE(tf32),
     };
-    cuCtxSetCurrent(FIRST_CONTEXT);
-    for (size_t index = 0; count == 2 && index < sizeof scenes / sizeof *scenes; index++)
-        if (strcmp(arguments[1], scenes[index].name) == 0) {
-            scenes[index].play();
-            return 0;
-        }
-    return 2;
+    return play_named(scenes, sizeof scenes / sizeof *scenes, count, arguments);
 }

@@ -152,6 +152,7 @@ impl gemmsmith_problem {
             .triangle(pick(&[None, Some(Triangle::Lower), Some(Triangle::Upper)], self.triangle, "triangle")?)
             .separate_output(self.separate_output != 0)
             .device_factors(self.device_factors != 0);
+        // A list of one choice admits only 0.
         pick(&[()], self.reserved, "reserved")?;
         let batchings =
             [single, single.batch(self.batch), single.listed_batch(self.batch), single.pointer_batch(self.batch)];

@@ -67,7 +67,7 @@ impl Row {
         Self {
             params: choice.map(|(params, _)| params),
             source: choice.map(|(_, source)| source.to_string()),
-            ..Self::blank(problem, engine.profile(), engine.selector(problem).policy().accuracy)
+            ..Self::blank(problem, engine.profile(), engine.policy().accuracy)
         }
     }
 

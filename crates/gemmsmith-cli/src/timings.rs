@@ -48,7 +48,7 @@ pub fn of(
     Timings {
         device: engine.profile().clone(),
         problem: *problem,
-        reads_c: engine.selector(problem).policy().reads_c,
+        reads_c: engine.policy().reads_c,
         in_graph: false,
         cublas: None,
         cublas_math: CublasMath::Plain,

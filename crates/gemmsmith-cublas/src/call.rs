@@ -23,13 +23,13 @@ pub trait Call {
 pub struct Unserved(pub u64);
 
 impl Unserved {
-    /// One that does the work of this call, by other means.
+    /// Counts the same multiply-adds as this call would, such as a `gemm3m` for its `gemm`.
     pub fn like(call: impl Call) -> Self {
         // SAFETY: the functions of cuBLAS itself count their work from their sizes alone.
         Self(unsafe { call.multiply_adds() })
     }
 
-    /// One of groups of products. The arrays have their m, n, k and batch.
+    /// Counts a grouped batch. The arrays have each group's m, n, k and batch.
     ///
     /// # Safety
     /// Each array must be null, or have `count` values on the host.

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The values of `cublasGemmAlgo_t`, without and with `TENSOR_OP`. From sm_80 on, cuBLAS takes each as the default.
-const IDLE_ALGORITHMS: [RangeInclusive<i32>; 2] = [-1..=23, 99..=115];
+const ALGORITHMS_WITH_NO_EFFECT: [RangeInclusive<i32>; 2] = [-1..=23, 99..=115];
 
 /// The arguments of `cublasGemmStridedBatchedEx_64`, of which the other functions are cases.
 pub struct Gemm {
@@ -32,10 +32,10 @@ pub struct Gemm {
     pub kind: Kind,
 }
 
-/// What a function has beside those arguments.
+/// How a function finds its matrices, and how much of C it computes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// Nothing.
+    /// One product, or a batch whose matrices are evenly spaced.
     Strided,
     /// Each matrix is an array of addresses, on the device.
     ByPointers,
@@ -67,7 +67,7 @@ impl Gemm {
         // SAFETY: the caller vouches for the handle.
         let math = decode::math(self.compute, unsafe { handle_settings::asks_for_tf32(library, handle) }?, input)?;
         SETTINGS.screen_math(math, input, sizes)?;
-        require(IDLE_ALGORITHMS.iter().any(|range| range.contains(&self.algorithm)), Outcome::UnknownOption)?;
+        require(ALGORITHMS_WITH_NO_EFFECT.iter().any(|range| range.contains(&self.algorithm)), Outcome::UnknownOption)?;
         // SAFETY: the caller vouches for the handle.
         let (mode, stream) = unsafe { handle_settings::pointer_mode_and_stream(library, handle) }?;
         // SAFETY: the caller vouches for them, and with this compute type they have the sums' type.

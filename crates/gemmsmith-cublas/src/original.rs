@@ -114,9 +114,14 @@ impl Library {
         })
     }
 
+    /// One whose functions are all looked for in this object.
+    fn of_object(route: Route, object: &Object, unload_count: u64) -> Arc<Self> {
+        Self::new(route, [vec![object.clone()], vec![object.clone()]], unload_count)
+    }
+
     /// The library in which `dlsym` has found a function.
     pub fn found_by_lookup(definer: &Object) -> Arc<Self> {
-        Self::new(Route::LookedUp, [vec![definer.clone()], vec![definer.clone()]], loader::unload_count())
+        Self::of_object(Route::LookedUp, definer, loader::unload_count())
     }
 
     /// The library that the code at `return_address` is linked to. If there is none, that code has called
@@ -150,10 +155,7 @@ impl Library {
                 object.definition(symbol).and_then(|function| loader::object_at(&objects, function.addr().get()));
             libraries.extend(definer.filter(|definer| !definer.is_ours() && !libraries.contains(definer)));
         }
-        libraries
-            .into_iter()
-            .map(|library| Self::new(Route::Linked, [vec![library.clone()], vec![library.clone()]], unload_count))
-            .collect()
+        libraries.into_iter().map(|library| Self::of_object(Route::Linked, library, unload_count)).collect()
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {

@@ -10,7 +10,7 @@ use std::{
 };
 
 use gemmsmith::{
-    Accuracy, Engine, Geometry, Plan, WarmOptions, Warmed,
+    Engine, Geometry, Plan, WarmOptions, Warmed,
     cuda::{Cuda, StreamRef},
     engine::Problem,
     geometry::{Signature, routine},
@@ -37,7 +37,7 @@ static SERVERS: RwLock<Vec<(u64, Result<&Server, Outcome>)>> = RwLock::new(Vec::
 struct Server {
     engine: Engine<Cuda>,
     verdicts: quick_cache::sync::Cache<Description, Result<Arc<Verdict>, Outcome>>,
-    /// The engine's own policy, for the calls that allow TF32.
+    /// What takes the place of the engine's policy for the calls that allow TF32.
     tf32_policy: Policy,
     /// The sets of programs that have been asked for.
     warmed: Mutex<HashSet<(Signature, CublasMath)>>,
@@ -122,8 +122,7 @@ impl Server {
         let cuda = unsafe { Cuda::current() }.map_err(failed)?.with_ordinary_graph_edges();
         require(!cuda.is_partial() && !SETTINGS.shares_the_gpu, Outcome::Restricted)?;
         let engine = Engine::on_cuda(cuda, SETTINGS.options.clone()).map_err(failed)?;
-        let mut tf32_policy = engine.policy().clone();
-        tf32_policy.accuracy = Accuracy::Tf32;
+        let tf32_policy = engine.policy().allowing_tf32();
         Ok(Self {
             engine,
             verdicts: quick_cache::sync::Cache::new(VERDICTS_IN_MEMORY),

@@ -64,7 +64,7 @@ impl Settings {
     }
 
     pub fn screen_math(&self, math: CublasMath, input: Element, sizes: [usize; 4]) -> Result<(), Outcome> {
-        // Whoever asks for `ieee` wants no less of the calls that are served.
+        // `--accuracy ieee` promises f32 FMA for every served call, so one that allows TF32 stays with cuBLAS.
         let is_too_loose = math == CublasMath::Tf32 && self.options.policy().accuracy == Accuracy::Ieee;
         require(!is_too_loose, Outcome::OtherMath)?;
         if self.decodes_all { Ok(()) } else { margin::screen_math(math, input, sizes) }

@@ -150,8 +150,8 @@ fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>, shape: &Shape) -> Resu
 }
 
 /// The stand-in for cuBLAS serves f32 and c32 on NVIDIA's GPUs, where a program must never wait for the compiler. So those
-/// programs are few, and general. Other kernels that store through TMA than those of scaled TF32, which the stand-in uses
-/// too, keep their epilogue compiled in.
+/// programs are few, and general. Kernels that store through TMA keep their epilogue compiled in. The exception is scaled
+/// TF32, because the stand-in uses it too.
 fn is_general(draft: &Draft<Kernel>, target: &Target) -> bool {
     let element = draft.product.element;
     let has_type = element.component() == Element::F32 && draft.product.signature.elements() == [element; 3];

@@ -15,7 +15,7 @@ pub struct Target {
     pub architecture: &'static Architecture,
     /// NVIDIA's compute capability, on a device that takes inline PTX.
     pub compute_capability: Option<u32>,
-    /// The one that they are compiled for, which is later if the device imitates an earlier GPU.
+    /// The compute capability that programs are compiled for, which is later if the device imitates an earlier GPU.
     pub build_capability: Option<u32>,
     /// Whose compiler builds them.
     pub compiler: Vendor,

@@ -62,7 +62,7 @@ mod tests {
     }
 
     #[test]
-    fn so_do_those_for_mma_sync() {
+    fn the_coefficients_for_mma_sync_choose_well_on_shapes_that_the_fit_has_not_seen() {
         let cases = Case::read_all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("timings/mma_sync.jsonl.gz")).unwrap();
         let held_out: Vec<_> = cases.iter().filter(|case| case.is_held_out()).collect();
         let regret = Regret::of(&held_out, &Table::new());

@@ -31,7 +31,7 @@ pub struct Verdicts {
 
 impl Verdicts {
     /// Fewer problems cannot show that a margin is safe.
-    pub const LEAST_PROBLEMS: usize = 24;
+    const LEAST_PROBLEMS: usize = 24;
 
     /// With an empty table, they are those of the built-in model.
     pub fn of(cases: &[&Case], table: &Table, margin: f64) -> Self {
@@ -93,11 +93,9 @@ mod tests {
 
     #[test]
     fn on_hopper_few_served_calls_lose_on_shapes_that_the_fit_has_not_seen() {
-        let cases = Case::read_all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("timings/sm_90.jsonl.gz")).unwrap();
+        let cases = timed_on_hopper(CublasMath::Plain);
         for (in_graph, least_mean) in [(false, 1.45), (true, 1.15)] {
-            let is_wanted = |case: &&Case| {
-                case.is_held_out() && case.timings.in_graph == in_graph && case.timings.cublas_math == CublasMath::Plain
-            };
+            let is_wanted = |case: &&Case| case.is_held_out() && case.timings.in_graph == in_graph;
             let verdicts =
                 Verdicts::of(&cases.iter().filter(is_wanted).collect::<Vec<_>>(), &Table::new(), LEAST_MARGIN);
             assert!(verdicts.problems > 200 && verdicts.mean > least_mean, "{verdicts}");

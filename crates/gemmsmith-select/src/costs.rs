@@ -125,7 +125,9 @@ pub(crate) struct TensorCosts {
     pub scaled_tf32_wgmma_share: f64,
     pub fp8_wgmma_share: f64,
     pub mma_share: f64,
+    /// That of `mma.sync` where f32 is split into parts, which gives it two independent chains of instructions.
     pub mma_parts_share: f64,
+    /// That of f64.
     pub double_share: f64,
     /// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
     pub consumer_cycles: f64,

@@ -19,3 +19,11 @@ pub struct Policy {
     /// What was measured on the device.
     pub calibration: Option<Arc<Calibration>>,
 }
+
+impl Policy {
+    /// The same policy, for a call that allows TF32.
+    #[must_use]
+    pub fn allowing_tf32(&self) -> Self {
+        Self { accuracy: Accuracy::Tf32, ..self.clone() }
+    }
+}

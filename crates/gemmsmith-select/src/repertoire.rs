@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use gemmsmith_derived::Derived;
-use gemmsmith_geometry::{Accuracy, DeviceProfile, Geometry, Operand, Signature};
+use gemmsmith_geometry::{DeviceProfile, Geometry, Operand, Signature};
 
 use crate::{Policy, Selector, tiled::is_last_resort};
 
@@ -35,7 +35,7 @@ pub fn repertoire(signature: Signature, profile: &DeviceProfile, policy: &Policy
 
 /// The same for TF32 by scaled f16, with which the stand-in for cuBLAS serves the calls that allow TF32.
 pub fn scaled_tf32_repertoire(profile: &DeviceProfile) -> Vec<Derived> {
-    let policy = Policy { accuracy: Accuracy::Tf32, ..Policy::default() };
+    let policy = Policy::default().allowing_tf32();
     let problem = Geometry::builder(64, 64, 64).build().expect("these sizes are valid");
     let choices = Selector::new(problem, profile, &policy).scaled_tf32_choices();
     choices.into_iter().map(|choice| choice.derived).collect()

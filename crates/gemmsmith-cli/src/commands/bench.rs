@@ -3,7 +3,6 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 use gemmsmith::{
     Engine, Geometry,
-    cuda::Cuda,
     geometry::{Dialect, routine::Variant},
     runtime::driver::Driver,
 };
@@ -69,8 +68,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     if session.back_end() != Dialect::Cuda || arguments.against.iter().any(|&peer| peer != Peer::Cublas) {
         return Err(bad_input("--graph needs a CUDA device, such as --device cuda:0, and no peer but cublas"));
     }
-    // These are the graphs that the stand-in for cuBLAS makes.
-    let open = || session.engine_with(session.driver::<Cuda>()?.with_ordinary_graph_edges(), session.options());
+    let open = || session.engine_with(session.cuda_as_in_stand_in()?, session.options());
     run_on(session, arguments, open)
 }
 

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 pub use flags::Arguments;
 use gemmsmith::{
     Complex, Engine, EngineOptions, Geometry, Location,
+    cuda::Cuda,
     engine::back_end,
     geometry::{DeviceProfile, Dialect},
     runtime::driver::Driver,
@@ -94,6 +95,11 @@ impl Session {
 
     pub fn driver<D: Driver>(&self) -> Result<D> {
         Ok(D::open(self.named_device())?)
+    }
+
+    /// The CUDA device, set to capture the same graphs as the stand-in for cuBLAS does.
+    pub fn cuda_as_in_stand_in(&self) -> Result<Cuda> {
+        Ok(self.driver::<Cuda>()?.with_ordinary_graph_edges())
     }
 
     pub fn engine<D: Driver>(&self) -> Result<Engine<D>> {

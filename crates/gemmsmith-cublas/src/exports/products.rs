@@ -1,6 +1,6 @@
 //! The functions that multiply general matrices.
 //!
-//! Each macro exports one list of arguments under a name. `$kind` turns the call into what is attempted: `identity` tries to
+//! Each macro exports one list of arguments under a name. `$treat` turns the call into what is attempted: `identity` tries to
 //! serve it, and `Unserved::like` only counts it.
 
 use std::convert::identity;
@@ -21,14 +21,14 @@ const COMPUTE_16F: i32 = 64;
 
 /// A function whose name says its type, with its strided batch and its batch by pointers.
 macro_rules! export_typed {
-    ($single:expr, $stem:expr, $suffix:literal, $int:ty, $data:expr, $compute:expr, $kind:path) => {
-        export_single!(concat!($single, $suffix), $int, $data, $compute, $kind);
+    ($single:expr, $stem:expr, $suffix:literal, $int:ty, $data:expr, $compute:expr, $treat:path) => {
+        export_single!(concat!($single, $suffix), $int, $data, $compute, $treat);
 
         export_product!(concat!($stem, "StridedBatched", $suffix), (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, lda: $int, a_stride: i64, b: Pointer, ldb: $int, b_stride: i64, beta: Pointer,
             c: Pointer, ldc: $int, c_stride: i64, batch: $int,
-        ) |library| $kind(Gemm {
+        ) |library| $treat(Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, a_stride), matrix(b, $data, ldb, b_stride), matrix(c, $data, ldc, c_stride)],
             compute: $compute, algorithm: DEFAULT_ALGORITHM, kind: Kind::Strided,
@@ -37,7 +37,7 @@ macro_rules! export_typed {
         export_product!(concat!($stem, "Batched", $suffix), (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, lda: $int, b: Pointer, ldb: $int, beta: Pointer, c: Pointer, ldc: $int, batch: $int,
-        ) |library| $kind(Gemm {
+        ) |library| $treat(Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, batch].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0), matrix(c, $data, ldc, 0)],
             compute: $compute, algorithm: DEFAULT_ALGORITHM, kind: Kind::ByPointers,
@@ -46,11 +46,11 @@ macro_rules! export_typed {
 }
 
 macro_rules! export_single {
-    ($name:expr, $int:ty, $data:expr, $compute:expr, $kind:path) => {
+    ($name:expr, $int:ty, $data:expr, $compute:expr, $treat:path) => {
         export_product!($name, (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, lda: $int, b: Pointer, ldb: $int, beta: Pointer, c: Pointer, ldc: $int,
-        ) |library| $kind(Gemm {
+        ) |library| $treat(Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0), matrix(c, $data, ldc, 0)],
             compute: $compute, algorithm: DEFAULT_ALGORITHM, kind: Kind::Strided,
@@ -60,12 +60,12 @@ macro_rules! export_single {
 
 /// A function that is given the types of its matrices, and whose name says that of its factors: `$factors`.
 macro_rules! export_mixed {
-    ($name:expr, $int:ty, $factors:expr, $kind:path) => {
+    ($name:expr, $int:ty, $factors:expr, $treat:path) => {
         export_product!($name, (
             handle: Pointer, a_operation: i32, b_operation: i32, m: $int, n: $int, k: $int, alpha: Pointer,
             a: Pointer, a_data: i32, lda: $int, b: Pointer, b_data: i32, ldb: $int, beta: Pointer,
             c: Pointer, c_data: i32, ldc: $int,
-        ) |library| $kind(Gemm {
+        ) |library| $treat(Gemm {
             handle, operations: [a_operation, b_operation], sizes: [m, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, a_data, lda, 0), matrix(b, b_data, ldb, 0), matrix(c, c_data, ldc, 0)],
             compute: compute_of_mixed($factors, a_data), algorithm: DEFAULT_ALGORITHM, kind: Kind::Strided,

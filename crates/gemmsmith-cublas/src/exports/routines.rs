@@ -37,13 +37,13 @@ macro_rules! export_syrk {
     };
 }
 
-/// One triangle of a product of two matrices. `$kind` is `identity` to try to serve it, or `Unserved::like`.
+/// One triangle of a product of two matrices. `$treat` is `identity` to try to serve it, or `Unserved::like`.
 macro_rules! export_syrkx {
-    ($name:expr, $int:ty, $data:expr, $compute:expr, $kind:path) => {
+    ($name:expr, $int:ty, $data:expr, $compute:expr, $treat:path) => {
         export_product!($name, (
             handle: Pointer, fill: i32, operation: i32, n: $int, k: $int, alpha: Pointer, a: Pointer, lda: $int,
             b: Pointer, ldb: $int, beta: Pointer, c: Pointer, ldc: $int,
-        ) |library| $kind(Gemm {
+        ) |library| $treat(Gemm {
             handle, operations: operations_of_update(operation, $data), sizes: [n, n, k, 1].map(i64::from), factors: [alpha, beta],
             matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0), matrix(c, $data, ldc, 0)],
             compute: $compute, algorithm: DEFAULT_ALGORITHM, kind: Kind::Triangle(fill),

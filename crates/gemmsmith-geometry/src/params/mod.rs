@@ -238,7 +238,7 @@ impl HyperParams {
         }
     }
 
-    /// Whether they make TF32 of one product of scaled f16.
+    /// Whether they compute TF32 by scaling f32 and rounding it to f16.
     pub fn is_scaled_tf32(&self) -> bool {
         matches!(self, Self::Tensor(params) if params.tf32 && params.halves)
     }

@@ -10,7 +10,6 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gemmsmith::{
     Engine, Location,
     cache::{DeviceKey, Store},
-    cuda::Cuda,
     geometry::Dialect,
     runtime::driver::Driver,
     select::{Calibration, CublasMath, Table},
@@ -57,8 +56,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     if session.named_device().is_some() && session.back_end() != Dialect::Cuda {
         return Err(bad_input("--against cublas needs a CUDA device, such as --device cuda:0"));
     }
-    // These are the graphs that the stand-in for cuBLAS makes.
-    run_on(session, arguments, || Ok(session.driver::<Cuda>()?.with_ordinary_graph_edges()))
+    run_on(session, arguments, || session.cuda_as_in_stand_in())
 }
 
 fn run_on<D: Driver>(session: &Session, arguments: &Arguments, open: impl FnOnce() -> Result<D>) -> Result<()> {

@@ -10,7 +10,7 @@ use gemmsmith::{
     Accuracy, Complex, Element, Engine, Geometry, HyperParams, Operand, WarmOptions,
     derived::Derived,
     runtime::driver::Driver,
-    select::{Choice, CublasMath, Policy, Source, Timings, menu_item},
+    select::{Choice, CublasMath, Source, Timings, menu_item},
     tune::verify,
     verify::Data,
 };
@@ -36,7 +36,6 @@ const VERIFIED_SIZES: [[usize; 3]; 3] = [[333, 333, 777], [77, 77, 777], [19, 19
 pub struct Survey<'a, D: Driver> {
     bench: Bench<'a, D>,
     trials: Box<dyn Iterator<Item = Trial> + 'a>,
-    tf32_policy: Policy,
     warming: WarmOptions,
     /// How often each item of the menu has been timed.
     counts: HashMap<(Element, HyperParams), usize>,
@@ -65,13 +64,11 @@ impl<'a, D: Driver> Survey<'a, D> {
             Some(_) => Box::new(trials::beside_cublas(seed)),
             None => Box::new(trials::of_all_types(seed, engine.profile())),
         };
-        let mut tf32_policy = engine.policy().clone();
-        tf32_policy.accuracy = Accuracy::Tf32;
         if peer.is_some() {
             // A few programs at a time would leave most of the host's cores idle.
             engine.warm_menu(&[Element::F32, Element::C32], &warming, &mut |_| {})?;
         }
-        Ok(Self { bench, trials, tf32_policy, warming, counts: HashMap::new(), rate: None })
+        Ok(Self { bench, trials, warming, counts: HashMap::new(), rate: None })
     }
 
     /// Times some kernels on one more problem. A wrong result is an error: such a device must not be made to look fit.
@@ -81,7 +78,7 @@ impl<'a, D: Driver> Survey<'a, D> {
         let (problem, kernels) = loop {
             let trial = self.trials.next().expect("random shapes never end");
             let problem = self.shrunk(trial.problem)?;
-            self.call_as(trial);
+            self.prepare_for(trial);
             let kernels: Vec<_> =
                 self.candidates(&problem, trial.math).into_iter().map(|choice| choice.derived).collect();
             // A GPU with no matrix units has nothing for the calls that allow TF32.
@@ -89,7 +86,8 @@ impl<'a, D: Driver> Survey<'a, D> {
                 break (problem, kernels);
             }
         };
-        // Each kernel's graph keeps its own workspace. A product that needs so much takes as long outside a graph.
+        // Each kernel's graph keeps its own workspace. Products that need this much are so long that a graph
+        // would change nothing.
         let workspace: usize = kernels.iter().map(|kernel| kernel.workspace.bytes).sum();
         self.bench.in_graph &= workspace < engine.runtime().workspace_limit() / 4;
         compile_all(engine.runtime(), &kernels, &self.warming, &mut |_| {})?;
@@ -118,7 +116,8 @@ impl<'a, D: Driver> Survey<'a, D> {
         Ok(self.bench.timings_of(&problem, &rows))
     }
 
-    fn call_as(&mut self, trial: Trial) {
+    /// Gives the next timings the trial's β, mode and way of launching.
+    fn prepare_for(&mut self, trial: Trial) {
         self.bench.settings = self.bench.session.settings;
         self.bench.in_graph = trial.in_graph;
         if trial.reads_c {
@@ -165,7 +164,7 @@ impl<'a, D: Driver> Survey<'a, D> {
         let engine = self.bench.engine;
         let selector = engine.selector(problem).reading_c(self.bench.settings.beta != Complex::ZERO);
         if math == CublasMath::Tf32 {
-            return selector.under(&self.tf32_policy).scaled_tf32_choices();
+            return selector.under(&engine.policy().allowing_tf32()).scaled_tf32_choices();
         }
         let menu = selector.whole_menu().into_iter().filter(|params| engine.profile().is_suited_by(params.family()));
         let mut ranked: Vec<_> =

@@ -13,7 +13,7 @@ const LANDMARK_OF_MATRIX_UNITS: &str = "4096x4096x4096:TN:f16";
 /// The types of the random problems, in turn. Most calls are in f32.
 const TYPES: [Element; 8] =
     [Element::F32, Element::F32, Element::F16, Element::F32, Element::F32, Element::F64, Element::F32, Element::Bf16];
-/// What the stand-in serves, in turn. It is an odd number, so that each is timed both inside and outside graphs.
+/// What the stand-in serves, in turn. There is an odd number of them, so that each is timed both inside and outside graphs.
 const SERVED: [(Element, CublasMath); 7] = {
     const SINGLE: (Element, CublasMath) = (Element::F32, CublasMath::Plain);
     [SINGLE, SINGLE, (Element::F32, CublasMath::Tf32), SINGLE, SINGLE, (Element::C32, CublasMath::Plain), SINGLE]
@@ -65,11 +65,13 @@ fn draw_call(random: &mut ChaCha8Rng, element: Element, math: CublasMath) -> Geo
     let batch =
         if is_plain && random.random_ratio(1, 8) { random.random_range(1.0..7.0f64).exp2() as usize } else { 1 };
     let exponents = match (is_plain, batch) {
+        // TF32 is served only from a k of about 2^10.3.
         (false, _) => 10.3..13.0,
         (true, 1) => 4.0..13.0,
         (true, _) => 4.0..10.0,
     };
-    let multiple = [1, 1, 8, 64][random.random_range(usize::from(!is_plain)..4)];
+    let multiples: &[usize] = if is_plain { &[1, 1, 8, 64] } else { &[1, 8, 64] };
+    let multiple = multiples[random.random_range(0..multiples.len())];
     let mut sizes: [usize; 3] = std::array::from_fn(|_| {
         (random.random_range::<f64, _>(exponents.clone()).exp2() as usize).next_multiple_of(multiple)
     });
