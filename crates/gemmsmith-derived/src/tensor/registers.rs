@@ -50,8 +50,10 @@ pub(super) fn registers(
         |producer: usize| ((launch * warpgroups).saturating_sub(producer) / params.consumers).min(240) / 8 * 8;
     // Packed operands come by bulk copies, which take one work-item and few registers.
     let generous_shares: &[usize] = if params.feeds() == [Feed::Packed; 2] { &[] } else { &[88, 72, 56] };
+    // f64 fragments are loaded ahead where there is room.
+    let comfortable = needed + COMFORT + if format == Format::Double { 24 } else { 0 };
     let producer =
-        generous_shares.iter().copied().find(|&producer| consumers_get(producer) >= needed + COMFORT).unwrap_or(40);
+        generous_shares.iter().copied().find(|&producer| consumers_get(producer) >= comfortable).unwrap_or(40);
     let can_trade = profile.nvidia_units.is_some_and(|units| units.has_wgmma);
     let rebalance = can_trade && needed + COMFORT > launch && consumers_get(producer) > launch;
     let rebalanced = rebalance.then_some([producer, consumers_get(producer)]);

@@ -23,7 +23,7 @@ INLINE uint row_of(ThreadCoords coords, uint block, uint second) {
            (64 * block + (PAIRED_ROWS ? 1 : 8) * second);
 }
 
-#if PAIRED_ROWS
+#if PAIRED_ROWS && !IS_DOUBLE
 // The real values p and p + 1 of a lane's two rows.
 INLINE void read_square(Real *first, Real *second, const __local uchar *stage, uint row, uint p) {
     const bool by_rows = A_ALONG_K || COMPONENTS == 2;

@@ -54,7 +54,12 @@ pub(super) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         define_wgmma_operands(writer, key, kernel);
         writer.include(include_str!("wgmma.cl"));
     } else {
-        writer.include(include_str!("mma.cl"));
+        writer.include(if kernel.format == Format::Double {
+            include_str!("mma_double.cl")
+        } else {
+            include_str!("mma.cl")
+        });
+        writer.include(include_str!("mma_wait.cl"));
     }
     if kernel.format == Format::Halves {
         writer.include(include_str!("halves.cl"));
@@ -128,7 +133,7 @@ fn define_instruction_types(writer: &mut Writer, key: &ProgramKey, kernel: &Kern
         Format::Short => (format!("{element}.{element}"), 16),
         Format::Integer => ("s8.s8".into(), 32),
         Format::Fp8 => (format!("{a}.{b}"), 32),
-        // `mma.cl` spells its two f64 instructions out.
+        // `mma_double.cl` spells its two instructions out.
         Format::Double => return,
     };
     let (sum_type, constraint) = if kernel.format == Format::Integer { ("s32", 'r') } else { ("f32", 'f') };
