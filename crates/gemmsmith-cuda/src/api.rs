@@ -5,7 +5,7 @@ use std::{
     sync::LazyLock,
 };
 
-use gemmsmith_runtime::Error;
+use gemmsmith_runtime::{Error, driver::RawHandle};
 use libloading::Library;
 
 /// A context, stream, event, module, function, graph or user object.
@@ -49,6 +49,20 @@ pub(crate) struct PoolProperties {
 
 /// A `CUgraphEdgeData`. It is 0 for an ordinary edge, whose target starts when its source has ended.
 pub(crate) type EdgeData = u64;
+
+/// A `CUgraphNodeParams` of a conditional node.
+#[repr(C)]
+#[derive(Default)]
+pub(crate) struct ConditionalNode {
+    pub node_type: [i32; 4],
+    pub condition: u64,
+    pub condition_type: i32,
+    pub body_count: u32,
+    /// The driver sets this to an array of the bodies' graphs.
+    pub bodies: RawHandle,
+    pub context: RawHandle,
+    pub rest: [u64; 26],
+}
 
 /// A `CUdevResource` of multiprocessors.
 #[repr(C, align(8))]
@@ -106,6 +120,8 @@ functions!(Api {
     cuLaunchKernelEx(*const LaunchConfig, Handle, *const *const c_void, *const c_void);
     cuMemAlloc_v2(*mut Address, usize);
     cuMemFree_v2(Address);
+    cuMemHostRegister_v2(*mut c_void, usize, u32);
+    cuMemHostGetDevicePointer_v2(*mut Address, *mut c_void, u32);
     cuMemPoolCreate(*mut Handle, *const PoolProperties);
     cuMemPoolDestroy(Handle);
     cuMemPoolSetAttribute(Handle, i32, *const c_void);
@@ -147,6 +163,15 @@ functions!(EdgeApi {
     cuGraphNodeGetDependencies_v2(Handle, *mut Handle, *mut EdgeData, *mut usize);
 });
 
+// Nor have they conditional nodes.
+functions!(ConditionalApi {
+    cuGraphCreate(*mut Handle, u32);
+    cuGraphConditionalHandleCreate(*mut u64, Handle, Handle, u32, u32);
+    cuGraphAddNode(*mut Handle, Handle, *const RawHandle, usize, *mut ConditionalNode);
+    cuGraphExecUpdate_v2(Handle, Handle, *mut [u64; 3]);
+    cuStreamBeginCaptureToGraph(Handle, Handle, *const Handle, *const EdgeData, usize, i32);
+});
+
 // Drivers before 12.4 have no green contexts.
 functions!(ResourceApi {
     cuCtxGetDevResource(Handle, *mut DeviceResource, i32);
@@ -156,6 +181,7 @@ functions!(ResourceApi {
 struct Tables {
     always: Api,
     edges: Option<EdgeApi>,
+    conditionals: Option<ConditionalApi>,
     resources: Option<ResourceApi>,
 }
 
@@ -170,7 +196,12 @@ static TABLES: LazyLock<Result<Tables, Error>> = LazyLock::new(|| {
         let always = Api::of(library)
             .map_err(|name| refuse(format!("it has no {name}: a driver for CUDA 12 or later is needed")))?;
         always.check("cuInit", (always.cuInit)(0))?;
-        Ok(Tables { always, edges: EdgeApi::of(library).ok(), resources: ResourceApi::of(library).ok() })
+        Ok(Tables {
+            always,
+            edges: EdgeApi::of(library).ok(),
+            conditionals: ConditionalApi::of(library).ok(),
+            resources: ResourceApi::of(library).ok(),
+        })
     }
 });
 
@@ -180,6 +211,10 @@ pub(crate) fn api() -> Result<&'static Api, Error> {
 
 pub(crate) fn edge_api() -> Option<&'static EdgeApi> {
     TABLES.as_ref().ok()?.edges.as_ref()
+}
+
+pub(crate) fn conditional_api() -> Option<&'static ConditionalApi> {
+    TABLES.as_ref().ok()?.conditionals.as_ref()
 }
 
 pub(crate) fn resource_api() -> Option<&'static ResourceApi> {

@@ -50,6 +50,11 @@ impl Stream {
 }
 
 impl Cuda {
+    /// Whether its context is this thread's current one. It may be asked of a context that has been destroyed.
+    pub fn is_current(&self) -> bool {
+        self.context.is_current()
+    }
+
     /// How many GPUs the driver offers.
     ///
     /// # Errors

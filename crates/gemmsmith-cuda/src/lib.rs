@@ -15,6 +15,7 @@
 mod api;
 mod buffer;
 mod capture;
+mod conditional;
 mod context;
 mod device;
 mod driver;
@@ -30,6 +31,7 @@ mod shipped;
 mod stream;
 
 pub use buffer::{Buffer, view};
+pub use conditional::{ConditionProgram, Conditionals};
 pub use context::current_context_id;
 pub use device::Cuda;
 pub use graph::Graph;

@@ -120,3 +120,22 @@ impl Drop for Allocation {
         });
     }
 }
+
+impl crate::Cuda {
+    /// Lets kernels reach some of the host's memory for as long as the context lasts, and returns their address for it.
+    ///
+    /// # Errors
+    /// If the driver cannot pin that memory.
+    ///
+    /// # Safety
+    /// The memory must never be freed.
+    pub unsafe fn map_host_memory(&self, start: *mut std::ffi::c_void, bytes: usize) -> Result<RawHandle, Error> {
+        /// `CU_MEMHOSTREGISTER_DEVICEMAP`.
+        const DEVICE_MAP: u32 = 2;
+        // SAFETY: the caller vouches for the memory.
+        self.context.enter_relaxed(|| unsafe {
+            call!(cuMemHostRegister_v2(start, bytes, DEVICE_MAP))?;
+            ask!(address => cuMemHostGetDevicePointer_v2(&raw mut address, start, 0)).map(RawHandle)
+        })
+    }
+}
