@@ -8,6 +8,7 @@ mod fast;
 mod fp8;
 mod kernels;
 mod mma_sync;
+mod residues;
 mod routines;
 mod stream;
 mod tf32;
@@ -87,16 +88,21 @@ impl Factors {
 }
 
 /// cuBLAS's result, in f32, for the bytes of A and B.
-fn on_cublas(geometry: &Geometry, [a, b]: [&[u8]; 2], accuracy: Accuracy) -> Vec<f32> {
+fn on_cublas(geometry: &Geometry, inputs: [&[u8]; 2], accuracy: Accuracy) -> Vec<f32> {
+    bytemuck::pod_collect_to_vec(&bytes_from_cublas(geometry, inputs, accuracy))
+}
+
+/// The bytes of its result, in any type.
+fn bytes_from_cublas(geometry: &Geometry, [a, b]: [&[u8]; 2], accuracy: Accuracy) -> Vec<u8> {
     let cublas = Peer::Cublas.load(&IEEE.profile().name, IEEE.runtime().device().uuid().ok()).unwrap();
-    let mut c = vec![0.0f32; geometry.m() * geometry.n()];
-    let zeros = vec![0; size_of_val(&*c)];
+    let zeros = vec![0; geometry.element().bytes_of(geometry.m() * geometry.n())];
+    let mut c = zeros.clone();
     let buffers = [a, b, &zeros];
     let mut job = Job::new(gemmsmith_peers::Problem::Product(*geometry), &buffers);
     job.accuracy = accuracy;
     let mut run = cublas.prepare(&job).unwrap();
     run.time(1).unwrap();
-    run.read_output(0, bytemuck::cast_slice_mut(&mut c)).unwrap();
+    run.read_output(0, &mut c).unwrap();
     c
 }
 

@@ -3,6 +3,7 @@
 mod driver;
 mod nvidia;
 mod programs;
+pub mod residues;
 mod routines;
 mod small;
 

@@ -107,6 +107,26 @@ fn nvrtc_assembles_scaled_tf32_for_every_architecture_with_matrix_units() {
 }
 
 #[test]
+fn nvrtc_assembles_products_by_residues_with_their_parts() {
+    in_own_process(with_python, || {
+        let nvrtc = Nvrtc::for_driver(13).unwrap();
+        let mut policy = Policy::default();
+        policy.constraints = "residues".parse().unwrap();
+        for ((capability, shared), problem) in
+            [(ARCHITECTURES[1], "NN:f64:rowbias"), (ARCHITECTURES[4], "CN:c64:lower"), (ARCHITECTURES[6], "NT:c32")]
+        {
+            let profile = profile(capability, shared);
+            let selector = Selector::new(format!("2048x2048x2048:{problem}").parse().unwrap(), &profile, &policy);
+            let own = selector.rank(&[]).swap_remove(0).derived;
+            let parts = selector.parts_without_fall_back(&own).unwrap().unwrap();
+            for kernels in parts.all().chain([&own]) {
+                assert_assembles(nvrtc, &generate(kernels).program, &format!("{problem} {}", kernels.params));
+            }
+        }
+    });
+}
+
+#[test]
 fn nvrtc_assembles_the_small_types() {
     in_own_process(with_python, || {
         let nvrtc = Nvrtc::for_driver(13).unwrap();

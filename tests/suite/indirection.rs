@@ -1,7 +1,7 @@
 //! Batches by pointers, and factors on the device. A CPU device's addresses are the host's own.
 
 use gemmsmith::{
-    Buffer, Complex, Engine, Error, Geometry, ListEntry, Operands, Plan,
+    Buffer, Complex, Element, Engine, Error, Geometry, ListEntry, Operands, Plan,
     geometry::{GeometryBuilder, architecture::Architecture},
 };
 use gemmsmith_tests::{FUSED, PACKED_AND_SPLIT, engine, options};
@@ -88,6 +88,28 @@ fn kernels_take_their_factors_from_the_device() {
                 assert!(of_c.to_vec(engine.queue()).unwrap() == expected(alpha, &a, &b, beta, &c), "{}", plan.params());
             }
         }
+    }
+}
+
+#[test]
+fn residues_follow_pointers_and_take_their_factors_from_the_device() {
+    let [m, n, k] = SIZES;
+    let widen = |values: &[f32]| Vec::from_iter(values.iter().map(|&value| f64::from(value)));
+    let [a, b] = [(m * k, 1), (k * n, 3)].map(|(count, seed)| [seed, seed + 1].map(|seed| integers(count, seed)));
+    let c = [5, 6].map(|seed| integers(m * n, seed));
+    let wanted = [0, 1].map(|index| widen(&expected(2.0, &a[index], &b[index], -3.0, &c[index])));
+    let geometry = builder().element(Element::F64).pointer_batch(2).device_factors(true).build().unwrap();
+    for engine in engines() {
+        let plan = engine.plan_with(&geometry, &"residues_FST0_ICE2".parse().unwrap()).unwrap();
+        let mut matrices = [&a, &b, &c].map(|pair| pair.each_ref().map(|values| widen(values)));
+        let addresses =
+            matrices.as_flattened_mut().iter_mut().map(|matrix| matrix.as_mut_ptr().expose_provenance() as u64);
+        let arrays = Buffer::from_slice(engine.context(), &Vec::from_iter(addresses)).unwrap();
+        let factors = Buffer::from_slice(engine.context(), &[2.0, -3.0]).unwrap();
+        // SAFETY: the matrices outlive the wait, and nothing else uses those of C meanwhile.
+        let operands = unsafe { Operands::<f64>::by_pointers(7.0, &arrays, arrays.at(2), 1.0, arrays.at(4)) };
+        plan.enqueue(engine.queue(), operands.device_factors(&factors, factors.at(1))).unwrap().wait().unwrap();
+        assert!(matrices[2] == wanted);
     }
 }
 

@@ -39,6 +39,19 @@ fn refused_workspace_is_an_error_for_a_plan_and_a_new_plan_for_a_call() {
 }
 
 #[test]
+fn a_plan_by_residues_that_is_refused_its_workspace_runs_its_fall_back() {
+    in_own_process(Driver::build, || {
+        let engine = engine(options());
+        let small = Small::<f64>::new(&engine, "40x30x50:f64");
+        let plan = engine.plan_with(&small.geometry, &"residues_FST0_ICE1".parse().unwrap()).unwrap();
+        Driver::open().fail("buffers", 0, 1);
+        plan.submit(engine.queue(), small.operands(1.0, 1.0)).unwrap();
+        small.assert_result(&engine, 1.0, 1.0);
+        assert!(engine.runtime().workspace_bytes() < plan.workspace_bytes());
+    });
+}
+
+#[test]
 fn a_kernel_that_does_not_build_or_launch_gives_way_to_the_next() {
     in_own_process(Driver::build, || {
         for kind in ["builds", "limits", "launches"] {

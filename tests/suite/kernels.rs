@@ -50,6 +50,12 @@ proptest! {
     }
 
     #[test]
+    fn random_products_by_residues(seed: u64) {
+        let engine = engine(options());
+        check_calls(&engine, Soak::draw(Signatures::General, seed, Family::Residues, engine.profile(), 150, 12).unwrap());
+    }
+
+    #[test]
     fn random_cpu_kernels(seed: u64) {
         soak(seed, Family::Cpu);
     }

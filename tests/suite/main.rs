@@ -20,6 +20,7 @@ mod profiles;
 mod program_keys;
 mod refusals;
 mod released;
+mod residues;
 mod routine_calls;
 mod routines;
 mod run;

@@ -3,14 +3,17 @@
 use std::{env, fs, path::Path};
 
 use gemmsmith::{
-    BlockQ4_0, Buffer, E4m3, Element, Engine, Geometry, Layout, Operands, Stored,
+    Accuracy, BlockQ4_0, Buffer, E4m3, Element, Engine, Geometry, Layout, Operands, Stored,
     codegen::Program,
     geometry::{Family, architecture::GENERIC},
+    runtime::OpenCl,
     tune::{Signatures, Soak, verify},
     verify::Data,
 };
 use gemmsmith_tests::{
-    Small, best_of, engine, every_routine, general_settings, in_own_process, options, verify_routine,
+    Small, best_of, engine, every_routine, general_settings, in_own_process, options,
+    residues::{ByResidues, Factors, Place, Random, Verdict},
+    verify_routine,
 };
 
 /// Runs `body` in the simulator, which ends well whatever it finds. `judge` is given what it logged.
@@ -60,6 +63,25 @@ fn tiled_kernels_are_sound() {
 #[test]
 fn skinny_kernels_are_sound() {
     simulate(&[], |engine| soak(engine, Family::Skinny, 8), is_clean);
+}
+
+#[test]
+fn the_kernels_of_residues_are_sound() {
+    let body = |_: &Engine| {
+        for (element, accuracy) in [(Element::F64, Accuracy::Fast), (Element::C32, Accuracy::Standard)] {
+            let by_residues = ByResidues::<OpenCl>::open(options().accuracy(accuracy));
+            // These magnitudes are too uneven for the norms to prove, so every kernel has work.
+            let value = |random: &mut Random, at: Place| match (at.row, at.p) {
+                (2, 7) => f64::INFINITY.into(),
+                _ => random.value() * if at.p.is_multiple_of(4) { 30.0 } else { 1.0 },
+            };
+            let factors = Factors::draw(element, [5, 3, 100], 0, &value);
+            let (result, verdict) = by_residues.multiply(&factors, "NN");
+            assert_eq!(verdict, Verdict::Proved);
+            assert!(factors.worst_error(&result, usize::MAX) <= 10.0);
+        }
+    };
+    simulate(&[], body, is_clean);
 }
 
 #[test]

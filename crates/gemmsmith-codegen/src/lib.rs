@@ -24,6 +24,7 @@ mod formats;
 mod helpers;
 mod matrix;
 mod program;
+mod residues;
 mod skinny;
 mod stream;
 mod tensor;
@@ -59,6 +60,7 @@ pub fn generate_program(key: &ProgramKey) -> Program {
         Kernel::Tensor(kernel) => tensor::write(&mut writer, key, kernel),
         Kernel::Matrix(kernel) => matrix::write(&mut writer, key, kernel),
         Kernel::Stream(kernel) => stream::write(&mut writer, key, kernel),
+        Kernel::Residues(kernel) => residues::write(&mut writer, key, kernel),
     }
     common::declare_arguments(&mut writer, key);
     writer.finish(key.kernel.family())

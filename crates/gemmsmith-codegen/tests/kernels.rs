@@ -22,11 +22,13 @@ const CPU: &str = "cpu_SID0_STR0_VEW8_VEC2_COL6_BLM32_BLN48_UNR32_STG1_ICE1";
 const MATRIX: &str = "matrix_SID0_ATM0_ROW2_COL2_RSG2_CSG2_UNR32_BND8_ICE2_FUS1";
 const TENSOR: &str = "tensor_SID0_ATM1_TFM0_WGS2_ROW1_COL128_STG4_RDY2_WFE1_NFE2_RES1_BND8_ICE2";
 const STREAM: &str = "stream_SID0_ROW2_COL8_RSG2_KSG4_UNR256_STG3_ICE2";
+const RESIDUES: &str = "residues_FST0_ICE2";
 
 /// The sizes, in a type and with transposes that the family takes.
 fn problem_for(sizes: &str, params: &HyperParams) -> Geometry {
     let problem = match params.family() {
         Family::Matrix => format!("{sizes}:f16"),
+        Family::Residues => format!("{sizes}:c64"),
         Family::Stream => format!("{}:TN:f16", sizes.replace(":NT", "")),
         _ => sizes.to_owned(),
     };
@@ -37,8 +39,8 @@ fn bundle(problem: &str, params: &HyperParams) -> Option<Bundle> {
     derive(&problem_for(problem, params), params, &DeviceProfile::hopper()).ok().map(|derived| generate(&derived))
 }
 
-fn one_of_each_family() -> [HyperParams; 6] {
-    let all = [TILED, SKINNY, CPU, MATRIX, TENSOR, STREAM].map(|text| text.parse::<HyperParams>().unwrap());
+fn one_of_each_family() -> [HyperParams; 7] {
+    let all = [TILED, SKINNY, CPU, MATRIX, TENSOR, STREAM, RESIDUES].map(|text| text.parse::<HyperParams>().unwrap());
     assert!(Family::ALL.iter().all(|family| all.iter().any(|params| params.family() == *family)));
     all
 }
@@ -85,7 +87,9 @@ fn preprocessed(source: &str) -> Vec<u8> {
 #[test]
 fn every_key_changes_what_runs() {
     let small_tensor = TENSOR.replace("COL128", "COL16");
-    for base in [TILED, SKINNY, CPU, MATRIX, &small_tensor, STREAM].map(|text| text.parse::<HyperParams>().unwrap()) {
+    for base in
+        [TILED, SKINNY, CPU, MATRIX, &small_tensor, STREAM, RESIDUES].map(|text| text.parse::<HyperParams>().unwrap())
+    {
         // Only CUDA has clusters.
         let mut profile = DeviceProfile::hopper();
         profile.dialect = if base.family() == Family::Tensor { Dialect::Cuda } else { Dialect::OpenCl };

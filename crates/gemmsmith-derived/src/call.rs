@@ -28,6 +28,8 @@ pub struct CallValues {
     pub offsets: [usize; Slot::ALL.len()],
     /// In bytes, and aligned.
     pub workspace: usize,
+    /// The distance in bytes from there to the [gate](crate::Product::is_gated); 0 if there is none.
+    pub gate: usize,
     /// α.
     pub alpha: Complex<f64>,
     /// β.
@@ -67,6 +69,7 @@ fn fields(form: &Form, is_general: bool, values: &CallValues) -> impl Iterator<I
         (is_general || epilogue.bias.is_some(), "bias", offset(Slot::Bias)),
         (a.scales.is_some(), "a_scales", offset(Slot::ScalesA)),
         (b.scales.is_some(), "b_scales", offset(Slot::ScalesB)),
+        (form.takes_gate || is_general && form.general_takes_gate(), "gate", values.gate as u64),
     ];
     all.into_iter().filter_map(|(is_there, name, word)| is_there.then_some((name, word)))
 }

@@ -5,7 +5,7 @@ use gemmsmith_geometry::{DeviceProfile, Element, Geometry, HyperParams, architec
 use crate::{
     Derived, Kernel, NotDerivable, Product, Reduction, Shape, Target, Values, cpu,
     draft::{Division, Draft, NARROW_INDEX_LIMIT, ShapeToDivide, Tiling},
-    matrix, skinny, stream, tensor, tiled,
+    matrix, residues, skinny, stream, tensor, tiled,
 };
 
 /// The most slices that parameters can ask for.
@@ -126,6 +126,7 @@ fn draft(shape: &Shape, params: &HyperParams, profile: &DeviceProfile) -> Result
         HyperParams::Tensor(params) => tensor::draft(product, params, profile)?.wrapped(Kernel::Tensor),
         HyperParams::Matrix(params) => matrix::draft(product, params, profile)?.wrapped(Kernel::Matrix),
         HyperParams::Stream(params) => stream::draft(product, params, profile)?.wrapped(Kernel::Stream),
+        HyperParams::Residues(params) => residues::draft(product, params, profile)?.wrapped(Kernel::Residues),
     })
 }
 
@@ -139,6 +140,7 @@ fn divide(kernel: &Kernel, to_divide: &ShapeToDivide<'_>, shape: &Shape) -> Resu
         Kernel::Tensor(kernel) => tensor::divide(kernel, to_divide),
         Kernel::Matrix(kernel) => matrix::divide(kernel, to_divide),
         Kernel::Stream(kernel) => stream::divide(kernel, to_divide),
+        Kernel::Residues(kernel) => residues::divide(kernel, to_divide),
     }?;
     let needed = division.workspace.bytes;
     NotDerivable::unless_within("groups", division.grid.groups, NARROW_INDEX_LIMIT - 1)?;
@@ -159,13 +161,15 @@ fn is_general(draft: &Draft<Kernel>, target: &Target) -> bool {
         Kernel::Tiled(_) | Kernel::Skinny(_) => true,
         Kernel::Tensor(kernel) => kernel.staging.is_none() || kernel.format == tensor::Format::ScaledTf32,
         Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Stream(_) => false,
+        // Its own kernels are bound by memory, so arguments cost them nothing on any device.
+        Kernel::Residues(_) => return true,
     };
     has_type && has_family && target.architecture.vendor == Vendor::Nvidia && !draft.baked_sizes
 }
 
-/// Only general tensor kernels can store a tile both ways round. The others compute all of a Gram matrix.
+/// Only general tensor kernels, and residues, can store a tile both ways round. The others compute all of a Gram matrix.
 #[inline]
 fn with_mirror(product: Product, shape: &Shape, kernel: &Kernel, is_general: bool) -> Product {
-    let can_mirror = is_general && matches!(kernel, Kernel::Tensor(_));
+    let can_mirror = is_general && matches!(kernel, Kernel::Tensor(_) | Kernel::Residues(_));
     if shape.geometry.is_gram() && can_mirror { product.mirrored() } else { product }
 }

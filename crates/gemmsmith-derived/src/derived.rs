@@ -46,7 +46,7 @@ impl Derived {
         NotDerivable::unless_within("work-items in a group", self.grid.group_size, profile.largest_group)?;
         let nvidia_units = || profile.nvidia_units.ok_or(NotDerivable::Unsupported("NVIDIA's matrix units"));
         let local_limit = match &self.kernel {
-            Kernel::Tiled(_) | Kernel::Skinny(_) | Kernel::Cpu(_) => profile.local_bytes,
+            Kernel::Tiled(_) | Kernel::Skinny(_) | Kernel::Cpu(_) | Kernel::Residues(_) => profile.local_bytes,
             Kernel::Matrix(kernel) => {
                 lacks(!kernel.is_emulated && !profile.has_atom(kernel.params.atom), "that matrix instruction")?;
                 profile.local_bytes

@@ -1,6 +1,6 @@
 use gemmsmith_geometry::{Element, Epilogue, Scales, Triangle};
 
-use crate::Product;
+use crate::{Product, residues::Moduli};
 
 /// A [`Product`] without its sizes: all of a problem that the source of its kernels depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,9 +26,18 @@ pub struct Form {
     pub triangle: Option<Triangle>,
     /// Whether that triangle's sums are stored in the other one too.
     pub is_mirrored: bool,
+    /// Whether the kernels can take a [gate](Product::is_gated).
+    pub takes_gate: bool,
+    /// The moduli by which the sums are reduced to bytes.
+    pub moduli: Option<Moduli>,
 }
 
 impl Form {
+    /// Whether a general program of this type takes a gate. Those of c32 do, so that they can be the fall-back of residues.
+    pub(crate) fn general_takes_gate(&self) -> bool {
+        self.element == Element::C32
+    }
+
     /// Whether a finished sum is `α·sum + β·C`, stored in C with no rounding.
     pub fn has_plain_output(&self) -> bool {
         let has_scales = self.inputs.iter().any(|input| input.scales.is_some());
@@ -77,6 +86,8 @@ impl Product {
             epilogue: self.signature.epilogue,
             triangle: self.signature.triangle,
             is_mirrored: self.is_mirrored,
+            takes_gate: self.is_gated,
+            moduli: self.moduli,
         }
     }
 }

@@ -1,6 +1,6 @@
 use gemmsmith_geometry::{Family, params::tiled::Order};
 
-use crate::{cpu, matrix, skinny, stream, tensor, tiled};
+use crate::{cpu, matrix, residues, skinny, stream, tensor, tiled};
 
 /// The values that are particular to a family. None of them depends on the sizes of the problem, and their parameters
 /// always have one slice: the [`Grid`](crate::Grid) has the true number.
@@ -18,6 +18,8 @@ pub enum Kernel {
     Matrix(matrix::Kernel),
     /// The stream family's.
     Stream(stream::Kernel),
+    /// The residues family's.
+    Residues(residues::Kernel),
 }
 
 impl Kernel {
@@ -30,6 +32,7 @@ impl Kernel {
             Self::Tensor(_) => Family::Tensor,
             Self::Matrix(_) => Family::Matrix,
             Self::Stream(_) => Family::Stream,
+            Self::Residues(_) => Family::Residues,
         }
     }
 
@@ -64,6 +67,7 @@ impl Kernel {
             Self::Stream(stream::Kernel { params, .. }) => {
                 params.wide_is_b = false;
             }
+            Self::Residues(_) => {}
         }
         self
     }

@@ -62,6 +62,7 @@ impl ProgramKey {
             self.form.is_mirrored = false;
             self.form.has_pointers = false;
             self.form.has_device_factors = false;
+            self.form.takes_gate = self.form.general_takes_gate();
         }
         self.form.c_transposed &= !self.takes_orientation();
         for side in 0..2 {
@@ -76,7 +77,7 @@ impl ProgramKey {
         let is_free = match &self.kernel {
             Kernel::Tensor(kernel) => kernel.staging.is_none(),
             Kernel::Skinny(_) => true,
-            Kernel::Tiled(_) | Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Stream(_) => false,
+            Kernel::Tiled(_) | Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Stream(_) | Kernel::Residues(_) => false,
         };
         self.is_general && is_free
     }
@@ -87,6 +88,7 @@ impl ProgramKey {
         let is_free = match &self.kernel {
             Kernel::Tensor(kernel) => kernel.is_packed(side),
             Kernel::Skinny(_) => side == 1,
+            Kernel::Residues(_) => true,
             Kernel::Tiled(_) | Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Stream(_) => false,
         };
         self.is_general && is_free

@@ -5,7 +5,7 @@ use std::ops::Range;
 use gemmsmith_geometry::{Dialect, params::tiled::Source};
 use smallvec::SmallVec;
 
-use crate::{Derived, Kernel, ProgramKey, Reduction, tensor, tiled};
+use crate::{Derived, Kernel, ProgramKey, Reduction, residues::Helper, tensor, tiled};
 
 /// Kernels that loop over their work need no more groups than this to fill any device.
 const MOST_HELPER_GROUPS: usize = 1 << 20;
@@ -46,6 +46,8 @@ pub enum Role {
     Multiply,
     /// Adds partial sums into C.
     Reduce,
+    /// Is one of the [steps of a product by residues](Derived::residue_steps), which may launch it many times.
+    Step,
 }
 
 /// One launch of a kernel, over one dimension.
@@ -75,6 +77,7 @@ fn list_kernels(key: &ProgramKey, add: AddKernel<'_>) {
         Kernel::Tiled(kernel) => list_tiled_preparations(kernel, add),
         Kernel::Tensor(kernel) => list_tensor_preparations(kernel, add),
         Kernel::Skinny(_) | Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Stream(_) => {}
+        Kernel::Residues(_) => return list_residue_helpers(add),
     }
     if key.reduction == Reduction::Atomic {
         add("scale_c", Role::Scale, &|derived| derived.grid.tile_count);
@@ -86,6 +89,15 @@ fn list_kernels(key: &ProgramKey, add: AddKernel<'_>) {
             derived.grid.tile_count * (rows * columns).div_ceil(HELPER_RUN * derived.helper_group)
         };
         add("reduce", Role::Reduce, &groups);
+    }
+}
+
+fn list_residue_helpers(add: AddKernel<'_>) {
+    for helper in Helper::ALL {
+        let groups = |derived: &Derived| {
+            derived.residue_panels().map_or(0, |panels| helper.groups(derived, panels.rows, panels.steps))
+        };
+        add(helper.name(), Role::Step, &groups);
     }
 }
 
@@ -151,7 +163,7 @@ impl ProgramKey {
         let buffer_bytes = match &self.kernel {
             Kernel::Tensor(kernel) => kernel.buffer_bytes(),
             Kernel::Stream(kernel) => kernel.buffer_bytes,
-            Kernel::Tiled(_) | Kernel::Skinny(_) | Kernel::Cpu(_) | Kernel::Matrix(_) => 0,
+            Kernel::Tiled(_) | Kernel::Skinny(_) | Kernel::Cpu(_) | Kernel::Matrix(_) | Kernel::Residues(_) => 0,
         };
         if self.target.dialect == Dialect::Cuda { buffer_bytes } else { 0 }
     }
@@ -173,12 +185,13 @@ impl Derived {
             let waits_for = match role {
                 Role::Prepare | Role::Scale => 0..0,
                 Role::Pack | Role::Multiply => 0..earlier,
-                Role::Reduce => earlier.saturating_sub(1)..earlier,
+                Role::Reduce | Role::Step => earlier.saturating_sub(1)..earlier,
             };
             let writes_output = match role {
                 Role::Prepare | Role::Pack => false,
                 Role::Multiply => self.reduction != Reduction::Separate,
                 Role::Scale | Role::Reduce => true,
+                Role::Step => name == Helper::Join.name(),
             };
             if groups > 0 {
                 let kernel = key.entry_point(name, role);

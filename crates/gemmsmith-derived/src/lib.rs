@@ -30,6 +30,7 @@ mod launch;
 pub mod matrix;
 mod product;
 mod refusal;
+pub mod residues;
 mod shape;
 mod sizes;
 pub mod skinny;

@@ -1,6 +1,6 @@
 use gemmsmith_geometry::{Element, Geometry, Operand, Scales, Signature, Slot, Storage, Triangle};
 
-use crate::NotDerivable;
+use crate::{NotDerivable, residues::Moduli};
 
 /// A problem as kernels see it: `C[row, column] = Σ A[row, p] · B[column, p]`, which treats A and B alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,10 @@ pub struct Product {
     pub is_mirrored: bool,
     /// The leading dimension of D, and the distance between its matrices.
     pub output_steps: [usize; 2],
+    /// Whether a word in the workspace, its gate, says how many of the batch's products are wanted.
+    pub is_gated: bool,
+    /// If each product of the batch is one plane of residues, the moduli by which its sums are reduced to bytes.
+    pub moduli: Option<Moduli>,
 }
 
 /// One factor of a [`Product`].
@@ -87,6 +91,8 @@ impl Product {
             signature: *canonical.signature(),
             is_mirrored: false,
             output_steps: [canonical.output_leading_dimension(), canonical.output_batch_stride()],
+            is_gated: false,
+            moduli: None,
         }
     }
 

@@ -1,8 +1,8 @@
 //! A problem, made ready for many kernels to be fitted to it.
 
-use gemmsmith_geometry::{DeviceProfile, Geometry, Operand, Signature};
+use gemmsmith_geometry::{DeviceProfile, Element, Geometry, Operand, Signature};
 
-use crate::Product;
+use crate::{Product, residues::Moduli};
 
 /// All of a problem but its sizes and strides. Parameters that derive for one problem give the same program for any other
 /// of its class, unless they compile the sizes in or an index takes 64 bits.
@@ -80,6 +80,19 @@ impl Shape {
     #[must_use]
     pub fn within(self, workspace_limit: usize) -> Self {
         Self { workspace_cap: self.workspace_cap.min(workspace_limit), ..self }
+    }
+
+    /// The same product, as a step that [the device may skip](Product::is_gated).
+    pub(crate) fn gated(mut self) -> Self {
+        self.product.is_gated = true;
+        self
+    }
+
+    /// The same batch of i8 products, whose sums [leave as bytes](Product::moduli).
+    pub(crate) fn reduced_by(mut self, moduli: Moduli) -> Self {
+        self.product.moduli = Some(moduli);
+        self.product.signature.storage[Operand::C as usize].element = Element::I8;
+        self
     }
 
     /// The problem, as given.

@@ -76,6 +76,13 @@ fn list_fields(key: &ProgramKey, add: AddField<'_>) {
             add("b_block", &|derived| derived.grid.block[1]);
             add("depth", &|derived| derived.grid.depth);
         }
+        Kernel::Residues(_) => {
+            add("a_matrices", &|derived| derived.product.inputs[0].matrices);
+            add("b_matrices", &|derived| derived.product.inputs[1].matrices);
+            add("a_norms", &|derived| derived.workspace.scales[0]);
+            add("b_norms", &|derived| derived.workspace.scales[1]);
+            add("verdict", &|derived| derived.workspace.verdict);
+        }
         Kernel::Skinny(_) | Kernel::Matrix(_) | Kernel::Stream(_) => {}
     }
 }

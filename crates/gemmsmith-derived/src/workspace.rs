@@ -17,12 +17,14 @@ pub struct Workspace {
     pub has_counters: bool,
     /// The copies of A and B.
     pub inputs: [usize; 2],
-    /// The partial sums, tile by tile.
+    /// The partial sums, tile by tile; or the planes and the sums of a product by residues.
     pub partials: usize,
     /// Tensor maps: descriptions of the operands for the tensor memory accelerator.
     pub maps: usize,
-    /// The scales of the rows of A and of B.
+    /// The scales of the rows of A and of B, or their norms.
     pub scales: [usize; 2],
+    /// What the device has decided about a product by residues.
+    pub verdict: usize,
 }
 
 /// The size in bytes of each thing that a kernel keeps in the workspace.
@@ -33,6 +35,7 @@ pub(crate) struct Needs {
     pub partials: usize,
     pub maps: usize,
     pub scales: [usize; 2],
+    pub verdict: usize,
 }
 
 /// A product of sizes, clamped far above any device's memory and far below overflow.
@@ -43,8 +46,9 @@ pub(crate) fn bytes<const N: usize>(factors: [usize; N]) -> usize {
 impl Needs {
     pub fn lay_out(self, alignment: usize, element_bytes: usize) -> Workspace {
         let mut end = if self.counters { COUNTER_BYTES } else { 0 };
-        let sizes = [self.inputs[0], self.inputs[1], self.partials, self.maps, self.scales[0], self.scales[1]];
-        let [a, b, partials, maps, a_scales, b_scales] = sizes.map(|size| {
+        let Self { inputs, partials, maps, scales, verdict, .. } = self;
+        let sizes = [inputs[0], inputs[1], partials, maps, scales[0], scales[1], verdict];
+        let [a, b, partials, maps, a_scales, b_scales, verdict] = sizes.map(|size| {
             let start = end;
             end += size.next_multiple_of(alignment);
             start
@@ -58,6 +62,7 @@ impl Needs {
             partials,
             maps,
             scales: [a_scales, b_scales],
+            verdict,
         }
     }
 

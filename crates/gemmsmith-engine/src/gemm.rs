@@ -1,8 +1,8 @@
 //! Calls of a product through an engine, which plans again if a plan cannot be launched.
 
-use gemmsmith_geometry::{Element, Geometry, Slot, Value};
+use gemmsmith_geometry::{Element, Family, Geometry, Slot, Value};
 use gemmsmith_runtime::{
-    self as runtime, Arguments, Operands,
+    self as runtime, Arguments, FallBack, Operands,
     driver::{Driver, RawHandle},
     step::ProductStep,
 };
@@ -43,17 +43,18 @@ impl<D: Driver> Engine<D> {
     ///
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
-    unsafe fn launch_or_fall_back(
+    unsafe fn launch_or_plan_again(
         &self,
         mut key: PlanKey,
         mut plan: Plan<D>,
         queue: D::QueueRef<'_>,
         arguments: &Arguments<'_>,
+        fall_back: Option<FallBack<'_>>,
     ) -> Result<Option<D::Event>, runtime::Error> {
         let mut refused = Vec::new();
         loop {
             // SAFETY: the caller vouches for the buffers and the events.
-            let error = match unsafe { plan.executable.launch(queue, arguments) } {
+            let error = match unsafe { plan.executable.launch_with(queue, arguments, fall_back) } {
                 Ok(event) => {
                     tracing::info!(problem = %key.geometry, params = %plan.params(), source = %plan.source, "served");
                     return Ok(event);
@@ -62,6 +63,10 @@ impl<D: Driver> Engine<D> {
             };
             match error {
                 runtime::Error::WorkspaceTooShort { available, .. } => key.workspace_limit = available,
+                // Smaller panels give the same bits, and are still faster than other kernels.
+                runtime::Error::NoWorkspace { .. } if plan.params().family() == Family::Residues => {
+                    key.workspace_limit = plan.workspace_bytes() / 2;
+                }
                 runtime::Error::NoWorkspace { .. } => key.workspace_limit = 0,
                 _ if error.is_kernel_fault() => {
                     refused.push(plan.params());
@@ -98,17 +103,17 @@ impl Problem for Geometry {
             }
         };
         // SAFETY: the caller vouches for the buffers and the events.
-        Ok(unsafe { engine.launch_or_fall_back(key, plan, queue, arguments) }?)
+        Ok(unsafe { engine.launch_or_plan_again(key, plan, queue, arguments, None) }?)
     }
 }
 
 /// A product with its kernels loaded and its operands bound, to be one [step](gemmsmith_runtime::step) of a longer plan.
-#[derive(Debug)]
 pub struct PlannedProduct<'a, D: Driver> {
     engine: &'a Engine<D>,
     key: PlanKey,
     plan: Plan<D>,
     arguments: Arguments<'a>,
+    fall_back: Option<FallBack<'a>>,
 }
 
 impl<'a, D: Driver> PlannedProduct<'a, D> {
@@ -118,7 +123,12 @@ impl<'a, D: Driver> PlannedProduct<'a, D> {
     /// As for [`Engine::plan`].
     pub fn new(engine: &'a Engine<D>, geometry: &Geometry, arguments: Arguments<'a>) -> Result<Self, Error> {
         let key = engine.plan_key(geometry, arguments.has_beta());
-        Ok(Self { engine, plan: engine.plan_for(&key)?, key, arguments })
+        Ok(Self { engine, plan: engine.plan_for(&key)?, key, arguments, fall_back: None })
+    }
+
+    /// If it goes by residues, `fall_back` takes the place of its own.
+    pub fn falling_back_on(self, fall_back: Option<FallBack<'a>>) -> Self {
+        Self { fall_back, ..self }
     }
 }
 
@@ -131,6 +141,6 @@ impl<D: Driver> ProductStep<D> for PlannedProduct<'_, D> {
     ) -> Result<Option<D::Event>, runtime::Error> {
         let arguments = Arguments { waits, wants_event, ..self.arguments };
         // SAFETY: the caller vouches for the buffers and the events.
-        unsafe { self.engine.launch_or_fall_back(self.key, self.plan.clone(), queue, &arguments) }
+        unsafe { self.engine.launch_or_plan_again(self.key, self.plan.clone(), queue, &arguments, self.fall_back) }
     }
 }

@@ -70,7 +70,7 @@ pub struct EngineOptions {
 }
 
 impl EngineOptions {
-    /// The arithmetic of f32 products.
+    /// The arithmetic of f32 and f64 products.
     pub fn accuracy(mut self, accuracy: Accuracy) -> Self {
         self.policy.accuracy = accuracy;
         self

@@ -14,7 +14,8 @@ pub(crate) struct PlanKey {
     pub reads_c: bool,
 }
 
-/// The kernels for one problem, chosen and compiled. It never changes them, so equal operands give equal bits.
+/// The kernels for one problem, chosen and compiled. It never changes them, so equal operands give equal bits. The one
+/// exception is a product by residues that is refused its workspace, which runs its fall-back.
 ///
 /// Clones are cheap, may be used from any thread, and may outlive the engine.
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gemmsmith_derived::{Derived, NotDerivable};
+use gemmsmith_derived::{Derived, NotDerivable, residues::Parts};
 use gemmsmith_geometry::{Geometry, HyperParams};
 use gemmsmith_runtime::{self as runtime, driver::Driver};
 use gemmsmith_select::{Choice, Selector, Source};
@@ -45,8 +45,28 @@ impl<D: Driver> Engine<D> {
     /// # Errors
     /// If they do not build.
     pub fn load(&self, choice: Choice) -> Result<Plan<D>, Error> {
-        let executable = Arc::new(self.runtime().load(choice.derived)?);
+        let parts = self.parts_of(&choice.derived)?;
+        self.load_with_parts(choice, parts)
+    }
+
+    /// The same, with these parts if it is a product by residues.
+    ///
+    /// # Errors
+    /// If they do not build.
+    pub fn load_with_parts(&self, choice: Choice, parts: Option<Parts>) -> Result<Plan<D>, Error> {
+        let executable = Arc::new(self.runtime().load_with_parts(choice.derived, parts)?);
         Ok(Plan { executable, source: choice.source, predicted_seconds: choice.seconds })
+    }
+
+    /// The other kernels that a product by residues launches; `None` for the other families.
+    ///
+    /// # Errors
+    /// If none fit.
+    pub fn parts_of(&self, derived: &Derived) -> Result<Option<Parts>, NotDerivable> {
+        if derived.residue_panels().is_none() {
+            return Ok(None);
+        }
+        self.selector(&derived.geometry).parts(derived, |selector| self.choose(selector))
     }
 
     /// Derives `params` within the engine's limit on workspace.

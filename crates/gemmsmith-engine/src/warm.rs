@@ -1,6 +1,7 @@
 //! Compiling ahead, so that a running program never waits for the compiler.
 
 use gemmsmith_cache::DeviceKey;
+use gemmsmith_derived::residues::Parts;
 use gemmsmith_geometry::{Element, Geometry, Signature};
 use gemmsmith_runtime::driver::Driver;
 use gemmsmith_select::repertoire;
@@ -19,8 +20,12 @@ impl<D: Driver> Engine<D> {
         options: &WarmOptions,
         observe: &mut dyn FnMut(Warmed),
     ) -> Result<Warmed, Error> {
-        let first_choice = |problem| Ok(self.choices(problem)?.swap_remove(0).derived);
-        let kernels = problems.iter().map(first_choice).collect::<Result<Vec<_>, Error>>()?;
+        let mut kernels = Vec::new();
+        for problem in problems {
+            let first_choice = self.choices(problem)?.swap_remove(0).derived;
+            kernels.extend(self.parts_of(&first_choice)?.iter().flat_map(Parts::all).cloned());
+            kernels.push(first_choice);
+        }
         Ok(compile_all(self.runtime(), &kernels, options, observe)?)
     }
 

@@ -14,6 +14,7 @@ pub fn neighbours(selector: &Selector<'_>, params: &HyperParams) -> Vec<Choice> 
         HyperParams::Tensor(params) => (tensor::MOVES, tensor::idle_keys(params)),
         HyperParams::Matrix(_) => (matrix::MOVES, matrix::IDLE_KEYS.to_vec()),
         HyperParams::Stream(_) => (stream::MOVES, Vec::new()),
+        HyperParams::Residues(_) => (&[][..], vec!["FST"]),
     };
     // Baking the sizes in costs a compile for each shape, so it is left to constraints.
     let keys = params.family().keys().iter().filter(|key| key.name != "BAK" && !idle.contains(&key.name));

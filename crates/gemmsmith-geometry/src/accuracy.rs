@@ -1,19 +1,19 @@
 use std::{cmp::Ordering, fmt, str::FromStr};
 
-use crate::{Error, error::choose};
+use crate::{Element, Error, error::choose};
 
-/// The arithmetic that an f32 product may use. The other types have one mode each, and ignore this.
+/// The arithmetic that a product of f32 or f64, real or complex, may use.
 ///
 /// Modes are ordered from the strictest to the loosest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Accuracy {
-    /// f32 fused multiply-adds only.
+    /// Fused multiply-adds of the type itself only.
     Ieee,
     /// The fastest method that is as accurate as `Ieee`, to within a rounding.
     #[default]
     Standard,
-    /// Operands may be rounded to TF32, which keeps 11 of their 24 bits.
+    /// f32 operands may be rounded to TF32, which keeps 11 of their 24 bits. f64 is as in `Standard`.
     Tf32,
     /// Between `Standard` and `Tf32`: each row and column of the result is about as accurate as with `Ieee`, but operands
     /// may lose their last bit, and more if they are far smaller than their neighbours along k.
@@ -24,6 +24,11 @@ impl Accuracy {
     /// Whether a caller who asked for this mode may be served by arithmetic of the other.
     pub fn allows(self, arithmetic: Self) -> bool {
         arithmetic <= self
+    }
+
+    /// The mode in which a product of this type runs. A program that allows TF32 has allowed nothing for f64.
+    pub fn for_element(self, element: Element) -> Self {
+        if self == Self::Tf32 && element.component() == Element::F64 { Self::Standard } else { self }
     }
 
     fn looseness(self) -> u8 {

@@ -70,7 +70,7 @@ fn product<T: Value, D: Driver>(resources: &Arc<Resources<D>>, atom: Atom) -> Re
     let geometry = geometry.build().expect("these sizes are valid");
     let derived = derive(&geometry, &HyperParams::Matrix(params), &resources.compiler.profile);
     let derived = derived.map_err(|refusal| Error::Argument(refusal.to_string()))?;
-    let executable = Executable::new(resources.clone(), derived)?;
+    let executable = Executable::new(resources.clone(), derived, None)?;
     let queue = driver.queue()?;
 
     let upload = |operand, rows: usize| {

@@ -1,6 +1,6 @@
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
-use gemmsmith_derived::{CallValues, Derived, Launch, Parameter, Reduction, Role, SizeBytes};
+use gemmsmith_derived::{CallValues, Derived, Launch, Parameter, Reduction, Role, SizeBytes, residues::Parts};
 use gemmsmith_geometry::{Complex, Slot, Value};
 use smallvec::SmallVec;
 
@@ -10,6 +10,7 @@ use crate::{
     check::{Needs, check},
     driver::{Argument, Driver, RawHandle},
     kernels::Kernels,
+    residues::{FallBack, ResidueCall, ResidueSteps},
     resources::Resources,
     step::{Events, Launcher, Step, WantedEvents, Work},
     workspace::{self, Placement},
@@ -24,17 +25,27 @@ pub struct Executable<D: Driver = OpenCl> {
     launches: SmallVec<[Launch; 4]>,
     parameters: SmallVec<[Parameter; 13]>,
     sizes: SizeBytes,
+    /// A product by residues has these in place of its launches.
+    residue_steps: Option<Box<ResidueSteps<D>>>,
 }
 
 impl<D: Driver> Executable<D> {
-    pub(crate) fn new(resources: Arc<Resources<D>>, derived: Derived) -> Result<Self, Error> {
+    pub(crate) fn new(resources: Arc<Resources<D>>, derived: Derived, parts: Option<Parts>) -> Result<Self, Error> {
         let launches = derived.launches();
         let kernels = if launches.is_empty() {
             Kernels::<D>::default()
         } else {
             resources.kernels.load(&resources.compiler, &derived.program_key())?
         };
+        let residue_steps = match (derived.residue_panels(), parts) {
+            (None, _) => None,
+            (Some(_), Some(parts)) => Some(ResidueSteps::new(&resources, &derived, parts)?.into()),
+            (Some(_), None) => {
+                return Err(Error::Argument("a product by residues must be loaded with its parts".into()));
+            }
+        };
         Ok(Self {
+            residue_steps,
             kernels,
             resources,
             launches,
@@ -47,6 +58,15 @@ impl<D: Driver> Executable<D> {
     /// What it runs.
     pub fn derived(&self) -> &Derived {
         &self.derived
+    }
+
+    /// What a product by residues runs if its proof fails, unless its caller sees to that.
+    pub fn fall_back(&self) -> Option<&Derived> {
+        self.fall_back_kernels().map(Self::derived)
+    }
+
+    fn fall_back_kernels(&self) -> Option<&Self> {
+        self.residue_steps.as_ref()?.fall_back.as_ref()
     }
 
     /// Whether the driver reports that the main kernel's values do not fit its registers.
@@ -86,16 +106,42 @@ impl<D: Driver> Executable<D> {
 
     /// Checks the arguments and enqueues the product. Returns an event just if they ask for one.
     ///
+    /// A product by residues takes so much workspace that another queue may hold it. It then runs its fall-back alone.
+    ///
     /// # Errors
     /// As for [`enqueue`](Self::enqueue).
     ///
     /// # Safety
     /// The buffers must be null or alive, and the events alive.
     pub unsafe fn launch(&self, queue: D::QueueRef<'_>, arguments: &Arguments<'_>) -> Result<Option<D::Event>, Error> {
+        // SAFETY: the caller vouches for the buffers and the events.
+        let launch = |kernels: &Self| unsafe { kernels.launch_with(queue, arguments, None) };
+        match (launch(self), self.fall_back_kernels()) {
+            (Err(Error::NoWorkspace { .. }), Some(fall_back)) => launch(fall_back),
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// Like [`launch`](Self::launch), but want of workspace is always an error. In a product by residues, `fall_back` takes
+    /// the place of its own.
+    ///
+    /// # Errors
+    /// As for [`enqueue`](Self::enqueue), and those of `fall_back`.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    #[inline]
+    pub unsafe fn launch_with(
+        &self,
+        queue: D::QueueRef<'_>,
+        arguments: &Arguments<'_>,
+        fall_back: Option<FallBack<'_>>,
+    ) -> Result<Option<D::Event>, Error> {
         let launcher = Launcher::new(self.resources.driver(), queue)?;
+        let wanted = WantedEvents::last_if(arguments.wants_event);
         // SAFETY: the caller vouches for the buffers and the events.
         unsafe {
-            let events = self.check_and_launch(&launcher, arguments, WantedEvents::last_if(arguments.wants_event))?;
+            let events = self.check_and_launch(&launcher, arguments, fall_back, wanted)?;
             launcher.covering_event(events, arguments.waits, arguments.wants_event)
         }
     }
@@ -112,10 +158,13 @@ impl<D: Driver> Executable<D> {
         let times = driver.time(&mut |queue| {
             let launcher = Launcher::new(driver, queue)?;
             // SAFETY: the caller vouches for the buffers and the events.
-            let run = |wanted| unsafe { self.check_and_launch(&launcher, arguments, wanted) };
+            let run = |wanted| unsafe { self.check_and_launch(&launcher, arguments, None, wanted) };
             let _warm_up = run(WantedEvents::None)?;
             Ok(run(WantedEvents::All)?.into_iter().flatten().collect())
         })?;
+        if let Some(steps) = &self.residue_steps {
+            return Ok(totals_by_name(steps.names().zip(times)));
+        }
         let ran = self.launches.iter().filter(|launch| !is_idle(launch, arguments));
         Ok(ran.map(|launch| launch.kernel.name).zip(times).collect())
     }
@@ -126,6 +175,7 @@ impl<D: Driver> Executable<D> {
         &self,
         launcher: &Launcher<'_, '_, D>,
         arguments: &Arguments<'_>,
+        fall_back: Option<FallBack<'_>>,
         wanted: WantedEvents,
     ) -> Result<Events<D>, Error> {
         let layout = &self.derived.workspace;
@@ -137,7 +187,8 @@ impl<D: Driver> Executable<D> {
         }
 
         // SAFETY: the arguments have passed the check, and each placement below has room for the layout.
-        let launch = |placement, wanted| unsafe { self.launch_steps(launcher, arguments, placement, wanted) };
+        let launch =
+            |placement, wanted| unsafe { self.launch_steps(launcher, arguments, placement, fall_back, wanted) };
         match arguments.workspace {
             _ if layout.bytes == 0 => launch(Placement::default(), wanted),
             // SAFETY: the check has shown that it has room, and the caller vouches for the events.
@@ -152,11 +203,12 @@ impl<D: Driver> Executable<D> {
 
     /// # Safety
     /// The arguments must have passed the check, and the workspace must have room for the layout.
-    unsafe fn launch_steps(
+    pub(crate) unsafe fn launch_steps(
         &self,
         launcher: &Launcher<'_, '_, D>,
         arguments: &Arguments<'_>,
         workspace: Placement,
+        fall_back: Option<FallBack<'_>>,
         wanted: WantedEvents,
     ) -> Result<Events<D>, Error> {
         let upload = |list: &[ListedProduct]| {
@@ -166,7 +218,7 @@ impl<D: Driver> Executable<D> {
         let list = arguments.list.map(upload).transpose()?;
 
         // These two are filled where they stand: collecting would copy each, which is a tenth of a whole call.
-        let mut call = SmallVec::<[u64; 10]>::new();
+        let mut call = SmallVec::<[u64; 12]>::new();
         let mut values = SmallVec::<[Argument<'_>; 13]>::new();
         self.call_words(arguments, None, workspace).for_each(|word| call.push(word));
         for parameter in &self.parameters {
@@ -192,7 +244,25 @@ impl<D: Driver> Executable<D> {
 
         // SAFETY: the values are these kernels' own parameters, and the check has shown that the buffers hold every element
         // that they touch.
-        let events = unsafe { launcher.launch_with_events(steps, &waits, wanted) };
+        let events = unsafe {
+            if let Some(residue_steps) = &self.residue_steps {
+                let outcomes = self.resources.proof_outcomes.get().copied().unwrap_or_default();
+                let Self { derived, kernels, .. } = self;
+                let call = ResidueCall {
+                    derived,
+                    kernels,
+                    values: &values,
+                    outcomes,
+                    launcher,
+                    arguments,
+                    workspace,
+                    fall_back,
+                };
+                residue_steps.launch(&call, &waits, wanted)
+            } else {
+                launcher.launch_with_events(steps, &waits, wanted)
+            }
+        };
         if let Some(list) = list {
             launcher.driver.free(list, launcher.queue);
         }
@@ -209,8 +279,20 @@ impl<D: Driver> Executable<D> {
         let own = |slot: Slot| arguments.slots[slot as usize].map_or(0, |bound| bound.offset);
         let offsets = Slot::ALL.map(|slot| own(slot).wrapping_add(entry.map_or(0, |entry| entry.shift(slot))));
         let (alpha, beta) = entry.map_or((arguments.alpha, arguments.beta), |entry| (entry.alpha, entry.beta));
-        self.derived.call_words(&CallValues { offsets, workspace: workspace.offset, alpha, beta })
+        self.derived.call_words(&CallValues { offsets, workspace: workspace.offset, gate: workspace.gate, alpha, beta })
     }
+}
+
+/// Adds up the times that have one name, in the order in which the names first come.
+fn totals_by_name(times: impl Iterator<Item = (&'static str, Duration)>) -> Vec<(&'static str, Duration)> {
+    let mut totals = Vec::<(&str, Duration)>::new();
+    for (name, time) in times {
+        match totals.iter_mut().find(|(other, _)| *other == name) {
+            Some((_, total)) => *total += time,
+            None => totals.push((name, time)),
+        }
+    }
+    totals
 }
 
 /// Whether a launch would only multiply C by 1.

@@ -1,4 +1,11 @@
-use crate::{compiler::Compiler, driver::Driver, kernels::KernelCache, pool::Pool};
+use std::sync::OnceLock;
+
+use crate::{
+    compiler::Compiler,
+    driver::{Driver, RawHandle},
+    kernels::KernelCache,
+    pool::Pool,
+};
 
 /// What a runtime shares with its executables, which may outlive it.
 #[derive(Debug)]
@@ -7,6 +14,8 @@ pub(crate) struct Resources<D: Driver> {
     pub compiler: Compiler<D>,
     pub kernels: KernelCache,
     pub matrix_units_failure: Option<String>,
+    /// Where the device counts the verdicts of products by residues, if it does.
+    pub proof_outcomes: OnceLock<RawHandle>,
 }
 
 impl<D: Driver> Resources<D> {

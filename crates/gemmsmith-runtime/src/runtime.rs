@@ -1,7 +1,10 @@
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use gemmsmith_codegen as codegen;
-use gemmsmith_derived::{Derived, Kernel};
+use gemmsmith_derived::{Derived, Kernel, residues::Parts};
 use gemmsmith_geometry::{
     Binding, DeviceProfile, Dialect, Element, Geometry, architecture::Architecture, params::matrix::Atom,
 };
@@ -12,7 +15,7 @@ use crate::{
     atoms::{self, Verdicts},
     check::{Needs, check, check_bindings, check_slot},
     compiler::Compiler,
-    driver::Driver,
+    driver::{Driver, RawHandle},
     kernels::{KernelCache, Kernels, ProgramSource},
     pool::Pool,
     resources::Resources,
@@ -90,8 +93,13 @@ impl<D: Driver> Runtime<D> {
         compiler.profile = imitating(own);
         let limit = options.workspace_limit.unwrap_or((compiler.profile.global_bytes / 16).min(1 << 30));
         let pool = Pool::new(&compiler.driver, limit)?;
-        let resources =
-            Resources { compiler, pool, kernels: KernelCache::default(), matrix_units_failure: units.err() };
+        let resources = Resources {
+            compiler,
+            pool,
+            kernels: KernelCache::default(),
+            matrix_units_failure: units.err(),
+            proof_outcomes: OnceLock::new(),
+        };
         Ok(Self { resources: resources.into(), atoms: Arc::default() })
     }
 
@@ -183,10 +191,29 @@ impl<D: Driver> Runtime<D> {
     /// # Errors
     /// If they were derived for a device with something that this one lacks, or their program does not compile.
     pub fn load(&self, derived: Derived) -> Result<Executable<D>, Error> {
+        self.load_with_parts(derived, None)
+    }
+
+    /// The same, with the parts that a product by residues needs.
+    ///
+    /// # Errors
+    /// As for [`load`](Self::load).
+    pub fn load_with_parts(&self, derived: Derived, parts: Option<Parts>) -> Result<Executable<D>, Error> {
         let is_foreign = |reason| Error::Argument(format!("these kernels were derived for another device: {reason}"));
-        derived.check_device(self.profile()).map_err(is_foreign)?;
-        self.check_atom_of(&derived).map_err(Error::Build)?;
-        Executable::new(self.resources.clone(), derived)
+        for kernels in parts.iter().flat_map(Parts::all).chain([&derived]) {
+            kernels.check_device(self.profile()).map_err(is_foreign)?;
+            self.check_atom_of(kernels).map_err(Error::Build)?;
+        }
+        Executable::new(self.resources.clone(), derived, parts)
+    }
+
+    /// Has the device count its products by residues in two 32-bit words: those that fall back, and then the others. Only
+    /// the first call of this has any effect.
+    ///
+    /// # Safety
+    /// The buffer must hold those words for as long as any of this runtime's kernels can run.
+    pub unsafe fn count_proofs_in(&self, counters: RawHandle) {
+        self.resources.proof_outcomes.get_or_init(|| counters);
     }
 
     /// Checks arguments against a problem, as every call does, without needing its kernels.

@@ -16,6 +16,8 @@ pub(crate) struct Placement {
     pub memory: RawHandle,
     /// In bytes, from `memory`.
     pub offset: usize,
+    /// In bytes from there, the word that says how many products are wanted; 0 if all are.
+    pub gate: usize,
     /// The event after which it may be used, on an out-of-order queue.
     pub ready: Option<RawHandle>,
 }
@@ -46,7 +48,7 @@ pub(crate) unsafe fn in_callers<D: Driver>(
     } else {
         None
     };
-    launch(Placement { memory, offset, ready: cleared.as_ref().map(D::raw_event) })
+    launch(Placement { memory, offset, gate: 0, ready: cleared.as_ref().map(D::raw_event) })
 }
 
 /// Runs `launch` in a block of the pool. It is told which events the pool needs of it.
@@ -69,7 +71,7 @@ pub(crate) fn in_pool<D: Driver>(
     let mut events = Events::<D>::new();
     let last = pool.lend(launcher.driver, &request, &mut |loan| {
         let placement =
-            Placement { memory: loan.memory.raw, offset: loan.offset.wrapping_add(offset), ready: loan.ready };
+            Placement { memory: loan.memory.raw, offset: loan.offset.wrapping_add(offset), gate: 0, ready: loan.ready };
         events = launch(placement, WantedEvents::last_if(loan.wants_event))?;
         Ok(events.pop().flatten())
     })?;

@@ -105,6 +105,7 @@ pub fn menu_item(derived: &Derived) -> (Element, HyperParams) {
         HyperParams::Tensor(params) => params.wide_is_b = false,
         HyperParams::Matrix(params) => params.wide_is_b = false,
         HyperParams::Stream(params) => params.wide_is_b = false,
+        HyperParams::Residues(params) => params.is_fast = false,
     }
     (derived.product.element, params)
 }

@@ -6,7 +6,8 @@ use gemmsmith_geometry::DeviceProfile;
 use serde::{Deserialize, Serialize};
 
 use crate::costs::{
-    CpuCosts, CublasCosts, MachineCosts, MatrixCosts, SkinnyCosts, StreamCosts, TensorCosts, TiledCosts, WaveCosts,
+    CpuCosts, CublasCosts, MachineCosts, MatrixCosts, ResidueCosts, SkinnyCosts, StreamCosts, TensorCosts, TiledCosts,
+    WaveCosts,
 };
 
 /// Positive numbers by part and name: the form in which the model is fitted, and kept in tuning files.
@@ -22,6 +23,7 @@ pub struct Coefficients {
     pub(crate) tensor: TensorCosts,
     pub(crate) matrix: MatrixCosts,
     pub(crate) stream: StreamCosts,
+    pub(crate) residues: ResidueCosts,
     pub(crate) cpu: CpuCosts,
     pub(crate) cublas: CublasCosts,
 }

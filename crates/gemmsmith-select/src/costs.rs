@@ -129,6 +129,8 @@ pub(crate) struct TensorCosts {
     pub mma_parts_share: f64,
     /// That of f64.
     pub double_share: f64,
+    /// The same in c64.
+    pub complex_double_share: f64,
     /// Cycles of a consumer's step outside the units: fixed, to bring the wide operand to registers, and for each column.
     pub consumer_cycles: f64,
     pub fragment_cycles: f64,
@@ -137,6 +139,8 @@ pub(crate) struct TensorCosts {
     pub promotion_cycles: f64,
     /// Cycles for a warpgroup on `mma.sync` to load one line of the narrow operand.
     pub mma_line_cycles: f64,
+    /// The same in c64.
+    pub complex_double_line_cycles: f64,
     /// Cycles of the producer's step: fixed, and for each line that it copies or converts.
     pub producer_cycles: f64,
     pub straddling_line_cycles: f64,
@@ -263,6 +267,22 @@ pub(crate) struct StreamCosts {
     pub fetch_discount: f64,
 }
 
+/// Those of the residues family.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) struct ResidueCosts {
+    /// The share of the units' peak that its i8 products sustain.
+    pub product_share: f64,
+    /// What it costs to reduce and store one of their sums, in multiply-adds.
+    pub store_depth: f64,
+    /// How much slower than a plain copy its own kernels move their bytes.
+    pub measure_slowness: f64,
+    pub split_slowness: f64,
+    pub join_slowness: f64,
+    /// Seconds that each launch takes the device beside its work, and that a call takes the host beside its launches.
+    pub launch: f64,
+    pub host: f64,
+}
+
 /// Those of the cpu family.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct CpuCosts {
@@ -311,4 +331,7 @@ pub(crate) struct CublasCosts {
     /// What it costs there to store a sum, in multiply-adds, and how much slower than a plain copy it moves the operands.
     pub tf32_store_issue: f64,
     pub tf32_memory_slowness: f64,
+    /// In f64, the share of the units' peak that it reaches, and what it costs to store a sum, in multiply-adds.
+    pub double_share: f64,
+    pub double_store_issue: f64,
 }

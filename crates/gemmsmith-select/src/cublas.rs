@@ -1,6 +1,7 @@
-//! A model of cuBLAS in f32 and c32, and the margin by which ours must be ahead for the stand-in to serve a call.
+//! A model of cuBLAS in f32 and f64, real and complex, and the margin by which ours must be ahead for the stand-in to serve a call.
 
-use gemmsmith_derived::Product;
+use gemmsmith_derived::{Derived, Product};
+use gemmsmith_geometry::Element;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -12,6 +13,9 @@ use crate::{
 /// The least predicted speed over cuBLAS at which a call is served on Hopper. Together the two models are wrong by about a
 /// tenth.
 pub const LEAST_MARGIN: f64 = 1.1;
+
+/// A calibration times no f64. cuBLAS cannot pass the units' peak, but our own estimate may be out by this much.
+const UNTIMED_DOUBLE_MARGIN: f64 = 2.0;
 
 /// Up to this many rows or columns, cuBLAS has kernels that only stream the other operand.
 const NARROW_SIDE: usize = 4;
@@ -49,6 +53,14 @@ impl CublasMath {
         self.is_plain() || (m.min(n) >= SHORTEST_TF32_SIDE && k >= SHORTEST_TF32_K)
     }
 
+    /// Whether the stand-in would serve such a call with these kernels. In f64, ours are only level with cuBLAS's.
+    pub fn may_be_served_by(self, kernels: &Derived) -> bool {
+        match self {
+            Self::Plain => kernels.product.element.component() != Element::F64 || kernels.residue_panels().is_some(),
+            Self::Tf32 => kernels.params.is_scaled_tf32(),
+        }
+    }
+
     pub(crate) fn is_plain(&self) -> bool {
         *self == Self::Plain
     }
@@ -64,6 +76,8 @@ impl Selector<'_> {
         let narrow_side = product.inputs[0].rows.min(product.inputs[1].rows);
         let kernels = if math == CublasMath::Tf32 {
             overlapped(tf32_seconds(product, machine), memory * costs.tf32_memory_slowness)
+        } else if product.element.component() == Element::F64 {
+            overlapped(double_seconds(product, machine), memory)
         } else if narrow_side <= NARROW_SIDE {
             let slowness = costs.vector_slowness + costs.column_slowness * narrow_side.saturating_sub(1) as f64;
             memory * slowness + (product.k as f64).min(LONGEST_CHAIN) * costs.chain_cycles / machine.hertz
@@ -87,7 +101,10 @@ impl Selector<'_> {
     /// The least such speed at which a call is served; `None` if cuBLAS has not been timed on this GPU.
     pub fn cublas_margin(&self, math: CublasMath) -> Option<f64> {
         let calibrated = self.policy.calibration.as_ref().and_then(|calibration| calibration.margins[math as usize]);
-        calibrated.or(self.profile.is_hopper().then_some(LEAST_MARGIN))
+        let is_hopper = self.profile.is_hopper();
+        let is_untimed = self.shape.product().element.component() == Element::F64 && !is_hopper;
+        let margin = calibrated.or(is_hopper.then_some(LEAST_MARGIN))?;
+        Some(if is_untimed { margin * UNTIMED_DOUBLE_MARGIN } else { margin })
     }
 }
 
@@ -106,6 +123,15 @@ fn tf32_seconds(product: &Product, machine: &Machine) -> f64 {
     let sums = product.batch as f64 * rows * columns * if product.signature.triangle.is_some() { 0.5 } else { 1.0 };
     let rate = share * machine.matrix_lanes / 2.0 * machine.units * machine.hertz;
     sums * (product.k as f64 + costs.tf32_store_issue) / rate
+}
+
+/// The same in f64. cuBLAS computes all of a Gram matrix.
+fn double_seconds(product: &Product, machine: &Machine) -> f64 {
+    let costs = &machine.coefficients.cublas;
+    let [rows, columns] = product.shape().map(|length| length as f64);
+    let sums = product.batch as f64 * rows * columns * if product.signature.triangle.is_some() { 0.5 } else { 1.0 };
+    let rate = costs.double_share * 2.0 * machine.lanes * machine.units * machine.hertz;
+    sums * product.real_products() as f64 * (product.k as f64 + costs.double_store_issue) / rate
 }
 
 /// The time of square tiles whose loop reaches `share` of the lanes' peak: with k whole, or split to fill the device.

@@ -3,7 +3,7 @@
 use gemmsmith_derived::{Derived, Product, Shape, derive};
 use gemmsmith_geometry::{Accuracy, Element, Family, HyperParams};
 
-use crate::{Choice, Selector, cpu, matrix, skinny, stream, tensor, tiled};
+use crate::{Choice, Selector, cpu, matrix, residues, skinny, stream, tensor, tiled};
 
 /// Sizes so small that only the device's limits decide whether parameters derive.
 pub(crate) const SAMPLE_SIZES: [usize; 3] = [1, 1, 1];
@@ -17,6 +17,7 @@ fn place_of(family: Family) -> usize {
         Family::Tiled => 3,
         Family::Tensor => 4,
         Family::Matrix => 5,
+        Family::Residues => 6,
     }
 }
 
@@ -67,6 +68,9 @@ impl Selector<'_> {
         let wants_tensor = has_faster_units
             || product.element.component() != Element::F32
             || self.policy.constraints.family() == Some(Family::Tensor);
+        // Only NVIDIA's matrix units have been timed on residues.
+        let wants_residues =
+            profile.nvidia_units.is_some() || self.policy.constraints.family() == Some(Family::Residues);
         let menu_of = |family| match family {
             Family::Cpu => cpu::menu(&product, profile),
             Family::Skinny => skinny::menu(&product, profile),
@@ -74,7 +78,8 @@ impl Selector<'_> {
             Family::Tiled => tiled::menu(&product, profile, has_faster_units),
             Family::Tensor if wants_tensor => tensor::menu(&product, profile, self.policy.accuracy, &fits),
             Family::Matrix if wants_matrix => matrix::menu(&product, profile),
-            Family::Tensor | Family::Matrix => Vec::new(),
+            Family::Residues if wants_residues => residues::menu(&product, self.policy.accuracy),
+            Family::Tensor | Family::Matrix | Family::Residues => Vec::new(),
         };
         let mut families = Family::ALL.to_vec();
         families.sort_by_key(|&family| place_of(family));

@@ -8,7 +8,7 @@ use crate::Calibration;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Policy {
-    /// The arithmetic of f32 products.
+    /// The arithmetic of f32 and f64 products.
     pub accuracy: Accuracy,
     /// Whether split-k may use atomics, whose result depends on timing.
     pub atomics: bool,

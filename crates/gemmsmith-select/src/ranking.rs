@@ -1,7 +1,7 @@
 //! Puts the menu and the tuning entries in the order in which to try them.
 
 use gemmsmith_derived::Derived;
-use gemmsmith_geometry::{Accuracy, HyperParams};
+use gemmsmith_geometry::{Accuracy, Family, HyperParams};
 
 use crate::{
     Choice, Selector, Source,
@@ -15,6 +15,9 @@ const TRUST: f64 = 0.85;
 /// What each place further down the menu adds to a prediction. Near ties, which are the rule where the launch binds,
 /// then go to the same few programs, and to the families that compile fastest.
 const PLACE_HANDICAP: f64 = 0.0005;
+/// What is added to a prediction for residues. They are timed on even data, and most other data need another modulus. To
+/// fail the proof costs about as much.
+const RESIDUE_HANDICAP: f64 = 0.06;
 
 /// What tuning found for some problem.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,8 +48,9 @@ fn by_score(one: &Scored, other: &Scored) -> std::cmp::Ordering {
 }
 
 /// What the cost of the item at a place of the menu is multiplied by.
-pub(crate) fn handicap_of(place: usize) -> f64 {
-    1.0 + PLACE_HANDICAP * place as f64
+pub(crate) fn handicap_of(place: usize, params: &HyperParams) -> f64 {
+    let of_family = if params.family() == Family::Residues { RESIDUE_HANDICAP } else { 0.0 };
+    1.0 + PLACE_HANDICAP * place as f64 + of_family
 }
 
 impl Selector<'_> {
@@ -57,7 +61,7 @@ impl Selector<'_> {
     /// pick is put first even if another scores better, so that `explain` shows what a call would run.
     pub fn rank(&self, known: &[Known]) -> Vec<Choice> {
         let scored = |(place, params): (usize, &HyperParams)| {
-            self.best_slicing(params).map(|choice| (choice.cost() * handicap_of(place), choice))
+            self.best_slicing(params).map(|choice| (choice.cost() * handicap_of(place, params), choice))
         };
         let mut ranked: Vec<_> = self.menu().iter().enumerate().filter_map(scored).collect();
         let favourite = ranked.iter().min_by(|one, other| by_score(one, other)).cloned();

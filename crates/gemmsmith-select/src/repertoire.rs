@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use gemmsmith_derived::Derived;
-use gemmsmith_geometry::{DeviceProfile, Geometry, Operand, Signature};
+use gemmsmith_geometry::{DeviceProfile, Family, Geometry, Operand, Signature, Triangle, routine::Transpose};
 
 use crate::{Policy, Selector, tiled::is_last_resort};
 
@@ -28,6 +28,37 @@ pub fn repertoire(signature: Signature, profile: &DeviceProfile, policy: &Policy
         let admitted = sliced.filter_map(|params| selector.admit(&policy.constraints.impose(&params)?));
         kernels.extend(admitted.map(|choice| choice.derived));
     }
+    kernels.extend(residue_repertoire(signature, profile, policy));
+    distinct(kernels)
+}
+
+/// The same for products by residues, with their parts; none if the model never picks those. The fall-backs are those of
+/// large products and of large updates of a triangle, with any of BLAS's operations.
+pub fn residue_repertoire(signature: Signature, profile: &DeviceProfile, policy: &Policy) -> Vec<Derived> {
+    use Transpose::{Conjugate, No, Yes};
+    let is_complex = signature.accumulator().is_complex();
+    let operations = if is_complex { &[No, Yes, Conjugate][..] } else { &[No, Yes] };
+    let pairs = operations.iter().flat_map(|&of_a| operations.iter().map(move |&of_b| [of_a, of_b]));
+    let forms = pairs.flat_map(|pair| {
+        let is_update = (pair[0] == No) != (pair[1] == No);
+        let triangles = if is_update { Triangle::KNOWN } else { &[] };
+        triangles.iter().copied().map(Some).chain([signature.triangle]).map(move |triangle| (pair, triangle))
+    });
+    let kernels_of = |(pair, triangle): ([Transpose; 2], _)| {
+        let mut builder = Geometry::builder(8192, 8192, 4096).signature(signature).triangle(triangle);
+        for (operand, operation) in [Operand::A, Operand::B].into_iter().zip(pair) {
+            builder = builder.transposed(operand, operation != No).conjugated(operand, operation == Conjugate);
+        }
+        let selector = Selector::new(builder.build().ok()?, profile, policy);
+        let params = selector.menu().into_iter().find(|params| params.family() == Family::Residues)?;
+        let derived = selector.admit(&params)?.derived;
+        let parts = selector.untuned_parts(&derived).ok()??;
+        Some(Vec::from_iter(parts.all().cloned().chain([derived])))
+    };
+    distinct(forms.filter_map(kernels_of).flatten().collect())
+}
+
+fn distinct(mut kernels: Vec<Derived>) -> Vec<Derived> {
     let mut programs = HashSet::new();
     kernels.retain(|derived| programs.insert(derived.program_key()));
     kernels

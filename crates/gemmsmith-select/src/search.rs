@@ -72,7 +72,7 @@ impl Item {
     }
 
     fn trial_of(&self, selector: &Selector<'_>, derived: &Derived, slices: usize) -> Trial {
-        if !selector.allows_reduction_of(derived) {
+        if !selector.allows_kernels(derived) {
             return Trial::FAILED;
         }
         let estimate = selector.estimate_by_formulas(derived).times(self.measured_factor);
@@ -144,7 +144,7 @@ impl Menu {
         let item = |(place, params)| {
             let template = Derived::new(&smallest, &params, selector.profile).ok()?;
             let floor = Floor::of(&template, selector);
-            Some(Item { floor, ..Item::new(selector, template, handicap_of(place)) })
+            Some(Item { floor, ..Item::new(selector, template, handicap_of(place, &params)) })
         };
         Self(allowed.filter_map(item).collect())
     }

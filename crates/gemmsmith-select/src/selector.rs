@@ -6,7 +6,7 @@ use gemmsmith_geometry::{Accuracy, DeviceProfile, Geometry, HyperParams};
 use crate::{
     Choice, Coefficients, Estimate, Policy, Source, cpu,
     machine::{Machine, Rates},
-    matrix, skinny, stream, tensor, tiled,
+    matrix, residues, skinny, stream, tensor, tiled,
 };
 
 /// Chooses kernels for one problem on one device.
@@ -16,6 +16,7 @@ pub struct Selector<'a> {
     pub(crate) profile: &'a DeviceProfile,
     pub(crate) policy: &'a Policy,
     pub(crate) machine: Machine<'a>,
+    admits_residues: bool,
 }
 
 impl<'a> Selector<'a> {
@@ -26,7 +27,8 @@ impl<'a> Selector<'a> {
             None => (Coefficients::of(profile), Rates::of(profile)),
         };
         let machine = Machine::new(profile, geometry.element(), coefficients, rates);
-        Self { shape: Shape::new(&geometry, profile), profile, policy, machine }.reading_c(policy.reads_c)
+        Self { shape: Shape::new(&geometry, profile), profile, policy, machine, admits_residues: true }
+            .reading_c(policy.reads_c)
     }
 
     /// Predicts for calls that read C, or that do not, whatever the policy expects.
@@ -45,6 +47,12 @@ impl<'a> Selector<'a> {
     #[must_use]
     pub fn within(self, workspace_limit: usize) -> Self {
         Self { shape: self.shape.within(workspace_limit), ..self }
+    }
+
+    /// Admits only kernels that compute the product by themselves.
+    #[must_use]
+    pub fn without_residues(self) -> Self {
+        Self { admits_residues: false, ..self }
     }
 
     /// Derives parameters within the caps on workspace, whatever the policy says of them.
@@ -73,20 +81,22 @@ impl<'a> Selector<'a> {
     /// The parameters as a choice of the model's, if they derive and the policy allows them.
     pub fn admit(&self, params: &HyperParams) -> Option<Choice> {
         let derived = self.allows(params).then(|| self.derive(params).ok())??;
-        let estimate = self.allows_reduction_of(&derived).then(|| self.estimate(&derived))?;
+        let estimate = self.allows_kernels(&derived).then(|| self.estimate(&derived))?;
         Some(Choice::new(derived, Source::Model, estimate))
     }
 
     /// Whether the policy allows these parameters, as far as that can be told without the sizes.
     pub(crate) fn allows(&self, params: &HyperParams) -> bool {
-        self.policy.accuracy.allows(self.arithmetic(params))
+        self.policy.accuracy.for_element(self.geometry().element()).allows(self.arithmetic(params))
             && self.policy.constraints.admit(params)
             && self.admits_sums_of(params)
     }
 
-    /// Whether the policy allows the way in which these kernels add their slices, which depends on the sizes.
-    pub(crate) fn allows_reduction_of(&self, derived: &Derived) -> bool {
-        self.policy.atomics || derived.reduction != Reduction::Atomic
+    /// What a menu that is kept for many problems cannot settle: the way in which kernels add their slices, which depends
+    /// on the sizes, and whether residues are wanted.
+    pub(crate) fn allows_kernels(&self, derived: &Derived) -> bool {
+        (self.policy.atomics || derived.reduction != Reduction::Atomic)
+            && (self.admits_residues || !matches!(derived.kernel, Kernel::Residues(_)))
     }
 
     /// Sums must be uniform, unless the mode is `fast` or the user's own constraints rule that out.
@@ -120,6 +130,7 @@ impl<'a> Selector<'a> {
             Kernel::Tensor(kernel) => tensor::estimate(derived, kernel, &self.machine),
             Kernel::Matrix(kernel) => matrix::estimate(derived, kernel, &self.machine),
             Kernel::Stream(kernel) => stream::estimate(derived, kernel, &self.machine),
+            Kernel::Residues(_) => residues::estimate(derived, &self.machine),
         }
     }
 

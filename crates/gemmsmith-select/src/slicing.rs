@@ -22,6 +22,8 @@ impl SliceCounts {
         let tiles = derived.grid.tile_count.max(1);
         let count = match &derived.kernel {
             _ if tiles >= MANY_WAVES * units => 1,
+            // Its slices follow each other, and it takes as many as its workspace needs.
+            Kernel::Residues(_) => 1,
             // Its own scheduler takes no more slices than fill the device, and needs at least two in order to relay.
             Kernel::Tensor(kernel) => {
                 (units * kernel.params.resident_groups / kernel.params.cluster / tiles + 1).max(2)
@@ -40,6 +42,7 @@ impl SliceCounts {
         let mut counts = SmallVec::<[usize; 16]>::from_slice(&[1, filling]);
         match &derived.kernel {
             _ if tiles >= MANY_WAVES * units => {}
+            Kernel::Residues(_) => {}
             Kernel::Tensor(_) => {
                 counts.extend([filling / 8, filling / 4, filling / 3, filling / 2, 2 * filling / 3, filling - 1])
             }

@@ -207,7 +207,7 @@ fn an_exact_entry_comes_first_unless_the_call_does_not_allow_it() {
 fn an_entry_of_a_stricter_mode_serves_only_where_the_model_would_stay_within_that_mode() {
     let profile = DeviceProfile::hopper();
     let modes = [Accuracy::Ieee, Accuracy::Standard, Accuracy::Fast, Accuracy::Tf32];
-    for (problem, gains_by_mode) in [("4096x4096x4096", true), ("4096x1x4096", false), ("4096x4096x4096:f64", false)] {
+    for (problem, gains_by_mode) in [("4096x4096x4096", true), ("4096x1x4096", false), ("512x512x512:f64", false)] {
         let geometry: Geometry = problem.parse().unwrap();
         let best =
             |accuracy, known: &[Known]| Selector::new(geometry, &profile, &policy(accuracy)).rank(known).remove(0);
@@ -219,6 +219,18 @@ fn an_entry_of_a_stricter_mode_serves_only_where_the_model_would_stay_within_tha
             }
         }
     }
+}
+
+#[test]
+fn tf32_leaves_f64_as_standard_has_it_even_beside_an_entry_tuned_in_fast() {
+    let profile = DeviceProfile::hopper();
+    let geometry: Geometry = "8192x8192x8192:c64".parse().unwrap();
+    let best = |accuracy, known: &[Known]| {
+        Selector::new(geometry, &profile, &policy(accuracy)).rank(known).remove(0).derived.params
+    };
+    let [standard, fast] = [Accuracy::Standard, Accuracy::Fast].map(|accuracy| best(accuracy, &[]));
+    assert_ne!(standard, fast);
+    assert_eq!(best(Accuracy::Tf32, &[Known::new(fast, Accuracy::Fast, None)]), standard);
 }
 
 fn chosen_family(problem: &str, profile: &DeviceProfile) -> Family {

@@ -50,6 +50,10 @@ impl Soak {
         let has_bf16 = family != Family::Matrix
             || profile.architecture().matrix_unit.is_none_or(|unit| unit.atom.shape().has_bf16);
         let elements = match takes_only_16_bits(family) {
+            _ if family == Family::Residues => {
+                let has_type = |element: &Element| profile.has_f64 || *element == Element::C32;
+                [Element::F64, Element::C64, Element::C32].into_iter().filter(has_type).collect()
+            }
             true if has_bf16 => vec![Element::F16, Element::Bf16],
             true => vec![Element::F16],
             false => offered.chain([Element::F32]).collect(),
@@ -67,6 +71,7 @@ impl Soak {
         let form = form.element(element).layout(layout);
         let form = match signatures {
             Signatures::Plain => form,
+            Signatures::Small if family == Family::Residues => with_any_signature(form, element, family, random),
             Signatures::General => with_any_signature(form, element, family, random),
             Signatures::Small => {
                 with_small_types(with_any_signature(form, element, family, random), element, family, random)?
@@ -86,7 +91,7 @@ impl Soak {
                 .filter(|params| derive(&form, params, profile).is_ok())
         })?;
         let calls = (0..100 * count)
-            .filter_map(|_| call(&form, largest, random))
+            .filter_map(|_| call(&form, family, largest, random))
             .filter(|(geometry, _)| derive(geometry, &params, profile).is_ok());
         Some(Self { params, calls: calls.take(count).collect() })
     }
@@ -96,7 +101,7 @@ impl Soak {
 fn takes_only_16_bits(family: Family) -> bool {
     match family {
         Family::Matrix | Family::Stream => true,
-        Family::Tiled | Family::Skinny | Family::Cpu | Family::Tensor => false,
+        Family::Tiled | Family::Skinny | Family::Cpu | Family::Tensor | Family::Residues => false,
     }
 }
 
@@ -142,7 +147,7 @@ fn with_small_types(
     Some(form.elements([a, b, c]).scales(scales.filter(|_| small.is_fp8())).in_whole_blocks())
 }
 
-fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geometry, Settings)> {
+fn call(form: &Geometry, family: Family, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geometry, Settings)> {
     // Half of the calls are aligned, so that the vector paths run too.
     let unit = if random.random() { 8 } else { 1 };
     // A few trade m and n for a deep k, which is split in many more ways.
@@ -181,6 +186,10 @@ fn call(form: &Geometry, largest: usize, random: &mut ChaCha8Rng) -> Option<(Geo
     }
     if random.random_ratio(1, 8) {
         builder = builder.workspace(0);
+    } else if family == Family::Residues && random.random() {
+        // Less than one panel of everything would take, so that there are several.
+        let whole = 4 * (m + n) * tight.k() + 2 * m * n;
+        builder = builder.workspace(whole / random.random_range(2..12) + (1 << 16));
     }
     let mut settings = Settings::default();
     settings.alpha.re = *[1.0, 1.0, -0.7, -0.7, 1.3, 0.0].choose(random)?;

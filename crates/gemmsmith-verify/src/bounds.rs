@@ -10,6 +10,8 @@ const TF32_EPSILON: f64 = 1.0 / 1024.0;
 const TF32_WORST_LOSS: f64 = 2.0 * TF32_EPSILON;
 /// In `fast`, what a term may lose to the short range of f16, as a share of the largest term that there could be.
 const FAST_UNDERFLOW: f64 = 1.0 / (1u64 << 38) as f64;
+/// The same for f64, whose residues then have no proof. It grows with √k.
+const FAST_RESIDUE_LOSS: f64 = 1.0 / (1u64 << 57) as f64;
 /// Matrix units add fp8 with about 14 bits, over 128 terms at a time. This is the share of Σ|a·b| that they may lose on
 /// the verifier's kinds of data: over five times the most that was measured, which is the same for cuBLASLt.
 pub const FP8_WORST_LOSS: f64 = 1.0 / 512.0;
@@ -79,10 +81,15 @@ impl Bounds {
         let terms = (k * output.components()) as f64;
         let epsilon = signature.accumulator().epsilon();
         let [worst_loss, typical_loss] = losses_of_small_types(signature, accuracy);
-        let accuracy = if signature.multiplied().component() == Element::F32 { accuracy } else { Accuracy::Ieee };
-        let rounds_inputs = accuracy == Accuracy::Tf32;
+        let multiplied = signature.multiplied().component();
+        let rounds_inputs = accuracy == Accuracy::Tf32 && multiplied == Element::F32;
         let input_epsilon = if rounds_inputs { TF32_EPSILON } else { 0.0 };
         let root = terms.max(1.0).sqrt();
+        let scaling_loss = match (accuracy, multiplied) {
+            (Accuracy::Fast, Element::F32) => FAST_UNDERFLOW,
+            (Accuracy::Fast, Element::F64) => FAST_RESIDUE_LOSS * root,
+            _ => 0.0,
+        };
         let activation = signature.epilogue.activation;
         let is_approximate = output != output.accumulator() && activation.is_some_and(|kind| kind != Activation::Relu);
         Self {
@@ -92,7 +99,7 @@ impl Bounds {
             typical_of_result: input_epsilon / 2.0,
             rounding: output.epsilon() / 2.0 + if is_approximate { SHORT_ACTIVATION_ERROR } else { 0.0 },
             underflow: output.smallest_normal() + terms * signature.accumulator().smallest_normal(),
-            scaling: if accuracy == Accuracy::Fast { STEEPEST * terms * FAST_UNDERFLOW } else { 0.0 },
+            scaling: STEEPEST * terms * scaling_loss,
             scaling_error: 0.0,
             epsilon,
             activation,

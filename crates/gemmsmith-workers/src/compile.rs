@@ -107,8 +107,9 @@ pub fn compile_all<D: Driver>(
         let has_time = |_: &_| options.deadline.is_none_or(|deadline| Instant::now() < deadline);
         while let Some(derived) = missing.get(next.fetch_add(1, Ordering::Relaxed)).filter(has_time) {
             let outcome = match &workers {
-                Some((command, setup)) => ask(&mut worker, command, setup, derived),
-                None => Ok(runtime.build(&generate_program(&derived.program_key())).map(drop).map_err(failure_of)),
+                // A worker is told only a problem and parameters, which do not say that kernels have a gate.
+                Some((command, setup)) if !derived.product.is_gated => ask(&mut worker, command, setup, derived),
+                _ => Ok(runtime.build(&generate_program(&derived.program_key())).map(drop).map_err(failure_of)),
             };
             sender.send((derived, outcome)).ok()?;
         }

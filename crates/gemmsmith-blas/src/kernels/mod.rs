@@ -127,6 +127,12 @@ pub fn programs(profile: &DeviceProfile, element: Element) -> Vec<Program> {
     keys.iter().map(|key| key.generate(profile)).collect()
 }
 
+/// Those of them that the updates of a triangle need, in a type of 32 bits or more.
+pub fn update_programs(profile: &DeviceProfile, element: Element) -> Option<Program> {
+    let key = HelperKey { element, helper: Helper::MakeDiagonalReal, b_holds_sums: false, c_holds_sums: false };
+    element.is_complex().then(|| key.generate(profile))
+}
+
 /// The words of a `Place`. A side that is reversed has a step that wraps round.
 fn place(matrix: Matrix, is_reversed: [bool; 2]) -> [u64; 4] {
     let [row, column] = [0, 1].map(|side| if is_reversed[side] { matrix.layout.shape[side] - 1 } else { 0 });

@@ -87,7 +87,7 @@ fn list(
     let matrix_types = probe_matrix_unit(&runtime);
     let is_offered = |family: &&Family| match family {
         Family::Cpu => profile.wants_cpu_kernels(),
-        Family::Tensor | Family::Stream => failure.is_none(),
+        Family::Tensor | Family::Stream | Family::Residues => failure.is_none(),
         Family::Matrix => matrix_types.iter().any(|(_, verdict)| verdict.is_ok()),
         Family::Tiled | Family::Skinny => true,
     };

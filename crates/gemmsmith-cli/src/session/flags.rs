@@ -25,7 +25,7 @@ pub struct Arguments {
     /// Use no tuning file, not even the shipped ones
     #[arg(long, global = true, conflicts_with = "cache")]
     pub(super) no_cache: bool,
-    /// The arithmetic of f32 products: standard, ieee, fast or tf32 [default: standard]
+    /// The arithmetic of f32 and f64 products: standard, ieee, fast or tf32 [default: standard]
     #[arg(long, global = true)]
     pub(super) accuracy: Option<Accuracy>,
     /// Allow split-k by atomics where there is no workspace; results then vary from run to run

@@ -78,6 +78,16 @@ typedef struct {
 #define WORKSPACE (workspace + call.workspace), (__global uint *)(workspace + COUNTERS_OFFSET(call))
 #define JOB {a, b, c, OF_D(d, c), BIAS, A_SCALES, B_SCALES, FACTORS, WORKSPACE, list, call, SIZES}
 
+// How many products of the batch are wanted. In a product by residues, an earlier kernel has decided that, so this must
+// come after the wait for it. A kernel may compute more than are wanted, unless that is none.
+#if TAKES_GATE
+INLINE uint wanted_products(Job job) {
+    return job.call.gate == 0 ? ~0u : *(const __global uint *)(job.workspace + job.call.gate);
+}
+#else
+#define wanted_products(job) ~0u
+#endif
+
 // One product of the batch.
 typedef struct {
     const __global a_Stored *a_matrix;

@@ -7,7 +7,7 @@ use gemmsmith_geometry::{
 };
 
 use crate::{
-    dialect, formats,
+    dialect, formats, residues,
     writer::{SIDES, Writer, define},
 };
 
@@ -41,7 +41,8 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
     let [a, b] = form.inputs;
     declare_storage(writer, form);
     define!(writer; IS_GENERAL = key.is_general, TAKES_BIAS = key.takes_bias(), TAKES_D = key.takes_d());
-    define!(writer; TAKES_DEVICE_FACTORS = key.takes_device_factors());
+    define!(writer; TAKES_DEVICE_FACTORS = key.takes_device_factors(), TAKES_GATE = form.takes_gate);
+    define!(writer; IS_MODULAR = form.moduli.is_some());
     if !key.takes_orientation() {
         define!(writer; C_TRANSPOSED = form.c_transposed);
     }
@@ -58,6 +59,9 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
     writer.include(include_str!("work.cl"));
     if form.epilogue.activation.is_some() || (key.is_general && !form.element.is_complex()) {
         writer.include(include_str!("activation.cl"));
+    }
+    if let Some(moduli) = form.moduli {
+        residues::include_reduction(writer, moduli);
     }
     writer.include(include_str!("output.cl"));
 }
@@ -83,6 +87,8 @@ fn declare_storage(writer: &mut Writer, form: &Form) {
     define!(writer; SCALED_BY_ROWS = a.scales.or(b.scales) == Some(Scales::Rows));
     for (name, element) in [("a", a.element), ("b", b.element), ("c", form.output_element)] {
         let [stored, widen, narrow] = formats::storage_names(element);
+        // A sum's residue is an unsigned byte.
+        let widen = if name == "c" && form.moduli.is_some() { "unchanged".into() } else { widen };
         writer.define(&format!("{}_IS_SHORT", name.to_uppercase()), u8::from(element != element.accumulator()));
         writer.define(&format!("{name}_Stored"), stored);
         writer.define(&format!("{name}_widen"), widen);

@@ -9,6 +9,10 @@
 #define ACTIVATE(activation, values, count)
 #endif
 
+#if !IS_MODULAR
+#define REDUCE(plane, values, count)
+#endif
+
 // Past every diagonal of a tile.
 #define LAST_DIAGONAL 0x7fffffff
 
@@ -23,6 +27,7 @@ typedef struct {
     bool is_transposed;  // whether the lines are rows of the kernels' C
     bool is_full;  // set where every element is known to exist, so that the tests of bounds compile to nothing
     const __global float *a_scales, *b_scales;  // those of the tile's first row, and of its first column
+    uint batch;
 } Output;
 
 // The (line, along) of a row and a column.
@@ -62,7 +67,7 @@ INLINE Output output_of(Job job, Tile tile) {
         stays ? 0 : LINE(is_transposed, tile.a_count, tile.b_count),
         job.sizes.triangle == LOWER ? diagonal : ~LAST_DIAGONAL,
         job.sizes.triangle == UPPER ? diagonal : LAST_DIAGONAL,
-        problem.alpha,
+        IS_MODULAR ? complex_of((Real)1, 0) : problem.alpha,
         problem.beta,
         (uint)job.sizes.bias,
         (uint)job.sizes.activation,
@@ -70,7 +75,17 @@ INLINE Output output_of(Job job, Tile tile) {
         false,
         A_SCALED ? SCALES_OF_TILE(a) : job.a_scales,
         B_SCALED ? SCALES_OF_TILE(b) : job.b_scales,
+        (uint)tile.batch,
     };
+    return output;
+}
+
+// Where the mirror image of a tile of the lower triangle belongs. It leaves the diagonal to the tile itself.
+INLINE Output mirrored_output_of(Job job, Tile tile) {
+    job.sizes.c_transposed = !job.sizes.c_transposed;
+    job.sizes.triangle = UPPER;
+    Output output = output_of(job, tile);
+    output.last_diagonal--;
     return output;
 }
 
@@ -175,6 +190,7 @@ INLINE void write_run(Output output, uint line, uint along, const Accumulator *v
                 (sums)[i] = times_plus((output).beta, old_c(output, PLACE_IN_RUN(place, i, width)), (sums)[i]); \
         } \
         ACTIVATE((output).activation, sums, count); \
+        REDUCE((output).batch, sums, count); \
     } while (0)
 
 // Completes sums, rounds them once and stores them. `whole` says that all the runs exist and are aligned. All loads

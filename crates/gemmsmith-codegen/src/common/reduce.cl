@@ -65,6 +65,7 @@ INLINE void reduce_tile(Job job, Tile tile, Index first_slot, uint slots, uint r
 KERNEL(HELPER_GROUP) void reduce(ARGUMENTS) {
     follow_earlier_kernels();
     const Job job = JOB;
+    if (wanted_products(job) == 0) return;
     const Index number = get_global_id(0) / REDUCERS;
     reduce_tile(job, locate(job.sizes, number), number * job.sizes.slices, job.sizes.slices,
                 get_global_id(0) % REDUCERS);

@@ -15,11 +15,14 @@
 //   SIDE_CONJUGATED             whether it is conjugated, in a program that is not general
 //   C_TRANSPOSED                whether C is contiguous along B's side; not defined if that is an argument
 //   LISTED                      whether each product of the batch has an entry in a list
+//   TAKES_GATE                  whether a word in the workspace may say how many products of the batch are wanted
 //   WIDE_INDICES                whether indices take 64 bits
 // The epilogue
 //   TAKES_BIAS                  whether the kernels have an argument for the bias
 //   TAKES_D                     whether they have one for the result, which may be C again
 //   TAKES_DEVICE_FACTORS        whether they have two for alpha and beta in global memory
+//   IS_MODULAR                  whether each sum leaves as one byte: its residue modulo its plane's modulus
+//   PLANE_MODULI                then, that modulus and its reciprocal for each product of the batch
 //   SIDE_SCALED                 whether the operand has scales
 //   SCALED_BY_ROWS              whether those are one for each row, or one for each matrix
 // The division of the work

@@ -2,6 +2,7 @@
 
 KERNEL(1) void multiply(ARGUMENTS) {
     const Job job = JOB;
+    if (wanted_products(job) == 0) return;
     // Blocks are sized by arguments, so that a search can try them all with one program.
     SHARED Vector arena[ARENA_BYTES / sizeof(Vector)];
     __local Vector *totals = arena;

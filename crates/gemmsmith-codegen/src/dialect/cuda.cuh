@@ -4,6 +4,7 @@ typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
 #define ulong unsigned long long
+typedef long long Long;
 
 #define INLINE static __device__ __forceinline__
 #define UNLIKELY(condition) __builtin_expect((condition) != 0, 0)
@@ -37,6 +38,7 @@ typedef unsigned int uint;
 
 #define __global
 #define __local
+#define __constant static __device__ const
 #define INFINITY __int_as_float(0x7f800000)
 
 #define get_local_id(dimension) threadIdx.x
@@ -46,6 +48,9 @@ typedef unsigned int uint;
 #define get_global_size(dimension) ((size_t)gridDim.x * blockDim.x)
 #define barrier(fences) __syncthreads()
 #define atomic_add atomicAdd
+#define atomic_min atomicMin
+#define atomic_max atomicMax
+#define atomic_xchg atomicExch
 #define atomic_cmpxchg(place, expected, value) atomicCAS((uint *)(place), expected, value)
 #define atom_cmpxchg(place, expected, value) atomicCAS((ulong *)(place), expected, value)
 
@@ -58,6 +63,10 @@ typedef unsigned int uint;
 #define native_divide __fdividef
 #define clamp(value, least, most) min(max(value, least), most)
 #define upsample(high, low) ((ulong)(high) << 32 | (uint)(low))
+INLINE int mul_hi(int left, int right) { return __mulhi(left, right); }
+INLINE Long clz(Long value) { return __clzll(value); }
+INLINE Long convert_long_rte(float value) { return __float2ll_rn(value); }
+INLINE Long convert_long_rte(double value) { return __double2ll_rn(value); }
 
 #define pair make_uint2
 INLINE uint2 operator+(uint2 left, uint2 right) { return pair(left.x + right.x, left.y + right.y); }

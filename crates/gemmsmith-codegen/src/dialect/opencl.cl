@@ -2,6 +2,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNLIKELY(condition) (condition)
+// CUDA's `long` has only 32 bits on Windows, so the signed integer of 64 bits has a name of its own.
+#define Long long
 
 // Left to itself, Intel's compiler may take wider sub-groups, whose work-items have fewer registers.
 #ifdef REQUIRED_SUB_GROUP

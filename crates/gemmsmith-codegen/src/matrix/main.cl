@@ -49,6 +49,7 @@ KERNEL(GROUP) void multiply(ARGUMENTS) {
     const Work work = work_of_group(job.sizes);
     const Tile tile = locate(job.sizes, work.tile);
     follow_earlier_kernels();
+    if (wanted_products(job) == 0) return;
     const Problem problem = problem_of(job, tile.batch);
     const a_Reader a_reader = a_open(job, problem, tile);
     const b_Reader b_reader = b_open(job, problem, tile);

@@ -78,6 +78,7 @@ MAIN_KERNEL void multiply(ARGUMENTS) {
     const Work work = work_of_group(job.sizes);
     const Tile tile = locate(job.sizes, work.tile);
     follow_earlier_kernels();
+    if (wanted_products(job) == 0) return;
 
     // B's layout may be an argument. Each has its own copy of the loop, which keeps the addresses of only its own loads.
     Accumulator sums[B_TILE][ROWS] = {{ZERO}};

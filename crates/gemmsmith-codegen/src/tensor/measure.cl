@@ -4,6 +4,7 @@ KERNEL(HELPER_GROUP) void measure(ARGUMENTS) {
     SHARED uint is_last;
     follow_earlier_kernels();
     const Job job = JOB;
+    if (wanted_products(job) == 0) return;
     const Index group = get_num_groups(0) - 1 - get_group_id(0);
     const Index a_groups = get_num_groups(0) - job.sizes.b_matrices * job.sizes.b_bundles * job.sizes.b_spans;
 #if A_PACKED

@@ -33,6 +33,7 @@ INLINE void add_atomically(Output output, uint line, uint along, Accumulator sum
 KERNEL(HELPER_GROUP) void scale_c(ARGUMENTS) {
     follow_earlier_kernels();
     const Job job = JOB;
+    if (wanted_products(job) == 0) return;
     const Tile tile = locate(job.sizes, get_group_id(0));
     Output output = output_of(job, tile);
     output.alpha = vanishing_alpha(output.beta);

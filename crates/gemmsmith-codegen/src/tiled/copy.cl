@@ -3,6 +3,7 @@
 KERNEL(HELPER_GROUP) void side_prepare(ARGUMENTS) {
     follow_earlier_kernels();
     const Job job = JOB;
+    if (wanted_products(job) == 0) return;
     const Sizes given = job.sizes;
     __global side_Stored *copy = (__global side_Stored *)(job.workspace + given.side_copy);
     const Index per_matrix = given.side_copy_elements;

@@ -30,6 +30,7 @@ MAIN_KERNEL void multiply(ARGUMENTS) {
     const Work work = work_of_group(job.sizes);
     const Tile tile = locate(job.sizes, work.tile);
     follow_earlier_kernels();
+    if (wanted_products(job) == 0) return;
     const Problem problem = problem_of(job, tile.batch);
     const Feed feed = {
         job.sizes, work, problem.k, a_open(job, problem, tile, item), b_open(job, problem, tile, item), a_tiles,

@@ -26,6 +26,7 @@ impl Staging {
         let room = params.staging_kibibytes << 10;
         NotDerivable::conflict_if(element_bytes > 8, "c64 cannot be mapped: set OUT0")?;
         NotDerivable::conflict_if(!params.columns.is_multiple_of(16), "OUT needs a COL that is a multiple of 16")?;
+        NotDerivable::conflict_if(element_bytes == 1 && !product.c_transposed, "bytes are staged only with SID1")?;
         let widest_divisor = 1 << (params.columns / product.element.components()).trailing_zeros();
         // One strip is filled while TMA reads another.
         let strip_columns = (LINE / element_bytes).min(room / 2 / 64 / element_bytes).min(widest_divisor);

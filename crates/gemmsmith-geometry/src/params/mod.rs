@@ -3,6 +3,7 @@
 pub mod cpu;
 mod key;
 pub mod matrix;
+pub mod residues;
 pub mod skinny;
 pub mod stream;
 pub mod tensor;
@@ -16,6 +17,7 @@ pub use key::Key;
 use self::{
     cpu::Cpu,
     matrix::Matrix,
+    residues::Residues,
     skinny::Skinny,
     stream::Stream,
     tensor::Tensor,
@@ -74,6 +76,8 @@ families! {
     Matrix = "matrix",
     /// `stream_…`
     Stream = "stream",
+    /// `residues_…`
+    Residues = "residues",
 }
 
 impl Family {
@@ -92,6 +96,7 @@ impl Family {
             Self::Tensor => Tensor::keys(self.name()),
             Self::Matrix => Matrix::keys(self.name()),
             Self::Stream => Stream::keys(self.name()),
+            Self::Residues => Residues::keys(self.name()),
         }
     }
 
@@ -100,7 +105,7 @@ impl Family {
         match self {
             Self::Tiled | Self::Skinny => Units::GpuLanes,
             Self::Cpu => Units::CpuVectors,
-            Self::Matrix => Units::AnyMatrixUnits,
+            Self::Matrix | Self::Residues => Units::AnyMatrixUnits,
             Self::Tensor | Self::Stream => Units::NvidiaMatrixUnits,
         }
     }
@@ -161,6 +166,7 @@ impl HyperParams {
             Self::Tensor(params) => params.encode(visit),
             Self::Matrix(params) => params.encode(visit),
             Self::Stream(params) => params.encode(visit),
+            Self::Residues(params) => params.encode(visit),
         }
     }
 
@@ -181,6 +187,7 @@ impl HyperParams {
             Family::Tensor => Self::Tensor(Tensor::decode(codes)),
             Family::Matrix => Self::Matrix(Matrix::decode(codes)),
             Family::Stream => Self::Stream(Stream::decode(codes)),
+            Family::Residues => Self::Residues(Residues::decode(codes)),
         })
     }
 
@@ -194,6 +201,7 @@ impl HyperParams {
             Self::Tensor(params) => Self::Tensor(Tensor { wide_is_b: !params.wide_is_b, ..params }),
             Self::Matrix(params) => Self::Matrix(Matrix { wide_is_b: !params.wide_is_b, ..params }),
             Self::Stream(params) => Self::Stream(Stream { wide_is_b: !params.wide_is_b, ..params }),
+            Self::Residues(_) => self,
         }
     }
 
@@ -225,6 +233,7 @@ impl HyperParams {
             Self::Tensor(params) => &mut params.slices,
             Self::Matrix(params) => &mut params.slices,
             Self::Stream(params) => &mut params.slices,
+            Self::Residues(params) => &mut params.slices,
         }
     }
 
@@ -234,7 +243,7 @@ impl HyperParams {
         match self {
             Self::Tiled(params) => !params.c.stagger,
             Self::Tensor(params) => params.tf32 || !params.halves,
-            Self::Skinny(_) | Self::Cpu(_) | Self::Matrix(_) | Self::Stream(_) => true,
+            Self::Skinny(_) | Self::Cpu(_) | Self::Matrix(_) | Self::Stream(_) | Self::Residues(_) => true,
         }
     }
 
@@ -250,6 +259,8 @@ impl HyperParams {
             Self::Tensor(params) if element.component() == Element::F32 && params.halves => Accuracy::Fast,
             Self::Tensor(_) if element.component() == Element::F32 => Accuracy::Standard,
             Self::Tensor(params) if params.bytes && !element.is_integer() => Accuracy::Standard,
+            Self::Residues(params) if params.is_fast => Accuracy::Fast,
+            Self::Residues(_) => Accuracy::Standard,
             Self::Tensor(_) | Self::Tiled(_) | Self::Skinny(_) | Self::Cpu(_) | Self::Matrix(_) | Self::Stream(_) => {
                 Accuracy::Ieee
             }

@@ -20,7 +20,9 @@ pub(crate) fn read(text: &str) -> Result<(Family, Vec<Option<u32>>), String> {
         let part = fields.next().unwrap_or_default();
         let start = keys.iter().position(|key| key.part.eq_ignore_ascii_case(part));
         let start = start.ok_or_else(|| {
-            format!("{part:?} is not a part: use A, B and C, or one of skinny, cpu, tensor and matrix")
+            let others = Family::ALL.iter().filter(|&&family| family != Family::Tiled);
+            let names: Vec<_> = others.map(|family| family.name()).collect();
+            format!("{part:?} is not a part: use A, B and C, or one of {}", names.join(", "))
         })?;
         let known = &keys[start..start + keys[start..].iter().take_while(|key| key.part == keys[start].part).count()];
         for (position, field) in fields.enumerate() {

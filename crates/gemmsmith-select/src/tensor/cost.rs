@@ -4,7 +4,10 @@ use gemmsmith_derived::{
     Derived,
     tensor::{Format, Kernel},
 };
-use gemmsmith_geometry::params::tensor::{Atom, Feed};
+use gemmsmith_geometry::{
+    Element,
+    params::tensor::{Atom, Feed},
+};
 
 use crate::{
     Estimate,
@@ -97,7 +100,7 @@ fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let columns = params.columns as f64;
     // The units see a real product, in which a complex column and a complex value of k are two each.
     let depth = (grid.depth * derived.product.element.components()) as f64;
-    let units = rows * columns.max(LEAST_COLUMNS) * depth / lanes(kernel, machine).max(1.0);
+    let units = rows * columns.max(LEAST_COLUMNS) * depth / lanes(derived, kernel, machine).max(1.0);
     let fragments = match kernel.format {
         _ if !kernel.wide_in_registers => 0.0,
         Format::Short if derived.product.blocked_side() == Some(0) && kernel.blocks[0].raw > 0 => {
@@ -116,8 +119,10 @@ fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let producer = producer_cycles(derived, kernel, costs);
     let fragment_share =
         if params.wide_feed == Feed::Mapped { costs.mapped_fragment_share } else { costs.fragment_share };
-    let busy =
-        units + rows * fragments * fragment_share + producer * costs.producer_share + loading_cycles(kernel, costs);
+    let busy = units
+        + rows * fragments * fragment_share
+        + producer * costs.producer_share
+        + loading_cycles(derived, kernel, costs);
     let neighbours = (grid.groups as f64 / machine.units).ceil();
     let latency = costs.fetch_latency / (params.stages - params.ready_stages) as f64;
     let arrival = neighbours * arrival_cycles(derived, kernel, costs);
@@ -131,19 +136,24 @@ fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
 }
 
 /// Cycles for which the loads of the narrow operand hold the units up. On `mma.sync`, every warp loads all of it for itself.
-fn loading_cycles(kernel: &Kernel, costs: &TensorCosts) -> f64 {
-    if kernel.params.atom == Atom::Wgmma || kernel.format == Format::Double {
-        return 0.0;
-    }
+fn loading_cycles(derived: &Derived, kernel: &Kernel, costs: &TensorCosts) -> f64 {
+    let line_cycles = match (kernel.params.atom, derived.product.element) {
+        (Atom::Wgmma, _) | (_, Element::F64) => return 0.0,
+        (_, Element::C64) => costs.complex_double_line_cycles,
+        _ => costs.mma_line_cycles,
+    };
     let block = kernel.blocks[1];
     let lines = if block.planes > 0 { block.planes } else { block.raw } as f64 / 128.0;
-    kernel.params.consumers as f64 * lines * costs.mma_line_cycles
+    kernel.params.consumers as f64 * lines * line_cycles
 }
 
 /// The multiply-adds of the problem that one compute unit sustains in a cycle.
-fn lanes(kernel: &Kernel, machine: &Machine) -> f64 {
+fn lanes(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let costs = &machine.coefficients.tensor;
     let (products, wgmma_share) = match kernel.format {
+        Format::Double if derived.product.element.is_complex() => {
+            return 2.0 * machine.lanes * costs.complex_double_share;
+        }
         Format::Double => return 2.0 * machine.lanes * costs.double_share,
         Format::Split => (6.0, costs.split_wgmma_share),
         Format::Halves => (3.0, costs.halves_wgmma_share),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use gemmsmith_derived::Product;
+use gemmsmith_derived::{Product, residues::Pass};
 use gemmsmith_geometry::{
     Accuracy, DeviceProfile, Dialect, Element, HyperParams, NvidiaUnits,
     params::tensor::{
@@ -36,6 +36,11 @@ pub(super) fn changed(mut params: Tensor, change: impl FnOnce(&mut Tensor)) -> T
     params
 }
 
+/// A kernel whose warps have two blocks of rows each.
+pub(super) fn tall([rows, columns]: [usize; 2], feeds: [Feed; 2]) -> Tensor {
+    changed(tile([rows / 2, columns], feeds), |params| params.row_blocks = 2)
+}
+
 /// Its results leave through TMA. Three consumers have room for less.
 fn staged(params: Tensor) -> Tensor {
     changed(params, |params| params.staging_kibibytes = if params.consumers > 2 { 8 } else { 16 })
@@ -64,6 +69,13 @@ fn for_single_precision(accuracy: Accuracy) -> Vec<Tensor> {
         kernels.push(tile([192, 64], [Mapped, Packed]));
         kernels.extend(large);
     }
+    kernels
+}
+
+/// A complex fragment takes two loads, so those kernels gain from warps that use each for two blocks of rows.
+fn for_double_precision(element: Element) -> Vec<Tensor> {
+    let mut kernels: Vec<_> = direct().chain([tile([128, 96], [Direct; 2])]).collect();
+    kernels.extend(element.is_complex().then(|| tall([256, 64], [Direct; 2])));
     kernels
 }
 
@@ -117,6 +129,18 @@ fn for_bytes() -> impl Iterator<Item = Tensor> {
     all.map(|params| changed(params, |params| params.bytes = true))
 }
 
+/// The kernel for the i8 products of residues, on a device with `wgmma`. Bytes can be staged only with B as the wide operand.
+pub(crate) fn for_planes(profile: &DeviceProfile, pass: Pass) -> Option<HyperParams> {
+    profile.nvidia_units.filter(|units| units.has_wgmma && units.has_tensor_maps)?;
+    let mut params = staged(tile([128, 256], [Mapped; 2]));
+    params.bytes = true;
+    params.wide_is_b = pass == Pass::Residues;
+    params.cluster = if profile.dialect == Dialect::Cuda { 2 } else { 1 };
+    params.stages = 4;
+    params.ready_stages = 2;
+    Some(HyperParams::Tensor(params))
+}
+
 /// Does without what a device or a type lacks.
 fn adapt(params: &mut Tensor, units: NvidiaUnits, component: Element) {
     if !units.has_wgmma || component == Element::F64 {
@@ -142,7 +166,7 @@ fn with_most_stages(mut params: Tensor, fits: &dyn Fn(&HyperParams) -> bool) -> 
 /// The kernels for a type, of which the mode matters only to f32.
 fn for_type(product: &Product, accuracy: Accuracy) -> Vec<Tensor> {
     match product.element.component() {
-        Element::F64 => direct().chain([tile([128, 96], [Direct; 2])]).collect(),
+        Element::F64 => for_double_precision(product.element),
         Element::F32 if accuracy == Accuracy::Tf32 => direct().chain(for_tf32()).collect(),
         Element::F32 => for_single_precision(accuracy),
         Element::F16 | Element::Bf16 => direct().chain(for_16_bits()).collect(),

@@ -7,17 +7,12 @@ use gemmsmith_derived::Product;
 use gemmsmith_geometry::{
     Accuracy, Element,
     params::tensor::{
-        Feed::{self, Direct, Packed},
+        Feed::{Direct, Packed},
         Tensor,
     },
 };
 
-use super::menu::{changed, crowded, tile, tiles};
-
-/// A kernel whose warps have two blocks of rows each.
-fn tall([rows, columns]: [usize; 2], feeds: [Feed; 2]) -> Tensor {
-    changed(tile([rows / 2, columns], feeds), |params| params.row_blocks = 2)
-}
+use super::menu::{changed, crowded, tall, tile, tiles};
 
 /// These make 17 programs. The last one needs more local memory than the GPUs for desktops have.
 fn for_single_precision() -> Vec<Tensor> {

@@ -5,4 +5,4 @@ mod menu;
 mod mma_sync_menu;
 
 pub(crate) use cost::estimate;
-pub(crate) use menu::{menu, scaled_tf32_menu};
+pub(crate) use menu::{for_planes, menu, scaled_tf32_menu};

@@ -7,10 +7,10 @@ use gemmsmith::{
     Element,
     codegen::{Program, generate_program},
     geometry::{DeviceProfile, Dialect, Signature},
-    runtime::{Binaries, BinaryKey},
-    select::{repertoire, scaled_tf32_repertoire},
+    runtime::{Binaries, BinaryKey, ProgramSource},
+    select::{repertoire, residue_repertoire, scaled_tf32_repertoire},
 };
-use gemmsmith_cuda::nvrtc::Nvrtc;
+use gemmsmith_cuda::{ConditionProgram, nvrtc::Nvrtc};
 use rayon::prelude::*;
 
 use super::{Arguments, check_writable, conclude};
@@ -18,6 +18,8 @@ use crate::{exit::bad_input, session::Session};
 
 /// Those that the stand-in for cuBLAS serves.
 const DEFAULT_TYPES: [Element; 2] = [Element::F32, Element::C32];
+/// Those that it serves only by residues.
+const DOUBLE_TYPES: [Element; 2] = [Element::F64, Element::C64];
 /// No driver is at hand to say which versions of NVRTC will do, so the search takes any that is known.
 const NEWEST_CUDA: i32 = 13;
 
@@ -54,6 +56,12 @@ fn programs_of(session: &Session, signatures: &[Signature], profile: &DeviceProf
     let defaults = DEFAULT_TYPES.map(Signature::uniform);
     let options = session.options();
     let mut programs = HashSet::new();
+    programs.extend(signatures.is_empty().then(|| ConditionProgram.generate(profile)));
+    for element in DOUBLE_TYPES.into_iter().filter(|_| signatures.is_empty()) {
+        let kernels = residue_repertoire(Signature::uniform(element), profile, options.policy());
+        programs.extend(kernels.iter().map(|derived| generate_program(&derived.program_key())));
+        programs.extend(gemmsmith_blas::update_programs(profile, element));
+    }
     for &signature in if signatures.is_empty() { &defaults[..] } else { signatures } {
         let mut kernels = repertoire(signature, profile, options.policy());
         if signature == Signature::uniform(Element::F32) {

@@ -118,7 +118,7 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
     SHARED uint map_drafts[128] __attribute__((aligned(128)));
     SHARED ulong mbarriers[2 * STAGES];
     EXIT_UNTIL_REWRITTEN;
-    const Job job = JOB;
+    Job job = JOB;
     // Whether TMA is used depends on alpha. Without that, the pipeline is set up while the kernel before this one ends.
     if (job.sizes.has_device_factors) follow_earlier_kernels();
     const bool by_tma = a_by_tma(job) && b_by_tma(job);
@@ -133,6 +133,9 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
     sync_cluster();
 #endif
     follow_earlier_kernels();
+    if (wanted_products(job) == 0) return;
+    // Residues take a varying number of planes. Their tiles are neither sliced nor relayed.
+    if (IS_MODULAR) job.sizes.tile_count = job.sizes.uncut_units = wanted_products(job) * job.sizes.matrix_tiles;
 
     if (warpgroup == CONSUMERS) {
 #ifdef PRODUCER_REGISTERS

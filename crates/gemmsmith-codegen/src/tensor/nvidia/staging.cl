@@ -53,7 +53,7 @@ INLINE uint staged_at(uint line, uint along) {
 
 // `coords` counts rows from the top of the strip.
 INLINE void stage_strip(__local uchar *strip, const Accumulator *sums, ThreadCoords coords) {
-#if C_IS_SHORT && !PAIRED_ROWS
+#if C_IS_SHORT && !IS_MODULAR && !PAIRED_ROWS
     // One instruction stores four 8 x 8 matrices, and transposes them if need be. Each lane gives the place of one
     // line.
     const uint row = coords.warp_row + coords.lane / 8 % 2 * 8;

@@ -55,15 +55,6 @@ INLINE void finish_whole_tile(Output output, bool is_transposed, const Accumulat
     FINISH(output, ordered, SUM_COUNT, STORE_WIDTH(is_transposed), PLACE_IN_WHOLE, true);
 }
 
-// Where the mirror image of a tile of the lower triangle belongs. It leaves the diagonal to the tile itself.
-INLINE Output mirrored_output_of(Job job, Tile tile) {
-    job.sizes.c_transposed = !job.sizes.c_transposed;
-    job.sizes.triangle = UPPER;
-    Output output = output_of(job, tile);
-    output.last_diagonal--;
-    return output;
-}
-
 // A kernel that stages its results stores from registers too seldom to be worth the code for whole tiles.
 INLINE bool can_finish_whole(Output output) {
     return !STAGING_BYTES && !needs_rolled_epilogue(output) && is_whole(output, STORE_WIDTH(output.is_transposed));
