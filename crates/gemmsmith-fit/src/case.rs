@@ -60,9 +60,11 @@ impl Case {
 
     /// The seconds of cuBLAS, if it was timed in a type that its model covers.
     pub(crate) fn cublas_seconds(&self) -> Option<f64> {
-        let is_covered =
-            self.timings.problem.signature().elements().iter().all(|element| element.component() == Element::F32);
-        self.timings.cublas.filter(|_| is_covered).map(f64::from)
+        let is_covered = |element: &Element| matches!(element.component(), Element::F32 | Element::F64);
+        self.timings
+            .cublas
+            .filter(|_| self.timings.problem.signature().elements().iter().all(is_covered))
+            .map(f64::from)
     }
 }
 

@@ -19,7 +19,7 @@ struct Arguments {
     /// Write the coefficients to this file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Fit only the coefficients whose names have this text, and keep the architecture's others
+    /// Fit only the part with this name and the coefficients with it in theirs, and keep the architecture's others
     #[arg(long, value_name = "TEXT")]
     only: Option<String>,
 }
@@ -40,7 +40,9 @@ fn main() -> Result<()> {
 
     let mut start = Coefficients::generic().to_table();
     if let Some(text) = &arguments.only {
-        start.values_mut().for_each(|part| part.retain(|name, _| name.contains(text)));
+        for (part, coefficients) in &mut start {
+            coefficients.retain(|name, _| part == text || name.contains(text));
+        }
     }
     let fitted = fit(&seen, &start);
     report(&held_out, &seen, &fitted);

@@ -44,11 +44,12 @@ impl Verdicts {
             // The stand-in has only these kernels for the calls that allow TF32.
             let may_serve = |kernel: &Derived| math == CublasMath::Plain || kernel.params.is_scaled_tf32();
             let timed = case.kernels.iter().zip(&case.measured).filter(|(kernel, _)| may_serve(kernel));
-            let estimates = timed.map(|(kernel, measured)| (selector.estimate(kernel), measured));
-            let (estimate, measured) =
-                estimates.min_by(|(one, _), (other, _)| one.overall(dialect).total_cmp(&other.overall(dialect)))?;
+            let estimates = timed.map(|(kernel, measured)| (selector.estimate(kernel), kernel, measured));
+            let (estimate, kernel, measured) =
+                estimates.min_by(|(one, ..), (other, ..)| one.overall(dialect).total_cmp(&other.overall(dialect)))?;
             let problem = selector.geometry();
             let is_served = math.is_modelled([problem.m(), problem.n(), problem.k()])
+                && math.may_be_served_by(kernel)
                 && selector.speed_over_cublas(estimate, math) >= margin;
             Some(is_served.then(|| theirs / measured.exp()))
         };
