@@ -16,9 +16,17 @@ macro_rules! sources {
 /// The folder in which the program `scenes` is built.
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
-    for (name, text) in
-        sources!("main.cu", "device.h", "entry_points.h", "graphs.h", "memory.h", "process.h", "settings.h", "sums.h")
-    {
+    for (name, text) in sources!(
+        "main.cu",
+        "device.h",
+        "entry_points.h",
+        "graphs.h",
+        "memory.h",
+        "process.h",
+        "residues.h",
+        "settings.h",
+        "sums.h"
+    ) {
         fs::write(folder.path().join(name), text).unwrap();
     }
     let flags = ["-O2", "-arch=native", "main.cu", "-lcublas", "-lcublasLt", "-lcuda", "-o", "scenes"];
@@ -94,8 +102,12 @@ scenes! {
     limited_multiprocessors: "restricted" => 2, "unknown_option" => 1, "invalid" => 1;
     denied_workspace: "restricted" => 6;
     logged_calls: "restricted" => 1;
-    double_precision: "other_type" => 2;
     bad_arguments: "invalid" => 6;
+
+    double_precision: SERVED => 8, "slower" => 2;
+    double_precision_in_a_graph: SERVED => 1;
+    hermitian_update_in_double_precision: SERVED => 2;
+    double_precision_never_waits: SERVED => 7;
 
     untouched_state: SERVED => 1;
     order_of_work: SERVED => 64;
@@ -108,6 +120,18 @@ scenes! {
 #[test]
 fn a_first_call_does_not_spoil_another_thread_s_capture() {
     with_stand_in("beside_a_capture", &[], &[(SERVED, 2)]);
+}
+
+#[test]
+fn the_report_counts_the_products_that_fall_back_and_a_comparison_changes_no_result() {
+    let play = |flags: &[&str]| {
+        let mut command = Command::new(artifacts().join("gemmsmith"));
+        command.args(["run", "--json", "--no-cache"]).args(flags).arg("--");
+        run(command.arg(FOLDER.path().join("scenes")).arg("double_precision"), 0)
+    };
+    let (printed, errors) = play(&[]);
+    assert_eq!(last_line_of(&errors)["residues"], serde_json::json!({"proved": 4, "fell_back": 4}));
+    assert_eq!(play(&["--compare"]).0, printed);
 }
 
 #[test]

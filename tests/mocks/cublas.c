@@ -55,6 +55,7 @@ int cublasCreate_v2(Handle **handle) { return *(*handle = malloc(sizeof(Handle))
 int cublasDestroy_v2(Handle *handle) { return check_maker(handle), free(handle), puts("theirs: destroyed") < 0; }
 int cublasSetWorkspace_v2(Handle *handle, void *workspace, size_t bytes) { return check_maker(handle), 0; }
 int cublasSetStream_v2(Handle *handle, void *stream) { return check_maker(handle), handle->stream = stream, 0; }
+int cublasSetPointerMode_v2(Handle *handle, int mode) { return check_maker(handle), handle->pointer_mode = mode, 0; }
 int cublasSetLoggerCallback(void *callback) { return logger = callback, 0; }
 int cublasGetLoggerCallback(void **callback) { return *callback = logger, 0; }
 

@@ -194,10 +194,26 @@ FUNCTION(cuUserObjectCreate, (void **object, void *data, void (*destroy)(void *)
 
 static const unsigned architectures[] = {75, 80, 86, 89, 90, 100, 120};
 
+/* The fields of a conditional node's parameters, as far as its bodies. */
+typedef struct {
+    int node_type[4];
+    Number condition;
+    int condition_type, body_count;
+    void **bodies;
+} Conditional;
+FUNCTION(cuGraphAddNode, (void **node, void *graph, void **follows, size_t count, Conditional *conditional),
+         EXPECT(node && graph && count == 1 && *follows && conditional->node_type[0] == 13);
+         conditional->bodies = nodes)
+FUNCTION(cuGraphCreate, (void **graph), *graph = nodes)
+FUNCTION(cuStreamBeginCaptureToGraph, (void *stream), EXPECT(stream && !captured_stream); mock_capture(stream))
+FUNCTION(cuStreamEndCapture, (void), mock_capture(NULL))
+FUNCTION(cuGraphLaunch, (void *graph, void *stream), (void)graph; printf("a graph on stream %p\n", stream))
+FUNCTION(cuMemHostGetDevicePointer_v2, (void **address, void *on_host), *address = on_host)
+NOTHING(cuMemHostRegister_v2)
+NOTHING(cuGraphConditionalHandleCreate)
+NOTHING(cuGraphExecUpdate_v2)
 NOTHING(cuStreamBeginCapture_v2)
-NOTHING(cuStreamEndCapture)
 NOTHING(cuGraphInstantiateWithFlags)
-NOTHING(cuGraphLaunch)
 NOTHING(cuGraphDestroy)
 NOTHING(cuGraphExecDestroy)
 NOTHING(nvrtcCreateProgram)

@@ -272,10 +272,23 @@ static void restricted(void) {
     product(&handle);
 }
 
+static const double double_one[] = {1, 0};
+
 static void doubles(void) {
-    const double one[] = {1, 0};
-    EXPECT(!cublasDgemm_v2(&handle, N, N, SIZES, one, A, 2048, B, 3072, one, C, 2048));
-    EXPECT(!cublasZgemm_v2(&handle, N, N, SIZES, one, A, 2048, B, 3072, one, C, 2048));
+    EXPECT(!cublasDgemm_v2(&handle, N, N, 2048, 128, 3072, double_one, A, 2048, B, 3072, double_one, C, 2048));
+    EXPECT(!cublasZgemm_v2(&handle, N, N, 2048, 128, 3072, double_one, A, 2048, B, 3072, double_one, C, 2048));
+}
+
+static void large_complex_product(void) {
+    EXPECT(!cublasZgemm_v2(&handle, N, N, 4096, 4096, 4096, double_one, A, 4096, B, 4096, double_one, C, 4096));
+}
+
+static void residues(void) {
+    large_complex_product();
+    puts("captured");
+    mock_capture(handle.stream);
+    large_complex_product();
+    mock_capture(NULL);
 }
 
 static void *with_traps(void *unused) {
@@ -304,7 +317,7 @@ int main(int count, char **arguments) {
         SCENE(streams),         SCENE(memory),    SCENE(graph),      SCENE(branches),
         SCENE(graphs),          SCENE(routines),  SCENE(restricted), SCENE(doubles),
         SCENE(delicate_thread), SCENE(reserve),   SCENE(indirect),   SCENE(further_functions),
-        SCENE(counted),         SCENE(tf32),
+        SCENE(counted),         SCENE(tf32),      SCENE(residues),
     };
     return play_named(scenes, sizeof scenes / sizeof *scenes, count, arguments);
 }

@@ -70,9 +70,11 @@ fn every_function_is_decoded() {
     assert_eq!(served.map(parse).collect::<Vec<_>>(), expected.map(parse));
     played.assert_counts(&[("served_for_cublas", 16)]);
 
-    assert_eq!(played.lines[..12], [OURS; 12]);
+    // The complex products go by residues, whose i8 products lie in the workspace. Their fall-backs have the call's arguments.
+    let lines = Vec::from_iter(played.lines.iter().filter(|line| !line.contains("result 0x100000000000")));
+    assert_eq!(lines[..12], [OURS; 12]);
     // With no C to read, D takes its place.
-    assert_eq!(played.lines[12], OURS.replace("0x51", "0x52").replace("0xc00", "0xd00").replace("beta 3", "beta 0"));
+    assert_eq!(*lines[12], OURS.replace("0x51", "0x52").replace("0xc00", "0xd00").replace("beta 3", "beta 0"));
 }
 
 #[test]
@@ -181,16 +183,32 @@ fn what_a_program_asks_of_cublas_and_we_would_not_do_is_passed_on() {
 }
 
 #[test]
-fn double_precision_is_counted_recorded_and_served_once_it_is_measured_as_faster() {
+fn residues_fall_back_on_cublas_by_a_graph_of_ours_but_never_inside_the_program_s() {
+    let machine = MockNvidia::with_scenes();
+    let played = Played::of(&mut scene(&machine, "residues"));
+    played.assert_counts(&[("served_for_cublas", 2)]);
+    let (outside, captured) = played.lines.split_at(played.lines.iter().position(|line| line == "captured").unwrap());
+    let not_ours = |lines: &[String]| Vec::from_iter(lines.iter().filter(|line| !line.starts_with("ours")).cloned());
+    assert_eq!(not_ours(outside), ["theirs: cublasZgemm_v2 4096 4096 4096 4096", "a graph on stream 0x51"]);
+    assert_eq!(not_ours(captured), ["captured"]);
+    assert!(captured.iter().any(|line| line.contains("result 0xc000000000")), "{captured:?}");
+
+    // The output is still untouched when the fall-back is refused, so cuBLAS can have the call.
+    let played = Played::of(scene(&machine, "residues").env("MOCK_FAIL", "cuGraphAddNode"));
+    played.assert_counts(&[("served_for_cublas", 1), ("failed", 1)]);
+}
+
+#[test]
+fn small_products_in_double_precision_are_counted_recorded_and_served_once_they_are_measured_as_faster() {
     let machine = MockNvidia::with_scenes();
     let played = Played::of(scene(&machine, "doubles").env("GEMMSMITH_RECORD", "shapes.csv"));
-    played.assert_counts(&[("other_type", 2)]);
+    played.assert_counts(&[("slower", 2)]);
     let record = fs::read_to_string(machine.path().join("shapes.csv")).unwrap();
     assert!(record.contains(",f64,") && record.contains(",c64,"), "{record}");
 
     let entry = |element| {
         format!(
-            r#"(problem: "2048x1024x3072:{element}", accuracy: "standard", driver: "CUDA 13.0", effort: 1.0, evaluations: 9,
+            r#"(problem: "2048x128x3072:{element}", accuracy: "standard", driver: "CUDA 13.0", effort: 1.0, evaluations: 9,
                 params: "tensor_SID0_ATM0_TFM0_WGS2_ROW1_COL32_STG3_RDY1_WFE0_NFE0_RES1_BND8_ICE1", over_cublas: Some(1.1))"#
         )
     };

@@ -7,7 +7,7 @@ use gemmsmith::{
     engine::{PlannedProduct, Problem},
     geometry::{Slot, routine::Form},
     runtime::{
-        Arguments, Kernels,
+        Arguments, FallBack, Kernels,
         arguments::BoundBuffer,
         driver::{Argument, Driver, RawHandle},
         step::{Launcher, Step, Work},
@@ -31,6 +31,27 @@ impl Problem for RoutineProblem {
         engine: &Engine<D>,
         queue: D::QueueRef<'_>,
         arguments: &Arguments<'_>,
+    ) -> Result<Option<D::Event>, Error> {
+        // SAFETY: the caller vouches for the buffers and the events.
+        unsafe { self.launch_with(engine, queue, arguments, None) }
+    }
+}
+
+impl RoutineProblem {
+    /// Like [`Problem::launch`]. A rank-k update has one product. If that goes by residues, `fall_back` takes the place of its
+    /// own, and may compute the whole routine. The other routines have several, and ignore it.
+    ///
+    /// # Errors
+    /// As for `launch`, and those of `fall_back`.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    pub unsafe fn launch_with<D: Driver>(
+        &self,
+        engine: &Engine<D>,
+        queue: D::QueueRef<'_>,
+        arguments: &Arguments<'_>,
+        fall_back: Option<FallBack<'_>>,
     ) -> Result<Option<D::Event>, Error> {
         let Self { variant, element, .. } = *self;
         let driver = engine.runtime().driver();
@@ -67,7 +88,9 @@ impl Problem for RoutineProblem {
             None => compose(variant, factors, matrices, tiling),
         };
         // Whatever cannot be compiled is found before anything is written.
-        let loaded: Result<Vec<_>, _> = operations.iter().map(|step| load(engine, element, tiling, step)).collect();
+        let fall_back = fall_back.filter(|_| variant.routine.form() == Form::RankK);
+        let loaded: Result<Vec<_>, _> =
+            operations.iter().map(|step| load(engine, element, tiling, step, fall_back)).collect();
         let outcome = loaded.and_then(|loaded| {
             let steps = loaded.iter().zip(&operations).enumerate().map(|(index, (loaded, operation))| Step {
                 work: loaded.work(),
@@ -96,10 +119,12 @@ fn load<'a, D: Driver>(
     element: Element,
     tiling: Tiling,
     operation: &Operation,
+    fall_back: Option<FallBack<'a>>,
 ) -> Result<Loaded<'a, D>, Error> {
     Ok(match operation.kind {
         Kind::Product(triangle) => {
-            Loaded::Product(PlannedProduct::new(engine, &operation.geometry(triangle)?, operation.arguments())?)
+            let product = PlannedProduct::new(engine, &operation.geometry(triangle)?, operation.arguments())?;
+            Loaded::Product(product.falling_back_on(fall_back))
         }
         Kind::Helper(helper) => Loaded::Helper {
             kernels: engine.runtime().kernels(&HelperKey::new(element, helper, operation))?,

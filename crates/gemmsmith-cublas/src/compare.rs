@@ -167,7 +167,7 @@ impl<'a> OutputCopy<'a> {
         let bytes = output.binding.element.bytes_of(output.binding.footprint.end());
         let buffer = engine.cuda().allocate(offset + bytes, None).ok()?;
         let to = Cuda::memory(&buffer).raw.0.wrapping_byte_add(offset);
-        Some(Self { engine, stream, buffer, offset, bytes, redirection: Redirection { from, to } })
+        Some(Self { engine, stream, buffer, offset, bytes, redirection: Redirection::between(from, to) })
     }
 
     fn in_place_of_output<'b>(&self, mut arguments: Arguments<'b>) -> Arguments<'b> {

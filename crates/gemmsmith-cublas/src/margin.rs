@@ -20,6 +20,11 @@ const LEAST_WORK: usize = 4096;
 /// A routine takes several launches, and with less work than this those bind it.
 const LEAST_ROUTINE_WORK: usize = 1 << 26;
 
+/// With a shorter m, n or k, splitting into residues and joining them takes longer than all of cuBLAS's product.
+const SHORTEST_RESIDUE_SIDE: usize = 384;
+/// The least predicted speed over cuBLAS of a call whose data fail the proof, where the fall-back is our own.
+const LEAST_FALL_BACK_SPEED: f64 = 0.9;
+
 /// What a routine needs in order to be served.
 struct Threshold {
     /// The least order of its square matrix, and the least of its other size.
@@ -40,7 +45,12 @@ fn threshold(variant: Variant) -> Threshold {
 
 /// What can be said from a call's type alone, unless something has been measured.
 pub fn screen_type(element: Element) -> Result<(), Outcome> {
-    require(element.component() == Element::F32, Outcome::OtherType)
+    require(element.component() == Element::F32 || is_double(element), Outcome::OtherType)
+}
+
+/// Whether a type is f64 or c64. Our own kernels are only level with cuBLAS's there, so the gain is all from residues.
+pub fn is_double(element: Element) -> bool {
+    element.component() == Element::F64
 }
 
 /// The same, from its m, n, k and batch.
@@ -48,10 +58,10 @@ pub fn screen_sizes(sizes: [usize; 4]) -> Result<(), Outcome> {
     require(sizes.into_iter().fold(1, usize::saturating_mul) >= LEAST_WORK, Outcome::Slower)
 }
 
-/// The same, from the arithmetic that it allows.
+/// The same, from its type and the arithmetic that it allows.
 pub fn screen_math(math: CublasMath, input: Element, [m, n, k, _]: [usize; 4]) -> Result<(), Outcome> {
     if math == CublasMath::Plain {
-        return Ok(());
+        return require(!is_double(input) || m.min(n).min(k) >= SHORTEST_RESIDUE_SIDE, Outcome::Slower);
     }
     require(input == Element::F32, Outcome::OtherType)?;
     require(math.is_modelled([m, n, k]), Outcome::Slower)
@@ -60,6 +70,8 @@ pub fn screen_math(math: CublasMath, input: Element, [m, n, k, _]: [usize; 4]) -
 /// The same, for a routine. Its small steps pay only where most of its work is in large products.
 pub fn screen_routine(problem: &Problem) -> Result<(), Outcome> {
     screen_type(problem.element)?;
+    // The other routines have many small steps, which would all run on our own kernels.
+    require(!is_double(problem.element) || problem.variant.routine.is_update(), Outcome::OtherType)?;
     let [order, other] = order_and_other_size(problem);
     let [least_order, least_other] = threshold(problem.variant).sizes;
     let work = order.saturating_mul(order).saturating_mul(other);
@@ -87,14 +99,31 @@ pub fn choose(engine: &Engine<impl Driver>, selector: &Selector<'_>, math: Cubla
     screen_sizes(sizes)?;
 
     let choice = match math {
-        CublasMath::Plain => engine.choose(selector).ok_or(Outcome::Invalid)?,
+        CublasMath::Plain => model_choice(engine, selector)?,
         CublasMath::Tf32 => selector.scaled_tf32_choices().into_iter().next().ok_or(Outcome::NoMemory)?,
     };
     (selector.speed_over_cublas(choice.estimate, math) >= margin).then_some(choice).ok_or(Outcome::Slower)
 }
 
-/// Refuses a routine unless we would win its largest product by enough.
-pub fn judge_routine(engine: &Engine<impl Driver>, problem: &Problem) -> Result<(), Outcome> {
+/// The engine's own choice, unless that is one of our f64 kernels.
+fn model_choice(engine: &Engine<impl Driver>, selector: &Selector<'_>) -> Result<Choice, Outcome> {
+    let choice = engine.choose(selector).ok_or(Outcome::Invalid)?;
+    require(CublasMath::Plain.may_be_served_by(&choice.derived), Outcome::Slower)?;
+    Ok(choice)
+}
+
+/// Whether a product by residues beats cuBLAS, and stays close to it even if its data fail the proof.
+pub fn wins_with_own_fall_back(engine: &Engine<impl Driver>, selector: &Selector<'_>, choice: &Choice) -> bool {
+    let Some(fall_back) = engine.parts_of(&choice.derived).ok().flatten().and_then(|parts| parts.fall_back) else {
+        return false;
+    };
+    let speed = |estimate| selector.speed_over_cublas(estimate, CublasMath::Plain);
+    speed(choice.estimate) >= 1.0
+        && speed(selector.fallen_back_estimate(&choice.derived, &fall_back)) >= LEAST_FALL_BACK_SPEED
+}
+
+/// Refuses a routine unless we would win its largest product by enough. `has_cublas` says whether that is its fall-back.
+pub fn judge_routine(engine: &Engine<impl Driver>, problem: &Problem, has_cublas: bool) -> Result<(), Outcome> {
     let [order, other] = order_and_other_size(problem);
     let largest_product = if problem.variant.routine.is_update() {
         Geometry::builder(order, order, other).triangle(problem.variant.triangle)
@@ -104,7 +133,9 @@ pub fn judge_routine(engine: &Engine<impl Driver>, problem: &Problem) -> Result<
     let largest_product = largest_product.element(problem.element).build().map_err(|_| Outcome::Invalid)?;
     let selector = engine.selector(&largest_product).reading_c(true);
     let margin = selector.cublas_margin(CublasMath::Plain).ok_or(Outcome::UntimedGpu)?;
-    let choice = engine.choose(&selector).ok_or(Outcome::Invalid)?;
+    let choice = model_choice(engine, &selector)?;
+    let needs_own_fall_back = is_double(problem.element) && !has_cublas;
+    require(!needs_own_fall_back || wins_with_own_fall_back(engine, &selector, &choice), Outcome::Slower)?;
     let speed = selector.speed_over_cublas(choice.estimate, CublasMath::Plain);
     require(speed >= margin * threshold(problem.variant).further_gain, Outcome::Slower)
 }

@@ -1,6 +1,6 @@
 //! Calling the real function in place of ours.
 
-use std::cell::Cell;
+use std::{cell::Cell, sync::Arc};
 
 use crate::{basics::Pointer, original::Library};
 
@@ -19,12 +19,28 @@ pub fn is_passing_on() -> bool {
     IS_PASSING_ON.get()
 }
 
-/// An address to give in place of another. The default changes nothing.
+/// What to give in place of some of a call's arguments. The default changes nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Redirection {
+    /// An address, and the one to give for it.
     pub from: Pointer,
     pub to: Pointer,
+    pub handle: Option<Pointer>,
+    /// For the functions that are given a stream.
+    pub stream: Option<Pointer>,
 }
+
+impl Redirection {
+    /// One that changes only an address.
+    pub fn between(from: Pointer, to: Pointer) -> Self {
+        Self { from, to, ..Self::default() }
+    }
+}
+
+/// A `cudaStream_t` among the arguments. It may be null, as other pointers may, so its value cannot tell it from those.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct StreamArgument(pub Pointer);
 
 /// An argument of cuBLAS's.
 pub trait Redirect: Sized {
@@ -43,12 +59,18 @@ impl Redirect for Pointer {
     }
 }
 
+impl Redirect for StreamArgument {
+    fn redirect(self, redirection: Redirection) -> Self {
+        redirection.stream.map_or(self, Self)
+    }
+}
+
 /// Calls a library's own function with the arguments that ours was given. It gives `None` if there is no such function.
 pub type RealFunction<'a> = &'a dyn Fn(&Library, Redirection) -> Option<i32>;
 
 /// The call as the program meant it.
 pub struct RealCall<'a> {
-    pub library: &'a Library,
+    pub library: &'a Arc<Library>,
     pub function: RealFunction<'a>,
 }
 
@@ -58,7 +80,7 @@ impl RealCall<'_> {
         self.make_with(Redirection::default())
     }
 
-    /// The same, with one matrix in the place of another.
+    /// The same, with other arguments in the place of some.
     pub fn make_with(&self, redirection: Redirection) -> i32 {
         let was_passing_on = IS_PASSING_ON.replace(true);
         let status = (self.function)(self.library, redirection);

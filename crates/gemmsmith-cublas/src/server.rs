@@ -4,28 +4,39 @@ use std::{
     collections::HashSet,
     fmt::Display,
     sync::{
-        Arc, OnceLock,
+        Arc, Once, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
 };
 
 use gemmsmith::{
-    Engine, Geometry, Plan, WarmOptions, Warmed,
+    Element, Engine, WarmOptions, Warmed,
     cuda::{Cuda, StreamRef},
-    engine::Problem,
-    geometry::{Signature, routine},
-    runtime::{self, Arguments, driver::Driver},
-    select::{CublasMath, Policy, Source, scaled_tf32_repertoire},
+    geometry::{Signature, Slot, routine},
+    runtime::{
+        self, Arguments, FallBack,
+        driver::{Driver, RawHandle},
+    },
+    select::{CublasMath, Policy, Source, residue_repertoire, scaled_tf32_repertoire},
 };
 use gemmsmith_blas::RoutineProblem;
 use gemmsmith_cuda::current_context_id;
-use gemmsmith_tally::Outcome;
+use gemmsmith_tally::{Outcome, Tally};
 use gemmsmith_workers::{compile_all, writable_binary_cache};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    basics::require, compare, decode::Decoded, description::Description, floating_point::in_default_environment,
-    margin, pass_on::RealCall, settings::SETTINGS,
+    basics::require,
+    compare,
+    decode::Decoded,
+    description::Description,
+    fall_back::CublasFallBack,
+    floating_point::in_default_environment,
+    margin,
+    original::Library,
+    pass_on::{RealCall, Redirection},
+    settings::SETTINGS,
+    verdict::Verdict,
 };
 
 /// A factorisation alone has thousands of shapes.
@@ -41,19 +52,8 @@ struct Server {
     tf32_policy: Policy,
     /// The sets of programs that have been asked for.
     warmed: Mutex<HashSet<(Signature, CublasMath)>>,
-}
-
-/// How a problem is served.
-struct Verdict {
-    plan: Plan<Cuda>,
-    /// For a call that cannot have the plan's workspace: kernels that give the same bits with less, if there are any.
-    lean_plan: OnceLock<Option<Plan<Cuda>>>,
-}
-
-impl Verdict {
-    fn problem(&self) -> &Geometry {
-        &self.plan.executable().derived().geometry
-    }
+    cublas_fall_back: OnceLock<Option<Mutex<CublasFallBack>>>,
+    counts_proofs: Once,
 }
 
 /// Why a call has not been served.
@@ -75,7 +75,7 @@ impl From<runtime::Error> for Refusal {
         match error {
             runtime::Error::Argument(_) | runtime::Error::Overlap { .. } => Outcome::Invalid.into(),
             runtime::Error::NoWorkspace { .. } => {
-                tracing::info!("leaving a product to cuBLAS: {error}");
+                tracing::info!("a plan lacks its workspace: {error}");
                 Outcome::NoMemory.into()
             }
             runtime::Error::Interrupted(_) => {
@@ -128,6 +128,8 @@ impl Server {
             verdicts: quick_cache::sync::Cache::new(VERDICTS_IN_MEMORY),
             tf32_policy,
             warmed: Mutex::default(),
+            cublas_fall_back: OnceLock::new(),
+            counts_proofs: Once::new(),
         })
     }
 
@@ -144,8 +146,10 @@ impl Server {
             if choice.source != Source::Exact && is_missing() {
                 self.warm(Signature::uniform(problem.element()), description.math);
             }
-            let plan = self.engine.load(choice).map_err(failed)?;
-            Ok(Arc::new(Verdict { plan, lean_plan: OnceLock::new() }))
+            if choice.derived.residue_panels().is_some() {
+                self.counts_proofs.call_once(|| self.count_proofs());
+            }
+            Ok(Arc::new(Verdict::load(&self.engine, choice).map_err(failed)?))
         };
         self.verdicts.get_or_insert_with(description, || Ok::<_, Outcome>(in_default_environment(judge)))?
     }
@@ -176,17 +180,45 @@ impl Server {
         if math == CublasMath::Tf32 {
             let kernels = scaled_tf32_repertoire(self.engine.profile());
             compile_all(self.engine.runtime(), &kernels, &options, &mut announce).ok();
+        } else if margin::is_double(signature.accumulator()) {
+            let kernels = residue_repertoire(signature, self.engine.profile(), self.engine.policy());
+            compile_all(self.engine.runtime(), &kernels, &options, &mut announce).ok();
         } else {
             self.engine.warm_signatures(&[signature], &options, &mut announce).ok();
         }
     }
 
-    fn lean_plan<'a>(&self, verdict: &'a Verdict) -> Option<&'a Plan<Cuda>> {
-        let choose = || {
-            let choice = self.engine.selector(verdict.problem()).leanest_like(verdict.plan.executable().derived())?;
-            self.engine.load(choice).map_err(failed).ok()
+    /// What enqueues cuBLAS's own call as the fall-back of a product; `None` if the driver is too old for that.
+    fn cublas_fall_back(&self) -> Option<&Mutex<CublasFallBack>> {
+        let open = || {
+            let opened = CublasFallBack::new(self.engine.runtime());
+            opened.inspect_err(|error| tracing::info!("cuBLAS cannot be the fall-back: {error}")).ok().map(Mutex::new)
         };
-        verdict.lean_plan.get_or_init(|| in_default_environment(choose)).as_ref()
+        self.cublas_fall_back.get_or_init(|| in_default_environment(open)).as_ref()
+    }
+
+    /// Has the device add its verdicts to the report of `run`. The host never learns them.
+    fn count_proofs(&self) {
+        // A context unpins the memory when it is destroyed, so each has a mapping of its own.
+        let Some(tally) = Tally::attach_anew() else { return };
+        let start = std::ptr::from_ref(tally).cast_mut().cast();
+        let distance = tally.totals().proof_outcomes.as_ptr().addr() - std::ptr::from_ref(tally).addr();
+        // SAFETY: the mapping is never undone, and holds the two counters.
+        unsafe {
+            match self.engine.cuda().map_host_memory(start, size_of::<Tally>()) {
+                Ok(mapped) => self.engine.runtime().count_proofs_in(RawHandle(mapped.0.wrapping_byte_add(distance))),
+                Err(error) => tracing::warn!("the report will not count the products that fall back: {error}"),
+            }
+        }
+    }
+}
+
+/// Destroys the current context's handle of a library, if it has made one.
+pub fn release_fall_backs(library: &Library) {
+    for server in SERVERS.read().iter().filter_map(|(_, server)| server.ok()) {
+        if let Some(Some(fall_back)) = server.cublas_fall_back.get().filter(|_| server.engine.cuda().is_current()) {
+            fall_back.lock().release(library);
+        }
     }
 }
 
@@ -215,18 +247,34 @@ pub unsafe fn serve(
     require(is_understood(), Outcome::UnknownOption)?;
     let problem = verdict.problem();
     let arguments = Arguments { has_pointers: problem.has_pointers(), ..call.arguments(problem) };
-    let submit = |plan: &Plan<Cuda>, arguments: &Arguments<'_>| {
-        // SAFETY: the caller vouches for the stream and the memory.
-        unsafe { plan.executable().launch(StreamRef::from_raw(call.stream), arguments) }?;
-        tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
-        Ok(())
-    };
-    let launch = |arguments: &Arguments<'_>| match submit(&verdict.plan, arguments) {
-        Err(refusal @ runtime::Error::NoWorkspace { .. }) => {
-            let lean_plan = server.lean_plan(&verdict).ok_or(refusal)?;
-            Ok(submit(lean_plan, arguments)?)
+    // SAFETY: the caller vouches for it.
+    let stream = unsafe { StreamRef::from_raw(call.stream) };
+    // Only residues need to know this, and it takes the driver several calls to say.
+    let is_captured = verdict.is_by_residues() && server.engine.cuda().state(stream)?.is_captured;
+    // A conditional node would keep the program from cloning or nesting the graph that it captures.
+    let cublas = (verdict.needs_cublas() && !is_captured).then(|| server.cublas_fall_back()).flatten();
+    let output_slot = problem.output_slot();
+    let output = arguments.buffer(output_slot).0;
+    let launch = |arguments: &Arguments<'_>| {
+        let to_output = Redirection::between(output, arguments.buffer(output_slot).0);
+        let is_cublaslt = call.problem.epilogue.is_some();
+        // SAFETY: the stream is not being captured, and the caller vouches for the memory.
+        let by_cublas = cublas
+            .map(|cublas| move |places| unsafe { cublas.lock().enqueue(call, is_cublaslt, real, to_output, &places) });
+        let fall_back = by_cublas.as_ref().map(|by_cublas| by_cublas as FallBack<'_>);
+        let mut refusal = Outcome::Slower.into();
+        for plan in verdict.plans(&server.engine, is_captured, cublas.is_some()) {
+            // SAFETY: the caller vouches for the memory.
+            match unsafe { plan.executable().launch_with(stream, arguments, fall_back) } {
+                Err(error @ runtime::Error::NoWorkspace { .. }) => refusal = error.into(),
+                Err(error) => return Err(error.into()),
+                Ok(_) => {
+                    tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
+                    return Ok(());
+                }
+            }
         }
-        outcome => Ok(outcome?),
+        Err(refusal)
     };
     // The host does not know where the matrices of a batch by pointers are, so it cannot copy them.
     if SETTINGS.compares && !problem.has_pointers() {
@@ -251,17 +299,32 @@ pub unsafe fn serve_routine(
     let arguments = call.arguments(&call.problem);
     let triangle = problem.variant.routine.is_update().then_some(problem.variant.triangle);
     let output = compare::Output::among(call.problem.bindings().map_err(|_| Outcome::Invalid)?, triangle);
+    // SAFETY: the caller vouches for it.
+    let stream = unsafe { StreamRef::from_raw(call.stream) };
+    // cuBLAS can take the place only of a whole routine, and only a rank-k update has one verdict for all of it.
+    let wants_cublas = margin::is_double(problem.element) && problem.variant.routine.form() == routine::Form::RankK;
+    let cublas =
+        (wants_cublas && !engine.cuda().state(stream)?.is_captured).then(|| server.cublas_fall_back()).flatten();
+    let given_output = arguments.buffer(Slot::C).0;
     let launch = |arguments: &Arguments<'_>| {
-        // SAFETY: the caller vouches for the stream and the memory.
-        match unsafe { call.problem.launch(engine, StreamRef::from_raw(call.stream), arguments) } {
+        let to_output = Redirection::between(given_output, arguments.buffer(Slot::C).0);
+        // SAFETY: the stream is not being captured, and the caller vouches for the memory.
+        let by_cublas =
+            cublas.map(|cublas| move |places| unsafe { cublas.lock().enqueue(call, false, real, to_output, &places) });
+        let fall_back = by_cublas.as_ref().map(|by_cublas| by_cublas as FallBack<'_>);
+        // SAFETY: the caller vouches for the memory.
+        match unsafe { call.problem.launch_with(engine, stream, arguments, fall_back) } {
             Ok(_) => Ok(()),
             Err(gemmsmith::Error::Runtime(error)) => Err(error.into()),
             Err(other) => Err(failed(other).into()),
         }
     };
     in_default_environment(|| {
-        margin::judge_routine(engine, problem)?;
+        margin::judge_routine(engine, problem, cublas.is_some())?;
         server.warm(Signature::uniform(problem.element), CublasMath::Plain);
+        if problem.element != Element::F32 {
+            server.counts_proofs.call_once(|| server.count_proofs());
+        }
         if SETTINGS.compares {
             // SAFETY: the caller vouches for the stream and the memory.
             unsafe { compare::sample(engine, call, &arguments, output, &launch, real) };

@@ -59,17 +59,20 @@ impl Tally {
 
     pub(super) fn of_this_run() -> Option<&'static Self> {
         static TALLY: OnceLock<Option<&Tally>> = OnceLock::new();
-        *TALLY.get_or_init(|| {
-            let [identifier, nonce, _] = parse_variable()?;
-            let identifier = identifier.try_into().ok()?;
-            // SAFETY: the segment is read only once it is known to be large enough, and written only if it has the nonce.
-            unsafe {
-                let mut about: libc::shmid_ds = std::mem::zeroed();
-                libc::shmctl(identifier, libc::IPC_STAT, &raw mut about);
-                let tally = (about.shm_segsz >= size_of::<Self>()).then(|| attach(identifier))?.ok()?;
-                (*tally).nonce.eq(&nonce).then(|| &*tally)
-            }
-        })
+        *TALLY.get_or_init(Self::attach_anew)
+    }
+
+    /// The tally of the run that this process is part of, at a new address that stays valid for good.
+    pub fn attach_anew() -> Option<&'static Self> {
+        let [identifier, nonce, _] = parse_variable()?;
+        let identifier = identifier.try_into().ok()?;
+        // SAFETY: the segment is read only once it is known to be large enough, and written only if it has the nonce.
+        unsafe {
+            let mut about: libc::shmid_ds = std::mem::zeroed();
+            libc::shmctl(identifier, libc::IPC_STAT, &raw mut about);
+            let tally = (about.shm_segsz >= size_of::<Self>()).then(|| attach(identifier))?.ok()?;
+            (*tally).nonce.eq(&nonce).then(|| &*tally)
+        }
     }
 
     pub(super) fn count(&self, outcome: Outcome) {

@@ -1,6 +1,6 @@
 //! What a run adds up, beside its counts of calls.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// A sum that the processes of a run share. A GPU passes 2⁶⁴ multiply-adds within a day, so it has two words.
 ///
@@ -42,6 +42,8 @@ pub struct Totals {
     pub our_nanoseconds: Sum,
     /// What they would take cuBLAS.
     pub cublas_nanoseconds: Sum,
+    /// The served products by residues that fell back, and those that did not. The devices add to these themselves.
+    pub proof_outcomes: [AtomicU32; 2],
     /// The bits of an `f64`. Those of positive numbers are in the numbers' order.
     largest_difference: AtomicU64,
 }
@@ -51,6 +53,11 @@ impl Totals {
     pub fn note_difference(&self, difference: f64) {
         self.compared_calls.add(1);
         self.largest_difference.fetch_max(difference.abs().to_bits(), Relaxed);
+    }
+
+    /// The products by residues so far that fell back, and those that did not.
+    pub fn proofs(&self) -> [u32; 2] {
+        self.proof_outcomes.each_ref().map(|count| count.load(Relaxed))
     }
 
     /// The largest that has been noted.

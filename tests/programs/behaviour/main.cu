@@ -6,6 +6,7 @@
 #include "graphs.h"
 #include "memory.h"
 #include "process.h"
+#include "residues.h"
 #include "settings.h"
 #include "sums.h"
 

@@ -80,18 +80,6 @@ SCENE(logged_calls) {
     OBSERVE(mentions);
 }
 
-SCENE(double_precision) {
-    const Handle handle;
-    const Matrix zeros(3 * 4 * 512 * 512);
-    MUST(cudaMemset(zeros.device, 0, zeros.count * sizeof(float)));
-    const cuDoubleComplex one = {1, 0};
-    cuDoubleComplex *const a = reinterpret_cast<cuDoubleComplex *>(zeros.device);
-    cuDoubleComplex *const c = a + 512 * 512;
-    OBSERVE(cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 512, 512, 512, &one.x, &a->x, 512, &a->x, 512, &one.x, &c->x,
-                        512));
-    OBSERVE(cublasZgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 512, 512, 512, &one, a, 512, a, 512, &one, c, 512));
-}
-
 SCENE(bad_arguments) {
     const Handle handle;
     const Product p(2048, 2048, 1024);

@@ -14,7 +14,8 @@ use crate::{
     handles::{self, Owner},
     original::{Library, Route, original},
     pass_on::{
-        EXECUTION_FAILED, NOT_INITIALIZED, RealCall, RealFunction, Redirect, Redirection, SUCCESS, is_passing_on,
+        EXECUTION_FAILED, NOT_INITIALIZED, RealCall, RealFunction, Redirect, Redirection, SUCCESS, StreamArgument,
+        is_passing_on,
     },
     server::{self, Refusal, failed},
 };
@@ -45,7 +46,7 @@ macro_rules! export {
                 let $real: RealFunction<'_> = &|library: &Library, redirection: Redirection| {
                     let real = original!(library, $name, (Pointer $(, $type)*))?;
                     // SAFETY: the program passes what the real function takes, which has this type.
-                    Some(unsafe { real($handle.redirect(redirection) $(, $argument.redirect(redirection))*) })
+                    Some(unsafe { real(redirection.handle.unwrap_or($handle) $(, $argument.redirect(redirection))*) })
                 };
                 $body
             }
@@ -61,7 +62,7 @@ macro_rules! export_product {
             $arguments | owner,
             function | {
                 let Some(library) = owner.library() else { return NOT_INITIALIZED };
-                let $library: &Library = &library;
+                let $library = &library;
                 // SAFETY: the program passes what the real function takes.
                 unsafe { stand_in(&$call, &RealCall { library: $library, function }) }
             }
@@ -109,7 +110,10 @@ fn matrix(address: Pointer, data: i32, leading: impl Into<i64>, stride: i64) -> 
 fn destroy(handle: Pointer, owner: Owner, function: RealFunction<'_>) -> i32 {
     handles::forget(handle);
     let status = match owner {
-        Owner::Known(library) => RealCall { library: &library, function }.make(),
+        Owner::Known(library) => {
+            guarded(|| server::release_fall_backs(&library));
+            RealCall { library: &library, function }.make()
+        }
         // To leak a handle does less harm than to give it to the wrong library.
         Owner::Guessed(_) => SUCCESS,
         Owner::NotLoaded => NOT_INITIALIZED,
@@ -133,8 +137,8 @@ export!("cublasSetWorkspace_v2", (handle: Pointer, workspace: Pointer, bytes: us
 export_product!("cublasLtMatmul", (
     handle: Pointer, operation: Pointer, alpha: Pointer, a: Pointer, a_layout: Pointer, b: Pointer, b_layout: Pointer,
     beta: Pointer, c: Pointer, c_layout: Pointer, d: Pointer, d_layout: Pointer,
-    algorithm: Pointer, workspace: Pointer, workspace_bytes: usize, stream: Pointer,
+    algorithm: Pointer, workspace: Pointer, workspace_bytes: usize, stream: StreamArgument,
 ) |library| Matmul {
     library, handle, operation, factors: [alpha, beta], addresses: [a, b, c, d],
-    layouts: [a_layout, b_layout, c_layout, d_layout], workspace, workspace_bytes, stream,
+    layouts: [a_layout, b_layout, c_layout, d_layout], workspace, workspace_bytes, stream: stream.0,
 });

@@ -20,6 +20,7 @@ pub fn report(session: &Session, tally: &Tally, compares: bool) {
     let count = |&outcome: &Outcome| format!("{} {}", calls(tally.calls(outcome).into()), outcome.description());
     let mut lines: Vec<_> = seen.iter().map(count).collect();
     lines.extend(share_served(tally.totals()));
+    lines.extend(proofs(tally.totals()));
     if compares {
         lines.extend(comparison(tally.totals()));
     }
@@ -42,6 +43,8 @@ fn as_json(tally: &Tally, compares: bool) -> Value {
         "passed_on": totals.passed_multiply_adds.get() as f64,
     });
     report.insert("multiply_adds".into(), multiply_adds);
+    let [fell_back, proved] = totals.proofs();
+    report.insert("residues".into(), json!({"proved": proved, "fell_back": fell_back}));
     if compares {
         let comparison = json!({
             "compared_calls": totals.compared_calls.get() as u64,
@@ -70,6 +73,12 @@ fn share_served(totals: &Totals) -> Option<String> {
     let share =
         || format!("{:.1}% of the {all:.2e} multiply-adds of those calls of cuBLAS were served", 100.0 * served / all);
     (all > 0.0).then(share)
+}
+
+fn proofs(totals: &Totals) -> Option<String> {
+    let [fell_back, proved] = totals.proofs();
+    let all = u64::from(fell_back) + u64::from(proved);
+    (all > 0).then(|| format!("{fell_back} of {all} served by residues fell back, because their data failed the proof"))
 }
 
 fn comparison(totals: &Totals) -> Vec<String> {
