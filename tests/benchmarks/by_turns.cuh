@@ -89,13 +89,17 @@ static void measure(const Contender contenders[2], const Shape &shape, Times tim
         rough = time_of([&] { repeat(contenders[which], shape, 2); }).second / 2;
     }
     const int calls = std::clamp(int(ROUND_MICROSECONDS / rough), 2, MOST_CALLS);
-    const cudaGraphExec_t graphs[2] = {capture(contenders[0], shape, calls), capture(contenders[1], shape, calls)};
     std::vector<double> host[2], back_to_back[2], in_graph[2];
     for (int turn = 0; turn < 2 * ROUNDS; turn++) {
         const int which = turn % 2;
         const auto [enqueued, done] = time_of([&] { repeat(contenders[which], shape, calls); });
         host[which].push_back(enqueued / calls);
         back_to_back[which].push_back(done / calls);
+    }
+    // A graph keeps its workspace, so none may exist while the other calls are timed.
+    const cudaGraphExec_t graphs[2] = {capture(contenders[0], shape, calls), capture(contenders[1], shape, calls)};
+    for (int turn = 0; turn < 2 * ROUNDS; turn++) {
+        const int which = turn % 2;
         in_graph[which].push_back(time_of([&] { MUST(cudaGraphLaunch(graphs[which], stream)); }).second / calls);
     }
     for (int which = 0; which < 2; which++) {
@@ -136,14 +140,16 @@ static void set_up(std::mt19937 &random, size_t elements) {
     for (float **matrix : {&a, &b, &c}) *matrix = random_matrix(random, elements);
 }
 
-static Sgemm real_sgemm() {
+static void *real_function(const char *name) {
     // The stand-in has no `cublasCreate`, so the library that has is the real one.
     Dl_info real;
     MUST(!dladdr(dlsym(RTLD_DEFAULT, "cublasCreate_v2"), &real));
     // It also stands in front of `dlsym`, so this asks the C library's own.
     const auto system_dlsym = (decltype(&dlsym))dlsym(dlopen("libdl.so.2", RTLD_NOW), "dlsym");
-    return (Sgemm)system_dlsym(dlopen(real.dli_fname, RTLD_NOW), "cublasSgemm_v2");
+    return system_dlsym(dlopen(real.dli_fname, RTLD_NOW), name);
 }
+
+static Sgemm real_sgemm() { return (Sgemm)real_function("cublasSgemm_v2"); }
 
 static Contender through(Sgemm sgemm) {
     return [sgemm](const Shape &shape) {

@@ -19,15 +19,29 @@ import torch
 TOLERANCE = 2e-3
 # bf16 calls are all passed on, but PyTorch's attention adds its gradients in no fixed order.
 TOLERANCES = {"bf16": 3e-2}
+TOLERANCES |= dict.fromkeys(programs.GROUPS["scientific"], 1e-11)
 # Two libraries may round to TF32 in different ways.
 TOLERANCES |= dict.fromkeys([*programs.GROUPS["tf32"], "jax_perceptron"], 1e-2)
 
 
 def run(prefix: list[str], names: list[str], directory: Path) -> Path:
+    """Runs the programs. A scientific one has a process of its own, so that the report of `run` is about it alone."""
     directory.mkdir()
     caches = {name: str(directory / name) for name in ("GEMMSMITH_BINARY_CACHE", "CUDA_CACHE_PATH")}
-    subprocess.run([*prefix, sys.executable, programs.__file__, directory, *names], check=True, env=os.environ | caches)
+    command = [sys.executable, programs.__file__, str(directory)]
+    apart = [name for name in names if prefix and name in programs.GROUPS["scientific"]]
+    if together := [name for name in names if name not in apart]:
+        subprocess.run([*prefix, *command, *together], check=True, env=os.environ | caches)
+    for name in apart:
+        with (directory / f"{name}.log").open("w") as log:
+            subprocess.run([*prefix, *command, name], check=True, env=os.environ | caches, stderr=log)
     return directory
+
+
+def print_fall_backs(directory: Path) -> None:
+    for log in sorted(directory.glob("*.log")):
+        counts = json.loads(log.read_text().splitlines()[-1])["residues"]
+        print(f"{log.stem}: {counts['fell_back']} of {sum(counts.values())} products by residues fell back")
 
 
 def differences(name: str, plain: Path, served: Path) -> dict[str, float]:
@@ -63,6 +77,7 @@ def report(names: list[str], plain: list[Path], served: list[Path]) -> list[str]
         if own := [ratios[name] for name in members if name in ratios]:
             print(f"{group}: {statistics.geometric_mean(own):.2f} ({min(own):.2f})")
     print(f"the first steps that took longer: {sum(delay for delay in delays if delay > 0):+.1f} s in all")
+    print_fall_backs(served[0])
     return disagreeing
 
 
@@ -84,7 +99,7 @@ def main() -> None:
         served = []
         for number in range(arguments.rounds):
             plain.append(run([], names, Path(directory, f"plain-{number}")))
-            served.append(run([arguments.gemmsmith, "run", "--"], names, Path(directory, f"served-{number}")))
+            served.append(run([arguments.gemmsmith, "run", "--json", "--"], names, Path(directory, f"served-{number}")))
         disagreeing = report(names, plain, served)
     if disagreeing:
         sys.exit(f"the results differ: {', '.join(disagreeing)}")

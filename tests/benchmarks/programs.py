@@ -13,6 +13,7 @@ from pathlib import Path
 
 import changing
 import looked_up
+import scientific
 import steady
 import torch
 from program import Program, inference
@@ -58,6 +59,12 @@ GROUPS: dict[str, dict[str, Callable[[], Program]]] = {
         "jax_product": looked_up.jax_product,
         "jax_perceptron": looked_up.jax_perceptron,
         "lstm": looked_up.lstm,
+    },
+    "scientific": {
+        "matrix_exponential": scientific.matrix_exponential,
+        "tensor_network": scientific.tensor_network,
+        "ridge_regression": scientific.ridge_regression,
+        "purification": scientific.purification,
     },
     "unhelped": {
         "bf16": lambda: steady.gpt2(torch.bfloat16),
