@@ -43,7 +43,8 @@ def ridge_regression(samples: int = 32768, features: int = 6144, targets: int = 
 def purification(orbitals: int = 6144, steps: int = 8) -> Program:
     """McWeeny's iteration for the density matrix of a disordered, insulating chain."""
     sites = torch.arange(orbitals, dtype=torch.float64)
-    hopping = torch.randn(orbitals, orbitals, dtype=torch.float64) * 0.05 * torch.exp(-(sites[:, None] - sites).abs() / 4)
+    distances = (sites[:, None] - sites).abs()
+    hopping = torch.randn(orbitals, orbitals, dtype=torch.float64) * 0.05 * torch.exp(-distances / 4)
     hamiltonian = hopping + hopping.T + torch.diag(1 - 2 * (sites % 2))
     start = torch.eye(orbitals, dtype=torch.float64) / 2 - hamiltonian / 5
 
