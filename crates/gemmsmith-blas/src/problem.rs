@@ -115,7 +115,7 @@ impl RoutineProblem {
     }
 
     pub(crate) fn check_device(&self, profile: &DeviceProfile) -> Result<(), Error> {
-        let lacks_type = self.element.component() == Element::F64 && !profile.has_f64;
+        let lacks_type = self.element.is_double() && !profile.has_f64;
         if lacks_type { Err(NotDerivable::Unsupported("f64").into()) } else { Ok(()) }
     }
 

@@ -17,7 +17,7 @@ impl Program {
     /// The same, for code on one type. It may use `basics.cl` and `element.cl`, with `Stored`, `widen` and `narrow`.
     pub fn for_element(profile: &DeviceProfile, element: Element, constants: &[(&str, usize)], code: &str) -> Self {
         let own = [
-            ("IS_DOUBLE", usize::from(element.component() == Element::F64)),
+            ("IS_DOUBLE", usize::from(element.is_double())),
             ("IS_INTEGER", element.is_integer().into()),
             ("COMPONENTS", element.components()),
             ("COMPUTE_CAPABILITY", profile.compute_capability.unwrap_or(0) as usize),

@@ -12,7 +12,7 @@ use gemmsmith::{
 use gemmsmith_tally::Outcome;
 
 use crate::{
-    basics::{Pointer, require},
+    basics::{Pointer, WORKSPACE_ALIGNMENT, require},
     call::{Call, product_of},
     decode::{self, Decoded, Factors, Matrix, PointerMode, size},
     defaults::Defaults,
@@ -29,8 +29,6 @@ const OF_OPERATION: [i32; 8] =
     [COMPUTE_TYPE, SCALE_TYPE, POINTER_MODE, TRANSA, TRANSB, EPILOGUE, BIAS_POINTER, BIAS_DATA_TYPE];
 const OF_LAYOUT: [i32; 7] = [TYPE, ORDER, ROWS, COLS, LD, BATCH_COUNT, STRIDED_BATCH_OFFSET];
 
-/// cuBLASLt refuses a workspace that is not aligned to this. We do not use it, but pass such a call on to get that error.
-const WORKSPACE_ALIGNMENT: usize = 256;
 /// The bias has D's type.
 const DEFAULT_BIAS_TYPE: i32 = -1;
 
@@ -109,6 +107,7 @@ impl Matmul<'_> {
         require(decode::element(operation.int(SCALE_TYPE)?) == Ok(sums), Outcome::OtherMath)?;
         let mode = PointerMode::decode(operation.int(POINTER_MODE)?)?;
         SETTINGS.screen_workspace(Some(self.workspace_bytes))?;
+        // We do not use the workspace, but pass a misaligned one on, so that cuBLASLt reports its error.
         let is_usable = !self.workspace.is_null() && self.workspace.addr().is_multiple_of(WORKSPACE_ALIGNMENT);
         require(is_usable, Outcome::Invalid)?;
         // SAFETY: the caller vouches for them, and they have the scale type.

@@ -5,21 +5,38 @@ use std::{ptr::null_mut, sync::Arc};
 use gemmsmith::{
     cuda::{Cuda, StreamRef},
     geometry::codes::cublas::{POINTER_MODE_DEVICE, POINTER_MODE_HOST},
-    runtime::{Error, FallBackPlaces, Runtime, driver::RawHandle},
+    runtime::{Error, FallBack, FallBackPlaces, Runtime, driver::RawHandle},
 };
 use gemmsmith_cuda::Conditionals;
+use parking_lot::Mutex;
 
 use crate::{
-    basics::Pointer,
+    basics::{Pointer, WORKSPACE_ALIGNMENT},
     decode::Decoded,
     original::{Library, original},
     pass_on::{NOT_INITIALIZED, RealCall, Redirection, SUCCESS},
 };
 
-/// What cuBLAS asks of a workspace.
-const WORKSPACE_ALIGNMENT: usize = 256;
-/// As much as it asks for on Hopper.
+/// The workspace that cuBLAS asks for on Hopper.
 const WORKSPACE_BYTES: usize = 32 << 20;
+
+/// Runs `launch` with a fall-back that enqueues the program's own call, or with none if there is no `cublas`. `output` may
+/// send that call's result elsewhere.
+///
+/// # Safety
+/// With `cublas`, the call's stream must be alive and not being captured, and its addresses those of the problem's matrices.
+pub unsafe fn with_fall_back<P, R>(
+    cublas: Option<&Mutex<CublasFallBack>>,
+    call: &Decoded<P>,
+    is_cublaslt: bool,
+    real: &RealCall<'_>,
+    output: Redirection,
+    launch: impl FnOnce(Option<FallBack<'_>>) -> R,
+) -> R {
+    let Some(cublas) = cublas else { return launch(None) };
+    // SAFETY: the caller vouches for the call.
+    launch(Some(&|places| unsafe { cublas.lock().enqueue(call, is_cublaslt, real, output, &places) }))
+}
 
 /// The fall-backs of one context.
 pub struct CublasFallBack {
@@ -33,12 +50,9 @@ impl CublasFallBack {
         Ok(Self { conditionals: Conditionals::new(runtime)?, handles: Vec::new() })
     }
 
-    /// Enqueues the program's own call, to run just if the gate is open. `output` may send its result elsewhere. A call of
-    /// cuBLASLt names its own stream and workspace, so only the others have a handle that holds them.
-    ///
     /// # Safety
-    /// The call's stream must be alive and not being captured, and its addresses those of the problem's matrices.
-    pub unsafe fn enqueue<P>(
+    /// As for [`with_fall_back`].
+    unsafe fn enqueue<P>(
         &mut self,
         call: &Decoded<P>,
         is_cublaslt: bool,
@@ -46,6 +60,7 @@ impl CublasFallBack {
         output: Redirection,
         places: &FallBackPlaces,
     ) -> Result<(), Error> {
+        // A call of cuBLASLt names its own stream and workspace. The other functions take them from their handle.
         let handle = if is_cublaslt { None } else { Some(self.handle_for(real.library)?) };
         let body = |stream: StreamRef<'_>| {
             if let Some(handle) = handle {

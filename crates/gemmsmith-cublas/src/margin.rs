@@ -45,12 +45,7 @@ fn threshold(variant: Variant) -> Threshold {
 
 /// What can be said from a call's type alone, unless something has been measured.
 pub fn screen_type(element: Element) -> Result<(), Outcome> {
-    require(element.component() == Element::F32 || is_double(element), Outcome::OtherType)
-}
-
-/// Whether a type is f64 or c64. Our own kernels are only level with cuBLAS's there, so the gain is all from residues.
-pub fn is_double(element: Element) -> bool {
-    element.component() == Element::F64
+    require(element.component() == Element::F32 || element.is_double(), Outcome::OtherType)
 }
 
 /// The same, from its m, n, k and batch.
@@ -61,7 +56,7 @@ pub fn screen_sizes(sizes: [usize; 4]) -> Result<(), Outcome> {
 /// The same, from its type and the arithmetic that it allows.
 pub fn screen_math(math: CublasMath, input: Element, [m, n, k, _]: [usize; 4]) -> Result<(), Outcome> {
     if math == CublasMath::Plain {
-        return require(!is_double(input) || m.min(n).min(k) >= SHORTEST_RESIDUE_SIDE, Outcome::Slower);
+        return require(!input.is_double() || m.min(n).min(k) >= SHORTEST_RESIDUE_SIDE, Outcome::Slower);
     }
     require(input == Element::F32, Outcome::OtherType)?;
     require(math.is_modelled([m, n, k]), Outcome::Slower)
@@ -71,7 +66,7 @@ pub fn screen_math(math: CublasMath, input: Element, [m, n, k, _]: [usize; 4]) -
 pub fn screen_routine(problem: &Problem) -> Result<(), Outcome> {
     screen_type(problem.element)?;
     // The other routines have many small steps, which would all run on our own kernels.
-    require(!is_double(problem.element) || problem.variant.routine.is_update(), Outcome::OtherType)?;
+    require(!problem.element.is_double() || problem.variant.routine.is_update(), Outcome::OtherType)?;
     let [order, other] = order_and_other_size(problem);
     let [least_order, least_other] = threshold(problem.variant).sizes;
     let work = order.saturating_mul(order).saturating_mul(other);
@@ -134,7 +129,7 @@ pub fn judge_routine(engine: &Engine<impl Driver>, problem: &Problem, has_cublas
     let selector = engine.selector(&largest_product).reading_c(true);
     let margin = selector.cublas_margin(CublasMath::Plain).ok_or(Outcome::UntimedGpu)?;
     let choice = model_choice(engine, &selector)?;
-    let needs_own_fall_back = is_double(problem.element) && !has_cublas;
+    let needs_own_fall_back = problem.element.is_double() && !has_cublas;
     require(!needs_own_fall_back || wins_with_own_fall_back(engine, &selector, &choice), Outcome::Slower)?;
     let speed = selector.speed_over_cublas(choice.estimate, CublasMath::Plain);
     require(speed >= margin * threshold(problem.variant).further_gain, Outcome::Slower)

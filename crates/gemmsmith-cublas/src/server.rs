@@ -30,7 +30,7 @@ use crate::{
     compare,
     decode::Decoded,
     description::Description,
-    fall_back::CublasFallBack,
+    fall_back::{CublasFallBack, with_fall_back},
     floating_point::in_default_environment,
     margin,
     original::Library,
@@ -147,7 +147,7 @@ impl Server {
                 self.warm(Signature::uniform(problem.element()), description.math);
             }
             if choice.derived.residue_panels().is_some() {
-                self.counts_proofs.call_once(|| self.count_proofs());
+                self.count_proofs();
             }
             Ok(Arc::new(Verdict::load(&self.engine, choice).map_err(failed)?))
         };
@@ -180,7 +180,7 @@ impl Server {
         if math == CublasMath::Tf32 {
             let kernels = scaled_tf32_repertoire(self.engine.profile());
             compile_all(self.engine.runtime(), &kernels, &options, &mut announce).ok();
-        } else if margin::is_double(signature.accumulator()) {
+        } else if signature.accumulator().is_double() {
             let kernels = residue_repertoire(signature, self.engine.profile(), self.engine.policy());
             compile_all(self.engine.runtime(), &kernels, &options, &mut announce).ok();
         } else {
@@ -199,6 +199,10 @@ impl Server {
 
     /// Has the device add its verdicts to the report of `run`. The host never learns them.
     fn count_proofs(&self) {
+        self.counts_proofs.call_once(|| self.map_proof_counters());
+    }
+
+    fn map_proof_counters(&self) {
         // A context unpins the memory when it is destroyed, so each has a mapping of its own.
         let Some(tally) = Tally::attach_anew() else { return };
         let start = std::ptr::from_ref(tally).cast_mut().cast();
@@ -255,13 +259,7 @@ pub unsafe fn serve(
     let cublas = (verdict.needs_cublas() && !is_captured).then(|| server.cublas_fall_back()).flatten();
     let output_slot = problem.output_slot();
     let output = arguments.buffer(output_slot).0;
-    let launch = |arguments: &Arguments<'_>| {
-        let to_output = Redirection::between(output, arguments.buffer(output_slot).0);
-        let is_cublaslt = call.problem.epilogue.is_some();
-        // SAFETY: the stream is not being captured, and the caller vouches for the memory.
-        let by_cublas = cublas
-            .map(|cublas| move |places| unsafe { cublas.lock().enqueue(call, is_cublaslt, real, to_output, &places) });
-        let fall_back = by_cublas.as_ref().map(|by_cublas| by_cublas as FallBack<'_>);
+    let launch_plans = |arguments: &Arguments<'_>, fall_back: Option<FallBack<'_>>| {
         let mut refusal = Outcome::Slower.into();
         for plan in verdict.plans(&server.engine, is_captured, cublas.is_some()) {
             // SAFETY: the caller vouches for the memory.
@@ -275,6 +273,14 @@ pub unsafe fn serve(
             }
         }
         Err(refusal)
+    };
+    let launch = |arguments: &Arguments<'_>| {
+        let to_output = Redirection::between(output, arguments.buffer(output_slot).0);
+        let is_cublaslt = call.problem.epilogue.is_some();
+        // SAFETY: there is no `cublas` in a capture, and the caller vouches for the memory.
+        unsafe {
+            with_fall_back(cublas, call, is_cublaslt, real, to_output, |fall_back| launch_plans(arguments, fall_back))
+        }
     };
     // The host does not know where the matrices of a batch by pointers are, so it cannot copy them.
     if SETTINGS.compares && !problem.has_pointers() {
@@ -302,18 +308,19 @@ pub unsafe fn serve_routine(
     // SAFETY: the caller vouches for it.
     let stream = unsafe { StreamRef::from_raw(call.stream) };
     // cuBLAS can take the place only of a whole routine, and only a rank-k update has one verdict for all of it.
-    let wants_cublas = margin::is_double(problem.element) && problem.variant.routine.form() == routine::Form::RankK;
+    let wants_cublas = problem.element.is_double() && problem.variant.routine.form() == routine::Form::RankK;
     let cublas =
         (wants_cublas && !engine.cuda().state(stream)?.is_captured).then(|| server.cublas_fall_back()).flatten();
     let given_output = arguments.buffer(Slot::C).0;
     let launch = |arguments: &Arguments<'_>| {
         let to_output = Redirection::between(given_output, arguments.buffer(Slot::C).0);
-        // SAFETY: the stream is not being captured, and the caller vouches for the memory.
-        let by_cublas =
-            cublas.map(|cublas| move |places| unsafe { cublas.lock().enqueue(call, false, real, to_output, &places) });
-        let fall_back = by_cublas.as_ref().map(|by_cublas| by_cublas as FallBack<'_>);
-        // SAFETY: the caller vouches for the memory.
-        match unsafe { call.problem.launch_with(engine, stream, arguments, fall_back) } {
+        // SAFETY: there is no `cublas` in a capture, and the caller vouches for the memory.
+        let launched = unsafe {
+            with_fall_back(cublas, call, false, real, to_output, |fall_back| {
+                call.problem.launch_with(engine, stream, arguments, fall_back)
+            })
+        };
+        match launched {
             Ok(_) => Ok(()),
             Err(gemmsmith::Error::Runtime(error)) => Err(error.into()),
             Err(other) => Err(failed(other).into()),
@@ -323,7 +330,7 @@ pub unsafe fn serve_routine(
         margin::judge_routine(engine, problem, cublas.is_some())?;
         server.warm(Signature::uniform(problem.element), CublasMath::Plain);
         if problem.element != Element::F32 {
-            server.counts_proofs.call_once(|| server.count_proofs());
+            server.count_proofs();
         }
         if SETTINGS.compares {
             // SAFETY: the caller vouches for the stream and the memory.

@@ -72,8 +72,7 @@ impl Settings {
 
     /// Refuses a call with these sums if cuBLAS's variables ask for what we would not do.
     pub fn screen_variables(&self, sums: Element) -> Result<(), Outcome> {
-        let is_overridden =
-            if sums.component() == Element::F64 { self.overrides_double } else { self.overrides_single };
+        let is_overridden = if sums.is_double() { self.overrides_double } else { self.overrides_single };
         require(!is_overridden, Outcome::OtherMath)?;
         require(!self.is_logging, Outcome::Restricted)
     }

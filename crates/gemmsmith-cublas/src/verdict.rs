@@ -19,7 +19,7 @@ pub struct Verdict {
 impl Verdict {
     pub fn load(engine: &Engine<Cuda>, choice: Choice) -> Result<Self, Error> {
         let problem = &choice.derived.geometry;
-        let parts = if margin::is_double(problem.element()) {
+        let parts = if problem.element().is_double() {
             engine.selector(problem).parts_without_fall_back(&choice.derived)?
         } else {
             engine.parts_of(&choice.derived)?

@@ -115,7 +115,7 @@ fn draft(shape: &Shape, params: &HyperParams, profile: &DeviceProfile) -> Result
     if let Some((key, value)) = params.invalid_value() {
         return Err(NotDerivable::Value { key: key.name, value });
     }
-    if shape.geometry.element().component() == Element::F64 && !profile.has_f64 {
+    if shape.geometry.element().is_double() && !profile.has_f64 {
         return Err(NotDerivable::Unsupported("f64 arithmetic (cl_khr_fp64)"));
     }
     let product = shape.product;

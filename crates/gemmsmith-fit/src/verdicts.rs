@@ -42,7 +42,7 @@ impl Verdicts {
             let dialect = case.timings.device.dialect;
             let math = case.timings.cublas_math;
             // The stand-in has only these kernels for the calls that allow TF32.
-            let may_serve = |kernel: &Derived| math == CublasMath::Plain || kernel.params.is_scaled_tf32();
+            let may_serve = |kernel: &Derived| math == CublasMath::Plain || math.may_be_served_by(kernel);
             let timed = case.kernels.iter().zip(&case.measured).filter(|(kernel, _)| may_serve(kernel));
             let estimates = timed.map(|(kernel, measured)| (selector.estimate(kernel), kernel, measured));
             let (estimate, kernel, measured) =

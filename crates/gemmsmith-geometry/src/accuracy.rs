@@ -28,7 +28,7 @@ impl Accuracy {
 
     /// The mode in which a product of this type runs. A program that allows TF32 has allowed nothing for f64.
     pub fn for_element(self, element: Element) -> Self {
-        if self == Self::Tf32 && element.component() == Element::F64 { Self::Standard } else { self }
+        if self == Self::Tf32 && element.is_double() { Self::Standard } else { self }
     }
 
     fn looseness(self) -> u8 {

@@ -216,6 +216,11 @@ impl Element {
         self.components() == 2
     }
 
+    /// Whether it is f64 or c64.
+    pub const fn is_double(self) -> bool {
+        matches!(self.component(), Self::F64)
+    }
+
     /// The real numbers in one element.
     pub const fn components(self) -> usize {
         self.bytes() / self.component().bytes()

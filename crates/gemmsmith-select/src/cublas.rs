@@ -1,7 +1,6 @@
 //! A model of cuBLAS in f32 and f64, real and complex, and the margin by which ours must be ahead for the stand-in to serve a call.
 
 use gemmsmith_derived::{Derived, Product};
-use gemmsmith_geometry::Element;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -56,7 +55,7 @@ impl CublasMath {
     /// Whether the stand-in would serve such a call with these kernels. In f64, ours are only level with cuBLAS's.
     pub fn may_be_served_by(self, kernels: &Derived) -> bool {
         match self {
-            Self::Plain => kernels.product.element.component() != Element::F64 || kernels.residue_panels().is_some(),
+            Self::Plain => !kernels.product.element.is_double() || kernels.residue_panels().is_some(),
             Self::Tf32 => kernels.params.is_scaled_tf32(),
         }
     }
@@ -76,7 +75,7 @@ impl Selector<'_> {
         let narrow_side = product.inputs[0].rows.min(product.inputs[1].rows);
         let kernels = if math == CublasMath::Tf32 {
             overlapped(tf32_seconds(product, machine), memory * costs.tf32_memory_slowness)
-        } else if product.element.component() == Element::F64 {
+        } else if product.element.is_double() {
             overlapped(double_seconds(product, machine), memory)
         } else if narrow_side <= NARROW_SIDE {
             let slowness = costs.vector_slowness + costs.column_slowness * narrow_side.saturating_sub(1) as f64;
@@ -102,7 +101,7 @@ impl Selector<'_> {
     pub fn cublas_margin(&self, math: CublasMath) -> Option<f64> {
         let calibrated = self.policy.calibration.as_ref().and_then(|calibration| calibration.margins[math as usize]);
         let is_hopper = self.profile.is_hopper();
-        let is_untimed = self.shape.product().element.component() == Element::F64 && !is_hopper;
+        let is_untimed = self.shape.product().element.is_double() && !is_hopper;
         let margin = calibrated.or(is_hopper.then_some(LEAST_MARGIN))?;
         Some(if is_untimed { margin * UNTIMED_DOUBLE_MARGIN } else { margin })
     }

@@ -85,7 +85,7 @@ impl<'a> Machine<'a> {
             is_cpu,
             units,
             hertz,
-            lanes: if element.component() == Element::F64 { rates.double } else { rates.single },
+            lanes: if element.is_double() { rates.double } else { rates.single },
             matrix_lanes: rates.matrix,
             memory_rate: rates.memory * units * hertz,
             cache_rate: if is_cpu { 8.0 } else { costs.cache_rate } * units * hertz,

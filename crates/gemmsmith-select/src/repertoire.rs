@@ -32,7 +32,7 @@ pub fn repertoire(signature: Signature, profile: &DeviceProfile, policy: &Policy
     distinct(kernels)
 }
 
-/// The same for products by residues, with their parts; none if the model never picks those. The fall-backs are those of
+/// Like [`repertoire`], for products by residues, with their parts; none if the model never picks those. The fall-backs are those of
 /// large products and of large updates of a triangle, with any of BLAS's operations.
 pub fn residue_repertoire(signature: Signature, profile: &DeviceProfile, policy: &Policy) -> Vec<Derived> {
     use Transpose::{Conjugate, No, Yes};
@@ -64,7 +64,7 @@ fn distinct(mut kernels: Vec<Derived>) -> Vec<Derived> {
     kernels
 }
 
-/// The same for TF32 by scaled f16, with which the stand-in for cuBLAS serves the calls that allow TF32.
+/// Like [`repertoire`], for TF32 by scaled f16, with which the stand-in for cuBLAS serves the calls that allow TF32.
 pub fn scaled_tf32_repertoire(profile: &DeviceProfile) -> Vec<Derived> {
     let policy = Policy::default().allowing_tf32();
     let problem = Geometry::builder(64, 64, 64).build().expect("these sizes are valid");

@@ -46,7 +46,7 @@ impl Soak {
             Signatures::General => Element::UNIFORM,
             Signatures::Small => &[Element::F16, Element::Bf16],
         };
-        let offered = offered.iter().copied().filter(|element| element.component() != Element::F64 || profile.has_f64);
+        let offered = offered.iter().copied().filter(|element| !element.is_double() || profile.has_f64);
         let has_bf16 = family != Family::Matrix
             || profile.architecture().matrix_unit.is_none_or(|unit| unit.atom.shape().has_bf16);
         let elements = match takes_only_16_bits(family) {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
-use gemmsmith_geometry::{Activation, Complex, Element, Geometry};
+use gemmsmith_geometry::{Activation, Complex, Geometry};
 
 use crate::{
     precise::{self, Precise},
@@ -38,7 +38,7 @@ impl Sums {
         let depth = geometry.k() * components;
         let unfolded = (components == 2).then(|| unfolded(b, depth, [0, 1].map(|side| storage[side].conjugated)));
         let b = unfolded.as_deref().unwrap_or(b);
-        let values = if geometry.element().component() == Element::F64 {
+        let values = if geometry.element().is_double() {
             precise::product(a, b, depth)
         } else {
             product(a, b, depth, |value| value).into_iter().map(Precise::from).collect()

@@ -127,8 +127,8 @@ pub fn programs(profile: &DeviceProfile, element: Element) -> Vec<Program> {
     keys.iter().map(|key| key.generate(profile)).collect()
 }
 
-/// Those of them that the updates of a triangle need, in a type of 32 bits or more.
-pub fn update_programs(profile: &DeviceProfile, element: Element) -> Option<Program> {
+/// The one program that the updates of a triangle need beside their products, in a type of 32 bits or more. Real types need none.
+pub fn update_program(profile: &DeviceProfile, element: Element) -> Option<Program> {
     let key = HelperKey { element, helper: Helper::MakeDiagonalReal, b_holds_sums: false, c_holds_sums: false };
     element.is_complex().then(|| key.generate(profile))
 }

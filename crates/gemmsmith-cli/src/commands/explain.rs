@@ -78,7 +78,7 @@ fn residue_lines(derived: &Derived, parts: &Parts) -> Vec<String> {
         counts.end()
     );
     let panels = format!(
-        "panels:      {} × {} of {} × {}, with k in {}",
+        "panels:      {} × {} of {} × {}; slices of k: {}",
         grid.tiles[0], grid.tiles[1], grid.block[0], grid.block[1], grid.slices
     );
     let of_residues = parts.products.iter().find(|(shape, _)| shape.pass == Pass::Residues);

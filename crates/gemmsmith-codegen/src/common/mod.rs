@@ -2,7 +2,7 @@
 
 use gemmsmith_derived::{Form, Kernel, ProgramKey, Reduction, SizeField};
 use gemmsmith_geometry::{
-    DeviceKind, Element, Scales,
+    DeviceKind, Scales,
     architecture::{LLVMPIPE, Vendor},
 };
 
@@ -16,7 +16,7 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
     let form = &key.form;
     let is_cpu_family = matches!(key.kernel, Kernel::Cpu(_));
     define!(writer;
-        IS_DOUBLE = form.element.component() == Element::F64,
+        IS_DOUBLE = form.element.is_double(),
         IS_INTEGER = form.element.is_integer(),
         COMPONENTS = form.element.components(),
         WIDE_INDICES = key.wide_indices,

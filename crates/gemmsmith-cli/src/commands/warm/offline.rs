@@ -56,11 +56,13 @@ fn programs_of(session: &Session, signatures: &[Signature], profile: &DeviceProf
     let defaults = DEFAULT_TYPES.map(Signature::uniform);
     let options = session.options();
     let mut programs = HashSet::new();
-    programs.extend(signatures.is_empty().then(|| ConditionProgram.generate(profile)));
-    for element in DOUBLE_TYPES.into_iter().filter(|_| signatures.is_empty()) {
-        let kernels = residue_repertoire(Signature::uniform(element), profile, options.policy());
-        programs.extend(kernels.iter().map(|derived| generate_program(&derived.program_key())));
-        programs.extend(gemmsmith_blas::update_programs(profile, element));
+    if signatures.is_empty() {
+        programs.insert(ConditionProgram.generate(profile));
+        for element in DOUBLE_TYPES {
+            let kernels = residue_repertoire(Signature::uniform(element), profile, options.policy());
+            programs.extend(kernels.iter().map(|derived| generate_program(&derived.program_key())));
+            programs.extend(gemmsmith_blas::update_program(profile, element));
+        }
     }
     for &signature in if signatures.is_empty() { &defaults[..] } else { signatures } {
         let mut kernels = repertoire(signature, profile, options.policy());
