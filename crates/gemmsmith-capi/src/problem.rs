@@ -27,6 +27,20 @@ pub const GEMMSMITH_E5M2: i32 = 19;
 pub const GEMMSMITH_Q4_0: i32 = 20;
 /// The same, with 32 weights in 34 bytes.
 pub const GEMMSMITH_Q8_0: i32 = 21;
+/// The same, with 32 weights in 20 bytes.
+pub const GEMMSMITH_Q4_1: i32 = 22;
+/// The same, with 32 weights in 22 bytes.
+pub const GEMMSMITH_Q5_0: i32 = 23;
+/// The same, with 32 weights in 24 bytes.
+pub const GEMMSMITH_Q5_1: i32 = 24;
+/// The same, with 256 weights in 144 bytes.
+pub const GEMMSMITH_Q4_K: i32 = 25;
+/// The same, with 256 weights in 176 bytes.
+pub const GEMMSMITH_Q5_K: i32 = 26;
+/// The same, with 256 weights in 210 bytes.
+pub const GEMMSMITH_Q6_K: i32 = 27;
+/// The same, with 32 weights in 17 bytes.
+pub const GEMMSMITH_MXFP4: i32 = 28;
 
 /// Each matrix of fp8 is multiplied by one `float`.
 pub const GEMMSMITH_MATRIX_SCALES: i32 = 1;
@@ -130,6 +144,13 @@ pub(crate) fn element(code: i32, name: &str) -> Result<Element, Failure> {
         GEMMSMITH_E5M2 => Element::E5m2,
         GEMMSMITH_Q4_0 => Element::Q4_0,
         GEMMSMITH_Q8_0 => Element::Q8_0,
+        GEMMSMITH_Q4_1 => Element::Q4_1,
+        GEMMSMITH_Q5_0 => Element::Q5_0,
+        GEMMSMITH_Q5_1 => Element::Q5_1,
+        GEMMSMITH_Q4_K => Element::Q4K,
+        GEMMSMITH_Q5_K => Element::Q5K,
+        GEMMSMITH_Q6_K => Element::Q6K,
+        GEMMSMITH_MXFP4 => Element::Mxfp4,
         _ => return Err(Failure::argument(format!("{name} cannot be {code}"))),
     })
 }

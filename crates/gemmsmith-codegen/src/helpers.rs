@@ -50,6 +50,6 @@ impl Program {
             };
             format!("#define {name}_Stored {stored}\n#define {name}_widen {widen}\n#define {name}_narrow {narrow}\n")
         });
-        formats::parts(&named.map(|(_, element)| element)).concat() + &definitions.concat()
+        formats::byte_part(&named.map(|(_, element)| element)).unwrap_or_default().to_owned() + &definitions.concat()
     }
 }

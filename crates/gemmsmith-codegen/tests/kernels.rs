@@ -29,6 +29,7 @@ fn problem_for(sizes: &str, params: &HyperParams) -> Geometry {
     let problem = match params.family() {
         Family::Matrix => format!("{sizes}:f16"),
         Family::Residues => format!("{sizes}:c64"),
+        Family::Stream if sizes.contains("q4_0") => sizes.to_owned(),
         Family::Stream => format!("{}:TN:f16", sizes.replace(":NT", "")),
         _ => sizes.to_owned(),
     };
@@ -94,9 +95,12 @@ fn every_key_changes_what_runs() {
         let mut profile = DeviceProfile::hopper();
         profile.dialect = if base.family() == Family::Tensor { Dialect::Cuda } else { Dialect::OpenCl };
         for (index, key) in base.family().keys().iter().enumerate() {
-            // Only for fp8 are bytes a choice.
-            let (problem, feed) =
-                if key.name == "BYT" { ("1000x700x900:e4m3-e4m3-f32", "WFE2") } else { ("1000x700x900", "WFE1") };
+            // Only for fp8 are bytes a choice, and only weights in blocks have scales.
+            let (problem, feed) = match key.name {
+                "BYT" => ("1000x700x900:e4m3-e4m3-f32", "WFE2"),
+                "SSM" => ("1000x700x1024:TN:q4_0-f16-f16", "WFE1"),
+                _ => ("1000x700x900", "WFE1"),
+            };
             let base: HyperParams = base.to_string().replace("WFE1", feed).parse().unwrap();
             let what_runs = |params: &HyperParams| {
                 let bundle = generate(&derive(&problem_for(problem, params), params, &profile).ok()?);

@@ -24,6 +24,9 @@ impl Derived {
     /// Whether these kernels and others for the same problem are known to give the same bits. In the tensor family, tiles,
     /// packing and relays change none.
     pub fn has_same_bits_as(&self, other: &Self) -> bool {
+        if self.order().is_some_and(|order| other.order() == Some(order)) {
+            return true;
+        }
         let (Kernel::Tensor(ours), Kernel::Tensor(theirs)) = (&self.kernel, &other.kernel) else { return false };
         self.params.has_uniform_sums()
             && ours.format == theirs.format

@@ -63,6 +63,16 @@ pub struct Input {
     pub scales: Option<Scales>,
 }
 
+impl Input {
+    /// The aligned chunks of 16 bytes that a step of this depth may touch in one line. Blocks may start anywhere in a chunk.
+    pub(crate) fn chunks_of_step(&self, depth: usize) -> usize {
+        const CHUNK: usize = 16;
+        let element = self.element;
+        let largest_skew = if element.is_blocked() { CHUNK.saturating_sub(element.alignment()) } else { 0 };
+        (element.bytes_of(depth.max(element.block_length())) + largest_skew).div_ceil(CHUNK)
+    }
+}
+
 impl Product {
     /// The canonical form of a problem.
     pub fn new(geometry: &Geometry) -> Self {
@@ -136,12 +146,17 @@ impl Product {
         self.blocked_side().map_or(self.inputs[1].rows > self.inputs[0].rows, |side| side == 1)
     }
 
-    /// Refuses blocks as the narrow operand, and steps that would cut a block of the wide one.
-    pub(crate) fn check_streamed_blocks(&self, depth: usize) -> Result<(), NotDerivable> {
+    /// Refuses blocks as the narrow operand.
+    pub(crate) fn check_blocks_are_wide(&self) -> Result<(), NotDerivable> {
         NotDerivable::conflict_if(
             self.blocked_side() == Some(1),
             "weights in blocks must be the wide operand: change SID",
-        )?;
+        )
+    }
+
+    /// The same, and steps that would cut a block.
+    pub(crate) fn check_streamed_blocks(&self, depth: usize) -> Result<(), NotDerivable> {
+        self.check_blocks_are_wide()?;
         let cuts_a_block = !depth.is_multiple_of(self.inputs[0].element.block_length());
         NotDerivable::conflict_if(cuts_a_block, "a step along k must be a whole number of blocks")
     }

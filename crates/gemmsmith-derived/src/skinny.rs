@@ -35,7 +35,7 @@ pub(crate) fn draft(product: Product, params: Skinny, profile: &DeviceProfile) -
     let product = product.transposed_if(params.wide_is_b);
     let rows = params.row_lanes * params.rows;
     let depth = params.runs * params.depth_lanes * RUN;
-    product.check_streamed_blocks(depth)?;
+    product.check_blocks_are_wide()?;
     let group_size = params.row_lanes * params.depth_lanes;
 
     let narrow_runs = if params.staged {

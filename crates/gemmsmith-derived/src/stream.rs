@@ -13,7 +13,7 @@ pub const PRODUCER_WARPS: usize = 4;
 const WARP: usize = 32;
 /// The rows and columns of one `mma.sync`.
 const ATOM: [usize; 2] = [16, 8];
-/// The values of k that a warp takes at a time: two instructions, or one block of weights.
+/// The values of k that a warp takes at a time: two instructions.
 const WARP_STRIDE: usize = 32;
 /// The bytes that one asynchronous copy moves.
 const CHUNK: usize = 16;
@@ -45,17 +45,17 @@ pub(crate) fn draft(product: Product, params: Stream, profile: &DeviceProfile) -
 
     let tile = [ATOM[0] * params.row_atoms * params.row_warps, params.columns];
     let group_size = WARP * (PRODUCER_WARPS + params.row_warps * params.depth_warps);
-    let live_registers = params.row_atoms * (4 * params.columns.div_ceil(ATOM[1]) + 8);
+    let sums_of_atom = 4 * params.columns.div_ceil(ATOM[1]);
+    // Scaling the sums takes a second set of them, and the narrow operand's fragments and sums.
+    let scaled_registers = if params.scales_sums { (params.row_atoms + 2) * sums_of_atom } else { 0 };
+    let live_registers = params.row_atoms * (sums_of_atom + 8) + scaled_registers;
     NotDerivable::unless_within(
         "registers for each work-item",
         live_registers + ADDRESSES,
         profile.architecture().core.register_file / group_size,
     )?;
 
-    // A line of blocks may start anywhere in a chunk, and then touches one more.
-    let chunks = product
-        .inputs
-        .map(|input| input.element.bytes_of(params.depth) / CHUNK + usize::from(input.element.is_blocked()));
+    let chunks = product.inputs.map(|input| input.chunks_of_step(params.depth));
     // An odd number of chunks spreads the lines over the banks.
     let pitches = chunks.map(|count| CHUNK * (count | 1));
     let stage_bytes = tile[0] * pitches[0] + tile[1] * pitches[1];
@@ -87,11 +87,17 @@ fn check_operands(product: &Product, params: &Stream) -> Result<(), NotDerivable
     let [wide, narrow] = product.inputs;
     let has_types = matches!(narrow.element, Element::F16 | Element::Bf16)
         && (wide.element == narrow.element || wide.element.is_blocked());
+    // Each repeat of the columns in an atom takes a group of weights of its own.
+    let round = WARP_STRIDE * ATOM[1].div_ceil(params.columns);
     let conflicts = [
         (!has_types, "the stream family needs A and B both in f16 or in bf16, unless one is in blocks"),
         (!wide.along_k || !narrow.along_k, "the stream family needs A and B both contiguous along k"),
         (params.depth < WARP_STRIDE * params.depth_warps, "UNR must be at least 32 times KSG"),
-        (!wide.element.bytes_of(params.depth).is_multiple_of(CHUNK), "weights in blocks need an UNR of 256 or more"),
+        (params.scales_sums && !wide.element.is_blocked(), "SSM1 is for weights in blocks"),
+        (
+            params.scales_sums && params.depth / params.depth_warps < round,
+            "SSM1 needs UNR times COL to be at least 256 times KSG",
+        ),
     ];
     conflicts.into_iter().try_for_each(|(conflict, message)| NotDerivable::conflict_if(conflict, message))
 }

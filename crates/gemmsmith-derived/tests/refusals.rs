@@ -46,7 +46,7 @@ fn refusals_name_the_cause() {
         ("64x8x640:TN", STREAM, "", &hopper, "both in f16 or in bf16"),
         ("64x8x640:NN:f16", STREAM, "", &hopper, "contiguous along k"),
         ("64x8x640:TN:f16", STREAM, "stream_UNR64", &hopper, "at least 32 times KSG"),
-        ("64x8x640:TN:q4_0-f16-f16", STREAM, "stream_UNR128", &hopper, "UNR of 256 or more"),
+        ("64x8x512:TN:q4_k-f16-f16", STREAM, "stream_UNR128", &hopper, "whole number of blocks"),
         ("64x8x640:TN:f16", STREAM, "stream_ROW4_COL64_RSG4", &hopper, "registers"),
     ];
     for (problem, base, changes, profile, cause) in cases {

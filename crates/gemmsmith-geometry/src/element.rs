@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use half::{bf16, f16};
 
-use crate::{Error, error::choose};
+use crate::{BlockScales, Error, error::choose};
 
 /// The type of a matrix's elements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,6 +35,20 @@ pub enum Element {
     Q4_0,
     /// GGUF's blocks of 32 weights of 8 bits, with an f16 scale.
     Q8_0,
+    /// GGUF's blocks of 32 weights of 4 bits, with an f16 scale and an f16 offset.
+    Q4_1,
+    /// GGUF's blocks of 32 weights of 5 bits, with an f16 scale.
+    Q5_0,
+    /// GGUF's blocks of 32 weights of 5 bits, with an f16 scale and an f16 offset.
+    Q5_1,
+    /// GGUF's blocks of 256 weights of 4 bits, with a scale and a minimum for every 32.
+    Q4K,
+    /// GGUF's blocks of 256 weights of 5 bits, with a scale and a minimum for every 32.
+    Q5K,
+    /// GGUF's blocks of 256 weights of 6 bits, with a scale for every 16.
+    Q6K,
+    /// GGUF's blocks of 32 floating-point weights of 4 bits, whose scale is a power of two.
+    Mxfp4,
 }
 
 struct Properties {
@@ -43,6 +57,7 @@ struct Properties {
     /// The size of what is stored as one: a value, or a block of `1 << block_shift` of them.
     bytes: usize,
     block_shift: u32,
+    block_scales: Option<BlockScales>,
     accumulator: Element,
     /// The type of its real part.
     component: Element,
@@ -65,6 +80,13 @@ impl Element {
         Self::E5m2,
         Self::Q4_0,
         Self::Q8_0,
+        Self::Q4_1,
+        Self::Q5_0,
+        Self::Q5_1,
+        Self::Q4K,
+        Self::Q5K,
+        Self::Q6K,
+        Self::Mxfp4,
     ];
 
     /// The types that A, B and C may all have at once, as the operands of a routine do.
@@ -76,6 +98,7 @@ impl Element {
             names: &["f32", "float32", "fp32", "float", "single"],
             bytes: 4,
             block_shift: 0,
+            block_scales: None,
             accumulator: Element::F32,
             component: Element::F32,
             epsilon: f32::EPSILON as f64,
@@ -85,6 +108,7 @@ impl Element {
             names: &["f64", "float64", "fp64", "double"],
             bytes: 8,
             block_shift: 0,
+            block_scales: None,
             accumulator: Element::F64,
             component: Element::F64,
             epsilon: f64::EPSILON,
@@ -106,6 +130,23 @@ impl Element {
             smallest_normal: 1.0,
             ..SINGLE
         };
+        const fn blocks(
+            format: Element,
+            names: &'static [&'static str],
+            length: usize,
+            bytes: usize,
+            scales: BlockScales,
+        ) -> Properties {
+            Properties {
+                names,
+                bytes,
+                block_shift: length.ilog2(),
+                block_scales: Some(scales),
+                component: format,
+                ..HALF
+            }
+        }
+        use BlockScales::{Exponent, Grouped, Plain};
         match self {
             Self::F32 => SINGLE,
             Self::F64 => DOUBLE,
@@ -132,8 +173,15 @@ impl Element {
             Self::E5m2 => {
                 Properties { names: &["e5m2", "float8_e5m2"], bytes: 1, component: self, epsilon: 0.25, ..HALF }
             }
-            Self::Q4_0 => Properties { names: &["q4_0", "q40"], bytes: 18, block_shift: 5, component: self, ..HALF },
-            Self::Q8_0 => Properties { names: &["q8_0", "q80"], bytes: 34, block_shift: 5, component: self, ..HALF },
+            Self::Q4_0 => blocks(self, &["q4_0", "q40"], 32, 18, Plain { factors: 0..2 }),
+            Self::Q8_0 => blocks(self, &["q8_0", "q80"], 32, 34, Plain { factors: 0..2 }),
+            Self::Q4_1 => blocks(self, &["q4_1", "q41"], 32, 20, Plain { factors: 0..4 }),
+            Self::Q5_0 => blocks(self, &["q5_0", "q50"], 32, 22, Plain { factors: 0..2 }),
+            Self::Q5_1 => blocks(self, &["q5_1", "q51"], 32, 24, Plain { factors: 0..4 }),
+            Self::Q4K => blocks(self, &["q4_k", "q4k"], 256, 144, Grouped { factors: 0..4, multipliers: 4..16 }),
+            Self::Q5K => blocks(self, &["q5_k", "q5k"], 256, 176, Grouped { factors: 0..4, multipliers: 4..16 }),
+            Self::Q6K => blocks(self, &["q6_k", "q6k"], 256, 210, Grouped { factors: 208..210, multipliers: 192..208 }),
+            Self::Mxfp4 => blocks(self, &["mxfp4"], 32, 17, Exponent),
         }
     }
 
@@ -176,6 +224,11 @@ impl Element {
     #[inline]
     pub const fn alignment(self) -> usize {
         1 << self.bytes().trailing_zeros()
+    }
+
+    /// Where a block has its scales; `None` unless it is a block format.
+    pub fn block_scales(self) -> Option<BlockScales> {
+        self.properties().block_scales
     }
 
     /// Whether it is a block format.
@@ -226,12 +279,12 @@ impl Element {
         self.bytes() / self.component().bytes()
     }
 
-    /// The distance from 1 to the next larger value; for a block format, that of its scale.
+    /// The distance from 1 to the next larger value; for a block format, that of f16.
     pub fn epsilon(self) -> f64 {
         self.properties().epsilon
     }
 
-    /// The smallest positive normal value; for a block format, that of its scale.
+    /// The smallest positive normal value; for a block format, that of f16.
     pub fn smallest_normal(self) -> f64 {
         self.properties().smallest_normal
     }

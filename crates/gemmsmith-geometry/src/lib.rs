@@ -39,7 +39,10 @@ mod words;
 
 pub use accuracy::Accuracy;
 pub use binding::{Binding, Slot};
-pub use blocks::{BlockQ4_0, BlockQ8_0};
+pub use blocks::{
+    BlockMxfp4, BlockQ4_0, BlockQ4_1, BlockQ4K, BlockQ5_0, BlockQ5_1, BlockQ5K, BlockQ6K, BlockQ8_0, BlockScales,
+    GroupScales,
+};
 pub use builder::GeometryBuilder;
 pub use constraints::Constraints;
 pub use element::Element;

@@ -5,7 +5,10 @@ use std::fmt;
 use half::{bf16, f16};
 use num_complex::{Complex, Complex64};
 
-use crate::{BlockQ4_0, BlockQ8_0, E4m3, E5m2, Element};
+use crate::{
+    BlockMxfp4, BlockQ4_0, BlockQ4_1, BlockQ4K, BlockQ5_0, BlockQ5_1, BlockQ5K, BlockQ6K, BlockQ8_0, E4m3, E5m2,
+    Element,
+};
 
 mod sealed {
     pub trait Sealed {}
@@ -70,6 +73,13 @@ value!(E4m3, E4m3, f32, |value: Complex64| Self::from_f64(value.re), |value: Sel
 value!(E5m2, E5m2, f32, |value: Complex64| Self::from_f64(value.re), |value: Self| f64::from(value.to_f32()).into());
 stored!(BlockQ4_0, Q4_0, f32);
 stored!(BlockQ8_0, Q8_0, f32);
+stored!(BlockQ4_1, Q4_1, f32);
+stored!(BlockQ5_0, Q5_0, f32);
+stored!(BlockQ5_1, Q5_1, f32);
+stored!(BlockQ4K, Q4K, f32);
+stored!(BlockQ5K, Q5K, f32);
+stored!(BlockQ6K, Q6K, f32);
+stored!(BlockMxfp4, Mxfp4, f32);
 
 impl Element {
     /// The nearest value of this type, which is no block format.

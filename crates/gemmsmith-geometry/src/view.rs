@@ -54,14 +54,15 @@ impl ViewLayout {
         Self { is_conjugated: self.is_conjugated != conjugates, ..self }
     }
 
-    /// The elements that one matrix covers.
+    /// The elements that its matrices cover.
     ///
     /// # Errors
-    /// If its leading dimension is too small, or it is too large for any device. The error calls it `operand`.
+    /// If its leading dimension is too small, it is too large for any device, or it is a C whose matrices overlap. The error calls it `operand`.
     pub fn footprint(&self, operand: Operand) -> Result<Footprint, Error> {
         let [rows, columns] = self.shape;
         let [m, n, k] = [[rows, 0, columns], [0, columns, rows], [rows, columns, 0]][operand as usize];
         let builder = Geometry::builder(m, n, k).transposed(operand, self.is_by_rows);
+        let builder = builder.batch(self.batch).batch_stride(operand, self.stride);
         Ok(builder.leading_dimension(operand, self.leading).build()?.footprint(operand, 0))
     }
 

@@ -134,8 +134,9 @@ fn with_small_types(
     family: Family,
     random: &mut ChaCha8Rng,
 ) -> Option<GeometryBuilder> {
-    use Element::{E4m3, E5m2, I8, I32, Q4_0, Q8_0};
-    let offered: &[_] = if family == Family::Stream { &[Q4_0, Q8_0] } else { &[Q4_0, Q8_0, E4m3, E5m2, I8] };
+    use Element::{E4m3, E5m2, I8, I32};
+    let formats: Vec<_> = Element::KNOWN.iter().copied().filter(|element| element.is_blocked()).collect();
+    let offered = if family == Family::Stream || random.random() { &formats[..] } else { &[E4m3, E5m2, I8] };
     let small = *offered.choose(random)?;
     if small == I8 {
         return Some(form.elements([I8, I8, I32]).activation(random.random_bool(0.5).then_some(Activation::Relu)));

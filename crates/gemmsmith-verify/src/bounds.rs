@@ -96,7 +96,7 @@ impl Bounds {
             worst: 2.0 * (terms + 2.0) * epsilon + if rounds_inputs { TF32_WORST_LOSS } else { worst_loss },
             // Errors add like a random walk, √k roundings of partial sums that are themselves Σ|a·b| / √k in size.
             typical: 4.0 * epsilon * (1.0 + 2.0 / root) + 2.0 * (input_epsilon + typical_loss) / root,
-            typical_of_result: input_epsilon / 2.0,
+            typical_of_result: (input_epsilon + rounding_of_weights(signature)) / 2.0,
             rounding: output.epsilon() / 2.0 + if is_approximate { SHORT_ACTIVATION_ERROR } else { 0.0 },
             underflow: output.smallest_normal() + terms * signature.accumulator().smallest_normal(),
             scaling: STEEPEST * terms * scaling_loss,
@@ -142,14 +142,18 @@ impl Bounds {
 /// The share of a term's size that matrix units may lose, at worst and typically.
 fn losses_of_small_types(signature: &Signature, accuracy: Accuracy) -> [f64; 2] {
     let [a, b, _] = signature.elements();
-    let multiplied = signature.multiplied();
     if a.is_fp8() && b.is_fp8() && accuracy != Accuracy::Ieee {
         [FP8_WORST_LOSS, FP8_TYPICAL]
-    } else if (a.is_blocked() || b.is_blocked()) && multiplied != signature.accumulator() {
-        [multiplied.epsilon() / 2.0; 2]
     } else {
-        [0.0; 2]
+        [rounding_of_weights(signature); 2]
     }
+}
+
+/// The share of its size that a weight in a block may lose, on its way to 16-bit matrix units.
+fn rounding_of_weights(signature: &Signature) -> f64 {
+    let multiplied = signature.multiplied();
+    let has_blocks = signature.elements().iter().any(|element| element.is_blocked());
+    if has_blocks && multiplied != signature.accumulator() { multiplied.epsilon() / 2.0 } else { 0.0 }
 }
 
 #[cfg(test)]

@@ -6,6 +6,8 @@ use gemmsmith_geometry::{Element, Operand};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
+use crate::blocks::BlockSize;
+
 /// The kinds with odd values among even ones have one in this many.
 const RARITY: u32 = 1000;
 
@@ -99,21 +101,18 @@ impl Data {
         }
     }
 
-    /// Draws the scale of a block, whose weights are then at most as large as f16 values of this kind.
-    pub(crate) fn draw_block_scale(
+    /// Draws the size of a block's weights, which are then at most as large as f16 values of this kind.
+    pub(crate) fn draw_block_size(
         self,
         operand: Operand,
-        element: Element,
         k: usize,
         is_first: bool,
         random: &mut ChaCha8Rng,
-    ) -> f64 {
+    ) -> BlockSize {
         if self == Self::Integers {
-            // A weight stays exact in bf16 only if its scale is a power of two.
-            return [-2.0, -1.0, 1.0, 2.0][random.random_range(0..4)];
+            return BlockSize::MultiplesOf([-2.0, -1.0, 1.0, 2.0][random.random_range(0..4)]);
         }
-        let bits = 8 * element.bytes() / element.block_length();
-        self.draw(operand, Element::F16, k, is_first, random) / f64::from(1 << (bits - 1))
+        BlockSize::AtMost(self.draw(operand, Element::F16, k, is_first, random))
     }
 }
 

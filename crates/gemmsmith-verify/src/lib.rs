@@ -16,6 +16,7 @@
 //! # Ok::<(), gemmsmith_geometry::Error>(())
 //! ```
 
+mod blocks;
 mod bounds;
 mod case;
 mod data;

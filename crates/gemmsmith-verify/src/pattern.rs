@@ -1,9 +1,12 @@
-use gemmsmith_geometry::{Complex, Element, Operand, Triangle, Value, f16, with_value};
+use gemmsmith_geometry::{Complex, Element, Operand, Triangle, Value, with_value};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::Data;
+use crate::{
+    Data,
+    blocks::{BlockSize, draw_block, negated},
+};
 
 /// Elements of [`poison`] after each operand.
 pub const GUARD: usize = 256;
@@ -77,9 +80,7 @@ impl Pattern {
     /// Fills the table with a kind of data, for an operand whose sums have `k` real terms.
     pub(crate) fn draw_table(&mut self, element: Element, data: Data, operand: Operand, k: usize, seed: u64) {
         if element.is_blocked() {
-            self.draw_blocks(element, seed, |is_first, random| {
-                data.draw_block_scale(operand, element, k, is_first, random)
-            });
+            self.draw_blocks(element, seed, |is_first, random| data.draw_block_size(operand, k, is_first, random));
         } else {
             let value =
                 |is_first, random: &mut _| element.round(data.draw(operand, element, k, is_first, random).into()).re;
@@ -98,15 +99,13 @@ impl Pattern {
         });
     }
 
-    /// Each block starts with its f16 scale, and any bytes may follow that.
-    fn draw_blocks(&mut self, element: Element, seed: u64, scale: impl Fn(bool, &mut ChaCha8Rng) -> f64) {
+    fn draw_blocks(&mut self, element: Element, seed: u64, size: impl Fn(bool, &mut ChaCha8Rng) -> BlockSize) {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(1);
         self.blocks = vec![0; element.bytes_of(self.table.len())];
         self.table.clear();
         for (index, block) in self.blocks.chunks_exact_mut(element.bytes()).enumerate() {
-            random.fill(block);
-            block[..2].copy_from_slice(&f16::from_f64(scale(index == 0, &mut random)).to_ne_bytes());
+            draw_block(block, element, size(index == 0, &mut random), &mut random);
             element.dequantize(block, &mut self.table);
         }
     }
@@ -167,14 +166,4 @@ impl Pattern {
 #[inline]
 fn sign_of(label: usize) -> f64 {
     if label.is_multiple_of(2) { 1.0 } else { -1.0 }
-}
-
-/// The same blocks, with their scales negated.
-fn negated(blocks: &[u8], element: Element) -> Vec<u8> {
-    let mut blocks = blocks.to_vec();
-    for block in blocks.chunks_exact_mut(element.bytes()) {
-        let scale = -f16::from_ne_bytes([block[0], block[1]]);
-        block[..2].copy_from_slice(&scale.to_ne_bytes());
-    }
-    blocks
 }

@@ -33,8 +33,9 @@ pub use gemmsmith_engine::{
 pub use gemmsmith_find as find;
 pub use gemmsmith_geometry as geometry;
 pub use gemmsmith_geometry::{
-    Accuracy, Activation, Bias, BlockQ4_0, BlockQ8_0, Complex, Constraints, E4m3, E5m2, Element, Geometry, HyperParams,
-    Layout, Operand, Scales, Stored, Triangle, Value, bf16, f16,
+    Accuracy, Activation, Bias, BlockMxfp4, BlockQ4_0, BlockQ4_1, BlockQ4K, BlockQ5_0, BlockQ5_1, BlockQ5K, BlockQ6K,
+    BlockQ8_0, Complex, Constraints, E4m3, E5m2, Element, Geometry, GroupScales, HyperParams, Layout, Operand, Scales,
+    Stored, Triangle, Value, bf16, f16,
 };
 pub use gemmsmith_runtime as runtime;
 pub use gemmsmith_runtime::{Buffer, Context, Device, Event, EventRef, ListEntry, Operands, Queue, View, opencl3};

@@ -12,9 +12,12 @@ INLINE void copy_part_of_chunk(uint to, const __global void *from, uint bytes) {
                  : "memory");
 }
 
-// Copies move aligned chunks, and a block of weights may start at any even byte. So a line of blocks is copied with all
+// Copies move aligned chunks, and most blocks of weights are less aligned than that. So a line of blocks is copied with all
 // of the chunks that it touches, and starts this far into the first: its skew.
-INLINE int skew_of(const __global uchar *line) { return (size_t)line % 16; }
+#define LARGEST_SKEW (16 - LESSER(LOWEST_BIT(BLOCK_BYTES), 16))
+#define SKEW_OF(address) ((uint)(size_t)(address) & LARGEST_SKEW)
+// A lane's rows are eight apart, which gives them one skew unless a block has an odd size.
+#define ROWS_DIFFER_IN_SKEW (BLOCK_BYTES % 2)
 
 // Copies the chunk that lies `at` bytes into such a copy, with zeros past the line's `length` bytes. A line that does not
 // exist gets only zeros.

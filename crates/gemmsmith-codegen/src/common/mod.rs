@@ -53,7 +53,7 @@ pub(crate) fn declare(writer: &mut Writer, key: &ProgramKey) {
     writer.include(dialect::prelude(key.target.dialect));
     writer.include(include_str!("basics.cl"));
     writer.include(include_str!("element.cl"));
-    formats::parts(&[a.element, b.element]).into_iter().for_each(|part| writer.include(part));
+    formats::include(writer, &[a.element, b.element]);
     writer.include(include_str!("job.cl"));
     writer.include(include_str!("tile_order.cl"));
     writer.include(include_str!("work.cl"));

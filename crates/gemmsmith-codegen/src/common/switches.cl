@@ -9,6 +9,7 @@
 //   c_narrow                    from an accumulator to C's type
 //   SIDE_IS_SHORT, C_IS_SHORT   whether the type in memory is narrower than the accumulators'
 //   SIDE_BLOCK_LENGTH           the values in a block of weights, or 1
+//   BLOCK_BYTES                 the size of such a block, if either operand has them
 // The problem
 //   IS_GENERAL                  whether the epilogue, the triangle and the conjugates are arguments: see `Sizes`
 //   SIDE_ALONG_K                whether the main loop reads the operand in place, and it is contiguous along k

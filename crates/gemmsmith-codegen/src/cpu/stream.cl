@@ -8,41 +8,46 @@ INLINE Accumulator add_lanes(Vector vector) {
     return all.lanes[0];
 }
 
-INLINE void add_dots(Block block, Vector sums[COLUMNS][VECTORS], const __global a_Stored **lines,
+// Adds a vector of one row, by that of each column.
+INLINE void add_dots(Block block, Vector sums[COLUMNS], const __global a_Stored *line,
                      const __local Accumulator *sliver, Index p, long count) {
-    UNROLL for (Index i = 0; i < VECTORS; i++) {
-        const Vector left = a_load_along(lines[i], p, count);
-        EACH_COMPONENT (component)
-            UNROLL for (Index j = 0; j < COLUMNS; j++)
-                sums[j][i] += turned(left, component) *
-                              components_of(*(const __local Vector *)(sliver + SLIVER_AT(j, p)), component);
-    }
+    const Vector left = a_load_along(line, p, count);
+    EACH_COMPONENT (component)
+        UNROLL for (Index j = 0; j < COLUMNS; j++)
+            sums[j] +=
+                turned(left, component) * components_of(*(const __local Vector *)(sliver + SLIVER_AT(j, p)), component);
 }
 
-// The vectors of one block share its scale and its loads.
+// The vectors of one block share its loads.
 #define TURN_DEPTH GREATER(WIDTH, A_BLOCK_LENGTH)
+// A row takes all the vectors that share a scale before the next row takes any, so that few scales are in registers.
+#define RUN_DEPTH (A_BLOCK_LENGTH > 1 ? 32 : WIDTH)
 
 // Dot products, VECTORS rows at a time.
 INLINE void stream(Block block, __local Vector *totals, const __local Accumulator *sliver) {
     for (Index row = 0; row < block.rows; row += VECTORS) {
         const __global a_Stored *lines[VECTORS];
-        Vector sums[COLUMNS][VECTORS];
+        Vector sums[VECTORS][COLUMNS];
         UNROLL for (Index i = 0; i < VECTORS; i++) {
             lines[i] = block.a + min(row + i, block.rows - 1) * block.a_leading;
-            UNROLL for (Index j = 0; j < COLUMNS; j++) sums[j][i] = 0;
+            UNROLL for (Index j = 0; j < COLUMNS; j++) sums[i][j] = 0;
         }
         Index p = 0;
         for (; p + TURN_DEPTH <= block.depth; p += TURN_DEPTH) {
             // A step's part of a line is too short for the processor to see where the next one starts.
             UNROLL for (Index i = 0; i < VECTORS; i++)
                 PREFETCH(lines[i] + VECTORS * block.a_leading + p / A_BLOCK_LENGTH);
-            UNROLL for (Index i = 0; i < TURN_DEPTH; i += WIDTH) add_dots(block, sums, lines, sliver, p + i, WIDTH);
+            UNROLL for (Index run = 0; run < TURN_DEPTH; run += RUN_DEPTH)
+                UNROLL for (Index i = 0; i < VECTORS; i++)
+                    UNROLL for (Index place = run; place < run + RUN_DEPTH; place += WIDTH)
+                        add_dots(block, sums[i], lines[i], sliver, p + place, WIDTH);
         }
-        if (p < block.depth) add_dots(block, sums, lines, sliver, p, block.depth - p);
+        if (p < block.depth)
+            UNROLL for (Index i = 0; i < VECTORS; i++) add_dots(block, sums[i], lines[i], sliver, p, block.depth - p);
         UNROLL for (Index i = 0; i < VECTORS; i++)
             UNROLL for (Index j = 0; j < COLUMNS; j++)
                 if (row + i < block.rows)
-                    ((__local Accumulator *)(totals + j * block.totals_pitch))[row + i] += add_lanes(sums[j][i]);
+                    ((__local Accumulator *)(totals + j * block.totals_pitch))[row + i] += add_lanes(sums[i][j]);
     }
 }
 #else

@@ -20,19 +20,39 @@ pub(crate) fn storage_names(element: Element) -> [String; 3] {
     }
 }
 
-/// The code that these types need, after `element.cl`.
-pub(crate) fn parts(elements: &[Element]) -> Vec<&'static str> {
-    let mut parts = Vec::new();
-    for element in elements {
-        match element {
-            Element::I8 | Element::E4m3 | Element::E5m2 => parts.push(include_str!("bytes.cl")),
-            Element::Q4_0 => parts.extend([include_str!("blocks.cl"), include_str!("q4_0.cl")]),
-            Element::Q8_0 => parts.extend([include_str!("blocks.cl"), include_str!("q8_0.cl")]),
-            _ => {}
-        }
+/// The code for the types of one byte, if any of these is one.
+pub(crate) fn byte_part(elements: &[Element]) -> Option<&'static str> {
+    elements.iter().any(|element| element.bytes() == 1).then_some(include_str!("bytes.cl"))
+}
+
+/// Includes the code that these types need, after `element.cl`.
+pub(crate) fn include(writer: &mut Writer, elements: &[Element]) {
+    if let Some(part) = byte_part(elements) {
+        writer.include(part);
     }
-    parts.dedup();
-    parts
+    if let Some(&format) = elements.iter().find(|element| element.is_blocked()) {
+        define!(writer; BLOCK_BYTES = format.bytes());
+        writer.include(include_str!("scales.cl"));
+        parts_of(format).iter().for_each(|part| writer.include(part));
+        writer.include(include_str!("blocks.cl"));
+        writer.include(include_str!("quads.cl"));
+    }
+}
+
+fn parts_of(format: Element) -> &'static [&'static str] {
+    const GROUP_SCALES: &str = include_str!("group_scales.cl");
+    match format {
+        Element::Q4_0 => &[include_str!("q4_0.cl")],
+        Element::Q4_1 => &[include_str!("q4_1.cl")],
+        Element::Q5_0 => &[include_str!("q5_0.cl")],
+        Element::Q5_1 => &[include_str!("q5_1.cl")],
+        Element::Q8_0 => &[include_str!("q8_0.cl")],
+        Element::Q4K => &[GROUP_SCALES, include_str!("q4_k.cl")],
+        Element::Q5K => &[GROUP_SCALES, include_str!("q5_k.cl")],
+        Element::Q6K => &[include_str!("q6_k.cl")],
+        Element::Mxfp4 => &[include_str!("mxfp4.cl")],
+        other => unreachable!("{other} has no part"),
+    }
 }
 
 /// Includes the code that unpacks weights in blocks into 16-bit values of `multiplied`, on NVIDIA's devices.

@@ -7,8 +7,8 @@
     do { \
         const Index start = (work.first_step + (step)) * DEPTH; \
         const uint depth = min(problem.k - start, (Index)DEPTH); \
-        fetch_wide(next_wide, wide + offset_of(A_ALONG_K, job.sizes.a_leading, 0, start / A_BLOCK_LENGTH), \
-                   job.sizes.a_leading, rows_left, (int)depth - (int)lanes.y, wide_whole && depth == DEPTH, item); \
+        fetch_wide(next_wide, wide, start, job.sizes.a_leading, rows_left, (int)depth - (int)lanes.y, \
+                   wide_whole && depth == DEPTH, item); \
         fetch_narrow(next_narrow, thin + offset_of(thin_along_k, job.sizes.b_leading, 0, start), thin_along_k, \
                      job.sizes.b_leading, tile.b_count, depth, thin_aligned && depth == DEPTH, item); \
     } while (0)

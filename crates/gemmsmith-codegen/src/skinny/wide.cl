@@ -4,8 +4,9 @@
 #define WIDE_HELD WIDE_COUNT
 #define wide_value(held, i) a_widen((held)[i])
 
-INLINE void fetch_wide(a_Stored *held, const __global a_Stored *first, Index leading, int rows_left, int depth_left,
-                       bool whole, uint item) {
+INLINE void fetch_wide(a_Stored *held, const __global a_Stored *origin, Index start, Index leading, int rows_left,
+                       int depth_left, bool whole, uint item) {
+    const __global a_Stored *first = origin + offset_of(A_ALONG_K, leading, 0, start);
     if (whole) {
         UNROLL for (uint i = 0; i < WIDE_COUNT; i += WIDE_WIDTH)
             READ_RUN(__global, a_Stored, held + i,

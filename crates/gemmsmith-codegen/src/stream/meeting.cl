@@ -4,13 +4,14 @@
 #define STORED_RUN (C_TRANSPOSED ? 1 : 4)
 
 INLINE void hand_in(__local float *meeting, float sums[ROW_ATOMS][COLUMN_ATOMS][4], ThreadCoords coords) {
-    UNROLL for (uint i = 0; i < ROW_ATOMS; i++)
-        UNROLL for (uint j = 0; j < COLUMN_ATOMS; j++)
-            UNROLL for (uint r = 0; r < 4; r++) {
-                const uint row = coords.row + 16 * i + r / 2 * 8 + coords.lane / 4;
-                const uint column = 8 * j + coords.lane % 4 * 2 + r % 2;
-                if (column < B_TILE) meeting[coords.depth_warp * SHARE_SUMS + column * SUM_PITCH + row] = sums[i][j][r];
-            }
+#if SCALES_SUMS
+    join_slots(sums);
+#endif
+    EACH_SUM (i, j, r) {
+        const uint row = coords.row + 16 * i + r / 2 * 8 + coords.lane / 4;
+        const uint column = 8 * j + coords.lane % 4 * 2 + r % 2;
+        if (column < B_TILE) meeting[coords.depth_warp * SHARE_SUMS + column * SUM_PITCH + row] = sums[i][j][r];
+    }
 }
 
 INLINE void deliver_totals(const __local float *meeting, Job job, Tile tile, Work work, uint item) {
@@ -25,6 +26,11 @@ INLINE void deliver_totals(const __local float *meeting, Job job, Tile tile, Wor
             READ_RUN(__local, float, parts, first + part * SHARE_SUMS, STORED_RUN);
             UNROLL for (uint i = 0; i < STORED_RUN; i++) totals[i] += parts[i];
         }
+#if SCALES_SUMS
+        UNROLL for (uint i = 0; i < STORED_RUN; i++)
+            totals[i] =
+                repaired(totals[i], job, tile, work, C_TRANSPOSED ? line : along + i, C_TRANSPOSED ? along : line);
+#endif
 #define PLACE(i) pair(line, along)
         const bool whole =
             exists_whole(output, line, along, STORED_RUN) && IS_ALIGNED(output.origin, output.leading, STORED_RUN);

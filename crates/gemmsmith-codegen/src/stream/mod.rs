@@ -19,6 +19,7 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
         ROW_ATOMS = params.row_atoms,
         ROW_WARPS = params.row_warps,
         DEPTH_WARPS = params.depth_warps,
+        SCALES_SUMS = params.scales_sums,
         STAGES = params.stages,
         SUM_PITCH = kernel.sum_pitch,
         BUFFER_BYTES = kernel.buffer_bytes,
@@ -36,7 +37,8 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     if form.inputs[0].element.is_blocked() {
         formats::include_pairs(writer, form.element);
     }
-    writer.include(include_str!("step.cl"));
+    writer.include(include_str!("fragments.cl"));
+    writer.include(if params.scales_sums { include_str!("scaled_sums.cl") } else { include_str!("step.cl") });
     writer.include(include_str!("meeting.cl"));
     writer.include(include_str!("main.cl"));
 }

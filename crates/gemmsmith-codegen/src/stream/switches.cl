@@ -13,13 +13,14 @@
 //   BUFFER_BYTES                the memory that holds the stages, and later the sums
 // The rest
 //   INPUT_TYPE                  PTX's name for what the units multiply
+//   SCALES_SUMS                 whether the scales of weights in blocks are applied to sums, and not to each weight
 //   MULTIPLIES_BF16             whether weights in blocks are unpacked to bf16, or to f16
 
 // clang-format off
 STATIC_ASSERT(the_device_has_asynchronous_copies, COMPUTE_CAPABILITY >= 80);
 STATIC_ASSERT(warps_fill_the_group, 32 * (PRODUCER_WARPS + ROW_WARPS * DEPTH_WARPS) == GROUP);
 STATIC_ASSERT(warps_cover_the_rows, ROW_WARPS * ROW_ATOMS * 16 == A_TILE);
-STATIC_ASSERT(each_warp_takes_whole_blocks_of_k, DEPTH % (32 * DEPTH_WARPS) == 0);
+STATIC_ASSERT(each_warp_takes_pairs_of_instructions, DEPTH % (32 * DEPTH_WARPS) == 0);
 STATIC_ASSERT(a_line_fits_the_pitch, 16 * A_CHUNKS <= A_PITCH && 16 * B_CHUNKS <= B_PITCH);
 STATIC_ASSERT(the_stages_fit_the_buffer, STAGES * (A_BYTES + B_BYTES) <= BUFFER_BYTES);
 STATIC_ASSERT(the_sums_fit_the_buffer, DEPTH_WARPS * B_TILE * SUM_PITCH * 4 <= BUFFER_BYTES);

@@ -9,13 +9,13 @@
 // The elements of an octet that one load brings, if they lie along k.
 #define SIDE_OCTET_RUN (4 / COMPONENTS)
 
-// `from` points to the value at `p`, or to its block.
+// `from` points to the value at `p`, or to its block. `further` counts on from there, along k.
 #if SIDE_BLOCK_LENGTH > 1
 #define side_Loaded float
-#define side_value_at(from, p) weight_at(from, (p) % SIDE_BLOCK_LENGTH)
+#define side_value_at(from, p, further) weight_at(from, (p) % SIDE_BLOCK_LENGTH + (further))
 #else
 #define side_Loaded side_Stored
-#define side_value_at(from, p) side_widen(*(from))
+#define side_value_at(from, p, further) side_widen((from)[further])
 #endif
 
 #if SIDE_PLANE_BYTES

@@ -6,17 +6,18 @@ typedef struct {
     Index leading;
     bool along_k;
     uint rows, depth;  // those that exist
+    uint skipped;  // the values of the first block of weights that belong to earlier steps
     bool has_vectors;  // whether every octet is whole, and aligned for vector loads
 } side_Unpacked;
 
 INLINE void side_load_octet(side_Loaded values[OCTET_ELEMENTS], side_Unpacked source, uint row, uint octet) {
     const uint first = OCTET_ELEMENTS * octet;
     const __global side_Stored *from =
-        source.origin + offset_of(source.along_k, source.leading, row, first / SIDE_BLOCK_LENGTH);
+        source.origin + offset_of(source.along_k, source.leading, row, (source.skipped + first) / SIDE_BLOCK_LENGTH);
 #if SIDE_BLOCK_LENGTH > 1
     UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[i] = 0;
     if (row < source.rows && first < source.depth) {
-        UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[i] = side_value_at(from, first + i);
+        UNROLL for (uint i = 0; i < OCTET_ELEMENTS; i++) values[i] = side_value_at(from, source.skipped + first, i);
     }
 #else
     if (source.has_vectors && row < source.rows) {
@@ -39,6 +40,7 @@ INLINE side_Unpacked side_unpacked(Sizes sizes, Problem problem, bool along_k, I
     source.along_k = along_k;
     source.origin =
         problem.side_matrix + offset_of(source.along_k, source.leading, first_row, start / SIDE_BLOCK_LENGTH);
+    source.skipped = start % SIDE_BLOCK_LENGTH;
     source.rows = min(sizes.side_rows - min(first_row, sizes.side_rows), (Index)SIDE_TILE);
     source.depth = min(problem.k - start, (Index)DEPTH);
     source.has_vectors = along_k && source.depth == DEPTH && IS_ALIGNED(source.origin, source.leading, SIDE_OCTET_RUN);

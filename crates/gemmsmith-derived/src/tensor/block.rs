@@ -31,7 +31,7 @@ impl Block {
         // An operand that lies along its rows comes in squares of `depth` lines.
         let lines = if input.along_k { tiling.tile[side] } else { tiling.tile[side].next_multiple_of(tiling.depth) };
         let line_bytes =
-            if input.element.is_blocked() { weights_pitch(input.element.bytes_of(tiling.depth)) } else { LINE };
+            if input.element.is_blocked() { weights_pitch(input.chunks_of_step(tiling.depth)) } else { LINE };
 
         let has_planes = is_packed || (side == 1 && converts);
         let plane_rows = if side == 0 { tiling.tile[0] } else { params.columns };
@@ -51,6 +51,6 @@ impl Block {
 
 /// The bytes from one row of weights to the next in a stage: the chunks of 16 bytes that a step may touch, and one that
 /// says where it starts in them. An odd number of chunks spreads the rows over the banks.
-fn weights_pitch(step_bytes: usize) -> usize {
-    16 * (((step_bytes + 14).div_ceil(16) + 1) | 1)
+fn weights_pitch(chunks: usize) -> usize {
+    16 * ((chunks + 1) | 1)
 }

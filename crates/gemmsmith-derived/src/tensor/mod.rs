@@ -29,7 +29,7 @@ const LINE: usize = 128;
 /// Swizzled blocks start on a multiple of this, and each resident group costs as much again.
 const PAGE: usize = 1024;
 /// The matrix units truncate as they add. Past this depth the bias would show in a 16-bit result.
-pub(crate) const DEEPEST_TRUNCATED_SUM: usize = 1 << 17;
+pub const DEEPEST_TRUNCATED_SUM: usize = 1 << 17;
 /// What the values of a longer row lose to f16's range might not fit the 32 bits in which packing counts it.
 const LONGEST_SCALED_ROW: usize = 1 << 24;
 

@@ -16,12 +16,14 @@ keyed! {
         /// Warps side by side along k, whose sums meet in local memory.
         depth_warps: usize = "KSG" in [1, 2, 4, 8, 16];
         /// Values of k in a step.
-        depth: usize = "UNR" in [64, 128, 256, 512, 1024, 2048];
+        depth: usize = "UNR" in [64, 128, 256, 512, 1024, 2048, 4096];
         /// Stages in the ring.
         stages: usize = "STG" in [2, 3, 4, 5, 6, 8];
         /// Groups among which k is split.
         slices: usize = "ICE" in SLICES, any true;
         /// Whether the sizes are compiled into the kernel.
         baked_sizes: bool = "BAK" in FLAG, or 0;
+        /// Whether the scales of weights in blocks are applied to the sum of each group, and not to each weight.
+        scales_sums: bool = "SSM" in FLAG, or 0;
     }
 }

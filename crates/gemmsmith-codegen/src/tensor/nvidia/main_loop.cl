@@ -1,4 +1,4 @@
-// ---- The consumers' main loop: wait for a stage, multiply it, release it. A kernel has one of its three forms, which
+// ---- The consumers' main loop: wait for a stage, multiply it, release it. A kernel has one of its four forms, which
 // differ in what overlaps the products. Each leaves the last stage for its caller to release, since a repair borrows it.
 
 // With these tiles, one warpgroup's products are over before the other has read and split its next values. Wider tiles
@@ -6,6 +6,8 @@
 #define HAS_EXPOSED_SPLIT (MIRRORED && CONSUMERS == 2 && ROW_BLOCKS == 1 && COLUMNS >= 96 && COLUMNS <= 144)
 // The three products of f16 parts are always over that soon.
 #define READS_AHEAD (PAIRED_ROWS && (HALVES || HAS_EXPOSED_SPLIT))
+// A warpgroup that is alone on its compute unit has no other to hide that work, and has registers to spare.
+#define SPLITS_AHEAD (WGMMA && SPLIT && PAIRED_ROWS && CONSUMERS * RESIDENT_GROUPS * ROW_BLOCKS == 1 && COLUMNS <= 64)
 // Whether a step's products go to a second set of accumulators, the partials, which the loop adds to the sums. On
 // mma.sync, `start_products` does that itself for all but f16 parts.
 #define HAS_PARTIALS (HALVES || (WGMMA && PROMOTES))
@@ -54,6 +56,33 @@ INLINE void multiply_reading_ahead(Real sums[1][BLOCK_SUMS], Real partials[1][BL
         UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] = fma(partials[0][i], scales[i / 2 % 2], sums[0][i]);
     } while (steps > 0);
     UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) partials[0][i] *= scales[i / 2 % 2];
+}
+#elif SPLITS_AHEAD
+// The next step's values are read and split while the units multiply. The two sets of registers take turns, because the
+// assembler makes every product wait if one is copied to the other. `steps` is not 0.
+INLINE void multiply_splitting_ahead(Real sums[1][BLOCK_SUMS], Pipeline pipeline, PipelineState *state, Index steps,
+                                     ThreadCoords coords) {
+    Real partials[1][BLOCK_SUMS] = {{0}};
+    uint words[2][1][2 * CHUNKS];
+    await_full(pipeline, *state);
+    load_wide(words[0][0], stage_at(pipeline, *state), coords, 0);
+    ROLLED for (;;) {
+        UNROLL for (uint set = 0; set < 2; set++) {
+            const PipelineState current = *state;
+            start_products(partials, words[set], stage_at(pipeline, current), coords);
+            advance(state);
+            steps--;
+            // After the last step, this reads the same stage again.
+            const PipelineState next = steps > 0 ? *state : current;
+            await_full(pipeline, next);
+            load_wide(words[set ^ 1][0], stage_at(pipeline, next), coords, 0);
+            UNROLL for (uint i = 0; i < 2 * CHUNKS; i++) asm volatile("" : "+r"(words[set ^ 1][0][i]));
+            await_products(partials);
+            UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] = promoted(sums[0][i], partials[0][i]);
+            if (steps == 0) return;
+            release(pipeline, current, coords);
+        }
+    }
 }
 #elif HAS_PARTIALS || WIDE_IN_REGISTERS
 // Each step ends before the next starts. While this warpgroup loads and adds, another keeps the units busy.
@@ -118,6 +147,8 @@ INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Pipeline pipeline,
     if (steps == 0) return;
     Real partials[1][BLOCK_SUMS] = {{0}};
     multiply_reading_ahead(sums, partials, 0, pipeline, state, steps, coords);
+#elif SPLITS_AHEAD
+    if (steps > 0) multiply_splitting_ahead(sums, pipeline, state, steps, coords);
 #elif HAS_PARTIALS || WIDE_IN_REGISTERS
     Real partials[ROW_BLOCKS][BLOCK_SUMS] = {{0}};
     multiply_one_by_one(sums, partials, pipeline, state, steps, coords);

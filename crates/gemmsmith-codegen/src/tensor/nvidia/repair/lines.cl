@@ -8,7 +8,7 @@ INLINE void side_read_chunk(Real values[2], Job job, Tile tile, Repair repair, u
         const Index p = first + repair.coords.lane % 4 + 4 * i;
         const Index at = offset_of(job.sizes.side_along_k, job.sizes.side_leading, row, p / SIDE_BLOCK_LENGTH);
         const Accumulator value =
-            p < repair.end ? side_value_at(problem_of(job, tile.batch).side_matrix + at, p) : ZERO;
+            p < repair.end ? side_value_at(problem_of(job, tile.batch).side_matrix + at, p, 0) : ZERO;
 #if COMPONENTS == 2
         values[0] = value.x;
         values[1] = value.y;
@@ -36,9 +36,9 @@ INLINE uint side_search_window_as(Job job, bool along_k, Tile tile, Repair repai
         Accumulator values[SEARCH_LOADS];
         UNROLL for (uint load = 0; load < SEARCH_LOADS; load++) {
             const uint2 shift = SIDE_LOAD_SHIFT(load);
-            const size_t at = along_k ? shift.x * leading + shift.y / SIDE_BLOCK_LENGTH : shift.y * leading;
+            const size_t at = along_k ? shift.x * leading : shift.y * leading;
             const bool exists = (int)shift.x < lines_left && (int)shift.y < depth - done;
-            values[load] = exists ? side_value_at(from + at, first + done) : ZERO;
+            values[load] = exists ? side_value_at(from + at, first + done, along_k ? shift.y : 0) : ZERO;
         }
         uint found = 0;
         UNROLL for (uint load = 0; load < SEARCH_LOADS; load++)

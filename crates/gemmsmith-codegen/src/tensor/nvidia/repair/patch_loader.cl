@@ -17,7 +17,7 @@ INLINE void side_fetch_patch(Accumulator held[PATCH_LOADS], Job job, Problem pro
     const __global side_Stored *from =
         problem.side_matrix + offset_of(along_k, leading, first_row + place.x, p / SIDE_BLOCK_LENGTH);
     UNROLL for (int load = 0; load < PATCH_LOADS; load++) {
-        held[load] = load * lines_apart < lines_left ? side_value_at(from, p) : ZERO;
+        held[load] = load * lines_apart < lines_left ? side_value_at(from, p, 0) : ZERO;
         from += lines_apart * (size_t)leading;
     }
 }
