@@ -34,6 +34,11 @@ pub struct gemmsmith_options {
     pub atomics: i32,
     /// Must be 0.
     pub reserved: i32,
+    /// Whether an element's bits must not depend on the sizes, the batch, alignment, workspace or tuning. With 0,
+    /// `GEMMSMITH_INVARIANT` decides.
+    pub invariant: i32,
+    /// Must be 0.
+    pub reserved_2: i32,
 }
 
 impl gemmsmith_options {
@@ -41,6 +46,7 @@ impl gemmsmith_options {
     /// `cache` must be null or a C string.
     unsafe fn engine_options(&self) -> Result<EngineOptions, Failure> {
         pick(&[()], self.reserved, "reserved")?;
+        pick(&[()], self.reserved_2, "reserved_2")?;
         // SAFETY: the caller vouches for the string.
         let cache = (!self.cache.is_null())
             .then(|| unsafe { CStr::from_ptr(self.cache) }.to_str())
@@ -54,6 +60,7 @@ impl gemmsmith_options {
         let accuracy =
             pick(&[Accuracy::Standard, Accuracy::Ieee, Accuracy::Tf32, Accuracy::Fast], self.accuracy, "accuracy")?;
         let options = EngineOptions::default().accuracy(accuracy).atomics(self.atomics != 0).cache(cache);
+        let options = if self.invariant == 0 { options } else { options.invariant(true) };
         Ok(if self.limit_workspace == 0 { options } else { options.workspace_limit(self.workspace_bytes) })
     }
 }

@@ -14,6 +14,8 @@ pub struct Engine<D: Driver = OpenCl> {
     queue: D::Queue,
     runtime: Runtime<D>,
     pub(crate) options: EngineOptions,
+    /// An entry serves every later caller, so a search is not held to the kernels of invariant results.
+    pub(crate) search_policy: Policy,
     store: Store,
     pub(crate) chooser: Chooser,
     recorder: Option<Recorder>,
@@ -39,6 +41,7 @@ impl<D: Driver> Engine<D> {
             runtime,
             plans: quick_cache::sync::Cache::new(PLANS_IN_MEMORY),
             recorder: options.record_path().map(Recorder::new),
+            search_policy: options.policy.with_invariance(false),
             options,
         })
     }

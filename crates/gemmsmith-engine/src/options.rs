@@ -1,5 +1,6 @@
 use std::{
     collections::BTreeMap,
+    ffi::OsString,
     path::{Path, PathBuf},
 };
 
@@ -58,7 +59,7 @@ fn anchored(variable: &'static str, path: PathBuf) -> PathBuf {
 }
 
 /// How an [`Engine`](crate::Engine) chooses kernels, and what it may use.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct EngineOptions {
     pub(crate) policy: Policy,
@@ -69,10 +70,35 @@ pub struct EngineOptions {
     imitation: Option<&'static Architecture>,
 }
 
+impl Default for EngineOptions {
+    fn default() -> Self {
+        let is_on =
+            |value: OsString| !["", "0", "false", "no", "off"].iter().any(|off| value.eq_ignore_ascii_case(off));
+        Self {
+            policy: Policy::default().with_invariance(std::env::var_os(Self::INVARIANT_VARIABLE).is_some_and(is_on)),
+            workspace_limit: None,
+            cache: Location::Default,
+            binary_cache: Location::Default,
+            record: Location::Default,
+            imitation: None,
+        }
+    }
+}
+
 impl EngineOptions {
+    /// The environment variable that makes [`invariant`](Self::invariant) the default.
+    pub const INVARIANT_VARIABLE: &str = "GEMMSMITH_INVARIANT";
+
     /// The arithmetic of f32 and f64 products.
     pub fn accuracy(mut self, accuracy: Accuracy) -> Self {
         self.policy.accuracy = accuracy;
+        self
+    }
+
+    /// Makes an element's bits depend on nothing but its row, its column, the signature and the accuracy mode: not on m, n, the
+    /// batch, alignment, workspace or tuning. It is off unless `GEMMSMITH_INVARIANT` is 1.
+    pub fn invariant(mut self, is_invariant: bool) -> Self {
+        self.policy.invariant = is_invariant;
         self
     }
 

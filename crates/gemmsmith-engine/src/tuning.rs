@@ -58,7 +58,7 @@ impl<D: Driver> Engine<D> {
     }
 
     fn tuner<'a>(&'a self, options: &'a TuneOptions) -> Result<Tuner<'a, D>, Error> {
-        Ok(Tuner::new(self.runtime(), self.store(), &self.options.policy, options)?)
+        Ok(Tuner::new(self.runtime(), self.store(), &self.search_policy, options)?)
     }
 
     /// A limit that the user set becomes part of the key, so that its winner does not replace an unlimited one.

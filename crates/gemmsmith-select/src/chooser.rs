@@ -4,20 +4,29 @@ use std::sync::Arc;
 
 use gemmsmith_cache::{DeviceKey, Store};
 use gemmsmith_derived::Class;
-use gemmsmith_geometry::DeviceProfile;
+use gemmsmith_geometry::{Accuracy, DeviceProfile};
 use quick_cache::sync::Cache;
 
-use crate::{Choice, Selector, entries::Found, search::Menu};
+use crate::{Choice, Policy, Selector, entries::Found, search::Menu};
 
 /// Few programs use more than a dozen.
 const MENUS_IN_MEMORY: usize = 256;
 
-/// Keeps the menus of one device and one policy.
+/// All that a menu depends on, among the selectors of one chooser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct MenuKey {
+    class: Class,
+    /// Whether the canonical problem has more columns than rows.
+    is_wide: bool,
+    accuracy: Accuracy,
+    is_invariant: bool,
+}
+
+/// Keeps the menus of one device.
 #[derive(Debug)]
 pub struct Chooser {
     device: DeviceKey,
-    /// By class, and by whether the canonical problem has more columns than rows.
-    menus: Cache<(Class, bool), Arc<Menu>>,
+    menus: Cache<MenuKey, Arc<Menu>>,
 }
 
 impl Chooser {
@@ -32,7 +41,7 @@ impl Chooser {
     }
 
     /// The first choice of [`rank`](crate::rank); `None` if no kernel fits. All the selectors that it is given must have its
-    /// device, and one policy.
+    /// device, and one calibration.
     ///
     /// Once it has the menu for a kind of problem, it takes microseconds and allocates nothing. Constraints, and entries
     /// that were tuned under any, take the slow way.
@@ -43,7 +52,8 @@ impl Chooser {
             return by_ranking();
         }
         let [rows, columns] = selector.shape.product().shape();
-        let key = (selector.shape.class(), columns > rows);
+        let Policy { accuracy, invariant, .. } = *selector.policy();
+        let key = MenuKey { class: selector.shape.class(), is_wide: columns > rows, accuracy, is_invariant: invariant };
         let menu = self.menus.get_or_insert_with(&key, || Ok::<_, ()>(Menu::new(selector).into())).ok()?;
         selector.choose(&menu, &found.unrestricted).or_else(by_ranking)
     }

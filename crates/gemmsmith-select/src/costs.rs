@@ -136,6 +136,8 @@ pub(crate) struct TensorCosts {
     pub fragment_cycles: f64,
     pub scaled_fragment_cycles: f64,
     pub unpacking_cycles: f64,
+    /// How much longer that takes where the scales are not f16 values.
+    pub f32_unpacking_slowness: f64,
     pub promotion_cycles: f64,
     /// Cycles for a warpgroup on `mma.sync` to load one line of the narrow operand.
     pub mma_line_cycles: f64,
@@ -198,6 +200,8 @@ pub(crate) struct TensorCosts {
     /// The same with three consumers of 16-bit operands, and what the epilogue of f64 costs over that of f32.
     pub third_consumer_slowness: f64,
     pub double_finish: f64,
+    /// The share of a step's time that is left where a lone warpgroup splits its next values while the units multiply.
+    pub splitting_ahead_share: f64,
     /// The share of the gap between kernels that a dependent launch leaves.
     pub dependent_launch_share: f64,
     /// How much longer weights in blocks take to pack than their bytes take to move.
@@ -240,9 +244,13 @@ pub(crate) struct StreamCosts {
     pub misaligned_chunk_cycles: f64,
     /// Cycles for each chunk of a stage to arrive.
     pub arrival_chunk_cycles: f64,
-    /// Issue slots to unpack a weight into f16, and into bf16.
+    /// Issue slots to unpack a weight with f16 arithmetic, and with the f32 arithmetic that bf16 and most scales need.
     pub f16_weight_issue: f64,
     pub bf16_weight_issue: f64,
+    /// Where the sums are scaled: issue slots to unpack a level, to scale an atom's sums, and to decode its groups' scales.
+    pub level_issue: f64,
+    pub scaling_issue: f64,
+    pub group_issue: f64,
     /// Issue slots for each `ldmatrix` and each `mma.sync`, and for the rest of a step.
     pub fragment_issue: f64,
     pub atom_issue: f64,

@@ -11,7 +11,13 @@ use crate::{Estimate, machine::Machine};
 /// One work-item uses one lane of a GPU.
 const GPU_PENALTY: f64 = 1000.0;
 
-pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParams> {
+/// The depth of a step in invariant results; `None` if this device has no room for a whole block of weights.
+pub(crate) fn invariant_depth(product: &Product, profile: &DeviceProfile) -> Option<usize> {
+    let depth = if profile.local_bytes >= 256 << 10 { 1024 / product.sum_bytes() } else { 32 };
+    product.inputs.iter().all(|input| input.element.block_length() <= depth).then_some(depth)
+}
+
+pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_invariant: bool) -> Vec<HyperParams> {
     let width =
         (profile.vector_bytes / product.sum_bytes()).clamp(2, 16 / product.element.components()).next_power_of_two();
     // Machines with 64-byte vectors have 32 of them, and the others 16. More than 8 columns of B would compete for
@@ -49,6 +55,17 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
     small.block_rows = 64;
     small.block_columns = 48;
     menu.push(small);
+    if is_invariant {
+        // Streaming adds in another order, so a few columns get a narrow register tile.
+        let mut few_columns = menu[0];
+        few_columns.columns = 1;
+        few_columns.block_rows = 64;
+        few_columns.wide_is_b = product.streams_b();
+        menu.push(few_columns);
+        for params in &mut menu {
+            params.depth = invariant_depth(product, profile).unwrap_or(params.depth);
+        }
+    }
 
     base.wide_is_b = product.streams_b();
     for columns in [1, 2, 4] {
@@ -56,8 +73,16 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile) -> Vec<HyperParam
         params.streaming = true;
         params.columns = columns;
         params.vectors = if columns * width * product.element.components() > 32 || columns == 1 { 4 } else { 2 };
-        (params.block_rows, params.depth) =
-            if product.inputs[usize::from(base.wide_is_b)].along_k { (256, 1024) } else { (1024, 256) };
+        let is_along_k = product.inputs[usize::from(base.wide_is_b)].along_k;
+        (params.block_rows, params.depth) = if is_along_k { (256, 1024) } else { (1024, 256) };
+        // One column is bound by memory alone, and prefetchers want long runs and many of them.
+        if columns == 1 && profile.local_bytes >= 256 << 10 {
+            if is_along_k {
+                (params.block_rows, params.depth) = (96, 2048);
+            } else {
+                params.vectors = 8;
+            }
+        }
         menu.push(params);
     }
     menu.into_iter().map(HyperParams::Cpu).collect()

@@ -20,6 +20,7 @@ mod cpu;
 mod cublas;
 mod entries;
 mod estimate;
+mod invariance;
 mod machine;
 mod matrix;
 mod menu;

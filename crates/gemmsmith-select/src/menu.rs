@@ -51,6 +51,12 @@ impl Selector<'_> {
         choices
     }
 
+    /// Whether the accuracy mode lets matrix units outrun FMA.
+    pub(crate) fn has_faster_units(&self) -> bool {
+        let peak = |accuracy| self.machine.peak_lanes(self.geometry().signature(), self.profile, accuracy);
+        peak(self.policy.menu_accuracy()) > peak(Accuracy::Ieee)
+    }
+
     /// The menu, with the kernels that may not fit the device unless a calibration has timed them.
     pub fn whole_menu(&self) -> Vec<HyperParams> {
         let canonical = self.geometry().canonical().with_workspace(None);
@@ -58,12 +64,11 @@ impl Selector<'_> {
         let product = Product::new(&canonical);
         let sample = Shape::new(&canonical, profile).class().sample(SAMPLE_SIZES);
         let fits = |params: &HyperParams| derive(&sample, params, profile).is_ok();
-        let peak = |accuracy| self.machine.peak_lanes(canonical.signature(), profile, accuracy);
         // The tensor family does all that the matrix family does, and faster, unless it has to pack a smaller type first.
         let converts = product.converts(0) || product.converts(1);
         let wants_matrix =
             profile.nvidia_units.is_none() || converts || self.policy.constraints.family() == Some(Family::Matrix);
-        let has_faster_units = peak(self.policy.accuracy) > peak(Accuracy::Ieee);
+        let has_faster_units = self.has_faster_units();
         // Some GPUs take longer for the parts of an f32 product than their lanes take for all of it.
         let wants_tensor = has_faster_units
             || product.element.component() != Element::F32
@@ -71,12 +76,13 @@ impl Selector<'_> {
         // Only NVIDIA's matrix units have been timed on residues.
         let wants_residues =
             profile.nvidia_units.is_some() || self.policy.constraints.family() == Some(Family::Residues);
+        let is_invariant = self.policy.invariant;
         let menu_of = |family| match family {
-            Family::Cpu => cpu::menu(&product, profile),
+            Family::Cpu => cpu::menu(&product, profile, is_invariant),
             Family::Skinny => skinny::menu(&product, profile),
-            Family::Stream => stream::menu(&product, &fits),
+            Family::Stream => stream::menu(&product, is_invariant, &fits),
             Family::Tiled => tiled::menu(&product, profile, has_faster_units),
-            Family::Tensor if wants_tensor => tensor::menu(&product, profile, self.policy.accuracy, &fits),
+            Family::Tensor if wants_tensor => tensor::menu(&product, profile, self.policy, &fits),
             Family::Matrix if wants_matrix => matrix::menu(&product, profile),
             Family::Residues if wants_residues => residues::menu(&product, self.policy.accuracy),
             Family::Tensor | Family::Matrix | Family::Residues => Vec::new(),

@@ -12,6 +12,8 @@ pub struct Policy {
     pub accuracy: Accuracy,
     /// Whether split-k may use atomics, whose result depends on timing.
     pub atomics: bool,
+    /// Whether an element's bits must depend on nothing but its row, its column, the signature and the accuracy mode.
+    pub invariant: bool,
     /// Keys that are pinned, for the problem as it is stated.
     pub constraints: Constraints,
     /// Whether the calls are expected to have a β that is not 0.
@@ -25,5 +27,16 @@ impl Policy {
     #[must_use]
     pub fn allowing_tf32(&self) -> Self {
         Self { accuracy: Accuracy::Tf32, ..self.clone() }
+    }
+
+    /// The same policy, with invariant results or without.
+    #[must_use]
+    pub fn with_invariance(&self, invariant: bool) -> Self {
+        Self { invariant, ..self.clone() }
+    }
+
+    /// The mode whose menu it chooses from. The arithmetic of `fast` is not invariant.
+    pub(crate) fn menu_accuracy(&self) -> Accuracy {
+        if self.invariant && self.accuracy == Accuracy::Fast { Accuracy::Standard } else { self.accuracy }
     }
 }

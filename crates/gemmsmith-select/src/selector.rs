@@ -92,11 +92,12 @@ impl<'a> Selector<'a> {
             && self.admits_sums_of(params)
     }
 
-    /// What a menu that is kept for many problems cannot settle: the way in which kernels add their slices, which depends
+    /// What a menu that is kept for many problems cannot settle: the order in which kernels add, which depends
     /// on the sizes, and whether residues are wanted.
     pub(crate) fn allows_kernels(&self, derived: &Derived) -> bool {
         (self.policy.atomics || derived.reduction != Reduction::Atomic)
             && (self.admits_residues || !matches!(derived.kernel, Kernel::Residues(_)))
+            && (!self.policy.invariant || derived.order() == Some(self.invariant_order()))
     }
 
     /// Sums must be uniform, unless the mode is `fast` or the user's own constraints rule that out.

@@ -1,7 +1,7 @@
 //! The stream family's menu and cost.
 
 use gemmsmith_derived::{Derived, Product, stream::Kernel};
-use gemmsmith_geometry::{Element, HyperParams, params::stream::Stream};
+use gemmsmith_geometry::{BlockScales, Element, HyperParams, params::stream::Stream};
 
 use crate::{
     Estimate,
@@ -14,31 +14,55 @@ use crate::{
 type Shape = [usize; 6];
 
 const FOR_16_BITS: &[Shape] = &[[8, 1, 1, 4, 512, 3], [16, 3, 1, 4, 512, 3]];
+/// The heights of their tiles let most matrices fill the device in one wave.
 const FOR_BLOCKS: &[Shape] = &[
     [1, 1, 1, 8, 2048, 4],
-    [1, 2, 1, 8, 2048, 2],
-    [1, 3, 1, 8, 1024, 3],
+    [1, 2, 1, 8, 2048, 3],
+    [1, 1, 2, 4, 1024, 3],
+    [1, 1, 3, 4, 1024, 3],
     [1, 2, 2, 4, 1024, 2],
-    [8, 3, 1, 8, 1024, 4],
-    [8, 2, 2, 4, 512, 3],
-    [8, 4, 2, 4, 512, 3],
-    [16, 2, 1, 8, 1024, 4],
-    [16, 3, 1, 8, 1024, 3],
-    [16, 4, 1, 8, 1024, 3],
-    [16, 3, 2, 4, 512, 4],
-    [16, 4, 2, 4, 512, 4],
-    [16, 4, 2, 4, 512, 2],
-    [16, 1, 7, 2, 512, 4],
-    [32, 3, 2, 4, 512, 3],
-    [32, 4, 2, 4, 512, 3],
+    [1, 1, 5, 4, 1024, 2],
+    [1, 2, 3, 4, 1024, 2],
+    [1, 1, 7, 2, 512, 3],
+    [1, 2, 4, 4, 1024, 2],
+    [4, 1, 1, 8, 2048, 3],
+    [4, 2, 1, 8, 2048, 3],
+    [4, 1, 3, 4, 1024, 3],
+    [4, 2, 2, 4, 1024, 2],
+    [4, 2, 3, 4, 1024, 2],
+    [8, 1, 1, 8, 2048, 3],
+    [8, 2, 1, 8, 2048, 2],
+    [8, 1, 3, 4, 1024, 3],
+    [8, 2, 3, 4, 1024, 2],
+    [8, 2, 4, 2, 512, 4],
+    [16, 2, 1, 8, 2048, 2],
+    [16, 1, 3, 4, 1024, 3],
+    [16, 2, 2, 4, 1024, 3],
+    [16, 2, 3, 4, 1024, 2],
+    [16, 2, 4, 2, 512, 4],
+    [16, 2, 4, 4, 1024, 2],
+    [32, 2, 2, 4, 1024, 2],
+    [32, 2, 4, 2, 512, 3],
+];
+/// With more columns than this, to scale every sum costs more than to scale every weight.
+const MOST_COLUMNS_FOR_SCALED_SUMS: usize = 16;
+
+/// One warp takes all of k, in the order of the other families.
+const FOR_INVARIANT_RESULTS: &[Shape] = &[
+    [8, 1, 1, 1, 512, 4],
+    [8, 1, 2, 1, 512, 3],
+    [8, 1, 4, 1, 256, 3],
+    [16, 1, 2, 1, 512, 4],
+    [16, 1, 4, 1, 256, 3],
+    [32, 1, 2, 1, 256, 4],
 ];
 
-pub(crate) fn menu(product: &Product, fits: &dyn Fn(&HyperParams) -> bool) -> Vec<HyperParams> {
+pub(crate) fn menu(product: &Product, is_invariant: bool, fits: &dyn Fn(&HyperParams) -> bool) -> Vec<HyperParams> {
     let build = |&[columns, row_atoms, row_warps, depth_warps, depth, most_stages]: &Shape| {
         let mut params = Stream::default();
-        // Larger blocks take the same room at half of the depth.
-        let has_large_blocks = product.inputs.iter().any(|input| input.element == Element::Q8_0);
-        params.depth = if has_large_blocks && depth > 512 { depth / 2 } else { depth };
+        params.depth = depth;
+        params.scales_sums =
+            product.blocked_side().is_some() && !is_invariant && columns <= MOST_COLUMNS_FOR_SCALED_SUMS;
         params.wide_is_b = product.streams_b();
         params.columns = columns;
         params.row_atoms = row_atoms;
@@ -49,7 +73,11 @@ pub(crate) fn menu(product: &Product, fits: &dyn Fn(&HyperParams) -> bool) -> Ve
             Some(HyperParams::Stream(params)).filter(fits)
         })
     };
-    let shapes = if product.blocked_side().is_some() { FOR_BLOCKS } else { FOR_16_BITS };
+    let shapes = match product.blocked_side() {
+        _ if is_invariant => FOR_INVARIANT_RESULTS,
+        Some(_) => FOR_BLOCKS,
+        None => FOR_16_BITS,
+    };
     shapes.iter().filter_map(build).collect()
 }
 
@@ -98,7 +126,7 @@ fn feeding_cycles(derived: &Derived, kernel: &Kernel, costs: &StreamCosts) -> f6
         let chunks = lines * kernel.chunks[side] as f64;
         let is_aligned = waves::is_aligned(input, 8 * input.element.block_length());
         asking += match (is_aligned, input.element.is_blocked()) {
-            (true, _) if derived.target.compute_capability >= Some(90) => lines * costs.line_cycles,
+            (true, _) | (_, true) if derived.target.compute_capability >= Some(90) => lines * costs.line_cycles,
             (false, false) => chunks * costs.misaligned_chunk_cycles,
             _ => chunks * costs.chunk_cycles,
         };
@@ -111,14 +139,22 @@ fn feeding_cycles(derived: &Derived, kernel: &Kernel, costs: &StreamCosts) -> f6
 fn step_issue(derived: &Derived, kernel: &Kernel, costs: &StreamCosts) -> f64 {
     let product = &derived.product;
     let params = kernel.params;
-    // For every 32 values of k, a lane has 16 weights of each atom, which go into two instructions for each eight columns.
-    let wide = match (product.blocked_side(), product.element) {
-        (None, _) => 2.0 * costs.fragment_issue,
-        (_, Element::Bf16) => 16.0 * costs.bf16_weight_issue,
-        _ => 16.0 * costs.f16_weight_issue,
-    };
     let rows = params.row_atoms as f64;
     let columns = params.columns.div_ceil(8) as f64;
+    // For every 32 values of k, a lane has 16 weights of each atom, which go into two instructions for each eight columns.
+    let format = product.inputs[0].element;
+    let wide = match format.block_scales() {
+        None => 2.0 * costs.fragment_issue,
+        Some(scales) if params.scales_sums => {
+            let decoding = if matches!(scales, BlockScales::Grouped { .. }) { costs.group_issue } else { 0.0 };
+            let slots = 8usize.div_ceil(params.columns) as f64;
+            16.0 * waves::level_work(format) * costs.level_issue + (decoding + columns * costs.scaling_issue) / slots
+        }
+        Some(BlockScales::Plain { .. }) if product.element == Element::F16 => {
+            16.0 * waves::level_work(format) * costs.f16_weight_issue
+        }
+        Some(_) => 16.0 * waves::level_work(format).sqrt() * costs.bf16_weight_issue,
+    };
     let multiplying = rows * wide + columns * (costs.fragment_issue + 2.0 * rows * costs.atom_issue);
     (params.depth / params.depth_warps / 32) as f64 * multiplying + costs.step_issue
 }

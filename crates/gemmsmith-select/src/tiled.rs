@@ -75,6 +75,16 @@ pub(crate) fn is_last_resort(params: &HyperParams) -> bool {
     LAST_RESORTS.iter().any(|(_, lanes, ..)| tiled.c.group_size == lanes[0] * lanes[1])
 }
 
+/// The depth of most of the menu's kernels.
+pub(crate) fn usual_depth(product: &Product) -> usize {
+    scaled_depth(16, product)
+}
+
+/// Wider sums take the same room at half of the depth.
+fn scaled_depth(depth: usize, product: &Product) -> usize {
+    if product.sum_bytes() >= 8 { depth / 2 } else { depth }
+}
+
 /// `is_outrun` says that matrix units will take the large products.
 pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_outrun: bool) -> Vec<HyperParams> {
     let can_send =
@@ -100,7 +110,7 @@ fn build(product: &Product, profile: &DeviceProfile, shape: &Shape, packed: [boo
     let &(micro, lanes, depth, resident, buffering) = shape;
     let mut params = Tiled::default();
     let group = lanes[0] * lanes[1];
-    let depth = if product.sum_bytes() >= 8 { depth / 2 } else { depth };
+    let depth = scaled_depth(depth, product);
     // Each work-item loads whole quads of weights in blocks.
     let depth = product.blocked_side().map_or(depth, |side| {
         let rows = micro[side] * lanes[side];

@@ -1,7 +1,7 @@
 //! What the GPU families' models share: groups run in waves, each bound by issue, by latency or by memory.
 
 use gemmsmith_derived::{Derived, Grid, Input, Reduction};
-use gemmsmith_geometry::{Dialect, architecture::Vendor};
+use gemmsmith_geometry::{Dialect, Element, architecture::Vendor};
 
 use crate::{
     Estimate,
@@ -33,6 +33,15 @@ pub(crate) fn is_aligned(input: &Input, width: usize) -> bool {
 /// The instructions that unpack one value of fp8, or one weight of a block, as counted in the kernels.
 pub(crate) fn unpacking_issue(input: &Input) -> f64 {
     if input.element.is_quantized() { 4.0 } else { 0.0 }
+}
+
+/// The instructions that put the levels of a block format together, over those of `q4_0`, as counted in the kernels.
+pub(crate) fn level_work(format: Element) -> f64 {
+    match format {
+        Element::Q4_0 | Element::Q4_1 | Element::Q4K => 1.0,
+        Element::Q8_0 => 1.25,
+        _ => 1.7,
+    }
 }
 
 /// The neighbouring bytes of an input that a group reads in one step.

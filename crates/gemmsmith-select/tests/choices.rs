@@ -85,6 +85,35 @@ fn so_has_every_problem_of_small_types() {
 }
 
 #[test]
+fn every_problem_has_an_invariant_kernel_whose_order_depends_on_neither_its_sizes_nor_its_layout() {
+    let plain =
+        ["f32", "f64", "f16", "bf16", "c32", "c64", "f16-f32-f32", "e4m3-e5m2-bf16", "f16-e4m3-f16", "i8-i8-i32"];
+    let in_every_layout =
+        plain.map(|types| ["NN", "NT", "TN", "TT"].map(|layout| format!("{layout}:{types}")).to_vec());
+    let in_blocks = ["q4_0-f16-f16", "q6_k-bf16-f32", "q5_1-f32-f32"]
+        .map(|types| vec![format!("TN:{types}"), format!("TT:{types}")]);
+    let modes = [Accuracy::Ieee, Accuracy::Standard, Accuracy::Fast, Accuracy::Tf32];
+    for (profile, accuracy) in devices().iter().flat_map(|profile| modes.map(|mode| (profile, mode))) {
+        let policy = policy(accuracy).with_invariance(true);
+        for (forms, k) in in_every_layout.iter().chain(&in_blocks).flat_map(|forms| [(forms, 768), (forms, 1 << 18)]) {
+            let problems = forms.iter().zip([["1x1", "3001x2000"], ["4096x3", "5x700"]].iter().cycle());
+            let order_of = |problem: String| {
+                let ranked = Selector::new(problem.parse().unwrap(), profile, &policy).rank(&[]);
+                ranked
+                    .first()
+                    .and_then(|best| best.derived.order())
+                    .unwrap_or_else(|| panic!("{problem} on {profile:?}"))
+            };
+            let orders: Vec<_> = problems
+                .flat_map(|(form, [small, large])| [format!("{small}x{k}:{form}"), format!("{large}x{k}:{form}:ws0")])
+                .map(order_of)
+                .collect();
+            assert!(orders.iter().all(|order| *order == orders[0]), "{forms:?} {accuracy}: {orders:?}");
+        }
+    }
+}
+
+#[test]
 fn two_thousand_shapes_of_all_transposes_need_at_most_140_programs() {
     for profile in &devices()[..4] {
         for (element, accuracy) in

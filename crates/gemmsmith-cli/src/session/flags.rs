@@ -28,6 +28,9 @@ pub struct Arguments {
     /// The arithmetic of f32 and f64 products: standard, ieee, fast or tf32 [default: standard]
     #[arg(long, global = true)]
     pub(super) accuracy: Option<Accuracy>,
+    /// Give an element the same bits whatever the sizes, the batch, alignment, workspace or tuning [env: GEMMSMITH_INVARIANT]
+    #[arg(long, global = true, conflicts_with = "atomics")]
+    pub(super) invariant: bool,
     /// Allow split-k by atomics where there is no workspace; results then vary from run to run
     #[arg(long, global = true)]
     pub(super) atomics: bool,

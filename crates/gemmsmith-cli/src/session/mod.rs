@@ -57,6 +57,7 @@ impl Session {
             .imitating(arguments.profile)
             .cache(cache)
             .record(Location::Nowhere);
+        let options = if arguments.invariant { options.invariant(true) } else { options };
         match arguments.workspace {
             Some(size) => options.workspace_limit(size.as_u64() as usize),
             None => options,
@@ -66,9 +67,10 @@ impl Session {
     /// The flags that were given, apart from paths, as the variables through which a stand-in takes them.
     #[cfg(target_os = "linux")]
     pub fn as_variables(&self) -> Result<Vec<(&'static str, OsString)>> {
-        let Arguments { accuracy, workspace, no_cache, verbose, profile, .. } = &self.arguments;
+        let Arguments { accuracy, invariant, workspace, no_cache, verbose, profile, .. } = &self.arguments;
         let variables = [
             ("GEMMSMITH_ACCURACY", accuracy.map(|accuracy| accuracy.to_string().into())),
+            (EngineOptions::INVARIANT_VARIABLE, invariant.then(|| "1".into())),
             ("GEMMSMITH_WORKSPACE", workspace.map(|size| size.as_u64().to_string().into())),
             ("GEMMSMITH_PROFILE", profile.map(|architecture| architecture.name.into())),
             ("GEMMSMITH_CACHE", no_cache.then(|| "none".into())),

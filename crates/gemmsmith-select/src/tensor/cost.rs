@@ -5,7 +5,7 @@ use gemmsmith_derived::{
     tensor::{Format, Kernel},
 };
 use gemmsmith_geometry::{
-    Element,
+    BlockScales, Element,
     params::tensor::{Atom, Feed},
 };
 
@@ -104,7 +104,11 @@ fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let fragments = match kernel.format {
         _ if !kernel.wide_in_registers => 0.0,
         Format::Short if derived.product.blocked_side() == Some(0) && kernel.blocks[0].raw > 0 => {
+            let format = derived.product.inputs[0].element;
+            let is_scaled_in_f16 = matches!(format.block_scales(), Some(BlockScales::Plain { .. }));
             costs.unpacking_cycles
+                * waves::level_work(format)
+                * if is_scaled_in_f16 { 1.0 } else { costs.f32_unpacking_slowness }
         }
         Format::Halves => costs.scaled_fragment_cycles,
         Format::Split | Format::Tf32 => costs.fragment_cycles,
@@ -114,6 +118,10 @@ fn step_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f64 {
     let promotion = if has_parts { columns * costs.promotion_cycles } else { 0.0 };
     let consumer =
         units / params.consumers as f64 + costs.consumer_cycles + params.row_blocks as f64 * (fragments + promotion);
+    let is_alone = params.consumers * params.resident_groups * params.row_blocks == 1 && params.columns <= 64;
+    let splits_ahead =
+        is_alone && kernel.format == Format::Split && params.atom == Atom::Wgmma && params.wide_feed == Feed::Mapped;
+    let consumer = if splits_ahead { consumer * costs.splitting_ahead_share } else { consumer };
 
     // Splitting and converting compete with the units for issue slots and for local memory.
     let producer = producer_cycles(derived, kernel, costs);

@@ -13,6 +13,7 @@ use gemmsmith_geometry::{
 };
 
 use super::mma_sync_menu;
+use crate::Policy;
 
 /// A kernel with a tile of `[rows, columns]`, as it would be on sm_90.
 pub(super) fn tile([rows, columns]: [usize; 2], [wide_feed, narrow_feed]: [Feed; 2]) -> Tensor {
@@ -129,6 +130,13 @@ fn for_bytes() -> impl Iterator<Item = Tensor> {
     all.map(|params| changed(params, |params| params.bytes = true))
 }
 
+/// Invariant results never split k, so a few tokens need the most groups, each with as many bytes in flight as fit.
+fn for_few_invariant_tokens(product: &Product) -> impl Iterator<Item = Tensor> + use<> {
+    const SHAPES: [[usize; 2]; 5] = [[64, 16], [64, 32], [64, 64], [128, 16], [128, 32]];
+    let narrow_feed = if product.element.bytes() == 2 { Mapped } else { Packed };
+    tiles(SHAPES, [Mapped, narrow_feed])
+}
+
 /// The kernel for the i8 products of residues, on a device with `wgmma`. Bytes can be staged only with B as the wide operand.
 pub(crate) fn for_planes(profile: &DeviceProfile, pass: Pass) -> Option<HyperParams> {
     profile.nvidia_units.filter(|units| units.has_wgmma && units.has_tensor_maps)?;
@@ -195,17 +203,20 @@ fn for_small_types(product: &Product) -> Vec<Tensor> {
 pub(crate) fn menu(
     product: &Product,
     profile: &DeviceProfile,
-    accuracy: Accuracy,
+    policy: &Policy,
     fits: &dyn Fn(&HyperParams) -> bool,
 ) -> Vec<HyperParams> {
     let Some(units) = profile.nvidia_units else { return Vec::new() };
     let component = product.element.component();
     let is_single = product.inputs.iter().all(|input| input.element.component() == Element::F32);
-    let accuracy = if is_single { accuracy } else { Accuracy::Standard };
+    let accuracy = if is_single { policy.menu_accuracy() } else { Accuracy::Standard };
 
     let of_mma_sync = (!units.has_wgmma).then(|| mma_sync_menu::for_type(product, accuracy)).flatten();
     let mut kernels = of_mma_sync.unwrap_or_else(|| for_type(product, accuracy));
     kernels.extend(for_small_types(product));
+    if policy.invariant {
+        kernels.extend(for_few_invariant_tokens(product));
+    }
 
     let build = |mut params: Tensor, wide_is_b| {
         adapt(&mut params, units, component);
