@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use gemmsmith::{
     Complex, Element, Engine, Error,
     engine::{PlannedProduct, Problem},
-    geometry::{Slot, routine::Form},
+    geometry::{Side, Slot, routine::Form},
     runtime::{
         Arguments, FallBack, Kernels,
         arguments::BoundBuffer,
@@ -63,16 +63,20 @@ impl RoutineProblem {
             return Ok(unsafe { launcher.launch(std::iter::empty(), arguments.waits, arguments.wants_event) }?);
         }
         let factors @ [alpha, beta] = variant.routine.factors(element, [arguments.alpha, arguments.beta]);
-        let checked = Arguments { beta, slots: arguments.slots, ..Arguments::default() };
-        // SAFETY: the caller vouches for the buffers.
-        unsafe { engine.runtime().check_bindings(&bindings, &checked) }?;
+        if self.has_pointers {
+            self.check_pointers(engine.profile(), alpha)?;
+        } else {
+            let checked = Arguments { beta, slots: arguments.slots, ..Arguments::default() };
+            // SAFETY: the caller vouches for the buffers.
+            unsafe { engine.runtime().check_bindings(&bindings, &checked) }?;
+        }
 
         // A result that is added up in several steps must not be rounded to a narrow type in each of them.
         let matrices @ [a, _, output] = self.matrices(arguments);
         let has_steps = matches!(variant.routine.form(), Form::Rank2K | Form::Symmetric | Form::Triangular);
         let has_terms = alpha != Complex::ZERO && a.columns() > 0;
         let needs_sums = element != element.accumulator() && has_steps && has_terms;
-        let sum_bytes = element.accumulator().bytes_of(output.rows() * output.columns());
+        let sum_bytes = element.accumulator().bytes_of(output.rows() * output.columns() * output.layout.batch);
         let sums = match needs_sums {
             true if launcher.is_captured() => Some(driver.allocate_for_capture(sum_bytes)?),
             true => Some(driver.allocate(sum_bytes, Some(queue))?),
@@ -80,6 +84,8 @@ impl RoutineProblem {
         };
 
         let tiling = Tiling::new(engine.profile(), element);
+        let sides = output.layout.shape[usize::from(variant.side == Side::Left)];
+        let tiling = if output.layout.batch > 1 { tiling.for_batch(a.rows(), sides) } else { tiling };
         let operations = match sums.as_ref().map(D::memory) {
             Some(memory) => {
                 let sums = BoundBuffer { memory, offset: 0, element: element.accumulator() };
@@ -90,7 +96,7 @@ impl RoutineProblem {
         // Whatever cannot be compiled is found before anything is written.
         let fall_back = fall_back.filter(|_| variant.routine.form() == Form::RankK);
         let loaded: Result<Vec<_>, _> =
-            operations.iter().map(|step| load(engine, element, tiling, step, fall_back)).collect();
+            operations.iter().map(|step| load(engine, self, tiling, step, fall_back)).collect();
         let outcome = loaded.and_then(|loaded| {
             let steps = loaded.iter().zip(&operations).enumerate().map(|(index, (loaded, operation))| Step {
                 work: loaded.work(),
@@ -116,7 +122,7 @@ enum Loaded<'a, D: Driver> {
 
 fn load<'a, D: Driver>(
     engine: &'a Engine<D>,
-    element: Element,
+    problem: &RoutineProblem,
     tiling: Tiling,
     operation: &Operation,
     fall_back: Option<FallBack<'a>>,
@@ -127,9 +133,9 @@ fn load<'a, D: Driver>(
             Loaded::Product(product.falling_back_on(fall_back))
         }
         Kind::Helper(helper) => Loaded::Helper {
-            kernels: engine.runtime().kernels(&HelperKey::new(element, helper, operation))?,
+            kernels: engine.runtime().kernels(&HelperKey::new(problem.element, tiling, helper, operation))?,
             buffers: operation.operands.map(|matrix| matrix.start.memory.raw),
-            launch: HelperLaunch::new(element, tiling, helper, operation),
+            launch: HelperLaunch::new(problem, tiling, helper, operation),
         },
     })
 }

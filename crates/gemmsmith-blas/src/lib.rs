@@ -27,6 +27,6 @@ mod routines;
 
 pub use call::Call;
 pub use gemmsmith::geometry::{Diagonal, Side, Triangle};
-pub use kernels::{programs, update_program};
+pub use kernels::{batch_programs, programs, update_program};
 pub use problem::RoutineProblem;
 pub use routines::{gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm};

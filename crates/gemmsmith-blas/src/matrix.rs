@@ -46,10 +46,27 @@ impl Matrix {
         self
     }
 
-    /// A matrix of this shape and orientation, with no gaps, somewhere else.
+    /// Matrices of this shape and orientation, with no gaps, somewhere else.
     pub fn dense_like(self, start: BoundBuffer) -> Self {
         let leading = self.layout.shape[usize::from(self.layout.is_by_rows)];
-        Self { start, layout: ViewLayout { leading, ..self.layout } }
+        let stride = if self.layout.batch > 1 { self.rows() * self.columns() } else { 0 };
+        Self { start, layout: ViewLayout { leading, stride, ..self.layout } }
+    }
+
+    /// Its batch as one matrix with all of their columns; `None` if those are not evenly spaced. They must not overlap.
+    pub fn side_by_side(self) -> Option<Self> {
+        let ViewLayout { shape: [rows, columns], batch, stride, .. } = self.layout;
+        let [down, across] = self.layout.steps();
+        let across = if columns == 1 { stride } else { across };
+        let shape = [rows, columns * batch];
+        let one = ViewLayout { shape, batch: 1, stride: 0, ..self.layout };
+        let layout = match [down, across] {
+            _ if stride != columns * across => return None,
+            [1, _] if across >= rows => ViewLayout { is_by_rows: false, leading: across, ..one },
+            [_, 1] if down >= shape[1] => ViewLayout { is_by_rows: true, leading: down, ..one },
+            _ => return None,
+        };
+        Some(Self { layout, ..self })
     }
 
     pub fn block_of_rows(self, rows: &Range<usize>) -> Self {

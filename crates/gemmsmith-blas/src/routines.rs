@@ -120,6 +120,8 @@ pub fn trmm<'a, T: Value, D: Driver>(
 /// Solves `A·X = α·B`, or `X·A = α·B` on the right side, and leaves X in B. The `triangle` is as for [`trmm`].
 ///
 /// It substitutes, and inverts no block, so it is backward stable. A singular A gives Inf or NaN.
+///
+/// B may be a batch. A is then a batch of the same size, or one triangle that they share.
 pub fn trsm<'a, T: Value, D: Driver>(
     side: Side,
     triangle: Triangle,

@@ -77,6 +77,27 @@ typedef struct _cl_event *cl_event;
 // The same, with 32 weights in 34 bytes.
 #define GEMMSMITH_Q8_0 21
 
+// The same, with 32 weights in 20 bytes.
+#define GEMMSMITH_Q4_1 22
+
+// The same, with 32 weights in 22 bytes.
+#define GEMMSMITH_Q5_0 23
+
+// The same, with 32 weights in 24 bytes.
+#define GEMMSMITH_Q5_1 24
+
+// The same, with 256 weights in 144 bytes.
+#define GEMMSMITH_Q4_K 25
+
+// The same, with 256 weights in 176 bytes.
+#define GEMMSMITH_Q5_K 26
+
+// The same, with 256 weights in 210 bytes.
+#define GEMMSMITH_Q6_K 27
+
+// The same, with 32 weights in 17 bytes.
+#define GEMMSMITH_MXFP4 28
+
 // Each matrix of fp8 is multiplied by one `float`.
 #define GEMMSMITH_MATRIX_SCALES 1
 
@@ -178,6 +199,11 @@ typedef struct gemmsmith_options {
   int32_t atomics;
   // Must be 0.
   int32_t reserved;
+  // Whether an element's bits must not depend on the sizes, the batch, alignment, workspace or tuning. With 0,
+  // `GEMMSMITH_INVARIANT` decides.
+  int32_t invariant;
+  // Must be 0.
+  int32_t reserved_2;
 } gemmsmith_options;
 
 // D = activation(alpha * op(A) * op(B) + beta * C + bias), where C is m by n, and D is C unless the output is separate.
@@ -348,6 +374,10 @@ typedef struct gemmsmith_routine {
   int32_t unit_diagonal;
   // Must be 0.
   int32_t reserved;
+  // For TRSM, the number of solves; 0 means one.
+  size_t batch;
+  // The distances between the matrices of A, and of B, in a batch. With 0 for A, the batch shares one triangle.
+  size_t strides[2];
 } gemmsmith_routine;
 
 // The call did its work.

@@ -77,10 +77,14 @@ pub struct gemmsmith_routine {
     pub unit_diagonal: i32,
     /// Must be 0.
     pub reserved: i32,
+    /// For TRSM, the number of solves; 0 means one.
+    pub batch: usize,
+    /// The distances between the matrices of A, and of B, in a batch. With 0 for A, the batch shares one triangle.
+    pub strides: [usize; 2],
 }
 
 impl gemmsmith_routine {
-    fn problem(&self) -> Result<Problem, Failure> {
+    fn problem(&self) -> Result<RoutineProblem, Failure> {
         use Routine::{Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, Trsm};
         pick(&[()], self.reserved, "reserved")?;
         let routine = pick_from_one(&[Gemv, Symm, Hemm, Syrk, Herk, Syr2k, Her2k, Trmm, Trsm], self.kind, "kind")?;
@@ -91,14 +95,16 @@ impl gemmsmith_routine {
             triangle: pick_from_one(&[Triangle::Lower, Triangle::Upper], triangle, "triangle")?,
             diagonal: if self.unit_diagonal == 0 { Diagonal::NonUnit } else { Diagonal::Unit },
         };
-        Ok(Problem {
+        let problem = Problem {
             variant,
             element: element(self.element, "element")?,
             layout: if self.row_major == 0 { Layout::ColumnMajor } else { Layout::RowMajor },
             transpose: pick(&[Transpose::No, Transpose::Yes, Transpose::Conjugate], self.transpose, "transpose")?,
             sizes: if routine.is_update() { [self.n, self.k] } else { [self.m, self.n] },
             leading: self.leading.map(|leading| (leading != 0).then_some(leading)),
-        })
+        };
+        let [of_a, of_b] = self.strides;
+        Ok(RoutineProblem::from(&problem).batched(self.batch.max(1), [of_a, of_b, 0]))
     }
 }
 
@@ -129,7 +135,7 @@ pub unsafe extern "C" fn gemmsmith_blas(
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
         let engine = ENGINES.get(engine)?;
-        let problem = RoutineProblem::from(&read(routine, "routine")?.problem()?);
+        let problem = read(routine, "routine")?.problem()?;
         let operands = read(operands, "operands")?;
         refuse_extras([operands.output, operands.bias, operands.workspace, operands.list.cast()])?;
         let [alpha, beta] = whole_factors([operands.alpha, operands.beta], operands.imaginary);
@@ -158,7 +164,7 @@ pub unsafe extern "C" fn gemmsmith_cuda_blas(
     // SAFETY: the caller vouches for what is not null, and null is refused before it is used.
     guarded(|| unsafe {
         let engine = ENGINES.get(engine)?;
-        let problem = RoutineProblem::from(&read(routine, "routine")?.problem()?);
+        let problem = read(routine, "routine")?.problem()?;
         let operands = read(operands, "operands")?;
         refuse_extras([operands.output, operands.bias, operands.workspace, operands.list.cast()])?;
         let [alpha, beta] = whole_factors([operands.alpha, operands.beta], operands.imaginary);

@@ -2,13 +2,15 @@
 
 // Steps may wrap round, to go backwards.
 typedef struct {
-    ulong start, down, across, is_conjugated;
+    ulong start, down, across, stride, is_conjugated;
 } Place;
 
 typedef struct {
     Place a, b, c;
     ulong alpha, alpha_imaginary, beta, beta_imaginary;  // as bits
-    ulong rows, columns, sharers, is_unit, is_hermitian;
+    ulong rows, columns, sharers;
+    ulong matrix_groups;  // the groups that work on one matrix of the batch
+    ulong is_unit, is_hermitian, has_pointers;
 } Job;
 
 // Left alone, NVIDIA's compiler takes so many registers that one group fills a compute unit.
@@ -105,13 +107,27 @@ INLINE Accumulator read_b(const __global StoredB *b, Place place, uint row, uint
     return conjugate_if(place.is_conjugated, widen_b(b[offset_in(place, row, column)]));
 }
 
+// Moves an argument to the group's own matrix of the batch. In a batch by pointers, it is an array of addresses. The matrix is
+// still reached from the argument, so that CUDA's compiler knows that it lies in global memory.
+#define TO_OWN_MATRIX(Type, argument) \
+    do { \
+        const uint matrix = (uint)get_group_id(0) / (uint)job.matrix_groups; \
+        const size_t bytes = job.has_pointers ? ((const __global ulong *)argument)[matrix] - (size_t)argument \
+                                              : matrix * job.argument.stride * sizeof *argument; \
+        argument = (Type *)((const __global uchar *)argument + bytes); \
+    } while (0)
+#define TO_OWN_MATRICES \
+    TO_OWN_MATRIX(const __global Stored, a); \
+    TO_OWN_MATRIX(const __global StoredB, b); \
+    TO_OWN_MATRIX(__global StoredC, c)
+
 // A group's columns.
 typedef struct {
     ulong first, end;
 } Share;
 
 INLINE Share share_of_group(Job job) {
-    const ulong sharer = get_group_id(0) % job.sharers;
+    const ulong sharer = (uint)get_group_id(0) % (uint)job.sharers;
     const ulong strips = DIVIDE_UP(job.columns, STRIP);
     const ulong first = strips * sharer / job.sharers * STRIP;
     const ulong end = strips * (sharer + 1) / job.sharers * STRIP;

@@ -59,6 +59,7 @@ INLINE void solve_rows(__local Accumulator *columns, const __local Accumulator *
 
 BLOCK_KERNEL void solve_block(ARGUMENTS) {
     LOCAL_ARRAYS;
+    TO_OWN_MATRICES;
     const Share share = share_of_group(job);
     for (ulong first_column = share.first; first_column < share.end; first_column += STRIP) {
         for (uint top = 0; top < (HAS_PANELS ? job.rows : 1); top += BLOCK) {

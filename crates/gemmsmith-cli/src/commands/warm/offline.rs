@@ -58,6 +58,9 @@ fn programs_of(session: &Session, signatures: &[Signature], profile: &DeviceProf
     let mut programs = HashSet::new();
     if signatures.is_empty() {
         programs.insert(ConditionProgram.generate(profile));
+        for element in DEFAULT_TYPES.into_iter().chain(DOUBLE_TYPES) {
+            programs.extend(gemmsmith_blas::batch_programs(profile, element));
+        }
         for element in DOUBLE_TYPES {
             let kernels = residue_repertoire(Signature::uniform(element), profile, options.policy());
             programs.extend(kernels.iter().map(|derived| generate_program(&derived.program_key())));
