@@ -15,7 +15,7 @@ use gemmsmith::{
 use gemmsmith_peers::{Library, Peer, Problem};
 
 use crate::{
-    peers::PeerOperands,
+    peers::{PeerOperands, stream_of},
     picks::{Pick, untuned},
     row::{Measurement, Row},
     session::Session,
@@ -109,7 +109,7 @@ impl<'a, D: Driver> Bench<'a, D> {
 
         let timers = warm.iter().flatten().map(|(executable, _)| Timer::of_ours(fixture.running(executable)));
         let (timings, peers) =
-            self.time_beside_peers(&format!("{problem:#}"), problem.flops(), timers.collect(), &for_peers)?;
+            self.time_beside_peers(&format!("{problem:#}"), problem.flops(), timers.collect(), &fixture, &for_peers)?;
         // A candidate that has failed has no timer.
         let mut timings = timings.into_iter();
         let timings: Vec<_> = warm.iter().map(|outcome| outcome.as_ref().ok().and_then(|_| timings.next())).collect();
@@ -159,6 +159,7 @@ impl<'a, D: Driver> Bench<'a, D> {
         label: &str,
         flops: f64,
         ours: Vec<Timer<'_>>,
+        our_fixture: &Fixture<D, impl TestCase>,
         operands: &PeerOperands<'_, D, impl TestCase>,
     ) -> Result<(Vec<Timing>, BTreeMap<String, Measurement>)> {
         let mut peers = Vec::new();
@@ -171,8 +172,13 @@ impl<'a, D: Driver> Bench<'a, D> {
         let our_count = ours.len();
         let mut timers = ours;
         timers.extend(peers.iter_mut().map(|(_, warm)| Timer::of_peer(warm.run.as_mut())));
-        if let Some(stream) = operands.stream().filter(|_| self.in_graph) {
-            timers = timers.into_iter().map(|timer| timer.in_graph(stream, flops)).collect::<Result<_>>()?;
+        if let Some((our_stream, their_stream)) =
+            stream_of(our_fixture).zip(stream_of(operands.fixture)).filter(|_| self.in_graph)
+        {
+            // Beside weights in blocks, the peers have operands and a stream of their own.
+            let stream = |index| if index < our_count { our_stream } else { their_stream };
+            let captured = timers.into_iter().enumerate().map(|(index, timer)| timer.in_graph(stream(index), flops));
+            timers = captured.collect::<Result<_>>()?;
         }
         let mut timings = self.turns.take(flops, timers)?;
 

@@ -27,13 +27,13 @@ pub struct WarmPeer<'a> {
     pub error: Option<f64>,
 }
 
-impl<D: Driver, C: TestCase> PeerOperands<'_, D, C> {
-    /// The fixture's queue, if that is CUDA's.
-    pub fn stream(&self) -> Option<&Stream> {
-        let queue: &dyn Any = self.fixture.queue();
-        queue.downcast_ref()
-    }
+/// A fixture's queue, if that is CUDA's.
+pub fn stream_of<D: Driver>(fixture: &Fixture<D, impl TestCase>) -> Option<&Stream> {
+    let queue: &dyn Any = fixture.queue();
+    queue.downcast_ref()
+}
 
+impl<D: Driver, C: TestCase> PeerOperands<'_, D, C> {
     /// Calls a peer once, waits until it has let go of the machine, and checks its result.
     pub fn warm_up<'a>(&'a self, library: &'a dyn Library) -> Result<WarmPeer<'a>> {
         let settings = self.fixture.case().settings();
@@ -79,6 +79,6 @@ impl<D: Driver, C: TestCase> Buffers for PeerOperands<'_, D, C> {
     }
 
     fn cuda_stream(&self) -> *mut c_void {
-        self.stream().map_or(std::ptr::null_mut(), Stream::raw)
+        stream_of(self.fixture).map_or(std::ptr::null_mut(), Stream::raw)
     }
 }

@@ -97,7 +97,7 @@ impl Task {
         let mut row = self.row(engine);
         let operands = PeerOperands { problem: gemmsmith_peers::Problem::Routine(self.problem), fixture: &fixture };
         let (timings, peers) =
-            bench.time_beside_peers(&row.label(), row.flops, vec![Timer::of_ours(running)], &operands)?;
+            bench.time_beside_peers(&row.label(), row.flops, vec![Timer::of_ours(running)], &fixture, &operands)?;
         row.peers = peers;
         row.spread = timings[0].spread;
         bench.warn_of_spread(&row);

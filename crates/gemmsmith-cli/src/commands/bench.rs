@@ -63,21 +63,31 @@ pub struct Arguments {
 
 pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     if !arguments.graph {
-        return run_on(session, arguments, || session.engine::<D>());
+        return run_on(session, arguments, |_| session.engine::<D>());
     }
     if session.back_end() != Dialect::Cuda || arguments.against.iter().any(|&peer| peer != Peer::Cublas) {
         return Err(bad_input("--graph needs a CUDA device, such as --device cuda:0, and no peer but cublas"));
     }
-    let open = || session.engine_with(session.cuda_as_in_stand_in()?, session.options());
+    // Graphs are captured as the stand-in captures them, unless it serves none of the types: those reach only the library's.
+    let open = |problems: &[Geometry]| {
+        let is_quantized =
+            |problem: &Geometry| problem.signature().elements().iter().any(|element| element.is_quantized());
+        let cuda = if problems.iter().all(is_quantized) { session.driver()? } else { session.cuda_as_in_stand_in()? };
+        session.engine_with(cuda, session.options())
+    };
     run_on(session, arguments, open)
 }
 
-fn run_on<D: Driver>(session: &Session, arguments: &Arguments, open: impl FnOnce() -> Result<Engine<D>>) -> Result<()> {
+fn run_on<D: Driver>(
+    session: &Session,
+    arguments: &Arguments,
+    open: impl FnOnce(&[Geometry]) -> Result<Engine<D>>,
+) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
     let tasks = routines::tasks(session, &arguments.routine, &problems)?;
     arguments.report.check()?;
     let recorder = arguments.timings.open()?;
-    let engine = open()?;
+    let engine = open(&problems)?;
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
     bench.turns.rounds = arguments.runs.get();
