@@ -2,7 +2,7 @@
 
 use gemmsmith_tally::Outcome;
 
-use crate::{basics::Pointer, pass_on::RealCall, server::Refusal};
+use crate::{basics::Pointer, pass_on::RealCall, refusal::Refusal};
 
 /// A function's arguments, as the program gave them.
 pub trait Call {

@@ -26,7 +26,7 @@ use crate::{
     decode::Decoded,
     floating_point::in_default_environment,
     pass_on::{RealCall, Redirection, SUCCESS},
-    server::Refusal,
+    refusal::Refusal,
 };
 
 /// The first call of each problem is compared, and then those whose numbers are powers of this.

@@ -20,7 +20,8 @@ use crate::{
     descriptors::Descriptor,
     original::{Library, Route},
     pass_on::RealCall,
-    server::{Refusal, serve},
+    refusal::Refusal,
+    serve::serve,
     settings::SETTINGS,
 };
 
@@ -95,20 +96,21 @@ impl Matmul<'_> {
         // SAFETY: the caller vouches for them.
         let (operation, layouts) = unsafe { self.descriptors() }?;
         let input = decode::element(layouts[0].int(TYPE)?)?;
-        SETTINGS.screen_type(input)?;
+        let screen = SETTINGS.screen(Some(self.workspace_bytes));
+        screen.check_type(input)?;
         let operations = [operation.int(TRANSA)?, operation.int(TRANSB)?];
         let [m, k, batch] = shape(layouts[0], operations[0])?;
         let [b_rows, n, b_batch] = shape(layouts[1], operations[1])?;
-        SETTINGS.screen_sizes([m, n, k, batch])?;
+        screen.check_sizes([m, n, k, batch])?;
 
         let sums = input.accumulator();
         let math = decode::math(operation.int(COMPUTE_TYPE)?, false, input)?;
-        SETTINGS.screen_math(math, input, [m, n, k, batch])?;
+        screen.check_math(math, input, [m, n, k, batch])?;
         require(decode::element(operation.int(SCALE_TYPE)?) == Ok(sums), Outcome::OtherMath)?;
         let mode = PointerMode::decode(operation.int(POINTER_MODE)?)?;
-        SETTINGS.screen_workspace(Some(self.workspace_bytes))?;
         // We do not use the workspace, but pass a misaligned one on, so that cuBLASLt reports its error.
-        let is_usable = !self.workspace.is_null() && self.workspace.addr().is_multiple_of(WORKSPACE_ALIGNMENT);
+        let is_usable = (self.workspace_bytes == 0 || !self.workspace.is_null())
+            && self.workspace.addr().is_multiple_of(WORKSPACE_ALIGNMENT);
         require(is_usable, Outcome::Invalid)?;
         // SAFETY: the caller vouches for them, and they have the scale type.
         let factors = unsafe { Factors::read(mode, self.factors, [sums; 2]) }?;
@@ -142,6 +144,7 @@ impl Matmul<'_> {
             has_device_factors: factors.are_on_device(),
             has_one_input: a.address == b.address,
             reads_c,
+            is_invariant: screen.is_invariant,
         };
         let addresses = [a.address, b.address, c.address, d.address, bias_of(operation, epilogue, d.storage)?];
         Ok(Decoded { problem, factors, addresses, stream: self.stream, exclusion_key: self.exclusion_key() })
@@ -150,7 +153,8 @@ impl Matmul<'_> {
     /// Two calls that are given the same workspace must not run at the same time. JAX and cuDNN, which look cuBLASLt up, keep to
     /// that. PyTorch is linked to it, and gives one workspace to all of its graphs, which users do replay side by side.
     fn exclusion_key(&self) -> Option<NonZeroUsize> {
-        NonZeroUsize::new(self.workspace.addr()).filter(|_| self.library.route == Route::LookedUp)
+        NonZeroUsize::new(self.workspace.addr())
+            .filter(|_| self.library.route == Route::LookedUp && self.workspace_bytes > 0)
     }
 }
 

@@ -48,6 +48,8 @@ pub struct Description {
     pub has_one_input: bool,
     /// Whether β may be other than 0.
     pub reads_c: bool,
+    /// Whether its results must be invariant, so that it is served whatever its speed.
+    pub is_invariant: bool,
 }
 
 impl Description {

@@ -9,10 +9,11 @@ use crate::{
     call::{Call, product_of},
     decode::{self, Decoded, Factors, Matrix, size},
     description::Description,
-    handle_settings,
+    handle_settings, handles,
     original::Library,
     pass_on::RealCall,
-    server::{Refusal, serve},
+    refusal::Refusal,
+    serve::serve,
     settings::SETTINGS,
 };
 
@@ -54,19 +55,40 @@ impl Call for Gemm {
     }
 }
 
+/// GEMV, as a product with one column. cuBLAS's own is as fast, so it is served only for the sake of invariant results.
+pub struct Gemv(pub Gemm);
+
+impl Call for Gemv {
+    unsafe fn multiply_adds(&self) -> u64 {
+        product_of(self.0.sizes)
+    }
+
+    unsafe fn attempt(&self, real: &RealCall<'_>) -> Result<(), Refusal> {
+        // With no terms, GEMV leaves y as it is, where a product would scale it.
+        let [_, _, k, _] = self.0.sizes;
+        require(
+            k > 0 && SETTINGS.screen(handles::workspace_bytes(self.0.handle)).is_invariant,
+            Outcome::OtherFunction,
+        )?;
+        // SAFETY: the caller vouches for the pointers.
+        unsafe { self.0.attempt(real) }
+    }
+}
+
 impl Gemm {
     /// # Safety
     /// The pointers must be what cuBLAS takes.
     unsafe fn decode(&self, library: &Library) -> Result<Decoded<Description>, Outcome> {
         let Self { handle, operations, sizes: [m, n, k, batch], matrices: matrices @ [a, b, c], kind, .. } = *self;
         let input = decode::element(a.storage.data)?;
-        SETTINGS.screen_type(input)?;
+        let screen = SETTINGS.screen(handles::workspace_bytes(handle));
+        screen.check_type(input)?;
         let sizes = [size(m)?, size(n)?, size(k)?, size(batch)?];
-        SETTINGS.screen_sizes(sizes)?;
+        screen.check_sizes(sizes)?;
 
         // SAFETY: the caller vouches for the handle.
         let math = decode::math(self.compute, unsafe { handle_settings::asks_for_tf32(library, handle) }?, input)?;
-        SETTINGS.screen_math(math, input, sizes)?;
+        screen.check_math(math, input, sizes)?;
         require(ALGORITHMS_WITH_NO_EFFECT.iter().any(|range| range.contains(&self.algorithm)), Outcome::UnknownOption)?;
         // SAFETY: the caller vouches for the handle.
         let (mode, stream) = unsafe { handle_settings::pointer_mode_and_stream(library, handle) }?;
@@ -84,6 +106,7 @@ impl Gemm {
             has_device_factors: factors.are_on_device(),
             has_one_input: a.address == b.address,
             reads_c: factors.may_read_c(),
+            is_invariant: screen.is_invariant,
         };
         Ok(Decoded {
             problem,

@@ -7,9 +7,7 @@ use gemmsmith_tally::Outcome;
 use crate::{
     basics::{Pointer, require},
     decode::PointerMode,
-    handles,
     original::{Library, original},
-    settings::SETTINGS,
 };
 
 /// Values of `cublasMath_t`.
@@ -50,7 +48,6 @@ pub unsafe fn pointer_mode_and_stream(library: &Library, handle: Pointer) -> Res
     // Versions before 11.4 have no such target.
     let multiprocessors = setting!(library, handle, "cublasGetSmCountTarget" -> i32).unwrap_or(0);
     require(multiprocessors == 0 && !has_logger(library), Outcome::Restricted)?;
-    SETTINGS.screen_workspace(handles::workspace_bytes(handle))?;
     Ok((mode, setting!(library, handle, "cublasGetStream_v2" -> Pointer)?))
 }
 

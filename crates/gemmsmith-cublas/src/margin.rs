@@ -25,6 +25,11 @@ const SHORTEST_RESIDUE_SIDE: usize = 384;
 /// The least predicted speed over cuBLAS of a call whose data fail the proof, where the fall-back is our own.
 const LEAST_FALL_BACK_SPEED: f64 = 0.9;
 
+/// Below this order, cuBLAS solves a small batch in less time than our call takes the host.
+const LEAST_BATCHED_ORDER: usize = 24;
+/// With more sides than this, its kernels catch up with ours.
+const MOST_BATCHED_SIDES: usize = 128;
+
 /// What a routine needs in order to be served.
 struct Threshold {
     /// The least order of its square matrix, and the least of its other size.
@@ -71,6 +76,13 @@ pub fn screen_routine(problem: &Problem) -> Result<(), Outcome> {
     let [least_order, least_other] = threshold(problem.variant).sizes;
     let work = order.saturating_mul(order).saturating_mul(other);
     require(order >= least_order && other >= least_other && work >= LEAST_ROUTINE_WORK, Outcome::Slower)
+}
+
+/// The same, for a batch of solves by pointers. In types other than f32, cuBLAS is about as fast as we are, or faster.
+pub fn screen_batched_trsm(problem: &Problem, batch: usize) -> Result<(), Outcome> {
+    require(problem.element == Element::F32, Outcome::OtherType)?;
+    let [order, sides] = order_and_other_size(problem);
+    require(order >= LEAST_BATCHED_ORDER && sides <= MOST_BATCHED_SIDES && batch > 1, Outcome::Slower)
 }
 
 fn order_and_other_size(problem: &Problem) -> [usize; 2] {

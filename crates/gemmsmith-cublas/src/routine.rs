@@ -18,10 +18,11 @@ use crate::{
     basics::{Pointer, require},
     call::{Call, product_of},
     decode::{self, Decoded, Factors, Matrix, PointerMode, option, size},
-    handle_settings, margin,
+    handle_settings, handles, margin,
     original::Library,
     pass_on::RealCall,
-    server::{Refusal, serve_routine},
+    refusal::Refusal,
+    serve::{serve_batched_trsm, serve_routine},
     settings::SETTINGS,
 };
 
@@ -52,14 +53,53 @@ impl Call for RoutineCall {
 
     unsafe fn attempt(&self, real: &RealCall<'_>) -> Result<(), Refusal> {
         let problem = self.problem()?;
-        SETTINGS.screen_type(problem.element)?;
-        margin::screen_routine(&problem)?;
+        self.screen(&problem, margin::screen_routine)?;
         // SAFETY: the caller vouches for the pointers.
         unsafe { serve_routine(&problem, &self.decode(&problem, real.library)?, real) }
     }
 }
 
+/// The arguments of `trsmBatched`, whose matrices are arrays of addresses.
+pub struct BatchedTrsm {
+    pub solve: RoutineCall,
+    pub batch: i64,
+}
+
+impl Call for BatchedTrsm {
+    unsafe fn multiply_adds(&self) -> u64 {
+        // SAFETY: the caller vouches for the pointers.
+        unsafe { self.solve.multiply_adds() }.saturating_mul(product_of([self.batch]))
+    }
+
+    unsafe fn attempt(&self, real: &RealCall<'_>) -> Result<(), Refusal> {
+        let problem = self.solve.problem()?;
+        let batch = size(self.batch)?;
+        self.solve.screen(&problem, |problem| margin::screen_batched_trsm(problem, batch))?;
+        require(self.solve.matrices.iter().all(|array| !array.address.is_null()), Outcome::Invalid)?;
+        // SAFETY: the caller vouches for the pointers.
+        let call = unsafe { self.solve.decode(&problem, real.library) }?;
+        // SAFETY: the same.
+        unsafe { serve_batched_trsm(&problem, &Decoded { problem: call.problem.batched_by_pointers(batch), ..call }) }
+    }
+}
+
 impl RoutineCall {
+    /// Refuses what `would_win` does, unless the user has asked for invariant results.
+    fn screen(
+        &self,
+        problem: &Problem,
+        would_win: impl FnOnce(&Problem) -> Result<(), Outcome>,
+    ) -> Result<(), Outcome> {
+        let workspace_bytes = handles::workspace_bytes(self.handle);
+        SETTINGS.screen(workspace_bytes).check_type(problem.element)?;
+        if SETTINGS.is_invariant() {
+            return Ok(());
+        }
+        would_win(problem)?;
+        // A routine's products go by the engine's own policy, and so would split k.
+        require(!SETTINGS.is_denied(workspace_bytes), Outcome::Restricted)
+    }
+
     fn problem(&self) -> Result<Problem, Outcome> {
         let Self { routine, options: [side, fill, operation, diagonal], sizes: [first, second], matrices, .. } = *self;
         let [a, b, c] = matrices.map(|matrix| size(matrix.storage.leading));
@@ -91,7 +131,7 @@ impl RoutineCall {
         // SAFETY: the caller vouches for the handle.
         let asks_for_tf32 = unsafe { handle_settings::asks_for_tf32(library, handle) }?;
         let math = decode::math(plain_compute_type(element), asks_for_tf32, element)?;
-        require(math == CublasMath::Plain, Outcome::OtherMath)?;
+        require(math == CublasMath::Plain || SETTINGS.is_invariant(), Outcome::OtherMath)?;
         // SAFETY: the caller vouches for the handle.
         let (mode, stream) = unsafe { handle_settings::pointer_mode_and_stream(library, handle) }?;
         // Which steps a routine takes depends on its factors.

@@ -1,42 +1,25 @@
-//! Serving decoded calls, with an engine for each context.
+//! What is kept for each context: an engine, and its verdicts.
 
 use std::{
     collections::HashSet,
-    fmt::Display,
-    sync::{
-        Arc, Once, OnceLock,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, Once, OnceLock},
 };
 
 use gemmsmith::{
-    Element, Engine, WarmOptions, Warmed,
-    cuda::{Cuda, StreamRef},
-    geometry::{Signature, Slot, routine},
-    runtime::{
-        self, Arguments, FallBack,
-        driver::{Driver, RawHandle},
-    },
-    select::{CublasMath, Policy, Source, residue_repertoire, scaled_tf32_repertoire},
+    Accuracy, Engine, WarmOptions, Warmed,
+    cuda::Cuda,
+    geometry::Signature,
+    runtime::driver::{Driver, RawHandle},
+    select::{CublasMath, Policy, Selector, Source, residue_repertoire, scaled_tf32_repertoire},
 };
-use gemmsmith_blas::RoutineProblem;
 use gemmsmith_cuda::current_context_id;
 use gemmsmith_tally::{Outcome, Tally};
 use gemmsmith_workers::{compile_all, writable_binary_cache};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    basics::require,
-    compare,
-    decode::Decoded,
-    description::Description,
-    fall_back::{CublasFallBack, with_fall_back},
-    floating_point::in_default_environment,
-    margin,
-    original::Library,
-    pass_on::{RealCall, Redirection},
-    settings::SETTINGS,
-    verdict::Verdict,
+    basics::require, description::Description, fall_back::CublasFallBack, floating_point::in_default_environment,
+    margin, original::Library, refusal::failed, settings::SETTINGS, verdict::Verdict,
 };
 
 /// A factorisation alone has thousands of shapes.
@@ -45,61 +28,17 @@ const VERDICTS_IN_MEMORY: usize = 1 << 14;
 /// By context. We are not told when one is destroyed, so a server is never dropped; but nor is its number used again.
 static SERVERS: RwLock<Vec<(u64, Result<&Server, Outcome>)>> = RwLock::new(Vec::new());
 
-struct Server {
-    engine: Engine<Cuda>,
+pub struct Server {
+    pub engine: Engine<Cuda>,
     verdicts: quick_cache::sync::Cache<Description, Result<Arc<Verdict>, Outcome>>,
-    /// What takes the place of the engine's policy for the calls that allow TF32.
-    tf32_policy: Policy,
     /// The sets of programs that have been asked for.
     warmed: Mutex<HashSet<(Signature, CublasMath)>>,
     cublas_fall_back: OnceLock<Option<Mutex<CublasFallBack>>>,
     counts_proofs: Once,
 }
 
-/// Why a call has not been served.
-pub enum Refusal {
-    /// C is untouched.
-    PassOn(Outcome),
-    /// It may not be, so cuBLAS cannot take over.
-    Broken,
-}
-
-impl From<Outcome> for Refusal {
-    fn from(outcome: Outcome) -> Self {
-        Self::PassOn(outcome)
-    }
-}
-
-impl From<runtime::Error> for Refusal {
-    fn from(error: runtime::Error) -> Self {
-        match error {
-            runtime::Error::Argument(_) | runtime::Error::Overlap { .. } => Outcome::Invalid.into(),
-            runtime::Error::NoWorkspace { .. } => {
-                tracing::info!("a plan lacks its workspace: {error}");
-                Outcome::NoMemory.into()
-            }
-            runtime::Error::Interrupted(_) => {
-                tracing::error!(%error, "a call failed");
-                Self::Broken
-            }
-            _ => failed(error).into(),
-        }
-    }
-}
-
-/// One failure tends to bring thousands more, so only the first is a warning.
-pub fn failed(cause: impl Display) -> Outcome {
-    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-    if HAS_WARNED.swap(true, Ordering::Relaxed) {
-        tracing::info!("leaving a product to cuBLAS: {cause}");
-    } else {
-        tracing::warn!("leaving products to cuBLAS: {cause}");
-    }
-    Outcome::Failed
-}
-
 impl Server {
-    fn of_current_context() -> Result<&'static Self, Outcome> {
+    pub fn of_current_context() -> Result<&'static Self, Outcome> {
         let context = current_context_id().map_err(failed)?;
         let find = |servers: &[(u64, _)]| servers.iter().find(|(id, _)| *id == context).map(|&(_, server)| server);
         let known = find(&SERVERS.read());
@@ -122,11 +61,9 @@ impl Server {
         let cuda = unsafe { Cuda::current() }.map_err(failed)?.with_ordinary_graph_edges();
         require(!cuda.is_partial() && !SETTINGS.shares_the_gpu, Outcome::Restricted)?;
         let engine = Engine::on_cuda(cuda, SETTINGS.options.clone()).map_err(failed)?;
-        let tf32_policy = engine.policy().allowing_tf32();
         Ok(Self {
             engine,
             verdicts: quick_cache::sync::Cache::new(VERDICTS_IN_MEMORY),
-            tf32_policy,
             warmed: Mutex::default(),
             cublas_fall_back: OnceLock::new(),
             counts_proofs: Once::new(),
@@ -134,12 +71,15 @@ impl Server {
     }
 
     /// The engine's fall-backs are not used. They would be slower than cuBLAS, and give yet other bits.
-    fn verdict(&self, description: &Description) -> Result<Arc<Verdict>, Outcome> {
+    pub fn verdict(&self, description: &Description) -> Result<Arc<Verdict>, Outcome> {
         let judge = || {
             let problem = description.geometry()?;
             self.engine.record(&problem);
-            let policy = if description.math == CublasMath::Tf32 { &self.tf32_policy } else { self.engine.policy() };
-            let selector = self.engine.selector(&problem).under(policy).reading_c(description.reads_c);
+            let policy = self.policy_for(description);
+            let selector = self.engine.selector(&problem).under(&policy).reading_c(description.reads_c);
+            if description.is_invariant {
+                return self.invariant_verdict(&selector).map(Arc::new);
+            }
             let choice = margin::choose(&self.engine, &selector, description.math)?;
             // This loads a program that is on disk, so that `load` need not generate its source and read it again.
             let is_missing = || self.engine.runtime().built_kernels(&choice.derived.program_key()).is_none();
@@ -149,15 +89,38 @@ impl Server {
             if choice.derived.residue_panels().is_some() {
                 self.count_proofs();
             }
-            Ok(Arc::new(Verdict::load(&self.engine, choice).map_err(failed)?))
+            Ok(Arc::new(Verdict::load(&self.engine, choice, &policy).map_err(failed)?))
         };
         self.verdicts.get_or_insert_with(description, || Ok::<_, Outcome>(in_default_environment(judge)))?
+    }
+
+    /// The engine's policy, with what the call itself asks for.
+    fn policy_for(&self, description: &Description) -> Policy {
+        let policy = self.engine.policy().with_invariance(description.is_invariant);
+        let allows_tf32 = description.math == CublasMath::Tf32 && policy.accuracy != Accuracy::Ieee;
+        if allows_tf32 { policy.allowing_tf32() } else { policy }
+    }
+
+    /// All of the selector's kernels give the same bits, where cuBLAS would give others. So any that loads is better than to
+    /// pass the call on.
+    fn invariant_verdict(&self, selector: &Selector<'_>) -> Result<Verdict, Outcome> {
+        // A program that has only denied cuBLAS its workspace has not asked us to run where we were never checked.
+        let is_timed = selector.cublas_margin(CublasMath::Plain).is_some();
+        require(is_timed || SETTINGS.is_invariant(), Outcome::UntimedGpu)?;
+        let load = |choice| Verdict::load(&self.engine, choice, selector.policy());
+        let error = match self.engine.choose(selector).map(load) {
+            Some(Ok(verdict)) => return Ok(verdict),
+            Some(Err(error)) => error,
+            None => return Err(Outcome::Invalid),
+        };
+        let choices = self.engine.rank(selector).map_err(failed)?;
+        choices.into_iter().find_map(|choice| load(choice).ok()).ok_or_else(|| failed(error))
     }
 
     /// Compiles all of a type's programs that are missing, in parallel, so that no later shape stalls.
     ///
     /// Where they could not be kept, every run would pay for all of them. Each is then compiled when a call needs it.
-    fn warm(&self, signature: Signature, math: CublasMath) {
+    pub fn warm(&self, signature: Signature, math: CublasMath) {
         // Other threads wait here, since they would compile the same programs.
         let mut warmed = self.warmed.lock();
         if !warmed.insert((signature, math)) {
@@ -189,7 +152,7 @@ impl Server {
     }
 
     /// What enqueues cuBLAS's own call as the fall-back of a product; `None` if the driver is too old for that.
-    fn cublas_fall_back(&self) -> Option<&Mutex<CublasFallBack>> {
+    pub fn cublas_fall_back(&self) -> Option<&Mutex<CublasFallBack>> {
         let open = || {
             let opened = CublasFallBack::new(self.engine.runtime());
             opened.inspect_err(|error| tracing::info!("cuBLAS cannot be the fall-back: {error}")).ok().map(Mutex::new)
@@ -198,7 +161,7 @@ impl Server {
     }
 
     /// Has the device add its verdicts to the report of `run`. The host never learns them.
-    fn count_proofs(&self) {
+    pub fn count_proofs(&self) {
         self.counts_proofs.call_once(|| self.map_proof_counters());
     }
 
@@ -235,107 +198,4 @@ fn release_idle_memory_of(servers: &[(u64, Result<&Server, Outcome>)]) {
     for server in servers.iter().filter_map(|(_, server)| server.ok()) {
         server.engine.cuda().release_idle_memory();
     }
-}
-
-/// Enqueues a call if we would be faster, and `is_understood` then agrees.
-///
-/// # Safety
-/// The stream must be alive, and the addresses those of the problem's matrices.
-pub unsafe fn serve(
-    call: &Decoded<Description>,
-    is_understood: impl FnOnce() -> bool,
-    real: &RealCall<'_>,
-) -> Result<(), Refusal> {
-    let server = Server::of_current_context()?;
-    let verdict = server.verdict(&call.problem)?;
-    require(is_understood(), Outcome::UnknownOption)?;
-    let problem = verdict.problem();
-    let arguments = Arguments { has_pointers: problem.has_pointers(), ..call.arguments(problem) };
-    // SAFETY: the caller vouches for it.
-    let stream = unsafe { StreamRef::from_raw(call.stream) };
-    // Only residues need to know this, and it takes the driver several calls to say.
-    let is_captured = verdict.is_by_residues() && server.engine.cuda().state(stream)?.is_captured;
-    // A conditional node would keep the program from cloning or nesting the graph that it captures.
-    let cublas = (verdict.needs_cublas() && !is_captured).then(|| server.cublas_fall_back()).flatten();
-    let output_slot = problem.output_slot();
-    let output = arguments.buffer(output_slot).0;
-    let launch_plans = |arguments: &Arguments<'_>, fall_back: Option<FallBack<'_>>| {
-        let mut refusal = Outcome::Slower.into();
-        for plan in verdict.plans(&server.engine, is_captured, cublas.is_some()) {
-            // SAFETY: the caller vouches for the memory.
-            match unsafe { plan.executable().launch_with(stream, arguments, fall_back) } {
-                Err(error @ runtime::Error::NoWorkspace { .. }) => refusal = error.into(),
-                Err(error) => return Err(error.into()),
-                Ok(_) => {
-                    tracing::info!(problem = %format_args!("{problem:#}"), params = %plan.params(), "served");
-                    return Ok(());
-                }
-            }
-        }
-        Err(refusal)
-    };
-    let launch = |arguments: &Arguments<'_>| {
-        let to_output = Redirection::between(output, arguments.buffer(output_slot).0);
-        let is_cublaslt = call.problem.epilogue.is_some();
-        // SAFETY: there is no `cublas` in a capture, and the caller vouches for the memory.
-        unsafe {
-            with_fall_back(cublas, call, is_cublaslt, real, to_output, |fall_back| launch_plans(arguments, fall_back))
-        }
-    };
-    // The host does not know where the matrices of a batch by pointers are, so it cannot copy them.
-    if SETTINGS.compares && !problem.has_pointers() {
-        let output = compare::Output::among(problem.bindings(), problem.signature().triangle);
-        // SAFETY: the caller vouches for the stream and the memory.
-        unsafe { compare::sample(&server.engine, call, &arguments, output, &launch, real) };
-    }
-    launch(&arguments)
-}
-
-/// Enqueues a call of a routine, whose `problem` is in BLAS's terms, if we would be faster.
-///
-/// # Safety
-/// As for [`serve`].
-pub unsafe fn serve_routine(
-    problem: &routine::Problem,
-    call: &Decoded<RoutineProblem>,
-    real: &RealCall<'_>,
-) -> Result<(), Refusal> {
-    let server = Server::of_current_context()?;
-    let engine = &server.engine;
-    let arguments = call.arguments(&call.problem);
-    let triangle = problem.variant.routine.is_update().then_some(problem.variant.triangle);
-    let output = compare::Output::among(call.problem.bindings().map_err(|_| Outcome::Invalid)?, triangle);
-    // SAFETY: the caller vouches for it.
-    let stream = unsafe { StreamRef::from_raw(call.stream) };
-    // cuBLAS can take the place only of a whole routine, and only a rank-k update has one verdict for all of it.
-    let wants_cublas = problem.element.is_double() && problem.variant.routine.form() == routine::Form::RankK;
-    let cublas =
-        (wants_cublas && !engine.cuda().state(stream)?.is_captured).then(|| server.cublas_fall_back()).flatten();
-    let given_output = arguments.buffer(Slot::C).0;
-    let launch = |arguments: &Arguments<'_>| {
-        let to_output = Redirection::between(given_output, arguments.buffer(Slot::C).0);
-        // SAFETY: there is no `cublas` in a capture, and the caller vouches for the memory.
-        let launched = unsafe {
-            with_fall_back(cublas, call, false, real, to_output, |fall_back| {
-                call.problem.launch_with(engine, stream, arguments, fall_back)
-            })
-        };
-        match launched {
-            Ok(_) => Ok(()),
-            Err(gemmsmith::Error::Runtime(error)) => Err(error.into()),
-            Err(other) => Err(failed(other).into()),
-        }
-    };
-    in_default_environment(|| {
-        margin::judge_routine(engine, problem, cublas.is_some())?;
-        server.warm(Signature::uniform(problem.element), CublasMath::Plain);
-        if problem.element != Element::F32 {
-            server.count_proofs();
-        }
-        if SETTINGS.compares {
-            // SAFETY: the caller vouches for the stream and the memory.
-            unsafe { compare::sample(engine, call, &arguments, output, &launch, real) };
-        }
-        launch(&arguments)
-    })
 }

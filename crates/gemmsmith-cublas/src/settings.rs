@@ -9,7 +9,7 @@ use gemmsmith_tally::Outcome;
 use crate::{basics::require, floating_point::in_default_environment, margin};
 
 /// A program that gives cuBLAS less workspace than this does so to keep it from splitting k, so that a row's bits do not
-/// depend on how many rows there are. Our kernels would split it. PyTorch's least default is just this much.
+/// depend on how many rows there are. It gets invariant results. PyTorch's least default is just this much.
 const LEAST_WORKSPACE_BYTES: usize = 1 << 20;
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| in_default_environment(Settings::read));
@@ -53,21 +53,20 @@ impl Settings {
         }
     }
 
-    /// These three let most calls that are passed on cost next to nothing.
-    pub fn screen_type(&self, element: Element) -> Result<(), Outcome> {
-        require(ServedTypes::of_process().contains(element), Outcome::SwitchedOff)?;
-        if self.decodes_all { Ok(()) } else { margin::screen_type(element) }
+    /// Whether the user has asked for invariant results.
+    pub fn is_invariant(&self) -> bool {
+        self.options.policy().invariant
     }
 
-    pub fn screen_sizes(&self, sizes: [usize; 4]) -> Result<(), Outcome> {
-        if self.decodes_all { Ok(()) } else { margin::screen_sizes(sizes) }
+    /// Whether a call has been denied its workspace. Without any of its own, it has the default one.
+    pub fn is_denied(&self, own_workspace_bytes: Option<usize>) -> bool {
+        own_workspace_bytes.or(self.default_workspace_bytes).is_some_and(|bytes| bytes < LEAST_WORKSPACE_BYTES)
     }
 
-    pub fn screen_math(&self, math: CublasMath, input: Element, sizes: [usize; 4]) -> Result<(), Outcome> {
-        // `--accuracy ieee` promises f32 FMA for every served call, so one that allows TF32 stays with cuBLAS.
-        let is_too_loose = math == CublasMath::Tf32 && self.options.policy().accuracy == Accuracy::Ieee;
-        require(!is_too_loose, Outcome::OtherMath)?;
-        if self.decodes_all { Ok(()) } else { margin::screen_math(math, input, sizes) }
+    /// The screen for a call with this workspace of its own.
+    pub fn screen(&self, own_workspace_bytes: Option<usize>) -> Screen {
+        let is_invariant = self.is_invariant() || self.is_denied(own_workspace_bytes);
+        Screen { is_invariant, lets_all_through: is_invariant || self.decodes_all }
     }
 
     /// Refuses a call with these sums if cuBLAS's variables ask for what we would not do.
@@ -76,11 +75,32 @@ impl Settings {
         require(!is_overridden, Outcome::OtherMath)?;
         require(!self.is_logging, Outcome::Restricted)
     }
+}
 
-    /// Refuses a call that has been denied its workspace. Without any of its own, it has the default one.
-    pub fn screen_workspace(&self, own_bytes: Option<usize>) -> Result<(), Outcome> {
-        let bytes = own_bytes.or(self.default_workspace_bytes);
-        require(bytes.is_none_or(|bytes| bytes >= LEAST_WORKSPACE_BYTES), Outcome::Restricted)
+/// Refuses the calls that we would not win as soon as their type, sizes or arithmetic are known. That lets most calls which are
+/// passed on cost next to nothing.
+#[derive(Clone, Copy)]
+pub struct Screen {
+    /// Whether the call is to have invariant results.
+    pub is_invariant: bool,
+    lets_all_through: bool,
+}
+
+impl Screen {
+    pub fn check_type(self, element: Element) -> Result<(), Outcome> {
+        require(ServedTypes::of_process().contains(element), Outcome::SwitchedOff)?;
+        if self.lets_all_through { Ok(()) } else { margin::screen_type(element) }
+    }
+
+    pub fn check_sizes(self, sizes: [usize; 4]) -> Result<(), Outcome> {
+        if self.lets_all_through { Ok(()) } else { margin::screen_sizes(sizes) }
+    }
+
+    pub fn check_math(self, math: CublasMath, input: Element, sizes: [usize; 4]) -> Result<(), Outcome> {
+        // `--accuracy ieee` promises f32 FMA for every served call, so one that allows TF32 is faster with cuBLAS.
+        let is_too_loose = math == CublasMath::Tf32 && SETTINGS.options.policy().accuracy == Accuracy::Ieee;
+        require(!is_too_loose || self.is_invariant, Outcome::OtherMath)?;
+        if self.lets_all_through { Ok(()) } else { margin::screen_math(math, input, sizes) }
     }
 }
 

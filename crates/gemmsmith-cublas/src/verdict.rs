@@ -2,29 +2,39 @@
 
 use std::sync::OnceLock;
 
-use gemmsmith::{Engine, Error, Geometry, Plan, cuda::Cuda, select::Choice};
+use gemmsmith::{
+    Engine, Error, Geometry, Plan,
+    cuda::Cuda,
+    select::{Choice, Policy},
+};
 
-use crate::{floating_point::in_default_environment, margin, server::failed};
+use crate::{floating_point::in_default_environment, margin, refusal::failed};
 
 /// A product by residues takes all the workspace that it may. Its lean plans take the limit over each of these.
 const LEAN_DIVISORS: [usize; 2] = [2, 4];
 
 pub struct Verdict {
     plan: Plan<Cuda>,
+    /// That under which it was chosen.
+    policy: Policy,
     /// They give the same bits with less workspace, and need no cuBLAS. On data that fail the proof of residues, the bits are
     /// those of another fall-back.
     lean_plans: [OnceLock<Option<Plan<Cuda>>>; LEAN_DIVISORS.len()],
 }
 
 impl Verdict {
-    pub fn load(engine: &Engine<Cuda>, choice: Choice) -> Result<Self, Error> {
+    pub fn load(engine: &Engine<Cuda>, choice: Choice, policy: &Policy) -> Result<Self, Error> {
         let problem = &choice.derived.geometry;
         let parts = if problem.element().is_double() {
             engine.selector(problem).parts_without_fall_back(&choice.derived)?
         } else {
             engine.parts_of(&choice.derived)?
         };
-        Ok(Self { plan: engine.load_with_parts(choice, parts)?, lean_plans: Default::default() })
+        Ok(Self {
+            plan: engine.load_with_parts(choice, parts)?,
+            policy: policy.clone(),
+            lean_plans: Default::default(),
+        })
     }
 
     pub fn problem(&self) -> &Geometry {
@@ -58,7 +68,7 @@ impl Verdict {
     }
 
     fn lean_plan(&self, engine: &Engine<Cuda>, divisor: usize) -> Option<Plan<Cuda>> {
-        let selector = engine.selector(self.problem());
+        let selector = engine.selector(self.problem()).under(&self.policy);
         let choice = if self.is_by_residues() {
             let selector = selector.within(engine.runtime().workspace_limit() / divisor);
             selector

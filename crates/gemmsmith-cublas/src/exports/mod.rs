@@ -1,6 +1,9 @@
 //! The symbols. They have no version, so they stand in front of any cuBLAS.
 
-use std::ffi::CStr;
+use std::{
+    ffi::CStr,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use gemmsmith_boundary::guarded;
 use gemmsmith_tally::Outcome;
@@ -17,7 +20,9 @@ use crate::{
         EXECUTION_FAILED, NOT_INITIALIZED, RealCall, RealFunction, Redirect, Redirection, SUCCESS, StreamArgument,
         is_passing_on,
     },
-    server::{self, Refusal, failed},
+    refusal::{Refusal, failed},
+    server,
+    settings::SETTINGS,
 };
 
 /// x86-64 passes this many integers and pointers in registers. Any more go on the stack.
@@ -96,8 +101,19 @@ unsafe fn stand_in(call: &impl Call, real: &RealCall<'_>) -> i32 {
         Err(Refusal::PassOn(outcome)) => {
             gemmsmith_tally::count(outcome);
             tracing::debug!("{}", outcome.description());
+            if SETTINGS.is_invariant() {
+                warn_of_varying_bits(outcome);
+            }
             real.make()
         }
+    }
+}
+
+/// Warns once for each reason. A user who has switched a type off knows.
+fn warn_of_varying_bits(outcome: Outcome) {
+    static HAS_WARNED: [AtomicBool; Outcome::ALL.len()] = [const { AtomicBool::new(false) }; Outcome::ALL.len()];
+    if outcome != Outcome::SwitchedOff && !HAS_WARNED[outcome as usize].swap(true, Ordering::Relaxed) {
+        tracing::warn!("a call's results may not be invariant, because it was {}", outcome.description());
     }
 }
 

@@ -12,12 +12,20 @@ use gemmsmith::geometry::codes::cublas::{
 use super::*;
 use crate::{
     call::Unserved,
-    gemm::{Gemm, Kind},
+    gemm::{Gemm, Gemv, Kind},
 };
 
 /// `CUDA_R_16F`, and `CUBLAS_COMPUTE_16F`.
 const REAL_16F: i32 = 2;
 const COMPUTE_16F: i32 = 64;
+
+/// A vector, as a matrix of one column. Unless it is contiguous, that matrix is row-major.
+fn vector(address: Pointer, data: i32, length: impl Into<i64>, increment: impl Into<i64>) -> Matrix {
+    let increment = increment.into();
+    let is_row_major = increment != 1;
+    let leading = if is_row_major { increment } else { length.into().max(1) };
+    Matrix { address, storage: Storage { data, is_row_major, leading, stride: 0 } }
+}
 
 /// A function whose name says its type, with its strided batch and its batch by pointers.
 macro_rules! export_typed {
@@ -120,6 +128,22 @@ macro_rules! export_extended {
     };
 }
 
+macro_rules! export_gemv {
+    ($name:expr, $int:ty, $data:expr, $compute:expr) => {
+        export_product!($name, (
+            handle: Pointer, operation: i32, m: $int, n: $int, alpha: Pointer, a: Pointer, lda: $int,
+            x: Pointer, x_increment: $int, beta: Pointer, y: Pointer, y_increment: $int,
+        ) |library| {
+            let [rows, k] = if operation == 0 { [m, n] } else { [n, m] };
+            Gemv(Gemm {
+                handle, operations: [operation, 0], sizes: [rows, 1, k, 1].map(i64::from), factors: [alpha, beta],
+                matrices: [matrix(a, $data, lda, 0), vector(x, $data, k, x_increment), vector(y, $data, rows, y_increment)],
+                compute: $compute, algorithm: DEFAULT_ALGORITHM, kind: Kind::Strided,
+            })
+        });
+    };
+}
+
 macro_rules! export_grouped {
     ($name:expr, $int:ty) => {
         export_product!($name, (
@@ -140,6 +164,10 @@ macro_rules! export_all {
         export_mixed!(concat!("cublasSgemmEx", $suffix), $int, REAL_32F, identity);
         export_mixed!(concat!("cublasCgemmEx", $suffix), $int, COMPLEX_32F, identity);
         export_extended!($suffix, $int);
+        export_gemv!(concat!("cublasSgemv_v2", $suffix), $int, REAL_32F, COMPUTE_32F);
+        export_gemv!(concat!("cublasDgemv_v2", $suffix), $int, REAL_64F, COMPUTE_64F);
+        export_gemv!(concat!("cublasCgemv_v2", $suffix), $int, COMPLEX_32F, COMPUTE_32F);
+        export_gemv!(concat!("cublasZgemv_v2", $suffix), $int, COMPLEX_64F, COMPUTE_64F);
 
         export_typed!("cublasHgemm", "cublasHgemm", $suffix, $int, REAL_16F, COMPUTE_16F, Unserved::like);
         export_typed!("cublasCgemm3m", "cublasCgemm3m", $suffix, $int, COMPLEX_32F, COMPUTE_32F, Unserved::like);

@@ -11,7 +11,7 @@ use super::*;
 use crate::{
     call::{Unserved, product_of},
     gemm::{Gemm, Kind},
-    routine::{NO_OPTION, RoutineCall},
+    routine::{BatchedTrsm, NO_OPTION, RoutineCall},
 };
 
 /// Those of A and of its mirror image, in a symmetric update. Only a real one may be asked to conjugate.
@@ -110,7 +110,13 @@ macro_rules! export_triangular {
         export_product!(concat!("cublas", $letter, "trsmBatched", $suffix), (
             handle: Pointer, side: i32, fill: i32, operation: i32, diagonal: i32, m: $int, n: $int, alpha: Pointer,
             a: Pointer, lda: $int, b: Pointer, ldb: $int, batch: $int,
-        ) |library| Unserved(product_of([m, n, if side == 0 { m } else { n }, batch].map(i64::from)) / 2));
+        ) |library| BatchedTrsm {
+            batch: batch.into(),
+            solve: RoutineCall {
+                handle, routine: Routine::Trsm, options: [side, fill, operation, diagonal], sizes: [m, n].map(i64::from),
+                factors: [alpha; 2], matrices: [matrix(a, $data, lda, 0), matrix(b, $data, ldb, 0), matrix(b, $data, ldb, 0)],
+            },
+        });
     };
 }
 
