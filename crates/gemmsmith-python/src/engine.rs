@@ -10,7 +10,7 @@ use gemmsmith::{
         back_end::{AnyEngine, on_back_end},
     },
     runtime::{
-        Arguments, ContextRef, QueueRef,
+        Arguments, ContextRef, OpenCl, QueueRef,
         driver::{Driver, Memory, RawHandle},
     },
 };
@@ -35,24 +35,74 @@ pub(crate) struct Buffer {
     handle: usize,
 }
 
+impl Buffer {
+    fn holding<D: Driver>(buffer: D::Buffer) -> Self {
+        let handle = D::memory(&buffer).raw.0.expose_provenance();
+        Self { handle, owned: Held::from(Box::new(buffer) as Box<_>) }
+    }
+}
+
 #[pymethods]
 impl Engine {
     /// Opens a device by name; an empty one means the default.
     #[staticmethod]
-    fn open(python: Python<'_>, device: &str, accuracy: &str) -> PyResult<Self> {
+    fn open(python: Python<'_>, device: &str, mode: Mode) -> PyResult<Self> {
         let name = Some(device).filter(|name| !name.is_empty());
-        with_driver(python, || Ok(Self(AnyEngine::open(name, options(accuracy)?)?.into())))
+        with_driver(python, || Ok(Self(AnyEngine::open(name, options(&mode)?)?.into())))
     }
 
     /// Works on a `cl_device_id` of a `cl_context`.
     #[staticmethod]
-    fn in_context(python: Python<'_>, context: usize, device: usize, accuracy: &str) -> PyResult<Self> {
+    fn in_context(python: Python<'_>, context: usize, device: usize, mode: Mode) -> PyResult<Self> {
         with_driver(python, || {
             // SAFETY: the package vouches for both.
             let (context, device) =
                 unsafe { (ContextRef::from_raw(pointer(context)), Device::from_raw(pointer(device))) };
-            Ok(Self(AnyEngine::OpenCl(gemmsmith::Engine::with_options(context, device, options(accuracy)?)?).into()))
+            Ok(Self(AnyEngine::OpenCl(gemmsmith::Engine::with_options(context, device, options(&mode)?)?).into()))
         })
+    }
+
+    /// An engine in another mode, which can use this one's buffers.
+    fn in_mode(&self, python: Python<'_>, mode: Mode) -> PyResult<Self> {
+        with_driver(python, || {
+            let engine = match &*self.0 {
+                AnyEngine::OpenCl(engine) => {
+                    let device = engine.runtime().device();
+                    AnyEngine::OpenCl(gemmsmith::Engine::with_options(engine.context(), device, options(&mode)?)?)
+                }
+                AnyEngine::Cuda(engine) => AnyEngine::open(Some(&engine.cuda().name()?), options(&mode)?)?,
+            };
+            Ok(Self(engine.into()))
+        })
+    }
+
+    /// The most bytes that `borrow` takes; 0 unless the device shares the host's memory.
+    #[getter]
+    fn most_borrowed(&self, python: Python<'_>) -> PyResult<usize> {
+        let AnyEngine::OpenCl(engine) = &*self.0 else { return Ok(0) };
+        with_driver(python, || {
+            let shares_memory = engine.runtime().device().shares_host_memory()?;
+            Ok(if shares_memory { engine.profile().largest_buffer_bytes } else { 0 })
+        })
+    }
+
+    /// Makes a buffer over the bytes at `address`, which must outlive all work on it.
+    fn borrow(&self, python: Python<'_>, bytes: usize, address: usize, is_written: bool) -> PyResult<Buffer> {
+        let AnyEngine::OpenCl(engine) = &*self.0 else { unreachable!("CUDA's devices borrow nothing") };
+        with_driver(python, || {
+            // SAFETY: the package vouches for the bytes.
+            let buffer = unsafe {
+                gemmsmith::Buffer::<u8>::over_host_memory(engine.context(), pointer(address).cast(), bytes, is_written)
+            }?;
+            Ok(Buffer::holding::<OpenCl>(buffer))
+        })
+    }
+
+    /// Computes `C = A·B` and waits, in one call. C is memory of the host's, as for `borrow`.
+    fn multiply_in_place(&self, python: Python<'_>, product: &Product, operands: [HostOperand; 3]) -> PyResult<()> {
+        let AnyEngine::OpenCl(engine) = &*self.0 else { unreachable!("CUDA's devices borrow nothing") };
+        // SAFETY: the package vouches for the memory, and the queue has done with it when this returns.
+        with_driver(python, || unsafe { multiply_in_place(engine, product, operands) })
     }
 
     /// Its own in-order queue or stream.
@@ -139,16 +189,54 @@ fn pointer(number: usize) -> *mut c_void {
     with_exposed_provenance_mut(number)
 }
 
-fn options(accuracy: &str) -> Result<EngineOptions> {
-    Ok(EngineOptions::default().accuracy(accuracy.parse()?))
+/// The accuracy mode, and whether the caller asks for invariant results.
+type Mode = (String, bool);
+
+fn options((accuracy, is_invariant): &Mode) -> Result<EngineOptions> {
+    let options = EngineOptions::default().accuracy(accuracy.parse()?);
+    Ok(if *is_invariant { options.invariant(true) } else { options })
+}
+
+/// An address and the bytes that lie there, or else a buffer's handle and 0; and the first element.
+type HostOperand = (usize, usize, usize);
+
+/// # Safety
+/// Each operand must be alive, and C must overlap no other.
+unsafe fn multiply_in_place(engine: &gemmsmith::Engine, product: &Product, operands: [HostOperand; 3]) -> Result<()> {
+    let mut borrowed = SmallVec::<[_; 3]>::new();
+    let mut starts = [Default::default(); 3];
+    for (index, (place, bytes, first)) in operands.into_iter().enumerate() {
+        let mut memory = Memory::unbounded(RawHandle(pointer(place)));
+        if bytes > 0 {
+            // SAFETY: the caller vouches for the bytes.
+            let buffer = unsafe {
+                gemmsmith::Buffer::over_host_memory(engine.context(), pointer(place).cast(), bytes, index == 2)
+            }?;
+            memory = OpenCl::memory(&buffer);
+            borrowed.push(buffer);
+        }
+        starts[index] = (memory, first);
+    }
+    let slots = product.bind(|slot| starts[slot as usize]);
+    let arguments = Arguments { alpha: Complex::ONE, slots, ..Arguments::default() };
+    let [.., (address, bytes, _)] = operands;
+    // SAFETY: the buffers are alive, and the caller vouches for C's bytes.
+    let (launched, result) = unsafe {
+        (
+            product.launch(engine, engine.queue().into(), &arguments),
+            slice::from_raw_parts_mut(pointer(address).cast(), bytes),
+        )
+    };
+    // Even a launch that has failed may have enqueued a kernel, for which this waits.
+    borrowed.last().expect("C is borrowed").read(engine.queue(), 0, result)?;
+    Ok(launched.map(drop)?)
 }
 
 fn allocate<D: Driver>(engine: &gemmsmith::Engine<D>, bytes: usize, contents: Option<&[u8]>) -> Result<Buffer> {
     let driver = engine.runtime().driver();
     let queue = D::borrow(engine.queue());
     let buffer = contents.map_or_else(|| driver.allocate(bytes, None), |contents| driver.upload(contents, queue))?;
-    let handle = D::memory(&buffer).raw.0.expose_provenance();
-    Ok(Buffer { handle, owned: Held::from(Box::new(buffer) as Box<_>) })
+    Ok(Buffer::holding::<D>(buffer))
 }
 
 fn read<D: Driver>(engine: &gemmsmith::Engine<D>, buffer: &Buffer, destination: &mut [u8]) -> Result<()> {

@@ -15,6 +15,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
+    use gemmsmith::Element;
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -30,6 +31,10 @@ mod _native {
     #[pymodule_init]
     fn initialise(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::warnings::collect();
+        let formats = Element::KNOWN.iter().filter(|element| element.is_blocked());
+        let sizes =
+            formats.map(|format| (format.to_string(), format.block_length(), format.bytes(), format.alignment()));
+        module.add("BLOCK_FORMATS", Vec::from_iter(sizes))?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

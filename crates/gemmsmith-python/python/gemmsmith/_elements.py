@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._native import BLOCK_FORMATS
+
 
 class Properties(NamedTuple):
     size: int
@@ -34,9 +36,11 @@ class Block(NamedTuple):
     """In weights."""
     size: int
     """In bytes."""
+    alignment: int
+    """What its address must be a multiple of."""
 
 
-BLOCKS = {"q4_0": Block(32, 18), "q8_0": Block(32, 34)}
+BLOCKS = {name: Block(length, size, alignment) for name, length, size, alignment in BLOCK_FORMATS}
 
 
 @cache

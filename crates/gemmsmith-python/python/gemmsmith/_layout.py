@@ -29,6 +29,12 @@ class Layout(NamedTuple):
         """In C's order, with no gaps."""
         return cls.of(element, shape, (prod(shape[axis + 1 :]) for axis in range(len(shape))))
 
+    @classmethod
+    def in_order(cls, element: str, shape: Shape, order: list[int]) -> "Layout":
+        """With no gaps, and with its axes in this order from the slowest to the fastest."""
+        later = {axis: order[place + 1 :] for place, axis in enumerate(order)}
+        return cls.of(element, shape, (prod(shape[other] for other in later[axis]) for axis in range(len(shape))))
+
     @property
     def size(self) -> int:
         return prod(self.shape)

@@ -8,6 +8,7 @@ from ._inputs import Inputs, layouts_of, open_inputs
 from ._native import OverlapError
 from ._plan import Plan, Request, plan
 from ._quantized import Array, Quantized
+from ._shortcut import multiply_directly
 from ._spaces import Space, View, space_of
 
 Accuracy = Literal["ieee", "standard", "fast", "tf32"]
@@ -28,11 +29,13 @@ def matmul(
     activation: Activation | None = None,
     out_dtype: Any = None,
     accuracy: Accuracy = "standard",
+    invariant: bool = False,
     device: Device | str | int | None = None,
 ) -> Array:
     """Computes `activation(alpha * (a @ b) + beta * out + bias)`, with the shapes and types of `numpy.matmul`.
 
-    Arrays on a device are used where they lie, on their own queue or current stream. NumPy's are copied there and back.
+    Arrays on a device are used where they lie, on their own queue or current stream. So are NumPy's, on a device that
+    shares the host's memory; any other gets copies.
 
     Args:
         a: A vector, a matrix or a stack of matrices, from NumPy, PyOpenCL, PyTorch, CuPy or JAX; or `Quantized`.
@@ -47,6 +50,7 @@ def matmul(
         out_dtype: The type of the result. By default it is the narrowest that holds `a`, `b` and `bias`. fp8 and
             `Quantized` take the type of what they meet, or else float32. int8 gives int32.
         accuracy: The arithmetic of float32 and complex64 products.
+        invariant: Whether an element's bits must not depend on the other rows and columns, or on the size of a batch.
         device: Where NumPy arrays are multiplied: one of `devices()`, its `id`, or a part of its name.
 
     Returns:
@@ -56,9 +60,16 @@ def matmul(
         TypeError: If a type cannot be multiplied or stored, or the arrays come from different libraries.
         ValueError: If the shapes or the devices do not agree. `out` is then untouched.
     """
-    space, inputs = open_inputs(a, b, bias, scales, out, device, accuracy)
+    mode = accuracy, bool(invariant)
+    is_plain = out is scales is bias is activation is out_dtype is None
+    result: Array
+    if is_plain and type(alpha) is type(beta) is int and (alpha, beta) == (1, 0):
+        result = multiply_directly(a, b, device, mode)
+        if result is not None:
+            return result
+    space, inputs = open_inputs(a, b, bias, scales, out, device, mode)
     element = None if out_dtype is None else element_of(out_dtype)
-    result: Array = multiply(space, inputs, out, alpha, beta, element, activation, None)
+    result = multiply(space, inputs, out, alpha, beta, element, activation, None)
     return result
 
 
@@ -71,13 +82,14 @@ def syrk(
     beta: complex = 0,
     triangle: Triangle = "lower",
     accuracy: Accuracy = "standard",
+    invariant: bool = False,
     device: Device | str | int | None = None,
 ) -> Array:
     """Computes one triangle of `alpha * (a @ a.mT) + beta * out`, in about half the time of the whole.
 
     The other triangle of `out` keeps its values, and that of a new array is 0. The rest is as for `matmul`.
     """
-    space = space_of([a], [out], device, accuracy)
+    space = space_of([a], [out], device, (accuracy, bool(invariant)))
     left = space.view(a)
     if len(left.layout.shape) < 2:
         raise ValueError(f"a has shape {left.layout.shape}, but needs at least two dimensions")
@@ -112,10 +124,14 @@ def multiply(
         check_whole("beta", beta)
     target = target or space.allocate(steps.result)
     try:
-        run(space, steps, inputs, target, alpha, beta)
-    except OverlapError:
-        run(space, plan(request._replace(out_overlaps=True)), inputs, target, alpha, beta)
-    return space.deliver(target, out)
+        try:
+            run(space, steps, inputs, target, alpha, beta)
+        except OverlapError:
+            run(space, plan(request._replace(out_overlaps=True)), inputs, target, alpha, beta)
+        return space.deliver(target, out)
+    except BaseException:
+        space.abandon()
+        raise
 
 
 def run(space: Space, steps: Plan, inputs: Inputs, out: View, alpha: complex, beta: complex) -> None:

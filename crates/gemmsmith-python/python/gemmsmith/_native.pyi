@@ -5,6 +5,7 @@ from typing import final
 from typing_extensions import Self
 
 __all__ = [
+    "BLOCK_FORMATS",
     "VERSION",
     "Buffer",
     "Conversion",
@@ -17,6 +18,7 @@ __all__ = [
     "read_capsule",
 ]
 
+BLOCK_FORMATS: list[tuple[str, int, int, int]]
 VERSION: str
 
 class OverlapError(ValueError): ...
@@ -41,7 +43,13 @@ class Conversion:
 @final
 class Trsm:
     def __new__(
-        cls, sizes: Sequence[int], element: str, lines: tuple[bool, int], side: str, triangle: str, is_unit: bool
+        cls,
+        sizes: Sequence[int],
+        element: str,
+        lines: Sequence[tuple[bool, int]],
+        batch: tuple[int, Sequence[int]],
+        triangle: str,
+        is_unit: bool,
     ) -> Self: ...
 
 @final
@@ -52,9 +60,14 @@ class Buffer:
 @final
 class Engine:
     @staticmethod
-    def open(device: str, accuracy: str) -> Engine: ...
+    def open(device: str, mode: tuple[str, bool]) -> Engine: ...
     @staticmethod
-    def in_context(context: int, device: int, accuracy: str) -> Engine: ...
+    def in_context(context: int, device: int, mode: tuple[str, bool]) -> Engine: ...
+    def in_mode(self, mode: tuple[str, bool]) -> Engine: ...
+    @property
+    def most_borrowed(self) -> int: ...
+    def borrow(self, bytes: int, address: int, is_written: bool) -> Buffer: ...
+    def multiply_in_place(self, product: Product, operands: Sequence[tuple[int, int, int]]) -> None: ...
     @property
     def queue(self) -> int: ...
     def enqueue(

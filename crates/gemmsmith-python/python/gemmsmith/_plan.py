@@ -71,6 +71,7 @@ def plan(request: Request) -> Plan:
     b = request.b.with_axis(-1) if len(request.b.shape) == 1 else request.b
     multiplied = sums if is_complex(a.element) or is_complex(b.element) else real_part(sums)
     check_scalable(request.scales, (a, b), multiplied)
+    given = a, b
     a, stage_a = as_matrices(a, summed_as(a.element, multiplied))
     b, stage_b = as_matrices(b, summed_as(b.element, multiplied))
     out = as_stack(result)
@@ -87,7 +88,16 @@ def plan(request: Request) -> Plan:
 
     scales = spread(request.scales, a, b, out.shape[:-2])
     c = (scratch or out) if multiplied == sums else Layout.dense(multiplied, out.shape)
-    batch = Batch.of(a, b, c, scales, keeps_rows=bias_kind == "rowbias" or bool(request.triangle))
+    keeps_rows = bias_kind == "rowbias" or bool(request.triangle)
+    # More columns would turn C round, which changes the bits of complex sums even where those must be invariant.
+    keeps_columns = bias_kind == "colbias" or bool(request.triangle) or is_complex(multiplied)
+    batch = Batch.of(a, b, c, scales, keeps_rows, keeps_columns)
+    if batch.is_worth_expanding() and not any(scales):
+        stage_a, stage_b = (
+            Staging.of(layout.broadcast_to(c.shape[:-2] + layout.shape[-2:]), staged.element)
+            for layout, staged in zip(given, (a, b), strict=True)
+        )
+        batch = Batch.of(stage_a.layout, stage_b.layout, c, scales, keeps_rows, keeps_columns)
     product = batch.product((kind_of(scales), bias_kind, request.activation, request.triangle))
     steps = Plan(result, product, False, stage_a, stage_b, scratch=scratch)
     steps.stage_scales = stage_scales(scales, batch, c)

@@ -1,17 +1,22 @@
 """`trsm`."""
 
-from typing import Literal
-
-import numpy as np
+from functools import lru_cache
+from itertools import pairwise
+from math import prod
+from typing import Literal, NamedTuple
 
 from ._devices import Device
 from ._elements import FLOATS, check_holds, factor, is_complex, promote, real_part
-from ._layout import Layout, as_matrices, conversion
+from ._layout import Layout, Staging, as_matrices, conversion
 from ._matmul import Accuracy, Triangle
-from ._native import Trsm
+from ._native import Conversion, Trsm
 from ._quantized import Array
 from ._shapes import check_output, stack_shape
 from ._spaces import Space, View, space_of
+
+OTHER_TRIANGLE = {"lower": "upper", "upper": "lower"}
+# One launch solves a whole stack with a smaller triangle, in less time than it takes to put the sides together.
+LEAST_GATHERED_ORDER = 65
 
 
 def trsm(
@@ -25,47 +30,125 @@ def trsm(
     triangle: Triangle = "lower",
     unit_diagonal: bool = False,
     accuracy: Accuracy = "standard",
+    invariant: bool = False,
     device: Device | str | int | None = None,
 ) -> Array:
     """Solves `a @ x = alpha * b` for x; or, on the right side, `x @ a = alpha * b`.
 
     Only one triangle of the square `a` counts, and with `unit_diagonal` its diagonal is taken as ones. A singular `a`
-    gives Inf or NaN. `b` may be a vector, and stacks broadcast. The rest is as for `matmul`.
+    gives Inf or NaN. `b` may be a vector, and stacks broadcast into one batch. The rest is as for `matmul`.
     """
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
-    space = space_of([a, b], [out], device, accuracy)
+    if triangle not in OTHER_TRIANGLE:
+        raise ValueError(f"triangle must be 'lower' or 'upper', not {triangle!r}")
+    space = space_of([a, b], [out], device, (accuracy, bool(invariant)))
     alpha = factor("alpha", alpha)
     square = space.view(a)
     known = space.view(b)
-    check_shapes(square.layout, known.layout, side)
-    element = promote(square.layout.element, known.layout.element)
-    if element not in FLOATS:
-        raise TypeError(f"a system of {square.layout.element} cannot be solved: convert it to floating point")
-    if alpha.imag and not is_complex(element):
-        raise TypeError(f"alpha must be real for a result of {element}")
-    shape = stack_shape(square.layout, known.layout) + known.layout.shape[-2:]
     target = None if out is None else space.output(out, is_read=False)
-    if target:
-        check_output(target.layout, shape)
-        check_holds(target.layout.element, element)
-        element = solved_as(element, target.layout.element)
-    result = Layout.dense(element, shape)
-
-    matrices, staging = as_matrices(square.layout, element)
-    columns = result if len(known.layout.shape) > 1 else result.with_axis(-1 if side == "left" else -2)
-    lines = matrices.lines()
-    assert lines, "they were copied if they had none"
-    solve = Trsm(columns.shape[-2:], element, lines, side, triangle, bool(unit_diagonal))
-    unknown = space.allocate(result)
-    if result.size:
-        square = space.staged(square, staging)
-        space.enqueue(conversion(known.layout, result), [known, unknown], unknown)
-        solve_each(space, solve, square._replace(layout=matrices), unknown._replace(layout=columns), alpha)
-        if target:
-            space.enqueue(conversion(result, target.layout), [unknown, target], target)
-    solved: Array = space.deliver(target or unknown, out)
+    steps = plan(square.layout, known.layout, target and target.layout, side, triangle, bool(unit_diagonal))
+    if alpha.imag and not is_complex(steps.result.element):
+        raise TypeError(f"alpha must be real for a result of {steps.result.element}")
+    target = target or space.allocate(steps.result)
+    try:
+        if steps.work:
+            run(space, steps.work, square, known, target, alpha)
+        solved: Array = space.deliver(target, out)
+    except BaseException:
+        space.abandon()
+        raise
     return solved
+
+
+class Work(NamedTuple):
+    stage_a: Staging | None
+    scratch: Layout | None
+    """Where the solve takes place, if it cannot in the result."""
+    load: Conversion
+    """From b to there."""
+    solve: Trsm
+    store: Conversion | None
+    """From the scratch array to the result."""
+
+
+class Plan(NamedTuple):
+    result: Layout
+    work: Work | None
+    """None if the result is empty."""
+
+
+def run(space: Space, work: Work, square: View, known: View, target: View, alpha: complex) -> None:
+    square = space.staged(square, work.stage_a)
+    unknown = space.allocate(work.scratch) if work.scratch else target
+    space.enqueue(work.load, [known, unknown], unknown)
+    space.enqueue(work.solve, [square, unknown], unknown, alpha)
+    if work.store:
+        space.enqueue(work.store, [unknown, target], target)
+
+
+@lru_cache(maxsize=1024)
+def plan(a: Layout, b: Layout, out: Layout | None, side: str, triangle: str, is_unit: bool) -> Plan:
+    check_shapes(a, b, side)
+    element = promote(a.element, b.element)
+    if element not in FLOATS:
+        raise TypeError(f"a system of {a.element} cannot be solved: convert it to floating point")
+    shape = stack_shape(a, b) + b.shape[-2:]
+    if out:
+        check_output(out, shape)
+        check_holds(out.element, element)
+        element = solved_as(element, out.element)
+    result = out or Layout.dense(element, shape)
+    if not result.size:
+        return Plan(result, None)
+
+    def on_left(layout: Layout) -> Layout:
+        """The sides as columns. A solve on the right is that of the transposes on the left."""
+        layout = layout.broadcast_to(shape)
+        if len(b.shape) == 1:
+            return layout.with_axis(-1)
+        return layout if side == "left" else layout.transposed()
+
+    matrices, stage_a = as_one_batch(a, element)
+    if side == "right":
+        matrices = matrices.transposed()
+        triangle = OTHER_TRIANGLE[triangle]
+    wanted = on_left(result)
+    unknown, solve = arranged(matrices, wanted._replace(element=element), triangle, is_unit)
+    # `out` may overlap the inputs, and must not hold a part of the work if the call fails.
+    is_in_place = not out and unknown == wanted
+    scratch = None if is_in_place else Layout.dense(element, (unknown.size,))
+    store = None if is_in_place else conversion(unknown, wanted)
+    return Plan(result, Work(stage_a, scratch, conversion(on_left(b), unknown), solve, store))
+
+
+def as_one_batch(a: Layout, element: str) -> tuple[Layout, Staging | None]:
+    """Like `as_matrices`, and the distinct matrices are evenly spaced in the order of the stack."""
+    matrices, staging = as_matrices(a, element)
+    ways = [(size, stride) for size, stride in zip(matrices.shape[:-2], matrices.strides, strict=False) if stride]
+    if all(outer == size * inner for (_, outer), (size, inner) in pairwise(ways)):
+        return matrices, staging
+    staging = Staging.of(a.without_repeated_matrices(), element)
+    return staging.layout.broadcast_to(a.shape), staging
+
+
+def arranged(a: Layout, wanted: Layout, triangle: str, is_unit: bool) -> tuple[Layout, Trsm]:
+    """A layout for the unknowns in which all that share a triangle are one matrix, and the batch that solves those."""
+    *stack, order, sides = wanted.shape
+    a = a.broadcast_to((*stack, order, order))
+    stays_a_batch = order < LEAST_GATHERED_ORDER and not any(a.strides[:-2])
+    own = [axis for axis in range(len(stack)) if a.strides[axis] or stays_a_batch]
+    shared = [axis for axis in range(len(stack)) if axis not in own]
+    down, across = len(stack), len(stack) + 1
+    is_by_rows = sides > 1 and wanted.strides[across] < wanted.strides[down]
+    axes = [*own, down, *shared, across] if is_by_rows else [*own, *shared, across, down]
+    columns = sides * prod(stack[axis] for axis in shared)
+    batch = prod(stack[axis] for axis in own), (a.strides[own[-1]] if own else 0, order * columns)
+    a_lines = a.lines()
+    assert a_lines, "they were copied if they had none"
+    lines = a_lines, (is_by_rows, columns if is_by_rows else order)
+    solve = Trsm((order, columns), wanted.element, lines, batch, triangle, is_unit)
+    return Layout.in_order(wanted.element, wanted.shape, axes), solve
 
 
 def solved_as(inputs: str, out: str) -> str:
@@ -78,10 +161,3 @@ def check_shapes(a: Layout, b: Layout, side: str) -> None:
         raise ValueError(f"a has shape {a.shape}, but must be square")
     if not b.shape or b.shape[-2:][0 if side == "left" else -1] != a.shape[-1]:
         raise ValueError(f"a has shape {a.shape}, and cannot stand on the {side} of a b of {b.shape}")
-
-
-def solve_each(space: Space, solve: Trsm, a: View, x: View, alpha: complex) -> None:
-    stack = x.layout.shape[:-2]
-    a = a._replace(layout=a.layout.broadcast_to(stack + a.layout.shape[-2:]))
-    for index in np.ndindex(stack):
-        space.enqueue(solve, [a.at(index), x.at(index)], x, alpha)

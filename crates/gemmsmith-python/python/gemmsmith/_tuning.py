@@ -53,7 +53,7 @@ def tune(
     already is not searched again. `progress` is shown on standard error. Ctrl-C saves the best so far, and then raises
     KeyboardInterrupt.
     """
-    space, inputs = open_inputs(a, b, bias, scales, out, device, accuracy)
+    space, inputs = open_inputs(a, b, bias, scales, out, device, (accuracy, False))
     has_beta = bool(factor("beta", beta))
     target = None if out is None else space.output(out, is_read=False).layout
     element = None if out_dtype is None else element_of(out_dtype)

@@ -135,3 +135,13 @@ def test_a_device_is_named_in_any_way():
     assert device.id == "0" and device.memory > 0
     for name in (device, device.id, 0, device.name):
         assert_same(gemmsmith.matmul(a, a, device=name), a @ a)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_long_stacks_that_broadcast_against_each_other(dtype):
+    a = values((20, 1, 3, 10))[..., ::2]
+    b = values((30, 5, 4), dtype, seed=1)
+    bias = values((4,))
+    assert_same(gemmsmith.matmul(a, b), a @ b)
+    assert_same(gemmsmith.matmul(a, b, bias=bias), a @ b + bias)
+    assert_same(gemmsmith.matmul(a[..., :1, :], b[..., :1]), a[..., :1, :] @ b[..., :1])

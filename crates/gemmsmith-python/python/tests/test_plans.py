@@ -23,6 +23,10 @@ def test_a_stack_with_shared_weights_is_one_tall_product(tmp_path):
     assert problems_of("zeros(2, 3, 5, 7), zeros(4, 7).T, bias=zeros(4)", tmp_path) == [(30, 4, 7, 1)]
 
 
+def test_weights_by_a_stack_of_vectors_are_one_wide_product(tmp_path):
+    assert problems_of("zeros(4, 7), zeros(2, 3, 7, 1)", tmp_path) == [(4, 6, 7, 1)]
+
+
 def test_attention_heads_are_one_batch_where_they_lie(tmp_path):
     call = "zeros(2, 5, 3, 8).transpose((0, 2, 1, 3)), zeros(2, 6, 3, 8).transpose((0, 2, 3, 1))"
     assert problems_of(call, tmp_path) == [(5, 6, 8, 6)]

@@ -44,6 +44,25 @@ impl<T: Pod> Buffer<T> {
         Self::allocate(context.into(), values.len(), Some(values).filter(|values| size_of_val(*values) > 0))
     }
 
+    /// A buffer over `length` values of the host's, which a device that shares its memory uses where they lie. To
+    /// [`read`](Self::read) the buffer into those same values makes the host see what kernels have written.
+    ///
+    /// # Errors
+    /// If the driver refuses.
+    ///
+    /// # Safety
+    /// The values must not be empty, and must outlive all work on the buffer. Nothing else may write them meanwhile.
+    pub unsafe fn over_host_memory<'a>(
+        context: impl Into<ContextRef<'a>>,
+        values: *mut T,
+        length: usize,
+        is_written: bool,
+    ) -> Result<Self, Error> {
+        let flags = cl::CL_MEM_USE_HOST_PTR | if is_written { cl::CL_MEM_READ_WRITE } else { cl::CL_MEM_READ_ONLY };
+        let memory = create!(clCreateBuffer(context.into().raw(), flags, length * size_of::<T>(), values.cast()))?;
+        Ok(Self { memory, length, element: PhantomData })
+    }
+
     fn allocate(context: ContextRef<'_>, length: usize, values: Option<&[T]>) -> Result<Self, Error> {
         let device = query!(clGetContextInfo(context.raw(), cl3::context::CL_CONTEXT_DEVICES) -> [[Raw; 32]; 4])?[0][0];
         let limit = query!(clGetDeviceInfo(device, device::CL_DEVICE_MAX_MEM_ALLOC_SIZE) -> u64)? as usize;

@@ -135,6 +135,14 @@ impl Device {
         query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_UUID_KHR) -> [u8; 16])
     }
 
+    /// Whether it works in the host's own memory, as CPUs and integrated GPUs do.
+    ///
+    /// # Errors
+    /// If the driver refuses the query.
+    pub fn shares_host_memory(self) -> Result<bool, Error> {
+        Ok(query!(clGetDeviceInfo(self.0, cl::CL_DEVICE_HOST_UNIFIED_MEMORY) -> u32)? != 0)
+    }
+
     /// The name of its platform.
     ///
     /// # Errors

@@ -10,7 +10,7 @@ from typing import Any
 from .._elements import ELEMENTS, unsupported
 from .._layout import Layout, Shape
 from .._native import read_capsule
-from .space import Space, View, Work, open_engine
+from .space import Mode, Space, View, Work, open_engine
 
 # DLPack's kDLCUDA and kDLCUDAManaged; its DLDataTypeCode; and the stream that asks a producer for no waiting.
 CUDA_MEMORY = (2, 13)
@@ -20,14 +20,14 @@ NO_STREAM = -1
 
 
 class Cuda(Space):
-    def __init__(self, arrays: Sequence[Any], accuracy: str) -> None:
+    def __init__(self, arrays: Sequence[Any], mode: Mode) -> None:
         ordinals = [self.ordinal_of(array) for array in arrays]
         if ordinals[0] is None or ordinals.count(ordinals[0]) < len(ordinals):
             places = ", ".join(str(array.device) for array in arrays)
             raise ValueError(f"the arrays must be on one CUDA device, or be NumPy's, but they are on {places}")
         self.model = arrays[0]
         self.ordinal = ordinals[0]
-        self.engine = open_engine(f"cuda:{self.ordinal}", accuracy)
+        self.engine = open_engine(f"cuda:{self.ordinal}", mode)
         self.queue = self.stream()
 
     @abstractmethod
@@ -66,14 +66,14 @@ class Cuda(Space):
 
 
 class Torch(Cuda):
-    def __init__(self, arrays: Sequence[Any], accuracy: str) -> None:
+    def __init__(self, arrays: Sequence[Any], mode: Mode) -> None:
         self.torch = sys.modules["torch"]
         for tensor in arrays:
             if tensor.requires_grad and self.torch.is_grad_enabled():
                 raise ValueError("a tensor requires gradients, and none are recorded: use torch.no_grad() or detach()")
             if tensor.layout is not self.torch.strided or tensor.is_nested:
                 raise TypeError("sparse and nested tensors cannot be multiplied")
-        super().__init__(arrays, accuracy)
+        super().__init__(arrays, mode)
 
     def ordinal_of(self, array: Any) -> int | None:
         return int(array.get_device()) if array.is_cuda else None

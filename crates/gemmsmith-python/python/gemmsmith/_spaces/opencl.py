@@ -10,7 +10,7 @@ import pyopencl.array
 from .._elements import element_of
 from .._layout import Layout, Shape
 from .._native import Engine
-from .space import Space, View, Work
+from .space import Mode, Space, View, Work
 
 # An engine or a pattern keeps its context alive, so only the latest are kept.
 MOST_ENGINES = 16
@@ -18,12 +18,12 @@ MOST_PATTERNS = 64
 
 
 class OpenCl(Space):
-    def __init__(self, arrays: Sequence[Any], accuracy: str) -> None:
+    def __init__(self, arrays: Sequence[Any], mode: Mode) -> None:
         for array in arrays:
             if array.queue is not None:
                 self.model = array
                 self.queue = array.queue.int_ptr
-                self.engine = engine_of_queue(array.queue, accuracy)
+                self.engine = engine_of_queue(array.queue, mode)
                 return
         raise ValueError("none of the arrays has a queue: give one with with_queue()")
 
@@ -78,10 +78,10 @@ def pattern_of(queue: pyopencl.CommandQueue, shape: Shape, element: str) -> Any:
 
 
 @lru_cache(maxsize=MOST_ENGINES)
-def engine_of_queue(queue: pyopencl.CommandQueue, accuracy: str) -> Engine:
-    return engine_of_context(queue.context, queue.device, accuracy)
+def engine_of_queue(queue: pyopencl.CommandQueue, mode: Mode) -> Engine:
+    return engine_of_context(queue.context, queue.device, mode)
 
 
 @lru_cache(maxsize=MOST_ENGINES)
-def engine_of_context(context: pyopencl.Context, device: pyopencl.Device, accuracy: str) -> Engine:
-    return Engine.in_context(context.int_ptr, device.int_ptr, accuracy)
+def engine_of_context(context: pyopencl.Context, device: pyopencl.Device, mode: Mode) -> Engine:
+    return Engine.in_context(context.int_ptr, device.int_ptr, mode)

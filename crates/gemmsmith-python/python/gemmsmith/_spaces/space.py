@@ -1,14 +1,17 @@
 """What every library's side has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from .._elements import Block
 from .._layout import Layout, Shape, Staging
 from .._native import Conversion, Engine, Product, Trsm
 
 Work = Product | Conversion | Trsm
+
+Mode = tuple[str, bool]
+"""The accuracy mode, and whether the caller asks for invariant results."""
 
 open_engine = cache(Engine.open)
 
@@ -22,22 +25,12 @@ class View(NamedTuple):
     owner: Any
     """What keeps the buffer alive."""
 
-    def at(self, index: Shape) -> "View":
-        """A part of it, by the indices of its first dimensions."""
-        (element, shape, strides) = self.layout
-        (buffer, first) = self.start
-        first += sum(place * stride for place, stride in zip(index, strides, strict=False))
-        return View(Layout(element, shape[len(index) :], strides[len(index) :]), (buffer, first), self.owner)
-
 
 class Space(ABC):
     """The library, the engine and the queue of one call."""
 
     engine: Engine
     queue: int
-
-    @abstractmethod
-    def __init__(self, arrays: Sequence[Any], accuracy: str) -> None: ...
 
     @abstractmethod
     def view(self, array: Any) -> View:
@@ -58,6 +51,13 @@ class Space(ABC):
     @abstractmethod
     def deliver(self, result: View, out: Any) -> Any:
         """The caller's `out`, or else a new array, with the result in it."""
+
+    def view_of_blocks(self, data: Any, block: Block) -> View:
+        """The bytes of weights in such blocks."""
+        return self.view(data)
+
+    def abandon(self) -> None:  # noqa: B027
+        """Called if the call fails, while its views are still alive."""
 
     def enqueue(self, work: Work, operands: list[View], written: View, alpha: complex = 1, beta: complex = 0) -> None:
         self.engine.enqueue(work, self.queue, [operand.start for operand in operands], alpha, beta)

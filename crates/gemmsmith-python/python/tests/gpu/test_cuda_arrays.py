@@ -53,6 +53,10 @@ def test_routines(library):
     np.testing.assert_array_equal(fetch(gemmsmith.syrk(send(a))), np.tril(a @ a.T))
     lower = np.tril(a) + 512 * np.eye(300, dtype="float32")
     np.testing.assert_allclose(fetch(gemmsmith.trsm(send(lower), send(lower @ x))), x, atol=1e-5)
+    stack = np.tril(values(1000, 8, 8), -1) + np.eye(8, dtype="float32")
+    for lower in stack, stack[0]:
+        x = values(1000, 8, 3)
+        np.testing.assert_array_equal(fetch(gemmsmith.trsm(send(lower), send(lower @ x))), x)
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -64,6 +68,11 @@ def test_weights_in_blocks_and_int8(library):
     data = np.concatenate([scales, weights.astype("int8").view("uint8").reshape(300, 2, 32)], -1).reshape(300, 68)
     found = gemmsmith.matmul(send(x.astype("float16")), gemmsmith.Quantized(send(data), "q8_0").T)
     np.testing.assert_array_equal(fetch(found), (x @ weights.T).astype("float16"), strict=True)
+    if library != "jax":
+        found = send(x) @ gemmsmith.Quantized(send(data), "q8_0").T
+        np.testing.assert_array_equal(fetch(found), x @ weights.T, strict=True)
+    for on_device in gemmsmith.Quantized(send(data), "q8_0"), gemmsmith.Quantized(data, "q8_0").to_device("cuda:0"):
+        np.testing.assert_array_equal(x @ on_device[100:].T, x @ weights[100:].T, strict=True)
     found = gemmsmith.matmul(send(x.astype("int8")), send(weights.astype("int8")).T)
     np.testing.assert_array_equal(fetch(found), (x @ weights.T).astype("int32"), strict=True)
 
