@@ -97,10 +97,11 @@ scenes! {
     symmetric_and_triangular: SERVED => 8, "invalid" => 1;
     allowed_tf32: SERVED => 3, "slower" => 1;
     found_by_dlsym: SERVED => 2, "slower" => 2, "invalid" => 2;
+    batched_solves: SERVED => 8, "slower" => 1;
     counted_functions: "other_function" => 3;
 
     limited_multiprocessors: "restricted" => 2, "unknown_option" => 1, "invalid" => 1;
-    denied_workspace: "restricted" => 6;
+    denied_workspace: SERVED => 6;
     logged_calls: "restricted" => 1;
     bad_arguments: "invalid" => 6;
 
@@ -135,6 +136,13 @@ fn the_report_counts_the_products_that_fall_back_and_a_comparison_changes_no_res
 }
 
 #[test]
+fn invariance_changes_no_exact_result_and_gives_a_column_the_same_bits_from_every_function() {
+    let variables = [("GEMMSMITH_INVARIANT", "1")];
+    compare("vectors", &variables, &[(SERVED, 8)]);
+    with_stand_in("one_column_in_every_way", &variables, &[(SERVED, 5)]);
+}
+
+#[test]
 fn eager_loading_never_waits_for_the_device() {
     compare("beside_a_waiting_kernel", &[("CUDA_MODULE_LOADING", "EAGER")], &[("restricted", 1)]);
 }
@@ -142,7 +150,7 @@ fn eager_loading_never_waits_for_the_device() {
 #[test]
 fn cublas_s_own_variables_are_obeyed() {
     compare("one_product", &[("CUBLAS_WORKSPACE_CONFIG", ":4096:8")], &[(SERVED, 1)]);
-    compare("one_product", &[("CUBLAS_WORKSPACE_CONFIG", ":16:8")], &[("restricted", 1)]);
+    compare("one_product", &[("CUBLAS_WORKSPACE_CONFIG", ":16:8")], &[(SERVED, 1)]);
     compare("one_product", &[("CUBLAS_EMULATE_SINGLE_PRECISION", "1")], &[("other_math", 1)]);
     compare("allowed_tf32", &[("NVIDIA_TF32_OVERRIDE", "0")], &[(SERVED, 4)]);
 }

@@ -6,12 +6,14 @@ mod accuracy;
 mod cuda;
 mod fast;
 mod fp8;
+mod invariance;
 mod kernels;
 mod mma_sync;
 mod residues;
 mod routines;
 mod stream;
 mod tf32;
+mod weights;
 
 use std::sync::LazyLock;
 

@@ -1,7 +1,7 @@
 //! GEMV and the level-3 routines, at sizes whose products reach the matrix units.
 
-use gemmsmith::{Accuracy, Element, Engine, Layout, runtime::driver::Driver};
-use gemmsmith_tests::{every_routine, general_settings, verify_routine};
+use gemmsmith::{Accuracy, Complex, Element, Engine, Layout, bf16, runtime::driver::Driver};
+use gemmsmith_tests::{every_routine, general_settings, kinds_of_batches, verify_routine};
 
 use crate::{cuda::CUDA, open};
 
@@ -37,4 +37,17 @@ tests! {
     c32_is_right_on_cuda: CUDA, C32, ColumnMajor;
     c64_is_right_on_opencl: open(Accuracy::Standard, ""), C64, RowMajor;
     c64_is_right_on_cuda: CUDA, C64, ColumnMajor;
+}
+
+#[test]
+fn every_kind_of_batch_is_solved_exactly() {
+    let on_opencl = open(Accuracy::Standard, "");
+    for (index, solves) in kinds_of_batches().enumerate() {
+        solves.verify::<f32, _>(&CUDA);
+        match index % 3 {
+            0 => solves.verify::<f32, _>(&on_opencl),
+            1 => solves.verify::<bf16, _>(&CUDA),
+            _ => solves.verify::<Complex<f64>, _>(&CUDA),
+        }
+    }
 }

@@ -94,3 +94,5 @@ int cublasLtMatmulDescGetAttribute(Attributes *operation, int which, void *value
 int cublasLtMatrixLayoutGetAttribute(Attributes *layout, int which, void *value, size_t room, size_t *written) {
     return get(layout, which, (which >= 2 && which <= 4) || which == 6 ? 8 : 4, value, room, written);
 }
+
+int cublasSgemv_v2(GEMV) { return printf("theirs: %s %d %d\n", __func__, m, n) < 0; }

@@ -63,6 +63,9 @@ typedef struct {
 #define SYRK(Int) \
     Handle *handle, int fill, int operation, Int n, Int k, const void *alpha, void *a, Int lda, const void *beta, \
         void *c, Int ldc
+#define GEMV \
+    Handle *handle, int operation, int m, int n, const void *alpha, const void *a, int lda, const void *x, \
+        int x_increment, const void *beta, void *y, int y_increment
 #define TRSM(Int) \
     Handle *handle, int side, int fill, int operation, int diagonal, Int m, Int n, const void *alpha, void *a, \
         Int lda, void *b, Int ldb
@@ -98,7 +101,8 @@ int cublasStrsm_v2(TRSM(int)), cublasCtrsm_v2(TRSM(int)), cublasStrsm_v2_64(TRSM
 int cublasSgemmBatched(BY_POINTERS(int)), cublasGemmBatchedEx_64(BY_POINTERS_EXTENDED(int64_t));
 int cublasSgemmEx(MIXED(int)), cublasCherk_v2(SYRK(int)), cublasStrmm_v2(TRMM(int));
 int cublasSsyrkx(TWO_INPUTS(int)), cublasCsyr2k_v2(TWO_INPUTS(int)), cublasSsymm_v2(TWO_INPUTS(int));
-int cublasCgemm3m(GEMM(int)), cublasStrsmBatched(TRSM(int), int batch), cublasSgemmGroupedBatched(GROUPED);
+int cublasSgemv_v2(GEMV), cublasCgemm3m(GEMM(int)), cublasStrsmBatched(TRSM(int), int batch),
+    cublasSgemmGroupedBatched(GROUPED);
 int cublasDgemm_v2(GEMM(int)), cublasZgemm_v2(GEMM(int));
 int cublasCreate_v2(Handle **handle), cublasDestroy_v2(Handle *handle);
 int cublasSetWorkspace_v2(Handle *handle, void *workspace, size_t bytes);

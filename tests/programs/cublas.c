@@ -148,7 +148,7 @@ static void further_functions(void) {
 static void counted(void) {
     int sizes[] = {10, 20}, batches[] = {3, 5}, plain[] = {N, N};
     EXPECT(!cublasCgemm3m(&handle, N, N, 100, 100, 100, alpha, A, 100, B, 100, beta, C, 100));
-    EXPECT(!cublasStrsmBatched(&handle, RIGHT, LOWER, N, UNIT, 10, 100, alpha, A, 100, B, 10, 7));
+    EXPECT(!cublasSgemv_v2(&handle, N, 500, 700, alpha, A, 500, B, 1, beta, C, 1));
     EXPECT(!cublasSgemmGroupedBatched(&handle, plain, plain, sizes, sizes, sizes, alpha, A, sizes, B, sizes, beta, C,
                                       sizes, 2, batches));
 }
@@ -252,9 +252,7 @@ static void graphs(void) {
     EXPECT(mock_peak_bytes() <= 1 << 30);
 }
 
-static void restricted(void) {
-    product(&(Handle){.multiprocessors = 16});
-
+static void denied_workspace(void) {
     Handle *own;
     cublasCreate_v2(&own);
     cublasSetWorkspace_v2(own, WORKSPACE, 128 << 10);
@@ -263,6 +261,24 @@ static void restricted(void) {
 
     lt_workspace_bytes = 1024;
     matmul(NO_EPILOGUE, BIAS_POINTER, 0, beta, C);
+}
+
+/* Calls that are too small to gain, a GEMV, and one that nothing can make invariant. */
+static void small_calls(void) {
+    EXPECT(!cublasSgemm_v2(&handle, T, N, 64, 1, 64, alpha, A, 64, B, 64, beta, C, 64));
+    EXPECT(!cublasSgemv_v2(&handle, T, 3072, 2048, alpha, A, 3072, B, 1, beta, C, 1));
+    EXPECT(!cublasSgemm_v2(&handle, N, N, 8, 8, 8, alpha, A, 8, B, 8, beta, C, 8));
+    EXPECT(!cublasCgemm3m(&handle, N, N, 100, 100, 100, alpha, A, 100, B, 100, beta, C, 100));
+}
+
+static void batched_solves(void) {
+    EXPECT(!cublasStrsmBatched(&handle, LEFT, LOWER, N, UNIT, 32, 8, alpha, A, 32, B, 32, 1000));
+    EXPECT(!cublasStrsmBatched(&handle, LEFT, LOWER, N, UNIT, 4, 8, alpha, A, 4, B, 4, 1000));
+    EXPECT(!cublasStrsmBatched(&handle, LEFT, LOWER, N, UNIT, 1000, 8, alpha, A, 1000, B, 1000, 3));
+}
+
+static void restricted(void) {
+    product(&(Handle){.multiprocessors = 16});
 
     cublasSetLoggerCallback(puts);
     product(&handle);
@@ -313,11 +329,12 @@ static void delicate_thread(void) {
 
 int main(int count, char **arguments) {
     const Scene scenes[] = {
-        SCENE(served),          SCENE(passed_on), SCENE(repeated),   SCENE(threads),
-        SCENE(streams),         SCENE(memory),    SCENE(graph),      SCENE(branches),
-        SCENE(graphs),          SCENE(routines),  SCENE(restricted), SCENE(doubles),
-        SCENE(delicate_thread), SCENE(reserve),   SCENE(indirect),   SCENE(further_functions),
-        SCENE(counted),         SCENE(tf32),      SCENE(residues),
+        SCENE(served),          SCENE(passed_on),      SCENE(repeated),   SCENE(threads),
+        SCENE(streams),         SCENE(memory),         SCENE(graph),      SCENE(branches),
+        SCENE(graphs),          SCENE(routines),       SCENE(restricted), SCENE(doubles),
+        SCENE(delicate_thread), SCENE(reserve),        SCENE(indirect),   SCENE(further_functions),
+        SCENE(counted),         SCENE(tf32),           SCENE(residues),   SCENE(denied_workspace),
+        SCENE(small_calls),     SCENE(batched_solves),
     };
     return play_named(scenes, sizeof scenes / sizeof *scenes, count, arguments);
 }

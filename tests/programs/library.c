@@ -182,6 +182,18 @@ int main(void) {
     EXPECT(!gemmsmith_blas(engine, queue, &routine, &plain, &done) && !clWaitForEvents(1, &done) &&
            !clReleaseEvent(done));
     EXPECT(holds(queue, plain.buffers[1], b, sizeof b));
+    /* The same buffers, as four solves of order 1. */
+    gemmsmith_routine batch = {
+        .size = sizeof batch, .kind = GEMMSMITH_TRSM, .m = 1, .n = 1, .triangle = GEMMSMITH_LOWER, .batch = 4};
+    const gemmsmith_operands solves = {
+        .size = sizeof solves,
+        .alpha = 1,
+        .buffers = {upload(context, (float[]){1, 2, 4, 8}, 16), upload(context, (float[]){8, 8, 8, 8}, 16)}};
+    FAILS(gemmsmith_blas(engine, queue, &batch, &solves, NULL), GEMMSMITH_ERROR_ARGUMENT, "matrices of B overlap");
+    batch.strides[0] = batch.strides[1] = 1;
+    EXPECT(!gemmsmith_blas(engine, queue, &batch, &solves, NULL));
+    EXPECT(holds(queue, solves.buffers[1], (float[]){8, 4, 2, 1}, 16));
+
     routine.element = GEMMSMITH_I8;
     FAILS(gemmsmith_blas(engine, queue, &routine, &plain, NULL), GEMMSMITH_ERROR_ARGUMENT, "and not i8");
     routine.element = GEMMSMITH_F32;

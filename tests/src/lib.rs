@@ -1,15 +1,18 @@
 //! What the tests and benchmarks share. Everything here panics if its set-up fails.
 
+mod batches;
 mod driver;
+mod invariance;
 mod nvidia;
 mod programs;
 pub mod residues;
 mod routines;
 mod small;
 
+pub use batches::{Solves, kinds_of_batches};
 pub use driver::Driver;
 use gemmsmith::{
-    Device, Engine, EngineOptions, Geometry, HyperParams, Location,
+    Device, Element, Engine, EngineOptions, Geometry, HyperParams, Location,
     geometry::Family,
     opencl3::{
         command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue},
@@ -17,6 +20,7 @@ use gemmsmith::{
     },
     runtime,
 };
+pub use invariance::Witness;
 pub use nvidia::{MockNvidia, counts_in};
 pub use programs::{artifacts, compile, gemmsmith, in_own_process, in_shell, json_lines, run, source};
 pub use routines::{every_routine, general_settings, verify_routine};
@@ -94,6 +98,11 @@ pub const SMALL_SIGNATURES: [&str; 9] = [
     "NT:e5m2-e4m3-f32:scaled:rowmajor",
     "TN:e4m3-f32-f32:rowscaled",
 ];
+
+/// GGUF's formats.
+pub fn blocked_elements() -> impl Iterator<Item = Element> {
+    Element::KNOWN.iter().copied().filter(|element| element.is_blocked())
+}
 
 /// The kernel of a family that an engine ranks first.
 pub fn best_of(family: Family, engine: &Engine<impl runtime::driver::Driver>, geometry: &Geometry) -> HyperParams {

@@ -9,7 +9,7 @@ use gemmsmith::{
     select::{Policy, Selector, scaled_tf32_repertoire},
 };
 use gemmsmith_cuda::nvrtc::Nvrtc;
-use gemmsmith_tests::{MockNvidia, in_own_process, json_lines, run};
+use gemmsmith_tests::{MockNvidia, blocked_elements, in_own_process, json_lines, run};
 
 /// Between them, every part of each family's text, and every way of feeding the tensor cores.
 const KINDS: [(Family, &str); 13] = [
@@ -142,6 +142,10 @@ fn nvrtc_assembles_the_small_types() {
             (ada, "TN:e4m3-e4m3-f32:scaled", "tensor_BYT1"),
             (ada, "NT:e5m2-f16-f16", "matrix"),
             (ada, "TN:q4_0-f32-f32", "skinny"),
+            (hopper, "TN:q4_k-f16-f16", "tensor_WFE0_SID0"),
+            (hopper, "TN:q6_k-f32-f32", "tensor"),
+            (ada, "TN:mxfp4-bf16-bf16", "tensor_WFE0_SID0"),
+            (ada, "TN:q5_k-f32-f32", "skinny"),
             (ARCHITECTURES[0], "TN:i8-i8-i32", "tiled"),
             (ARCHITECTURES[0], "NN:i8-i8-i32", "matrix"),
         ] {
@@ -151,6 +155,22 @@ fn nvrtc_assembles_the_small_types() {
             let geometry = format!("2048x2048x2048:{problem}").parse().unwrap();
             let best = Selector::new(geometry, &profile, &policy).rank(&[]).swap_remove(0);
             assert_assembles(nvrtc, &generate(&best.derived).program, &format!("{problem} {}", best.derived.params));
+        }
+    });
+}
+
+#[test]
+fn nvrtc_assembles_the_stream_family_for_every_format() {
+    in_own_process(with_python, || {
+        let nvrtc = Nvrtc::for_driver(13).unwrap();
+        for (index, format) in blocked_elements().enumerate() {
+            let (capability, shared) = ARCHITECTURES[3 + index % 2];
+            for (activations, scales_sums) in [("f16", 1), ("bf16", 0)] {
+                let problem = format!("4096x1x4096:TN:{format}-{activations}-f32").parse().unwrap();
+                let params = format!("stream_SID0_ROW1_COL1_RSG2_KSG2_UNR512_STG2_ICE1_SSM{scales_sums}");
+                let derived = derive(&problem, &params.parse().unwrap(), &profile(capability, shared)).unwrap();
+                assert_assembles(nvrtc, &generate(&derived).program, &format!("{problem:#} {params}"));
+            }
         }
     });
 }

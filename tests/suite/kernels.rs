@@ -78,7 +78,8 @@ fn the_emulation_of_every_atom_passes_its_probe() {
     }
 }
 
-/// Problems that between them have every type. Blocks must lie along k, so with `NT` there are none of those.
+/// Problems that between them have every type but most of GGUF's formats, which have tests of their own. Blocks must lie along
+/// k, so with `NT` there are none.
 fn problems_of_every_type(transposes: &str) -> Vec<Geometry> {
     let blocked: &[&str] = match transposes {
         "NT" => &[],
@@ -89,7 +90,7 @@ fn problems_of_every_type(transposes: &str) -> Vec<Geometry> {
     let problem = |types: &&str| format!("301x203x544:{transposes}:{types}").parse::<Geometry>().unwrap();
     let problems: Vec<_> = plain.iter().chain(blocked).map(problem).collect();
     let is_covered = |element| problems.iter().any(|problem| problem.signature().elements().contains(element));
-    assert!(Element::KNOWN.iter().all(|element| is_covered(element) || element.is_blocked() && transposes == "NT"));
+    assert!(Element::KNOWN.iter().all(|element| is_covered(element) || element.is_blocked()));
     problems
 }
 

@@ -1,5 +1,6 @@
 //! The tests that cross crates. They run real kernels, and fail where there is no device.
 
+mod batched_solves;
 mod by_dlsym;
 mod c_library;
 mod cache_commands;
@@ -14,6 +15,7 @@ mod files;
 mod host;
 mod indirection;
 mod injected;
+mod invariance;
 mod kernels;
 mod oclgrind;
 mod profiles;

@@ -68,7 +68,7 @@ fn every_entry_is_chosen_for_its_problem_and_is_not_the_model_s_choice() {
 
 #[test]
 fn the_entries_are_of_the_documented_suites_and_each_suite_has_some() {
-    let standard = "deepbench,squares:bf16,squares:c32,llm,llm:bf16,llm:q4_0-f16-f16,llm:q8_0-f16-f16";
+    let standard = "deepbench,squares:bf16,squares:c32,llm,llm:bf16,llm:q4_0-f16-f16";
     let modes = [(Accuracy::Standard, standard), (Accuracy::Ieee, "deepbench")];
     for (tunings, _) in files() {
         let device = &tunings.entries()[0].device;

@@ -3,11 +3,11 @@
 use gemmsmith::{
     BlockQ4_0, BlockQ8_0, Buffer, DeviceMatrix, E4m3, Engine, Geometry, ListEntry, Matrix, Operands, Scales, Stored,
     f16,
-    geometry::Family,
+    geometry::{Family, architecture::GENERIC},
     tune::verify,
     verify::{Data, Settings},
 };
-use gemmsmith_tests::{SMALL_SIGNATURES, best_of, engine, gemmsmith, json_lines, options, run};
+use gemmsmith_tests::{SMALL_SIGNATURES, best_of, blocked_elements, engine, gemmsmith, json_lines, options, run};
 
 fn upload<T: Stored>(engine: &Engine, values: &[T]) -> Buffer<T> {
     Buffer::from_slice(engine.context(), values).unwrap()
@@ -30,10 +30,33 @@ fn untuned_choices_are_right_for_few_tokens_and_for_many() {
 }
 
 #[test]
+fn every_format_is_right_in_every_family_that_runs_here() {
+    let own = engine(options());
+    let as_gpu = engine(options().imitating(Some(&GENERIC)));
+    let matrix = "matrix_SID0_ATM0_ROW1_COL1_RSG1_CSG1_UNR64_BND1_ICE1_FUS0".parse().unwrap();
+    for format in blocked_elements() {
+        let mut settings = Settings::default();
+        settings.offsets = [format.block_length(), 0, 3];
+        let [token, tokens] = ["77x1x2304:TN:{}-f32-f32", "45x37x768:TN:{}-f16-f32"]
+            .map(|problem| problem.replace("{}", &format.to_string()).parse::<Geometry>().unwrap());
+        for (engine, geometry, params) in [
+            (&own, token, best_of(Family::Cpu, &own, &token)),
+            (&own, tokens, best_of(Family::Cpu, &own, &tokens)),
+            (&as_gpu, token, best_of(Family::Skinny, &as_gpu, &token)),
+            (&as_gpu, tokens, best_of(Family::Tiled, &as_gpu, &tokens)),
+            (&as_gpu, tokens, matrix),
+        ] {
+            let result = verify(engine.runtime(), &geometry, &params, Data::Random, &settings);
+            assert!(result.is_ok(), "{geometry:#} {params}: {result:?}");
+        }
+    }
+}
+
+#[test]
 fn every_kind_of_data_is_right() {
     let engine = engine(options());
-    for types in ["q4_0-f32-f32", "e4m3-e4m3-bf16:rowscaled:batch3"] {
-        let geometry = format!("157x157x544:TN:{types}").parse().unwrap();
+    for types in ["q4_0-f32-f32", "q5_k-f32-f32", "mxfp4-bf16-f32", "e4m3-e4m3-bf16:rowscaled:batch3"] {
+        let geometry = format!("157x157x512:TN:{types}").parse().unwrap();
         let params = engine.plan(&geometry).unwrap().params();
         for &data in Data::ALL {
             let result = verify(engine.runtime(), &geometry, &params, data, &Settings::default());
@@ -66,6 +89,17 @@ fn each_weight_of_a_block_meets_its_own_activation() {
     let tokens = tokens.view().block(0..1, 32..64).unwrap();
     engine.product(weights, tokens.transposed()).write_to(&result).unwrap();
     assert_eq!(result.to_vec(&engine).unwrap(), [256.0 - 254_000.0]);
+}
+
+#[test]
+fn an_infinite_scale_gives_an_infinite_sum() {
+    let engine = engine(options());
+    let ones = DeviceMatrix::upload(&engine, Matrix::row_major(&[1.0f32; 32], 1, 32).unwrap()).unwrap();
+    let blocks = [0x99, 0x77].map(|levels| BlockQ4_0 { scale: f16::INFINITY, quants: [levels; 16] });
+    let weights = DeviceMatrix::from_blocks(&engine, &blocks, 2, 32).unwrap();
+    let result = DeviceMatrix::<f32>::zeros(&engine, 1, 2).unwrap();
+    engine.product(&ones, weights.view().transposed()).write_to(&result).unwrap();
+    assert_eq!(result.to_vec(&engine).unwrap(), [f32::INFINITY, f32::NEG_INFINITY]);
 }
 
 #[test]
@@ -103,6 +137,7 @@ fn scales_belong_to_the_rows_of_a_and_the_columns_of_b() {
 fn a_problem_that_makes_no_sense_is_refused_with_its_cause() {
     for (problem, cause) in [
         ("4x4x48:TN:q4_0-f16-f16", "A is q4_0, in blocks of 32 along k, but k is 48, which is not a whole number"),
+        ("4x4x96:TN:q6_k-f16-f16", "A is q6_k, in blocks of 256 along k, but k is 96"),
         ("4x4x32:NN:q8_0-f16-f16", "it is not contiguous along k"),
         ("4x4x32:NT:f16-q8_0-f16", "B is q8_0"),
         ("4x4x32:TN:q4_0-f16-f16:lda40", "its leading dimension is 40"),

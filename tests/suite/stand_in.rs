@@ -123,8 +123,8 @@ fn further_functions_and_idle_algorithms_are_served() {
 fn functions_that_are_never_served_are_counted_with_their_work() {
     let played = Played::of(&mut scene(&MockNvidia::with_scenes(), "counted"));
     played.assert_counts(&[("other_function", 3)]);
-    assert_eq!(played.report["multiply_adds"]["passed_on"], 1e6 + 7.0 * 5e4 + 3e3 + 5.0 * 8e3);
-    assert_eq!(played.lines[1..], ["theirs: cublasStrsmBatched 7", "theirs: cublasSgemmGroupedBatched 5"]);
+    assert_eq!(played.report["multiply_adds"]["passed_on"], 1e6 + 35e4 + 3e3 + 5.0 * 8e3);
+    assert_eq!(played.lines[1..], ["theirs: cublasSgemv_v2 500 700", "theirs: cublasSgemmGroupedBatched 5"]);
 }
 
 #[test]
@@ -167,12 +167,12 @@ fn what_is_not_understood_or_not_won_is_passed_on_unchanged_and_silently() {
 #[test]
 fn what_a_program_asks_of_cublas_and_we_would_not_do_is_passed_on() {
     let machine = MockNvidia::with_scenes();
-    Played::of(&mut scene(&machine, "restricted")).assert_counts(&[("restricted", 5)]);
+    Played::of(&mut scene(&machine, "restricted")).assert_counts(&[("restricted", 3)]);
     for (variable, value, outcome) in [
         ("NVIDIA_TF32_OVERRIDE", "1", "other_math"),
         ("NVIDIA_TF32_OVERRIDE", "0", "served_for_cublas"),
         ("CUBLAS_EMULATE_SINGLE_PRECISION", "1", "other_math"),
-        ("CUBLAS_WORKSPACE_CONFIG", ":16:8", "restricted"),
+        ("CUBLAS_WORKSPACE_CONFIG", ":16:8", "served_for_cublas"),
         ("CUBLAS_WORKSPACE_CONFIG", ":4096:2:16:8", "served_for_cublas"),
         ("CUDA_MODULE_LOADING", "EAGER", "restricted"),
         ("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "25", "restricted"),
@@ -180,6 +180,44 @@ fn what_a_program_asks_of_cublas_and_we_would_not_do_is_passed_on() {
     ] {
         Played::of(scene(&machine, "repeated").env(variable, value)).assert_counts(&[(outcome, 3)]);
     }
+}
+
+/// The parameters of the kernels that served each call, from the log.
+fn served_params(played: &Played) -> Vec<&str> {
+    played
+        .log
+        .iter()
+        .filter(|line| line.contains("served problem"))
+        .filter_map(|line| Some(line.split_once("params=")?.1))
+        .collect()
+}
+
+#[test]
+fn a_call_that_is_denied_its_workspace_gets_invariant_kernels() {
+    let machine = MockNvidia::with_scenes();
+    let play = |command: &mut Command| Played::of(command.env("GEMMSMITH_LOG", "info"));
+    let denied = play(&mut scene(&machine, "denied_workspace"));
+    denied.assert_counts(&[("served_for_cublas", 2)]);
+    let asked = play(&mut machine.gemmsmith("run --json --invariant -- ./cublas denied_workspace"));
+    assert_eq!(served_params(&denied), served_params(&asked));
+    assert!(served_params(&denied).iter().all(|params| params.contains("_ICE1")), "{:?}", denied.log);
+}
+
+#[test]
+fn invariance_serves_calls_of_every_size_and_warns_of_those_that_it_cannot() {
+    let machine = MockNvidia::with_scenes();
+    Played::of(&mut scene(&machine, "small_calls")).assert_counts(&[("slower", 2), ("other_function", 2)]);
+    let played = Played::of(&mut machine.gemmsmith("run --json --invariant -- ./cublas small_calls"));
+    played.assert_counts(&[("served_for_cublas", 3), ("other_function", 1)]);
+    assert_eq!(played.log.iter().filter(|line| line.contains("may not be invariant")).count(), 1, "{:?}", played.log);
+    assert_eq!(played.lines.iter().filter(|line| line.starts_with("theirs")).count(), 1, "{:?}", played.lines);
+}
+
+#[test]
+fn a_batch_of_solves_is_served_where_that_wins() {
+    let played = Played::of(&mut scene(&MockNvidia::with_scenes(), "batched_solves"));
+    played.assert_counts(&[("served_for_cublas", 1), ("slower", 2)]);
+    assert_eq!(played.lines, ["theirs: cublasStrsmBatched 1000", "theirs: cublasStrsmBatched 3"]);
 }
 
 #[test]
@@ -341,7 +379,7 @@ fn a_later_preload_gets_the_calls_that_are_passed_on() {
     let preloads = format!("{}:{}", artifacts().join("libgemmsmith_cublas.so").display(), tracer.display());
     let mut command = Command::new(machine.path().join("cublas"));
     let (out, _) = run(machine.hosts(&mut command).env("LD_PRELOAD", preloads).arg("restricted"), 0);
-    assert_eq!(out.matches("traced\ntheirs: cublasSgemm_v2").count(), 4, "{out}");
+    assert_eq!(out.matches("traced\ntheirs: cublasSgemm_v2").count(), 3, "{out}");
 }
 
 #[test]

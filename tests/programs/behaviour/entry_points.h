@@ -129,6 +129,55 @@ SCENE(found_by_dlsym) {
     OBSERVE(p.c.digest());
 }
 
+// Each row has one coefficient beside the diagonal, so the solutions are small integers too.
+static __global__ void keep_two_diagonals(float *matrices, int order) {
+    for (int at = threadIdx.x; at < order * order; at += blockDim.x) {
+        const int distance = abs(at % order - at / order);
+        float &value = matrices[size_t(blockIdx.x) * order * order + at];
+        value = distance > 1 ? 0 : value < 0 ? -1 : 1;
+    }
+}
+
+// The addresses are in no order. The last batch is too small to gain.
+SCENE(batched_solves) {
+    const Handle handle;
+    const int count = 501, sides = 9;
+    const float two = 2;
+    for (const int choice : {0, 1, 2, 3, 4, 5, 6, 7, 8}) {
+        const int order = choice == 8 ? 4 : choice % 3 ? 32 : 101;
+        const Matrix a(count * order * order), b(count * (order * sides + 1)), arrays(4 * count);
+        float **const of_a = reinterpret_cast<float **>(arrays.device), **const of_b = of_a + count;
+        keep_two_diagonals<<<count, 256>>>(a.device, order);
+        point_at<<<1, 32>>>(of_a, a.device, order * order, count, 7);
+        point_at<<<1, 32>>>(of_b, b.device, order * sides + 1, count, 2);
+        const bool is_right = choice & 1;
+        const int m = is_right ? sides : order, n = is_right ? order : sides;
+        MUST(cublasStrsmBatched(handle, cublasSideMode_t(is_right), cublasFillMode_t(choice >> 1 & 1),
+                                cublasOperation_t(choice >> 2 & 1), cublasDiagType_t(choice == 5), m, n, &two, of_a,
+                                order, of_b, m, count));
+        // The sign of a zero depends on the order of the terms.
+        long long sum = 0;
+        for (const float value : b.read()) sum = (sum * 31 + llround(8 * value)) % 1000000007;
+        OBSERVE(sum);
+    }
+}
+
+// For invariant results, with which GEMV is served.
+SCENE(vectors) {
+    const Handle handle;
+    const int m = 700, n = 301;
+    const Matrix a(2 * (m + 1) * n), x(6 * m), y(6 * m);
+    const cuComplex factor = {1, -2};
+    for (const int increment : {1, 3}) {
+        for (const cublasOperation_t operation : {CUBLAS_OP_N, CUBLAS_OP_C}) {
+            MUST(cublasSgemv(handle, operation, m, n, &ONE, a.device, m + 1, x.device, increment, &ONE, y.device, 2));
+            MUST(cublasCgemv(handle, operation, m, n, &factor, (cuComplex *)a.device, m + 1, (cuComplex *)x.device, 2,
+                             &factor, (cuComplex *)y.device, increment));
+            OBSERVE(y.digest());
+        }
+    }
+}
+
 // These have the longest lists of arguments among the functions that are only counted.
 SCENE(counted_functions) {
     const Handle handle;
@@ -145,7 +194,6 @@ SCENE(counted_functions) {
     cuComplex *const x = (cuComplex *)a.device, *const z = (cuComplex *)c.device;
     OBSERVE(cublasCgemm3mStridedBatched(handle, plain, plain, size, size, size, &one, x, size, 0, x, size, 0, &one, z,
                                         size, size * size, count));
-    OBSERVE(cublasStrsmBatched(handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, plain, CUBLAS_DIAG_UNIT, 4, size, &ONE,
-                               of_a, size, of_c, size, count));
+    OBSERVE(cublasSgemv(handle, plain, size, size, &ONE, a.device, size, a.device, 2, &ONE, c.device, 3));
     OBSERVE(c.digest());
 }

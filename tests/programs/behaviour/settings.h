@@ -57,17 +57,47 @@ SCENE(limited_multiprocessors) {
     OBSERVE(product.c.digest());
 }
 
-// These are cuBLAS's own bits, which a program relies on not to change with the number of columns.
+// A program denies cuBLAS its workspace so that a column's bits do not change with the number of columns. cuBLAS does not
+// promise that, so only the stand-in is held to it.
 SCENE(denied_workspace) {
     const Handle handle;
     MUST(cublasSetWorkspace(handle, handle.workspace.device, 0));
-    for (const int columns : {64, 256, 2048}) {
-        const Product product(2048, columns, 4096, FRACTIONS);
-        MUST(product.call(handle));
-        OBSERVE(product.c.digest());
-        MUST(product.call_lt(handle, handle.workspace.device, 1024));
-        OBSERVE(product.c.digest());
+    Product product(2048, 2048, 4096, FRACTIONS);
+    std::vector<float> first;
+    for (const int columns : {2048, 256, 1}) {
+        product.n = columns;
+        for (const bool is_lt : {false, true}) {
+            product.c.poison();
+            OBSERVE(is_lt ? product.call_lt(handle, handle.workspace.device, 1024) : product.call(handle));
+            const std::vector<float> found = product.c.read();
+            if (first.empty()) first = found;
+            const bool is_under_stand_in = getenv("LD_PRELOAD");
+            EXPECT(!is_under_stand_in || std::equal(found.begin(), found.begin() + columns * product.m, first.begin()));
+        }
     }
+}
+
+// For invariant results only.
+SCENE(one_column_in_every_way) {
+    const Handle handle;
+    Product p(1000, 300, 2001, FRACTIONS);
+    MUST(p.call(handle));
+    const std::vector<float> expected = p.c.read();
+    const auto check = [&] {
+        EXPECT(std::equal(expected.begin(), expected.begin() + p.m, p.c.read().begin()));
+        p.c.poison();
+    };
+    p.n = 1;
+    p.c.poison();
+    MUST(p.call(handle));
+    check();
+    MUST(p.call_lt(handle, handle.workspace.device, 16 * MIB));
+    check();
+    MUST(cublasSgemv(handle, CUBLAS_OP_T, p.k, p.m, &ONE, p.a.device, p.k, p.b.device, 1, &ZERO, p.c.device, 1));
+    check();
+    MUST(cublasSgemmStridedBatched(handle, CUBLAS_OP_T, CUBLAS_OP_N, p.m, 3, p.k, &ONE, p.a.device, p.k, 0, p.b.device,
+                                   p.k, 3 * p.k, &ZERO, p.c.device, p.m, 3 * p.m, 7));
+    check();
 }
 
 SCENE(logged_calls) {
