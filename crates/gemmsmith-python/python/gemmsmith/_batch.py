@@ -11,6 +11,8 @@ from ._scales import Scales, varies_in_stack
 # The host takes half a microsecond for each product of a list.
 LEAST_EXPANDED_PRODUCTS = 128
 MOST_EXPANDED_ELEMENTS = 2048
+# The copies must not take so much memory that a call fails which a list would serve.
+MOST_EXPANDED_IN_ALL = 1 << 25
 
 
 class Batch(NamedTuple):
@@ -65,8 +67,10 @@ class Batch(NamedTuple):
 
     def is_worth_expanding(self) -> bool:
         """Whether evenly spaced copies of its inputs would take less time than a list of its products."""
-        is_small = self.a.size + self.b.size <= MOST_EXPANDED_ELEMENTS
-        is_long = prod(size for size, _ in self.dimensions) >= LEAST_EXPANDED_PRODUCTS
+        products = prod(size for size, _ in self.dimensions)
+        elements = self.a.size + self.b.size
+        is_small = elements <= MOST_EXPANDED_ELEMENTS and products * elements <= MOST_EXPANDED_IN_ALL
+        is_long = products >= LEAST_EXPANDED_PRODUCTS
         has_blocks = self.a.element in BLOCKS or self.b.element in BLOCKS
         return len(self.dimensions) > 1 and is_small and is_long and not has_blocks
 

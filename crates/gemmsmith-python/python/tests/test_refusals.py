@@ -54,7 +54,7 @@ SCALES = (np.float32(2), None)
         (TypeError, "must be real", lambda out: matmul(SQUARE, SQUARE, out, alpha=1j)),
         (TypeError, "alpha must be a number", lambda out: matmul(SQUARE, SQUARE, out, alpha="2")),
         (TypeError, "out_dtype is float16", lambda out: matmul(SQUARE, SQUARE, out, out_dtype="float16")),
-        (MemoryError, "device memory", lambda out: matmul(values((10**6, 1)), values((1, 10**6)))),
+        (MemoryError, "Unable to allocate|device memory", lambda out: matmul(values((10**6, 1)), values((1, 10**6)))),
     ],
 )
 def test_out_is_untouched(error, cause, call):
