@@ -7,7 +7,7 @@ from helpers import run_python
 
 @pytest.mark.parametrize(
     "shapes",
-    [((100_000, 1, 2, 2), (100_000, 2, 2)), ((6000, 1, 1, 2), (6000, 2, 1)), ((22_000, 1), (1, 22_000))],
+    [((100_000, 1, 2, 2), (100_000, 2, 2)), ((6000, 1, 2, 2), (6000, 2, 2)), ((22_000, 1), (1, 22_000))],
     ids=["a huge stack", "a long list", "a large result"],
 )
 def test_want_of_host_memory_is_a_memory_error(tmp_path, shapes):
