@@ -30,7 +30,8 @@ class Batch(NamedTuple):
         a, b, c = (Layout(layout.element, layout.shape[-2:], layout.strides[-2:]) for layout in (a, b, c))
         batch = cls(a, b, c, ways)
         if any(scales):
-            batch = batch.with_more_rows(-1) if ways and not keeps_rows and batch.can_stack(scales) else batch
+            if ways and not keeps_rows and batch.can_stack(scales):
+                batch = batch.with_more_rows(len(ways) - 1)
         else:
             batch = batch if keeps_rows else batch.with_most_rows()
             batch = batch if keeps_columns else batch.transposed().with_most_rows().transposed()
@@ -42,7 +43,7 @@ class Batch(NamedTuple):
     def can_stack(self, scales: Scales) -> bool:
         """Scales lie matrix by matrix, so matrices can become rows only if they follow each other, and share B's."""
         _, (_, _, to_next_matrix) = self.dimensions[-1]
-        return not any(scales) or (to_next_matrix >= self.c.strides[0] and not varies_in_stack(scales[1]))
+        return to_next_matrix >= self.c.strides[0] and not varies_in_stack(scales[1])
 
     def transposed(self) -> "Batch":
         """The batch that gives the transposes of C."""
@@ -62,7 +63,7 @@ class Batch(NamedTuple):
         count, (a_down, b_stride, c_down) = rows[0]
         a = Layout(a.element, (count, a.shape[1]), (a_down, a.strides[1]))
         c = Layout(c.element, (count, c.shape[1]), (c_down, c.strides[1]))
-        others = [other for place, other in enumerate(ways) if place != way % len(ways)]
+        others = ways[:way] + ways[way + 1 :]
         return Batch(a, b, c, others) if len(rows) == 1 and b_stride == 0 and a.lines() and c.lines() else self
 
     def is_worth_expanding(self) -> bool:

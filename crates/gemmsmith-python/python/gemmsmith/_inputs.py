@@ -5,7 +5,7 @@ from typing import Any
 from ._layout import Layout
 from ._quantized import Quantized, view_of_weights
 from ._scales import Scales
-from ._spaces import Host, Mode, Resident, Space, View, beside, kind_of, space_of
+from ._spaces import Host, Mode, Resident, Space, View, kind_of, space_of, space_of_weights
 
 Inputs = tuple[View, View, View | None, View | None, View | None]
 """a, b, the bias, and the scales of a and of b."""
@@ -20,8 +20,11 @@ def open_inputs(a: Any, b: Any, bias: Any, scales: Any, out: Any, device: Any, m
     arrays = [a.data if a_is_weights else a, b.data if b_is_weights else b]
     optional = [bias, a_scale, b_scale, out]
     space: Space
-    if a_is_weights != b_is_weights and stays_on_device(arrays[b_is_weights], arrays[a_is_weights]):
-        space, arrays[b_is_weights] = beside(arrays[b_is_weights], [arrays[a_is_weights], *optional], device, mode)
+    weights_side = 0 if a_is_weights else 1
+    weights = arrays[weights_side]
+    activations = arrays[1 - weights_side]
+    if a_is_weights != b_is_weights and stays_on_device(weights, activations):
+        space, arrays[weights_side] = space_of_weights(weights, [activations, *optional], device, mode)
     else:
         space = space_of(arrays, optional, device, mode)
     return space, (

@@ -123,15 +123,12 @@ def multiply(
         check_whole("alpha", alpha)
         check_whole("beta", beta)
     target = target or space.allocate(steps.result)
-    try:
+    with space:
         try:
             run(space, steps, inputs, target, alpha, beta)
         except OverlapError:
             run(space, plan(request._replace(out_overlaps=True)), inputs, target, alpha, beta)
         return space.deliver(target, out)
-    except BaseException:
-        space.abandon()
-        raise
 
 
 def run(space: Space, steps: Plan, inputs: Inputs, out: View, alpha: complex, beta: complex) -> None:

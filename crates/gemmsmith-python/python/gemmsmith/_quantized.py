@@ -81,7 +81,7 @@ class Quantized(Generic[Array]):
 
     @classmethod
     def __torch_function__(cls, function: Any, _types: Any, operands: Any = (), options: Any = None) -> Any:
-        """Without this, PyTorch words a TypeError for `tensor @ weights` first, which takes longer than the product."""
+        """Takes `tensor @ weights` at once. PyTorch would otherwise try it, and fail, before it calls `__rmatmul__`."""
         is_product = function.__name__ in ("matmul", "__matmul__") and not options
         return matmul_function()(*operands) if is_product else NotImplemented
 
@@ -99,7 +99,7 @@ class Quantized(Generic[Array]):
 
 @cache
 def matmul_function() -> Callable[[Any, Any], Any]:
-    """Its module imports this one."""
+    """`matmul`, imported late because its module imports this one."""
     from ._matmul import matmul
 
     return matmul

@@ -15,8 +15,9 @@ from ._shapes import check_output, stack_shape
 from ._spaces import Space, View, space_of
 
 OTHER_TRIANGLE = {"lower": "upper", "upper": "lower"}
-# One launch solves a whole stack with a smaller triangle, in less time than it takes to put the sides together.
-LEAST_GATHERED_ORDER = 65
+# Up to this order, a stack that shares its triangle stays a batch. One launch solves that in less time than it takes to
+# copy the right-hand sides into one matrix.
+LARGEST_BATCHED_ORDER = 64
 
 
 def trsm(
@@ -51,13 +52,10 @@ def trsm(
     if alpha.imag and not is_complex(steps.result.element):
         raise TypeError(f"alpha must be real for a result of {steps.result.element}")
     target = target or space.allocate(steps.result)
-    try:
+    with space:
         if steps.work:
             run(space, steps.work, square, known, target, alpha)
         solved: Array = space.deliver(target, out)
-    except BaseException:
-        space.abandon()
-        raise
     return solved
 
 
@@ -136,14 +134,14 @@ def arranged(a: Layout, wanted: Layout, triangle: str, is_unit: bool) -> tuple[L
     """A layout for the unknowns in which all that share a triangle are one matrix, and the batch that solves those."""
     *stack, order, sides = wanted.shape
     a = a.broadcast_to((*stack, order, order))
-    stays_a_batch = order < LEAST_GATHERED_ORDER and not any(a.strides[:-2])
-    own = [axis for axis in range(len(stack)) if a.strides[axis] or stays_a_batch]
-    shared = [axis for axis in range(len(stack)) if axis not in own]
+    stays_a_batch = order <= LARGEST_BATCHED_ORDER and not any(a.strides[:-2])
+    batched = [axis for axis in range(len(stack)) if a.strides[axis] or stays_a_batch]
+    folded = [axis for axis in range(len(stack)) if axis not in batched]
     down, across = len(stack), len(stack) + 1
     is_by_rows = sides > 1 and wanted.strides[across] < wanted.strides[down]
-    axes = [*own, down, *shared, across] if is_by_rows else [*own, *shared, across, down]
-    columns = sides * prod(stack[axis] for axis in shared)
-    batch = prod(stack[axis] for axis in own), (a.strides[own[-1]] if own else 0, order * columns)
+    axes = [*batched, down, *folded, across] if is_by_rows else [*batched, *folded, across, down]
+    columns = sides * prod(stack[axis] for axis in folded)
+    batch = prod(stack[axis] for axis in batched), (a.strides[batched[-1]] if batched else 0, order * columns)
     a_lines = a.lines()
     assert a_lines, "they were copied if they had none"
     lines = a_lines, (is_by_rows, columns if is_by_rows else order)

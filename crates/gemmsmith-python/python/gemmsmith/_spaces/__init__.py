@@ -13,7 +13,7 @@ from .host import MASKED, Host, engine_of
 from .resident import Resident, engine_in_mode
 from .space import Mode, Space, View
 
-__all__ = ["Host", "Mode", "Resident", "Space", "View", "beside", "engine_of", "kind_of", "space_of"]
+__all__ = ["Host", "Mode", "Resident", "Space", "View", "engine_of", "kind_of", "space_of", "space_of_weights"]
 
 
 def space_of(arrays: list[Any], optional: list[Any], device: Device | str | int | None, mode: Mode) -> Space:
@@ -30,8 +30,10 @@ def space_of(arrays: list[Any], optional: list[Any], device: Device | str | int 
     return kind(given, mode)
 
 
-def beside(weights: Any, others: list[Any], device: Device | str | int | None, mode: Mode) -> tuple[Host, Resident]:
-    """Where a call on NumPy's arrays runs, and its weights, if those lie on a device."""
+def space_of_weights(
+    weights: Any, others: list[Any], device: Device | str | int | None, mode: Mode
+) -> tuple[Host, Resident]:
+    """Where a call runs whose weights lie on a device and whose other arrays are NumPy's; and those weights' bytes."""
     check_no_device(device)
     for array in others:
         if array is not None and kind_of(array.__class__) is not Host:

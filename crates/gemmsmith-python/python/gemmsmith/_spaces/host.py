@@ -123,8 +123,8 @@ class Host(Space):
             out[...] = values
         return out
 
-    def abandon(self) -> None:
-        if self.loans:
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type and self.loans:
             self.engine.finish()
 
 

@@ -56,8 +56,11 @@ class Space(ABC):
         """The bytes of weights in such blocks."""
         return self.view(data)
 
-    def abandon(self) -> None:  # noqa: B027
-        """Called if the call fails, while its views are still alive."""
+    def __enter__(self) -> None:  # noqa: B027
+        """A call enqueues its work inside a `with`, while its views are alive."""
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:  # noqa: B027
+        """If the call has failed, nothing that it enqueued may outlive the memory that it uses."""
 
     def enqueue(self, work: Work, operands: list[View], written: View, alpha: complex = 1, beta: complex = 0) -> None:
         self.engine.enqueue(work, self.queue, [operand.start for operand in operands], alpha, beta)
