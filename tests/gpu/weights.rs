@@ -58,7 +58,7 @@ macro_rules! tests {
 
         #[test]
         fn no_format_is_left_out() {
-            assert!(gemmsmith_tests::blocked_elements().all(|format| [$(Element::$format),*].contains(&format)));
+            assert!(Element::block_formats().all(|format| [$(Element::$format),*].contains(&format)));
         }
     };
 }

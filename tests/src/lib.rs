@@ -12,7 +12,7 @@ mod small;
 pub use batches::{Solves, kinds_of_batches};
 pub use driver::Driver;
 use gemmsmith::{
-    Device, Element, Engine, EngineOptions, Geometry, HyperParams, Location,
+    Device, Engine, EngineOptions, Geometry, HyperParams, Location,
     geometry::Family,
     opencl3::{
         command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue},
@@ -98,11 +98,6 @@ pub const SMALL_SIGNATURES: [&str; 9] = [
     "NT:e5m2-e4m3-f32:scaled:rowmajor",
     "TN:e4m3-f32-f32:rowscaled",
 ];
-
-/// GGUF's formats.
-pub fn blocked_elements() -> impl Iterator<Item = Element> {
-    Element::KNOWN.iter().copied().filter(|element| element.is_blocked())
-}
 
 /// The kernel of a family that an engine ranks first.
 pub fn best_of(family: Family, engine: &Engine<impl runtime::driver::Driver>, geometry: &Geometry) -> HyperParams {

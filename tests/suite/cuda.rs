@@ -9,7 +9,7 @@ use gemmsmith::{
     select::{Policy, Selector, scaled_tf32_repertoire},
 };
 use gemmsmith_cuda::nvrtc::Nvrtc;
-use gemmsmith_tests::{MockNvidia, blocked_elements, in_own_process, json_lines, run};
+use gemmsmith_tests::{MockNvidia, in_own_process, json_lines, run};
 
 /// Between them, every part of each family's text, and every way of feeding the tensor cores.
 const KINDS: [(Family, &str); 13] = [
@@ -163,7 +163,7 @@ fn nvrtc_assembles_the_small_types() {
 fn nvrtc_assembles_the_stream_family_for_every_format() {
     in_own_process(with_python, || {
         let nvrtc = Nvrtc::for_driver(13).unwrap();
-        for (index, format) in blocked_elements().enumerate() {
+        for (index, format) in Element::block_formats().enumerate() {
             let (capability, shared) = ARCHITECTURES[3 + index % 2];
             for (activations, scales_sums) in [("f16", 1), ("bf16", 0)] {
                 let problem = format!("4096x1x4096:TN:{format}-{activations}-f32").parse().unwrap();

@@ -1,13 +1,13 @@
 //! Weights in blocks, fp8 and i8. Python's tests compare them with other packages' own values.
 
 use gemmsmith::{
-    BlockQ4_0, BlockQ8_0, Buffer, DeviceMatrix, E4m3, Engine, Geometry, ListEntry, Matrix, Operands, Scales, Stored,
-    f16,
+    BlockQ4_0, BlockQ8_0, Buffer, DeviceMatrix, E4m3, Element, Engine, Geometry, ListEntry, Matrix, Operands, Scales,
+    Stored, f16,
     geometry::{Family, architecture::GENERIC},
     tune::verify,
     verify::{Data, Settings},
 };
-use gemmsmith_tests::{SMALL_SIGNATURES, best_of, blocked_elements, engine, gemmsmith, json_lines, options, run};
+use gemmsmith_tests::{SMALL_SIGNATURES, best_of, engine, gemmsmith, json_lines, options, run};
 
 fn upload<T: Stored>(engine: &Engine, values: &[T]) -> Buffer<T> {
     Buffer::from_slice(engine.context(), values).unwrap()
@@ -34,7 +34,7 @@ fn every_format_is_right_in_every_family_that_runs_here() {
     let own = engine(options());
     let as_gpu = engine(options().imitating(Some(&GENERIC)));
     let matrix = "matrix_SID0_ATM0_ROW1_COL1_RSG1_CSG1_UNR64_BND1_ICE1_FUS0".parse().unwrap();
-    for format in blocked_elements() {
+    for format in Element::block_formats() {
         let mut settings = Settings::default();
         settings.offsets = [format.block_length(), 0, 3];
         let [token, tokens] = ["77x1x2304:TN:{}-f32-f32", "45x37x768:TN:{}-f16-f32"]

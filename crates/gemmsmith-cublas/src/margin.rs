@@ -13,7 +13,7 @@ use gemmsmith::{
 };
 use gemmsmith_tally::Outcome;
 
-use crate::basics::require;
+use crate::{basics::require, settings::SETTINGS};
 
 /// The multiply-adds of 16³, which is the smallest product that the stand-in's benchmark draws.
 const LEAST_WORK: usize = 4096;
@@ -83,6 +83,12 @@ pub fn screen_batched_trsm(problem: &Problem, batch: usize) -> Result<(), Outcom
     require(problem.element == Element::F32, Outcome::OtherType)?;
     let [order, sides] = order_and_other_size(problem);
     require(order >= LEAST_BATCHED_ORDER && sides <= MOST_BATCHED_SIDES && batch > 1, Outcome::Slower)
+}
+
+/// Refuses a GPU on which nobody has timed us, unless the user has asked for invariant results. A program that only denies
+/// cuBLAS its workspace has not asked.
+pub fn screen_gpu(selector: &Selector<'_>) -> Result<(), Outcome> {
+    require(selector.cublas_margin(CublasMath::Plain).is_some() || SETTINGS.is_invariant(), Outcome::UntimedGpu)
 }
 
 fn order_and_other_size(problem: &Problem) -> [usize; 2] {

@@ -11,7 +11,7 @@ use gemmsmith_tally::Outcome;
 pub enum Refusal {
     /// C is untouched.
     PassOn(Outcome),
-    /// It may not be, so cuBLAS cannot take over.
+    /// C may have been written, so cuBLAS cannot take over.
     Broken,
 }
 

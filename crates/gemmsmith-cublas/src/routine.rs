@@ -84,18 +84,18 @@ impl Call for BatchedTrsm {
 }
 
 impl RoutineCall {
-    /// Refuses what `would_win` does, unless the user has asked for invariant results.
+    /// Refuses a routine that `screen_speed` expects to lose, unless the user has asked for invariant results.
     fn screen(
         &self,
         problem: &Problem,
-        would_win: impl FnOnce(&Problem) -> Result<(), Outcome>,
+        screen_speed: impl FnOnce(&Problem) -> Result<(), Outcome>,
     ) -> Result<(), Outcome> {
         let workspace_bytes = handles::workspace_bytes(self.handle);
         SETTINGS.screen(workspace_bytes).check_type(problem.element)?;
         if SETTINGS.is_invariant() {
             return Ok(());
         }
-        would_win(problem)?;
+        screen_speed(problem)?;
         // A routine's products go by the engine's own policy, and so would split k.
         require(!SETTINGS.is_denied(workspace_bytes), Outcome::Restricted)
     }

@@ -139,8 +139,7 @@ pub unsafe fn serve_batched_trsm(problem: &routine::Problem, call: &Decoded<Rout
     in_default_environment(|| {
         let [m, n, k] = problem.product_sizes();
         let product = Geometry::builder(m, n, k).build().map_err(|_| Outcome::Invalid)?;
-        let is_timed = engine.selector(&product).cublas_margin(CublasMath::Plain).is_some();
-        require(is_timed || SETTINGS.is_invariant(), Outcome::UntimedGpu)?;
+        margin::screen_gpu(&engine.selector(&product))?;
         // SAFETY: the caller vouches for the stream and the memory.
         Ok(unsafe { call.problem.launch(engine, StreamRef::from_raw(call.stream), &arguments) }.map(drop)?)
     })

@@ -104,9 +104,7 @@ impl Server {
     /// All of the selector's kernels give the same bits, where cuBLAS would give others. So any that loads is better than to
     /// pass the call on.
     fn invariant_verdict(&self, selector: &Selector<'_>) -> Result<Verdict, Outcome> {
-        // A program that has only denied cuBLAS its workspace has not asked us to run where we were never checked.
-        let is_timed = selector.cublas_margin(CublasMath::Plain).is_some();
-        require(is_timed || SETTINGS.is_invariant(), Outcome::UntimedGpu)?;
+        margin::screen_gpu(selector)?;
         let load = |choice| Verdict::load(&self.engine, choice, selector.policy());
         let error = match self.engine.choose(selector).map(load) {
             Some(Ok(verdict)) => return Ok(verdict),

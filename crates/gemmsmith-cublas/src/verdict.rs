@@ -15,7 +15,7 @@ const LEAN_DIVISORS: [usize; 2] = [2, 4];
 
 pub struct Verdict {
     plan: Plan<Cuda>,
-    /// That under which it was chosen.
+    /// The policy under which `plan` was chosen, which its lean plans must follow too.
     policy: Policy,
     /// They give the same bits with less workspace, and need no cuBLAS. On data that fail the proof of residues, the bits are
     /// those of another fall-back.

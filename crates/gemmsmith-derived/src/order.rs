@@ -23,7 +23,7 @@ pub enum Order {
     /// The matrix family's 16-bit atoms, one after another. An atom may deal its values of k out to several instructions.
     Atoms(matrix::Atom),
     /// One of NVIDIA's instructions for each 16 values of k, in 16 bits. `wgmma` adds as `mma.sync` does.
-    Sixteens,
+    NvidiaK16,
     /// The tensor family's own order for a format of f32 or f64.
     Tensor(Format, Atom),
 }
@@ -52,10 +52,10 @@ impl Derived {
             Kernel::Cpu(kernel) => (!kernel.params.streaming).then_some(Order::InSteps { depth: self.grid.depth }),
             Kernel::Matrix(kernel) => Some(Order::Atoms(kernel.params.atom)),
             Kernel::Stream(kernel) => {
-                (kernel.params.depth_warps == 1 && !kernel.params.scales_sums).then_some(Order::Sixteens)
+                (kernel.params.depth_warps == 1 && !kernel.params.scales_sums).then_some(Order::NvidiaK16)
             }
             Kernel::Tensor(kernel) => match kernel.format {
-                Format::Short => Some(Order::Sixteens),
+                Format::Short => Some(Order::NvidiaK16),
                 Format::Split | Format::Tf32 | Format::Double => Some(Order::Tensor(kernel.format, kernel.params.atom)),
                 Format::Halves | Format::ScaledTf32 | Format::Integer | Format::Fp8 => None,
             },

@@ -226,6 +226,11 @@ impl Element {
         1 << self.bytes().trailing_zeros()
     }
 
+    /// The block formats.
+    pub fn block_formats() -> impl Iterator<Item = Self> {
+        Self::KNOWN.iter().copied().filter(|element| element.is_blocked())
+    }
+
     /// Where a block has its scales; `None` unless it is a block format.
     pub fn block_scales(self) -> Option<BlockScales> {
         self.properties().block_scales

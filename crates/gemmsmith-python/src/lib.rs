@@ -31,9 +31,8 @@ mod _native {
     #[pymodule_init]
     fn initialise(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::warnings::collect();
-        let formats = Element::KNOWN.iter().filter(|element| element.is_blocked());
-        let sizes =
-            formats.map(|format| (format.to_string(), format.block_length(), format.bytes(), format.alignment()));
+        let sizes = Element::block_formats()
+            .map(|format| (format.to_string(), format.block_length(), format.bytes(), format.alignment()));
         module.add("BLOCK_FORMATS", Vec::from_iter(sizes))?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }

@@ -32,7 +32,7 @@ impl Selector<'_> {
             // The tensor family widens fp8 only in the workspace.
             let has_fp8 = product.inputs.iter().any(|input| input.element.is_fp8());
             let order =
-                if self.profile.nvidia_units.is_some() && !has_fp8 { Order::Sixteens } else { Order::Atoms(atom) };
+                if self.profile.nvidia_units.is_some() && !has_fp8 { Order::NvidiaK16 } else { Order::Atoms(atom) };
             return (has_type && product.k <= DEEPEST_TRUNCATED_SUM).then_some(order);
         }
         let units = self.profile.nvidia_units?;

@@ -135,7 +135,7 @@ fn with_small_types(
     random: &mut ChaCha8Rng,
 ) -> Option<GeometryBuilder> {
     use Element::{E4m3, E5m2, I8, I32};
-    let formats: Vec<_> = Element::KNOWN.iter().copied().filter(|element| element.is_blocked()).collect();
+    let formats: Vec<_> = Element::block_formats().collect();
     let offered = if family == Family::Stream || random.random() { &formats[..] } else { &[E4m3, E5m2, I8] };
     let small = *offered.choose(random)?;
     if small == I8 {

@@ -68,7 +68,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     if session.back_end() != Dialect::Cuda || arguments.against.iter().any(|&peer| peer != Peer::Cublas) {
         return Err(bad_input("--graph needs a CUDA device, such as --device cuda:0, and no peer but cublas"));
     }
-    // Graphs are captured as the stand-in captures them, unless it serves none of the types: those reach only the library's.
+    // The stand-in's graphs have ordinary edges. It never serves quantised types, so those get the library's programmatic ones.
     let open = |problems: &[Geometry]| {
         let is_quantized =
             |problem: &Geometry| problem.signature().elements().iter().any(|element| element.is_quantized());
