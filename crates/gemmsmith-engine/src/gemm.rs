@@ -56,7 +56,7 @@ impl<D: Driver> Engine<D> {
             // SAFETY: the caller vouches for the buffers and the events.
             let error = match unsafe { plan.executable.launch_with(queue, arguments, fall_back) } {
                 Ok(event) => {
-                    tracing::info!(problem = %key.geometry, params = %plan.params(), source = %plan.source, "served");
+                    tracing::info!(problem = %format_args!("{:#}", key.geometry), params = %plan.params(), source = %plan.source, "served");
                     return Ok(event);
                 }
                 Err(error) => error,

@@ -186,7 +186,7 @@ impl Geometry {
         LETTERS[2 * usize::from(conjugated) + usize::from(self.is_transposed(operand))]
     }
 
-    /// It says everything only if the matrices are tightly packed.
+    /// The short form, with a field for each way in which the matrices differ from tightly packed ones.
     fn short_form(&self) -> String {
         let sizes = format!("{}x{}x{}", self.m, self.n, self.k);
         let letters = [Operand::A, Operand::B].map(|operand| self.letter(operand));
@@ -194,19 +194,38 @@ impl Geometry {
         parts.extend((self.batch != 1).then(|| format!("batch{}", self.batch)));
         parts.extend((self.layout == Layout::RowMajor).then(|| ROW_MAJOR.into()));
         parts.extend(self.words());
-        parts.join(":")
+        parts.extend(self.is_transposed(Operand::C).then(|| "tC1".into()));
+        parts.extend(self.is_listed().then(|| "listed1".into()));
+        parts.extend(self.workspace.map(|elements| format!("ws{elements}")));
+
+        let leading = ["lda", "ldb", "ldc", "ldd"].into_iter().zip(self.leading);
+        let strides = ["strideA", "strideB", "strideC", "strideD"].into_iter().zip(self.strides);
+        let mut fields: Vec<_> = leading.chain(strides).map(|(name, value)| format!("{name}{value}")).collect();
+        let text = |fields: &[String]| [&parts[..], fields].concat().join(":");
+        if text(&[]).parse() == Ok(*self) {
+            return text(&[]);
+        }
+        // The parser alone knows the defaults, and some depend on earlier fields.
+        for index in (0..fields.len()).rev() {
+            let field = fields.remove(index);
+            if text(&fields).parse() != Ok(*self) {
+                fields.insert(index, field);
+            }
+        }
+        text(&fields)
     }
 }
 
-/// Writes MIOpenGEMM's string. The alternate form (`{:#}`) is the short one, where that says everything.
+/// Writes MIOpenGEMM's string. The alternate form (`{:#}`) is the short one, by which a problem is named to users.
 impl fmt::Display for Geometry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.has_pointers() || self.has_device_factors() {
             return self.without_indirection().fmt(formatter);
         }
-        let short = formatter.alternate().then(|| self.short_form());
-        if let Some(short) = short.filter(|short| short.parse() == Ok(*self)) {
-            return formatter.write_str(&short);
+        if formatter.alternate() {
+            // No string says that a product is a Gram matrix, so that must not count as a difference.
+            let stated = Self { is_gram: false, ..*self };
+            return formatter.write_str(&stated.short_form());
         }
         let Self { m, n, k, batch, signature, leading: [lda, ldb, ldc, ldd], strides, .. } = *self;
         let [a, b, c] = self.transposed.map(u8::from);

@@ -79,6 +79,17 @@ fn both_forms_agree() {
 }
 
 #[test]
+fn the_short_form_names_only_what_differs_from_tight_packing() {
+    for (long, short) in [
+        ("m9_n2_k40_lda9_ldb40_ldc9", "9x2x40:NN:f32"),
+        ("m9_n2_k40_lda11_ldc12_batch2_strideB0_ws5000", "9x2x40:NN:f32:batch2:ws5000:lda11:ldc12:strideB0"),
+        ("m9_n2_k40_tC1_batch3_listed1_out_ldd7", "9x2x40:NN:f32:batch3:out:tC1:listed1:ldd7"),
+    ] {
+        assert_eq!(format!("{:#}", long.parse::<Geometry>().unwrap()), short);
+    }
+}
+
+#[test]
 fn refusals_name_the_cause() {
     let cases = [
         ("4x4", "expected MxNxK"),

@@ -57,5 +57,5 @@ pub(crate) fn tune<D: Driver>(
     });
     let tuned = raised.map_or(tuned, Err)?;
     let params = tuned.entry.params.reflected_for(geometry);
-    Ok((geometry.to_string(), params.to_string(), tuned.entry.seconds, tuned.untuned_seconds))
+    Ok((format!("{geometry:#}"), params.to_string(), tuned.entry.seconds, tuned.untuned_seconds))
 }

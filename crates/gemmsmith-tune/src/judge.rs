@@ -72,7 +72,7 @@ impl<D: Driver> Evaluator for Judge<'_, D> {
         if let Some(timing) = self.timing.as_mut().filter(|_| is_compiled) {
             *timing += started.elapsed();
         }
-        tracing::debug!(problem = %self.trial.task.geometry, %params, ?result, "measured");
+        tracing::debug!(problem = %format_args!("{:#}", self.trial.task.geometry), %params, ?result, "measured");
         result
     }
 

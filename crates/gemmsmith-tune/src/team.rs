@@ -166,7 +166,7 @@ impl<D: Driver> Team<D> {
             }
             // After a wrong result, the operands may be damaged too.
             Err(failure @ (Failure::Hung | Failure::Crashed(_) | Failure::Wrong(_))) => {
-                tracing::warn!(problem = %task.geometry, %params, "a candidate is skipped: {failure}");
+                tracing::warn!(problem = %format_args!("{:#}", task.geometry), %params, "a candidate is skipped: {failure}");
                 self.timer = None;
             }
             Err(_) => {}

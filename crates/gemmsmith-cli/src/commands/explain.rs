@@ -102,9 +102,11 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let Chosen { bundle, parts, device, source, predicted, ranked } = arguments.choose::<D>(session, |all| all)?;
     let problem = &arguments.problem;
     let derived = &bundle.derived;
+    let has_near_entry = ranked.iter().any(|choice| choice.source == Source::Nearest);
     let why = match source {
         Source::Exact => "it was tuned for this problem on this device",
         Source::Nearest => "it was tuned for a similar problem, and the cost model finds nothing clearly better",
+        Source::Model if has_near_entry => "the cost model expects it to beat the kernel of the nearest tuning entry",
         Source::Model => "no tuning entry applies, and the cost model ranks it first",
         _ => "it was named with --params",
     };
@@ -114,8 +116,8 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         .collect();
     let indented = |text: String| text.replace('\n', "\n             ");
     let lines = [
-        format!("problem:     {problem}"),
-        format!("canonical:   {}", problem.canonical()),
+        format!("problem:     {problem:#}"),
+        format!("canonical:   {:#}", problem.canonical()),
         format!("params:      {}", derived.params),
         format!("source:      {source}: {why}"),
         format!("predicted:   {}", duration(predicted)),
@@ -128,6 +130,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     ];
     let mut json = plan_json(&bundle, &device);
     json["problem"] = json!(problem);
+    json["name"] = json!(format!("{problem:#}"));
     json["source"] = json!(source.to_string());
     json["predicted_seconds"] = json!(predicted);
     if let Some(fall_back) = parts.and_then(|parts| parts.fall_back) {

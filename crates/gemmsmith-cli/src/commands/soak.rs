@@ -63,7 +63,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
                 .map(|factor| if factor.im == 0.0 { factor.re.to_string() } else { factor.to_string() });
             let flags = format!("--alpha {alpha} --beta {beta} --offsets {a},{b},{c} --seed {}", settings.seed);
             let command =
-                format!("gemmsmith check {problem} --params {} {flags}{}", soak.params, session.device_flags());
+                format!("gemmsmith check {problem:#} --params {} {flags}{}", soak.params, session.device_flags());
             // If the driver takes the process down, the log's last line says with what.
             tracing::debug!("{command}");
             calls += 1;
