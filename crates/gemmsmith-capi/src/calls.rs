@@ -124,10 +124,10 @@ pub unsafe extern "C" fn gemmsmith_plan_enqueue(
         let plan = PLANS.get(plan)?;
         let operands = read(operands, "operands")?;
         let queue = queue_from(queue)?;
-        let executable = for_opencl(&plan)?.executable();
-        let geometry = &executable.derived().geometry;
+        let plan = for_opencl(&plan)?;
+        let geometry = &plan.executable().derived().geometry;
         deliver_event(event, |wants_event| {
-            operands.with_arguments(geometry, wants_event, |arguments| Ok(executable.launch(queue, arguments)?))
+            operands.with_arguments(geometry, wants_event, |arguments| plan.launch(queue, arguments))
         })
     })
 }

@@ -161,8 +161,8 @@ pub unsafe extern "C" fn gemmsmith_cuda_plan_enqueue(
     guarded(|| unsafe {
         let plan = PLANS.get(plan)?;
         let operands = read(operands, "operands")?;
-        let executable = for_cuda(&plan)?.executable();
+        let plan = for_cuda(&plan)?;
         let stream = StreamRef::from_raw(stream);
-        operands.with_arguments(&executable.derived().geometry, |arguments| Ok(executable.launch(stream, arguments)?))
+        operands.with_arguments(&plan.executable().derived().geometry, |arguments| plan.launch(stream, arguments))
     })
 }

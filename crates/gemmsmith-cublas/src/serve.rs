@@ -35,6 +35,7 @@ pub unsafe fn serve(
     real: &RealCall<'_>,
 ) -> Result<(), Refusal> {
     let server = Server::of_current_context()?;
+    server.record(&call.problem);
     let verdict = server.verdict(&call.problem)?;
     require(is_understood(), Outcome::UnknownOption)?;
     let problem = verdict.problem();

@@ -70,11 +70,19 @@ impl Server {
         })
     }
 
+    /// Counts a call in the record, if there is one. Tuning may win a call that is passed on now, so those count too.
+    pub fn record(&self, description: &Description) {
+        if self.engine.is_recording()
+            && let Ok(problem) = description.geometry()
+        {
+            self.engine.record(&problem, description.reads_c, 1);
+        }
+    }
+
     /// The engine's fall-backs are not used. They would be slower than cuBLAS, and give yet other bits.
     pub fn verdict(&self, description: &Description) -> Result<Arc<Verdict>, Outcome> {
         let judge = || {
             let problem = description.geometry()?;
-            self.engine.record(&problem);
             let policy = self.policy_for(description);
             let selector = self.engine.selector(&problem).under(&policy).reading_c(description.reads_c);
             if description.is_invariant {

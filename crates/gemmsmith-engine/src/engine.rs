@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use gemmsmith_cache::Store;
 use gemmsmith_geometry::{DeviceProfile, Geometry};
 use gemmsmith_runtime::{OpenCl, Runtime, driver::Driver};
@@ -18,7 +20,7 @@ pub struct Engine<D: Driver = OpenCl> {
     pub(crate) search_policy: Policy,
     store: Store,
     pub(crate) chooser: Chooser,
-    recorder: Option<Recorder>,
+    pub(crate) recorder: Option<Arc<Recorder>>,
 }
 
 impl<D: Driver> Engine<D> {
@@ -71,10 +73,16 @@ impl<D: Driver> Engine<D> {
         &self.store
     }
 
-    /// Adds a problem to the record, if there is one.
-    pub fn record(&self, geometry: &Geometry) {
+    /// Whether it keeps a record of its problems.
+    pub fn is_recording(&self) -> bool {
+        self.recorder.is_some()
+    }
+
+    /// Adds calls of a problem to the record, if there is one.
+    #[inline]
+    pub fn record(&self, geometry: &Geometry, reads_c: bool, calls: u64) {
         if let Some(recorder) = &self.recorder {
-            recorder.record(&geometry.without_indirection().without_sliding());
+            recorder.add(geometry, reads_c, calls);
         }
     }
 }

@@ -56,6 +56,7 @@ impl<D: Driver> Engine<D> {
             // SAFETY: the caller vouches for the buffers and the events.
             let error = match unsafe { plan.executable.launch_with(queue, arguments, fall_back) } {
                 Ok(event) => {
+                    self.record(&key.geometry, key.reads_c, 1);
                     tracing::info!(problem = %format_args!("{:#}", key.geometry), params = %plan.params(), source = %plan.source, "served");
                     return Ok(event);
                 }

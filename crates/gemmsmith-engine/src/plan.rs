@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use gemmsmith_geometry::{Geometry, HyperParams, Value};
-use gemmsmith_runtime::{Executable, OpenCl, Operands, driver::Driver};
+use gemmsmith_runtime::{Arguments, Executable, OpenCl, Operands, driver::Driver};
 use gemmsmith_select::Source;
 
-use crate::Error;
+use crate::{Error, record::Recorder};
 
 /// What a plan is chosen for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,11 +24,12 @@ pub struct Plan<D: Driver = OpenCl> {
     pub(crate) source: Source,
     /// What the cost model expects one call to take.
     pub(crate) predicted_seconds: f64,
+    pub(crate) recorder: Option<Arc<Recorder>>,
 }
 
 impl<D: Driver> Clone for Plan<D> {
     fn clone(&self) -> Self {
-        Self { executable: self.executable.clone(), ..*self }
+        Self { executable: self.executable.clone(), recorder: self.recorder.clone(), ..*self }
     }
 }
 
@@ -42,7 +43,9 @@ impl<D: Driver> Plan<D> {
         queue: impl Into<D::QueueRef<'a>>,
         operands: Operands<'_, T, D>,
     ) -> Result<D::Event, Error> {
-        Ok(self.executable.enqueue(queue, operands)?)
+        // SAFETY: operands borrow their buffers and events.
+        let event = unsafe { self.launch(queue.into(), &operands.into_arguments(true)) }?;
+        Ok(event.expect("an event was asked for"))
     }
 
     /// Like [`enqueue`](Self::enqueue), with no event, which makes small products faster on some drivers.
@@ -54,7 +57,24 @@ impl<D: Driver> Plan<D> {
         queue: impl Into<D::QueueRef<'a>>,
         operands: Operands<'_, T, D>,
     ) -> Result<(), Error> {
-        Ok(self.executable.submit(queue, operands)?)
+        // SAFETY: operands borrow their buffers and events.
+        unsafe { self.launch(queue.into(), &operands.into_arguments(false)) }.map(drop)
+    }
+
+    /// Checks the arguments and enqueues the product. Returns an event just if they ask for one.
+    ///
+    /// # Errors
+    /// As for [`enqueue`](Self::enqueue).
+    ///
+    /// # Safety
+    /// The buffers must be null or alive, and the events alive.
+    pub unsafe fn launch(&self, queue: D::QueueRef<'_>, arguments: &Arguments<'_>) -> Result<Option<D::Event>, Error> {
+        // SAFETY: the caller vouches for the buffers and the events.
+        let event = unsafe { self.executable.launch(queue, arguments) }?;
+        if let Some(recorder) = &self.recorder {
+            recorder.add(&self.executable.derived().geometry, arguments.has_beta(), 1);
+        }
+        Ok(event)
     }
 
     /// The bytes of workspace that a call uses, from the pool or from [`Operands::workspace`].

@@ -26,7 +26,15 @@ impl<D: Driver> Engine<D> {
     /// # Errors
     /// If the device cannot hold the problem or lacks its type, or the engine's constraints leave no kernel.
     pub fn plan(&self, geometry: &Geometry) -> Result<Plan<D>, Error> {
-        self.plan_for(&self.plan_key(geometry, self.options.policy.reads_c))
+        self.plan_reading_c(geometry, self.options.policy.reads_c)
+    }
+
+    /// The same, for calls whose β is other than 0, or is 0.
+    ///
+    /// # Errors
+    /// As for [`plan`](Self::plan).
+    pub fn plan_reading_c(&self, geometry: &Geometry, reads_c: bool) -> Result<Plan<D>, Error> {
+        self.plan_for(&self.plan_key(geometry, reads_c))
     }
 
     /// Compiles the kernels that `params` name, whatever the engine's accuracy mode and constraints.
@@ -55,7 +63,12 @@ impl<D: Driver> Engine<D> {
     /// If they do not build.
     pub fn load_with_parts(&self, choice: Choice, parts: Option<Parts>) -> Result<Plan<D>, Error> {
         let executable = Arc::new(self.runtime().load_with_parts(choice.derived, parts)?);
-        Ok(Plan { executable, source: choice.source, predicted_seconds: choice.seconds })
+        Ok(Plan {
+            executable,
+            source: choice.source,
+            predicted_seconds: choice.seconds,
+            recorder: self.recorder.clone(),
+        })
     }
 
     /// The other kernels that a product by residues launches; `None` for the other families.
@@ -129,7 +142,9 @@ impl<D: Driver> Engine<D> {
 
     /// The plan that is kept under a key, or else a new one.
     pub(crate) fn plan_for(&self, key: &PlanKey) -> Result<Plan<D>, Error> {
-        self.plans.get_or_insert_with(key, || self.build_first(key, &[]).inspect(|_| self.record(&key.geometry)))
+        self.plans.get_or_insert_with(key, || {
+            self.build_first(key, &[]).inspect(|_| self.record(&key.geometry, key.reads_c, 0))
+        })
     }
 
     /// Builds the best choice that the driver has not `refused` already, that compiles, and that does not spill.
