@@ -55,6 +55,18 @@ pub(crate) fn menu(product: &Product, profile: &DeviceProfile, is_invariant: boo
     small.block_rows = 64;
     small.block_columns = 48;
     menu.push(small);
+    // To pack an A that lies along k transposes it, which a few columns cannot repay. So B is packed, and A is read in place.
+    let [a, _] = product.inputs;
+    let is_plain = a.element == product.element.accumulator() && product.blocked_side().is_none();
+    if a.along_k && is_plain && !is_invariant && profile.local_bytes >= 256 << 10 {
+        let mut exchanged = menu[0];
+        exchanged.wide_is_b = true;
+        exchanged.staged = false;
+        exchanged.vectors = 2;
+        exchanged.block_rows = 32;
+        exchanged.depth = 4096 / product.sum_bytes();
+        menu.push(exchanged);
+    }
     if is_invariant {
         // Streaming adds in another order, so a few columns get a narrow register tile.
         let mut few_columns = menu[0];
