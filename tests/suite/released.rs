@@ -30,8 +30,15 @@ fn every_flag_is_still_there() {
     assert!(subcommands.len() >= 17);
     for (subcommand, own) in subcommands {
         let offered = flags_in(&run(&mut gemmsmith(place.path(), &format!("{subcommand} --help")), 0).0);
-        for flag in common.split_whitespace().chain(own.split_whitespace()) {
+        for flag in own.split_whitespace() {
             assert!(offered.iter().any(|offered| offered == flag), "{subcommand} has lost {flag}");
+        }
+        // A help leaves out the shared flags that its command ignores, but those must still be accepted.
+        for flag in common.split_whitespace().filter(|flag| !offered.iter().any(|offered| offered == flag)) {
+            let arguments = format!("{subcommand} {} --help", flag.trim_end_matches('='));
+            let errors = String::from_utf8(gemmsmith(place.path(), &arguments).output().unwrap().stderr).unwrap();
+            let is_accepted = if flag.ends_with('=') { errors.contains("value") } else { errors.is_empty() };
+            assert!(is_accepted && !errors.contains("unexpected argument"), "{subcommand} has lost {flag}: {errors}");
         }
     }
 }

@@ -202,3 +202,12 @@ fn a_record_or_a_cache_that_cannot_be_written_does_not_harm_the_program() {
         assert!(report.contains("not being recorded") && report.contains("3 calls served"), "{script}: {report}");
     }
 }
+
+#[test]
+fn a_record_counts_the_calls_of_all_of_a_program_s_processes() {
+    let machine = MockNvidia::with_scenes();
+    let mut command = machine.gemmsmith("run --record shapes.csv -- sh -c");
+    run(command.arg("./cublas repeated & ./cublas repeated & ./cublas repeated; wait"), 0);
+    let counts = crate::workloads::counts(&machine.path().join("shapes.csv"));
+    assert!(matches!(&counts[..], [row] if row.ends_with(" 9")), "{counts:?}");
+}

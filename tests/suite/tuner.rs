@@ -52,6 +52,7 @@ fn the_next_run_uses_what_the_last_one_found_and_skips_it() {
     let rows = |arguments: &str| json_lines(&mut gemmsmith(place.path(), arguments), 0);
     let tuned = rows("tune 8x8x8 --time 1s --report page.html").remove(0);
     assert!(tuned["seconds"].as_f64().unwrap() <= tuned["untuned_seconds"].as_f64().unwrap());
+    assert!(tuned["spread"].is_f64() && tuned["untuned_spread"].is_f64(), "{tuned}");
     assert!(fs::read_to_string(place.path().join("page.html")).unwrap().contains("over untuned"));
     assert_eq!(processes_in(place.path()), 0);
 
@@ -59,7 +60,7 @@ fn the_next_run_uses_what_the_last_one_found_and_skips_it() {
     assert!(used["source"] == "exact" && used["params"] == tuned["params"]);
     assert_eq!(rows("explain 8x8x9")[0]["source"], "nearest");
     assert_eq!(rows("explain 8x8x8 --no-cache")[0]["source"], "model");
-    let is_searched = |flags: &str| rows(&format!("tune 8x8x8 {flags}"))[0].get("untuned_seconds").is_some();
+    let is_searched = |flags: &str| rows(&format!("tune 8x8x8 {flags}"))[0].get("stored").is_none();
     assert_eq!(["--time 1s", "--time 0s --retune"].map(is_searched), [false, true]);
 }
 
@@ -104,7 +105,7 @@ fn after_kill_9_the_workers_end_and_a_rerun_resumes() {
 
     let kept = saved(place.path()).entries().len();
     let rows = json_lines(&mut command(), 0);
-    assert!(kept >= 2 && rows.iter().filter(|row| row.get("untuned_seconds").is_none()).count() == kept);
+    assert!(kept >= 2 && rows.iter().filter(|row| row["stored"] == true).count() == kept);
     assert_eq!(saved(place.path()).entries().len(), 6);
 }
 
@@ -135,7 +136,7 @@ fn eight_tuners_share_one_file() {
 fn a_total_time_is_spread_over_the_list() {
     let place = tempfile::tempdir().unwrap();
     // The time may run out before the second is reached. Each is due the same on any run.
-    (0..2).for_each(|_| drop(run(&mut tune(place.path(), "2x2x90 900x2x9000 --total-time 1s"), 0)));
+    (0..2).for_each(|_| drop(run(&mut tune(place.path(), "900x2x4500 900x2x9000 --total-time 1s"), 0)));
     let [small, large] = [0, 1].map(|index| saved(place.path()).entries()[index].effort);
     assert!((small + large - 1.0).abs() < 1e-6 && large > small, "{small}, {large}");
 }
@@ -146,7 +147,9 @@ fn once_the_total_time_is_spent_the_rest_is_counted_and_left() {
     let problems = (1..=2430).map(|k| format!("2x2x{k}")).collect::<Vec<_>>().join(" ");
     for reached in 1..=2 {
         let (_, notes) = run(&mut tune(place.path(), &format!("{problems} --total-time 0s")), 0);
-        assert!(notes.contains(&format!("{} of 2430 problems were not reached", 2430 - reached)), "{notes}");
+        let skipped: usize = notes.split_once("skipped ").unwrap().1.split(' ').next().unwrap().parse().unwrap();
+        let planned = 2430 - skipped;
+        assert!(notes.contains(&format!("{} of {planned} problems were not reached", planned - reached)), "{notes}");
         assert!(notes.contains("too short") && notes.contains("the search timed 0 candidates in"), "{notes}");
         assert_eq!(saved(place.path()).entries().len(), reached);
     }
@@ -156,7 +159,7 @@ fn once_the_total_time_is_spent_the_rest_is_counted_and_left() {
 fn a_search_of_so_many_descents_is_not_made_again() {
     let place = tempfile::tempdir().unwrap();
     let is_searched =
-        |flags| json_lines(&mut tune(place.path(), &format!("24x2x90 {flags}")), 0)[0].get("untuned_seconds").is_some();
+        |flags| json_lines(&mut tune(place.path(), &format!("24x2x90 {flags}")), 0)[0].get("stored").is_none();
     assert_eq!(["--descents 1", "--descents 1", "--descents 2"].map(is_searched), [true, false, true]);
 }
 

@@ -65,12 +65,24 @@ pub struct Entry {
     pub accuracy: Accuracy,
     /// The winner.
     pub params: HyperParams,
+    /// The problem as it was stated, if that is not its canonical form.
+    pub stated_as: Option<Geometry>,
     /// The seconds of one call; `None` for an imported entry.
     pub seconds: Option<f64>,
+    /// The spread of those, as a share of them.
+    pub spread: Option<f64>,
+    /// The seconds of the cost model's choice, in the same rounds.
+    pub untuned_seconds: Option<f64>,
     /// Its relative error.
     pub error: Option<f64>,
     /// The version of the driver that it was measured on.
     pub driver: String,
+    /// Whether it was timed with the larger input read from memory in every call.
+    pub cold: bool,
+    /// Whether it was timed with a β other than 0.
+    pub reads_c: bool,
+    /// Whether its search tried only the programs of the cost model's menu.
+    pub menu_only: bool,
     /// The seconds that its longest search was given.
     pub effort: f64,
     /// The candidates that were tried.
@@ -82,6 +94,10 @@ pub struct Entry {
     /// Whether it won a race against the choice of a program with no constraints and no cap on workspace. Only an entry
     /// whose own search could not try that choice runs such a race.
     pub beats_unrestricted: bool,
+    /// The fastest of the other candidates, from which a longer search goes on.
+    pub runners_up: Vec<HyperParams>,
+    /// Hashes of the candidates that have been tried, which a longer search passes over.
+    pub tried: Vec<u16>,
 }
 
 /// An entry with a key or a field that this version does not know.
@@ -103,14 +119,41 @@ impl Entry {
             constraints: Constraints::default(),
             accuracy: Accuracy::default(),
             params: params.reflected_for(geometry),
+            stated_as: Some(*geometry).filter(|stated| *stated != geometry.canonical()),
             seconds: None,
+            spread: None,
+            untuned_seconds: None,
             error: None,
             driver: String::new(),
+            cold: false,
+            reads_c: false,
+            menu_only: false,
             effort: 0.0,
             evaluations: 0,
             descents: None,
             over_cublas: None,
             beats_unrestricted: false,
+            runners_up: Vec::new(),
+            tried: Vec::new(),
+        }
+    }
+
+    /// Its problem as the user stated it, and the parameters for that.
+    pub fn as_stated(&self) -> (Geometry, HyperParams) {
+        let problem = self.stated_as.unwrap_or(self.geometry).with_workspace(self.geometry.workspace());
+        (problem, self.params.reflected_for(&problem))
+    }
+
+    /// Why its timing does not hold under the conditions of another entry, as words to follow "it was timed".
+    pub fn mismatch_with(&self, other: &Self) -> Option<String> {
+        if self.driver != other.driver {
+            Some(format!("with driver {:?}", self.driver))
+        } else if self.cold != other.cold {
+            Some(if self.cold { "cold" } else { "warm" }.into())
+        } else if self.reads_c != other.reads_c {
+            Some(if self.reads_c { "with a beta other than 0" } else { "with a beta of 0" }.into())
+        } else {
+            None
         }
     }
 

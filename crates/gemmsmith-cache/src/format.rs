@@ -49,6 +49,8 @@ struct Device<L> {
 #[serde(deny_unknown_fields)]
 struct Line {
     problem: Geometry,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stated_as: Option<Geometry>,
     #[serde(default, skip_serializing_if = "Constraints::is_empty")]
     constraints: Constraints,
     accuracy: Accuracy,
@@ -58,9 +60,19 @@ struct Line {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     seconds: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    spread: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    untuned_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     error: Option<f64>,
     #[serde(default)]
     driver: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    cold: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    reads_c: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    menu_only: bool,
     #[serde(default)]
     effort: f64,
     #[serde(default)]
@@ -71,6 +83,10 @@ struct Line {
     over_cublas: Option<f64>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     beats_unrestricted: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    runners_up: Vec<HyperParams>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tried: Vec<u16>,
 }
 
 #[derive(Serialize)]
@@ -84,33 +100,52 @@ impl Line {
     fn new(entry: &Entry) -> Self {
         Self {
             problem: entry.geometry,
+            stated_as: entry.stated_as,
             constraints: entry.constraints.clone(),
             accuracy: entry.accuracy,
             back_end: entry.device.back_end,
             params: entry.params,
             seconds: entry.seconds,
+            spread: entry.spread,
+            untuned_seconds: entry.untuned_seconds,
             error: entry.error,
             driver: entry.driver.clone(),
+            cold: entry.cold,
+            reads_c: entry.reads_c,
+            menu_only: entry.menu_only,
             effort: entry.effort,
             evaluations: entry.evaluations,
             descents: entry.descents,
             over_cublas: entry.over_cublas,
             beats_unrestricted: entry.beats_unrestricted,
+            runners_up: entry.runners_up.clone(),
+            tried: entry.tried.clone(),
         }
     }
 
     fn into_entry(self, device: DeviceKey) -> Entry {
+        // An edit of the problem may have left the other statement of it behind.
+        let is_same_problem =
+            |stated: &Geometry| stated.canonical().with_workspace(self.problem.workspace()) == self.problem.canonical();
         Entry {
+            stated_as: self.stated_as.filter(is_same_problem),
             constraints: self.constraints.reflected_for(&self.problem),
             accuracy: self.accuracy,
             seconds: self.seconds,
+            spread: self.spread,
+            untuned_seconds: self.untuned_seconds,
             error: self.error,
             driver: self.driver,
+            cold: self.cold,
+            reads_c: self.reads_c,
+            menu_only: self.menu_only,
             effort: if self.effort < UNLIMITED_EFFORT { self.effort } else { 0.0 },
             evaluations: self.evaluations,
             descents: self.descents,
             over_cublas: self.over_cublas,
             beats_unrestricted: self.beats_unrestricted,
+            runners_up: self.runners_up.iter().map(|params| params.reflected_for(&self.problem)).collect(),
+            tried: self.tried,
             ..Entry::new(DeviceKey { back_end: self.back_end, ..device }, &self.problem, self.params)
         }
     }

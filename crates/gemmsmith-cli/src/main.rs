@@ -1,11 +1,14 @@
 //! The `gemmsmith` command.
 
+mod cells;
 mod commands;
 mod exit;
 mod export;
 mod measure;
 mod peers;
 mod picks;
+#[cfg(target_os = "linux")]
+mod pinning;
 mod problems;
 mod report;
 mod routines;
@@ -13,14 +16,15 @@ mod row;
 mod session;
 mod summary;
 mod timings;
+mod totals;
 mod turns;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use commands::{bench, cache, calibrate, check, devices, emit, explain, runcache, soak, tune, warm};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use commands::{bench, cache, calibrate, check, compare, devices, emit, explain, runcache, soak, tune, warm};
 use gemmsmith::{cuda::Cuda, geometry::Dialect, runtime::OpenCl, runtime::driver::Driver};
-use session::Session;
+use session::{Session, help};
 
 /// Generates, tunes and runs matrix-multiply kernels, through OpenCL and CUDA.
 #[derive(Parser)]
@@ -47,6 +51,8 @@ enum Command {
     Warm(warm::Arguments),
     /// Times what a call would run
     Bench(bench::Arguments),
+    /// Compares two saved runs, and says which differences pass the noise
+    Compare(compare::Arguments),
     /// Verifies what a call would run
     Check(check::Arguments),
     /// Says what would run, and why
@@ -66,12 +72,30 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, session } = Arguments::parse();
-    let on_device = |session: Session| match session.back_end() {
-        Dialect::OpenCl => run::<OpenCl>(&session, &command),
-        Dialect::Cuda => run::<Cuda>(&session, &command),
+    let matches = help::with_own_flags(Arguments::command()).get_matches();
+    let Arguments { command, session } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    #[cfg(target_os = "linux")]
+    if !matches!(command, Command::Run(_)) {
+        // SAFETY: no thread has been started yet.
+        unsafe { pinning::pin_pocl_threads() };
+    }
+    let on_device = |session: Session| {
+        let subcommand = subcommand_of(&matches);
+        if session.is_csv() && !help::flags_of(&subcommand).contains(&"csv") {
+            return Err(exit::bad_input(format!("{subcommand} has no --csv")));
+        }
+        match session.back_end() {
+            Dialect::OpenCl => run::<OpenCl>(&session, &command),
+            Dialect::Cuda => run::<Cuda>(&session, &command),
+        }
     };
     exit::status(Session::new(session).and_then(on_device))
+}
+
+/// Such as `bench` or `cache list`.
+fn subcommand_of(matches: &ArgMatches) -> String {
+    let levels = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
+    levels.map(|(name, _)| name).collect::<Vec<_>>().join(" ")
 }
 
 fn run<D: Driver>(session: &Session, command: &Command) -> anyhow::Result<()> {
@@ -83,6 +107,7 @@ fn run<D: Driver>(session: &Session, command: &Command) -> anyhow::Result<()> {
         Command::Calibrate(arguments) => calibrate::run::<D>(session, arguments),
         Command::Warm(arguments) => warm::run::<D>(session, arguments),
         Command::Bench(arguments) => bench::run::<D>(session, arguments),
+        Command::Compare(arguments) => compare::run(session, arguments),
         Command::Check(arguments) => check::run::<D>(session, arguments),
         Command::Explain(arguments) => explain::run::<D>(session, arguments),
         Command::Emit(arguments) => emit::run::<D>(session, arguments),

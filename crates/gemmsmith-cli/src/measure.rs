@@ -6,10 +6,12 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gemmsmith::{
     Accuracy, Complex, Engine, Geometry, HyperParams,
+    cache::Entry,
     codegen::generate,
+    find::Timing,
     runtime::{Executable, driver::Driver},
     select::{CublasMath, Timings},
-    tune::{Fixture, verify},
+    tune::{CountedProblem, Fixture, verify},
     verify::{Data, Settings, TestCase},
 };
 use gemmsmith_peers::{Library, Peer, Problem};
@@ -20,7 +22,7 @@ use crate::{
     row::{Measurement, Row},
     session::Session,
     timings,
-    turns::{Timer, Timing, Turns},
+    turns::{Timer, Turns},
 };
 
 /// With a spread above this, a ratio says more about the machine than about the kernels.
@@ -38,13 +40,22 @@ fn kinds_of_data() -> impl TypedValueParser<Value = Data> {
     PossibleValuesParser::new(Data::ALL.iter().map(|data| data.name())).try_map(|name| name.parse::<Data>())
 }
 
-pub fn check(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry, pick: Pick, data: Data) -> Row {
-    let mut row = Row::new(engine, problem, Some(pick));
+pub fn check(session: &Session, engine: &Engine<impl Driver>, problem: &CountedProblem, pick: Pick, data: Data) -> Row {
+    let mut row = Row::new(engine, &problem.geometry, Some(pick)).counted_as(problem);
     row.ok = Some(true);
-    match verify(engine.runtime(), problem, &pick.0, data, &session.settings) {
+    match verify(engine.runtime(), &problem.geometry, &pick.0, data, &session.settings_for(problem)) {
         Ok(error) => row.timed(None, Some(error)),
         Err(error) => row.failed(error),
     }
+}
+
+/// An entry's problem as its user stated it, and its parameters for that. β is 1 if the entry was timed with one and
+/// `--beta` gives none.
+pub fn problem_of(session: &Session, entry: &Entry) -> (CountedProblem, HyperParams) {
+    let (geometry, params) = entry.as_stated();
+    let given = session.settings.beta;
+    let beta = if entry.reads_c && given == Complex::ZERO { Complex::ONE } else { given };
+    (CountedProblem { geometry, calls: 1, beta }, params)
 }
 
 /// How a benchmark is run.
@@ -90,6 +101,12 @@ impl<'a, D: Driver> Bench<'a, D> {
             in_graph: false,
             tolerates_spread: false,
         })
+    }
+
+    /// Like [`run`](Self::run), with a list's calls and β.
+    pub fn run_counted(&mut self, problem: &CountedProblem, picks: &[Pick]) -> Result<Vec<Row>> {
+        self.settings.beta = problem.beta;
+        Ok(self.run(&problem.geometry, picks)?.into_iter().map(|row| row.counted_as(problem)).collect())
     }
 
     /// One row for each pick. All of them and the peers take turns, and each one's median counts.
@@ -145,7 +162,7 @@ impl<'a, D: Driver> Bench<'a, D> {
     pub fn timings_of(&self, problem: &Geometry, rows: &[Row]) -> Timings {
         let cublas = rows.iter().find_map(|row| row.peers.get(&Peer::Cublas.to_string()));
         Timings {
-            reads_c: self.settings.beta != Complex::ZERO,
+            reads_c: self.reads_c(),
             in_graph: self.in_graph,
             cublas: cublas.map(|peer| peer.seconds as f32),
             cublas_math: if self.settings.accuracy == Accuracy::Tf32 { CublasMath::Tf32 } else { CublasMath::Plain },
@@ -191,13 +208,17 @@ impl<'a, D: Driver> Bench<'a, D> {
 
     /// Adds the cost model's choice to the candidates, if it is to be timed, and returns its index among them.
     fn add_untuned(&self, problem: &Geometry, candidates: &mut Vec<HyperParams>) -> Option<usize> {
-        let params = untuned(self.engine, problem).filter(|_| self.untuned)?;
+        let params = self.untuned.then(|| untuned(&self.engine.selector(problem).reading_c(self.reads_c())))??;
         // Timing one kernel twice would only pass noise off as a ratio.
         let known = candidates.iter().position(|candidate| self.is_same_kernel(problem, [candidate, &params]));
         known.or_else(|| {
             candidates.push(params);
             Some(candidates.len() - 1)
         })
+    }
+
+    fn reads_c(&self) -> bool {
+        self.settings.beta != Complex::ZERO
     }
 
     fn operands(&self, problem: &Geometry) -> Result<Fixture<D>> {
@@ -220,10 +241,12 @@ impl<'a, D: Driver> Bench<'a, D> {
     }
 
     pub fn warn_of_spread(&self, row: &Row) {
-        if let Some(spread) = row.widest_spread().filter(|&spread| spread > WIDE_SPREAD && !self.tolerates_spread) {
+        let wide = row.spreads().filter(|&(_, spread)| spread > WIDE_SPREAD && !self.tolerates_spread);
+        let whose: Vec<_> = wide.map(|(name, spread)| format!("{name} by ±{:.0}%", 100.0 * spread)).collect();
+        if !whose.is_empty() {
             let label = row.label();
-            let percent = 100.0 * spread;
-            self.session.warn(format_args!("{label}: timings spread by ±{percent:.0}%; raise --runs or --run-time"));
+            let whose = whose.join(", and ");
+            self.session.warn(format_args!("{label}: timings spread, for {whose}; raise --runs or --run-time"));
         }
     }
 

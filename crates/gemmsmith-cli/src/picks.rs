@@ -1,7 +1,12 @@
 //! Which kernels `bench` and `check` run.
 
 use anyhow::Result;
-use gemmsmith::{Engine, Geometry, HyperParams, WarmOptions, runtime::driver::Driver, select::Source};
+use gemmsmith::{
+    Engine, HyperParams, WarmOptions,
+    runtime::driver::Driver,
+    select::{Selector, Source},
+    tune::CountedProblem,
+};
 use gemmsmith_workers::compile_all;
 
 use crate::session::worker;
@@ -25,11 +30,17 @@ pub struct Picks {
 
 impl Picks {
     /// Compiles the picks of all the problems in parallel. One that cannot run is reported when its turn comes.
-    pub fn compile_ahead(&self, engine: &Engine<impl Driver>, problems: &[Geometry], with_untuned: bool) -> Result<()> {
-        let kernels_of = |problem| {
+    pub fn compile_ahead(
+        &self,
+        engine: &Engine<impl Driver>,
+        problems: &[CountedProblem],
+        with_untuned: bool,
+    ) -> Result<()> {
+        let kernels_of = |problem: &CountedProblem| {
+            let geometry = problem.geometry;
             let picks = self.expected(engine, problem).unwrap_or_default().into_iter().map(|(params, _)| params);
-            let picks = picks.chain(with_untuned.then(|| untuned(engine, problem)).flatten());
-            picks.filter_map(move |params| engine.derive(problem, &params).ok())
+            let picks = picks.chain(with_untuned.then(|| untuned(&selector(engine, problem))).flatten());
+            picks.filter_map(move |params| engine.derive(&geometry, &params).ok())
         };
         let kernels: Vec<_> = problems.iter().flat_map(kernels_of).collect();
         if kernels.len() > 1 {
@@ -40,21 +51,22 @@ impl Picks {
         Ok(())
     }
 
-    pub fn of(&self, engine: &Engine<impl Driver>, problem: &Geometry) -> Result<Vec<Pick>> {
+    pub fn of(&self, engine: &Engine<impl Driver>, problem: &CountedProblem) -> Result<Vec<Pick>> {
         if self.candidates.is_some() || !self.params.is_empty() {
             return self.expected(engine, problem);
         }
-        Ok(vec![engine.plan(problem).map(|plan| (plan.params(), plan.source()))?])
+        let plan = engine.plan_reading_c(&problem.geometry, problem.reads_c())?;
+        Ok(vec![(plan.params(), plan.source())])
     }
 
     /// The picks, if the engine's first choice builds and does not spill.
-    fn expected(&self, engine: &Engine<impl Driver>, problem: &Geometry) -> Result<Vec<Pick>> {
+    fn expected(&self, engine: &Engine<impl Driver>, problem: &CountedProblem) -> Result<Vec<Pick>> {
         if !self.params.is_empty() {
             return Ok(self.params.iter().map(|&params| (params, Source::Given)).collect());
         }
-        let selector = engine.selector(problem);
+        let selector = selector(engine, problem);
         let mut picks = Vec::new();
-        for choice in engine.choices(problem)?.into_iter().take(self.candidates.unwrap_or(1)) {
+        for choice in engine.rank(&selector)?.into_iter().take(self.candidates.unwrap_or(1)) {
             let others = selector.slicings(&choice.derived.params).into_iter();
             let others = others.filter(|other| other.derived.grid != choice.derived.grid).take(self.splits);
             picks.push((choice.derived.params, choice.source));
@@ -64,7 +76,12 @@ impl Picks {
     }
 }
 
+/// The cost model for a problem, with its own β.
+pub fn selector<'a>(engine: &'a Engine<impl Driver>, problem: &CountedProblem) -> Selector<'a> {
+    engine.selector(&problem.geometry).reading_c(problem.reads_c())
+}
+
 /// What would run with no tuning file.
-pub fn untuned(engine: &Engine<impl Driver>, problem: &Geometry) -> Option<HyperParams> {
-    engine.selector(problem).rank(&[]).first().map(|choice| choice.derived.params)
+pub fn untuned(selector: &Selector<'_>) -> Option<HyperParams> {
+    selector.rank(&[]).first().map(|choice| choice.derived.params)
 }

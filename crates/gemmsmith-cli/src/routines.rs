@@ -8,7 +8,7 @@ use gemmsmith::{
         routine::{Form, Problem, Transpose, Variant},
     },
     runtime::{driver::Driver, timing::Contender},
-    tune::Fixture,
+    tune::{CountedProblem, Fixture},
     verify::Conditioning,
 };
 use gemmsmith_blas::RoutineProblem;
@@ -19,21 +19,22 @@ use crate::{exit::bad_input, measure::Bench, peers::PeerOperands, row::Row, sess
 pub struct Task {
     problem: Problem,
     /// The product that it is nearest to, which names it.
-    product: Geometry,
+    product: CountedProblem,
 }
 
 /// Each routine at each problem's sizes, type, layout and transpose of A.
-pub fn tasks(session: &Session, variants: &[Variant], problems: &[Geometry]) -> Result<Vec<Task>> {
+pub fn tasks(session: &Session, variants: &[Variant], problems: &[CountedProblem]) -> Result<Vec<Task>> {
     let pairs = variants.iter().flat_map(|&variant| problems.iter().map(move |given| (variant, given)));
-    let task = |(variant, given): (Variant, &Geometry)| {
-        let task = Task::new(variant, given)?;
-        let asked = session.settings.factors();
+    let task = |(variant, counted): (Variant, &CountedProblem)| {
+        let task = Task::new(variant, counted)?;
+        let given = &counted.geometry;
+        let asked = session.settings_for(counted).factors();
         let used = variant.routine.factors(given.element(), asked);
         if asked.iter().zip(used).any(|(asked, used)| asked.im != 0.0 && used.im == 0.0) {
             return Err(bad_input(format!("{variant} keeps C Hermitian, so it cannot take this complex factor")));
         }
-        if task.product != *given {
-            session.note(format_args!("{variant} cannot be {given:#}, so it runs as {:#}", task.product));
+        if task.product.geometry != *given {
+            session.note(format_args!("{variant} cannot be {given:#}, so it runs as {:#}", task.product.geometry));
         }
         Ok(task)
     };
@@ -41,7 +42,8 @@ pub fn tasks(session: &Session, variants: &[Variant], problems: &[Geometry]) -> 
 }
 
 impl Task {
-    fn new(variant: Variant, given: &Geometry) -> Result<Self> {
+    fn new(variant: Variant, counted: &CountedProblem) -> Result<Self> {
+        let given = &counted.geometry;
         let element = given.element();
         let Signature { epilogue, triangle, .. } = *given.signature();
         if given.signature().elements() != [element; 3]
@@ -70,25 +72,26 @@ impl Task {
             .layout(given.layout())
             .transposed(Operand::A, operation != Transpose::No)
             .conjugated(Operand::A, operation == Transpose::Conjugate);
-        Ok(Self { problem, product: product.build()? })
+        Ok(Self { problem, product: CountedProblem { geometry: product.build()?, ..*counted } })
     }
 
     /// A row that has no results yet.
     pub fn row(&self, engine: &Engine<impl Driver>) -> Row {
-        Row::new(engine, &self.product, None).of_routine(self.problem.variant, self.problem.flops())
+        let row = Row::new(engine, &self.product.geometry, None).counted_as(&self.product);
+        row.of_routine(self.problem.variant, self.problem.flops())
     }
 
     pub fn check(&self, session: &Session, engine: &Engine<impl Driver>) -> Result<Row> {
-        let fixture =
-            Fixture::of_routine(engine.runtime(), &self.problem, &session.settings.guarded(), Conditioning::Good)?;
+        let settings = session.settings_for(&self.product).guarded();
+        let fixture = Fixture::of_routine(engine.runtime(), &self.problem, &settings, Conditioning::Good)?;
         engine.running(&RoutineProblem::from(&self.problem), &fixture).time(1)?;
         Ok(Row { ok: Some(true), ..self.row(engine).timed(None, Some(fixture.check()?)) })
     }
 
     pub fn bench(&self, bench: &Bench<'_, impl Driver>) -> Result<Row> {
         let Bench { engine, session, .. } = bench;
-        let fixture =
-            Fixture::of_routine(engine.runtime(), &self.problem, &session.settings, Conditioning::Repeatable)?;
+        let settings = session.settings_for(&self.product);
+        let fixture = Fixture::of_routine(engine.runtime(), &self.problem, &settings, Conditioning::Repeatable)?;
         let routine = RoutineProblem::from(&self.problem);
         let mut running = engine.running(&routine, &fixture);
         running.time(1)?;

@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, fmt};
 
 use gemmsmith::{
-    Accuracy, Engine, Geometry, HyperParams,
+    Accuracy, Complex, Engine, Geometry, HyperParams,
     geometry::{DeviceProfile, routine::Variant},
     runtime::driver::Driver,
     select::{Roofline, Source},
+    tune::CountedProblem,
 };
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Measurement {
@@ -19,10 +20,24 @@ pub struct Measurement {
     pub error: Option<f64>,
 }
 
+/// How the search behind a row went.
+#[derive(Clone, Copy, Debug)]
+pub struct Search {
+    pub seconds: f64,
+    /// The part of those that went to compiling.
+    pub compile_seconds: f64,
+    /// When the row's kernel was first timed.
+    pub found_after: f64,
+}
+
 /// The fields of `--json`. Those that a subcommand does not measure are left out.
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
+    pub name: String,
     pub problem: Geometry,
+    pub calls: u64,
+    #[serde(serialize_with = "serialize_factor")]
+    pub beta: Complex<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub routine: Option<String>,
     pub device: String,
@@ -45,6 +60,9 @@ pub struct Row {
     /// Whether the untuned kernel is this one, and was therefore not timed again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub same_as_untuned: bool,
+    /// Whether the times come from the tuning file, and not from this run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stored: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evaluations: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,9 +71,8 @@ pub struct Row {
     pub ok: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
-    /// When each best time of a search was found, and that time.
     #[serde(skip)]
-    pub history: Vec<(f64, f64)>,
+    pub search: Option<Search>,
     #[serde(skip)]
     pub roofline: Roofline,
     #[serde(skip)]
@@ -73,7 +90,10 @@ impl Row {
 
     pub fn blank(problem: &Geometry, profile: &DeviceProfile, accuracy: Accuracy) -> Self {
         Self {
+            name: format!("{problem:#}"),
             problem: *problem,
+            calls: 1,
+            beta: Complex::ZERO,
             routine: None,
             device: profile.name.clone(),
             params: None,
@@ -87,25 +107,30 @@ impl Row {
             untuned_seconds: None,
             untuned_spread: None,
             same_as_untuned: false,
+            stored: false,
             evaluations: None,
             skipped: None,
             ok: None,
             failure: None,
-            history: Vec::new(),
+            search: None,
             roofline: Roofline::new(problem, profile, accuracy),
             flops: problem.flops(),
         }
     }
 
+    /// The same row, with the calls and the β of a list's problem.
+    pub fn counted_as(self, problem: &CountedProblem) -> Self {
+        Self { calls: problem.calls, beta: problem.beta, ..self }
+    }
+
     /// The row of a routine that is nearest to this product, but may do only part of its work.
-    pub fn of_routine(mut self, variant: Variant, flops: f64) -> Self {
-        self.roofline.seconds = (flops / self.roofline.flops).max(self.roofline.bytes / self.roofline.bandwidth);
+    pub fn of_routine(self, variant: Variant, flops: f64) -> Self {
         Self { routine: Some(variant.to_string()), flops, ..self }
     }
 
     /// What was run.
     pub fn label(&self) -> String {
-        self.with_routine(format!("{:#}", self.problem))
+        self.with_routine(self.name.clone())
     }
 
     /// What it has in common with the rows that it may be averaged with.
@@ -130,15 +155,11 @@ impl Row {
         self.untuned_seconds = other.untuned_seconds;
         self.untuned_spread = other.untuned_spread;
         self.same_as_untuned = other.same_as_untuned;
+        self.stored = other.stored;
     }
 
     pub fn failed(self, reason: impl fmt::Display) -> Self {
         Self { ok: Some(false), failure: Some(format!("{reason:#}")), ..self }
-    }
-
-    /// The share of the roofline's speed that was reached.
-    pub fn of_roofline(&self) -> Option<f64> {
-        Some(self.roofline.seconds / self.seconds?)
     }
 
     /// Our speed over a rival's.
@@ -146,10 +167,12 @@ impl Row {
         Some(self.rivals().find(|&(name, _)| name == rival)?.1 / self.seconds?)
     }
 
-    /// The widest spread of any of its times.
-    pub fn widest_spread(&self) -> Option<f64> {
-        let peers = self.peers.values().map(|peer| peer.spread);
-        peers.chain([self.spread, self.untuned_spread]).flatten().reduce(f64::max)
+    /// The spread of each of its times, with whose it is.
+    pub fn spreads(&self) -> impl Iterator<Item = (&str, f64)> {
+        let untuned = self.untuned_spread.filter(|_| !self.same_as_untuned);
+        let peers = self.peers.iter().map(|(name, peer)| (name.as_str(), peer.spread));
+        let all = [("gemmsmith", self.spread), ("the untuned kernel", untuned)].into_iter().chain(peers);
+        all.filter_map(|(name, spread)| Some((name, spread?)))
     }
 
     /// The time of everything that this row is compared with.
@@ -164,8 +187,19 @@ pub fn duration(seconds: f64) -> String {
     format!("{:.2?}", std::time::Duration::try_from_secs_f64(seconds).unwrap_or_default())
 }
 
-fn plus_or_minus(spread: Option<f64>) -> String {
-    spread.map(|spread| format!(" ±{:.0}%", 100.0 * spread)).unwrap_or_default()
+/// A spread as it follows a time.
+pub fn plus_or_minus(spread: Option<f64>) -> String {
+    let percent = spread.map(|spread| 100.0 * spread);
+    percent.map(|percent| format!(" ±{percent:.*}%", usize::from(percent < 1.0))).unwrap_or_default()
+}
+
+/// A factor as `--beta` takes it.
+pub fn factor_text(factor: Complex<f64>) -> String {
+    if factor.im == 0.0 { factor.re.to_string() } else { factor.to_string() }
+}
+
+fn serialize_factor<S: Serializer>(factor: &Complex<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    if factor.im == 0.0 { serializer.serialize_f64(factor.re) } else { serializer.collect_str(factor) }
 }
 
 impl fmt::Display for Row {
@@ -173,6 +207,12 @@ impl fmt::Display for Row {
         write!(formatter, "{:<28}", self.label())?;
         if let (Some(seconds), Some(gflops)) = (self.seconds, self.gflops) {
             write!(formatter, " {:>9}{} {gflops:>9.1} GFLOP/s", duration(seconds), plus_or_minus(self.spread))?;
+        }
+        if self.stored {
+            write!(formatter, "  (stored times)")?;
+        }
+        if self.beta != Complex::ZERO {
+            write!(formatter, "  beta {}", factor_text(self.beta))?;
         }
         match (&self.failure, self.ok) {
             (Some(failure), _) => write!(formatter, "  FAILED: {failure}")?,
@@ -193,7 +233,9 @@ impl fmt::Display for Row {
             let time = duration(seconds);
             write!(formatter, "  {ratio:.2}× {name} ({time}{spread}{})", error.unwrap_or_default())?;
         }
-        self.evaluations.map_or(Ok(()), |count| write!(formatter, "  {count} candidates"))?;
+        self.evaluations
+            .filter(|_| self.search.is_some())
+            .map_or(Ok(()), |count| write!(formatter, "  {count} candidates"))?;
         self.skipped.filter(|&count| count > 0).map_or(Ok(()), |count| write!(formatter, ", {count} skipped"))?;
         if let (Some(params), Some(source)) = (&self.params, &self.source) {
             write!(formatter, "\n    {source}: {params}")?;

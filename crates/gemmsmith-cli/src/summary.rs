@@ -1,44 +1,45 @@
-//! One line for each type, which stands for many rows.
+//! The lines that end a run, and stand for many rows.
 
 use std::collections::BTreeSet;
 
-use crate::row::Row;
+use crate::{row::Row, totals::totals};
 
-/// Geometric means, and the worst case against each rival; `None` if nothing was timed. A mean over several types
-/// would describe none of them.
+/// The means and then the totals; `None` if nothing was timed.
 pub fn summary(rows: &[Row]) -> Option<String> {
+    Some([vec![means(rows)?], totals(rows)].concat().join("\n"))
+}
+
+/// Geometric means, and the worst case against each rival. A mean over several types would describe none of them.
+fn means(rows: &[Row]) -> Option<String> {
     let kinds: BTreeSet<_> = rows.iter().map(Row::kind).collect();
-    let lines = kinds.into_iter().filter_map(|kind| summary_of(rows, &kind));
+    let lines = kinds.into_iter().filter_map(|kind| means_of(rows, &kind));
     lines.reduce(|all, next| format!("{all}\n{next}"))
 }
 
-fn summary_of(rows: &[Row], kind: &str) -> Option<String> {
+fn means_of(rows: &[Row], kind: &str) -> Option<String> {
     let timed = || rows.iter().filter(|row| row.kind() == kind && row.gflops.is_some_and(|gflops| gflops > 0.0));
-    let gflops = mean(timed().filter_map(|row| row.gflops))?;
-    let percent = 100.0 * mean(timed().filter_map(Row::of_roofline))?;
+    let gflops = geometric_mean(timed().filter_map(|row| row.gflops))?;
     let error = error(timed().filter_map(|row| row.error));
     let rivals: BTreeSet<_> = timed().flat_map(Row::rivals).map(|(name, _)| name).collect();
     let rivals: String = rivals.into_iter().filter_map(|name| against(name, timed())).collect();
     let count = timed().count();
-    Some(format!(
-        "geometric mean of {count} in {kind}: {gflops:.1} GFLOP/s, {percent:.0}% of the roofline{error}{rivals}"
-    ))
+    Some(format!("geometric mean of {count} in {kind}: {gflops:.1} GFLOP/s{error}{rivals}"))
 }
 
 fn against<'a>(name: &str, rows: impl Iterator<Item = &'a Row> + Clone) -> Option<String> {
     let ratios: Vec<_> = rows.clone().filter_map(|row| row.over(name)).collect();
-    let ratio = mean(ratios.iter().copied())?;
+    let ratio = geometric_mean(ratios.iter().copied())?;
     let worst = ratios.iter().copied().reduce(f64::min)?;
     let error = error(rows.filter_map(|row| row.peers.get(name)?.error));
     Some(format!("; {ratio:.3}× {name} (worst {worst:.2}×, of {}{error})", ratios.len()))
 }
 
 fn error(errors: impl Iterator<Item = f64>) -> String {
-    mean(errors).map(|error| format!(", error {error:.1e}")).unwrap_or_default()
+    geometric_mean(errors).map(|error| format!(", error {error:.1e}")).unwrap_or_default()
 }
 
 /// The geometric mean of the values above zero. One exact result would otherwise make the mean error zero.
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+pub fn geometric_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let logarithms: Vec<_> = values.filter(|&value| value > 0.0).map(f64::ln).collect();
     (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
 }
@@ -56,7 +57,6 @@ mod tests {
 
     fn timed(seconds: f64, error: f64, peer: Measurement) -> Row {
         let mut row = blank().timed(Some(seconds), Some(error));
-        row.roofline.seconds = 0.5;
         row.peers.insert("cublas".into(), peer);
         row
     }
@@ -69,14 +69,14 @@ mod tests {
             blank().failed("no kernel"),
         ];
         assert_eq!(
-            summary(&rows).unwrap(),
-            "geometric mean of 2 in f32: 0.5 GFLOP/s, 25% of the roofline, error 2.0e-7; \
+            means(&rows).unwrap(),
+            "geometric mean of 2 in f32: 0.5 GFLOP/s, error 2.0e-7; \
              2.000× cublas (worst 0.50×, of 2, error 5.0e-7)"
         );
-        assert_eq!(summary(&rows[2..]), None);
+        assert_eq!(means(&rows[2..]), None);
 
         let double = Row { problem: "9x9x9:f64".parse().unwrap(), error: Some(3e-16), ..rows[0].clone() };
-        let lines = summary(&[rows[0].clone(), double]).unwrap();
+        let lines = means(&[rows[0].clone(), double]).unwrap();
         let [single, double] = lines.lines().collect::<Vec<_>>()[..] else { panic!("{lines}") };
         assert!(single.contains("1 in f32") && single.contains("error 2.0e-7"), "{single}");
         assert!(double.contains("1 in f64") && double.contains("error 3.0e-16"), "{double}");

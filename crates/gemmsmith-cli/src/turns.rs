@@ -6,9 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use gemmsmith::{
-    find::Statistic,
+    find::Timing,
     runtime::timing::{self, Contender},
 };
 use gemmsmith_cuda::{Graph, Stream};
@@ -101,25 +101,6 @@ impl<'a> Timer<'a> {
     }
 }
 
-/// What one contender's timings come to.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Timing {
-    /// The median.
-    pub seconds: f64,
-    /// Half of the distance between the quartiles, as a share of the median; `None` for one timing.
-    pub spread: Option<f64>,
-}
-
-impl Timing {
-    fn of(mut times: Vec<f64>) -> Self {
-        times.sort_by(f64::total_cmp);
-        let seconds = Statistic::Median.of(&times).unwrap_or_default();
-        let quarter = times.len() / 4;
-        let spread = (times.len() > 1).then(|| (times[times.len() - 1 - quarter] - times[quarter]) / 2.0 / seconds);
-        Self { seconds, spread }
-    }
-}
-
 pub struct Turns {
     pub rounds: usize,
     /// The longest that one timing of one contender should take.
@@ -163,7 +144,7 @@ impl Turns {
                 })?);
             }
         }
-        Ok(times.into_iter().map(Timing::of).collect())
+        times.iter().map(|times| Timing::of(times).context("the timer gave no usable reading")).collect()
     }
 }
 
@@ -204,11 +185,5 @@ mod tests {
         let timers = vec![Timer::new(Pretending(victim), Duration::ZERO), Timer::new(Pretending(greedy), lingers)];
         let turns = Turns { rounds: 3, run_time: Duration::from_secs(1), warms_up: true, deadline: None };
         assert_eq!(turns.take(1e9, timers).unwrap(), [1.0, 3.0].map(|seconds| Timing { seconds, spread: Some(0.0) }));
-    }
-
-    #[test]
-    fn the_spread_leaves_out_a_stray_timing() {
-        assert_eq!(Timing::of(vec![5.0, 90.0, 3.0, 4.0, 2.0]), Timing { seconds: 4.0, spread: Some(0.25) });
-        assert_eq!(Timing::of(vec![5.0]).spread, None);
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use gemmsmith_cache::Store;
 use gemmsmith_geometry::{DeviceProfile, Geometry};
 use gemmsmith_runtime::{OpenCl, Runtime, driver::Driver};
-use gemmsmith_select::{Calibration, Chooser, Policy};
+use gemmsmith_select::{Calibration, Chooser, Policy, Table};
 
 use crate::{EngineOptions, Error, Plan, plan::PlanKey, record::Recorder};
 
@@ -33,9 +33,9 @@ impl<D: Driver> Engine<D> {
         let store = options.engine_store()?;
         let queue = driver.queue()?;
         let runtime = Runtime::with_driver(driver, &options.runtime())?;
-        let calibrated = |table| Calibration::new(runtime.profile(), &table).into();
         let chooser = Chooser::new(runtime.profile());
-        options.policy.calibration = store.calibration(chooser.device()).map(calibrated);
+        options.policy.calibration =
+            store.calibration(chooser.device()).map(|table| read_calibration(runtime.profile(), &table));
         Ok(Self {
             store,
             chooser,
@@ -85,4 +85,13 @@ impl<D: Driver> Engine<D> {
             recorder.add(geometry, reads_c, calls);
         }
     }
+}
+
+/// A stale calibration is still used, since it knows the device better than the built-in model does.
+fn read_calibration(profile: &DeviceProfile, table: &Table) -> Arc<Calibration> {
+    if let Some(reason) = Calibration::staleness(table, profile) {
+        let name = &profile.name;
+        tracing::warn!("the calibration of {name} is stale: it was made {reason}. Run `gemmsmith calibrate` again");
+    }
+    Calibration::new(profile, table).into()
 }

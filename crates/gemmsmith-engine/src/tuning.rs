@@ -2,7 +2,7 @@
 
 use gemmsmith_geometry::Geometry;
 use gemmsmith_runtime::{driver::Driver, timing::Contender};
-use gemmsmith_tune::{Fixture, Progress, TuneOptions, Tuned, Tuner};
+use gemmsmith_tune::{CountedProblem, Fixture, Progress, TuneOptions, Tuned, Tuner};
 use gemmsmith_verify::TestCase;
 
 use crate::{Engine, Error, Problem};
@@ -41,8 +41,23 @@ impl<D: Driver> Engine<D> {
         options: &TuneOptions,
         observe: &mut dyn FnMut(Progress<'_>),
     ) -> Result<(), Error> {
-        self.tuner(options)?
-            .tune_all(&problems.iter().map(|geometry| self.as_tuned(geometry)).collect::<Vec<_>>(), observe);
+        let called_once = |&geometry| CountedProblem { geometry, calls: 1, beta: options.settings.beta };
+        self.tune_workload(&problems.iter().map(called_once).collect::<Vec<_>>(), options, observe)
+    }
+
+    /// The same, for problems with their own calls and β. A total time goes to them in proportion to their calls.
+    ///
+    /// # Errors
+    /// As for [`tune_all`](Self::tune_all).
+    pub fn tune_workload(
+        &self,
+        problems: &[CountedProblem],
+        options: &TuneOptions,
+        observe: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<(), Error> {
+        let as_tuned =
+            |problem: &CountedProblem| CountedProblem { geometry: self.as_tuned(&problem.geometry), ..*problem };
+        self.tuner(options)?.tune_all(&problems.iter().map(as_tuned).collect::<Vec<_>>(), observe);
         self.plans.clear();
         Ok(())
     }

@@ -4,7 +4,7 @@ use gemmsmith_cache::DeviceKey;
 use gemmsmith_derived::residues::Parts;
 use gemmsmith_geometry::{Element, Geometry, Signature};
 use gemmsmith_runtime::driver::Driver;
-use gemmsmith_select::repertoire;
+use gemmsmith_select::{Selector, repertoire};
 use gemmsmith_workers::{WarmOptions, Warmed, compile_all};
 
 use crate::{Engine, Error};
@@ -20,9 +20,22 @@ impl<D: Driver> Engine<D> {
         options: &WarmOptions,
         observe: &mut dyn FnMut(Warmed),
     ) -> Result<Warmed, Error> {
+        self.warm_choices(problems.iter().map(|problem| self.selector(problem)), options, observe)
+    }
+
+    /// Like [`warm`](Self::warm), for the first choices of some of the engine's selectors.
+    ///
+    /// # Errors
+    /// As for `warm`.
+    pub fn warm_choices<'a>(
+        &self,
+        selectors: impl Iterator<Item = Selector<'a>>,
+        options: &WarmOptions,
+        observe: &mut dyn FnMut(Warmed),
+    ) -> Result<Warmed, Error> {
         let mut kernels = Vec::new();
-        for problem in problems {
-            let first_choice = self.choices(problem)?.swap_remove(0).derived;
+        for selector in selectors {
+            let first_choice = self.rank(&selector)?.swap_remove(0).derived;
             kernels.extend(self.parts_of(&first_choice)?.iter().flat_map(Parts::all).cloned());
             kernels.push(first_choice);
         }

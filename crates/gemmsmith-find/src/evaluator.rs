@@ -28,6 +28,19 @@ pub trait Evaluator {
     /// If the candidate is to be skipped.
     fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Failure>;
 
+    /// The seconds of one call, for a round of a race. It may take longer than [`measure`](Self::measure), to be steadier.
+    ///
+    /// # Errors
+    /// If the candidate is to be skipped.
+    fn lap(&mut self, params: &HyperParams) -> Result<f64, Failure> {
+        self.measure(params, f64::INFINITY)
+    }
+
+    /// About how long a [`lap`](Self::lap) takes, if that is longer than a measurement.
+    fn lap_time(&self) -> Duration {
+        Duration::ZERO
+    }
+
     /// Checks a candidate in full, and returns its relative error.
     ///
     /// # Errors
@@ -36,6 +49,11 @@ pub trait Evaluator {
 
     /// The time spent so far.
     fn elapsed(&self) -> Duration;
+
+    /// The part of that which went to compiling, or to waiting for it.
+    fn compile_time(&self) -> Duration {
+        Duration::ZERO
+    }
 
     /// Which of `wanted`, best first, to measure next. An evaluator that compiles in parallel starts on many, and
     /// answers with the first that is ready, or with `None` if none is within `patience`.

@@ -2,31 +2,36 @@
 
 use gemmsmith_geometry::HyperParams;
 
-use crate::{Evaluator, Failure, Halt, Statistic};
+use crate::{Evaluator, Failure, Halt, Timing};
 
 /// A round is won only by this much, which is about the noise of a quiet device.
 const MARGIN: f64 = 1.005;
-/// Standard deviations by which the rounds won must pass an even split: 3 of 3, 4 of 5, or 25 of 40.
+/// A smaller gain is not worth a change of kernel.
+const LEAST_GAIN: f64 = 1.01;
+/// Standard deviations by which the rounds won must pass an even split: 3 of 3, or 4 of 5.
 const CONFIDENCE: f64 = 1.3;
+/// However many rounds there are, this share must be won. The gain is then larger than its own spread.
+const LEAST_SHARE_WON: f64 = 0.75;
 
 /// One runner's times.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Laps {
     seconds: Vec<f64>,
-    median: f64,
+    timing: Timing,
 }
 
 impl Laps {
-    /// The median time, in seconds.
-    pub fn median(&self) -> f64 {
-        self.median
+    /// Their median and spread.
+    pub fn timing(&self) -> Timing {
+        self.timing
     }
 
-    /// Whether this runner won more rounds than luck would explain. Comparing within rounds cancels drift.
+    /// Whether this runner is faster by more than the noise. Comparing within rounds cancels drift.
     pub fn clearly_beats(&self, other: &Self) -> bool {
         let wins = self.seconds.iter().zip(&other.seconds).filter(|&(ours, &theirs)| ours * MARGIN < theirs).count();
         let rounds = self.seconds.len() as f64;
-        self.median < other.median && wins as f64 >= (rounds + CONFIDENCE * rounds.sqrt()) / 2.0
+        let needed = ((rounds + CONFIDENCE * rounds.sqrt()) / 2.0).max(LEAST_SHARE_WON * rounds);
+        self.timing.seconds * LEAST_GAIN < other.timing.seconds && wins as f64 >= needed
     }
 }
 
@@ -41,7 +46,7 @@ pub fn race(runners: &[HyperParams], rounds: Halt, evaluator: &mut dyn Evaluator
         for place in 0..runners.len() {
             let runner = if round % 2 == 0 { place } else { runners.len() - 1 - place };
             if let Ok(times) = &mut laps[runner] {
-                match evaluator.measure(&runners[runner], f64::INFINITY) {
+                match evaluator.lap(&runners[runner]) {
                     Ok(seconds) => times.push(seconds),
                     Err(failure) => laps[runner] = Err(failure),
                 }
@@ -49,8 +54,7 @@ pub fn race(runners: &[HyperParams], rounds: Halt, evaluator: &mut dyn Evaluator
         }
         round += 1;
     }
-    let summarise =
-        |seconds: Vec<f64>| Ok(Laps { median: Statistic::Median.of(&seconds).ok_or_else(broken_timer)?, seconds });
+    let summarise = |seconds: Vec<f64>| Ok(Laps { timing: Timing::of(&seconds).ok_or_else(broken_timer)?, seconds });
     laps.into_iter().map(|seconds| summarise(seconds?)).collect()
 }
 

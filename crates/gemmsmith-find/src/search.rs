@@ -1,12 +1,12 @@
 use std::{collections::HashSet, time::Duration};
 
-use gemmsmith_geometry::{Constraints, HyperParams};
+use gemmsmith_geometry::HyperParams;
 use gemmsmith_select::{Choice, Selector};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::{
-    Evaluator, Halt, Outcome, Statistic, Timed,
+    Evaluator, Options, Outcome, Statistic, Timed,
     finals::{Finals, race_time},
     neighbours,
     race::broken_timer,
@@ -21,34 +21,10 @@ const PROMISING: f64 = 1.08;
 const MOST_IN_VAIN: usize = 300;
 /// The candidates that the evaluator may choose among, and so compile ahead.
 const WINDOW: usize = 64;
-
-/// How to search.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// Bounds the descents and the time, the final race included.
-    pub halt: Halt,
-    /// Decides every random choice.
-    pub seed: u64,
-    /// Constrains the starting points only.
-    pub start: Constraints,
-    /// What would run without this search. These take part in the final race.
-    pub incumbents: Vec<HyperParams>,
-    /// Further starting points, such as what was tuned for similar problems.
-    pub warm: Vec<HyperParams>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            halt: Halt::within(Duration::from_secs(10)),
-            seed: 0,
-            start: Constraints::default(),
-            incumbents: Vec::new(),
-            warm: Vec::new(),
-        }
-    }
-}
+/// A search has stalled if it has not gained this much in this many candidates, nor in this share of its time.
+const PROGRESS: f64 = 1.01;
+const STALLED_CANDIDATES: usize = 100;
+const STALLED_SHARE: f64 = 1.0 / 3.0;
 
 /// A candidate that waits to be measured.
 struct Lead {
@@ -61,6 +37,7 @@ struct Lead {
 
 struct Search<'a> {
     selector: &'a Selector<'a>,
+    options: &'a Options,
     evaluator: &'a mut dyn Evaluator,
     random: ChaCha8Rng,
     /// Everything measured or in the frontier.
@@ -69,7 +46,9 @@ struct Search<'a> {
     descent_best: Option<Timed>,
     /// The candidates that have been timed since that one.
     in_vain: usize,
-    /// How long it last took to measure a candidate for a second time.
+    /// The last record that was progress, and the candidates that had been tried by then.
+    progress: Option<(Timed, usize)>,
+    /// About how long one runner's turn in a race takes.
     lap: Duration,
     outcome: Outcome,
 }
@@ -83,16 +62,18 @@ pub fn search(
 ) -> Outcome {
     let mut search = Search {
         selector,
+        options,
+        lap: evaluator.lap_time(),
         evaluator,
         random: ChaCha8Rng::seed_from_u64(options.seed),
         seen: HashSet::new(),
         frontier: Vec::new(),
         descent_best: None,
         in_vain: 0,
-        lap: Duration::ZERO,
+        progress: None,
         outcome: Outcome::default(),
     };
-    let mut starts = Starts::new(selector, &options.start);
+    let mut starts = Starts::new(selector, options);
     let opening = starts.opening(&[&options.incumbents[..], &options.warm].concat());
     let fallback = opening.first().map(|choice| choice.derived.params);
     search.add(opening, None);
@@ -102,7 +83,8 @@ pub fn search(
         if search.frontier.is_empty() {
             search.outcome.descents.extend(search.descent_best.take());
         }
-        let Some(patience) = search.time_left(options) else { break };
+        search.outcome.is_stalled = options.ends_when_stalled && search.has_stalled();
+        let Some(patience) = search.time_left() else { break };
         if search.frontier.is_empty() {
             restarts += 1;
             let Some(start) = starts.next(restarts, &search.seen, &mut search.random) else { break };
@@ -116,25 +98,35 @@ pub fn search(
         search.outcome.elapsed = search.evaluator.elapsed();
         observe(&search.outcome);
     }
-    search.conclude(options, fallback)
+    search.conclude(fallback)
 }
 
 impl Search<'_> {
     /// How long to wait for the next candidate; `None` when it is time for the final race.
-    fn time_left(&self, options: &Options) -> Option<Duration> {
-        let halt = &options.halt;
+    fn time_left(&self) -> Option<Duration> {
+        let halt = &self.options.halt;
         let elapsed = self.evaluator.elapsed();
         let descents = self.outcome.descents.len();
         let reserve = (race_time(halt.max_time, self.lap) + self.evaluator.verification_time()).min(halt.max_time / 2);
-        let goes_on = halt.goes_on(descents, if elapsed < halt.min_time { elapsed } else { elapsed + reserve });
+        let spent = if self.outcome.is_stalled { Duration::MAX } else { elapsed + reserve };
+        let goes_on = halt.goes_on(descents, if elapsed < halt.min_time { elapsed } else { spent });
         let patience =
             halt.max_time.saturating_sub(elapsed + reserve).clamp(Duration::from_millis(1), Duration::from_millis(100));
         (goes_on && !self.evaluator.is_interrupted()).then_some(patience)
     }
 
+    fn has_stalled(&self) -> bool {
+        self.progress.is_some_and(|(record, evaluations)| {
+            let since = self.evaluator.elapsed().saturating_sub(record.found_after);
+            self.outcome.evaluations >= evaluations + STALLED_CANDIDATES
+                && since.div_duration_f64(self.options.halt.max_time) >= STALLED_SHARE
+        })
+    }
+
     /// Queues starts in their order, or neighbours by their parent's time and half of what the model expects of them.
     fn add(&mut self, choices: Vec<Choice>, parent: Option<(f64, f64)>) {
-        for choice in choices.into_iter().filter(|choice| self.seen.insert(choice.derived.params)) {
+        let wanted = choices.into_iter().filter(|choice| self.options.wants(choice));
+        for choice in wanted.filter(|choice| self.seen.insert(choice.derived.params)) {
             let (parent_seconds, parent_predicted) = parent.unwrap_or((0.0, choice.seconds));
             let priority =
                 parent_seconds * (choice.seconds / parent_predicted).sqrt() * self.random.random_range(0.99..1.01);
@@ -158,6 +150,9 @@ impl Search<'_> {
         let timed = Timed { params: lead.params, seconds, found_after: self.evaluator.elapsed() };
         self.outcome.measured.push(timed);
         self.outcome.records.extend(Some(timed).filter(|_| seconds < record));
+        if self.progress.is_none_or(|(last, _)| seconds * PROGRESS < last.seconds) {
+            self.progress = Some((timed, self.outcome.evaluations));
+        }
         let best = self.descent_best.filter(|best| best.seconds <= seconds).unwrap_or(timed);
         self.descent_best = Some(best);
         self.in_vain = if best == timed { 0 } else { self.in_vain + 1 };
@@ -177,7 +172,7 @@ impl Search<'_> {
         if seconds < record {
             let started = self.evaluator.elapsed();
             let again = self.evaluator.measure(params, record * HOPELESS)?;
-            self.lap = self.evaluator.elapsed().saturating_sub(started);
+            self.lap = self.evaluator.elapsed().saturating_sub(started).max(self.evaluator.lap_time());
             let agree = seconds.max(again) <= seconds.min(again) * PROMISING;
             let third = if agree { None } else { Some(self.evaluator.measure(params, record * HOPELESS)?) };
             seconds = Statistic::Median.of(&[&[seconds, again], third.as_slice()].concat()).unwrap_or_default();
@@ -185,9 +180,9 @@ impl Search<'_> {
         if seconds > 0.0 && seconds.is_finite() { Ok(seconds) } else { Err(broken_timer()) }
     }
 
-    fn conclude(mut self, options: &Options, fallback: Option<HyperParams>) -> Outcome {
-        let mut hopefuls = self.outcome.measured.clone();
-        hopefuls.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+    fn conclude(mut self, fallback: Option<HyperParams>) -> Outcome {
+        let options = self.options;
+        let mut hopefuls = self.outcome.fastest_first();
         let unmeasured = |params| Timed { params, seconds: f64::INFINITY, found_after: Duration::ZERO };
         hopefuls.extend(fallback.filter(|_| hopefuls.is_empty()).map(unmeasured));
         let elapsed = self.evaluator.elapsed();

@@ -7,14 +7,17 @@ use gemmsmith_select::{Choice, Selector};
 use rand::{RngExt, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
-use crate::neighbours;
+use crate::{Options, neighbours};
 
 /// The first descent begins from this many of the model's best at once, if they are within `PLAUSIBLE` of its first.
 const OPENING: usize = 10;
 const PLAUSIBLE: f64 = 1.6;
+/// No descent begins from a kernel that is predicted to take this many times as long as the model's first.
+const IMPLAUSIBLE: f64 = 6.0;
 
 pub(crate) struct Starts<'a> {
     selector: &'a Selector<'a>,
+    options: &'a Options,
     constraints: &'a Constraints,
     /// The model's ranking; descents take it in order.
     ranked: VecDeque<Choice>,
@@ -23,10 +26,13 @@ pub(crate) struct Starts<'a> {
 }
 
 impl<'a> Starts<'a> {
-    pub fn new(selector: &'a Selector<'a>, constraints: &'a Constraints) -> Self {
-        let mut starts = Self { selector, constraints, ranked: VecDeque::new(), origins: Vec::new() };
+    pub fn new(selector: &'a Selector<'a>, options: &'a Options) -> Self {
+        let constraints = &options.start;
+        let mut starts = Self { selector, options, constraints, ranked: VecDeque::new(), origins: Vec::new() };
         let mut ranked: Vec<_> = selector.menu().iter().filter_map(|params| starts.adapted(params)).collect();
         ranked.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+        let limit = ranked.first().map_or(0.0, |best| best.seconds * IMPLAUSIBLE);
+        ranked.retain(|choice| choice.seconds <= limit);
         starts.origins = ranked.iter().take(OPENING).map(|choice| choice.derived.params).collect();
         starts.ranked = ranked.into();
         starts
@@ -53,7 +59,7 @@ impl<'a> Starts<'a> {
 
     /// A start that has not been seen: by turns the model's next, and a random walk from one of its best.
     pub fn next(&mut self, descent: usize, seen: &HashSet<HyperParams>, random: &mut ChaCha8Rng) -> Option<Choice> {
-        let is_new = |choice: &Choice| !seen.contains(&choice.derived.params);
+        let is_new = |choice: &Choice| !seen.contains(&choice.derived.params) && self.options.wants(choice);
         self.ranked.retain(is_new);
         let ranked = if descent % 2 == 1 { self.ranked.pop_front() } else { None };
         ranked.or_else(|| (0..50).find_map(|_| self.wander(random).filter(is_new))).or_else(|| self.ranked.pop_front())

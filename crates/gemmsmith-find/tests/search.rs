@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use gemmsmith_find::{Evaluator, Failure, Halt, Options, Outcome, Statistic, search};
+use gemmsmith_find::{Evaluator, Failure, Halt, Options, Outcome, Statistic, fingerprint, search};
 use gemmsmith_geometry::{Constraints, DeviceProfile, Geometry, HyperParams};
 use gemmsmith_select::{Calibration, Coefficients, Policy, Selector};
 use rand::{RngExt, SeedableRng};
@@ -105,7 +105,7 @@ fn on_recorded_timings_half_of_the_evaluations_come_near_the_best() {
 fn it_improves_on_the_model_across_families_and_repeats_no_candidate() {
     let setting = Setting::new(PROBLEM, 400);
     let (outcome, timed) = setting.run();
-    assert!(outcome.winner.unwrap().seconds < 0.95 * outcome.incumbents[0].unwrap());
+    assert!(outcome.winner.unwrap().seconds < 0.95 * outcome.incumbents[0].unwrap().seconds);
     assert!(timed.iter().map(HyperParams::family).collect::<HashSet<_>>().len() > 1);
     assert_eq!(timed.iter().collect::<HashSet<_>>().len(), outcome.evaluations);
 }
@@ -215,4 +215,68 @@ fn on_a_noisy_device_a_slower_newcomer_does_not_displace_the_incumbent() {
         };
         assert_eq!(setting.run_with(&time).0.winner.unwrap().params, incumbent, "seed {seed}");
     }
+}
+
+#[test]
+fn a_winner_s_time_is_not_the_lucky_one_that_chose_it() {
+    let setting = Setting::new(PROBLEM, 1000);
+    let incumbent = setting.options.incumbents[0];
+    let gain = |seed| {
+        let noise = RefCell::new(ChaCha8Rng::seed_from_u64(seed));
+        let time = |params: &HyperParams, _| {
+            Ok(if *params == incumbent { 1.0 } else { 0.7 } * noise.borrow_mut().random_range(0.8..1.2))
+        };
+        let (outcome, _) = setting.run_with(&time);
+        assert!((0.04..0.16).contains(&outcome.spread.unwrap()), "{:?}", outcome.spread);
+        outcome.incumbents[0].unwrap().seconds / outcome.winner.unwrap().seconds
+    };
+    let mean = (0..20).map(gain).sum::<f64>() / 20.0;
+    assert!((mean * 0.7 - 1.0).abs() < 0.02, "{mean}");
+}
+
+#[test]
+fn a_gain_within_the_noise_keeps_the_present_kernel() {
+    let setting = Setting::new(PROBLEM, 1000);
+    let present = setting.options.incumbents[0];
+    for seed in 0..20 {
+        let noise = RefCell::new(ChaCha8Rng::seed_from_u64(seed));
+        let time = |params: &HyperParams, _| {
+            Ok(if *params == present { 1.0 } else { 0.99 } * noise.borrow_mut().random_range(0.8..1.2))
+        };
+        assert_eq!(setting.run_with(&time).0.winner.unwrap().params, present, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_search_that_has_stopped_improving_ends_early_if_it_may() {
+    let mut setting = Setting::new(PROBLEM, 3000);
+    let share_spent = |setting: &Setting| {
+        let (outcome, _) = setting.run_with(&|_, _| Ok(1e-5));
+        (outcome.is_stalled, outcome.elapsed.div_duration_f64(LAP * 3000) < 0.5)
+    };
+    assert_eq!(share_spent(&setting), (false, false));
+    setting.options.ends_when_stalled = true;
+    assert_eq!(share_spent(&setting), (true, true));
+}
+
+#[test]
+fn a_second_search_goes_on_from_the_best_of_the_first_and_repeats_no_other() {
+    let mut setting = Setting::new(PROBLEM, 100);
+    let (first, tried) = setting.run();
+    setting.options.tried = tried.iter().map(fingerprint).collect();
+    setting.options.warm = vec![first.winner.unwrap().params];
+    let (second, timed) = setting.run();
+    let repeated: HashSet<_> = timed.into_iter().filter(|params| tried.contains(params)).collect();
+    assert_eq!(repeated, [setting.options.incumbents[0], setting.options.warm[0]].into());
+    assert!(second.winner.unwrap().seconds < first.winner.unwrap().seconds);
+}
+
+#[test]
+fn a_search_can_be_held_to_some_programs() {
+    let mut setting = Setting::new(PROBLEM, 300);
+    let programs: HashSet<_> = setting.selector().rank(&[]).iter().map(|choice| choice.derived.program_key()).collect();
+    setting.options.programs = Some(programs.clone());
+    let (outcome, timed) = setting.run();
+    assert!(outcome.evaluations > programs.len());
+    assert!(timed.iter().all(|params| programs.contains(&setting.selector().derive(params).unwrap().program_key())));
 }

@@ -69,6 +69,9 @@ pub enum Peer {
 }
 
 impl Peer {
+    /// Every peer.
+    pub const ALL: [Self; 3] = [Self::Cublas, Self::Clblast, Self::Openblas];
+
     /// Loads the library for the device with this name. cuBLAS finds its GPU by the UUID.
     ///
     /// # Errors
@@ -92,7 +95,7 @@ impl FromStr for Peer {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let mut peers = [Self::Cublas, Self::Clblast, Self::Openblas].into_iter();
+        let mut peers = Self::ALL.into_iter();
         peers.find(|peer| peer.to_string().eq_ignore_ascii_case(text.trim())).ok_or_else(|| Error::Unknown(text.into()))
     }
 }

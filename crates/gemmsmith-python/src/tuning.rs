@@ -11,7 +11,7 @@ use crate::fork::with_driver;
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 
 /// The fields of `gemmsmith.Tuned`.
-pub(crate) type Summary = (String, String, Option<f64>, Option<f64>);
+pub(crate) type Summary = (String, String, Option<f64>, Option<f64>, bool);
 
 pub(crate) fn options(seconds: f64, reads_c: bool, command: PathBuf) -> PyResult<TuneOptions> {
     let time = Duration::try_from_secs_f64(seconds)
@@ -57,5 +57,6 @@ pub(crate) fn tune<D: Driver>(
     });
     let tuned = raised.map_or(tuned, Err)?;
     let params = tuned.entry.params.reflected_for(geometry);
-    Ok((format!("{geometry:#}"), params.to_string(), tuned.entry.seconds, tuned.untuned_seconds))
+    let is_stored = tuned.outcome.is_none();
+    Ok((format!("{geometry:#}"), params.to_string(), tuned.entry.seconds, tuned.entry.untuned_seconds, is_stored))
 }

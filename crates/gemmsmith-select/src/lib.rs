@@ -32,6 +32,7 @@ mod search;
 mod selector;
 mod skinny;
 mod slicing;
+mod staleness;
 mod stream;
 mod tensor;
 mod tiled;

@@ -168,6 +168,8 @@ pub struct Roofline {
     pub bytes: f64,
     /// The shortest time that the two allow.
     pub seconds: f64,
+    /// The seconds that a launch takes, which no call is quicker than.
+    pub launch: f64,
 }
 
 impl Roofline {
@@ -181,6 +183,7 @@ impl Roofline {
             bandwidth: machine.memory_rate,
             bytes,
             seconds: (geometry.flops() / flops).max(bytes / machine.memory_rate),
+            launch: machine.launch,
         }
     }
 }

@@ -12,7 +12,7 @@ use gemmsmith_runtime::{Runtime, driver::Driver};
 use crate::{
     Error, Fixture,
     team::Team,
-    trial::{Task, Trial},
+    trial::{Task, Trial, lap_time},
 };
 
 /// Bytes of operands that one core verifies in a second, roughly.
@@ -24,8 +24,10 @@ pub(crate) struct Judge<'a, D: Driver> {
     interrupt: &'a AtomicBool,
     started: Instant,
     verification_time: Duration,
-    /// The time spent on candidates that were already compiled, if compiling takes the device's own cores.
-    timing: Option<Duration>,
+    compile_time: Duration,
+    lap_time: Duration,
+    /// Whether compiling takes the device's own cores.
+    is_cpu: bool,
 }
 
 impl<'a, D: Driver> Judge<'a, D> {
@@ -42,15 +44,38 @@ impl<'a, D: Driver> Judge<'a, D> {
         if let Some(team) = &mut team {
             team.begin(task, verification_time)?;
         }
-        let timing = (runtime.profile().kind == DeviceKind::Cpu).then_some(Duration::ZERO);
-        Ok(Self { trial: Trial::new(runtime, task), team, interrupt, started, verification_time, timing })
+        Ok(Self {
+            trial: Trial::new(runtime, task),
+            team,
+            interrupt,
+            started,
+            verification_time,
+            compile_time: Duration::ZERO,
+            lap_time: lap_time(runtime.profile()),
+            is_cpu: runtime.profile().kind == DeviceKind::Cpu,
+        })
     }
 
     /// On a CPU, one compile costs as much as dozens of timings. So whenever compiling has had over half of the time,
     /// a candidate that needs none goes before better ones.
     fn first_compiled(&mut self, wanted: &[HyperParams]) -> Option<usize> {
-        self.timing.filter(|&timing| 2 * timing < self.started.elapsed())?;
-        wanted.iter().position(|params| self.is_compiled(params))
+        let prefers_compiled = self.is_cpu && 2 * self.compile_time > self.started.elapsed();
+        wanted.iter().position(|params| prefers_compiled && self.is_compiled(params))
+    }
+
+    /// Times a candidate by `run`. If its program was not ready, nearly all of the time that this takes is compiling.
+    fn time(
+        &mut self,
+        params: &HyperParams,
+        run: impl FnOnce(&mut Self) -> Result<f64, Failure>,
+    ) -> Result<f64, Failure> {
+        let started = Instant::now();
+        let is_compiled = self.is_compiled(params);
+        let result = run(self);
+        if !is_compiled {
+            self.compile_time += started.elapsed();
+        }
+        result
     }
 
     fn is_compiled(&mut self, params: &HyperParams) -> bool {
@@ -63,17 +88,23 @@ impl<'a, D: Driver> Judge<'a, D> {
 
 impl<D: Driver> Evaluator for Judge<'_, D> {
     fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Failure> {
-        let started = Instant::now();
-        let is_compiled = self.timing.is_some() && self.is_compiled(params);
-        let result = match &mut self.team {
+        let result = self.time(params, |judge| match &mut judge.team {
             Some(team) => team.measure(params, cutoff),
-            None => self.trial.measure(params, cutoff).map_err(Failure::from),
-        };
-        if let Some(timing) = self.timing.as_mut().filter(|_| is_compiled) {
-            *timing += started.elapsed();
-        }
+            None => Ok(judge.trial.measure(params, cutoff)?),
+        });
         tracing::debug!(problem = %format_args!("{:#}", self.trial.task.geometry), %params, ?result, "measured");
         result
+    }
+
+    fn lap(&mut self, params: &HyperParams) -> Result<f64, Failure> {
+        self.time(params, |judge| match &mut judge.team {
+            Some(team) => team.lap(params),
+            None => Ok(judge.trial.lap(params)?),
+        })
+    }
+
+    fn lap_time(&self) -> Duration {
+        self.lap_time
     }
 
     fn verify(&mut self, params: &HyperParams) -> Result<f64, Failure> {
@@ -87,8 +118,18 @@ impl<D: Driver> Evaluator for Judge<'_, D> {
         self.started.elapsed()
     }
 
+    fn compile_time(&self) -> Duration {
+        self.compile_time
+    }
+
     fn pick(&mut self, wanted: &[HyperParams], patience: Duration) -> Option<usize> {
-        self.first_compiled(wanted).or_else(|| self.team.as_mut().map_or(Some(0), |team| team.pick(wanted, patience)))
+        if let Some(index) = self.first_compiled(wanted) {
+            return Some(index);
+        }
+        let started = Instant::now();
+        let picked = self.team.as_mut().map_or(Some(0), |team| team.pick(wanted, patience));
+        self.compile_time += started.elapsed();
+        picked
     }
 
     fn verification_time(&self) -> Duration {

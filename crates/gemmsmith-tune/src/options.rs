@@ -14,7 +14,7 @@ use gemmsmith_verify::Settings;
 pub struct TuneOptions {
     /// Bounds the descents and the time for each problem; 10 s by default.
     pub search: Halt,
-    /// For a list of problems, a time to spread over them in place of `search.max_time`.
+    /// For a list of problems, a time to spread over them in place of `search.max_time`, by what each could save.
     pub total_time: Option<Duration>,
     /// Bounds the timed runs of each candidate.
     pub runs: Halt,
@@ -26,7 +26,9 @@ pub struct TuneOptions {
     pub settings: Settings,
     /// Whether those calls read the larger input from memory and never from a cache, as a model reads its weights.
     pub cold: bool,
-    /// Whether to search even if the problem's entry has had this much effort.
+    /// Whether to try only the programs of the cost model's menu, so that no entry costs a program a compile.
+    pub menu_only: bool,
+    /// Whether to search afresh, even if the problem's entry has had this much effort.
     pub retune: bool,
     /// A program, and its arguments, that calls [`serve`](crate::serve). With one, candidates compile in parallel and
     /// cannot harm this process.
@@ -52,6 +54,7 @@ impl Default for TuneOptions {
             start: Constraints::default(),
             settings: Settings::default(),
             cold: false,
+            menu_only: false,
             retune: false,
             worker: None,
             jobs: None,

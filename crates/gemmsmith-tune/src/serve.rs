@@ -9,6 +9,7 @@ use crate::trial::{Task, Trial};
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum TrialRequest {
     Measure { task: Task, params: HyperParams, cutoff: f64 },
+    Lap { task: Task, params: HyperParams },
     Verify { task: Task, params: HyperParams },
 }
 
@@ -25,6 +26,10 @@ pub fn serve<D: Driver>() -> ! {
             TrialRequest::Measure { task, params, cutoff } => {
                 let trial = trial_of(task);
                 kept.insert(trial).measure(&params, cutoff)
+            }
+            TrialRequest::Lap { task, params } => {
+                let trial = trial_of(task);
+                kept.insert(trial).lap(&params)
             }
             TrialRequest::Verify { task, params } => trial_of(task).verify(&params),
         };

@@ -100,23 +100,28 @@ impl<D: Driver> Team<D> {
         }
     }
 
-    /// Whether a candidate can be timed at once: its program has run before, and the cores are not compiling another.
+    /// Whether a candidate can be timed at once. On a CPU its program must have run before, and the cores must not be
+    /// compiling another.
     pub fn is_ready(&mut self, params: &HyperParams) -> bool {
         self.collect();
+        if self.runtime.profile().kind != DeviceKind::Cpu {
+            return self.state(params).is_some_and(Option::is_some);
+        }
         let is_quiet = self.compilers.iter().all(|compiler| compiler.job.is_none());
         is_quiet && self.state(params).is_some() && self.launched.contains(&self.candidates[params])
     }
 
     pub fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Reply {
-        if self.runtime.profile().kind == DeviceKind::Cpu {
-            // Only the final race comes here while something compiles, and it needs the cores.
-            for (program, _) in
-                self.compilers.extract_if(.., |compiler| compiler.job.is_some()).filter_map(|compiler| compiler.job)
-            {
-                self.programs.remove(&program);
-            }
-        }
         self.ask(params, |task| TrialRequest::Measure { task, params: *params, cutoff: cutoff.min(f64::MAX) })
+    }
+
+    pub fn lap(&mut self, params: &HyperParams) -> Reply {
+        // Compilers would take a CPU device's cores, and delay the launches of any device. The search needs no more.
+        let busy = self.compilers.extract_if(.., |compiler| compiler.job.is_some());
+        for (program, _) in busy.filter_map(|compiler| compiler.job) {
+            self.programs.remove(&program);
+        }
+        self.ask(params, |task| TrialRequest::Lap { task, params: *params })
     }
 
     pub fn verify(&mut self, params: &HyperParams) -> Reply {

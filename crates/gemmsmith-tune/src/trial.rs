@@ -4,17 +4,29 @@ use std::time::{Duration, Instant};
 
 use gemmsmith_derived::derive_within;
 use gemmsmith_find::{Halt, Statistic};
-use gemmsmith_geometry::{Geometry, HyperParams};
-use gemmsmith_runtime::{Executable, Runtime, driver::Driver, timing::Contender};
+use gemmsmith_geometry::{DeviceKind, DeviceProfile, Geometry, HyperParams};
+use gemmsmith_runtime::{
+    Executable, Runtime,
+    driver::Driver,
+    timing::{self, Contender},
+};
 use gemmsmith_verify::{Data, Settings};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Fixture, verify};
 
-/// A run is long enough to drown the one wait at its end.
-const RUN: Duration = Duration::from_millis(1);
 /// Enough for the runners of a race to stay loaded.
-const KEPT: usize = 8;
+const KEPT: usize = 10;
+
+/// How long a run of a candidate should take, to drown the one wait at its end. A CPU's threads also take time to wake.
+fn run_time(profile: &DeviceProfile) -> Duration {
+    Duration::from_millis(if profile.kind == DeviceKind::Cpu { 2 } else { 1 })
+}
+
+/// How long a runner's turn in a race should take, to give the time that a benchmark would.
+pub(crate) fn lap_time(profile: &DeviceProfile) -> Duration {
+    Duration::from_millis(if profile.kind == DeviceKind::Cpu { 15 } else { 3 })
+}
 
 /// A problem, and how its candidates are timed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,40 +69,61 @@ impl<D: Driver> Trial<D> {
 
     pub fn measure(&mut self, params: &HyperParams, cutoff: f64) -> Result<f64, Error> {
         let Task { runs, statistic, .. } = self.task;
+        let run = run_time(self.runtime.profile()).as_secs_f64();
+        self.time_with(params, |running, rough| {
+            let mut times = Vec::new();
+            let started = Instant::now();
+            let mut latest = rough.map_or_else(|| running.time(1), Ok)?;
+            times.extend(Some(latest).filter(|_| rough.is_none() && latest >= run));
+            // Workers that compile disturb a run now and then, so one slow run of a short kernel condemns nothing.
+            let is_hopeless =
+                |times: &[f64]| times.iter().all(|&time| time > cutoff) && (times.len() > 1 || cutoff > run);
+            while times.is_empty() || !is_hopeless(&times) && runs.goes_on(times.len(), started.elapsed()) {
+                latest = running.time((run / latest).clamp(1.0, 1500.0) as usize)?;
+                times.push(latest);
+            }
+            Ok(statistic.of(&times).unwrap_or_default())
+        })
+    }
+
+    /// One timing, made as a benchmark makes it.
+    pub fn lap(&mut self, params: &HyperParams) -> Result<f64, Error> {
+        let flops = self.task.geometry.flops();
+        let lap = lap_time(self.runtime.profile());
+        self.time_with(params, |running, rough| {
+            // This call wakes the device, and brings the kernel back into its caches.
+            let single = running.time(1)?;
+            if single >= lap.as_secs_f64() {
+                return Ok(single);
+            }
+            Ok(running.time(timing::calls(flops, rough.unwrap_or(single).min(single), lap))?)
+        })
+    }
+
+    /// Loads a candidate, unless it is loaded, and lets `time` time its calls. `time` also gets the last result for it.
+    fn time_with(
+        &mut self,
+        params: &HyperParams,
+        time: impl FnOnce(&mut dyn Contender<Error = gemmsmith_runtime::Error>, Option<f64>) -> Result<f64, Error>,
+    ) -> Result<f64, Error> {
         let fixture = self.fixture.take().map_or_else(|| self.task.fixture(&self.runtime), Ok)?;
         let fixture = self.fixture.insert(fixture);
-        let (executable, mut rough) =
-            match self.loaded.iter().position(|(executable, _)| executable.derived().params == *params) {
-                Some(index) => self.loaded.remove(index),
-                None => {
-                    let executable = fixture.load(params)?;
-                    // A fast wrong candidate would make the right ones look hopeless, so each gets a quick check.
-                    fixture.reset_output()?;
-                    fixture.run_once(&executable)?;
-                    fixture.check_samples()?;
-                    (executable, 0.0)
-                }
-            };
-
-        let mut running = fixture.running(&executable);
-        let mut times = Vec::new();
-        let started = Instant::now();
-        if rough == 0.0 {
-            rough = running.time(1)?;
-            times.extend(Some(rough).filter(|&rough| rough >= RUN.as_secs_f64()));
-        }
-        // Workers that compile disturb a run now and then, so one slow run of a short kernel condemns nothing.
-        let is_hopeless =
-            |times: &[f64]| times.iter().all(|&time| time > cutoff) && (times.len() > 1 || cutoff > RUN.as_secs_f64());
-        while times.is_empty() || !is_hopeless(&times) && runs.goes_on(times.len(), started.elapsed()) {
-            let calls = (RUN.as_secs_f64() / rough).clamp(1.0, 1500.0);
-            rough = running.time(calls as usize)?;
-            times.push(rough);
-        }
-        drop(running);
-        self.loaded.insert(0, (executable, rough));
+        let place = self.loaded.iter().position(|(executable, _)| executable.derived().params == *params);
+        let (executable, rough) = match place.map(|place| self.loaded.remove(place)) {
+            Some((executable, rough)) => (executable, Some(rough)),
+            None => {
+                let executable = fixture.load(params)?;
+                // A fast wrong candidate would make the right ones look hopeless, so each gets a quick check.
+                fixture.reset_output()?;
+                fixture.run_once(&executable)?;
+                fixture.check_samples()?;
+                (executable, None)
+            }
+        };
+        let seconds = time(&mut fixture.running(&executable), rough)?;
+        self.loaded.insert(0, (executable, seconds));
         self.loaded.truncate(KEPT);
-        Ok(statistic.of(&times).unwrap_or_default())
+        Ok(seconds)
     }
 
     pub fn verify(&mut self, params: &HyperParams) -> Result<f64, Error> {

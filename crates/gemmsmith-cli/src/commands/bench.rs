@@ -2,9 +2,10 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use gemmsmith::{
-    Engine, Geometry,
+    Engine,
     geometry::{Dialect, routine::Variant},
     runtime::driver::Driver,
+    tune::CountedProblem,
 };
 use gemmsmith_peers::Peer;
 
@@ -69,9 +70,10 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         return Err(bad_input("--graph needs a CUDA device, such as --device cuda:0, and no peer but cublas"));
     }
     // The stand-in's graphs have ordinary edges. It never serves quantised types, so those get the library's programmatic ones.
-    let open = |problems: &[Geometry]| {
-        let is_quantized =
-            |problem: &Geometry| problem.signature().elements().iter().any(|element| element.is_quantized());
+    let open = |problems: &[CountedProblem]| {
+        let is_quantized = |problem: &CountedProblem| {
+            problem.geometry.signature().elements().iter().any(|element| element.is_quantized())
+        };
         let cuda = if problems.iter().all(is_quantized) { session.driver()? } else { session.cuda_as_in_stand_in()? };
         session.engine_with(cuda, session.options())
     };
@@ -81,7 +83,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
 fn run_on<D: Driver>(
     session: &Session,
     arguments: &Arguments,
-    open: impl FnOnce(&[Geometry]) -> Result<Engine<D>>,
+    open: impl FnOnce(&[CountedProblem]) -> Result<Engine<D>>,
 ) -> Result<()> {
     let problems = arguments.problems.list(session, &[])?;
     let tasks = routines::tasks(session, &arguments.routine, &problems)?;
@@ -98,16 +100,14 @@ fn run_on<D: Driver>(
     bench.cold = arguments.cold;
     bench.in_graph = arguments.graph;
 
-    if tasks.is_empty() {
-        arguments.picks.compile_ahead(&engine, &problems, arguments.untuned)?;
-    }
-    let time_product = |problem: &Geometry| {
-        let rows = bench.run(problem, &arguments.picks.of(&engine, problem)?)?;
-        recorder.write(&bench.timings_of(problem, &rows))?;
-        Ok(rows)
-    };
     let rows = if tasks.is_empty() {
-        super::each(session, &problems, |problem| Row::new(&engine, problem, None), time_product)?
+        arguments.picks.compile_ahead(&engine, &problems, arguments.untuned)?;
+        let blank = |problem: &CountedProblem| Row::new(&engine, &problem.geometry, None).counted_as(problem);
+        super::each(session, &problems, blank, |problem| {
+            let rows = bench.run_counted(problem, &arguments.picks.of(&engine, problem)?)?;
+            recorder.write(&bench.timings_of(&problem.geometry, &rows))?;
+            Ok(rows)
+        })?
     } else {
         super::each(session, &tasks, |task| task.row(&engine), |task| Ok(vec![task.bench(&bench)?]))?
     };

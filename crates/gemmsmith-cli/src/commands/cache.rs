@@ -8,7 +8,7 @@ use gemmsmith::{
     geometry::{DeviceKind, DeviceProfile},
     runtime::driver::Driver,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     entries::{self, Filter},
@@ -100,25 +100,54 @@ fn list(session: &Session, filter: &Filter) -> Result<()> {
         let on_device =
             |entry: &Entry| device.as_ref().is_none_or(|device| entry.device.name.to_lowercase().contains(device));
         for entry in tunings.entries().iter().filter(|entry| passes(entry) && on_device(entry)) {
-            let json = json!({
-                "problem": entry.geometry, "device": &*entry.device.name, "vendor": &*entry.device.vendor, "params": entry.params,
-                "source": "exact", "seconds": entry.seconds, "gflops": entry.seconds.map(|seconds| entry.geometry.flops() / seconds / 1e9),
-                "error": entry.error, "accuracy": entry.accuracy, "constraints": entry.constraints, "driver": entry.driver,
-                "effort": entry.effort, "evaluations": entry.evaluations, "layer": layer, "back_end": entry.device.back_end,
-            });
-            let problem = format!("{:#}", entry.geometry);
-            let time = entry.seconds.map_or("untimed".into(), duration);
-            let through = entry.device.back_end.map(|back_end| format!(" ({back_end:?})")).unwrap_or_default();
-            let text = format!(
-                "{problem:<28} {time:>9}  {:<8}  {layer:<7}  {}{through}  {}",
-                entry.accuracy, entry.device.name, entry.constraints
-            );
-            session.print(&json, format_args!("{}\n    {}", text.trim_end(), entry.params))?;
+            session.print(&entry_json(entry, layer), entry_text(entry, layer))?;
             count += 1;
         }
     }
-    session.note(format_args!("{count} entries"));
+    session.note(format_args!("{count} entries, with the times that were stored when they were tuned"));
     Ok(())
+}
+
+fn entry_json(entry: &Entry, layer: &str) -> Value {
+    let (problem, params) = entry.as_stated();
+    json!({
+        "name": format!("{problem:#}"),
+        "problem": problem,
+        "device": &*entry.device.name,
+        "vendor": &*entry.device.vendor,
+        "back_end": entry.device.back_end,
+        "params": params,
+        "source": "exact",
+        "layer": layer,
+        "stored": true,
+        "seconds": entry.seconds,
+        "spread": entry.spread,
+        "untuned_seconds": entry.untuned_seconds,
+        "gflops": entry.seconds.map(|seconds| problem.flops() / seconds / 1e9),
+        "error": entry.error,
+        "accuracy": entry.accuracy,
+        "constraints": entry.constraints.reflected_for(&problem),
+        "driver": entry.driver,
+        "cold": entry.cold,
+        "reads_c": entry.reads_c,
+        "effort": entry.effort,
+        "evaluations": entry.evaluations,
+    })
+}
+
+fn entry_text(entry: &Entry, layer: &str) -> String {
+    let (problem, params) = entry.as_stated();
+    let name = format!("{problem:#}");
+    let time = entry.seconds.map_or("untimed".into(), duration);
+    let through = entry.device.back_end.map(|back_end| format!(" ({back_end:?})")).unwrap_or_default();
+    let mut words =
+        vec![format!("{name:<28} {time:>9}  {:<8}  {layer:<7}  {}{through}", entry.accuracy, entry.device.name)];
+    let gain = entry.untuned_seconds.zip(entry.seconds).map(|(untuned, tuned)| untuned / tuned);
+    words.extend(gain.map(|gain| format!("{gain:.2}× untuned")));
+    words.extend(entry.cold.then(|| "cold".into()));
+    words.extend(entry.reads_c.then(|| "beta ≠ 0".into()));
+    words.extend((!entry.constraints.is_empty()).then(|| entry.constraints.reflected_for(&problem).to_string()));
+    format!("{}\n    {params}", words.join("  "))
 }
 
 /// Finds the need on the kind of device that MIOpenGEMM ran on.

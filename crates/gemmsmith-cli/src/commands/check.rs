@@ -1,5 +1,5 @@
 use anyhow::Result;
-use gemmsmith::{Geometry, geometry::routine::Variant, runtime::driver::Driver};
+use gemmsmith::{geometry::routine::Variant, runtime::driver::Driver, tune::CountedProblem};
 
 use crate::{
     measure::{Values, check},
@@ -29,7 +29,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let tasks = routines::tasks(session, &arguments.routine, &problems)?;
     let engine = session.engine::<D>()?;
     session.check_room(&engine, &problems)?;
-    let check_product = |problem: &Geometry| {
+    let check_product = |problem: &CountedProblem| {
         Ok(arguments
             .picks
             .of(&engine, problem)?
@@ -39,7 +39,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     };
     row::verdict(&if tasks.is_empty() {
         arguments.picks.compile_ahead(&engine, &problems, false)?;
-        super::each(session, &problems, |problem| Row::new(&engine, problem, None), check_product)?
+        super::each(session, &problems, |problem| Row::new(&engine, &problem.geometry, None), check_product)?
     } else {
         super::each(session, &tasks, |task| task.row(&engine), |task| Ok(vec![task.check(session, &engine)?]))?
     })

@@ -13,7 +13,7 @@ use gemmsmith::{
 };
 
 use crate::{
-    measure::{Bench, check},
+    measure::{Bench, check, problem_of},
     row::{self, Row},
     session::Session,
     summary::summary,
@@ -96,7 +96,8 @@ pub fn select(store: &Store, passes: impl Fn(&Entry) -> bool) -> Result<Vec<Entr
     Ok(entries)
 }
 
-/// Times the entries, verifies them, or both, on the engine's device whichever they were tuned on.
+/// Times the entries, verifies them, or both, on the engine's device whichever they were tuned on. Each is timed
+/// as it was tuned: cold or warm, and with a β or without.
 pub fn run(
     session: &Session,
     engine: &Engine<impl Driver>,
@@ -108,16 +109,18 @@ pub fn run(
     // MIOpenGEMM's limit: five runs, or 0.08 s.
     bench.turns.run_time = Duration::from_millis(80) / bench.turns.rounds as u32;
     let run = |entry: &Entry| {
-        let pick = (entry.params, if entry.device == engine.profile().into() { Source::Exact } else { Source::Given });
-        let checked = verifies.then(|| check(session, engine, &entry.geometry, pick, Data::Random));
+        let (problem, params) = problem_of(session, entry);
+        let pick = (params, if entry.device == engine.profile().into() { Source::Exact } else { Source::Given });
+        let checked = verifies.then(|| check(session, engine, &problem, pick, Data::Random));
         if !times || checked.as_ref().is_some_and(|row| row.failure.is_some()) {
             return Ok(checked.into_iter().collect());
         }
-        let mut rows = bench.run(&entry.geometry, &[pick])?;
+        bench.cold = entry.cold;
+        let mut rows = bench.run_counted(&problem, &[pick])?;
         rows.iter_mut().for_each(|row| row.ok = row.ok.or(verifies.then_some(true)));
         Ok(rows)
     };
-    let rows = super::each(session, entries, |entry| Row::new(engine, &entry.geometry, None), run)?;
+    let rows = super::each(session, entries, |entry| Row::new(engine, &entry.as_stated().0, None), run)?;
     summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
     row::verdict(&rows)
 }

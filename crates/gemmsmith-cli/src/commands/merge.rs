@@ -86,14 +86,9 @@ fn race(session: &Session, engine: &Engine, conflicts: &[&mut Vec<Entry>]) -> Re
     policy.accuracy = conflicts.iter().map(|rivals| rivals[0].accuracy).max().unwrap_or_default();
     let mut tuner = Tuner::new(engine.runtime(), engine.store(), &policy, &options)?;
     let winner = |rivals: &&mut Vec<Entry>| {
-        let result = tuner.race(&rivals[0].geometry, &rivals.iter().map(|entry| entry.params).collect::<Vec<_>>());
-        let (index, seconds) = result
-            .inspect_err(|error| session.note(format_args!("{:#} was not raced: {error}", rivals[0].geometry)))
-            .ok()?;
-        let mut winner = rivals[index].clone();
-        winner.seconds = Some(seconds);
+        let note = |error: &_| session.note(format_args!("{:#} was not raced: {error}", rivals[0].as_stated().0));
+        let mut winner = tuner.race(rivals).inspect_err(note).ok()?;
         winner.effort = rivals.iter().map(|entry| entry.effort).fold(0.0, f64::max);
-        winner.driver.clone_from(&engine.profile().driver);
         rivals.iter().for_each(|rival| winner.inherit_from(rival));
         Some(winner)
     };

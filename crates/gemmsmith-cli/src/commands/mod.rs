@@ -4,6 +4,7 @@ pub mod bench;
 pub mod cache;
 pub mod calibrate;
 pub mod check;
+pub mod compare;
 pub mod devices;
 pub mod emit;
 mod entries;
@@ -27,7 +28,7 @@ fn each<T>(
     session: &Session,
     items: &[T],
     blank: impl Fn(&T) -> Row,
-    run: impl Fn(&T) -> Result<Vec<Row>>,
+    mut run: impl FnMut(&T) -> Result<Vec<Row>>,
 ) -> Result<Vec<Row>> {
     let bar = session.progress(items.len());
     let mut rows = Vec::new();
@@ -35,7 +36,7 @@ fn each<T>(
         let blank = blank(item);
         bar.set_message(blank.label());
         for row in run(item).unwrap_or_else(|error| vec![blank.failed(error)]) {
-            bar.suspend(|| session.print(&row, &row))?;
+            bar.suspend(|| session.print_row(&row))?;
             rows.push(row);
         }
         bar.inc(1);

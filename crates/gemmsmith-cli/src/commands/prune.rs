@@ -12,10 +12,16 @@ use gemmsmith::{
 use serde_json::json;
 
 use super::{entries::Filter, merge::Incoming};
-use crate::{exit::bad_input, measure::Bench, picks::Picks, session::Session};
+use crate::{
+    exit::bad_input,
+    measure::{Bench, problem_of},
+    picks::Picks,
+    session::Session,
+};
 
 /// A smaller gain over the model's choice is within the noise of a timing.
 const LEAST_GAIN: f64 = 1.02;
+const ROUNDS: usize = 9;
 const RUN_TIME: Duration = Duration::from_millis(5);
 
 /// Which entries to drop.
@@ -29,7 +35,7 @@ pub struct Criteria {
     /// Time the entries of the device and the accuracy in use, and drop only those that gain under 2% on the cost model
     #[arg(long, conflicts_with_all = ["unknown", "files"])]
     no_gain: bool,
-    /// Time them with the larger input read from memory in every call
+    /// Time them all with the larger input read from memory in every call, and not only those that were tuned so
     #[arg(long, requires = "no_gain")]
     cold: bool,
 }
@@ -68,7 +74,8 @@ pub fn run<D: Driver>(session: &Session, store: &Store, others: &Incoming, crite
     )
 }
 
-/// The entries that pass, and that are no faster than the cost model's choice when the two take turns.
+/// The entries that pass, and that are no faster than the cost model's choice when the two take turns. Each is
+/// timed as it was tuned: cold or warm, and with a β or without.
 fn without_gain<D: Driver>(
     session: &Session,
     store: &Store,
@@ -86,16 +93,18 @@ fn without_gain<D: Driver>(
     };
     let mut entries = store.user().entries().to_vec();
     entries.retain(|entry| is_comparable(entry) && passes(entry));
-    let problems: Vec<_> = entries.iter().map(|entry| entry.geometry).collect();
+    let problems: Vec<_> = entries.iter().map(|entry| problem_of(session, entry).0).collect();
     Picks::default().compile_ahead(&engine, &problems, true)?;
 
     let mut bench = Bench::new(session, &engine, &[])?;
     bench.untuned = true;
     bench.tolerates_spread = true;
     bench.turns.run_time = RUN_TIME;
-    bench.cold = cold;
-    let gain_of = |entry: &Entry| {
-        let row = bench.run(&entry.geometry, &[(entry.params, Source::Exact)])?.swap_remove(0);
+    bench.turns.rounds = ROUNDS;
+    let mut gain_of = |entry: &Entry| {
+        bench.cold = cold || entry.cold;
+        let (problem, params) = problem_of(session, entry);
+        let row = bench.run_counted(&problem, &[(params, Source::Exact)])?.swap_remove(0);
         if let Some(failure) = row.failure {
             bail!("{failure}");
         }
@@ -104,7 +113,7 @@ fn without_gain<D: Driver>(
     let bar = session.progress(entries.len());
     entries.retain(|entry| {
         bar.inc(1);
-        let warn = |error: &_| session.warn(format_args!("{:#} is kept, untimed: {error:#}", entry.geometry));
+        let warn = |error: &_| session.warn(format_args!("{:#} is kept, untimed: {error:#}", entry.as_stated().0));
         gain_of(entry).inspect_err(warn).is_ok_and(|gain| gain < LEAST_GAIN)
     });
     Ok(entries)

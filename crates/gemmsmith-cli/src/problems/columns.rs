@@ -2,9 +2,12 @@
 
 use csv::StringRecord;
 use gemmsmith::{
-    Activation, Bias, Element, Geometry, Layout, Operand, Scales, Triangle,
+    Activation, Bias, Complex, Element, Geometry, Layout, Operand, Scales, Triangle,
     geometry::{GeometryBuilder, Signature},
+    tune::CountedProblem,
 };
+
+use crate::session::factor;
 
 /// Each column's name and then the others that it goes by, as they are once case and punctuation are dropped.
 const COLUMNS: &[&[&str]] = &[
@@ -37,6 +40,9 @@ const COLUMNS: &[&[&str]] = &[
     &["out", "separateoutput"],
     &["triangle", "uplo"],
     &["scales"],
+    &["problem"],
+    &["calls", "callcount", "numcalls", "ncalls"],
+    &["beta"],
 ];
 
 /// Names that a list may well use for something else, such as the outputs of a layer.
@@ -47,7 +53,16 @@ pub fn simplified(text: &str) -> String {
 }
 
 pub fn is_header(row: &StringRecord) -> bool {
-    ["m", "n", "k"].iter().all(|size| row.iter().any(|cell| simplified(cell) == *size))
+    ["m", "n", "k"].iter().all(|size| has_heading(row, size))
+}
+
+/// Whether a row is the header of a list that gives its problems by name alone.
+pub fn is_header_of_names(row: &StringRecord) -> bool {
+    has_heading(row, "problem")
+}
+
+fn has_heading(row: &StringRecord, heading: &str) -> bool {
+    row.iter().any(|cell| simplified(cell) == heading)
 }
 
 /// A header, and where it has each column that we know.
@@ -60,7 +75,9 @@ impl Columns {
     pub fn new(header: StringRecord) -> Result<Self, String> {
         let names: Vec<_> = header.iter().map(simplified).collect();
         let mut places = Vec::new();
-        for spellings in COLUMNS {
+        // A problem's name says all that the other columns could.
+        let is_read = |name: &str| is_header(&header) || ["problem", "calls", "beta"].contains(&name);
+        for spellings in COLUMNS.iter().filter(|spellings| is_read(spellings[0])) {
             // If a file has two spellings of one column, the earlier counts, and the other is ignored.
             let Some(spelling) = spellings.iter().find(|&spelling| names.iter().any(|name| name == spelling)) else {
                 continue;
@@ -97,8 +114,14 @@ impl Columns {
         others.map(|(_, name)| shortened(name)).collect()
     }
 
-    pub fn problem(&self, row: &StringRecord) -> Result<Geometry, String> {
-        Cells { columns: self, row }.problem()
+    /// A row's problem. `beta` is for a row that gives none.
+    pub fn problem(&self, row: &StringRecord, beta: Complex<f64>) -> Result<CountedProblem, String> {
+        let cells = Cells { columns: self, row };
+        let has_sizes = self.places.iter().any(|(name, _)| *name == "m");
+        let geometry = if has_sizes { cells.problem()? } else { cells.named_problem()? };
+        let calls = cells.number("calls")?.map_or(1, |calls| calls as u64);
+        let own_beta = cells.get("beta", "a finite number", |cell| factor(&cell.replace(',', ".")).ok())?;
+        Ok(CountedProblem { geometry, calls, beta: own_beta.unwrap_or(beta) })
     }
 }
 
@@ -238,6 +261,11 @@ impl Cells<'_> {
             .activation(self.activation()?.or(given.epilogue.activation))
             .separate_output(self.truth("out")? || given.epilogue.separate_output)
             .triangle(self.triangle()?.or(given.triangle)))
+    }
+
+    fn named_problem(&self) -> Result<Geometry, String> {
+        let (_, name) = self.text("problem").ok_or("the problem is missing")?;
+        name.parse().map_err(|error: gemmsmith::geometry::Error| error.to_string())
     }
 
     fn problem(&self) -> Result<Geometry, String> {

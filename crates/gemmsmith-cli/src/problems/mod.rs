@@ -2,31 +2,35 @@
 
 mod columns;
 mod rows;
+mod sweep;
 mod table;
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{collections::HashMap, path::PathBuf};
 
 use anyhow::Result;
 use gemmsmith::{
     Geometry, Operand,
     geometry::{Signature, suites},
+    tune::CountedProblem,
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use self::sweep::Sweep;
+pub use self::table::cells_by_heading;
 use crate::{exit::bad_input, session::Session};
 
 const MOST_PROBLEMS: usize = 100_000;
 
 #[derive(clap::Args)]
 pub struct Problems {
-    /// MxNxK[:NT][:f64][:batch8], or a MIOpenGEMM geometry string
+    /// MxNxK[:NT][:f64][:batch8], or a MIOpenGEMM geometry string. Sweep a size with 1..256, 8..256by8, 1..4096times2 or 1,16,64
     #[arg(value_name = "PROBLEM")]
-    given: Vec<Geometry>,
+    given: Vec<Sweep>,
     /// A named list: deepbench[-skinny|-large|-training|…], squares, conv, llm or extremes; add a type as in llm:f16
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     suite: Vec<String>,
-    /// A CSV file with the columns m, n and k
+    /// A CSV file with the columns m, n and k, and perhaps calls and beta; such as a record
     #[arg(long, value_name = "FILE")]
     problems: Vec<PathBuf>,
     /// This many random shapes, drawn from --seed
@@ -52,30 +56,30 @@ impl Problems {
         self.given.is_empty() && self.suite.is_empty() && self.problems.is_empty() && self.random.is_none()
     }
 
-    /// The distinct problems, in order. If none is named, `defaults`.
-    pub fn list(&self, session: &Session, defaults: &[&str]) -> Result<Vec<Geometry>> {
-        let mut problems = self.given.clone();
+    /// The distinct problems, in order, each with a call for each time that it is named. If none is named, `defaults`.
+    pub fn list(&self, session: &Session, defaults: &[&str]) -> Result<Vec<CountedProblem>> {
+        let beta = session.settings.beta;
+        let called_once = |geometry| CountedProblem { geometry, calls: 1, beta };
+        let mut named: Vec<_> = self.given.iter().flat_map(|sweep| &sweep.0).copied().map(called_once).collect();
         for name in &self.suite {
-            problems.extend(suites::named(name)?);
+            named.extend(suites::named(name)?.into_iter().map(called_once));
         }
         for path in &self.problems {
-            let table = table::read(path).map_err(bad_input)?;
+            let table = table::read(path, beta).map_err(bad_input)?;
             if !table.ignored.is_empty() {
                 session.warn(format_args!("{}: these columns are ignored: {:?}", path.display(), table.ignored));
             }
             if !table.summaries.is_empty() {
                 session.warn(format_args!("{}: these summary rows are skipped: {:?}", path.display(), table.summaries));
             }
-            problems.extend(table.problems);
+            named.extend(table.problems);
         }
-        problems.extend(
-            random(session.settings.seed, self.random_type.unwrap_or_default()).take(self.random.unwrap_or(0).into()),
-        );
-        if problems.is_empty() {
-            problems = defaults.iter().map(|problem| problem.parse()).collect::<Result<_, _>>()?;
+        let drawn = random(session.settings.seed, self.random_type.unwrap_or_default());
+        named.extend(drawn.take(self.random.unwrap_or(0).into()).map(called_once));
+        if named.is_empty() {
+            named = defaults.iter().map(|problem| problem.parse().map(called_once)).collect::<Result<_, _>>()?;
         }
-        let mut seen = HashSet::new();
-        problems.retain(|&problem| seen.insert(problem));
+        let problems = added_up(named);
         problems.iter().try_for_each(|problem| session.check_factors(problem))?;
         match problems.len() {
             0 => Err(bad_input("name a problem, such as 1024x1024x1024, or give --suite or --problems")),
@@ -85,6 +89,20 @@ impl Problems {
             _ => Ok(problems.into_iter().skip(self.shard[0] - 1).step_by(self.shard[1]).collect()),
         }
     }
+}
+
+/// Makes one of the problems that are the same, and that agree on whether they read C.
+fn added_up(named: Vec<CountedProblem>) -> Vec<CountedProblem> {
+    let mut places = HashMap::new();
+    let mut problems = Vec::new();
+    for problem in named {
+        let place = *places.entry((problem.geometry, problem.reads_c())).or_insert_with(|| {
+            problems.push(CountedProblem { calls: 0, ..problem });
+            problems.len() - 1
+        });
+        problems[place].calls = problems[place].calls.saturating_add(problem.calls);
+    }
+    problems
 }
 
 /// Sizes are log-uniform from 128 to 8192, so nearly all are odd in some way. In a third, m or n is from 1 to 128.

@@ -1,6 +1,9 @@
 //! One self-contained page of results.
 
+mod chart;
 mod plots;
+mod swept;
+mod ticks;
 
 use std::{
     fs,
@@ -11,15 +14,16 @@ use anyhow::{Context, Result};
 use gemmsmith::{Accuracy, geometry::DeviceProfile};
 use html_escape::encode_safe as escape;
 
+use self::{chart::Chart, plots::Plots};
 use crate::{
     exit::bad_input,
-    row::{Row, duration},
+    row::{Row, duration, plus_or_minus},
     summary::summary,
 };
 
 #[derive(clap::Args)]
 pub struct Destination {
-    /// Write a page of plots and results; a name that ends in .svg gets one plot, of ratios if there are any
+    /// Write a page of plots and results; a name that ends in .svg gets one plot, of the sweep or the ratios if there are any
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
 }
@@ -48,8 +52,9 @@ impl Destination {
     pub fn write(&self, rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<()> {
         let Some(path) = &self.report else { return Ok(()) };
         let text = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
-            let plot = plots::ratios(rows)?.map_or_else(|| plots::roofline(rows), |plot| Ok(Some(plot)))?;
-            plot.context("nothing was timed, so there is nothing to plot")?
+            let plots = Plots::new(rows, profile, accuracy);
+            let chart = plots.sweep().or_else(|| plots.ratios()).unwrap_or_else(|| plots.roofline());
+            chart.draw()?.context("nothing was timed, so there is nothing to plot")?
         } else {
             page(rows, profile, accuracy)?
         };
@@ -57,28 +62,29 @@ impl Destination {
     }
 }
 
-fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<String> {
-    let figures = [
+fn figures(plots: &Plots<'_>) -> Result<String> {
+    let captioned = [
+        (plots.sweep(), "Higher is faster."),
+        (plots.ratios(), "Each point is one problem. Above 1, gemmsmith is the faster."),
+        (plots.searches(), "Gains are from fresh rounds after the race that chose the winner. A bar is their spread."),
         (
-            "The search",
-            "Each line is one problem: its best time so far, over the first time measured.",
-            plots::searches(rows)?,
-        ),
-        (
-            "Against the others",
-            "Each point is one problem. Above 1, gemmsmith's kernel is the faster.",
-            plots::ratios(rows)?,
-        ),
-        (
-            "Roofline",
-            "The roofs are estimated from the device's profile. Operands that stay in its cache can pass them.",
-            plots::roofline(rows)?,
+            Some(plots.roofline()),
+            "The limits are estimated from what the driver reports. They are left out if any point passes them, as it \
+             can when its operands stay in a cache.",
         ),
     ];
-    let figures = figures.into_iter().filter_map(|(title, caption, plot)| {
-        Some(format!("<h2>{title}</h2>\n<figure>{}<figcaption>{caption}</figcaption></figure>\n", plot?))
-    });
+    let mut html = String::new();
+    for (chart, caption) in captioned {
+        if let Some(svg) = chart.map(Chart::draw).transpose()?.flatten() {
+            html += &format!(
+                "<figure>{svg}<figcaption>{caption} Hover over a point for its problem.</figcaption></figure>\n"
+            );
+        }
+    }
+    Ok(html)
+}
 
+fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<String> {
     let rivals: std::collections::BTreeSet<_> = rows.iter().flat_map(Row::rivals).map(|(name, _)| name).collect();
     let line = |tag: &str, cells: Vec<String>| {
         format!(
@@ -86,16 +92,18 @@ fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<Str
             cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect::<String>()
         )
     };
-    let headings = ["problem", "time", "GFLOP/s", "of roofline", "error"]
+    let headings = ["problem", "calls", "time", "GFLOP/s", "error"]
         .map(String::from)
         .into_iter()
         .chain(rivals.iter().map(|name| format!("over {name}")));
     let cells = |row: &Row| {
         let figures = [
             Some(row.label()),
-            row.seconds.map(duration),
+            Some(row.calls.to_string()),
+            row.seconds.map(|seconds| {
+                duration(seconds) + &plus_or_minus(row.spread) + if row.stored { " (stored)" } else { "" }
+            }),
             row.gflops.map(|gflops| format!("{gflops:.1}")),
-            row.of_roofline().map(|share| format!("{:.0}%", 100.0 * share)),
             row.error.map(|error| format!("{error:.1e}")),
         ];
         let ratios = rivals.iter().map(|name| row.over(name).map(|ratio| format!("{ratio:.2}×")));
@@ -109,7 +117,7 @@ fn page(rows: &[Row], profile: &DeviceProfile, accuracy: Accuracy) -> Result<Str
         driver = escape(&profile.driver),
         accuracy = accuracy,
         summary = escape(&summary(rows).unwrap_or_default()),
-        figures = figures.collect::<String>(),
+        figures = figures(&Plots::new(rows, profile, accuracy))?,
         headings = line("th", headings.chain(["kernel".into()]).collect()),
         rows = rows.iter().map(cells).collect::<String>(),
     ))
@@ -124,8 +132,9 @@ mod tests {
         let mut profile = DeviceProfile::hopper();
         profile.name = "</title><script>alert(1)</script>".into();
         profile.driver = "<img src=x> & {rows}".into();
-        let page = page(&[], &profile, Accuracy::Standard).unwrap();
-        assert!(!page.contains("<script") && !page.contains("<img"));
+        let row = Row::blank(&"9x9x9".parse().unwrap(), &profile, Accuracy::Standard).timed(Some(1.0), None);
+        let page = page(&[row], &profile, Accuracy::Standard).unwrap();
+        assert!(page.contains("<svg") && !page.contains("<script") && !page.contains("<img"));
         assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("&lt;img src=x&gt; &amp; {rows}"));
     }
 }

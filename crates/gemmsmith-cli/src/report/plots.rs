@@ -1,141 +1,146 @@
-//! The report's plots, as SVG. They hold only numbers and our own words.
+//! What the report's plots show.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
-use gemmsmith::select::Roofline;
-use plotters::prelude::*;
+use gemmsmith::{Accuracy, geometry::DeviceProfile};
 
+use super::{
+    chart::{Chart, Guide, Point},
+    swept::Swept,
+};
 use crate::row::Row;
 
-type Points = Vec<(f64, f64)>;
+const SIZE_NAME: &str = "floating-point operations in the problem";
+/// More types than this are counted, and not named.
+const MOST_KINDS: usize = 4;
 
-/// Okabe and Ito's colours, which stay apart for colour-blind readers.
-const COLOURS: [RGBColor; 5] = [
-    RGBColor(0, 114, 178),
-    RGBColor(213, 94, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(230, 159, 0),
-];
-
-fn tick(value: &f64) -> String {
-    if (0.01..1e4).contains(value) {
-        format!("{}", (value * 1e3).round() / 1e3)
-    } else {
-        format!("{value:.1e}").replace(".0", "")
-    }
+pub struct Plots<'a> {
+    /// The rows that have a time.
+    rows: Vec<&'a Row>,
+    kinds: BTreeSet<String>,
+    subtitle: String,
+    swept: Option<Swept<'a>>,
 }
 
-/// Draws lines and named points on logarithmic axes; `None` if there is nothing to draw.
-fn plot([x_name, y_name]: [&str; 2], lines: &[Points], dots: &BTreeMap<String, Points>) -> Result<Option<String>> {
-    let is_shown = |&(x, y): &(f64, f64)| x.ln().is_finite() && y.ln().is_finite();
-    let all: Vec<_> = lines.iter().chain(dots.values()).flatten().copied().filter(is_shown).collect();
-    if all.is_empty() {
-        return Ok(None);
-    }
-    let range = |of: fn(&(f64, f64)) -> f64| {
-        all.iter().map(of).fold(f64::MAX, f64::min) / 1.2..all.iter().map(of).fold(0.0, f64::max) * 1.2
-    };
-    let ticks = |range: std::ops::Range<f64>| {
-        let steps: &[f64] = match range.end / range.start {
-            ..12.0 => &[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0],
-            ..1e3 => &[1.0, 2.0, 5.0],
-            _ => &[1.0],
-        };
-        let ticks = (-12..24)
-            .flat_map(|power| steps.iter().map(move |step| step * 10f64.powi(power)))
-            .filter(|tick| range.contains(tick))
-            .collect();
-        range.log_scale().with_key_points(ticks)
-    };
-    let mut across = range(|point| point.0);
-    if !dots.is_empty() {
-        // The legend must hide no point.
-        across.start /= (across.end / across.start).powf(0.28);
-    }
-
-    let mut svg = String::new();
-    let area = SVGBackend::with_string(&mut svg, (860, 420)).into_drawing_area();
-    area.fill(&WHITE)?;
-    let mut builder = ChartBuilder::on(&area);
-    let mut chart = builder
-        .margin(16)
-        .x_label_area_size(46)
-        .y_label_area_size(64)
-        .build_cartesian_2d(ticks(across), ticks(range(|point| point.1)))?;
-    let font = ("sans-serif", 17);
-    chart
-        .configure_mesh()
-        .x_desc(x_name)
-        .y_desc(y_name)
-        .label_style(font)
-        .bold_line_style(BLACK.mix(0.1))
-        .light_line_style(TRANSPARENT)
-        .x_label_formatter(&tick)
-        .y_label_formatter(&tick)
-        .draw()?;
-    for line in lines {
-        chart.draw_series(LineSeries::new(line.iter().copied().filter(is_shown), BLACK.mix(0.6).stroke_width(2)))?;
-    }
-    for ((name, points), colour) in dots.iter().zip(COLOURS.into_iter().cycle()) {
-        let series = chart.draw_series(
-            points.iter().copied().filter(is_shown).map(|point| Circle::new(point, 3, colour.mix(0.75).filled())),
-        )?;
-        series.label(name).legend(move |(x, y)| Circle::new((x + 8, y), 4, colour.filled()));
-    }
-    if !dots.is_empty() {
-        chart
-            .configure_series_labels()
-            .position(SeriesLabelPosition::UpperLeft)
-            .label_font(font)
-            .background_style(WHITE.mix(0.85))
-            .draw()?;
-    }
-    area.present()?;
-    drop((chart, area));
-    Ok(Some(svg))
+fn point(row: &Row, x: f64, y: f64) -> Point {
+    Point { x, y, spread: 0.0, name: row.label() }
 }
 
-pub fn searches(rows: &[Row]) -> Result<Option<String>> {
-    let staircase = |row: &Row| {
-        let corners = row.history.windows(2).flat_map(|pair| [pair[0], (pair[1].0, pair[0].1), pair[1]]);
-        corners.map(|(elapsed, seconds)| (elapsed, seconds / row.history[0].1)).collect()
-    };
-    plot(["seconds of search", "best time so far"], &rows.iter().map(staircase).collect::<Vec<_>>(), &BTreeMap::new())
-}
+impl<'a> Plots<'a> {
+    pub fn new(rows: &'a [Row], profile: &DeviceProfile, accuracy: Accuracy) -> Self {
+        let rows: Vec<_> = rows.iter().filter(|row| row.seconds.is_some()).collect();
+        let kinds: BTreeSet<_> = rows.iter().map(|row| row.kind()).collect();
+        let named = kinds.iter().cloned().collect::<Vec<_>>().join(", ");
+        let types = if kinds.len() > MOST_KINDS { format!("{} types", kinds.len()) } else { named };
+        let stored = rows.iter().filter(|row| row.stored).count();
+        let caveat = if stored > 0 { format!("; {stored} with stored times") } else { String::new() };
+        let subtitle = format!("{types} on {}, with {accuracy} accuracy{caveat}", profile.name);
+        Self { swept: Swept::find(&rows), rows, kinds, subtitle }
+    }
 
-pub fn ratios(rows: &[Row]) -> Result<Option<String>> {
-    let mut dots: BTreeMap<_, Points> = BTreeMap::new();
-    for row in rows {
-        for (name, ratio) in row.rivals().filter_map(|(name, _)| Some((name, row.over(name)?))) {
-            dots.entry(format!("over {name}")).or_default().push((row.flops, ratio));
+    fn chart(&self, title: &str, [x_name, y_name]: [&str; 2], series: BTreeMap<String, Vec<Point>>) -> Chart {
+        Chart {
+            title: title.into(),
+            subtitle: self.subtitle.clone(),
+            x_name: x_name.into(),
+            y_name: y_name.into(),
+            series: series.into_iter().collect(),
+            ..Chart::default()
         }
     }
-    let parity: Points =
-        dots.values().flatten().flat_map(|&(flops, _)| [(flops / 1.1, 1.0), (flops * 1.1, 1.0)]).collect();
-    let ends = [parity.iter().min_by(|a, b| a.0.total_cmp(&b.0)), parity.iter().max_by(|a, b| a.0.total_cmp(&b.0))];
-    plot(
-        ["floating-point operations in the problem", "gemmsmith's speed, as a ratio"],
-        &[ends.into_iter().flatten().copied().collect()],
-        &dots,
-    )
+
+    /// The speed of every contender against the swept size; `None` if the rows are no sweep.
+    pub fn sweep(&self) -> Option<Chart> {
+        let swept = self.swept.as_ref()?;
+        let mut series: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (line, rows) in &swept.lines {
+            for &(size, row) in rows {
+                for (name, seconds) in row.rivals().chain(row.seconds.map(|seconds| ("gemmsmith", seconds))) {
+                    let gflops = row.flops / seconds / 1e9;
+                    series.entry(format!("{name}, {line}")).or_default().push(point(row, size as f64, gflops));
+                }
+            }
+        }
+        let title = format!("Speed against {}", swept.size);
+        Some(Chart { is_sweep: true, ..self.chart(&title, [&swept.size, "GFLOP/s"], series) })
+    }
+
+    /// Our speed over each rival's; `None` if there is no rival.
+    pub fn ratios(&self) -> Option<Chart> {
+        let mut series: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut rivals = BTreeSet::new();
+        let mut add = |row: &'a Row, x: f64, group: Option<&str>| {
+            for (rival, ratio) in row.rivals().filter_map(|(rival, _)| Some((rival, row.over(rival)?))) {
+                let name = group.map_or(format!("over {rival}"), |group| format!("over {rival}, {group}"));
+                series.entry(name).or_default().push(point(row, x, ratio));
+                rivals.insert(rival);
+            }
+        };
+        match &self.swept {
+            Some(swept) => {
+                for (line, rows) in &swept.lines {
+                    rows.iter().for_each(|&(size, row)| add(row, size as f64, Some(line)));
+                }
+            }
+            None => {
+                for row in &self.rows {
+                    add(row, row.flops, Some(row.kind().as_str()).filter(|_| self.kinds.len() > 1));
+                }
+            }
+        }
+        let rivals = rivals.into_iter().collect::<Vec<_>>().join(" and ");
+        let x_name = self.swept.as_ref().map_or(SIZE_NAME, |swept| &swept.size);
+        let title = format!("gemmsmith's speed over {rivals}");
+        let chart = self.chart(&title, [x_name, "times as fast"], series);
+        with_parity(Chart { is_sweep: self.swept.is_some(), ..chart })
+    }
+
+    /// Each search's gain in its fresh rounds. The best time so far would fall even by noise alone, so it is not shown.
+    pub fn searches(&self) -> Option<Chart> {
+        let mut series: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for row in &self.rows {
+            let Some((search, gain)) = row.search.zip(row.over("untuned")) else { continue };
+            let (name, seconds, spread) = if row.same_as_untuned {
+                ("the untuned kernel stays, and the search ends", search.seconds, 0.0)
+            } else {
+                let spread = row.spread.unwrap_or_default().hypot(row.untuned_spread.unwrap_or_default());
+                let found_after = if search.found_after > 0.0 { search.found_after } else { search.seconds };
+                ("the winner is first timed", found_after, spread)
+            };
+            series.entry(name.into()).or_default().push(Point { spread, ..point(row, seconds, gain) });
+        }
+        with_parity(self.chart("What each search gained", ["seconds into the search", "speed over untuned"], series))
+    }
+
+    /// Speed against arithmetic intensity, under the estimated limits of each type whose points respect them.
+    pub fn roofline(&self) -> Chart {
+        let mut series: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for row in &self.rows {
+            let speed = point(row, row.flops / row.roofline.bytes, row.gflops.unwrap_or_default());
+            series.entry(row.kind()).or_default().push(speed);
+        }
+        let roof = |(kind, points): (&String, &Vec<Point>)| {
+            let limits = self.rows.iter().find(|row| row.kind() == *kind)?.roofline;
+            let height = |intensity: f64| limits.flops.min(intensity * limits.bandwidth) / 1e9;
+            let ridge = limits.flops / limits.bandwidth;
+            let intensities = || points.iter().map(|point| point.x).filter(|&intensity| intensity > 0.0);
+            let corners = [intensities().fold(ridge, f64::min), ridge, intensities().fold(ridge, f64::max) * 1.5];
+            let peaks = format!("{:.0} GFLOP/s and {:.0} GB/s", limits.flops / 1e9, limits.bandwidth / 1e9);
+            points.iter().all(|point| point.y <= height(point.x)).then(|| Guide {
+                name: format!("estimated limits in {kind}: {peaks}"),
+                corners: corners.map(|intensity| (intensity, height(intensity))).into(),
+            })
+        };
+        let guides = series.iter().filter_map(roof).collect();
+        let axes = ["operations for each byte of the operands", "GFLOP/s"];
+        Chart { guides, ..self.chart("Speed against arithmetic intensity", axes, series) }
+    }
 }
 
-pub fn roofline(rows: &[Row]) -> Result<Option<String>> {
-    let mut dots = BTreeMap::<_, Points>::new();
-    let mut roofs = BTreeMap::new();
-    for (row, gflops) in rows.iter().filter_map(|row| Some((row, row.gflops?))) {
-        let roof = row.roofline;
-        let flops = row.flops;
-        dots.entry(row.kind()).or_default().push((flops / roof.bytes, gflops));
-        roofs.insert(row.kind(), roof);
-    }
-    let intensities = || dots.values().flatten().map(|point| point.0).filter(|&intensity| intensity > 0.0);
-    let line = |roof: &Roofline| {
-        let ridge = roof.flops / roof.bandwidth;
-        let corners = [intensities().fold(ridge, f64::min) / 2.0, ridge, intensities().fold(ridge, f64::max) * 2.0];
-        corners.map(|intensity| (intensity, roof.flops.min(intensity * roof.bandwidth) / 1e9)).into()
-    };
-    plot(["operations for each byte", "GFLOP/s"], &roofs.values().map(line).collect::<Vec<_>>(), &dots)
+/// Adds a line at a ratio of 1; `None` if the chart has no points.
+fn with_parity(mut chart: Chart) -> Option<Chart> {
+    let xs = || chart.series.iter().flat_map(|(_, points)| points).map(|point| point.x).filter(|&x| x > 0.0);
+    let ends = [xs().reduce(f64::min)? / 1.05, xs().reduce(f64::max)? * 1.05];
+    chart.guides.push(Guide { name: "equal speed".into(), corners: ends.map(|x| (x, 1.0)).into() });
+    Some(chart)
 }

@@ -1,4 +1,4 @@
-//! The flags that all subcommands share.
+//! The flags that subcommands share. `help` says which use each.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use gemmsmith::{
 };
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Options of every subcommand")]
+#[command(next_help_heading = "Shared options")]
 #[group(skip)]
 pub struct Arguments {
     /// For OpenCL, an index, PLATFORM:DEVICE or part of a name; or cuda:N [env: GEMMSMITH_DEVICE]
@@ -40,7 +40,7 @@ pub struct Arguments {
     /// The factor of A·B; for complex types, such as 1-2i
     #[arg(long, global = true, default_value = "1", allow_hyphen_values = true, value_parser = factor)]
     pub(super) alpha: Complex<f64>,
-    /// The factor of C
+    /// The factor of C, for the problems whose list gives none
     #[arg(long, global = true, default_value = "0", allow_hyphen_values = true, value_parser = factor)]
     pub(super) beta: Complex<f64>,
     /// Where the matrices start in their buffers, in elements
@@ -52,6 +52,9 @@ pub struct Arguments {
     /// Print one JSON object a line
     #[arg(long, global = true)]
     pub(super) json: bool,
+    /// Print the results as CSV
+    #[arg(long, global = true, conflicts_with = "json")]
+    pub(super) csv: bool,
     /// Say more; twice, every candidate
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub(super) verbose: u8,
@@ -68,7 +71,7 @@ fn architectures() -> impl TypedValueParser<Value = &'static Architecture> {
     names.try_map(|name| Architecture::named(&name).ok_or("there is no such profile"))
 }
 
-fn factor(text: &str) -> Result<Complex<f64>, &'static str> {
+pub fn factor(text: &str) -> Result<Complex<f64>, &'static str> {
     // The parser of complex numbers does not take every spelling of a real one.
     let value = text.parse::<f64>().map(Complex::from).ok().or_else(|| text.parse().ok());
     value.filter(|value| Element::C32.round(*value).is_finite()).ok_or("expected a finite number")

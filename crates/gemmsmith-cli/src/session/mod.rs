@@ -1,28 +1,32 @@
 //! One run of the command: its device, its engine's options and its test settings, from the flags that all subcommands share.
 
 mod flags;
+pub mod help;
 mod output;
+mod progress;
 
-use std::{ffi::OsString, fs::File, sync::Arc};
+use std::{cell::Cell, ffi::OsString, fs::File, sync::Arc};
 
 use anyhow::{Context, Result};
-pub use flags::Arguments;
+pub use flags::{Arguments, factor};
 use gemmsmith::{
-    Complex, Engine, EngineOptions, Geometry, Location,
+    Complex, Engine, EngineOptions, Location,
     cuda::Cuda,
     engine::back_end,
     geometry::{DeviceProfile, Dialect},
     runtime::driver::Driver,
-    tune::Fixture,
+    tune::{CountedProblem, Fixture},
     verify::Settings,
 };
 
+pub use self::progress::set_time_left;
 use crate::exit::bad_input;
 
 pub struct Session {
     arguments: Arguments,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only `run` asks for it"))]
     log: Option<Arc<File>>,
+    has_printed_header: Cell<bool>,
     pub settings: Settings,
     /// The device that `--profile` stands for, unless `--device` names a real one.
     pub sample: Option<DeviceProfile>,
@@ -40,7 +44,7 @@ impl Session {
         settings.offsets = arguments.offsets;
         settings.seed = arguments.seed;
         settings.accuracy = arguments.accuracy.unwrap_or_default();
-        Ok(Self { arguments, log, settings, sample })
+        Ok(Self { arguments, log, has_printed_header: false.into(), settings, sample })
     }
 
     pub fn options(&self) -> EngineOptions {
@@ -114,18 +118,26 @@ impl Session {
         Ok(engine)
     }
 
+    /// The settings, with a problem's own β.
+    pub fn settings_for(&self, problem: &CountedProblem) -> Settings {
+        let mut settings = self.settings;
+        settings.beta = problem.beta;
+        settings
+    }
+
     /// Refuses a complex α or β for a real problem.
-    pub fn check_factors(&self, problem: &Geometry) -> Result<()> {
-        if problem.element().is_complex() || self.settings.factors().iter().all(|factor| factor.im == 0.0) {
+    pub fn check_factors(&self, problem: &CountedProblem) -> Result<()> {
+        let CountedProblem { geometry, beta, .. } = problem;
+        if geometry.element().is_complex() || self.settings.alpha.im == 0.0 && beta.im == 0.0 {
             return Ok(());
         }
-        Err(bad_input(format!("--alpha and --beta must be real for {problem:#}")))
+        Err(bad_input(format!("--alpha and --beta must be real for {geometry:#}")))
     }
 
     /// Refuses, before any work starts, a list with a problem that the device cannot hold.
-    pub fn check_room(&self, engine: &Engine<impl Driver>, problems: &[Geometry]) -> Result<()> {
-        problems.iter().try_for_each(|problem| {
-            Fixture::room(engine.runtime(), problem, &self.settings).map(drop).with_context(|| format!("{problem:#}"))
+    pub fn check_room(&self, engine: &Engine<impl Driver>, problems: &[CountedProblem]) -> Result<()> {
+        problems.iter().try_for_each(|CountedProblem { geometry, .. }| {
+            Fixture::room(engine.runtime(), geometry, &self.settings).map(drop).with_context(|| format!("{geometry:#}"))
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Where results, notes, progress and the log go.
+//! Where results, notes and the log go.
 
 use std::{
     fmt::Display,
@@ -9,12 +9,14 @@ use std::{
 };
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::Level;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
 use super::{Arguments, Session};
-use crate::exit::{bad_input, tell};
+use crate::{
+    cells::Cells,
+    exit::{bad_input, tell},
+};
 
 /// Starts the log, and returns the file of `--log`.
 pub(super) fn start_log(arguments: &Arguments) -> Result<Option<Arc<File>>> {
@@ -57,9 +59,27 @@ impl Session {
         Ok(writeln!(io::stdout(), "{line}")?)
     }
 
-    /// Prints a conclusion. Among JSON lines it would be in the way, so there it is a note.
+    pub fn is_csv(&self) -> bool {
+        self.arguments.csv
+    }
+
+    /// Prints a result that may also be a row of CSV.
+    pub fn print_row(&self, row: &(impl serde::Serialize + Display + Cells)) -> Result<()> {
+        if !self.arguments.csv {
+            return self.print(row, row);
+        }
+        let (headings, cells): (Vec<_>, Vec<_>) = row.cells().into_iter().unzip();
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        if !self.has_printed_header.replace(true) {
+            writer.write_record(headings)?;
+        }
+        writer.write_record(cells)?;
+        Ok(io::stdout().write_all(&writer.into_inner()?)?)
+    }
+
+    /// Prints a conclusion. Among JSON lines or CSV it would be in the way, so there it is a note.
     pub fn conclude(&self, text: impl Display) -> Result<()> {
-        if self.arguments.json {
+        if self.arguments.json || self.arguments.csv {
             self.note(text);
         } else {
             writeln!(io::stdout(), "{text}")?;
@@ -83,12 +103,5 @@ impl Session {
             tracing::warn!("{text}");
         }
         tell(format_args!("warning: {text}"));
-    }
-
-    pub fn progress(&self, steps: usize) -> ProgressBar {
-        let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed:>3} {wide_msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = if self.arguments.quiet { ProgressBar::hidden() } else { ProgressBar::new(steps as u64) };
-        bar.with_style(style).with_finish(ProgressFinish::AndClear)
     }
 }

@@ -23,12 +23,14 @@ class Tuned:
         params: The parameters of its fastest kernel.
         seconds: The time of one call.
         untuned_seconds: That of the cost model's choice; None if it was not timed.
+        is_stored: Whether the times are those of an earlier search, which was long enough.
     """
 
     problem: str
     params: str
     seconds: float | None
     untuned_seconds: float | None
+    is_stored: bool = False
 
 
 def tune(
@@ -39,6 +41,7 @@ def tune(
     *,
     seconds: float = 10,
     progress: bool = True,
+    alpha: complex = 1,
     beta: complex = 0,
     scales: tuple[Array | None, Array | None] | None = None,
     bias: Array | None = None,
@@ -51,13 +54,16 @@ def tune(
 
     Later calls use it, and so do other programs. No array is changed. A problem that has had this many `seconds`
     already is not searched again. `progress` is shown on standard error. Ctrl-C saves the best so far, and then raises
-    KeyboardInterrupt.
+    KeyboardInterrupt. It does not take `invariant`, because the winner serves every later call.
     """
     space, inputs = open_inputs(a, b, bias, scales, out, device, (accuracy, False))
-    has_beta = bool(factor("beta", beta))
+    alpha = factor("alpha", alpha)
+    beta = factor("beta", beta)
+    has_beta = bool(beta)
+    is_complex = bool(alpha.imag or beta.imag)
     target = None if out is None else space.output(out, is_read=False).layout
     element = None if out_dtype is None else element_of(out_dtype)
-    steps = plan(Request(*layouts_of(inputs), target, element, activation, None, has_beta, has_complex_factors=False))
+    steps = plan(Request(*layouts_of(inputs), target, element, activation, None, has_beta, is_complex))
     if steps.is_empty:
         raise ValueError(f"the result has shape {steps.result.shape}, so there is nothing to tune")
     line = ProgressLine(seconds, progress)

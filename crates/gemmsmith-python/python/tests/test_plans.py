@@ -45,3 +45,10 @@ for count in range(550, 510, -1):
 print((resident() - before) >> 20)
 """
     assert int(run_python(code, tmp_path).stdout) < 100
+
+
+def test_a_record_has_every_call_once_the_process_has_exited(tmp_path):
+    code = "import gemmsmith, numpy\na = numpy.ones((4, 4), 'float32')\nfor _ in range(1001): gemmsmith.matmul(a, a)"
+    run_python(code, tmp_path, GEMMSMITH_RECORD=tmp_path / "record.csv")
+    with open(tmp_path / "record.csv") as record:
+        assert [(int(row["beta"]), int(row["calls"])) for row in csv.DictReader(record)] == [(0, 1001)]

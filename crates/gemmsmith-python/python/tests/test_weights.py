@@ -107,7 +107,7 @@ def test_no_blocks_give_zeros():
 
 def test_weights_are_tuned():
     data, _ = quantized("Q4_0", (16, 64))
-    assert "f32-q40-f32" in tune(values((1, 64)), Quantized(data, "q4_0").T, seconds=1, progress=False).problem
+    assert "f32-q4_0-f32" in tune(values((1, 64)), Quantized(data, "q4_0").T, seconds=1, progress=False).problem
 
 
 WEIGHTS = Quantized(quantized("Q4_0", (32, 32))[0], "q4_0")

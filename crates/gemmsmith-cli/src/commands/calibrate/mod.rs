@@ -80,6 +80,7 @@ fn run_on<D: Driver>(session: &Session, arguments: &Arguments, open: impl FnOnce
     let timings: Vec<_> = cases.iter().map(|case| &case.timings).collect();
     let mut table = fit(&all, &Calibration::first_guess(profile, &timings));
     let verdicts = if arguments.against.is_some() { add_margins(&mut table, &all) } else { Vec::new() };
+    Calibration::note_conditions(&mut table, profile);
     store.update(|tunings| tunings.set_calibration(&device, Some(table.clone())))?;
 
     let [before, after] = [&Table::new(), &table].map(|table| Regret::of(&all, table));

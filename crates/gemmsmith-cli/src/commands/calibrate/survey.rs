@@ -11,7 +11,7 @@ use gemmsmith::{
     derived::Derived,
     runtime::driver::Driver,
     select::{Choice, CublasMath, Source, Timings, menu_item},
-    tune::verify,
+    tune::{Fixture, verify},
     verify::Data,
 };
 use gemmsmith_peers::Peer;
@@ -146,7 +146,7 @@ impl<'a, D: Driver> Survey<'a, D> {
         let session = self.bench.session;
         let engine = self.bench.engine;
         let is_slow = |problem: &Geometry| self.rate.is_some_and(|rate| problem.flops() / rate > LONGEST_CALL);
-        while is_slow(&problem) || session.check_room(engine, &[problem]).is_err() {
+        while is_slow(&problem) || Fixture::room(engine.runtime(), &problem, &session.settings).is_err() {
             let mut sizes = [problem.m(), problem.n(), problem.k()];
             let Some(longest) = sizes.iter_mut().max().filter(|longest| **longest > 1) else { break };
             *longest /= 2;

@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use crate::{exit::tell, session::Session};
 
-const NO_CALLS: &str = "no call was seen to a function of cuBLAS or CLBlast that we stand in for. The program may use \
-                        others, have the library linked statically, or multiply in some other way.";
+const NO_CALLS: &str = "no call was seen to a function of cuBLAS or CLBlast that we stand in for. The program may call \
+                        gemmsmith itself, use other functions, have the library linked statically, or multiply in some other way.";
 const HOW_TO_MEASURE: &str =
     "to be served where this GPU is faster, run `gemmsmith calibrate --against cublas` once. It takes three minutes.";
 

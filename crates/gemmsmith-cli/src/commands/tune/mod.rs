@@ -1,3 +1,4 @@
+mod observer;
 mod other_back_end;
 mod peers;
 
@@ -5,32 +6,27 @@ use std::{num::NonZeroUsize, sync::atomic::Ordering, time::Duration};
 
 use anyhow::{Result, ensure};
 use gemmsmith::{
-    Constraints, Engine, Geometry, TuneOptions, Tuned,
+    Constraints, TuneOptions,
     find::{Halt, Statistic},
     runtime::driver::Driver,
-    select::Source,
-    tune::Progress,
 };
 use gemmsmith_peers::Peer;
 
+use self::observer::Observer;
 use crate::{
     exit::{INTERRUPTED, Interrupted},
     measure::Bench,
-    picks::untuned,
     problems::Problems,
     report::Destination,
-    row::{self, Row, duration},
+    row,
     session::{Session, worker},
     summary::summary,
-    timings::{self, TimingsFile},
+    timings::TimingsFile,
 };
 
 /// With the default time for each, these take about a minute.
 const DEFAULT_PROBLEMS: [&str; 5] =
     ["1024x1024x1024", "512x512x512:TN", "1760x16x1760:TN", "3072x1x1024", "64x64x64:batch100"];
-
-/// A search opens with about this many of the model's choices, before it tries anything of its own.
-const FEWEST_CANDIDATES: usize = 10;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -40,7 +36,7 @@ pub struct Arguments {
     /// The time for each problem, such as 30s [default: 10s; none with --descents]
     #[arg(long)]
     time: Option<humantime::Duration>,
-    /// The time for the whole list, spent where most is to be gained
+    /// The time for the whole list, spent in proportion to what each problem could save, given its calls
     #[arg(long, value_name = "TIME", conflicts_with = "time")]
     total_time: Option<humantime::Duration>,
     /// The most descents for each problem
@@ -76,7 +72,10 @@ pub struct Arguments {
     /// Processes that compile candidates [default: about one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
-    /// Search even where an entry has had this much time already
+    /// Try only the programs of the cost model's menu, so that no entry costs a program a compile
+    #[arg(long)]
+    menu_only: bool,
+    /// Search afresh, even where an entry has had this much time already
     #[arg(long)]
     retune: bool,
     /// Also time each winner beside these: cublas, clblast, openblas
@@ -117,6 +116,7 @@ impl Arguments {
         options.total_time = self.total_time.map(Into::into);
         options.start = self.start.clone().unwrap_or_default();
         options.jobs = self.jobs.map(Into::into);
+        options.menu_only = self.menu_only;
         options.retune = self.retune;
         options.cold = self.cold;
         Ok(options)
@@ -133,11 +133,12 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
     bench.cold = arguments.cold;
+    bench.untuned = true;
     // A file that cannot be written should be found out now, not after the first search.
     engine.store().reload_and_save()?;
     let other_engine = other_back_end::open(session, &engine, engine_options)?;
     let race_on = |other| other_back_end::race_on(session, other, &arguments.against, &options);
-    let mut race_on_other_back_end = other_engine.as_ref().map(race_on).transpose()?;
+    let race_on_other_back_end = other_engine.as_ref().map(race_on).transpose()?;
     let interrupt = options.interrupt.clone();
     ctrlc::set_handler(move || {
         if interrupt.swap(true, Ordering::Relaxed) {
@@ -145,101 +146,24 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         }
     })?;
 
-    let bar = session.progress(problems.len());
-    let mut rows = Vec::new();
-    engine.tune_all(&problems, &options, &mut |progress| match progress {
-        Progress::Searching(problem, outcome) => {
-            let best = outcome.records.last().map_or("none yet".into(), |best| duration(best.seconds));
-            bar.set_message(format!(
-                "{problem:#}: descent {}, {} candidates, best {best}",
-                outcome.descents.len() + 1,
-                outcome.evaluations
-            ));
-        }
-        Progress::Finished(problem, result) => {
-            bar.inc(1);
-            bar.suspend(|| {
-                let mut row = match result {
-                    Ok(tuned) => describe(session, &engine, problem, tuned),
-                    Err(error) => Row::new(&engine, problem, None).failed(error),
-                };
-                if let (Ok(tuned), false) = (result, arguments.against.is_empty()) {
-                    bench.untuned = tuned.untuned_seconds.is_some();
-                    match peers::compare(&bench, problem, &tuned.entry) {
-                        Ok(timed) => row.take_times_of(timed),
-                        Err(error) => session.note(format_args!("the peers were not timed: {error}")),
-                    }
-                }
-                if let (Ok(tuned), Some(race)) = (result, &mut race_on_other_back_end) {
-                    race(problem, tuned).unwrap_or_else(|error| {
-                        session.warn(format_args!("{problem:#} stays untuned on the other back end: {error:#}"))
-                    });
-                }
-                if let Ok(Tuned { outcome: Some(outcome), .. }) = result {
-                    let times = outcome.measured.iter().map(|timed| (timed.params, timed.seconds));
-                    recorder
-                        .write(&timings::of(&engine, problem, times))
-                        .unwrap_or_else(|error| session.warn(format_args!("{error:#}")));
-                }
-                // The results are in the file, so a closed output is no reason to stop.
-                session.print(&row, &row).ok();
-                rows.push(row);
-            });
-        }
-        _ => {}
-    })?;
-    drop(bar);
+    let mut observer = Observer::new(bench, race_on_other_back_end, recorder);
+    engine.tune_workload(&problems, &options, &mut |progress| observer.observe(progress))?;
+    let (rows, planned) = observer.finish();
 
     summary(&rows).map_or(Ok(()), |summary| session.conclude(summary))?;
-    session.note(
-        engine
-            .store()
-            .path()
-            .map_or("nothing is saved without a tuning file".into(), |path| format!("tuning file: {}", path.display())),
-    );
+    match engine.store().path() {
+        Some(path) => session.note(format_args!("tuning file: {}", path.display())),
+        None => session.note("nothing is saved without a tuning file"),
+    }
     let is_interrupted = options.interrupt.load(Ordering::Relaxed);
-    let not_reached = problems.len() - rows.len();
+    let not_reached = planned - rows.len();
     if is_interrupted {
         session.note("interrupted: the best so far is kept, and the same command goes on from here");
     } else if not_reached > 0 {
-        let all = problems.len();
-        session
-            .warn(format_args!("{not_reached} of {all} problems were not reached; the same command goes on with them"));
+        let rest = "the same command goes on with them";
+        session.warn(format_args!("{not_reached} of {planned} problems were not reached; {rest}"));
     }
     let report = arguments.report.write(&rows, engine.profile(), session.settings.accuracy);
     ensure!(!is_interrupted, Interrupted);
     report.and_then(|()| row::verdict(&rows))
-}
-
-fn describe(session: &Session, engine: &Engine<impl Driver>, problem: &Geometry, tuned: &Tuned) -> Row {
-    let entry = &tuned.entry;
-    let mut row = Row::new(engine, problem, Some((entry.params.reflected_for(problem), Source::Exact)))
-        .timed(entry.seconds, entry.error);
-    row.untuned_seconds = tuned.untuned_seconds;
-    row.evaluations = Some(tuned.outcome.as_ref().map_or(0, |outcome| outcome.evaluations));
-    row.same_as_untuned = row.untuned_seconds.is_some() && row.params == untuned(engine, problem);
-    let Some(outcome) = &tuned.outcome else {
-        session
-            .note(format_args!("{problem:#} has had {:.1} s of search already; --retune searches again", entry.effort));
-        return row;
-    };
-    row.skipped = Some(outcome.failures.len());
-    row.history = outcome.records.iter().map(|record| (record.found_after.as_secs_f64(), record.seconds)).collect();
-    row.history.extend(row.history.last().map(|&(_, seconds)| (outcome.elapsed.as_secs_f64(), seconds)));
-    for (params, failure) in &outcome.failures {
-        tracing::info!(%params, %failure, "skipped");
-    }
-    let count = outcome.evaluations;
-    let time = duration(outcome.elapsed.as_secs_f64());
-    let ends = outcome
-        .descents
-        .iter()
-        .map(|best| format!("{} with a {} kernel", duration(best.seconds), best.params.family()));
-    let ends = ends.reduce(|all, next| format!("{all}, {next}")).map(|all| format!("; its descents reached {all}"));
-    session
-        .note(format_args!("{problem:#}: the search timed {count} candidates in {time}{}", ends.unwrap_or_default()));
-    if count < FEWEST_CANDIDATES && outcome.descents.len() <= 1 {
-        session.note(format_args!("{problem:#}: that was too short to get beyond the untuned choices; raise --time"));
-    }
-    row
 }

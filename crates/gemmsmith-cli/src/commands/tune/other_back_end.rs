@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gemmsmith::{
-    Engine, EngineOptions, Geometry, TuneOptions, Tuned,
+    Engine, EngineOptions, TuneOptions, Tuned,
     cache::DeviceKey,
     engine::back_end::{AnyEngine, on_back_end},
     find::Halt,
     runtime::driver::Driver,
+    tune::CountedProblem,
 };
 use gemmsmith_peers::Peer;
 
@@ -29,7 +30,7 @@ pub fn open(session: &Session, engine: &Engine<impl Driver>, options: EngineOpti
 }
 
 /// Races a problem's winner on the other back end, and saves the faster kernel as that back end's entry.
-pub type Race<'a> = Box<dyn FnMut(&Geometry, &Tuned) -> Result<()> + 'a>;
+pub type Race<'a> = Box<dyn FnMut(&CountedProblem, &Tuned) -> Result<()> + 'a>;
 
 pub fn race_on<'a>(
     session: &'a Session,
@@ -61,14 +62,15 @@ impl<'a, D: Driver> OtherBackEnd<'a, D> {
         Ok(Self { bench, options })
     }
 
-    fn race_and_save(&mut self, problem: &Geometry, tuned: &Tuned) -> Result<()> {
+    fn race_and_save(&mut self, problem: &CountedProblem, tuned: &Tuned) -> Result<()> {
         let engine = self.bench.engine;
         // This reads what the first back end has saved.
         engine.store().reload()?;
         self.options.retune = tuned.outcome.is_some();
-        let entry = engine.tune(problem, &self.options)?.entry;
+        self.options.settings.beta = problem.beta;
+        let entry = engine.tune(&problem.geometry, &self.options)?.entry;
         if !self.bench.peers.is_empty() {
-            peers::compare(&self.bench, problem, &entry)?;
+            peers::compare(&mut self.bench, problem, &entry)?;
         }
         Ok(())
     }

@@ -1,15 +1,16 @@
 //! Times a winner beside the peers.
 
 use anyhow::{Result, bail};
-use gemmsmith::{Accuracy, Geometry, cache::Entry, runtime::driver::Driver, select::Source};
+use gemmsmith::{Accuracy, cache::Entry, runtime::driver::Driver, select::Source, tune::CountedProblem};
 use gemmsmith_peers::Peer;
 
 use crate::{measure::Bench, row::Row};
 
 /// The row of an entry's kernel and the peers, which take turns. The stand-in for cuBLAS goes by the ratio to that one,
 /// so the entry keeps it.
-pub fn compare<D: Driver>(bench: &Bench<'_, D>, problem: &Geometry, entry: &Entry) -> Result<Row> {
-    let row = bench.run(problem, &[(entry.params.reflected_for(problem), Source::Exact)])?.swap_remove(0);
+pub fn compare<D: Driver>(bench: &mut Bench<'_, D>, problem: &CountedProblem, entry: &Entry) -> Result<Row> {
+    let row =
+        bench.run_counted(problem, &[(entry.params.reflected_for(&problem.geometry), Source::Exact)])?.swap_remove(0);
     if let Some(failure) = &row.failure {
         bail!("{failure}");
     }

@@ -13,6 +13,7 @@ use serde_json::json;
 
 use crate::{
     exit::bad_input,
+    picks::selector,
     problems::Problems,
     session::{Session, worker},
 };
@@ -58,8 +59,11 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         bar.set_length(warmed.programs as u64);
         bar.set_position((warmed.present + warmed.compiled + warmed.failed) as u64);
     };
-    let parts =
-        [engine.warm_signatures(signatures, &options, &mut observe)?, engine.warm(&problems, &options, &mut observe)?];
+    let selectors = problems.iter().map(|problem| selector(&engine, problem));
+    let parts = [
+        engine.warm_signatures(signatures, &options, &mut observe)?,
+        engine.warm_choices(selectors, &options, &mut observe)?,
+    ];
     drop(bar);
 
     let total = |count: fn(&Warmed) -> usize| parts.iter().map(count).sum::<usize>();
