@@ -1,6 +1,9 @@
 //! The tuning files that ship with gemmsmith.
 
-use std::{collections::HashSet, path::Path};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
 
 use gemmsmith::{
     Accuracy, Element, Geometry,
@@ -18,10 +21,10 @@ fn files() -> impl Iterator<Item = (Tunings, &'static str)> {
 #[test]
 fn every_entry_parses_derives_and_keeps_to_its_mode() {
     assert!(files().count() > 0);
-    let profile = DeviceProfile::hopper();
     for (tunings, text) in files() {
         assert_eq!(tunings.to_string(), text);
         for entry in tunings.entries() {
+            let profile = device_of(entry);
             let mut policy = Policy::default();
             policy.accuracy = entry.accuracy;
             assert_eq!(&*entry.device.architecture, "sm_90");
@@ -42,6 +45,13 @@ fn device(name: &str, capability: u32) -> DeviceProfile {
     profile
 }
 
+/// The device and the back end that an entry was tuned on.
+fn device_of(entry: &Entry) -> DeviceProfile {
+    let mut profile = device(&entry.device.name, 90);
+    profile.dialect = entry.device.back_end.unwrap_or(profile.dialect);
+    profile
+}
+
 fn choice(store: &Store, profile: &DeviceProfile, geometry: &Geometry) -> Choice {
     choice_with(Accuracy::Standard, store, profile, geometry)
 }
@@ -51,35 +61,31 @@ fn choice_with(accuracy: Accuracy, store: &Store, profile: &DeviceProfile, geome
 }
 
 #[test]
-fn every_entry_is_chosen_for_its_problem_and_is_not_the_model_s_choice() {
+fn every_entry_is_chosen_for_its_problem_and_has_beaten_the_model_s_choice() {
     let store = fresh_install();
-    let untuned = Store::default();
     for (tunings, _) in files() {
         for entry in tunings.entries() {
-            let profile = device(&entry.device.name, 90);
+            let profile = device_of(entry);
             let geometry = entry.geometry.within_workspace(1 << 30);
-            let [tuned, model] =
-                [&store, &untuned].map(|store| choice_with(entry.accuracy, store, &profile, &geometry));
-            assert_eq!(tuned.source, Source::Exact, "{entry:?}");
-            assert_ne!(entry.params, model.derived.params, "{geometry} needs no entry");
+            assert_eq!(choice_with(entry.accuracy, &store, &profile, &geometry).source, Source::Exact, "{entry:?}");
+            assert!(entry.untuned_seconds.unwrap() >= 1.02 * entry.seconds.unwrap(), "{geometry} needs no entry");
         }
     }
 }
 
 #[test]
 fn the_entries_are_of_the_documented_suites_and_each_suite_has_some() {
-    let standard = "deepbench,squares:bf16,squares:c32,llm,llm:bf16,llm:q4_0-f16-f16";
-    let modes = [(Accuracy::Standard, standard), (Accuracy::Ieee, "deepbench")];
     for (tunings, _) in files() {
-        let device = &tunings.entries()[0].device;
         let mut unexplained: Vec<_> = tunings.entries().iter().collect();
-        for (accuracy, names) in modes {
-            for name in names.split(',') {
-                let problems = suites::named(name).unwrap();
-                let mut entries: Vec<_> = problems.iter().flat_map(|problem| tunings.exact(device, problem)).collect();
-                entries.retain(|entry| entry.accuracy == accuracy);
-                assert!(!entries.is_empty(), "{}: {name}, {accuracy}", device.name);
-                unexplained.retain(|entry| !entries.contains(entry));
+        for (name, is_cold) in [("deepbench", false), ("llm", true)] {
+            let problems = suites::named(name).unwrap();
+            for back_end in [Dialect::OpenCl, Dialect::Cuda] {
+                let is_of_suite = |entry: &&Entry| {
+                    let conditions = (entry.accuracy, entry.cold, entry.device.back_end);
+                    conditions == (Accuracy::Standard, is_cold, Some(back_end)) && problems.contains(&entry.geometry)
+                };
+                assert!(unexplained.iter().any(is_of_suite), "{name} through {back_end:?}");
+                unexplained.retain(|entry| !is_of_suite(entry));
             }
         }
         assert!(unexplained.is_empty(), "{unexplained:?}");
@@ -156,20 +162,37 @@ fn tuning_one_problem_does_not_hide_the_architecture_s_entries_for_the_others() 
     assert_eq!(sources, [Source::Exact, Source::Nearest]);
 }
 
-/// An entry also serves the looser modes, and must not cost those a program either.
+/// An entry may also serve its neighbours and the looser modes, and must not cost those a program either.
 #[test]
-fn every_entry_runs_a_program_of_the_menu() {
-    let profile = DeviceProfile::hopper();
+fn no_entry_makes_a_problem_within_its_reach_run_a_program_off_the_menu() {
+    let store = fresh_install();
+    let mut menus = HashMap::new();
     for (tunings, _) in files() {
         for entry in tunings.entries() {
+            let profile = device_of(entry);
             let modes = [Accuracy::Ieee, Accuracy::Standard, Accuracy::Fast];
             for policy in modes.into_iter().filter(|mode| mode.allows(entry.accuracy)).map(policy_of) {
-                let key = Selector::new(entry.geometry, &profile, &policy).derive(&entry.params).unwrap().program_key();
-                let menu = repertoire(*entry.geometry.signature(), &profile, &policy);
-                assert!(menu.iter().any(|derived| derived.program_key() == key), "{}: {entry:?}", policy.accuracy);
+                let signature = *entry.geometry.signature();
+                let menu: &HashSet<_> =
+                    menus.entry((signature, profile.dialect, policy.accuracy)).or_insert_with(|| {
+                        repertoire(signature, &profile, &policy).iter().map(|derived| derived.program_key()).collect()
+                    });
+                for problem in neighbours(&entry.geometry) {
+                    let chosen = choice_with(policy.accuracy, &store, &profile, &problem).derived;
+                    assert!(menu.contains(&chosen.program_key()), "{problem:#} in {}", policy.accuracy);
+                }
             }
         }
     }
+}
+
+/// A problem, and those that are an eighth smaller or larger in one size.
+fn neighbours(problem: &Geometry) -> impl Iterator<Item = Geometry> {
+    let eighths = [[8, 8, 8], [7, 8, 8], [9, 8, 8], [8, 7, 8], [8, 9, 8], [8, 8, 7], [8, 8, 9]];
+    eighths.into_iter().map(|[m, n, k]| {
+        let [m, n, k] = [problem.m() * m, problem.n() * n, problem.k() * k].map(|size| size.div_ceil(8));
+        format!("{m}x{n}x{k}:{}:{}", problem.transposes(), problem.signature().types()).parse().unwrap()
+    })
 }
 
 fn policy_of(accuracy: Accuracy) -> Policy {
