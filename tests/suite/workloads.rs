@@ -86,8 +86,7 @@ fn a_problem_has_one_name_in_the_record_in_tune_and_in_the_list_of_entries() {
     let name = "9x2x40:NT:f32:rowmajor:lda41";
     call(&record, name, 0.0, [1, 0]);
     assert_eq!(counts(&record), [format!("{name} 0 1")]);
-    let commands =
-        ["tune --problems calls.csv --time 0s", "cache list --tuned-on cpu --tuned-on pthread", "cache check"];
+    let commands = ["tune --problems calls.csv --time 0s", "cache list", "cache check"];
     for command in commands {
         let (out, _) = run(&mut gemmsmith(place.path(), command), 0);
         assert_eq!(out.split(' ').next(), Some(name), "{command}");

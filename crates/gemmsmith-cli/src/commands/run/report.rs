@@ -5,7 +5,7 @@ use std::time::Duration;
 use gemmsmith_tally::{Outcome, Tally, Totals};
 use serde_json::{Map, Value, json};
 
-use crate::{exit::tell, session::Session};
+use crate::{exit::tell, session::Session, totals::count_of};
 
 const NO_CALLS: &str = "no call was seen to a function of cuBLAS or CLBlast that we stand in for. The program may call \
                         gemmsmith itself, use other functions, have the library linked statically, or multiply in some other way.";
@@ -17,7 +17,7 @@ pub fn report(session: &Session, tally: &Tally, compares: bool) {
         return tell(as_json(tally, compares));
     }
     let seen: Vec<_> = Outcome::ALL.into_iter().filter(|&outcome| tally.calls(outcome) > 0).collect();
-    let count = |&outcome: &Outcome| format!("{} {}", calls(tally.calls(outcome).into()), outcome.description());
+    let count = |&outcome: &Outcome| format!("{} {}", count_of(tally.calls(outcome), "call"), outcome.description());
     let mut lines: Vec<_> = seen.iter().map(count).collect();
     lines.extend(share_served(tally.totals()));
     lines.extend(proofs(tally.totals()));
@@ -59,10 +59,6 @@ fn as_json(tally: &Tally, compares: bool) -> Value {
     report.into()
 }
 
-fn calls(count: u128) -> String {
-    format!("{count} {}", if count == 1 { "call" } else { "calls" })
-}
-
 fn seconds(nanoseconds: u128) -> f64 {
     nanoseconds as f64 / 1e9
 }
@@ -88,9 +84,9 @@ fn comparison(totals: &Totals) -> Vec<String> {
                 .into(),
         ];
     }
-    let compared = calls(totals.compared_calls.get());
+    let compared = count_of(totals.compared_calls.get(), "call");
     let difference = totals.largest_difference();
-    let timed = calls(totals.timed_calls.get());
+    let timed = count_of(totals.timed_calls.get(), "call");
     let [ours, theirs] =
         [&totals.our_nanoseconds, &totals.cublas_nanoseconds].map(|sum| Duration::from_secs_f64(seconds(sum.get())));
     let change = if ours <= theirs { "saved" } else { "lost" };
