@@ -161,12 +161,12 @@ impl<'a, D: Driver> Bench<'a, D> {
     /// The rows of one problem, in the form that the cost model is fitted to.
     pub fn timings_of(&self, problem: &Geometry, rows: &[Row]) -> Timings {
         let cublas = rows.iter().find_map(|row| row.peers.get(&Peer::Cublas.to_string()));
+        let times = rows.iter().filter_map(|row| row.params.zip(row.seconds));
         Timings {
-            reads_c: self.reads_c(),
             in_graph: self.in_graph,
             cublas: cublas.map(|peer| peer.seconds as f32),
             cublas_math: if self.settings.accuracy == Accuracy::Tf32 { CublasMath::Tf32 } else { CublasMath::Plain },
-            ..timings::of(self.engine, problem, rows.iter().filter_map(|row| row.params.zip(row.seconds)))
+            ..timings::of(self.engine, problem, self.reads_c(), times)
         }
     }
 

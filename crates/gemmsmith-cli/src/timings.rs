@@ -43,12 +43,13 @@ impl Recorder {
 pub fn of(
     engine: &Engine<impl Driver>,
     problem: &Geometry,
+    reads_c: bool,
     times: impl Iterator<Item = (HyperParams, f64)>,
 ) -> Timings {
     Timings {
         device: engine.profile().clone(),
         problem: *problem,
-        reads_c: engine.policy().reads_c,
+        reads_c,
         in_graph: false,
         cublas: None,
         cublas_math: CublasMath::Plain,

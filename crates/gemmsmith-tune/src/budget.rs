@@ -1,4 +1,4 @@
-//! Spreads a total time over a list of problems, by what each could still save the program.
+//! Spreads a total time over a list of problems, by what each could still save the program. A problem's share is its due.
 
 use std::time::{Duration, Instant};
 
@@ -23,7 +23,7 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
-    /// That of `calls` calls, of which each is predicted to take `seconds`.
+    /// The claim of a problem that is called `calls` times, and is predicted to take `seconds` each time.
     pub fn new(selector: &Selector<'_>, seconds: f64, calls: u64) -> Self {
         let roofline = Roofline::new(selector.geometry(), selector.profile(), selector.policy().accuracy);
         let floor = roofline.seconds.max(roofline.launch);
@@ -63,8 +63,9 @@ fn share(time: Duration, fraction: f64) -> Duration {
 pub(crate) struct Budget {
     started: Instant,
     total: Duration,
-    /// The dues of all the searches of this run, and of those that have not begun.
+    /// The sum of the dues of all this run's searches.
     owed: Duration,
+    /// The sum of the dues of those that have not begun.
     unstarted: Duration,
 }
 

@@ -60,7 +60,10 @@ impl<'a, D: Driver> Judge<'a, D> {
     /// a candidate that needs none goes before better ones.
     fn first_compiled(&mut self, wanted: &[HyperParams]) -> Option<usize> {
         let prefers_compiled = self.is_cpu && 2 * self.compile_time > self.started.elapsed();
-        wanted.iter().position(|params| prefers_compiled && self.is_compiled(params))
+        if !prefers_compiled {
+            return None;
+        }
+        wanted.iter().position(|params| self.is_compiled(params))
     }
 
     /// Times a candidate by `run`. If its program was not ready, nearly all of the time that this takes is compiling.

@@ -17,6 +17,7 @@ use crate::{
     workload::one_for_each_entry,
 };
 
+/// A problem that is not skipped, with the time that it is to have.
 struct Turn {
     problem: CountedProblem,
     due: Duration,
@@ -87,7 +88,7 @@ impl<D: Driver> Tuner<'_, D> {
         turns
     }
 
-    /// These go by the untuned kernels, so that they are the same in a rerun.
+    /// Each problem's claim on a total time. Claims go by the untuned kernels, so that they are the same in a rerun.
     fn claims(&self, problems: &[CountedProblem]) -> Vec<Claim> {
         let chooser = Chooser::new(self.runtime.profile());
         let no_entries = Store::default();

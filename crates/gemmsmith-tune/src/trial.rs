@@ -74,7 +74,10 @@ impl<D: Driver> Trial<D> {
             let mut times = Vec::new();
             let started = Instant::now();
             let mut latest = rough.map_or_else(|| running.time(1), Ok)?;
-            times.extend(Some(latest).filter(|_| rough.is_none() && latest >= run));
+            // A first call that is long enough counts as a run of its own.
+            if rough.is_none() && latest >= run {
+                times.push(latest);
+            }
             // Workers that compile disturb a run now and then, so one slow run of a short kernel condemns nothing.
             let is_hopeless =
                 |times: &[f64]| times.iter().all(|&time| time > cutoff) && (times.len() > 1 || cutoff > run);

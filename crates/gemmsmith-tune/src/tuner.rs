@@ -89,7 +89,7 @@ impl<'a, D: Driver> Tuner<'a, D> {
                     let mut winner = entry.clone();
                     winner.seconds = Some(timing.seconds);
                     winner.spread = timing.spread;
-                    // That time is of other rounds.
+                    // The untuned kernel did not run in these rounds, so its stored time would give a false gain.
                     winner.untuned_seconds = None;
                     winner.driver = driver;
                     winner.cold = first.cold;
@@ -130,7 +130,10 @@ impl<'a, D: Driver> Tuner<'a, D> {
 
     /// The stored result, if a search with this much effort would add nothing to it.
     pub(crate) fn finished_earlier(&self, problem: &CountedProblem, effort: Duration) -> Option<Tuned> {
-        let (entry, None) = self.earlier_entry(problem).filter(|_| !self.options.retune)? else { return None };
+        let (entry, stale_conditions) = self.earlier_entry(problem)?;
+        if self.options.retune || stale_conditions.is_some() {
+            return None;
+        }
         let halt = self.options.search;
         let params = entry.params.reflected_for(&problem.geometry);
         let is_usable = entry.seconds.is_some() && self.selector(problem).admit(&params).is_some();

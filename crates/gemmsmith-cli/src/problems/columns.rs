@@ -75,8 +75,9 @@ impl Columns {
     pub fn new(header: StringRecord) -> Result<Self, String> {
         let names: Vec<_> = header.iter().map(simplified).collect();
         let mut places = Vec::new();
-        // A problem's name says all that the other columns could.
-        let is_read = |name: &str| is_header(&header) || ["problem", "calls", "beta"].contains(&name);
+        let has_sizes = is_header(&header);
+        // In a list with no sizes, a problem's name says all that the other columns could.
+        let is_read = |name: &str| has_sizes || ["problem", "calls", "beta"].contains(&name);
         for spellings in COLUMNS.iter().filter(|spellings| is_read(spellings[0])) {
             // If a file has two spellings of one column, the earlier counts, and the other is ignored.
             let Some(spelling) = spellings.iter().find(|&spelling| names.iter().any(|name| name == spelling)) else {

@@ -91,7 +91,7 @@ impl Problems {
     }
 }
 
-/// Makes one of the problems that are the same, and that agree on whether they read C.
+/// Merges the repeats of a problem, and adds up their calls. Calls that read C stay apart from those that do not.
 fn added_up(named: Vec<CountedProblem>) -> Vec<CountedProblem> {
     let mut places = HashMap::new();
     let mut problems = Vec::new();

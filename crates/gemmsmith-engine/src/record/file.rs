@@ -56,8 +56,9 @@ impl RecordFile {
     /// Adds to the calls of a row. A product must not fail for the sake of its record, so trouble is only a warning.
     pub fn add(&mut self, row: &str, calls: u64) {
         if let Err(error) = self.try_add(row, calls)
-            && !std::mem::replace(&mut self.has_warned, true)
+            && !self.has_warned
         {
+            self.has_warned = true;
             tracing::warn!("problems are not being recorded in {}: {error}", self.path.display());
         }
     }

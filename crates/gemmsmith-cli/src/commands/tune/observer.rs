@@ -6,7 +6,7 @@ use gemmsmith::{
     Geometry, Tuned,
     find::Outcome,
     runtime::driver::Driver,
-    select::{Source, Timings},
+    select::Source,
     tune::{CountedProblem, Error, Progress},
 };
 use indicatif::ProgressBar;
@@ -119,7 +119,7 @@ impl<'a, D: Driver> Observer<'a, D> {
         }
         if let Some(outcome) = &tuned.outcome {
             let times = outcome.measured.iter().map(|timed| (timed.params, timed.seconds));
-            let timings = Timings { reads_c: problem.reads_c(), ..timings::of(engine, geometry, times) };
+            let timings = timings::of(engine, geometry, problem.reads_c(), times);
             self.recorder.write(&timings).unwrap_or_else(|error| session.warn(format_args!("{error:#}")));
         }
         row
