@@ -117,8 +117,10 @@ fn a_resumed_run_reports_the_earlier_gain_as_stored() {
         assert_eq!(first[field], resumed[field]);
     }
     let (out, _) = run(&mut tune(place.path(), "24x2x90 25x2x90 --time 0s --report page.html"), 0);
-    assert!(out.matches("(stored times)").count() == 1 && out.contains("with stored times for 1"), "{out}");
+    assert!(out.matches("(stored times)").count() == 1 && out.matches("with stored times for 1").count() == 2, "{out}");
     assert!(fs::read_to_string(place.path().join("page.html")).unwrap().contains("(stored)"));
+    fs::write(place.path().join("saved.json"), resumed.to_string()).unwrap();
+    assert!(run(&mut gemmsmith(place.path(), "compare saved.json saved.json"), 0).1.contains("has stored times"));
 }
 
 #[test]

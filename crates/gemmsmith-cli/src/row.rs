@@ -244,6 +244,12 @@ impl fmt::Display for Row {
     }
 }
 
+/// Words to follow anything that sums rows up, if some of their times were not measured in this run.
+pub fn caveat_of_stored<'a>(rows: impl Iterator<Item = &'a Row>) -> String {
+    let stored = rows.filter(|row| row.stored).count();
+    if stored > 0 { format!(", with stored times for {stored}") } else { String::new() }
+}
+
 /// Fails if any row did.
 pub fn verdict(rows: &[Row]) -> anyhow::Result<()> {
     let failed = rows.iter().filter(|row| row.failure.is_some()).count();

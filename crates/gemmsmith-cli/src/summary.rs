@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::{row::Row, totals::totals};
+use crate::{
+    row::{Row, caveat_of_stored},
+    totals::totals,
+};
 
 /// The means and then the totals; `None` if nothing was timed.
 pub fn summary(rows: &[Row]) -> Option<String> {
@@ -23,7 +26,8 @@ fn means_of(rows: &[Row], kind: &str) -> Option<String> {
     let rivals: BTreeSet<_> = timed().flat_map(Row::rivals).map(|(name, _)| name).collect();
     let rivals: String = rivals.into_iter().filter_map(|name| against(name, timed())).collect();
     let count = timed().count();
-    Some(format!("geometric mean of {count} in {kind}: {gflops:.1} GFLOP/s{error}{rivals}"))
+    let caveat = caveat_of_stored(timed());
+    Some(format!("geometric mean of {count} in {kind}{caveat}: {gflops:.1} GFLOP/s{error}{rivals}"))
 }
 
 fn against<'a>(name: &str, rows: impl Iterator<Item = &'a Row> + Clone) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::row::{Row, duration};
+use crate::row::{Row, caveat_of_stored, duration};
 
 /// The problems that are named as taking the most time.
 const MOST_NAMED: usize = 5;
@@ -52,8 +52,7 @@ pub fn percent(share: f64) -> String {
 fn total(rows: &[&Row]) -> String {
     let calls = count_of(rows.iter().map(|row| row.calls).fold(0, u64::saturating_add), "call");
     let problems = count_of(rows.len(), "problem");
-    let stored = rows.iter().filter(|row| row.stored).count();
-    let caveat = if stored > 0 { format!(", with stored times for {stored}") } else { String::new() };
+    let caveat = caveat_of_stored(rows.iter().copied());
     format!("total time of {calls} of {problems}{caveat}: {}", duration(sum(rows)))
 }
 

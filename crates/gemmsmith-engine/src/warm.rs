@@ -43,7 +43,7 @@ impl<D: Driver> Engine<D> {
     }
 
     /// Like [`warm`](Self::warm), for single and strided products of these types, whatever their sizes and transposes:
-    /// the cost model's whole menu, and the kernels of the tuning entries.
+    /// the cost model's whole menu, and the kernels of the user's tuning entries.
     ///
     /// # Errors
     /// If the device lacks a type, or workers cannot be started.
@@ -73,14 +73,13 @@ impl<D: Driver> Engine<D> {
             self.choices(&Geometry::builder(1, 1, 1).signature(signature).build()?)?;
             kernels.extend(repertoire(signature, self.profile(), &self.options.policy));
         }
-        for layer in self.store().layers_for(&device) {
-            let usable =
-                layer.entries().iter().filter(|entry| entry.device == device || entry.device.resembles(&device));
-            let usable = usable.filter(|entry| entry.device.shares_back_end_with(&device));
-            let wanted = usable.filter(|entry| signatures.contains(entry.geometry.signature()));
-            let admitted = wanted.filter_map(|entry| self.selector(&entry.geometry).admit(&entry.params));
-            kernels.extend(admitted.map(|choice| choice.derived));
-        }
+        // Wherever a shipped entry is chosen, it runs a program of the menu.
+        let tunings = self.store().user();
+        let usable = tunings.entries().iter().filter(|entry| entry.device == device || entry.device.resembles(&device));
+        let usable = usable.filter(|entry| entry.device.shares_back_end_with(&device));
+        let wanted = usable.filter(|entry| signatures.contains(entry.geometry.signature()));
+        let admitted = wanted.filter_map(|entry| self.selector(&entry.geometry).admit(&entry.params));
+        kernels.extend(admitted.map(|choice| choice.derived));
         Ok(compile_all(self.runtime(), &kernels, options, observe)?)
     }
 }

@@ -8,7 +8,7 @@ use super::{
     chart::{Chart, Guide, Point},
     swept::Swept,
 };
-use crate::row::Row;
+use crate::row::{Row, caveat_of_stored};
 
 const SIZE_NAME: &str = "floating-point operations in the problem";
 /// More types than this are counted, and not named.
@@ -32,8 +32,7 @@ impl<'a> Plots<'a> {
         let kinds: BTreeSet<_> = rows.iter().map(|row| row.kind()).collect();
         let named = kinds.iter().cloned().collect::<Vec<_>>().join(", ");
         let types = if kinds.len() > MOST_KINDS { format!("{} types", kinds.len()) } else { named };
-        let stored = rows.iter().filter(|row| row.stored).count();
-        let caveat = if stored > 0 { format!("; {stored} with stored times") } else { String::new() };
+        let caveat = caveat_of_stored(rows.iter().copied());
         let subtitle = format!("{types} on {}, with {accuracy} accuracy{caveat}", profile.name);
         Self { swept: Swept::find(&rows), rows, kinds, subtitle }
     }

@@ -156,6 +156,9 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<()> {
             .warn(format_args!("the runs are of different devices: {:?} and {:?}", before[0].device, after[0].device));
     }
     for (path, run) in [(&arguments.before, &before), (&arguments.after, &after)] {
+        if run.iter().any(|saved| saved.is_stored) {
+            session.warn(format_args!("{} has stored times, which that run did not measure", path.display()));
+        }
         if run.len() > differences.len() {
             let alone = count_of(run.len() - differences.len(), "problem");
             session.warn(format_args!("only {} has a time for {alone}", path.display()));

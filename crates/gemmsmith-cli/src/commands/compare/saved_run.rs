@@ -22,6 +22,8 @@ pub struct Saved {
     pub key: Key,
     pub calls: u64,
     pub timing: Timing,
+    /// Whether that came from a tuning file, and not from the run.
+    pub is_stored: bool,
     pub device: String,
     pub params: Option<String>,
     /// The seconds of each peer that took turns with it.
@@ -81,6 +83,7 @@ fn result_of(fields: &Fields) -> Result<Option<Saved>, String> {
         },
         calls: number("calls")?.map_or(1, |calls| calls as u64),
         timing: Timing { seconds, spread: number("spread")? },
+        is_stored: text("stored").is_some_and(|text| text.eq_ignore_ascii_case("true")),
         device: text("device").cloned().unwrap_or_default(),
         params: text("params").cloned(),
         peers,
