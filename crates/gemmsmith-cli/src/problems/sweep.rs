@@ -54,6 +54,14 @@ fn resolved(value: &str, earlier: &[String]) -> String {
 /// Expands a field with commas or ranges. A name before the first number, as in `batch1,8`, holds for them all.
 fn values_of(field: &str) -> Result<Vec<String>, String> {
     let name = field.split(|letter: char| letter.is_ascii_digit()).next().unwrap_or_default();
+    // No list would write a number with a leading zero, so its comma groups the digits of one number.
+    let has_leading_zero =
+        |item: &str| item.starts_with('0') && item.chars().nth(1).is_some_and(|next| next.is_ascii_digit());
+    if field.split(',').skip(1).map(str::trim).any(has_leading_zero) {
+        return Err(format!(
+            "a comma separates the values of a list, so write {field:?} without a thousands separator"
+        ));
+    }
     let mut values = Vec::new();
     for item in field.split(',').map(str::trim) {
         let unnamed = item.strip_prefix(name).unwrap_or(item);
@@ -105,11 +113,21 @@ mod tests {
                 "9x9x9:f16:batch2 9x9x9:f16:batch4 9x9x9:f16:batch5 9x9x9:f64:batch2 9x9x9:f64:batch4 9x9x9:f64:batch5",
             ),
             ("32x1x32:TN:q4_0-f32-f32", "32x1x32:TN:q4_0-f32-f32"),
+            ("9x9x7,0", "9x9x7 9x9x0"),
             ("m3_n4_k5_lda7", "3x4x5:lda7"),
         ];
         for (text, expected) in cases {
             let expected: Vec<Geometry> = expected.split(' ').map(|problem| problem.parse().unwrap()).collect();
             assert_eq!(text.parse::<Sweep>().unwrap().0, expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_thousands_separator_before_a_zero_is_refused() {
+        for text in
+            ["1,024x8x8", "8x8x500,000", "8x1..4,096times2x8", "8x2,048..4096x8", "8x8x8:batch1,000", "8x8x8:lda1,024"]
+        {
+            assert!(text.parse::<Sweep>().unwrap_err().contains("thousands separator"), "{text}");
         }
     }
 
