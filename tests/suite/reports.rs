@@ -66,6 +66,8 @@ fn a_command_s_help_lists_only_the_flags_that_it_uses() {
         ("devices", "--device", "--accuracy"),
         ("run", "--accuracy", "--alpha"),
         ("cache merge", "--cache", "--seed"),
+        ("cache prune", "--beta", "--invariant"),
+        ("calibrate", "--beta", "--csv"),
         ("explain", "--beta", "--csv"),
         ("tune", "--csv", "--invariant"),
     ] {

@@ -15,7 +15,7 @@ pub fn flags_of(subcommand: &str) -> Vec<&'static str> {
         "run" => &["profile cache no_cache accuracy invariant workspace"],
         "devices" => &[DEVICE],
         "tune" => &[DEVICE, "cache no_cache accuracy atomics workspace beta", CALL],
-        "calibrate" => &[DEVICE, "cache accuracy workspace seed"],
+        "calibrate" => &[DEVICE, "cache accuracy workspace beta seed"],
         "warm" => &[DEVICE, CHOICE, "seed"],
         "bench" | "check" => &[DEVICE, CHOICE, CALL],
         "explain" | "emit" => &[DEVICE, CHOICE],
@@ -24,7 +24,7 @@ pub fn flags_of(subcommand: &str) -> Vec<&'static str> {
         "cache list" => &["device cache"],
         "cache bench" | "cache check" | "runcache" => &[DEVICE, "cache accuracy workspace beta", CALL],
         "cache merge" | "cache import" => &["cache"],
-        "cache prune" => &["device cache accuracy workspace"],
+        "cache prune" => &["device cache accuracy workspace beta"],
         _ => return Vec::new(),
     };
     groups.iter().chain([&OUTPUT]).flat_map(|group| group.split(' ')).collect()
