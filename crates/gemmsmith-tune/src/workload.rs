@@ -1,6 +1,6 @@
 //! What a program runs, and how often.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, hash::Hash};
 
 use gemmsmith_geometry::{Complex, Geometry};
 
@@ -20,25 +20,30 @@ impl CountedProblem {
     pub fn reads_c(&self) -> bool {
         self.beta != Complex::ZERO
     }
+
+    /// One problem for each key, in the order of first mention. Of those that share a key, the one with the most calls
+    /// stands for them all, and gets all their calls.
+    pub fn merged_by<K: Hash + Eq>(problems: &[Self], key: impl Fn(&Self) -> K) -> Vec<Self> {
+        let mut places = HashMap::new();
+        let mut groups: Vec<(Self, u64)> = Vec::new();
+        for &problem in problems {
+            let place = *places.entry(key(&problem)).or_insert_with(|| {
+                groups.push((problem, 0));
+                groups.len() - 1
+            });
+            let (commonest, calls) = &mut groups[place];
+            *calls = calls.saturating_add(problem.calls);
+            if problem.calls > commonest.calls {
+                *commonest = problem;
+            }
+        }
+        groups.into_iter().map(|(commonest, calls)| Self { calls, ..commonest }).collect()
+    }
 }
 
-/// One problem for each entry that tuning will make, in the order of first mention. Equivalent problems share an entry,
-/// and so do those that differ in β. The one with the most calls stands for them all.
+/// One problem for each entry that tuning will make. Equivalent problems share an entry, and so do those that differ in β.
 pub(crate) fn one_for_each_entry(problems: &[CountedProblem]) -> Vec<CountedProblem> {
-    let mut places = HashMap::new();
-    let mut groups: Vec<(CountedProblem, u64)> = Vec::new();
-    for &problem in problems {
-        let place = *places.entry(problem.geometry.canonical()).or_insert_with(|| {
-            groups.push((problem, 0));
-            groups.len() - 1
-        });
-        let (commonest, calls) = &mut groups[place];
-        *calls = calls.saturating_add(problem.calls);
-        if problem.calls > commonest.calls {
-            *commonest = problem;
-        }
-    }
-    groups.into_iter().map(|(commonest, calls)| CountedProblem { calls, ..commonest }).collect()
+    CountedProblem::merged_by(problems, |problem| problem.geometry.canonical())
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ mod rows;
 mod sweep;
 mod table;
 
-use std::{collections::HashMap, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use gemmsmith::{
@@ -79,7 +79,7 @@ impl Problems {
         if named.is_empty() {
             named = defaults.iter().map(|problem| problem.parse().map(called_once)).collect::<Result<_, _>>()?;
         }
-        let problems = added_up(named);
+        let problems = CountedProblem::merged_by(&named, |problem| (problem.geometry, problem.reads_c()));
         problems.iter().try_for_each(|problem| session.check_factors(problem))?;
         match problems.len() {
             0 => Err(bad_input("name a problem, such as 1024x1024x1024, or give --suite or --problems")),
@@ -89,20 +89,6 @@ impl Problems {
             _ => Ok(problems.into_iter().skip(self.shard[0] - 1).step_by(self.shard[1]).collect()),
         }
     }
-}
-
-/// Merges the repeats of a problem, and adds up their calls. Calls that read C stay apart from those that do not.
-fn added_up(named: Vec<CountedProblem>) -> Vec<CountedProblem> {
-    let mut places = HashMap::new();
-    let mut problems = Vec::new();
-    for problem in named {
-        let place = *places.entry((problem.geometry, problem.reads_c())).or_insert_with(|| {
-            problems.push(CountedProblem { calls: 0, ..problem });
-            problems.len() - 1
-        });
-        problems[place].calls = problems[place].calls.saturating_add(problem.calls);
-    }
-    problems
 }
 
 /// Sizes are log-uniform from 128 to 8192, so nearly all are odd in some way. In a third, m or n is from 1 to 128.
