@@ -20,18 +20,19 @@ pub struct TimingsFile {
 
 impl TimingsFile {
     /// Opens it before any time is spent.
-    pub fn open(&self) -> Result<Recorder> {
+    pub fn open(&self) -> Result<TimingsWriter> {
         let open = |path: &PathBuf| {
             let file = File::options().create(true).append(true).open(path);
             file.map_err(|error| bad_input(format!("--timings {}: {error}", path.display())))
         };
-        self.timings.as_ref().map(open).transpose().map(Recorder)
+        self.timings.as_ref().map(open).transpose().map(TimingsWriter)
     }
 }
 
-pub struct Recorder(Option<File>);
+/// The open file of `--timings`, if that was given.
+pub struct TimingsWriter(Option<File>);
 
-impl Recorder {
+impl TimingsWriter {
     pub fn write(&self, timings: &Timings) -> Result<()> {
         let Some(mut file) = self.0.as_ref() else { return Ok(()) };
         // One write keeps the line whole, where several shards share the file.

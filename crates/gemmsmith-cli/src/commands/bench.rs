@@ -88,7 +88,7 @@ fn run_on<D: Driver>(
     let problems = arguments.problems.list(session, &[])?;
     let tasks = routines::tasks(session, &arguments.routine, &problems)?;
     arguments.report.check()?;
-    let recorder = arguments.timings.open()?;
+    let timings_writer = arguments.timings.open()?;
     let engine = open(&problems)?;
     session.check_room(&engine, &problems)?;
     let mut bench = Bench::new(session, &engine, &arguments.against)?;
@@ -105,7 +105,7 @@ fn run_on<D: Driver>(
         let blank = |problem: &CountedProblem| Row::new(&engine, &problem.geometry, None).counted_as(problem);
         super::each(session, &problems, blank, |problem| {
             let rows = bench.run_counted(problem, &arguments.picks.of(&engine, problem)?)?;
-            recorder.write(&bench.timings_of(&problem.geometry, &rows))?;
+            timings_writer.write(&bench.timings_of(&problem.geometry, &rows))?;
             Ok(rows)
         })?
     } else {

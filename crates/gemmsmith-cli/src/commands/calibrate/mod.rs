@@ -22,7 +22,7 @@ use survey::Survey;
 use crate::{
     exit::bad_input,
     session::Session,
-    timings::{Recorder, TimingsFile},
+    timings::{TimingsFile, TimingsWriter},
     turns::OutOfTime,
 };
 
@@ -61,7 +61,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
 
 fn run_on<D: Driver>(session: &Session, arguments: &Arguments, open: impl FnOnce() -> Result<D>) -> Result<()> {
     let store = super::cache::writable(session)?;
-    let recorder = arguments.timings.open()?;
+    let timings_writer = arguments.timings.open()?;
     // A file that cannot be written is found out before any time is spent.
     store.reload_and_save()?;
     let engine = session.engine_with(open()?, session.options().cache(Location::Nowhere))?;
@@ -75,7 +75,7 @@ fn run_on<D: Driver>(session: &Session, arguments: &Arguments, open: impl FnOnce
         session.warn("this replaces a calibration against cuBLAS: add --against cublas to keep `run` serving calls");
     }
 
-    let cases = measure(session, &engine, arguments, &recorder)?;
+    let cases = measure(session, &engine, arguments, &timings_writer)?;
     let all: Vec<_> = cases.iter().collect();
     let timings: Vec<_> = cases.iter().map(|case| &case.timings).collect();
     let mut table = fit(&all, &Calibration::first_guess(profile, &timings));
@@ -108,7 +108,7 @@ fn measure(
     session: &Session,
     engine: &Engine<impl Driver>,
     arguments: &Arguments,
-    recorder: &Recorder,
+    timings_writer: &TimingsWriter,
 ) -> Result<Vec<Case>> {
     let time: Duration = arguments.time.into();
     let started = Instant::now();
@@ -121,7 +121,7 @@ fn measure(
             other => other?,
         };
         ensure!(!timings.seconds.is_empty(), "no kernel runs {:#} on this device", timings.problem);
-        recorder.write(&timings)?;
+        timings_writer.write(&timings)?;
         bar.set_position(started.elapsed().as_secs());
         bar.set_message(format!("{:#}", timings.problem));
         cases.push(Case::new(timings)?);

@@ -37,7 +37,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(into = "&str")]
-enum Verdict {
+enum Change {
     Faster,
     Slower,
     WithinNoise,
@@ -45,13 +45,13 @@ enum Verdict {
     NoSpread,
 }
 
-impl From<Verdict> for &str {
-    fn from(verdict: Verdict) -> Self {
+impl From<Change> for &str {
+    fn from(verdict: Change) -> Self {
         match verdict {
-            Verdict::Faster => "faster",
-            Verdict::Slower => "slower",
-            Verdict::WithinNoise => "within the noise",
-            Verdict::NoSpread => "no spread to judge by",
+            Change::Faster => "faster",
+            Change::Slower => "slower",
+            Change::WithinNoise => "within the noise",
+            Change::NoSpread => "no spread to judge by",
         }
     }
 }
@@ -70,7 +70,7 @@ struct Difference {
     ratio: f64,
     /// The share by which the ratio may differ from 1 by chance.
     noise: Option<f64>,
-    verdict: Verdict,
+    verdict: Change,
     /// Whether both runs had the same parameters, so that any difference is not due to tuning.
     same_params: bool,
 }
@@ -81,10 +81,10 @@ impl Difference {
         let spreads = before.timing.spread.zip(after.timing.spread);
         let noise = spreads.map(|(one, other)| (SPREADS * one.hypot(other)).max(LEAST_NOISE) + drift(before, after));
         let verdict = match noise {
-            None => Verdict::NoSpread,
-            Some(noise) if ratio > 1.0 + noise => Verdict::Faster,
-            Some(noise) if 1.0 / ratio > 1.0 + noise => Verdict::Slower,
-            Some(_) => Verdict::WithinNoise,
+            None => Change::NoSpread,
+            Some(noise) if ratio > 1.0 + noise => Change::Faster,
+            Some(noise) if 1.0 / ratio > 1.0 + noise => Change::Slower,
+            Some(_) => Change::WithinNoise,
         };
         Self {
             name: format!("{:#}", after.key.problem),
@@ -117,7 +117,7 @@ impl fmt::Display for Difference {
         let [before, after] = [self.before_seconds, self.after_seconds].map(duration);
         let ratio = format!("{:.2}×{}", self.ratio, plus_or_minus(self.noise));
         let verdict = <&str>::from(self.verdict);
-        let is_change = matches!(self.verdict, Verdict::Faster | Verdict::Slower);
+        let is_change = matches!(self.verdict, Change::Faster | Change::Slower);
         let caveat = if is_change && self.same_params { ", with the same parameters" } else { "" };
         write!(formatter, "{label:<28} {before:>9} → {after:>9}  {ratio:<11}  {verdict}{caveat}")
     }
@@ -176,7 +176,7 @@ fn first_of_each(mut run: Vec<Saved>) -> Vec<Saved> {
 }
 
 fn conclusion(differences: &[Difference]) -> String {
-    let counts = [Verdict::Faster, Verdict::Slower, Verdict::WithinNoise, Verdict::NoSpread].map(|verdict| {
+    let counts = [Change::Faster, Change::Slower, Change::WithinNoise, Change::NoSpread].map(|verdict| {
         let count = differences.iter().filter(|difference| difference.verdict == verdict).count();
         (count > 0).then(|| format!("{}: {count}", <&str>::from(verdict)))
     });

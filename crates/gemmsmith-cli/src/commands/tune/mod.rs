@@ -127,7 +127,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
     let problems = arguments.problems.list(session, &DEFAULT_PROBLEMS)?;
     let options = arguments.options(session)?;
     arguments.report.check()?;
-    let recorder = arguments.timings.open()?;
+    let timings_writer = arguments.timings.open()?;
     let engine_options = session.options().constraints(arguments.constrain.clone().unwrap_or_default());
     let engine = session.engine_with(session.driver::<D>()?, engine_options.clone())?;
     session.check_room(&engine, &problems)?;
@@ -146,7 +146,7 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         }
     })?;
 
-    let mut observer = Observer::new(bench, race_on_other_back_end, recorder);
+    let mut observer = Observer::new(bench, race_on_other_back_end, timings_writer);
     engine.tune_workload(&problems, &options, &mut |progress| observer.observe(progress))?;
     let (rows, planned) = observer.finish();
 

@@ -17,7 +17,7 @@ use crate::{
     picks::{selector, untuned},
     row::{Row, Search, duration},
     session::set_time_left,
-    timings::{self, Recorder},
+    timings::{self, TimingsWriter},
     totals::{count_of, percent},
 };
 
@@ -28,7 +28,7 @@ pub struct Observer<'a, D: Driver> {
     /// It times each winner beside the peers, if it has any.
     bench: Bench<'a, D>,
     race_on_other_back_end: Option<Race<'a>>,
-    recorder: Recorder,
+    timings_writer: TimingsWriter,
     bar: ProgressBar,
     planned: usize,
     /// What to say at the end of the problems that were skipped.
@@ -39,12 +39,12 @@ pub struct Observer<'a, D: Driver> {
 }
 
 impl<'a, D: Driver> Observer<'a, D> {
-    pub fn new(bench: Bench<'a, D>, race_on_other_back_end: Option<Race<'a>>, recorder: Recorder) -> Self {
+    pub fn new(bench: Bench<'a, D>, race_on_other_back_end: Option<Race<'a>>, timings_writer: TimingsWriter) -> Self {
         Self {
             bar: bench.session.progress(0),
             bench,
             race_on_other_back_end,
-            recorder,
+            timings_writer,
             planned: 0,
             skipped: None,
             problem: None,
@@ -120,7 +120,7 @@ impl<'a, D: Driver> Observer<'a, D> {
         if let Some(outcome) = &tuned.outcome {
             let times = outcome.measured.iter().map(|timed| (timed.params, timed.seconds));
             let timings = timings::of(engine, geometry, problem.reads_c(), times);
-            self.recorder.write(&timings).unwrap_or_else(|error| session.warn(format_args!("{error:#}")));
+            self.timings_writer.write(&timings).unwrap_or_else(|error| session.warn(format_args!("{error:#}")));
         }
         row
     }
