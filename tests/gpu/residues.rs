@@ -8,8 +8,9 @@ use gemmsmith::{
     tune::{Signatures, Soak, verify},
     verify::Data,
 };
-use gemmsmith_tests::residues::{
-    ByResidues, ELEMENTS, Factors, Place, Random, Verdict, allowed_roundoffs, worst_row_error,
+use gemmsmith_tests::{
+    gemmsmith, json_lines,
+    residues::{ByResidues, ELEMENTS, Factors, Place, Random, Verdict, allowed_roundoffs, worst_row_error},
 };
 
 use crate::bytes_from_cublas;
@@ -120,4 +121,13 @@ fn in_fast_each_row_of_a_squared_density_matrix_is_as_accurate_as_cublas_s() {
         println!("{element}: {ours:.2} roundoffs of the row's largest sum, against {theirs:.2}");
         assert!(ours <= 1.2 * theirs);
     }
+}
+
+#[test]
+fn bench_times_residues_in_a_graph_though_they_would_take_all_the_workspace() {
+    let place = tempfile::tempdir().unwrap();
+    let bench =
+        "bench 2048x2048x2048:f64 --device cuda:0 --graph --workspace 64MiB --params residues_FST0_ICE1 --runs 1";
+    let rows = json_lines(&mut gemmsmith(place.path(), bench), 0);
+    assert!(rows[0]["seconds"].as_f64().unwrap() > 0.0);
 }

@@ -9,6 +9,7 @@ use gemmsmith::{
     cache::Entry,
     codegen::generate,
     find::Timing,
+    geometry::Family,
     runtime::{Executable, driver::Driver},
     select::{CublasMath, Timings},
     tune::{CountedProblem, Fixture, verify},
@@ -121,7 +122,7 @@ impl<'a, D: Driver> Bench<'a, D> {
         let mut warm = Vec::new();
         for params in &candidates {
             self.turns.check_deadline()?;
-            warm.push(warm_up(&fixture, params));
+            warm.push(self.warm_up(&fixture, params));
         }
 
         let timers = warm.iter().flatten().map(|(executable, _)| Timer::of_ours(fixture.running(executable)));
@@ -217,6 +218,19 @@ impl<'a, D: Driver> Bench<'a, D> {
         })
     }
 
+    /// Builds the kernels, runs them once, and returns their error. A wrong result gets no time.
+    fn warm_up(&self, fixture: &Fixture<D>, params: &HyperParams) -> Result<(Executable<D>, f64)> {
+        // A product by residues takes all the workspace that it may, which is more than a graph can have.
+        let executable = if self.in_graph && params.family() == Family::Residues {
+            fixture.load_within(self.engine.runtime().graph_workspace_limit(), params)?
+        } else {
+            fixture.load(params)?
+        };
+        fixture.reset_output()?;
+        fixture.run_once(&executable)?;
+        Ok((executable, fixture.check_samples()?))
+    }
+
     fn reads_c(&self) -> bool {
         self.settings.beta != Complex::ZERO
     }
@@ -259,12 +273,4 @@ impl<'a, D: Driver> Bench<'a, D> {
         let [one, other] = pair.map(what_runs);
         one.is_some() && one == other
     }
-}
-
-/// Builds the kernels, runs them once, and returns their error. A wrong result gets no time.
-fn warm_up<D: Driver>(fixture: &Fixture<D>, params: &HyperParams) -> Result<(Executable<D>, f64)> {
-    let executable = fixture.load(params)?;
-    fixture.reset_output()?;
-    fixture.run_once(&executable)?;
-    Ok((executable, fixture.check_samples()?))
 }

@@ -50,15 +50,14 @@ impl Verdict {
         self.is_by_residues() && self.plan.executable().fall_back().is_none()
     }
 
-    /// The plans to try, until one gets its workspace. A graph keeps what it gets, so it leaves other calls at least half.
+    /// The plans to try, until one gets its workspace.
     pub fn plans<'a>(
         &'a self,
         engine: &'a Engine<Cuda>,
         is_captured: bool,
         has_cublas: bool,
     ) -> impl Iterator<Item = &'a Plan<Cuda>> {
-        let is_too_large =
-            is_captured && self.plan.workspace_bytes() > engine.runtime().workspace_limit() / LEAN_DIVISORS[0];
+        let is_too_large = is_captured && self.plan.workspace_bytes() > engine.runtime().graph_workspace_limit();
         let first = (!is_too_large && (has_cublas || !self.needs_cublas())).then_some(&self.plan);
         let count = if self.is_by_residues() { LEAN_DIVISORS.len() } else { 1 };
         let lean = self.lean_plans.iter().zip(LEAN_DIVISORS).take(count).filter_map(move |(plan, divisor)| {

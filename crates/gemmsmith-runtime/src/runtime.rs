@@ -262,6 +262,11 @@ impl<D: Driver> Runtime<D> {
         self.resources.pool.largest_loan()
     }
 
+    /// The most workspace that a call in a graph should take. A graph keeps what it gets, and this leaves other calls half.
+    pub fn graph_workspace_limit(&self) -> usize {
+        self.workspace_limit() / 2
+    }
+
     /// The bytes that the pool holds now; or, with CUDA, that it has set aside for its streams.
     pub fn workspace_bytes(&self) -> usize {
         self.resources.pool.bytes()
