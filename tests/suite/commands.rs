@@ -130,7 +130,7 @@ fn explain_shows_the_launches_or_the_refusal() {
 fn soak_stops_after_the_call_in_which_its_time_runs_out() {
     let place = tempfile::tempdir().unwrap();
     let (out, _) = run(&mut gemmsmith(place.path(), "soak --time 0s --family cpu --largest 30"), 0);
-    assert_eq!(out, "1 calls on 1 sets of parameters; 0 failed\n");
+    assert_eq!(out, "1 call on 1 set of parameters; 0 failed\n");
 }
 
 #[test]

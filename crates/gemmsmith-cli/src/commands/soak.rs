@@ -10,7 +10,7 @@ use gemmsmith::{
 };
 use serde_json::json;
 
-use crate::session::Session;
+use crate::{session::Session, totals::count_of};
 
 const CALLS_FOR_EACH_PROGRAM: usize = 24;
 
@@ -80,7 +80,9 @@ pub fn run<D: Driver>(session: &Session, arguments: &Arguments) -> Result<()> {
         }
     }
     ensure!(programs > 0, "no kernel of those families derives on this device");
-    session.conclude(format_args!("{calls} calls on {programs} sets of parameters; {failures} failed"))?;
+    let calls = count_of(calls, "call");
+    let sets = count_of(programs, "set");
+    session.conclude(format_args!("{calls} on {sets} of parameters; {failures} failed"))?;
     ensure!(failures == 0, "{failures} calls failed");
     Ok(())
 }
