@@ -5,4 +5,5 @@
 //! ```
 
 /// The name and the text of each file.
-pub const FILES: &[(&str, &str)] = &[("h200.ron", include_str!("../h200.ron"))];
+pub const FILES: &[(&str, &str)] =
+    &[("h100.ron", include_str!("../h100.ron")), ("h200.ron", include_str!("../h200.ron"))];

@@ -88,6 +88,9 @@ fn the_entries_are_of_the_documented_suites_and_each_suite_has_some() {
                 unexplained.retain(|entry| !is_of_suite(entry));
             }
         }
+        // A file may also have DeepBench's problems in `fast`.
+        let deepbench = suites::named("deepbench").unwrap();
+        unexplained.retain(|entry| entry.accuracy != Accuracy::Fast || !deepbench.contains(&entry.geometry));
         assert!(unexplained.is_empty(), "{unexplained:?}");
     }
 }
@@ -227,7 +230,7 @@ fn no_shape_transpose_or_epilogue_needs_a_program_beyond_those_even_with_the_shi
         (Element::F32, &real[..], ["NN", "NT", "TN", "TT"]),
         (Element::C32, &["", ":upper"], ["NC", "CN", "TT", "NN"]),
     ];
-    for name in ["NVIDIA H200", "NVIDIA H100 80GB HBM3"] {
+    for name in ["NVIDIA H200", "NVIDIA H100 80GB HBM3", "NVIDIA GH200"] {
         let profile = through_cuda(device(name, 90));
         for (accuracy, (element, features, transposes)) in
             [Accuracy::Standard, Accuracy::Ieee].into_iter().flat_map(|accuracy| forms.map(|form| (accuracy, form)))
@@ -252,7 +255,7 @@ fn no_shape_transpose_or_epilogue_needs_a_program_beyond_those_even_with_the_shi
 fn two_thousand_shapes_of_all_transposes_need_at_most_150_programs_with_the_shipped_entries() {
     let store = fresh_install();
     let owners = files().map(|(tunings, _)| device(&tunings.entries()[0].device.name, 90));
-    let borrower = device("NVIDIA H100 80GB HBM3", 90);
+    let borrower = device("NVIDIA GH200", 90);
     for profile in owners.chain([borrower]) {
         for (element, accuracy) in [("f32", Accuracy::Standard), ("f16", Accuracy::Standard), ("f32", Accuracy::Ieee)] {
             let mut random = ChaCha8Rng::seed_from_u64(5);
