@@ -204,6 +204,12 @@ fn policy_of(accuracy: Accuracy) -> Policy {
     policy
 }
 
+/// Each device that has a shipped file, and one that borrows from those.
+fn devices_with_shipped_entries() -> impl Iterator<Item = DeviceProfile> {
+    let owners = files().map(|(tunings, _)| device(&tunings.entries()[0].device.name, 90));
+    owners.chain([device("NVIDIA GH200", 90)])
+}
+
 fn through_cuda(mut profile: DeviceProfile) -> DeviceProfile {
     profile.dialect = Dialect::Cuda;
     profile
@@ -230,8 +236,7 @@ fn no_shape_transpose_or_epilogue_needs_a_program_beyond_those_even_with_the_shi
         (Element::F32, &real[..], ["NN", "NT", "TN", "TT"]),
         (Element::C32, &["", ":upper"], ["NC", "CN", "TT", "NN"]),
     ];
-    for name in ["NVIDIA H200", "NVIDIA H100 80GB HBM3", "NVIDIA GH200"] {
-        let profile = through_cuda(device(name, 90));
+    for profile in devices_with_shipped_entries().map(through_cuda) {
         for (accuracy, (element, features, transposes)) in
             [Accuracy::Standard, Accuracy::Ieee].into_iter().flat_map(|accuracy| forms.map(|form| (accuracy, form)))
         {
@@ -254,9 +259,7 @@ fn no_shape_transpose_or_epilogue_needs_a_program_beyond_those_even_with_the_shi
 #[test]
 fn two_thousand_shapes_of_all_transposes_need_at_most_150_programs_with_the_shipped_entries() {
     let store = fresh_install();
-    let owners = files().map(|(tunings, _)| device(&tunings.entries()[0].device.name, 90));
-    let borrower = device("NVIDIA GH200", 90);
-    for profile in owners.chain([borrower]) {
+    for profile in devices_with_shipped_entries() {
         for (element, accuracy) in [("f32", Accuracy::Standard), ("f16", Accuracy::Standard), ("f32", Accuracy::Ieee)] {
             let mut random = ChaCha8Rng::seed_from_u64(5);
             let program = |transposes| {
