@@ -146,6 +146,7 @@ pub(crate) fn include_ptx(writer: &mut Writer) {
     include_mma_sync(writer);
     writer.include(include_str!("ptx.cl"));
     writer.include(include_str!("chunks.cl"));
+    writer.include(include_str!("pipeline_state.cl"));
     writer.include(include_str!("pipeline.cl"));
 }
 
