@@ -18,6 +18,7 @@ mod injected;
 mod invariance;
 mod kernels;
 mod oclgrind;
+mod pipeline_state;
 mod profiles;
 mod program_keys;
 mod refusals;

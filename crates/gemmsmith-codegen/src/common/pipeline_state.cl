@@ -13,6 +13,12 @@ INLINE void advance(PipelineState *state) {
     }
 }
 
+INLINE void advance_by(PipelineState *state, Index steps) {
+    const Index unwrapped_stage = state->stage + steps;
+    state->stage = unwrapped_stage % STAGES;
+    state->phase ^= unwrapped_stage / STAGES % 2;
+}
+
 INLINE PipelineState before(PipelineState state) {
     const PipelineState earlier = {(state.stage == 0 ? STAGES : state.stage) - 1, state.phase ^ (state.stage == 0)};
     return earlier;

@@ -23,16 +23,17 @@ INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work,
     const bool has_rows = coords.group_row < tile.a_count;
 #if HALVES
     // The running sums are scaled, so each group undoes that for its own steps, and repairs those.
-    const bool is_doubtful = multiply_halves(sums, job, tile, pipeline, state, steps, coords);
+    const bool is_doubtful = multiply_halves(sums, job, tile, pipeline, *state, steps, coords);
     const bool may_repair = has_rows;
     const Index first_repaired_step = work.first_step;
 #else
     if (has_rows && takes_over(job.sizes, work)) take_over(job, sums, warpgroup, opaque(item));
-    multiply_steps(sums, pipeline, state, steps, fresh(coords));
+    multiply_steps(sums, pipeline, *state, steps, fresh(coords));
     const bool is_doubtful = false;
     const bool may_repair = has_rows && !hands_on(job.sizes, work);
     const Index first_repaired_step = slice_start(slicing_of(job.sizes), work.slice);
 #endif
+    advance_by(state, steps);
 #if SCALED_TF32
     // Every group has the same scales, so a relay hands the sums on as they are.
     const bool wants_repair = may_repair && steps > 0 && unscale_sums(sums, job, tile, fresh(coords));

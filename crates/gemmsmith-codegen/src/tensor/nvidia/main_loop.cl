@@ -1,5 +1,8 @@
 // ---- The consumers' main loop: wait for a stage, multiply it, release it. A kernel has one of its four forms, which
 // differ in what overlaps the products. Each leaves the last stage for its caller to release, since a repair borrows it.
+//
+// Each form advances a copy of the pipeline's state, which is dead once the loop ends. A state that also lived through
+// the repair and the join would lose its uniform registers, and so would the `wgmma` descriptors that are made from it.
 
 // With these tiles, one warpgroup's products are over before the other has read and split its next values. Wider tiles
 // hide that work, and narrower ones are bound by memory, so they must release each stage as early as they can.
@@ -33,11 +36,11 @@ INLINE void read_step(Real values[2][8], Real scales[2], Gauge *gauge, Pipeline 
 // The next step's values are read while the units multiply. `steps` is not 0. Leaves the last step's share of the sums
 // in `partials`.
 INLINE void multiply_reading_ahead(Real sums[1][BLOCK_SUMS], Real partials[1][BLOCK_SUMS], Gauge *gauge,
-                                   Pipeline pipeline, PipelineState *state, Index steps, ThreadCoords coords) {
+                                   Pipeline pipeline, PipelineState state, Index steps, ThreadCoords coords) {
     Real values[2][8];
     Real next_scales[2];
     Real scales[2];
-    read_step(values, next_scales, gauge, pipeline, *state, coords);
+    read_step(values, next_scales, gauge, pipeline, state, coords);
     ROLLED
     do {
         uint words[1][2 * CHUNKS];
@@ -45,12 +48,12 @@ INLINE void multiply_reading_ahead(Real sums[1][BLOCK_SUMS], Real partials[1][BL
             convert_wide(words[0], values[row], row);
             scales[row] = next_scales[row];
         }
-        const PipelineState current = *state;
+        const PipelineState current = state;
         start_products(partials, words, stage_at(pipeline, current), coords);
-        advance(state);
+        advance(&state);
         steps--;
         // Converting these values must wait for the next turn, since the units are still reading `words`.
-        if (steps > 0) read_step(values, next_scales, gauge, pipeline, *state, coords);
+        if (steps > 0) read_step(values, next_scales, gauge, pipeline, state, coords);
         await_products(partials);
         if (steps > 0) release(pipeline, current, coords);
         UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[0][i] = fma(partials[0][i], scales[i / 2 % 2], sums[0][i]);
@@ -60,20 +63,20 @@ INLINE void multiply_reading_ahead(Real sums[1][BLOCK_SUMS], Real partials[1][BL
 #elif SPLITS_AHEAD
 // The next step's values are read and split while the units multiply. The two sets of registers take turns, because the
 // assembler makes every product wait if one is copied to the other. `steps` is not 0.
-INLINE void multiply_splitting_ahead(Real sums[1][BLOCK_SUMS], Pipeline pipeline, PipelineState *state, Index steps,
+INLINE void multiply_splitting_ahead(Real sums[1][BLOCK_SUMS], Pipeline pipeline, PipelineState state, Index steps,
                                      ThreadCoords coords) {
     Real partials[1][BLOCK_SUMS] = {{0}};
     uint words[2][1][2 * CHUNKS];
-    await_full(pipeline, *state);
-    load_wide(words[0][0], stage_at(pipeline, *state), coords, 0);
+    await_full(pipeline, state);
+    load_wide(words[0][0], stage_at(pipeline, state), coords, 0);
     ROLLED for (;;) {
         UNROLL for (uint set = 0; set < 2; set++) {
-            const PipelineState current = *state;
+            const PipelineState current = state;
             start_products(partials, words[set], stage_at(pipeline, current), coords);
-            advance(state);
+            advance(&state);
             steps--;
             // After the last step, this reads the same stage again.
-            const PipelineState next = steps > 0 ? *state : current;
+            const PipelineState next = steps > 0 ? state : current;
             await_full(pipeline, next);
             load_wide(words[set ^ 1][0], stage_at(pipeline, next), coords, 0);
             UNROLL for (uint i = 0; i < 2 * CHUNKS; i++) asm volatile("" : "+r"(words[set ^ 1][0][i]));
@@ -87,34 +90,34 @@ INLINE void multiply_splitting_ahead(Real sums[1][BLOCK_SUMS], Pipeline pipeline
 #elif HAS_PARTIALS || WIDE_IN_REGISTERS
 // Each step ends before the next starts. While this warpgroup loads and adds, another keeps the units busy.
 INLINE void multiply_one_by_one(Real sums[ROW_BLOCKS][BLOCK_SUMS], Real partials[ROW_BLOCKS][BLOCK_SUMS],
-                                Pipeline pipeline, PipelineState *state, Index steps, ThreadCoords coords) {
+                                Pipeline pipeline, PipelineState state, Index steps, ThreadCoords coords) {
     ROLLED for (Index step = 0; step < steps; step++) {
-        await_full(pipeline, *state);
-        start_step(HAS_PARTIALS ? partials : sums, stage_at(pipeline, *state), coords);
+        await_full(pipeline, state);
+        start_step(HAS_PARTIALS ? partials : sums, stage_at(pipeline, state), coords);
         await_products(HAS_PARTIALS ? partials : sums);
-        if (step + 1 < steps) release(pipeline, *state, coords);
+        if (step + 1 < steps) release(pipeline, state, coords);
 #if HAS_PARTIALS
         UNROLL for (uint block = 0; block < ROW_BLOCKS; block++)
             UNROLL for (uint i = 0; i < BLOCK_SUMS; i++) sums[block][i] = promoted(sums[block][i], partials[block][i]);
 #endif
-        advance(state);
+        advance(&state);
     }
 }
 #else
 // Each step starts before the one before it has ended, which wgmma allows if it reads both operands from the stage.
 // `steps` is not 0.
-INLINE void multiply_overlapping(Real sums[ROW_BLOCKS][BLOCK_SUMS], Pipeline pipeline, PipelineState *state,
-                                 Index steps, ThreadCoords coords) {
-    PipelineState previous = *state;
+INLINE void multiply_overlapping(Real sums[ROW_BLOCKS][BLOCK_SUMS], Pipeline pipeline, PipelineState state, Index steps,
+                                 ThreadCoords coords) {
+    PipelineState previous = state;
     Index step = 0;
     ROLLED
     do {
-        await_full(pipeline, *state);
-        start_step(sums, stage_at(pipeline, *state), coords);
+        await_full(pipeline, state);
+        start_step(sums, stage_at(pipeline, state), coords);
         AWAIT_STEPS(1);
         if (step > 0) release(pipeline, previous, coords);
-        previous = *state;
-        advance(state);
+        previous = state;
+        advance(&state);
         step++;
     } while (step < steps);
     await_products(sums);
@@ -123,7 +126,7 @@ INLINE void multiply_overlapping(Real sums[ROW_BLOCKS][BLOCK_SUMS], Pipeline pip
 
 #if HALVES
 // Multiplies `steps` steps into `sums`, which are 0 at first, and undoes the scales. Returns whether the sums are in doubt.
-INLINE bool multiply_halves(float sums[1][BLOCK_SUMS], Job job, Tile tile, Pipeline pipeline, PipelineState *state,
+INLINE bool multiply_halves(float sums[1][BLOCK_SUMS], Job job, Tile tile, Pipeline pipeline, PipelineState state,
                             Index steps, ThreadCoords coords) {
     if (steps == 0) return false;
     float partials[1][BLOCK_SUMS] = {{0}};
@@ -141,7 +144,7 @@ INLINE bool multiply_halves(float sums[1][BLOCK_SUMS], Job job, Tile tile, Pipel
 }
 #else
 // Adds the products of `steps` steps to `sums`.
-INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Pipeline pipeline, PipelineState *state, Index steps,
+INLINE void multiply_steps(Real sums[ROW_BLOCKS][BLOCK_SUMS], Pipeline pipeline, PipelineState state, Index steps,
                            ThreadCoords coords) {
 #if READS_AHEAD
     if (steps == 0) return;
