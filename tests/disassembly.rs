@@ -18,21 +18,17 @@ use gemmsmith::{
     select::{Policy, repertoire, scaled_tf32_repertoire},
 };
 use gemmsmith_cuda::nvrtc::Nvrtc;
-use gemmsmith_tests::{in_own_process, run};
+use gemmsmith_tests::{in_own_process, run, with_python};
 use rayon::prelude::*;
 
 /// `R2UR` means that the `wgmma` descriptors have left the uniform registers. `LDL` and `STL` are spills.
 const SLOW_INSTRUCTIONS: [&str; 3] = ["R2UR", "LDL", "STL"];
 
-/// Where pip puts the files of CUDA 13.
-fn cuda_folder() -> PathBuf {
+/// Where pip has put nvdisasm, which is not on the path.
+fn find_nvdisasm() -> PathBuf {
     let python = env::var_os("PYTHON").expect("PYTHON names the tests' Python");
     let (folder, _) = run(Command::new(python).args(["-c", "import nvidia.cu13; print(nvidia.cu13.__path__[0])"]), 0);
-    folder.trim().into()
-}
-
-fn with_nvrtc(_: &Path) -> Vec<(&'static str, PathBuf)> {
-    vec![("GEMMSMITH_NVRTC", cuda_folder().join("lib/libnvrtc.so.13"))]
+    Path::new(folder.trim()).join("bin/nvdisasm")
 }
 
 /// Kernels with one of each tensor program for f32 and c32, in `standard`, in `fast` and as scaled TF32.
@@ -83,8 +79,8 @@ fn main_loop(listing: &str) -> Vec<&str> {
 
 #[test]
 fn the_main_loops_of_f32_and_c32_keep_their_descriptors_uniform_and_do_not_spill() {
-    in_own_process(with_nvrtc, || {
-        let nvdisasm = cuda_folder().join("bin/nvdisasm");
+    in_own_process(with_python, || {
+        let nvdisasm = find_nvdisasm();
         let fault_of = |kernels: &Derived| {
             let listing = disassemble(kernels, &nvdisasm);
             let is_slow = |line: &&str| SLOW_INSTRUCTIONS.iter().any(|instruction| line.contains(instruction));

@@ -79,3 +79,9 @@ pub fn in_own_process<V: AsRef<OsStr>>(variables: impl FnOnce(&Path) -> Vec<(&'s
         run(command.args([thread.name().unwrap(), "--exact"]).env(MARK, "1").envs(variables(directory.path())), 0);
     assert!(out.contains("1 passed"), "{out}");
 }
+
+/// The variables for [`in_own_process`] that put the tests' Python on the path. NVRTC is then found there, as a user's is.
+pub fn with_python(_: &Path) -> Vec<(&'static str, String)> {
+    let python = env::var("PYTHON").unwrap_or_default();
+    vec![("PATH", format!("{}:{}", Path::new(&python).with_file_name("").display(), env::var("PATH").unwrap()))]
+}

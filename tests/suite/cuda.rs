@@ -1,6 +1,6 @@
 //! The CUDA back end, on a mock of its driver.
 
-use std::{env, fs, path::Path, process::Command};
+use std::{fs, process::Command};
 
 use gemmsmith::{
     Accuracy, Element, Geometry,
@@ -9,7 +9,7 @@ use gemmsmith::{
     select::{Policy, Selector, scaled_tf32_repertoire},
 };
 use gemmsmith_cuda::nvrtc::Nvrtc;
-use gemmsmith_tests::{MockNvidia, in_own_process, json_lines, run};
+use gemmsmith_tests::{MockNvidia, in_own_process, json_lines, run, with_python};
 
 /// Between them, every part of each family's text, and every way of feeding the tensor cores.
 const KINDS: [(Family, &str); 13] = [
@@ -39,12 +39,6 @@ fn profile(capability: u32, shared_kibibytes: usize) -> DeviceProfile {
         profile.nvidia_units = (capability >= 80).then(|| NvidiaUnits::new((shared_kibibytes - 1) << 10));
     }
     profile
-}
-
-/// NVRTC is found as a user's is: in the Python environment that is on the path.
-fn with_python(_: &Path) -> Vec<(&'static str, String)> {
-    let python = env::var("PYTHON").unwrap_or_default();
-    vec![("PATH", format!("{}:{}", Path::new(&python).with_file_name("").display(), env::var("PATH").unwrap()))]
 }
 
 #[track_caller]
