@@ -33,6 +33,7 @@ INLINE void multiply_work(Real sums[ROW_BLOCKS][BLOCK_SUMS], Job job, Work work,
     const bool may_repair = has_rows && !hands_on(job.sizes, work);
     const Index first_repaired_step = slice_start(slicing_of(job.sizes), work.slice);
 #endif
+    // The main loop has advanced only its own copy of the state.
     advance_by(state, steps);
 #if SCALED_TF32
     // Every group has the same scales, so a relay hands the sums on as they are.

@@ -1,8 +1,8 @@
 // ---- The consumers' main loop: wait for a stage, multiply it, release it. A kernel has one of its four forms, which
 // differ in what overlaps the products. Each leaves the last stage for its caller to release, since a repair borrows it.
 //
-// Each form advances a copy of the pipeline's state, which is dead once the loop ends. A state that also lived through
-// the repair and the join would lose its uniform registers, and so would the `wgmma` descriptors that are made from it.
+// Each form advances a copy of the pipeline's state, so that the `wgmma` descriptors stay in uniform registers. The
+// caller's state lives through the repair and the join, where those are scarce, and may be kept in ordinary registers.
 
 // With these tiles, one warpgroup's products are over before the other has read and split its next values. Wider tiles
 // hide that work, and narrower ones are bound by memory, so they must release each stage as early as they can.
