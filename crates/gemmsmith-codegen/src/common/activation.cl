@@ -45,8 +45,10 @@ INLINE Real gelutanh(Real x) {
                           x * (REAL_CONSTANT(1.59576912160573071176) + REAL_CONSTANT(0.07135481627260024878) * x * x));
 }
 
+// With no activation, one jump passes them all. A jump over each would miss the instruction cache each time.
 #define ACTIVATE(activation, values, count) \
     do { \
+        if ((activation) == 0) break; \
         APPLY_IF((activation) == RELU, relu, values, count) \
         APPLY_IF((activation) == GELU, gelu, values, count) \
         APPLY_IF((activation) == GELU_TANH, gelutanh, values, count) \

@@ -21,11 +21,13 @@ INLINE uint empty_mbarrier(Pipeline pipeline, PipelineState state) {
 
 // All of the group calls this before it uses the ring. The counts are the arrivals that end each mbarrier's phase.
 INLINE void init_pipeline(Pipeline pipeline, uint full_arrivals, uint empty_arrivals) {
-    const uint item = get_local_id(0);
-    if (item < STAGES) {
-        const PipelineState state = {item, 0};
-        init_mbarrier(full_mbarrier(pipeline, state), full_arrivals);
-        init_mbarrier(empty_mbarrier(pipeline, state), empty_arrivals);
+    // A warp initialises one mbarrier at a time. To give each lane a stage would only make it loop, and wait in each turn.
+    if (get_local_id(0) == 0) {
+        UNROLL for (uint stage = 0; stage < STAGES; stage++) {
+            const PipelineState state = {stage, 0};
+            init_mbarrier(full_mbarrier(pipeline, state), full_arrivals);
+            init_mbarrier(empty_mbarrier(pipeline, state), empty_arrivals);
+        }
         fence_async_proxy();
     }
     barrier(CLK_LOCAL_MEM_FENCE);
