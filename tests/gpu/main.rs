@@ -7,6 +7,7 @@ mod cuda;
 mod fast;
 mod fp8;
 mod invariance;
+mod join;
 mod kernels;
 mod mma_sync;
 mod residues;

@@ -38,7 +38,10 @@ static Relay run_group(Sizes sizes, Relay from_before, Index *steps_done) {
     Relay to_next = {false, 0, 0};
     bool has_waited = false;
     Work work;
-    for (TileScheduler scheduler = scheduler_of_group(sizes); next_work(&scheduler, sizes, &work);) {
+    TileScheduler scheduler = scheduler_of_group(sizes);
+    while (has_more_work(scheduler, sizes)) {
+        const bool has_work = next_work(&scheduler, sizes, &work);
+        assert(has_work);
         assert(work.tile < sizes.tile_count && work.slice < sizes.slices && work.steps > 0);
         Index *done = &steps_done[work.tile * sizes.slices + work.slice];
         assert(work.first_step == slice_start(slicing_of(sizes), work.slice) + *done);
@@ -55,6 +58,8 @@ static Relay run_group(Sizes sizes, Relay from_before, Index *steps_done) {
             to_next = (Relay){true, work.tile, work.slice};
         }
     }
+    const bool has_unannounced_work = next_work(&scheduler, sizes, &work);
+    assert(!has_unannounced_work);
     // Sums that nobody takes over would leave their flag set for the next launch.
     assert(!from_before.is_full);
     return to_next;

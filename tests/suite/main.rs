@@ -16,6 +16,7 @@ mod host;
 mod indirection;
 mod injected;
 mod invariance;
+mod join;
 mod kernels;
 mod oclgrind;
 mod pipeline_state;

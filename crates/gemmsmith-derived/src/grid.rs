@@ -42,7 +42,7 @@ pub enum Reduction {
     None,
     /// A second kernel adds them in order.
     Separate,
-    /// The last group to finish a tile adds them in order.
+    /// The groups of a tile add them in order, once the last has finished.
     Fused,
     /// A first kernel scales C, and each group adds to it atomically. The result depends on timing.
     Atomic,

@@ -26,6 +26,7 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     );
     common::declare_multiplied(writer, &key.form);
     common::include_partials(writer);
+    writer.include(include_str!("counters.cl"));
     writer.include(include_str!("planes.cl"));
     let packs_in_one_pass = kernel.format == Format::ScaledTf32;
     if kernel.format == Format::Halves {

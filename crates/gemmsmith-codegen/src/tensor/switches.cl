@@ -52,7 +52,7 @@
 // Registers
 //   PRODUCER_REGISTERS          the producer's registers, only where it hands some to the consumers
 //   CONSUMER_REGISTERS          each consumer's registers after that
-//   SPARE_REGISTERS             those that a consumer can fill with loads while it joins or repairs sums
+//   SPARE_REGISTERS             those that a consumer can fill with loads while it repairs sums
 
 // clang-format off
 STATIC_ASSERT(there_is_one_format, SPLIT + HALVES + TF32 + SCALED_TF32 + IS_SHORT + IS_DOUBLE == 1);

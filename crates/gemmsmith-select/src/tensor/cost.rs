@@ -67,7 +67,7 @@ fn scheduled_cycles(derived: &Derived, kernel: &Kernel, machine: &Machine) -> f6
         0.0
     };
     let ended_units = waves + relayed_waves.ceil();
-    // Of the groups that have a slice of a tile, only the last to arrive finishes it.
+    // A tile is finished once, however many groups have a slice of it.
     let ending = if grid.slices > 1 { ended_units * words * costs.part_cycles + finish } else { ended_units * finish };
     waves * unit + relaying + ending
 }

@@ -75,7 +75,7 @@ INLINE void store_tile(Job job, Tile tile, const Accumulator *sums, __local ucha
     store_from_registers(job, tile, sums, coords);
 }
 
-INLINE void consume(Job job, Pipeline pipeline, uint warpgroup, uint item) {
+INLINE void consume(Job job, Pipeline pipeline, __local uint *mailboxes, uint warpgroup, uint item) {
     const uint group_row = warpgroup * 64 * ROW_BLOCKS;
     const ThreadCoords coords = {group_row, group_row + item % 128 / 32 * 16, item % 32};
     __local uchar *staging = pipeline.stages + STAGES * STAGE_BYTES + warpgroup * STAGING_BYTES;
@@ -107,8 +107,13 @@ INLINE void consume(Job job, Pipeline pipeline, uint warpgroup, uint item) {
 #define HELD(at) held[(at) / BLOCK_SUMS][(at) % BLOCK_SUMS]
         UNROLL for (uint i = 0; i < SUM_COUNT; i++)
             sums[i] = complex_of(HELD(COMPONENTS * i), HELD(COMPONENTS * i + 1));
-        if (job.sizes.slices > 1 && !join(job, work, sums, warpgroup, opaque(item))) continue;
-        store_tile(job, tile, sums, staging, coords, warpgroup, item);
+        if (job.sizes.slices <= MOST_SLICES_JOINED_ALONE) {
+            const bool has_whole_sums = job.sizes.slices == 1 || join_alone(job, work, sums, warpgroup, opaque(item));
+            if (has_whole_sums) store_tile(job, tile, sums, staging, coords, warpgroup, item);
+        } else {
+            const bool may_wait = !has_more_work(scheduler, job.sizes);
+            join_together(job, work, tile, sums, may_wait, mailboxes + warpgroup, coords, warpgroup, opaque(item));
+        }
     }
 #if STAGING_BYTES
     AWAIT_BULK_READS(0);
@@ -119,6 +124,7 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
     LARGE_SHARED(stages, STAGES * STAGE_BYTES + CONSUMERS * STAGING_BYTES);
     SHARED uint map_drafts[128] __attribute__((aligned(128)));
     SHARED ulong mbarriers[2 * STAGES];
+    SHARED uint mailboxes[CONSUMERS];
     EXIT_UNTIL_REWRITTEN;
     Job job = JOB;
     // Whether TMA is used depends on alpha. Without that, the pipeline is set up while the kernel before this one ends.
@@ -148,6 +154,6 @@ PERSISTENT_KERNEL(GROUP, RESIDENT_GROUPS) void multiply(ARGUMENTS) {
 #ifdef CONSUMER_REGISTERS
         asm volatile(SM_90A("setmaxnreg.inc.sync.aligned.u32 " TEXT(CONSUMER_REGISTERS) ";"));
 #endif
-        consume(job, pipeline, warpgroup, item);
+        consume(job, pipeline, mailboxes, warpgroup, item);
     }
 }

@@ -106,11 +106,14 @@ fn write_epilogue(writer: &mut Writer, kernel: &Kernel) {
         define!(writer, "STAGED_"; COLUMNS = strip_columns, SLOTS = slots, LINE_BYTES = line_bytes);
         writer.include(include_str!("staging.cl"));
     }
-    let registers = kernel.rebalanced.map_or(kernel.registers, |[_, consumers]| consumers);
-    define!(writer; SPARE_REGISTERS = if registers >= 168 { 96 } else { 32 });
-    writer.include(include_str!("join.cl"));
+    writer.include(include_str!("join/parts.cl"));
+    writer.include(include_str!("join/alone.cl"));
+    writer.include(include_str!("join/shares.cl"));
+    writer.include(include_str!("join/together.cl"));
     writer.include(include_str!("relay.cl"));
     if kernel.format.is_of_f32() {
+        let registers = kernel.rebalanced.map_or(kernel.registers, |[_, consumers]| consumers);
+        define!(writer; SPARE_REGISTERS = if registers >= 168 { 96 } else { 32 });
         writer.include(include_str!("repair/suspects.cl"));
         writer.include(include_str!("repair/patch_layout.cl"));
         for side in 0..2 {

@@ -38,10 +38,14 @@ INLINE TileScheduler scheduler_of_group(Sizes sizes) {
 }
 
 // Neighbouring units have the same slice, so the groups of a wave read the same part of k at the same time. The first two
-// slices come last, because those can stay in their registers when the parts are joined.
+// slices come last, because those can stay in their registers when one group joins the parts.
 INLINE Work whole_unit(Sizes sizes, Index unit) {
     const Index slice = sizes.slices - 1 - unit / sizes.tile_count;
     return whole_slice(slicing_of(sizes), unit % sizes.tile_count, slice);
+}
+
+INLINE bool has_more_work(TileScheduler scheduler, Sizes sizes) {
+    return scheduler.next_unit < sizes.uncut_units || scheduler.start < scheduler.end;
 }
 
 // A group goes through its relayed share backwards. So the first thing that it does is what the next group needs last.

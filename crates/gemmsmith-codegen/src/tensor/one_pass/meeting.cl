@@ -10,18 +10,12 @@
 // Each takes about half a microsecond.
 #define MOST_POLLS 400
 
-INLINE uint add_to_counter(__global uint *counter, uint amount) {
-    uint before;
-    asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], %2;" : "=r"(before) : "l"(counter), "r"(amount) : "memory");
-    return before + amount;
-}
-
 // Publishes the group's writes, and waits for the others'. Returns whether all have come.
 INLINE bool meet(__global uint *counter, bool is_first, uint groups) {
     uint state = add_to_counter(counter, ARRIVAL + (is_first ? FIRST_ARRIVAL : 0));
     ROLLED for (uint polls = 0; state % FIRST_ARRIVAL < groups; polls++) {
         if (polls >= MOST_POLLS && (state & FIRST_ARRIVAL)) return false;
-        asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(state) : "l"(counter) : "memory");
+        state = read_counter(counter);
     }
     return true;
 }
