@@ -45,7 +45,7 @@ INLINE Real gelutanh(Real x) {
                           x * (REAL_CONSTANT(1.59576912160573071176) + REAL_CONSTANT(0.07135481627260024878) * x * x));
 }
 
-// With no activation, one jump passes them all. A jump over each would miss the instruction cache each time.
+// With no activation, one jump passes over all this code. That is quicker than a far jump over each function's.
 #define ACTIVATE(activation, values, count) \
     do { \
         if ((activation) == 0) break; \

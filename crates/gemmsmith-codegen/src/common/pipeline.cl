@@ -21,7 +21,7 @@ INLINE uint empty_mbarrier(Pipeline pipeline, PipelineState state) {
 
 // All of the group calls this before it uses the ring. The counts are the arrivals that end each mbarrier's phase.
 INLINE void init_pipeline(Pipeline pipeline, uint full_arrivals, uint empty_arrivals) {
-    // A warp initialises one mbarrier at a time. To give each lane a stage would only make it loop, and wait in each turn.
+    // One work-item does it all. With a lane for each stage, the assembler makes a loop over the lanes that is slower.
     if (get_local_id(0) == 0) {
         UNROLL for (uint stage = 0; stage < STAGES; stage++) {
             const PipelineState state = {stage, 0};

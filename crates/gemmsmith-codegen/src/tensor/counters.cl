@@ -28,7 +28,8 @@ INLINE uint read_counter(const __global uint *counter) {
     return value;
 }
 
-// This is an atomic operation, so that a group which reads the 0 also sees all that was published before it.
+// An atomic operation continues the release sequence, where a store would end it. So a group that reads the 0 also sees
+// all that was published through the counter.
 INLINE void reset_counter(__global uint *counter) {
     asm volatile("red.relaxed.gpu.global.and.b32 [%0], 0;" : : "l"(counter) : "memory");
 }

@@ -1,7 +1,8 @@
 // ---- The join of a tile with few slices. The warpgroup that arrives last adds all the parts, and stores the tile.
 
-// With more slices than these, it is quicker for several groups to join the tile together.
-#define MOST_SLICES_JOINED_ALONE (TILE_ELEMENTS * sizeof(Accumulator) <= 32 << 10 ? 4 : 3)
+// On Hopper, it is quicker for several groups to join a tile together from five slices, and a large tile from four.
+#define IS_LARGE_TILE (TILE_ELEMENTS * sizeof(Accumulator) > 32 * 1024)
+#define MOST_SLICES_JOINED_ALONE (IS_LARGE_TILE ? 3 : 4)
 
 // Adds a tile's parts to `sums` in the order of their slices. It skips part number `already`, which `sums` holds.
 INLINE void add_parts(Job job, Work work, Accumulator *sums, uint already, uint item) {
@@ -43,7 +44,7 @@ INLINE bool join_alone(Job job, Work work, Accumulator *sums, uint warpgroup, ui
     if (!skips_store && !stores_last_part(job, work, sums, counter, warpgroup, item)) return false;
 
     if (!stays_in_registers) {
-        UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = NO_PART;
+        UNROLL for (uint i = 0; i < SUM_COUNT; i++) sums[i] = negative_zero();
     }
     add_parts(job, work, sums, stays_in_registers ? work.slice : job.sizes.slices, item);
     return true;

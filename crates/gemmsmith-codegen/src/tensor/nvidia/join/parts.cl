@@ -1,12 +1,13 @@
-// ---- The partial sums of a tile whose k is cut into slices. Each slice's part has a slot of workspace, which holds sums in
-// the order in which work-items do, so that a warp moves 512 neighbouring bytes at a time. Each warpgroup joins its own
-// rows, with no wait for the other warpgroups.
+// ---- Where a tile's k is cut into slices, each slice gives partial sums: its part of the tile. A part has a slot of
+// workspace, which holds sums in the order in which work-items do, so that a warp moves 512 neighbouring bytes at a time.
+// Each warpgroup joins its own rows, with no wait for the other warpgroups.
 //
 // Parts are added in an order that depends only on the number of slices. So neither timing nor the tile's shape changes a bit.
 
 #define PART_WIDTH (16 / (uint)sizeof(Accumulator))
-// What a sum of parts starts from. Adding to +0 would turn a part of -0 into +0.
-#define NO_PART complex_of((Real) - 0.0f, (Real) - 0.0f)
+
+// A sum of parts starts from -0, because adding to +0 would turn a part of -0 into +0.
+INLINE Accumulator negative_zero(void) { return complex_of((Real)-0.0f, (Real)-0.0f); }
 
 INLINE uint index_of_part(uint item, uint i) {
     return (i / PART_WIDTH * 128 * CONSUMERS + item) * PART_WIDTH + i % PART_WIDTH;

@@ -14,8 +14,8 @@ INLINE uint arrivals_in(uint count) { return count % (1 << FIRST_SHARE_BIT); }
 // The last group to arrive resets the counter, which then stays 0 until the next launch.
 INLINE bool shows_all_parts(uint count, uint slices) { return count == 0 || arrivals_in(count) == slices; }
 
-// Counts a group's part. Returns the set of shares that the group must join, whose parts are then all there. `own` is the
-// set of those that it owns.
+// Counts a group's part, and returns the set of shares that the group must join. If there are any, all of the tile's parts
+// have been stored. `own` is the bit of the group's own share, or 0 if it has none.
 INLINE uint arrive_for_shares(__global uint *counter, uint slices, uint own, bool may_wait) {
     const uint handed_over = own << FIRST_SHARE_BIT;
     uint count = add_to_counter(counter, may_wait ? 1 : 1 + handed_over);
@@ -27,6 +27,7 @@ INLINE uint arrive_for_shares(__global uint *counter, uint slices, uint own, boo
 
     ROLLED for (uint polls = 0; polls < MOST_POLLS_FOR_PARTS && !shows_all_parts(count, slices); polls++)
         count = read_counter(counter);
+    // The hand-over takes effect only if no group has arrived meanwhile, so the last one cannot miss it.
     ROLLED while (!shows_all_parts(count, slices)) {
         const uint expected = count;
         count = compare_and_swap(counter, expected, expected + handed_over);

@@ -1,14 +1,15 @@
 // ---- The join of a tile with many slices. One compute unit would take microseconds to load all the parts, so several of
 // the tile's groups each join and store a share of it. A share is one or more portions, each of some neighbouring columns.
 
-// A portion has this many of a work-item's real sums: about a quarter, in at most 64 bytes, and all from one block.
+// A portion has 4, 8 or 16 of a work-item's real sums. It has the most that are at most a quarter of them, take at most
+// 64 bytes, and lie in one block of rows.
 #define FITS_PORTION(reals) \
     (4 * (reals) <= ROW_BLOCKS * BLOCK_SUMS && (reals) * sizeof(Real) <= 64 && BLOCK_SUMS % (reals) == 0)
 #define PORTION_REALS (FITS_PORTION(16) ? 16 : FITS_PORTION(8) ? 8 : 4)
 #define PORTION_SUMS (PORTION_REALS / COMPONENTS)
 #define PORTIONS (SUM_COUNT / PORTION_SUMS)
 
-// Parts are added in fours, which keeps the chain of roundings short.
+// Parts are added in fours, which keeps the chain of roundings short. Up to four are thus added one after another.
 #define SLOTS_IN_SUM 4
 STATIC_ASSERT(both_joins_add_in_the_same_order, MOST_SLICES_JOINED_ALONE <= SLOTS_IN_SUM);
 // The slots whose loads are in flight together fill 64 registers.
@@ -17,12 +18,12 @@ STATIC_ASSERT(both_joins_add_in_the_same_order, MOST_SLICES_JOINED_ALONE <= SLOT
 // Adds up all the parts of the portion that starts at sum number `first`.
 INLINE void add_portion(Job job, Work work, Accumulator sums[PORTION_SUMS], uint first, uint item) {
     const uint slices = job.sizes.slices;
-    UNROLL for (uint i = 0; i < PORTION_SUMS; i++) sums[i] = NO_PART;
+    UNROLL for (uint i = 0; i < PORTION_SUMS; i++) sums[i] = negative_zero();
     ROLLED for (uint done = 0; done < slices; done += SLOTS_IN_FLIGHT) {
         const __global Accumulator *from = slot_of_slice(job, work, done) + index_of_part(item, first);
         Accumulator parts[SLOTS_IN_FLIGHT][PORTION_SUMS];
         UNROLL for (uint slot = 0; slot < SLOTS_IN_FLIGHT; slot++) {
-            UNROLL for (uint i = 0; i < PORTION_SUMS; i++) parts[slot][i] = NO_PART;
+            UNROLL for (uint i = 0; i < PORTION_SUMS; i++) parts[slot][i] = negative_zero();
             UNROLL for (uint i = 0; i < PORTION_SUMS; i += PART_WIDTH)
                 if (done + slot < slices)
                     READ_RUN(__global, Accumulator, parts[slot] + i,
@@ -33,6 +34,7 @@ INLINE void add_portion(Job job, Work work, Accumulator sums[PORTION_SUMS], uint
     }
 }
 
+// Adds up a portion, and stores it. A Gram matrix has it in two places.
 INLINE void join_portion(Job job, Work work, Tile tile, uint portion, ThreadCoords coords, uint item) {
     const ThreadCoords origin = {0, 0, 0};
     const uint2 corner = row_and_column(origin, portion * PORTION_SUMS);
