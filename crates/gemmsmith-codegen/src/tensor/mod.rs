@@ -26,7 +26,10 @@ pub(crate) fn write(writer: &mut Writer, key: &ProgramKey, kernel: &Kernel) {
     );
     common::declare_multiplied(writer, &key.form);
     common::include_partials(writer);
-    writer.include(include_str!("counters.cl"));
+    // The counters need inline PTX. Without that, the kernels that only pack can still be built.
+    if key.target.compute_capability.is_some() {
+        writer.include(include_str!("counters.cl"));
+    }
     writer.include(include_str!("planes.cl"));
     let packs_in_one_pass = kernel.format == Format::ScaledTf32;
     if kernel.format == Format::Halves {
