@@ -22,7 +22,9 @@ use gemmsmith::{
 };
 pub use invariance::Witness;
 pub use nvidia::{MockNvidia, counts_in};
-pub use programs::{artifacts, compile, gemmsmith, in_own_process, in_shell, json_lines, run, source, with_python};
+pub use programs::{
+    artifacts, compile, gemmsmith, in_own_process, in_shell, json_lines, output_of_c_program, run, source, with_python,
+};
 pub use routines::{every_routine, general_settings, verify_routine};
 pub use small::Small;
 

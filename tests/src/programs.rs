@@ -3,6 +3,7 @@
 use std::{
     env,
     ffi::OsStr,
+    fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -63,6 +64,18 @@ pub fn compile(file: &Path, output: &Path, flags: &[&str]) {
         .arg("-I")
         .arg(source("crates/gemmsmith-capi/include"));
     run(command.arg("-L").arg(artifacts()).arg(format!("-Wl,-rpath,{}", artifacts().display())).args(flags), 0);
+}
+
+/// Compiles a C program of `tests/programs` and runs it on `input`. Returns what it printed.
+#[track_caller]
+pub fn output_of_c_program(file: &str, input: &str) -> String {
+    let directory = tempfile::tempdir().unwrap();
+    let program = directory.path().join("program");
+    let input_file = directory.path().join("input");
+    compile(&source("tests/programs").join(file), &program, &[]);
+    fs::write(&input_file, input).unwrap();
+    let (output, _) = run(Command::new(program).stdin(fs::File::open(input_file).unwrap()), 0);
+    output
 }
 
 /// Runs `body` in a process of its own with more variables, for a test that needs a driver set up differently.

@@ -1,13 +1,13 @@
 //! The tile scheduler of the tensor family. Only a GPU runs its kernels, and a fault in their relay would hang that GPU.
 
-use std::{fmt::Write, fs, process::Command};
+use std::fmt::Write;
 
 use gemmsmith::{
     derived::{Kernel, derive},
     geometry::{DeviceProfile, Family},
     tune::{Signatures, Soak},
 };
-use gemmsmith_tests::{compile, run, source};
+use gemmsmith_tests::output_of_c_program;
 
 #[test]
 fn groups_do_every_step_once_and_wait_only_for_sums_that_are_handed_on() {
@@ -26,12 +26,7 @@ fn groups_do_every_step_once_and_wait_only_for_sums_that_are_handed_on() {
         }
     }
 
-    let directory = tempfile::tempdir().unwrap();
-    let program = directory.path().join("tile_scheduler");
-    let input = directory.path().join("schedules");
-    compile(&source("tests/programs/tile_scheduler.c"), &program, &[]);
-    fs::write(&input, &schedules).unwrap();
-    let (relays, _) = run(Command::new(program).stdin(fs::File::open(input).unwrap()), 0);
+    let relays = output_of_c_program("tile_scheduler.c", &schedules);
 
     assert_eq!(relays.lines().count(), schedules.lines().count());
     let with_relays = relays.lines().filter(|&count| count != "0").count();
