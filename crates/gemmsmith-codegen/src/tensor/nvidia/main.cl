@@ -107,6 +107,7 @@ INLINE void consume(Job job, Pipeline pipeline, __local uint *mailboxes, uint wa
 #define HELD(at) held[(at) / BLOCK_SUMS][(at) % BLOCK_SUMS]
         UNROLL for (uint i = 0; i < SUM_COUNT; i++)
             sums[i] = complex_of(HELD(COMPONENTS * i), HELD(COMPONENTS * i + 1));
+        // With these branches the other way round, the main loop of Hopper's 192 x 64 tile spills a register.
         if (job.sizes.slices <= MOST_SLICES_JOINED_ALONE) {
             const bool has_whole_sums = job.sizes.slices == 1 || join_alone(job, work, sums, warpgroup, opaque(item));
             if (has_whole_sums) store_tile(job, tile, sums, staging, coords, warpgroup, item);

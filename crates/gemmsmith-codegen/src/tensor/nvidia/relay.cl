@@ -1,7 +1,7 @@
 // ---- A unit that two groups share. One does its first steps and leaves the running sums in its slot. The next group goes
 // on from those, so the sums have the very bits that one group would have given them.
 //
-// A group waits only for the group before it, which hands its sums on before it waits itself.
+// For a relay, a group waits only for the group before it, which hands its sums on before it waits itself.
 // NVIDIA's GPUs start groups in order, so that group is running or done, however few of them fit at once. CUB's scans
 // rest on the same order.
 

@@ -1,10 +1,11 @@
 // ---- The join of a tile with few slices. The warpgroup that arrives last adds all the parts, and stores the tile.
 
-// On Hopper, it is quicker for several groups to join a tile together from five slices, and a large tile from four.
+// Beyond this many slices, the join of together.cl is quicker on Hopper.
 #define IS_LARGE_TILE (TILE_ELEMENTS * sizeof(Accumulator) > 32 * 1024)
 #define MOST_SLICES_JOINED_ALONE (IS_LARGE_TILE ? 3 : 4)
 
 // Adds a tile's parts to `sums` in the order of their slices. It skips part number `already`, which `sums` holds.
+// If `sums` holds none, `already` is the number of slices.
 INLINE void add_parts(Job job, Work work, Accumulator *sums, uint already, uint item) {
     ROLLED for (uint slice = 0; slice < job.sizes.slices; slice++) {
         if (slice == already) continue;

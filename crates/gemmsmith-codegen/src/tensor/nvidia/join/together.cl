@@ -1,15 +1,16 @@
 // ---- The join of a tile with many slices. One compute unit would take microseconds to load all the parts, so several of
 // the tile's groups each join and store a share of it. A share is one or more portions, each of some neighbouring columns.
 
-// A portion has 4, 8 or 16 of a work-item's real sums. It has the most that are at most a quarter of them, take at most
-// 64 bytes, and lie in one block of rows.
+// A portion takes 16 or 8 of each work-item's real sums where it can, and otherwise 4. There should be at least four
+// portions, each within one block of rows. A limit of 64 bytes leaves registers for the loads of four slots.
 #define FITS_PORTION(reals) \
     (4 * (reals) <= ROW_BLOCKS * BLOCK_SUMS && (reals) * sizeof(Real) <= 64 && BLOCK_SUMS % (reals) == 0)
 #define PORTION_REALS (FITS_PORTION(16) ? 16 : FITS_PORTION(8) ? 8 : 4)
 #define PORTION_SUMS (PORTION_REALS / COMPONENTS)
 #define PORTIONS (SUM_COUNT / PORTION_SUMS)
 
-// Parts are added in fours, which keeps the chain of roundings short. Up to four are thus added one after another.
+// Parts are added in fours, which keeps the chain of roundings short. With up to four slices, that is the order
+// of alone.cl too.
 #define SLOTS_IN_SUM 4
 STATIC_ASSERT(both_joins_add_in_the_same_order, MOST_SLICES_JOINED_ALONE <= SLOTS_IN_SUM);
 // The slots whose loads are in flight together fill 64 registers.
